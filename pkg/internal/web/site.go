@@ -1,0 +1,95 @@
+// Package web knows the address at which clients reach a deployment, so that
+// links work under a stage prefix or behind a proxy, and requests from other
+// sites can be told apart.
+package web
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+)
+
+// Site describes a deployment's front. The zero value takes its address from
+// each request and trusts no other origin.
+type Site struct {
+	// PublicURL, without a trailing slash, is the address behind a proxy or a
+	// custom domain.
+	PublicURL string
+	// Origins are the other origins whose pages may call the gateway.
+	Origins []string
+	// Loopback is set when the listener is bound to this machine only. A
+	// request for another host is then a page that has rebound its DNS name.
+	Loopback bool
+}
+
+// SiteFromEnv reads TOLLGATE_PUBLIC_URL and TOLLGATE_ORIGINS.
+func SiteFromEnv(getenv func(string) string) (Site, error) {
+	var site Site
+	if raw := strings.TrimSpace(getenv("TOLLGATE_PUBLIC_URL")); raw != "" {
+		u, err := url.Parse(raw)
+		if err != nil || !isWebAddress(u) {
+			return Site{}, fmt.Errorf("TOLLGATE_PUBLIC_URL is %q; it must be an address such as https://gateway.example.com", raw)
+		}
+		site.PublicURL = Origin(u) + strings.TrimRight(u.EscapedPath(), "/")
+	}
+	for raw := range strings.SplitSeq(getenv("TOLLGATE_ORIGINS"), ",") {
+		if raw = strings.TrimSpace(raw); raw == "" {
+			continue
+		}
+		u, err := url.Parse(raw)
+		if err != nil || !isWebAddress(u) || strings.Trim(u.Path, "/") != "" {
+			return Site{}, fmt.Errorf("TOLLGATE_ORIGINS holds %q; each entry must be an origin such as https://app.example.com", raw)
+		}
+		site.Origins = append(site.Origins, Origin(u))
+	}
+	return site, nil
+}
+
+func isWebAddress(u *url.URL) bool {
+	return (u.Scheme == "http" || u.Scheme == "https") && u.Hostname() != "" && !strings.Contains(u.Host, "*") &&
+		u.User == nil && u.RawQuery == "" && u.Fragment == ""
+}
+
+// Origin returns u's origin as a browser writes it: in lower case, without the
+// scheme's default port.
+func Origin(u *url.URL) string {
+	host := strings.ToLower(u.Host)
+	switch u.Scheme {
+	case "http":
+		host = strings.TrimSuffix(host, ":80")
+	case "https":
+		host = strings.TrimSuffix(host, ":443")
+	}
+	return u.Scheme + "://" + host
+}
+
+type baseKey struct{}
+
+// WithBase records the address, stage prefix included and without a trailing
+// slash, at which a front such as API Gateway received the request.
+func WithBase(ctx context.Context, base string) context.Context {
+	return context.WithValue(ctx, baseKey{}, base)
+}
+
+// Base returns the address, without a trailing slash, that routes such as
+// "/mcp/x" are appended to for the client that sent r.
+func (s Site) Base(r *http.Request) string {
+	if s.PublicURL != "" {
+		return s.PublicURL
+	}
+	return Received(r)
+}
+
+// Received returns the address at which r arrived, which behind a proxy is not
+// the one that clients know.
+func Received(r *http.Request) string {
+	if base, ok := r.Context().Value(baseKey{}).(string); ok {
+		return base
+	}
+	if r.TLS != nil {
+		return "https://" + r.Host
+	}
+	return "http://" + r.Host
+}
