@@ -1,0 +1,81 @@
+// Package egress makes every connection to an address that a tenant typed.
+//
+// It judges the very address being connected to, after name resolution, so a
+// name that changes its answer gains nothing. An address that it does not know
+// to be allowed is refused before a packet is sent, with a [problem.Error] that
+// never repeats the path or query of a URL.
+package egress
+
+import (
+	"fmt"
+	"net"
+	"net/netip"
+	"strconv"
+	"strings"
+
+	"github.com/tollgate-mcp/tollgate/pkg/internal/problem"
+)
+
+// Rules say where connections may go. The zero value allows HTTPS to public
+// addresses and nothing else.
+type Rules struct {
+	// Allow holds the operator's further ranges, which plain HTTP may reach too.
+	Allow []netip.Prefix
+	// Private adds loopback and the private ranges, plain HTTP included.
+	Private bool
+	// RuntimeAPI is the host:port of Lambda's runtime API, which is refused
+	// even inside an allowed range.
+	RuntimeAPI string
+}
+
+// ParseAllow reads TOLLGATE_EGRESS_ALLOW: ranges and single addresses,
+// separated by commas or white space.
+func ParseAllow(list string) ([]netip.Prefix, error) {
+	var ranges []netip.Prefix
+	for entry := range strings.FieldsSeq(strings.ReplaceAll(list, ",", " ")) {
+		p, err := netip.ParsePrefix(entry)
+		if addr, addrErr := netip.ParseAddr(entry); addrErr == nil && addr.Zone() == "" {
+			p, err = netip.PrefixFrom(addr, addr.BitLen()), nil
+		}
+		if err != nil {
+			return nil, fmt.Errorf("TOLLGATE_EGRESS_ALLOW holds %q; each entry must be a range such as 10.0.0.0/8, or one IP address", entry)
+		}
+		if p.Addr().Is4In6() && p.Bits() >= 96 {
+			p = netip.PrefixFrom(p.Addr().Unmap(), p.Bits()-96)
+		}
+		ranges = append(ranges, p.Masked())
+	}
+	return ranges, nil
+}
+
+// check returns nil if a connection to dst may be made. plain means without TLS.
+func (r Rules) check(dst netip.AddrPort, plain bool) error {
+	addr := dst.Addr().Unmap().WithZone("")
+	zone := zoneOf(addr)
+	switch {
+	case addr.IsUnspecified():
+		return problem.Invalid.Errorf("the address stands for every interface and names no server; for this machine, write 127.0.0.1")
+	case zone == forbidden:
+		return problem.Invalid.Errorf("the address is link-local, multicast or a cloud's metadata service, which the gateway never calls")
+	case r.isRuntimeAPI(addr, dst.Port()):
+		return problem.Invalid.Errorf("the address is Lambda's runtime API, which the gateway never calls")
+	case within(addr, r.Allow), zone == private && r.Private:
+		return nil
+	case zone != public:
+		return problem.Invalid.Errorf("the address is not public; the operator can allow its range in TOLLGATE_EGRESS_ALLOW")
+	case plain:
+		return problem.Invalid.Errorf("plain HTTP would cross the internet unencrypted; use https, or have the operator list the range in TOLLGATE_EGRESS_ALLOW")
+	}
+	return nil
+}
+
+// isRuntimeAPI also covers the API's port on every loopback address, since a
+// listener may answer on several.
+func (r Rules) isRuntimeAPI(addr netip.Addr, port uint16) bool {
+	host, apiPort, err := net.SplitHostPort(r.RuntimeAPI)
+	if err != nil || apiPort != strconv.Itoa(int(port)) {
+		return false
+	}
+	api, err := netip.ParseAddr(host)
+	return err != nil || addr.IsLoopback() || addr == api.Unmap()
+}
