@@ -69,6 +69,8 @@ type Calls interface {
 	// A call that is not admitted, or fails, leaves no charge, except that a
 	// lost reply may waste allowance. Its record may have been stored, so the
 	// caller settles it either way. No fault lets a counter pass its Max.
+	//
+	// A record without an ID is not stored: the call only charges.
 	Admit(ctx context.Context, record Record, charges []Charge) (Admission, error)
 	// Settle writes record whole, whether or not it was admitted, and applies
 	// each refund at most once. A backend in the caller's own process may

@@ -1,0 +1,35 @@
+package plain
+
+import (
+	"encoding/json"
+	"testing"
+)
+
+func TestTextStaysText(t *testing.T) {
+	for _, c := range []struct{ got, want string }{
+		{Cut("abc", 3), "abc"},
+		{Cut("aéééé", 7), "aé…"},
+		{Line("café 日本"), "café 日本"},
+		{Line("a\x1b[2Jb\n"), `a\u001b[2Jb\u000a`},
+		{Line("\u202egnp.exe\u009b"), `\u202egnp.exe\u009b`},
+		{Line("a\x9bb"), "a\ufffdb"},
+		{Text("a\r\n\tb\rc"), "a\n\tb\\u000dc"},
+		{Cell("=1+1"), "'=1+1"},
+		{Cell("  @SUM(A1)"), "'  @SUM(A1)"},
+		{Cell("\t=1"), `\u0009=1`},
+		{Cell("a=b"), "a=b"},
+		{Cell(""), ""},
+	} {
+		if c.got != c.want {
+			t.Errorf("got %q, want %q", c.got, c.want)
+		}
+	}
+}
+
+func TestLineKeepsJSONEqual(t *testing.T) {
+	const value = "tag\U000e0041 and \u200b"
+	var got string
+	if err := json.Unmarshal([]byte(Line(`"`+value+`"`)), &got); err != nil || got != value {
+		t.Errorf("got %q, %v; want %q", got, err, value)
+	}
+}
