@@ -1,0 +1,126 @@
+// Package audit keeps the record of calls and the trail of administrative
+// changes. Both are written before the thing that they describe happens, and
+// again afterwards; an entry that was never finished reads as outcome unknown.
+package audit
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/tollgate-mcp/tollgate/pkg/internal/plain"
+)
+
+// Decision is what the gateway made of a call.
+type Decision string
+
+// The decisions. Pending is that of a record not yet settled.
+const (
+	Pending  Decision = "pending"
+	Allow    Decision = "allow"
+	Deny     Decision = "deny"
+	Limited  Decision = "limited"
+	Approval Decision = "approval"
+)
+
+// Outcome is what became of a call: one of the constants, or for a call that
+// the gateway tried to relay, the relay's class of its end.
+type Outcome string
+
+// The outcomes that do not come from the relay.
+const (
+	// Unknown is that of a call still running, or whose instance died.
+	Unknown Outcome = "unknown"
+	// Refused is that of a call that the gateway answered by its decision.
+	Refused Outcome = "refused"
+	// Failed is that of a call that the gateway could not serve.
+	Failed Outcome = "gateway_error"
+)
+
+// Record describes one governed call. It never holds an argument's value.
+type Record struct {
+	ID       string    `json:"id"`
+	Time     time.Time `json:"time"`
+	Server   string    `json:"server"`
+	ServerID string    `json:"serverId"`
+	Grant    string    `json:"grant"`
+	Label    string    `json:"label"`
+	// Session tells a grant's MCP sessions apart without revealing their ids.
+	Session string `json:"session,omitzero"`
+
+	Method string `json:"method"`
+	// Tool is the tool's or prompt's name, or the resource's URI.
+	Tool string   `json:"tool"`
+	Args []string `json:"args,omitempty"`
+	// Cut is set when a name was shortened or Args is not whole.
+	Cut bool `json:"cut,omitzero"`
+	// Values is set when argument values were kept beside the record.
+	Values bool `json:"values,omitzero"`
+
+	Policy        string   `json:"policy,omitzero"`
+	PolicyVersion int      `json:"policyVersion,omitzero"`
+	Decision      Decision `json:"decision"`
+	Rule          string   `json:"rule,omitzero"`
+	// Shadow marks a decision that was only recorded, not acted on.
+	Shadow         bool   `json:"shadow,omitzero"`
+	Approval       string `json:"approval,omitzero"`
+	ApprovalStatus string `json:"approvalStatus,omitzero"`
+
+	Outcome Outcome `json:"outcome"`
+	// Relayed is set when the call left the gateway.
+	Relayed bool `json:"relayed,omitzero"`
+	// Status is the upstream's HTTP status.
+	Status int `json:"status,omitzero"`
+	// DurationMs is the whole call; WaitMs and UpstreamMs are the parts spent
+	// waiting for a person and for the upstream.
+	DurationMs int64 `json:"durationMs"`
+	WaitMs     int64 `json:"waitMs,omitzero"`
+	UpstreamMs int64 `json:"upstreamMs,omitzero"`
+}
+
+// MaxRecord is the size of an encoded record that, with its keys, costs one
+// DynamoDB write unit.
+const MaxRecord = 850
+
+// Encode returns r as one line of JSON of at most MaxRecord bytes. To fit it
+// gives up argument names first, and then the ends of its longest texts.
+func (r Record) Encode() []byte {
+	const maxName, maxRule, maxArgs = 200, 300, 64
+	r.cut(&r.Method, maxName)
+	r.cut(&r.Tool, maxName)
+	r.cut(&r.Rule, maxRule)
+	if len(r.Args) > maxArgs {
+		r.Args, r.Cut = r.Args[:maxArgs], true
+	}
+	for limit := maxName; ; {
+		body, _ := json.Marshal(&r, jsontext.AllowInvalidUTF8(true)) // With that option every Record encodes.
+		if len(body) <= MaxRecord || limit == 0 {
+			return body
+		}
+		if len(r.Args) > 0 {
+			r.Args, r.Cut = r.Args[:len(r.Args)*3/4], true
+			continue
+		}
+		limit = limit * 3 / 4
+		for _, text := range []*string{&r.Method, &r.Tool, &r.Rule, &r.Label} {
+			r.cut(text, limit)
+		}
+	}
+}
+
+func (r *Record) cut(text *string, limit int) {
+	if len(*text) > limit {
+		*text, r.Cut = plain.Cut(*text, limit), true
+	}
+}
+
+// Decode reads what Encode wrote.
+func Decode(body []byte) (Record, error) {
+	var r Record
+	if err := json.Unmarshal(body, &r); err != nil {
+		return Record{}, fmt.Errorf("decoding a record: %w", err)
+	}
+	return r, nil
+}
