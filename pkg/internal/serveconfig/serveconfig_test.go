@@ -1,0 +1,107 @@
+package serveconfig
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"golang.org/x/text/encoding/unicode"
+)
+
+func load(t *testing.T, folder, text string) (File, error) {
+	t.Helper()
+	path := filepath.Join(folder, "mcp.json")
+	if err := os.MkdirAll(folder, 0o700); err != nil {
+		t.Fatal(err)
+	}
+	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return Load(path, func(name string) (string, bool) {
+		value, ok := map[string]string{"TOKEN": "t0ken${X}", "HOME": folder, "EMPTY": ""}[name]
+		return value, ok
+	})
+}
+
+const twoServers = `{"theme": "dark", "mcpServers": {
+  "My Files": {"command": "npx", "args": ["-y", "é $HOME", 8080], "env": {"A": "${TOKEN}", "B": true, "C": "${EMPTY:-c}"},
+    "policy": "p/files.yaml", "autoApprove": ["x"], "disabledTools": [ ]},
+  "old": {"command": "${UNSET}", "disabled": true},
+  "remote": {"type": "http", "url": "https://x.example/mcp", "headers": {"Authorization": "Bearer ${env:TOKEN}"}, "cwd": null}
+}}`
+
+func TestFormsThatPeopleSave(t *testing.T) {
+	folder := t.TempDir()
+	want := File{Servers: []Server{
+		{
+			Name: "my-files", Command: "npx", Args: []string{"-y", "é $HOME", "8080"}, Dir: folder,
+			Env: map[string]string{"A": "t0ken${X}", "B": "true", "C": "c"}, Policy: filepath.Join(folder, "p", "files.yaml"),
+		},
+		{Name: "remote", URL: "https://x.example/mcp", Headers: map[string]string{"Authorization": "Bearer t0ken${X}"}},
+	}}
+	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(twoServers)
+	with := func(pairs ...string) string { return strings.NewReplacer(pairs...).Replace(twoServers) }
+	for name, text := range map[string]string{
+		"plain":           twoServers,
+		"byte-order mark": "\ufeff" + twoServers,
+		"UTF-16":          utf16,
+		"comments and CR": with("\n", " // note\r") + " // end",
+		"trailing commas": with("8080]", "8080,]", "\n}}", ",\r\n},}"),
+		"VS Code":         with("mcpServers", "servers"),
+		"its settings":    with(`"mcpServers"`, `"mcp": {"servers"`) + "}",
+		"Gemini CLI":      with(`"url"`, `"httpUrl"`),
+		"loose spelling":  with(`"command"`, `"Command "`, `"npx"`, `" npx "`, `"http"`, `"Streamable-HTTP"`, `"disabled": true`, `"enabled": "False"`),
+		"home":            with("p/files", "~/p/files"),
+	} {
+		got, err := load(t, folder, text)
+		if diff := cmp.Diff(want, got); err != nil || diff != "" {
+			t.Errorf("%s: %v\n%s", name, err, diff)
+		}
+	}
+}
+
+func TestEditorFilesBelongToTheProject(t *testing.T) {
+	project := t.TempDir()
+	got, err := load(t, filepath.Join(project, ".vscode"), `{"servers":{"a":{"command":"x","args":["${workspaceFolder}"],"policy":"p.json","icon":1}}}`)
+	want := []Server{{Name: "a", Command: "x", Args: []string{project}, Dir: project, Policy: filepath.Join(project, ".vscode", "p.json")}}
+	if diff := cmp.Diff(want, got.Servers); err != nil || diff != "" {
+		t.Error(err, diff)
+	}
+	if len(got.Warnings) != 1 || !strings.HasSuffix(got.Warnings[0], `:1:80: "icon" is ignored`) {
+		t.Errorf("warnings: %q", got.Warnings)
+	}
+}
+
+func TestMistakesAreNamed(t *testing.T) {
+	for entries, want := range map[string]string{
+		``:        "enables no server",
+		`"a": []`: `2:6: the server "a" must be an object`,
+		`"a": {}`: `needs either "command" or "url"`,
+		`"a": {"command": "x", "url": "http://h"}`:  `needs either "command" or "url"`,
+		`"a": {"command": "x", "polcy": "p"}`:       `2:23: "polcy" is not a setting; did you mean "policy"?`,
+		`"a": {"command": "x", "command": "y"}`:     "appears twice",
+		`"a": {"url": "http://h", "httpUrl": "u"}`:  "the same setting",
+		`"a": {"command": "x", "args": "-y z"}`:     "must be a list",
+		`"a": {"command": "x", "args": [null]}`:     "must be text",
+		`"a": {"command": "${UNSET}"}`:              "UNSET is not set",
+		`"a": {"command": "${input:key}"}`:          "only the client can fill in ${input:key}",
+		`"a": {"command": "C:\SECRET"}`:             `2:18: this is not JSON: a value is malformed`,
+		`"a": {"command": "x" "args": []}`:          "2:22: this is not JSON",
+		"\"a\": {\"command\": \"caf\xe9\"}":         "2:22: this is not UTF-8",
+		`"a": {"url": "h/?key=SECRET"}`:             "starts with https://",
+		`"a": {"url": "http://h", "type": "sse"}`:   `not "sse"`,
+		`"a": {"url": "http://h", "args": ["x"]}`:   `nothing would get its "args"`,
+		`"a": {"env": {"A=SECRET": ""}}`:            "cannot be a name in env",
+		`"a": {"command": "x", "includeTools":[1]}`: "would have no effect",
+		`"a": {"command": "x", "disabled": "no"}`:   "true or false",
+		`"日本": {"command": "x"}`:                    "needs a letter",
+		`"A b": {"command": "x"}, "a-b": {}`:        `would both be served as "a-b"`,
+	} {
+		_, err := load(t, t.TempDir(), "{\"mcpServers\": {\n"+entries+"}}")
+		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "SECRET") {
+			t.Errorf("%s: got %v, want %s", entries, err, want)
+		}
+	}
+}

@@ -1,0 +1,75 @@
+package serveconfig
+
+import (
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/tailscale/hujson"
+)
+
+// variable matches ${NAME}, ${NAME:-default} and ${kind:NAME}. A bare $NAME is
+// left alone: passwords and shell scripts hold dollar signs.
+var variable = regexp.MustCompile(`\$\{(?:(\w+):)?(\w[\w.-]*|/)(:-[^}]*)?\}`)
+
+func (r *reader) expand(at hujson.Value, text string) string {
+	return variable.ReplaceAllStringFunc(text, func(reference string) string {
+		parts := variable.FindStringSubmatch(reference)
+		kind, name, fallback := parts[1], parts[2], parts[3]
+		if kind != "" && kind != "env" {
+			r.fail(at, "only the client can fill in ${%s:%s}; use an environment variable, as ${NAME}", kind, name)
+			return ""
+		}
+		value, ok := r.lookup(name)
+		if value == "" && fallback != "" {
+			return strings.TrimPrefix(fallback, ":-")
+		}
+		if !ok {
+			r.fail(at, "the environment variable %s is not set; set it, or write ${%[1]s:-} if it may be empty", name)
+		}
+		return value
+	})
+}
+
+func (r *reader) lookup(name string) (string, bool) {
+	switch name {
+	case "workspaceFolder":
+		return r.workspace(), true
+	case "workspaceFolderBasename":
+		return filepath.Base(r.workspace()), true
+	case "pathSeparator", "/":
+		return string(filepath.Separator), true
+	case "userHome":
+		if home, ok := r.lookupEnv("HOME"); ok {
+			return home, true
+		}
+		return r.lookupEnv("USERPROFILE")
+	}
+	return r.lookupEnv(name)
+}
+
+// workspace is the project that the file belongs to, where its client would
+// start commands.
+func (r *reader) workspace() string {
+	if slices.Contains([]string{".vscode", ".cursor", ".gemini"}, filepath.Base(r.folder)) {
+		return filepath.Dir(r.folder)
+	}
+	return r.folder
+}
+
+func (r *reader) fromHome(at hujson.Value, path string) string {
+	if path == "~" || strings.HasPrefix(path, "~/") || strings.HasPrefix(path, `~\`) {
+		return filepath.Join(r.expand(at, "${userHome}"), path[1:])
+	}
+	return path
+}
+
+// file returns the absolute path that a member names, or "".
+func (r *reader) file(m member, base string) string {
+	path := r.fromHome(m.value, r.word(m))
+	if path == "" || filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(base, path)
+}
