@@ -3,6 +3,7 @@ package serveconfig
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"net/url"
 	"slices"
 	"strings"
@@ -64,7 +65,7 @@ func (r *reader) field(s *Server, key string, m member) {
 	case "url":
 		s.URL = r.address(m)
 	case "headers":
-		s.Headers = r.table(m, httpguts.ValidHeaderFieldName)
+		s.Headers = r.headers(m)
 	case "policy":
 		s.Policy = r.file(m, r.folder)
 	case "type", "transport", "transporttype":
@@ -82,6 +83,17 @@ func (r *reader) address(m member) string {
 		r.fail(m.value, "%s must be an address that starts with https:// or http://", m.key)
 	}
 	return address
+}
+
+func (r *reader) headers(m member) map[string]string {
+	headers := r.table(m, httpguts.ValidHeaderFieldName)
+	for _, name := range slices.Sorted(maps.Keys(headers)) {
+		headers[name] = strings.TrimSpace(headers[name])
+		if strings.ContainsFunc(headers[name], func(c rune) bool { return c < ' ' || c > '~' }) {
+			r.fail(m.at, "the header %s holds a character that is not plain ASCII, such as a pasted no-break space; type it again", name)
+		}
+	}
+	return headers
 }
 
 func (r *reader) transport(m member) {

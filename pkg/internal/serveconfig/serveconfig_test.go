@@ -93,6 +93,7 @@ func TestMistakesAreNamed(t *testing.T) {
 		`"a": {"url": "h/?key=SECRET"}`:             "starts with https://",
 		`"a": {"url": "http://h", "type": "sse"}`:   `not "sse"`,
 		`"a": {"url": "http://h", "args": ["x"]}`:   `nothing would get its "args"`,
+		`"a": {"headers": {"A": "B\u00a0SECRET"}}`:  "not plain ASCII",
 		`"a": {"env": {"A=SECRET": ""}}`:            "cannot be a name in env",
 		`"a": {"command": "x", "includeTools":[1]}`: "would have no effect",
 		`"a": {"command": "x", "disabled": "no"}`:   "true or false",
