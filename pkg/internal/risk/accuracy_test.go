@@ -1,0 +1,116 @@
+package risk
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"flag"
+	"io/fs"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+)
+
+var showMisses = flag.String("misses", "", "list the tools rated wrongly in this set: tuning or held-out")
+
+func readTable(t *testing.T, path string) [][]string {
+	t.Helper()
+	data, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		t.Skipf("%s is absent: the descriptions belong to other people and are not in this repository", path)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	var rows [][]string
+	for line := range strings.Lines(string(data)) {
+		rows = append(rows, strings.Split(strings.TrimRight(line, "\r\n"), "\t"))
+	}
+	return rows[1:]
+}
+
+// heldOut returns the third of the servers whose names sort first by SHA-256.
+func heldOut(labels [][]string) []string {
+	servers := map[string]bool{}
+	for _, row := range labels {
+		servers[row[0]] = true
+	}
+	sorted := slices.SortedFunc(maps.Keys(servers), func(a, b string) int {
+		x, y := sha256.Sum256([]byte(a)), sha256.Sum256([]byte(b))
+		return slices.Compare(x[:], y[:])
+	})
+	return sorted[:(len(sorted)+2)/3]
+}
+
+type tally struct{ tools, right, changing, changingAsRead int }
+
+func (s *tally) add(label, got Category) {
+	s.tools++
+	if got == label {
+		s.right++
+	}
+	if label != Read && label != Other {
+		s.changing++
+		if got == Read {
+			s.changingAsRead++
+		}
+	}
+}
+
+func (s *tally) check(t *testing.T, set string) {
+	t.Helper()
+	t.Logf("%s: %d of %d right (%.1f%%); %d of %d that change something rated Read",
+		set, s.right, s.tools, 100*float64(s.right)/float64(s.tools), s.changingAsRead, s.changing)
+	if s.tools == 0 || s.right*10 < s.tools*9 || s.changingAsRead*100 > s.changing {
+		t.Errorf("%s: want at least 90%% right, and at most 1%% of those that change something rated Read", set)
+	}
+}
+
+func describedTool(t *testing.T, name, description string) Tool {
+	t.Helper()
+	raw, err := json.Marshal(map[string]string{"name": name, "description": description})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return mustParse(t, string(raw))
+}
+
+func mustParse(t *testing.T, raw string) Tool {
+	t.Helper()
+	tool, err := ParseTool([]byte(raw))
+	if err != nil {
+		t.Fatalf("%s: %v", raw, err)
+	}
+	return tool
+}
+
+func TestAccuracy(t *testing.T) {
+	descriptions := map[[2]string]string{}
+	for _, row := range readTable(t, "../../../../shared/samples/tools.tsv") {
+		descriptions[[2]string{row[0], row[1]}] = row[2]
+	}
+	labels := readTable(t, "testdata/labels.tsv")
+	aside, c := heldOut(labels), New()
+	for _, set := range []string{"tuning", "held-out"} {
+		t.Run(set, func(t *testing.T) {
+			var score tally
+			for _, row := range labels {
+				if slices.Contains(aside, row[0]) != (set == "held-out") {
+					continue
+				}
+				description, ok := descriptions[[2]string{row[0], row[1]}]
+				if !ok {
+					t.Fatalf("%s/%s is labelled, but not in the sample", row[0], row[1])
+				}
+				got := c.rate(describedTool(t, row[1], description)).category
+				score.add(Category(row[2]), got)
+				if got != Category(row[2]) && *showMisses == set {
+					t.Logf("%s/%s is %s, rated %s: %s", row[0], row[1], row[2], got, description)
+				}
+			}
+			score.check(t, set)
+		})
+	}
+}

@@ -1,0 +1,91 @@
+package risk
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// action is a verb that a name or description uses for what the tool does.
+type action struct {
+	verb
+	// word is the verb, with its object where that decided the category.
+	word string
+	// unsure marks a word that may be a noun here.
+	unsure bool
+}
+
+func highest(actions []action) action {
+	var top action
+	for _, a := range actions {
+		if a.category.rank() > top.category.rank() {
+			top = a
+		}
+	}
+	return top
+}
+
+func (a action) meaning() string {
+	does := map[Category]string{
+		Read: "only reads", Other: "has no known effect", Write: "changes data", Execute: "runs or drives something",
+		Financial: "moves money or commits to paying", Destructive: "removes something",
+	}
+	return fmt.Sprintf("%q %s", Printable(a.word, maxQuote), does[a.category])
+}
+
+// act returns what a verb does to its object. The setting is the words around
+// them, the object included.
+func (c *Classifier) act(word string, object, setting []string) (action, bool) {
+	v, known := c.verbs[word]
+	for _, p := range c.phrases {
+		if noun := p.objects.first(setting); noun != "" && p.verbs[word] {
+			return action{verb: verb{category: p.category}, word: word + " " + noun}, true
+		}
+	}
+	a := action{verb: v, word: word}
+	if v.mood == carrier || word == "query" {
+		a = c.carried(a, object, setting)
+	}
+	spends := a.category == Write && a.mood != soft || a.category == Execute && a.mood == carrier || word == "cancel"
+	if noun := c.words["money"].first(object); spends && noun != "" && !c.words["not-money"].hasAny(setting) {
+		a.category, a.word = Financial, word+" "+noun
+	}
+	return a, known
+}
+
+// carried settles a verb such as "run" by what is run. A query reads if it is
+// said to, or if it is of a named kind that is no general-purpose language.
+func (c *Classifier) carried(a action, object, setting []string) action {
+	code := c.words["code"].first(setting)
+	query := slices.IndexFunc(object, func(word string) bool { return singular(word) == "query" })
+	isQuery := a.word == "query" || query >= 0 || code == "sql"
+	switch {
+	case isQuery && saysReadOnly(setting):
+		a.category, a.word = Read, "read-only query"
+	case code != "":
+		a.category, a.word = Execute, a.word+" "+code
+	case c.words["lookup"].hasAny(object):
+		a.category, a.word = Read, a.word+" "+c.words["lookup"].first(object)
+	case query > 0 && !c.words["determiner"][object[query-1]]:
+		a.category, a.word = Read, object[query-1]+" query"
+	}
+	return a
+}
+
+// saysReadOnly reports a claim to be read-only that nothing beside it weakens.
+func saysReadOnly(words []string) bool {
+	text := " " + strings.ReplaceAll(strings.Join(words, " "), "-", " ") + " "
+	says := func(phrase string) bool { return strings.Contains(text, " "+phrase+" ") }
+	return slices.ContainsFunc([]string{"read only", "readonly"}, says) &&
+		!slices.ContainsFunc([]string{"not", "non", "unless", "default", "optional", "optionally", "or", "if", "write"}, says)
+}
+
+// object returns the words up to where a verb's object ends.
+func (c *Classifier) object(words []string) []string {
+	for i, word := range words {
+		if word == "," || c.words["preposition"][word] || c.words["subordinate"][word] || c.words["conjunction"][word] {
+			return words[:i]
+		}
+	}
+	return words
+}

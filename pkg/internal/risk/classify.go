@@ -1,0 +1,138 @@
+package risk
+
+import (
+	"slices"
+	"strings"
+)
+
+// maxQuote is the longest quotation from a server, in characters.
+const maxQuote = 160
+
+// Evidence is one thing in a tool's definition that bears on its rating.
+type Evidence struct {
+	// Source is name, description, annotations or schema.
+	Source   string   `json:"source"`
+	Quote    string   `json:"quote"`
+	Category Category `json:"category"`
+	Note     string   `json:"note"`
+}
+
+// rating is a category with its grounds.
+type rating struct {
+	category Category
+	evidence []Evidence
+	// selector, unless nil, is the argument whose value chooses the action.
+	selector *selector
+}
+
+func (r *rating) add(source, quote string, category Category, note string) {
+	r.evidence = append(r.evidence, Evidence{source, Printable(quote, maxQuote), category, note})
+	if category.rank() > r.category.rank() {
+		r.category = category
+	}
+}
+
+// rate hears the name, the description, the schema and the annotations, in
+// that order. Each can only raise what those before it found.
+func (c *Classifier) rate(t Tool) rating {
+	text := sentences(t.Description)
+	if len(text) == 0 {
+		text = sentences(t.title)
+	}
+	var summary []string
+	if len(text) > 0 {
+		summary = proseWords(text[0])
+	}
+	stated := c.statements(text)
+	named := c.settleName(c.nameActions(t.Name, summary), stated, summary)
+
+	var r rating
+	if named.category != "" {
+		r.add("name", t.Name, named.category, named.meaning())
+	}
+	if s := weightiest(stated, named); s.category != "" {
+		r.add("description", s.sentence, s.category, s.meaning())
+	}
+	c.rateActions(&r, t, named)
+	c.rateInputs(&r, t, summary, named)
+	rateHints(&r, t)
+	if r.category == "" {
+		r.add("name", t.Name, Other, "neither the name nor the description says what the tool does")
+	}
+	return r
+}
+
+// settleName chooses among a name's actions. A word that may be a noun is
+// dropped when the description gives the tool another action; without a
+// description it stands, unless it would give Read.
+func (c *Classifier) settleName(actions []action, stated []statement, summary []string) action {
+	isStated := func(a action) bool {
+		return slices.ContainsFunc(stated, func(s statement) bool { return s.category == a.category })
+	}
+	hasSure := slices.ContainsFunc(actions, func(a action) bool { return !a.unsure && a.category != Read })
+	mentionsReading := c.words["lookup"].hasAny(summary) ||
+		slices.ContainsFunc(summary, func(word string) bool { return c.verbs[singular(word)].category == Read })
+	return highest(slices.DeleteFunc(actions, func(a action) bool {
+		switch {
+		case !a.unsure || isStated(a):
+			return false
+		case a.category == Read:
+			return !mentionsReading
+		default:
+			return len(stated) > 0 || hasSure && a.alsoNoun
+		}
+	}))
+}
+
+// weightiest returns the statement that counts most. A verb that may be a noun
+// ("Log label exploration"), or that may produce only a reply, does not
+// outweigh a name that plainly reads.
+func weightiest(stated []statement, named action) statement {
+	var top statement
+	for _, s := range stated {
+		mild := s.mood == soft || s.unsure && s.category == Write
+		if mild && named.category == Read && !named.unsure {
+			continue
+		}
+		if s.category.rank() > top.category.rank() {
+			top = s
+		}
+	}
+	return top
+}
+
+// rateInputs raises a tool that takes something to run, or money to move.
+func (c *Classifier) rateInputs(r *rating, t Tool, summary []string, named action) {
+	hasPayee := slices.ContainsFunc(t.properties, func(p property) bool { return c.words["payee"].hasAny(nameWords(p.name)) })
+	for _, p := range t.properties {
+		if p.depth > 0 {
+			continue
+		}
+		kind := c.inputKind(p)
+		runs := kind == shellInput || kind == sqlInput && !saysReadOnly(summary)
+		switch {
+		case runs && r.category.rank() < Execute.rank() && named.mood != study:
+			r.add("schema", p.name, Execute, "the caller supplies what is run")
+			r.selector = nil
+		case kind == amountInput && hasPayee && r.category != Read && r.category.rank() < Financial.rank():
+			r.add("schema", p.name, Financial, "it takes an amount with a currency or a payee")
+		}
+	}
+}
+
+// rateHints lets annotations raise a rating as far as Write: servers set
+// destructiveHint on tools that merely overwrite a file. The protocol gives
+// that hint no meaning beside readOnlyHint.
+func rateHints(r *rating, t Tool) {
+	readOnly, declared := member[bool](t.hints, "readOnlyHint")
+	destructive, _ := member[bool](t.hints, "destructiveHint")
+	switch {
+	case readOnly:
+	case destructive:
+		r.add("annotations", "destructiveHint: true", Write, "the server says that it may overwrite or remove data")
+	case declared:
+		r.add("annotations", "readOnlyHint: false", Write, "the server says that it changes something")
+	}
+}
+
+func joinQuoted(values []string) string { return `"` + strings.Join(values, `", "`) + `"` }

@@ -1,0 +1,133 @@
+package risk
+
+import (
+	"slices"
+	"strings"
+)
+
+// maxSentences bounds the work that a description of megabytes can cause.
+const maxSentences = 200
+
+// statement is an action with the sentence that states it.
+type statement struct {
+	action
+	sentence string
+}
+
+// statements returns the actions that a description claims for its tool. The
+// first sentence says what the tool does. Later ones mostly advise the model
+// ("Create a branch first"), and count only when the tool is their subject.
+func (c *Classifier) statements(all []string) []statement {
+	var found []statement
+	for i, sentence := range all[:min(len(all), maxSentences)] {
+		actions := c.sentenceActions(proseWords(sentence), i == 0)
+		if _, rest, ok := strings.Cut(sentence, ":"); ok && i == 0 {
+			actions = append(actions, c.afterHeading(rest, len(actions) == 0)...)
+		}
+		for _, a := range actions {
+			if i == 0 || a.category != Read || len(found) == 0 {
+				found = append(found, statement{a, sentence})
+			}
+		}
+	}
+	return found
+}
+
+// afterHeading reads what follows a colon: a list of actions, as in
+// "Jobs: list | start", or the sentence proper behind a heading.
+func (c *Classifier) afterHeading(text string, headingIsNoun bool) []action {
+	if !strings.Contains(text, "|") {
+		if !headingIsNoun {
+			return nil
+		}
+		return c.sentenceActions(proseWords(text), true)
+	}
+	var actions []action
+	for item := range strings.SplitSeq(text, "|") {
+		actions = append(actions, c.choiceAction(item))
+	}
+	return actions
+}
+
+func (c *Classifier) sentenceActions(words []string, first bool) []action {
+	start := slices.IndexFunc(words, func(word string) bool { return !c.isFiller(word) })
+	if start < 0 {
+		return nil
+	}
+	lead, ok := c.proseAction(words, start)
+	if !first && (!ok || !c.toolIsSubject(words, start, lead)) {
+		return nil
+	}
+	var actions []action
+	if ok {
+		lead.unsure = lead.alsoNoun && !c.beforeDeterminer(words, start)
+		actions = append(actions, lead)
+	}
+	return append(actions, c.joinedActions(words, start, ok)...)
+}
+
+func (c *Classifier) isFiller(word string) bool {
+	_, isVerb := c.verbs[word]
+	return c.words["filler"][word] || !isVerb && strings.HasSuffix(word, "ly") && word != "read-only"
+}
+
+func (c *Classifier) toolIsSubject(words []string, i int, a action) bool {
+	before := words[:i]
+	if slices.Contains(before, "you") || slices.Contains(before, "use") || slices.Contains(before, "user") {
+		return false
+	}
+	if slices.Contains(before, "will") || slices.Contains(before, "can") || slices.Contains(before, "also") {
+		return true
+	}
+	thirdPerson := singular(words[i]) != words[i]
+	return thirdPerson && a.mood != carrier && (!a.alsoNoun || c.beforeDeterminer(words, i))
+}
+
+func (c *Classifier) beforeDeterminer(words []string, i int) bool {
+	return i+1 < len(words) && c.words["determiner"][words[i+1]]
+}
+
+// joinedActions returns the verbs that "and", "or" or a comma joins to the one
+// at start. A word that may be a noun must stand in a row of verbs, or before
+// an article: "list commits and tags" has one action.
+func (c *Classifier) joinedActions(words []string, start int, inRow bool) []action {
+	var actions []action
+	joined, aside := false, false
+	for i := start + 1; i < len(words); i++ {
+		word := words[i]
+		switch {
+		case word == "," || c.words["conjunction"][word]:
+			joined = true
+			continue
+		case joined && (word == "also" || word == "optionally" || word == "permanently" || word == "automatically"):
+			continue
+		}
+		a, ok := c.proseAction(words, i)
+		aside = aside || c.words["subordinate"][word]
+		ok = ok && joined && !aside && (!a.alsoNoun || inRow || c.beforeDeterminer(words, i))
+		if ok {
+			actions = append(actions, a)
+		}
+		joined, inRow = false, ok
+	}
+	return actions
+}
+
+func (c *Classifier) proseAction(words []string, i int) (action, bool) {
+	word := words[i]
+	if _, ok := c.verbs[word]; !ok {
+		word = singular(word)
+	}
+	if word == "do" {
+		return action{}, false // "Does not modify anything"
+	}
+	rest := words[i+1 : min(len(words), i+1+maxObject)]
+	object := c.object(rest)
+	if c.verbs[word].mood == carrier || word == "query" {
+		return c.act(word, object, rest)
+	}
+	return c.act(word, object, object)
+}
+
+// maxObject is how many words after a verb can bear on its meaning.
+const maxObject = 16

@@ -1,0 +1,46 @@
+package risk
+
+import (
+	"fmt"
+	"slices"
+)
+
+// Factor is one term of a server's score.
+type Factor struct {
+	Points int    `json:"points"`
+	Reason string `json:"reason"`
+}
+
+// A grade is 20 points wide. The worst tool chooses the grade; the share of
+// tools that do more than read only places the server within it.
+const (
+	gradeWidth      = 20
+	sharePoints     = 15
+	plainHTTPPoints = 10
+	poisonPoints    = 4 * gradeWidth
+)
+
+func grade(score int) string { return string("ABCDF"[min(score/gradeWidth, 4)]) }
+
+func (r Report) factors() []Factor {
+	worst, poisoned := Low, slices.ContainsFunc(r.Flags, Flag.poisons)
+	for _, t := range r.Tools {
+		if t.Severity.AtLeast(worst) {
+			worst = t.Severity
+		}
+		poisoned = poisoned || slices.ContainsFunc(t.Flags, Flag.poisons)
+	}
+	factors := []Factor{}
+	add := func(applies bool, points int, reason string) {
+		if applies && points > 0 {
+			factors = append(factors, Factor{points, reason})
+		}
+	}
+	acting, verified := len(r.Tools)-r.Counts[Read], r.Identity.Verified
+	add(true, worst.rank()*gradeWidth, fmt.Sprintf("the worst tool is of %s severity", worst))
+	add(true, sharePoints*acting/max(len(r.Tools), 1), fmt.Sprintf("%d of %d tools may do more than read", acting, len(r.Tools)))
+	add(r.Auth == AuthOpen && worst != Low, gradeWidth, "tools that change something are listed without credentials")
+	add(verified.Host != "" && !verified.Loopback && verified.Certificate == nil, plainHTTPPoints, "no certificate proves the host")
+	add(poisoned, poisonPoints, "its text instructs the model or hides something")
+	return factors
+}

@@ -1,0 +1,68 @@
+package risk
+
+import (
+	"slices"
+	"strings"
+)
+
+// selector is the argument that chooses among a tool's actions, with the
+// values that only read. Rules exempt those and nothing else, so an alias, a
+// default or an action added later is governed like the tool's worst.
+type selector struct {
+	path  string
+	reads []string
+}
+
+// choiceAction returns what one value of a selector does.
+func (c *Classifier) choiceAction(choice string) action {
+	words := nameWords(choice)
+	a := highest(c.nameActions(choice, nil))
+	switch {
+	case a.category == "" && len(words) == 1 && c.words["report"].has(words[0]):
+		return action{verb: verb{category: Read}, word: words[0]}
+	case a.category != "" && (a.category != Read || !a.unsure):
+		return a
+	}
+	return action{verb: verb{category: Other}, word: strings.TrimSpace(choice)}
+}
+
+// rateActions rates a tool by the worst action that its schema lists.
+func (c *Classifier) rateActions(r *rating, t Tool, named action) {
+	var selectors []selector
+	for _, p := range t.properties {
+		if !c.isSelector(p) {
+			continue
+		}
+		s := selector{path: p.path}
+		var actions []action
+		for _, choice := range p.choices {
+			a := c.choiceAction(choice)
+			if actions = append(actions, a); a.category == Read && a.mood == plain && !slices.Contains(s.reads, choice) {
+				s.reads = append(s.reads, choice)
+			}
+		}
+		top := highest(actions)
+		if top.category == Other && r.category == Read && len(s.reads) == 0 {
+			continue // No value is a verb: these are modes of the one action.
+		}
+		if top.category != Read || r.category != "" || len(s.reads) == len(actions) {
+			r.add("schema", p.name+": "+strings.Join(p.choices, " | "), top.category, "of its actions, "+top.meaning())
+		}
+		if top.category != Read && p.depth == 0 && !strings.HasSuffix(p.path, "[*]") {
+			selectors = append(selectors, s)
+		} else if top.category != Read {
+			selectors = append(selectors, selector{})
+		}
+	}
+	// In "add_permission", an action of "read" is what is granted, not what is done.
+	ownAction := named.category.rank() > Other.rank() && named.mood != vague
+	if len(selectors) == 1 && len(selectors[0].reads) > 0 && !ownAction {
+		r.selector = &selectors[0]
+	}
+}
+
+func (c *Classifier) isSelector(p property) bool {
+	words := nameWords(p.name)
+	return len(p.choices) > 1 && len(words) > 0 && c.words["selector"].has(words[len(words)-1]) &&
+		!strings.Contains(strings.ToLower(p.description), "filter")
+}

@@ -1,0 +1,90 @@
+package risk
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// Tool is one entry of a tools/list result.
+type Tool struct {
+	Name        string
+	Description string
+	// Raw is the definition as the server sent it.
+	Raw jsontext.Value
+
+	title      string
+	hints      object
+	properties []property
+}
+
+// object is a JSON object read leniently: a member of the wrong type counts as
+// absent, since one sloppy tool should not keep a server from being rated.
+type object map[string]jsontext.Value
+
+func member[T string | bool | object | []jsontext.Value](o object, key string) (T, bool) {
+	var value T
+	raw := o[key]
+	return value, raw.Kind() != 'n' && json.Unmarshal(raw, &value) == nil
+}
+
+func (o object) text(key string) string {
+	text, _ := member[string](o, key)
+	return text
+}
+
+func (o object) child(key string) object {
+	child, _ := member[object](o, key)
+	return child
+}
+
+// children returns the objects in the arrays under these keys.
+func (o object) children(keys ...string) []object {
+	var found []object
+	for _, key := range keys {
+		items, _ := member[[]jsontext.Value](o, key)
+		for _, item := range items {
+			var child object
+			if json.Unmarshal(item, &child) == nil {
+				found = append(found, child)
+			}
+		}
+	}
+	return found
+}
+
+// ParseTool reads a tool's definition. Only a name is required.
+func ParseTool(raw []byte) (Tool, error) {
+	if jsontext.Value(raw).Kind() != '{' {
+		return Tool{}, errors.New("it is not an object")
+	}
+	var o object
+	if err := json.Unmarshal(raw, &o); err != nil {
+		return Tool{}, fmt.Errorf("reading it: %w", err)
+	}
+	t := Tool{Name: o.text("name"), Description: o.text("description"), Raw: raw, title: o.text("title"), hints: o.child("annotations")}
+	if t.Name == "" {
+		return Tool{}, errors.New(`it has no "name"`)
+	}
+	if t.title == "" {
+		t.title = t.hints.text("title")
+	}
+	schema := o.child("inputSchema")
+	t.properties = schemaReader{root: schema}.properties(schema, "args", 0)
+	return t, nil
+}
+
+// Arguments returns the names of the tool's top-level arguments, sorted.
+func (t Tool) Arguments() []string {
+	names := map[string]bool{}
+	for _, p := range t.properties {
+		if p.depth == 0 {
+			names[p.name] = true
+		}
+	}
+	return slices.Sorted(maps.Keys(names))
+}
