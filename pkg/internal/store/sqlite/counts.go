@@ -40,7 +40,7 @@ func (c *counts) get(counter store.Counter) (count, error) {
 	if n, ok := c.known.Get(counter); ok {
 		return n, nil
 	}
-	stmt, err := c.writer.prepared(selectCounter) //nolint:sqlclosecheck // Kept until the writer closes.
+	stmt, err := c.writer.prepared(selectCounter)
 	if err != nil {
 		return count{}, err
 	}

@@ -85,7 +85,7 @@ func (db *DB) swap(key store.Key, want store.Rev, query string, args ...any) err
 	w := db.writer
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	stmt, err := w.prepared(selectRev) //nolint:sqlclosecheck // Kept until the writer closes.
+	stmt, err := w.prepared(selectRev)
 	if err != nil {
 		return err
 	}

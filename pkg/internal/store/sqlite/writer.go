@@ -65,7 +65,7 @@ func (w *writer) prepared(query string) (*sql.Stmt, error) {
 
 // exec runs a statement and returns the number of rows that it changed.
 func (w *writer) exec(query string, args ...any) (int64, error) {
-	stmt, err := w.prepared(query) //nolint:sqlclosecheck // Kept until close.
+	stmt, err := w.prepared(query)
 	if err != nil {
 		return 0, err
 	}
