@@ -1,0 +1,189 @@
+package mcp
+
+import (
+	"bytes"
+	"errors"
+	"slices"
+	"strconv"
+)
+
+// maxListTTL, in milliseconds, bounds how long a client shows a list that an
+// edited policy has changed.
+const maxListTTL = 60_000
+
+var errBadList = errors.New("a list in the result cannot be read")
+
+// Filter reports whether an entry of a list is shown. name is a tool's or prompt's
+// name, a resource's URI or a template's URI template. definition is the whole
+// entry as the upstream wrote it, valid during the call only.
+type Filter func(kind TargetKind, name string, definition []byte) bool
+
+// Edits are the changes that the gateway makes to a response.
+type Edits struct {
+	// Filter, if not nil, is applied to every list in the result.
+	Filter Filter
+	// Subscriptions keeps the capabilities that invite subscriptions/listen.
+	Subscriptions bool
+}
+
+// Edit returns the response as the client of request gets it: lists filtered,
+// capabilities trimmed, and the request's id restored after a [NearMatch]. All
+// else stays byte for byte. A list that cannot be filtered is an error.
+func (r *Reply) Edit(request *Message, e Edits) ([]byte, error) {
+	var patches []patch
+	if e.Filter != nil && !r.Failed {
+		var err error
+		if patches, err = r.filterLists(request, e.Filter); err != nil {
+			return nil, err
+		}
+	}
+	if request.Method == MethodInitialize || request.Method == MethodDiscover {
+		for _, m := range r.members {
+			if m.name == "capabilities" {
+				patches = append(patches, patch{m.span, trimCapabilities(r.at(m.span), request.Method == MethodDiscover && !e.Subscriptions)})
+			}
+		}
+	}
+	switch {
+	case r.Answers(request.ID) != NearMatch:
+	case r.ID != nil:
+		patches = append(patches, patch{r.id, request.ID})
+	default:
+		inside := bytes.IndexByte(r.Data, '{') + 1
+		patches = append(patches, patch{span{inside, inside}, slices.Concat([]byte(`"id":`), request.ID, []byte(","))})
+	}
+	return patched(r.Data, patches), nil
+}
+
+// filterLists goes by the result's shape: an upstream that confuses two ids may
+// answer any request with a list.
+func (r *Reply) filterLists(request *Message, filter Filter) ([]patch, error) {
+	asked := isList(request.Method)
+	if asked && !isObject(r.at(r.result)) {
+		return nil, errBadList
+	}
+	var patches []patch
+	for _, m := range r.members {
+		kind, key := listOf(m.name)
+		list := r.at(m.span)
+		if kind == "" || !asked && list[0] != '[' {
+			continue
+		}
+		kept, err := filterList(list, kind, key, filter)
+		if err != nil {
+			return nil, err
+		}
+		patches = append(patches, patch{m.span, kept})
+	}
+	if len(patches) == 0 {
+		return nil, nil
+	}
+	return append(patches, r.privateCaching(request.Modern)...), nil
+}
+
+// listOf returns what a member of a result lists, and the key that names an entry.
+func listOf(member string) (TargetKind, string) {
+	switch member {
+	case "tools":
+		return Tool, "name"
+	case "prompts":
+		return Prompt, "name"
+	case "resources":
+		return Resource, "uri"
+	case "resourceTemplates":
+		return ResourceTemplate, "uriTemplate"
+	}
+	return "", ""
+}
+
+func filterList(list []byte, kind TargetKind, key string, filter Filter) ([]byte, error) {
+	if isAbsent(list) {
+		return []byte("[]"), nil // Go servers write null for an empty list
+	}
+	if list[0] != '[' {
+		return nil, errBadList
+	}
+	var kept [][]byte
+	dropped := false
+	err := scan(list, lenient, func(s *scanner) error {
+		return s.sequence(']', func() error {
+			start := s.next()
+			name, err := entryName(s, key)
+			if err != nil {
+				return err
+			}
+			if entry := s.since(start); filter(kind, name, entry) {
+				kept = append(kept, entry)
+			} else {
+				dropped = true
+			}
+			return nil
+		})
+	})
+	switch {
+	case err != nil:
+		return nil, errBadList
+	case !dropped:
+		return list, nil
+	}
+	return enclose('[', kept, ']'), nil
+}
+
+// entryName consumes an entry, which must be an object with exactly one name.
+func entryName(s *scanner, key string) (string, error) {
+	if s.peek() != '{' {
+		return "", errBadList
+	}
+	var name []byte
+	err := s.object(func(k []byte) (err error) {
+		switch {
+		case resembles(k, key) == "":
+			return s.skip()
+		case string(k) != key || name != nil:
+			return errBadList
+		}
+		name, err = s.value()
+		return err
+	})
+	if err != nil || !isString(name) {
+		return "", errBadList
+	}
+	return textOf(name), nil
+}
+
+func enclose(open byte, items [][]byte, end byte) []byte {
+	size := 2
+	for _, item := range items {
+		size += len(item) + 1
+	}
+	out := append(make([]byte, 0, size), open)
+	for i, item := range items {
+		if i > 0 {
+			out = append(out, ',')
+		}
+		out = append(out, item...)
+	}
+	return append(out, end)
+}
+
+// privateCaching keeps one agent's view of a list out of shared caches. A legacy
+// result that says nothing of caching gains nothing.
+func (r *Reply) privateCaching(modern bool) []patch {
+	var patches []patch
+	scoped, cacheable := false, modern
+	for _, m := range r.members {
+		switch m.name {
+		case "cacheScope":
+			scoped, patches = true, append(patches, patch{m.span, []byte(`"private"`)})
+		case "ttlMs":
+			cacheable = true
+			if ttl, err := strconv.ParseFloat(string(r.at(m.span)), 64); !isAbsent(r.at(m.span)) && (err != nil || ttl > maxListTTL) {
+				patches = append(patches, patch{m.span, []byte(strconv.Itoa(maxListTTL))})
+			}
+		}
+	}
+	if last := r.result.end - 1; cacheable && !scoped {
+		patches = append(patches, patch{span{last, last}, []byte(`,"cacheScope":"private"`)})
+	}
+	return patches
+}

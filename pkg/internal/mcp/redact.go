@@ -1,0 +1,63 @@
+package mcp
+
+import (
+	"bytes"
+	"strings"
+)
+
+// Redact returns a JSON-RPC message with each of the secrets replaced in its
+// strings and keys, however they are escaped. The id is left alone. Longer
+// secrets must come first.
+func Redact(message []byte, secrets []string) []byte {
+	if len(secrets) == 0 {
+		return message
+	}
+	var patches []patch
+	err := scan(message, lenient, func(s *scanner) error {
+		return s.object(func(key []byte) error {
+			if string(key) == "id" {
+				return s.skip()
+			}
+			return eachString(s, func(token []byte) {
+				if text, found := redacted(unquote(token), secrets); found {
+					patches = append(patches, patch{span{s.offset() - len(token), s.offset()}, appendQuoted(nil, text)})
+				}
+			})
+		})
+	})
+	if err != nil {
+		return ErrorMessage(nil, CodeUpstream, "The server's error could not be read.", Decision{})
+	}
+	return patched(message, patches)
+}
+
+// eachString consumes a value, calling visit just after each string in it.
+func eachString(s *scanner, visit func(token []byte)) error {
+	for depth := s.dec.StackDepth(); ; {
+		if s.peek() == '"' {
+			token, err := s.value()
+			if err != nil {
+				return err
+			}
+			visit(token)
+		} else if _, err := s.dec.ReadToken(); err != nil {
+			return err
+		}
+		if s.dec.StackDepth() == depth {
+			return nil
+		}
+	}
+}
+
+func redacted(text []byte, secrets []string) (string, bool) {
+	for i, secret := range secrets {
+		if bytes.Contains(text, []byte(secret)) {
+			clean := string(text)
+			for _, secret := range secrets[i:] {
+				clean = strings.ReplaceAll(clean, secret, "[redacted]")
+			}
+			return clean, true
+		}
+	}
+	return "", false
+}

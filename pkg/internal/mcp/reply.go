@@ -1,0 +1,187 @@
+package mcp
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"math"
+	"math/big"
+	"slices"
+	"strconv"
+)
+
+var errNotMessage = errors.New("not a JSON-RPC message")
+
+// Reply is a message from an upstream. Its byte slices share the memory of Data.
+type Reply struct {
+	Data []byte
+	Kind Kind
+	// ID is the id's token; it is nil or null in an error that names no request.
+	ID []byte
+	// Failed is set for a JSON-RPC error, ToolFailed for a result with isError,
+	// and InputRequired for a result that asks for another round.
+	Failed, ToolFailed, InputRequired bool
+
+	id, result, failure span
+	// members are the parts of the result that Edit may change.
+	members []member
+}
+
+// span places a value in Reply.Data. The zero span is no value.
+type span struct{ start, end int }
+
+type member struct {
+	span
+	name string
+}
+
+func (r *Reply) at(s span) []byte { return r.Data[s.start:s.end:s.end] }
+
+// ParseReply reads an upstream's message. Inside a result it bears with all that
+// clients do, such as half a surrogate pair; the envelope must have one reading.
+// Its errors quote nothing from data.
+func ParseReply(data []byte) (Reply, error) {
+	r := Reply{Data: bytes.TrimPrefix(data, []byte("\uFEFF"))}
+	var method span
+	if err := scan(r.Data, lenient, func(s *scanner) error { return r.readEnvelope(s, &method) }); err != nil {
+		return Reply{}, errNotMessage
+	}
+	if r.id != (span{}) {
+		r.ID = r.at(r.id)
+	}
+	hasID, hasResult := isString(r.ID) || isNumber(r.ID), !isAbsent(r.at(r.result))
+	r.Failed = !isAbsent(r.at(r.failure))
+	switch {
+	case isString(r.at(method)) && (hasResult || r.Failed):
+		return Reply{}, fmt.Errorf("%w: it has both a method and an outcome", errNotMessage)
+	case isString(r.at(method)) && hasID:
+		r.Kind = Request
+	case isString(r.at(method)):
+		r.Kind = Notification
+	case r.Failed && !hasResult && isObject(r.at(r.failure)), !r.Failed && hasID && r.result != span{}:
+		r.Kind = Response
+	default:
+		return Reply{}, fmt.Errorf("%w: it needs a method, a result or an error", errNotMessage)
+	}
+	return r, nil
+}
+
+func (r *Reply) readEnvelope(s *scanner, method *span) error {
+	if s.peek() != '{' {
+		return errNotMessage
+	}
+	return s.object(func(key []byte) (err error) {
+		var into *span
+		name := resembles(key, "id", "result", "error", "method")
+		switch name {
+		case "":
+			return s.skip()
+		case "id":
+			into = &r.id
+		case "result":
+			into = &r.result
+		case "error":
+			into = &r.failure
+		default:
+			into = method
+		}
+		if name != string(key) || *into != (span{}) {
+			return errNotMessage
+		}
+		start := s.next()
+		if name == "result" && s.peek() == '{' {
+			err = r.readResult(s)
+		} else {
+			err = s.skip()
+		}
+		*into = span{start, s.offset()}
+		return err
+	})
+}
+
+// readResult notes every spelling and repetition of a member, so that no
+// client's parser can find a list that was not filtered.
+func (r *Reply) readResult(s *scanner) error {
+	return s.object(func(key []byte) error {
+		value, err := s.value()
+		switch name := resembles(key, "isError", "resultType", "tools", "prompts", "resources", "resourceTemplates",
+			"capabilities", "cacheScope", "ttlMs"); name {
+		case "":
+		case "isError":
+			r.ToolFailed = string(value) == "true"
+		case "resultType":
+			r.InputRequired = name == string(key) && isString(value) && string(unquote(value)) == "input_required"
+		default:
+			r.members = append(r.members, member{span{s.offset() - len(value), s.offset()}, name})
+		}
+		return err
+	})
+}
+
+// Match says how surely a response answers a request.
+type Match int
+
+// The degrees of a match.
+const (
+	// NoMatch is another request's response.
+	NoMatch Match = iota
+	// NearMatch is an error with no id, or an id that a float64 has rounded.
+	NearMatch
+	// ExactMatch is the same value, however it is spelled.
+	ExactMatch
+)
+
+// Answers compares the response's id with a request's.
+func (r *Reply) Answers(id []byte) Match {
+	switch {
+	case bytes.Equal(r.ID, id), isString(r.ID) && isString(id) && bytes.Equal(unquote(r.ID), unquote(id)):
+		return ExactMatch
+	case isNumber(r.ID) && isNumber(id):
+		return matchNumbers(string(r.ID), string(id))
+	case isAbsent(r.ID):
+		return NearMatch
+	}
+	return NoMatch
+}
+
+func matchNumbers(a, b string) Match {
+	x, errX := strconv.ParseFloat(a, 64)
+	y, errY := strconv.ParseFloat(b, 64)
+	switch {
+	case errX != nil || errY != nil || x != y:
+		return NoMatch
+	case math.Abs(x) < 1<<53:
+		return ExactMatch
+	case len(a)+len(b) > 128: // too long to be worth exact arithmetic
+		return NearMatch
+	}
+	p, okP := new(big.Rat).SetString(a)
+	q, okQ := new(big.Rat).SetString(b)
+	if okP && okQ && p.Cmp(q) == 0 {
+		return ExactMatch
+	}
+	return NearMatch
+}
+
+// patch replaces a span of a message.
+type patch struct {
+	span
+	text []byte
+}
+
+// patched returns data itself when there is nothing to change.
+func patched(data []byte, patches []patch) []byte {
+	if len(patches) == 0 {
+		return data
+	}
+	slices.SortStableFunc(patches, func(a, b patch) int { return a.start - b.start })
+	size := len(data)
+	for _, p := range patches {
+		size += len(p.text) - (p.end - p.start)
+	}
+	out, done := make([]byte, 0, size), 0
+	for _, p := range patches {
+		out, done = append(append(out, data[done:p.start]...), p.text...), p.end
+	}
+	return append(out, data[done:]...)
+}

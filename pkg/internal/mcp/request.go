@@ -1,0 +1,168 @@
+package mcp
+
+import (
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"mime"
+	"net/http"
+	"os"
+	"strconv"
+	"strings"
+)
+
+// ReadRequest reads a POST whole and judges its form: media type, size, JSON,
+// and the headers that mirror the body. The caller bounds how long it may take.
+func ReadRequest(r *http.Request) (*Message, *Refusal) {
+	if why := unsupportedMedia(r.Header); why != "" {
+		return nil, &Refusal{Status: http.StatusUnsupportedMediaType, Code: CodeInvalidRequest, Message: why}
+	}
+	body, err := ReadAll(r.Body, r.ContentLength, MaxRequestBytes)
+	if err != nil {
+		return nil, unread(err)
+	}
+	m, refusal := Parse(body)
+	if refusal != nil {
+		return nil, refusal
+	}
+	if header := m.mismatch(r.Header); header != "" {
+		return nil, &Refusal{
+			Status: http.StatusBadRequest, Code: CodeHeaderMismatch, ID: m.answerID(),
+			Message: "Header mismatch: " + header + " does not say what the body says. Send the same value in both.",
+		}
+	}
+	m.Modern = m.Modern || isModern(r.Header.Get(HeaderVersion))
+	m.Accept = parseAccept(r.Header["Accept"])
+	return m, nil
+}
+
+func unread(err error) *Refusal {
+	switch {
+	case errors.Is(err, ErrTooLarge):
+		return &Refusal{Status: http.StatusRequestEntityTooLarge, Code: CodeInvalidRequest,
+			Message: fmt.Sprintf("The request is larger than %d MiB. Send less in one call.", MaxRequestBytes>>20)}
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		return &Refusal{Status: http.StatusRequestTimeout, Code: CodeInvalidRequest, Message: "The request's body took too long to arrive."}
+	}
+	return &Refusal{Status: http.StatusBadRequest, Code: CodeParse, Message: "The request's body broke off before its end."}
+}
+
+func unsupportedMedia(h http.Header) string {
+	for _, coding := range h["Content-Encoding"] {
+		if coding != "" && !strings.EqualFold(coding, "identity") {
+			return "A compressed request is not accepted. Send it without Content-Encoding."
+		}
+	}
+	if types := h["Content-Type"]; len(types) != 1 || !isJSONInUTF8(types[0]) {
+		return "The request must have Content-Type: application/json, in UTF-8."
+	}
+	return ""
+}
+
+func isJSONInUTF8(contentType string) bool {
+	if contentType == TypeJSON {
+		return true
+	}
+	mediaType, params, err := mime.ParseMediaType(contentType)
+	charset := strings.ToLower(params["charset"])
+	return err == nil && mediaType == TypeJSON && (charset == "" || charset == "utf-8" || charset == "utf8" || charset == "us-ascii")
+}
+
+// MediaType returns a Content-Type or Accept entry in lower case, without parameters.
+func MediaType(value string) string {
+	mediaType, _, _ := strings.Cut(value, ";")
+	return strings.ToLower(strings.TrimSpace(mediaType))
+}
+
+// mismatch names a header that disagrees with the body. A missing one is left
+// to the upstream, which knows whether it needs it.
+func (m *Message) mismatch(h http.Header) string {
+	for _, version := range h[HeaderVersion] {
+		if version != h.Get(HeaderVersion) || m.version != "" && strings.Trim(version, " \t") != m.version {
+			return "MCP-Protocol-Version"
+		}
+	}
+	for _, method := range h[HeaderMethod] {
+		if strings.Trim(method, " \t") != m.Method {
+			return HeaderMethod
+		}
+	}
+	for _, encoded := range h[HeaderName] {
+		if name, ok := decodeHeader(encoded); !ok || name != textOf(m.subject) {
+			return HeaderName
+		}
+	}
+	return ""
+}
+
+// MirrorsParams reports whether the body declares the modern protocol, whose
+// servers must check Mcp-Param headers against it. Others might believe them.
+func (m *Message) MirrorsParams() bool { return isModern(m.version) }
+
+func decodeHeader(value string) (string, bool) {
+	value = strings.Trim(value, " \t")
+	inner, opens := strings.CutPrefix(value, "=?base64?")
+	inner, closes := strings.CutSuffix(inner, "?=")
+	if !opens || !closes {
+		return value, true
+	}
+	text, err := base64.StdEncoding.DecodeString(inner)
+	return string(text), err == nil
+}
+
+// Accept says in which types a client takes an answer. The zero value is both.
+type Accept int
+
+// What a client may accept.
+const (
+	AcceptBoth Accept = iota
+	AcceptJSON
+	AcceptSSE
+)
+
+// parseAccept falls back on JSON for a client that names neither type.
+func parseAccept(values []string) Accept {
+	// Each weight is that of the most specific entry: its size gives the rank,
+	// its sign the verdict.
+	var json, sse int
+	weigh := func(weight *int, rank int, entry string) {
+		if rank > max(*weight, -*weight) {
+			if *weight = rank; hasZeroQuality(entry) {
+				*weight = -rank
+			}
+		}
+	}
+	for _, value := range values {
+		for entry := range strings.SplitSeq(value, ",") {
+			switch MediaType(entry) {
+			case TypeJSON:
+				weigh(&json, 3, entry)
+			case TypeSSE:
+				weigh(&sse, 3, entry)
+			case "application/*":
+				weigh(&json, 2, entry)
+			case "text/*":
+				weigh(&sse, 2, entry)
+			case "*/*":
+				weigh(&json, 1, entry)
+				weigh(&sse, 1, entry)
+			}
+		}
+	}
+	switch {
+	case len(values) == 0, json > 0 && sse > 0:
+		return AcceptBoth
+	case sse > 0:
+		return AcceptSSE
+	}
+	return AcceptJSON
+}
+
+func hasZeroQuality(entry string) bool {
+	if !strings.Contains(entry, ";") {
+		return false
+	}
+	_, params, _ := mime.ParseMediaType(entry)
+	q, err := strconv.ParseFloat(params["q"], 64)
+	return err == nil && q == 0
+}
