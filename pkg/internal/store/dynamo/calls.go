@@ -59,6 +59,9 @@ func (t *Table) Admit(ctx context.Context, record store.Record, charges []store.
 }
 
 func (t *Table) putPending(ctx context.Context, record store.Record) error {
+	if record.ID == "" {
+		return nil
+	}
 	err := t.put(ctx, recordDoc(record), port.NewRev())
 	if errors.Is(err, store.ErrConflict) {
 		return port.ErrDuplicate

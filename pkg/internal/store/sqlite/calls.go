@@ -81,6 +81,9 @@ func (w *writer) admit(a *admission) (err error) {
 	if a.answer, err = w.counts.room(a.charges); err != nil || !a.answer.Admitted {
 		return err
 	}
+	if a.record.ID == "" {
+		return w.counts.charge(a.charges)
+	}
 	stored, err := w.putRecord(insertRecord, a.record)
 	if err != nil {
 		return err

@@ -117,6 +117,9 @@ func CheckAdmit(record store.Record, charges []store.Charge) error {
 			}
 		}
 	}
+	if record.ID == "" {
+		return nil
+	}
 	return checkRecord(record)
 }
 
