@@ -1,0 +1,114 @@
+package stdio
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	jsonv1 "github.com/go-json-experiment/json/v1"
+
+	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
+)
+
+const subscriptionKey = "io.modelcontextprotocol/subscriptionId"
+
+// message is a line, with the fields that say where it belongs. Judging it is
+// the gateway's work, before and after this package.
+type message struct {
+	line []byte
+
+	ID     jsontext.Value `json:"id"`
+	Method string         `json:"method"`
+	Params struct {
+		ProgressToken jsontext.Value `json:"progressToken"`
+		RequestID     jsontext.Value `json:"requestId"`
+		Meta          struct {
+			ProgressToken jsontext.Value `json:"progressToken"`
+			Subscription  jsontext.Value `json:"io.modelcontextprotocol/subscriptionId"`
+			Version       jsontext.Value `json:"io.modelcontextprotocol/protocolVersion"`
+		} `json:"_meta"`
+	} `json:"params"`
+	Error *struct {
+		Code int `json:"code"`
+	} `json:"error"`
+}
+
+// lenient lets a faulty answer find its request, which then fails at once
+// instead of at its deadline.
+func lenient() json.Options {
+	return json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true), jsonv1.ReportErrorsWithLegacySemantics(true))
+}
+
+// readMessage copies a line, unless it is no JSON-RPC message. In JSON a raw
+// carriage return can only be white space, and in an event it would end the line.
+func readMessage(line []byte) (message, bool) {
+	m := message{line: bytes.ReplaceAll(bytes.TrimPrefix(line, []byte("\ufeff")), []byte("\r"), nil)}
+	_ = json.Unmarshal(m.line, &m, lenient()) // A field of another type is left empty.
+	return m, m.ID != nil || m.Method != ""
+}
+
+// oneLine removes the white space between tokens, where a message nested on a
+// line of its own would run unjudged. It also escapes the characters that some
+// line readers take for a line's end. No value changes.
+func oneLine(body []byte) ([]byte, error) {
+	line := jsontext.Value(body)
+	if err := line.Compact(jsontext.AllowDuplicateNames(false), jsontext.AllowInvalidUTF8(false)); err != nil {
+		return nil, err
+	}
+	for _, r := range "\u0085\u2028\u2029" {
+		if bytes.ContainsRune(line, r) {
+			line = bytes.ReplaceAll(line, []byte(string(r)), fmt.Appendf(nil, `\u%04x`, r))
+		}
+	}
+	return line, nil
+}
+
+// replace returns line with another value at path, if it has one there. Every
+// other byte stays.
+func replace(line []byte, value jsontext.Value, path ...string) []byte {
+	d := jsontext.NewDecoder(bytes.NewBuffer(line), lenient())
+	for _, name := range path {
+		if !enter(d, name) {
+			return line
+		}
+	}
+	old, err := d.ReadValue()
+	if err != nil {
+		return line
+	}
+	end := int(d.InputOffset())
+	return slices.Concat(line[:end-len(old)], value, line[end:])
+}
+
+// enter moves from before an object to before the value of one of its members.
+func enter(d *jsontext.Decoder, name string) bool {
+	if open, err := d.ReadToken(); err != nil || open.Kind() != '{' {
+		return false
+	}
+	for d.PeekKind() == '"' {
+		if key, err := d.ReadToken(); err != nil || key.String() == name {
+			return err == nil
+		}
+		if d.SkipValue() != nil {
+			return false
+		}
+	}
+	return false
+}
+
+// ownID reads back an id that was made here, however it is now written. Zero,
+// which is never made, stands for any other.
+func ownID(token jsontext.Value) int64 {
+	f, err := strconv.ParseFloat(string(bytes.Trim(token, `"`)), 64)
+	if id := int64(f); err == nil && float64(id) == f {
+		return id
+	}
+	return 0
+}
+
+func errorLine(id jsontext.Value, code int, text string) []byte {
+	return mcp.ErrorMessage(id, code, text, mcp.Decision{})
+}

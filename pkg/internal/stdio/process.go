@@ -1,0 +1,190 @@
+package stdio
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/tollgate-mcp/tollgate/pkg/internal/build"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
+)
+
+const (
+	// maxAsides bounds the gateway's own messages that wait for a process to read.
+	maxAsides = 256
+)
+
+var (
+	errRetired = errors.New("the server's process was stopped")
+	errExited  = errors.New("the server's process ended")
+	errTooLong = errors.New("the server wrote a message of more than 16 MiB, and was stopped")
+)
+
+// process is a child and the conversation with it.
+type process struct {
+	child *child
+	seat  seat
+	// lines has no buffer, so a message that was not taken was never written.
+	lines chan []byte
+	// asides are cancellations and answers that nobody waits for.
+	asides chan []byte
+	// ready is closed when the process may be given its caller's messages,
+	// stopping when it takes no more, and done when it has left the pool.
+	ready, stopping, done chan struct{}
+
+	mu      sync.Mutex
+	cause   error
+	ended   bool
+	lastID  int64
+	calls   map[int64]*call
+	backlog queue
+	// answered is set once a request has had a result.
+	answered bool
+}
+
+func newProcess(child *child, at seat) *process {
+	return &process{
+		child: child, seat: at, calls: map[int64]*call{},
+		lines: make(chan []byte), asides: make(chan []byte, maxAsides),
+		ready: make(chan struct{}), stopping: make(chan struct{}), done: make(chan struct{}),
+	}
+}
+
+// run converses until the process has ended, and says why unless it was retired.
+func (p *process) run(grace time.Duration) error {
+	drained := make(chan struct{})
+	go p.write()
+	go p.handshake()
+	go func() {
+		defer close(drained)
+		p.stop(p.read())
+	}()
+	select {
+	case <-p.stopping:
+	case <-p.child.exited:
+		p.stop(errExited)
+	}
+	p.child.end(grace)
+	// A descendant that left the family may hold the pipe open for ever.
+	closedWithin(drained, grace)
+	_ = p.child.stdout.Close()
+	if err := p.failCalls(); !errors.Is(err, errRetired) {
+		return err
+	}
+	return nil
+}
+
+func (p *process) stop(cause error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.cause == nil {
+		p.cause = cause
+		close(p.stopping)
+	}
+}
+
+func (p *process) stopped() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.cause != nil
+}
+
+func (p *process) failCalls() error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.ended = true
+	err := fmt.Errorf("%w (%s)", p.cause, p.child.status)
+	for _, c := range p.calls {
+		c.fail(err)
+	}
+	clear(p.calls)
+	return err
+}
+
+func (p *process) read() error {
+	lines := bufio.NewScanner(p.child.stdout)
+	lines.Buffer(nil, mcp.MaxReplyBytes+len("\r\n"))
+	for lines.Scan() {
+		if m, ok := readMessage(lines.Bytes()); ok {
+			p.route(m)
+		} else {
+			// Servers print banners and stack traces here too.
+			_, _ = p.child.stderr.Write(lines.Bytes())
+			_, _ = p.child.stderr.Write([]byte("\n"))
+		}
+	}
+	if errors.Is(lines.Err(), bufio.ErrTooLong) {
+		return errTooLong
+	}
+	return errExited
+}
+
+func (p *process) write() {
+	for {
+		var line []byte
+		select {
+		case line = <-p.lines:
+		case line = <-p.asides:
+		case <-p.stopping:
+			return
+		}
+		if _, err := p.child.stdin.Write(append(line, '\n')); err != nil {
+			p.stop(errExited)
+			return
+		}
+	}
+}
+
+// send hands a line to the writer. After an error, none of it was written.
+func (p *process) send(ctx context.Context, line []byte) error {
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	select {
+	case p.lines <- line:
+		return nil
+	case <-p.stopping:
+		return errExited
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+// aside never waits: a process that reads nothing must not block its reader.
+func (p *process) aside(line []byte) {
+	select {
+	case p.asides <- line:
+	default:
+	}
+}
+
+// handshake initializes a bare process. If the server refuses, it will say so
+// again to the request that follows.
+func (p *process) handshake() {
+	defer close(p.ready)
+	if p.seat.mode != bare {
+		return
+	}
+	ctx := context.Background() // The process's end ends each step.
+	m, _ := readMessage(fmt.Appendf(nil, `{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":"2025-11-25",`+
+		`"capabilities":{},"clientInfo":{"name":"tollgate","version":%q}}}`, build.Version()))
+	c, err := p.begin(ctx, m)
+	if err != nil {
+		return
+	}
+	if _, _, err := c.next(ctx); err == nil {
+		_ = p.send(ctx, []byte(`{"jsonrpc":"2.0","method":"notifications/initialized"}`))
+	}
+}
+
+func (p *process) awaitReady(ctx context.Context) error {
+	select {
+	case <-p.ready:
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}

@@ -1,0 +1,91 @@
+package stdio
+
+import (
+	"fmt"
+
+	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
+)
+
+// route takes a message of the process to the request that it belongs to.
+func (p *process) route(m message) {
+	switch {
+	case m.Method == "":
+		p.routeAnswer(m)
+	case m.ID != nil:
+		p.routeRequest(m)
+	case m.Method == "notifications/progress":
+		if c := p.find(ownID(m.Params.ProgressToken)); c != nil && c.progressToken != nil {
+			c.push(replace(m.line, c.progressToken, "params", "progressToken"))
+		}
+	case m.Params.Meta.Subscription != nil && m.Method != "notifications/cancelled":
+		if c := p.find(ownID(m.Params.Meta.Subscription)); c != nil {
+			c.push(replace(m.line, c.clientID, "params", "_meta", subscriptionKey))
+		}
+	case m.Method == "notifications/cancelled" && p.seat.mode != inSession:
+		// A server that can make no requests is ending a subscription.
+		p.endCancelled(ownID(m.Params.RequestID))
+	default:
+		p.offer(m.line, true)
+	}
+}
+
+func (p *process) find(id int64) *call {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.calls[id]
+}
+
+func (p *process) routeAnswer(m message) {
+	c := p.take(ownID(m.ID))
+	if c == nil {
+		return
+	}
+	m.line = replace(m.line, c.clientID, "id")
+	if c.method == "subscriptions/listen" {
+		m.line = replace(m.line, c.clientID, "result", "_meta", subscriptionKey)
+	}
+	p.mu.Lock()
+	p.answered = p.answered || m.Error == nil
+	p.mu.Unlock()
+	c.finish(m)
+}
+
+func (p *process) hasAnswered() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.answered
+}
+
+// routeRequest passes on a request under the process's own id: only its one
+// session can answer. What cannot reach a client is answered here.
+func (p *process) routeRequest(m message) {
+	ping := m.Method == "ping"
+	switch {
+	case p.seat.mode == inSession && p.offer(m.line, !ping):
+	case ping:
+		p.aside(fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%s,"result":{}}`, []byte(m.ID)))
+	default:
+		p.aside(errorLine(m.ID, mcp.CodeMethodNotFound, "The client cannot be asked."))
+	}
+}
+
+// offer delivers a message that names no request. In a session it rides on the
+// newest open request or, if it may wait, on the next, since the gateway holds no
+// stream of its own. Elsewhere it goes only to a request that is alone.
+func (p *process) offer(line []byte, mayWait bool) (taken bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	var newest *call
+	for _, c := range p.calls {
+		if c.method != "initialize" && (newest == nil || c.id > newest.id) {
+			newest = c
+		}
+	}
+	switch {
+	case p.seat.mode != inSession:
+		return newest != nil && len(p.calls) == 1 && newest.push(line)
+	case newest != nil:
+		return newest.push(line)
+	}
+	return mayWait && p.backlog.push(line)
+}

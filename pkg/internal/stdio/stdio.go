@@ -1,0 +1,83 @@
+// Package stdio makes a command that speaks MCP on its standard input and output
+// look like a Streamable HTTP server, so that the relay treats it as any other.
+//
+// No process serves two callers, so no caller can be given another's messages.
+// Each legacy session has a process, and a caller's requests outside sessions
+// share one, under ids made here. A message is written once, as one line. The
+// number of processes is bounded, idle ones are ended, and none outlives the
+// gateway or sees its environment. When a process ends, its open requests fail
+// and the end of its standard error is logged.
+package stdio
+
+import (
+	"cmp"
+	"errors"
+	"log/slog"
+	"net/http"
+	"sync"
+	"time"
+)
+
+// Options tune a Server. The zero value works.
+type Options struct {
+	// MaxProcesses bounds the processes that run at once. The default is 32.
+	MaxProcesses int
+	// Idle is how long a process may go without a request. The default is 30 minutes.
+	Idle time.Duration
+	// Grace is how long a process gets at each step of being stopped. The
+	// default is 2 seconds.
+	Grace time.Duration
+	// Log receives the failures of processes.
+	Log *slog.Logger
+}
+
+// Server runs one command, as many times as its callers need. It starts nothing
+// before the first request.
+type Server struct {
+	command Command
+	options Options
+
+	mu     sync.Mutex
+	closed bool
+	// leases holds every process until it has ended; serving, those that take requests.
+	leases  map[*process]*lease
+	serving map[seat]*process
+	uses    uint64
+}
+
+var (
+	errClosed    = errors.New("the server has been shut down")
+	errFull      = errors.New("the server is running as many processes as it may, and all are in use")
+	errNoSession = errors.New("the session has ended")
+)
+
+// New returns a Server for a command. It must be closed.
+func New(command Command, options Options) *Server {
+	options.MaxProcesses = cmp.Or(options.MaxProcesses, 32)
+	options.Idle = cmp.Or(options.Idle, 30*time.Minute)
+	options.Grace = cmp.Or(options.Grace, 2*time.Second)
+	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
+	return &Server{command: command, options: options, leases: map[*process]*lease{}, serving: map[seat]*process{}}
+}
+
+// For returns the transport of one caller, such as a grant. It ignores the
+// request's URL. An error wraps mcp.ErrNotSent if nothing was written.
+func (s *Server) For(caller string) http.RoundTripper { return transport{server: s, caller: caller} }
+
+// RoundTrip serves the caller that has no name.
+func (s *Server) RoundTrip(r *http.Request) (*http.Response, error) { return s.For("").RoundTrip(r) }
+
+// Close stops every process and waits until all have ended.
+func (s *Server) Close() {
+	s.mu.Lock()
+	s.closed = true
+	var running []*process
+	for p := range s.leases {
+		s.retireLocked(p)
+		running = append(running, p)
+	}
+	s.mu.Unlock()
+	for _, p := range running {
+		<-p.done
+	}
+}
