@@ -1,0 +1,76 @@
+package relay
+
+import (
+	"fmt"
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
+)
+
+// maxErrorBytes bounds the body of an HTTP error that is passed on.
+const maxErrorBytes = 1 << 20
+
+// unsuccessful handles a status outside 2xx. Only a JSON-RPC error is ever taken
+// from such a body: error pages repeat URLs and credentials.
+func (x *exchange) unsuccessful(res *http.Response) *failure {
+	status := res.StatusCode
+	f := &failure{class: Rejected, what: fmt.Sprintf("answered HTTP %d", status), retryAfter: retryAfter(res.Header)}
+	switch {
+	case status == http.StatusUnauthorized || status == http.StatusForbidden:
+		// Relayed, these would start the client's OAuth against the wrong party.
+		f.what = fmt.Sprintf("did not accept the gateway's credentials (HTTP %d)", status)
+		if status == http.StatusUnauthorized && x.Unauthorized != nil {
+			f.advice = x.Unauthorized()
+		}
+		if f.advice == "" {
+			f.advice = "Retrying will not help; the gateway's administrator must check the server's credentials."
+		}
+	case status == http.StatusTooManyRequests:
+		f.what, f.advice = "is limiting requests (HTTP 429)", "Retry later."
+	case status >= 500:
+		f.class, f.what = ServerError, fmt.Sprintf("failed with HTTP %d", status)
+	case status < 400:
+		f.class, f.advice = Broken, "The gateway follows only a few 307 or 308 redirects on one origin; its administrator must set the server's final URL."
+	case x.passError(res):
+		return nil
+	case status == http.StatusNotFound && x.Session != "":
+		x.finish(Rejected, nil)
+		mcp.SessionLost(x.w)
+		return nil
+	default:
+		f.status = status
+	}
+	if f.retryAfter > 0 && (status == http.StatusTooManyRequests || status == http.StatusServiceUnavailable) {
+		f.advice = fmt.Sprintf("It asks for %d s before a retry.", f.retryAfter)
+	}
+	return f
+}
+
+// passError relays a 4xx whose body is a JSON-RPC error, from which clients tell
+// the upstream's era. It reports false for any other body.
+func (x *exchange) passError(res *http.Response) bool {
+	reply, err := x.readReply(res, maxErrorBytes)
+	if err != nil || !reply.Failed {
+		return false
+	}
+	x.finish(Rejected, nil)
+	mcp.WriteMessage(x.w, res.StatusCode, mcp.AcceptJSON, mcp.Redact(reply.Data, x.Upstream.secrets()))
+	return true
+}
+
+// retryAfter returns the header's seconds, or 0. A date is measured against the
+// upstream's own clock.
+func retryAfter(h http.Header) int {
+	value := h.Get("Retry-After")
+	if seconds, err := strconv.Atoi(value); err == nil {
+		return max(seconds, 0)
+	}
+	at, errAt := http.ParseTime(value)
+	now, errNow := http.ParseTime(h.Get("Date"))
+	if errAt != nil || errNow != nil {
+		return 0
+	}
+	return max(int(at.Sub(now)/time.Second), 0)
+}
