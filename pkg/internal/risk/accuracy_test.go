@@ -8,12 +8,16 @@ import (
 	"io/fs"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 )
 
-var showMisses = flag.String("misses", "", "list the tools rated wrongly in this set: tuning or held-out")
+var (
+	showMisses = flag.String("misses", "", "list the tools rated wrongly in this set: tuning, held-out or npm")
+	npmLists   = flag.String("lists", "", "a folder with SERVER.json, a tools/list result, for each server of labels-npm.tsv")
+)
 
 func readTable(t *testing.T, path string) [][]string {
 	t.Helper()
@@ -113,4 +117,37 @@ func TestAccuracy(t *testing.T) {
 			score.check(t, set)
 		})
 	}
+}
+
+// These servers come with their schemas, annotations and whole descriptions.
+func TestAccuracyOnWholeDefinitions(t *testing.T) {
+	if *npmLists == "" {
+		t.Skip("needs -lists")
+	}
+	var score tally
+	c := New()
+	for _, row := range readTable(t, "testdata/labels-npm.tsv") {
+		r := c.rate(listedTool(t, filepath.Join(*npmLists, row[0]+".json"), row[1]))
+		score.add(Category(row[2]), r.category)
+		if r.category != Category(row[2]) && *showMisses == "npm" {
+			t.Logf("%s/%s is %s, rated %s: %v", row[0], row[1], row[2], r.category, r.evidence)
+		}
+	}
+	score.check(t, "npm")
+}
+
+func listedTool(t *testing.T, path, name string) Tool {
+	t.Helper()
+	var list struct{ Tools []json.RawMessage }
+	data, err := os.ReadFile(path)
+	if err := errors.Join(err, json.Unmarshal(data, &list)); err != nil {
+		t.Fatal(err)
+	}
+	for _, raw := range list.Tools {
+		if tool := mustParse(t, string(raw)); tool.Name == name {
+			return tool
+		}
+	}
+	t.Fatalf("%s does not list %s", path, name)
+	return Tool{}
 }
