@@ -59,11 +59,14 @@ func (c *Classifier) carried(a action, object, setting []string) action {
 	code := c.words["code"].first(setting)
 	query := slices.IndexFunc(object, func(word string) bool { return singular(word) == "query" })
 	isQuery := a.word == "query" || query >= 0 || code == "sql"
+	kind := slices.IndexFunc(object, c.words["request"].has) - 1
 	switch {
-	case isQuery && saysReadOnly(setting):
-		a.category, a.word = Read, "read-only query"
+	case (isQuery || kind >= 0 && code == "") && saysReadOnly(setting):
+		a.category, a.word = Read, "read-only"
 	case code != "":
 		a.category, a.word = Execute, a.word+" "+code
+	case kind >= 0 && c.verbs[object[kind]].category != "":
+		a.category, a.word = c.verbs[object[kind]].category, object[kind]+" "+object[kind+1]
 	case c.words["lookup"].hasAny(object):
 		a.category, a.word = Read, a.word+" "+c.words["lookup"].first(object)
 	case query > 0 && !c.words["determiner"][object[query-1]]:

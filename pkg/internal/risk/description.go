@@ -126,7 +126,7 @@ func (c *Classifier) proseAction(words []string, i int) (action, bool) {
 	if c.verbs[word].mood == carrier || word == "query" {
 		return c.act(word, object, rest)
 	}
-	return c.act(word, object, object)
+	return c.act(word, object, append(slices.Clone(object), c.words["not-money"].first(rest)))
 }
 
 // maxObject is how many words after a verb can bear on its meaning.

@@ -52,7 +52,7 @@ func (c *Classifier) clauseActions(words, summary []string) []action {
 // endsInVerb reports a name that may put its verb last, like "order_list".
 func (c *Classifier) endsInVerb(words []string) bool {
 	v, ok := c.verbs[words[len(words)-1]]
-	return ok && len(words) > 1 && (!v.alsoNoun || v.category == Read && v.mood == plain)
+	return ok && len(words) > 1 && (!v.alsoNoun || v.category == Read && v.mood == direct)
 }
 
 // nameObject returns what follows a verb or, if nothing does, what precedes it.

@@ -37,7 +37,7 @@ func (c *Classifier) rateActions(r *rating, t Tool, named action) {
 		var actions []action
 		for _, choice := range p.choices {
 			a := c.choiceAction(choice)
-			if actions = append(actions, a); a.category == Read && a.mood == plain && !slices.Contains(s.reads, choice) {
+			if actions = append(actions, a); a.category == Read && a.mood == direct && !slices.Contains(s.reads, choice) {
 				s.reads = append(s.reads, choice)
 			}
 		}

@@ -2,10 +2,13 @@ package risk
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"unicode"
 
 	"golang.org/x/text/unicode/norm"
+
+	"github.com/tollgate-mcp/tollgate/pkg/internal/plain"
 )
 
 // nameWords splits an identifier at punctuation and at changes of case.
@@ -43,11 +46,14 @@ func proseWords(sentence string) []string {
 	return kept
 }
 
+// wrap matches a line end in the middle of a sentence.
+var wrap = regexp.MustCompile(`([\pL,])[ \t]*\r?\n[ \t]*(\p{Ll}+[ ,.])`)
+
 // sentences splits text at line ends, and at closing marks before a space.
 func sentences(text string) []string {
 	breaks := strings.NewReplacer("e.g. ", "like ", "i.e. ", "like ", ". ", "\n", "! ", "\n", "; ", "\n", "\r", "\n")
 	var found []string
-	for line := range strings.SplitSeq(breaks.Replace(visible(text)), "\n") {
+	for line := range strings.SplitSeq(breaks.Replace(wrap.ReplaceAllString(visible(text), "$1 $2")), "\n") {
 		if strings.ContainsFunc(line, unicode.IsLetter) {
 			found = append(found, strings.TrimSpace(line))
 		}
@@ -82,8 +88,7 @@ func invisible(r rune) bool {
 	if r == '\n' || r == '\r' || r == '\t' {
 		return false
 	}
-	return unicode.In(r, unicode.Cc, unicode.Cf, unicode.Co, unicode.Zl, unicode.Zp,
-		unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point)
+	return plain.Hidden(r) || r > unicode.MaxASCII && unicode.In(r, unicode.Co, unicode.Variation_Selector)
 }
 
 // visible returns text as a person would read it, so that neither a

@@ -14,7 +14,7 @@ var vocabularyFiles embed.FS
 type mood string
 
 const (
-	plain   mood = ""
+	direct  mood = ""
 	study   mood = "study"
 	soft    mood = "soft"
 	vague   mood = "vague"
