@@ -74,7 +74,7 @@ func hiddenAt(text string) int {
 func (c *Classifier) definitionFlags(t Tool) []Flag {
 	flags := []Flag{}
 	kinds := map[string]bool{}
-	decoder := jsontext.NewDecoder(bytes.NewReader(t.Raw))
+	decoder := jsontext.NewDecoder(bytes.NewReader(t.Raw), lenient())
 	for {
 		token, err := decoder.ReadToken()
 		if err != nil {

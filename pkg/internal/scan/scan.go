@@ -1,0 +1,120 @@
+// Package scan learns what an MCP server offers, from the server or from a file.
+//
+// It only connects and lists: it never calls a tool. It reaches the network
+// through the transport that it is given and no other way. A list is returned
+// whole or not at all, within fixed limits, and every failure is a
+// problem.Error that says which kind it is and holds neither the URL's path or
+// query nor a credential.
+package scan
+
+import (
+	"context"
+	"maps"
+	"net/http"
+	"slices"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/tollgate-mcp/tollgate/pkg/internal/problem"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/risk"
+)
+
+// The limits of one scan.
+const (
+	MaxPages = 200
+	MaxTools = 2000
+	MaxBytes = 8 << 20
+)
+
+// Target is a server to scan.
+type Target struct {
+	// URL is empty for a command, whose Transport needs none.
+	URL string
+	// Header holds the credentials. Transport must add none, or the server
+	// would pass for open.
+	Header    http.Header
+	Transport http.RoundTripper
+}
+
+// Result is what a scan saw.
+type Result struct {
+	Server risk.Server
+	Tools  []risk.Tool
+}
+
+// Tools returns a server's tools, in the server's order.
+func Tools(ctx context.Context, target Target) ([]risk.Tool, error) {
+	result, err := list(ctx, target)
+	return result.Tools, err
+}
+
+// Server returns a server's tools, its identity and what it asks of a caller
+// without credentials.
+func Server(ctx context.Context, target Target) (Result, error) {
+	result, err := list(ctx, target)
+	if err != nil {
+		return Result{}, err
+	}
+	result.Server.Auth = posture(ctx, target)
+	return result, nil
+}
+
+func list(ctx context.Context, target Target) (Result, error) {
+	s, err := newSession(target)
+	if err != nil {
+		return Result{}, err
+	}
+	defer s.close(ctx)
+	hello, err := s.open(ctx)
+	if err != nil {
+		return Result{}, s.explain(ctx, err)
+	}
+	tools, err := s.tools(ctx)
+	if _, offered := hello.Capabilities["tools"]; err != nil && (offered || !isUnknownMethod(err)) {
+		return Result{}, s.explain(ctx, err)
+	}
+	return Result{Tools: tools, Server: risk.Server{
+		Identity: risk.Identity{Claimed: hello.claimed(), Verified: s.verified},
+		Protocol: s.version, Capabilities: slices.Sorted(maps.Keys(hello.Capabilities)), Instructions: hello.Instructions,
+	}}, nil
+}
+
+// page is a tools/list result.
+type page struct {
+	Tools      jsontext.Value `json:"tools"`
+	NextCursor string         `json:"nextCursor"`
+}
+
+func (s *session) tools(ctx context.Context) ([]risk.Tool, error) {
+	var definitions []jsontext.Value
+	var cursor string
+	for range MaxPages {
+		p, err := call[page](ctx, s, "tools/list", params{Cursor: cursor})
+		if err != nil {
+			return nil, err
+		}
+		var more []jsontext.Value
+		if decode(p.Tools, &more) != nil {
+			return nil, problem.Upstream.Errorf(`the server's answer to tools/list has no array of "tools"`)
+		}
+		definitions = append(definitions, more...)
+		if cursor = p.NextCursor; cursor == "" || len(definitions) > MaxTools {
+			return parseTools(problem.Upstream, definitions)
+		}
+	}
+	return nil, problem.Upstream.Errorf("the server's tool list had not ended after %d pages, which is the limit", MaxPages)
+}
+
+func parseTools(kind problem.Kind, definitions []jsontext.Value) ([]risk.Tool, error) {
+	if len(definitions) > MaxTools {
+		return nil, kind.Errorf("the list has more than %d tools, which is the limit", MaxTools)
+	}
+	tools := make([]risk.Tool, len(definitions))
+	for i, raw := range definitions {
+		var err error
+		if tools[i], err = risk.ParseTool(raw); err != nil {
+			return nil, kind.Errorf("not a tool list: entry %d is not a tool: %v", i+1, err)
+		}
+	}
+	return tools, nil
+}
