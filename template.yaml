@@ -393,7 +393,10 @@ Resources:
                   ForAllValues:StringLike: {dynamodb:LeadingKeys: ["*#count#*"]}
               - Effect: Allow
                 Action: s3:GetObject
-                Resource: [!Sub "${Bucket.Arn}/*/policies/*", !Sub "${Bucket.Arn}/*/scans/*"]
+                Resource:
+                  - !Sub ${Bucket.Arn}/*/policies/*
+                  - !Sub ${Bucket.Arn}/*/pins/*
+                  - !Sub ${Bucket.Arn}/*/scans/*
               - Effect: Allow
                 Action: secretsmanager:GetSecretValue
                 Resource: !Ref RootSecret

@@ -1,0 +1,84 @@
+MODULE    := github.com/tollgate-mcp/tollgate
+FUNCTIONS := gateway admin worker
+PLATFORMS ?= linux-amd64 linux-arm64 darwin-amd64 darwin-arm64 windows-amd64 windows-arm64
+DIST      ?= dist
+
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+LDFLAGS  = -ldflags='-s -w -X $(MODULE)/pkg/internal/build.version=$(VERSION)'
+RELEASE  = CGO_ENABLED=0 go build -trimpath $(LDFLAGS)
+LAMBDA   = GOOS=linux GOARCH=arm64 $(RELEASE) -tags lambda.norpc
+
+TOLLGATE_TOOLS ?= $(CURDIR)/.tools
+export TOLLGATE_TOOLS
+
+# No check may find real credentials or ask for instance metadata.
+OFFLINE := AWS_EC2_METADATA_DISABLED=true AWS_ACCESS_KEY_ID=dummy AWS_SECRET_ACCESS_KEY=dummy
+
+.PHONY: help run cli build test stack verify tools lint bench install dist deploy clean
+
+help: ## list these targets
+	@sed -n 's/^\([a-z]*\):.*## /\1|/p' Makefile | awk -F'|' '{ printf "  make %-8s %s\n", $$1, $$2 }'
+
+run: cli ## build and start the demo
+	bin/tollgate demo $(if $(LISTEN),--listen $(LISTEN))
+
+# These builds share their compiled packages with `make test`.
+cli:
+	go build $(LDFLAGS) -o bin/ ./pkg/cmd/tollgate
+
+build: cli ## build bin/tollgate, and bin/functions/NAME/bootstrap for this machine
+	for f in $(FUNCTIONS); do go build $(LDFLAGS) -tags lambda.norpc -o bin/functions/$$f/bootstrap ./functions/$$f || exit; done
+
+test: ## run every test that needs only Go; RACE=1 adds the race detector
+	$(OFFLINE) go test $(if $(filter-out 0,$(RACE)),-race) -timeout 20m ./...
+
+stack: build ## run the hosted path on loopback, at LISTEN with TOLLGATE_TOKEN
+	go build -o bin/ ./test/stack/cmd/stack
+	@exec bin/stack
+
+verify: lint ## lint, then run the tests that need other tools
+	$(OFFLINE) go run ./test/tools/cmd/withdynalite "$(TOLLGATE_TOOLS)" go test -tags verify -timeout 40m ./...
+
+tools: ## install the pinned tools of verify into .tools
+	test/tools/install.sh
+
+lint: tools ## run golangci-lint, go vet for three systems, and cfn-lint
+	"$(TOLLGATE_TOOLS)/bin/golangci-lint" run
+	go vet ./...
+	for os in linux darwin windows; do GOOS=$$os go vet -tags verify,testclock ./... || exit; done
+	$(OFFLINE) "$(TOLLGATE_TOOLS)/bin/cfn-lint" template.yaml
+
+bench: ## compare the gateway with bare proxies; ARGS are the benchmark's flags
+	go run ./test/bench $(ARGS)
+
+install: ## put tollgate in GOBIN
+	CGO_ENABLED=0 go install -trimpath $(LDFLAGS) ./pkg/cmd/tollgate
+
+dist: ## build the CLI archives and Lambda zips into dist/, with checksums
+	rm -rf bin/dist
+	for p in $(PLATFORMS); do \
+		GOOS=$${p%-*} GOARCH=$${p#*-} $(RELEASE) -o bin/dist/cli/$$p/ ./pkg/cmd/tollgate || exit; \
+	done
+	for f in $(FUNCTIONS); do $(LAMBDA) -o bin/dist/functions/$$f/bootstrap ./functions/$$f || exit; done
+	go run ./infra/pack -version '$(VERSION)' -from bin/dist -to "$(DIST)"
+	rm -rf bin/dist
+
+deploy: ## build and deploy with the SAM CLI; PARAMS names a file in infra/parameters
+	@command -v sam >/dev/null || { echo 'make deploy needs the AWS SAM CLI: see docs/deploying.md' >&2; exit 1; }
+	infra/deploy.sh $(PARAMS)
+
+clean: ## remove what was built, and keep the tools
+	rm -rf bin dist .aws-sam
+
+# `sam build` calls these, one for each function of template.yaml.
+.PHONY: build-GatewayFunction build-AdminFunction build-WorkerFunction
+bootstrap = $(LAMBDA) -o "$(or $(ARTIFACTS_DIR),$(error ARTIFACTS_DIR is not set))/bootstrap" ./functions/$(1)
+
+build-GatewayFunction:
+	$(call bootstrap,gateway)
+
+build-AdminFunction:
+	$(call bootstrap,admin)
+
+build-WorkerFunction:
+	$(call bootstrap,worker)

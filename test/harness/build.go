@@ -1,0 +1,90 @@
+package harness
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strconv"
+	"sync"
+	"testing"
+
+	"github.com/gofrs/flock"
+
+	"github.com/tollgate-mcp/tollgate/test/tools"
+)
+
+const (
+	raceReport = "WARNING: DATA RACE"
+	// By default a process with the race detector sleeps for a second as it exits.
+	raceOptions = "atexit_sleep_ms=0"
+)
+
+// builds holds a func() error for each package pattern, so that one test process
+// builds each once.
+var builds sync.Map
+
+// Binary returns the path of the CLI, built with the test clock.
+func Binary(t testing.TB) string {
+	t.Helper()
+	return executable(build(t, "./pkg/cmd/tollgate"), "tollgate")
+}
+
+func bootstraps(t testing.TB) func(function string) string {
+	t.Helper()
+	dir := build(t, "./functions/...")
+	return func(function string) string { return executable(dir, function) }
+}
+
+func templatePath(t testing.TB) string { return filepath.Join(tools.Root(t), "template.yaml") }
+
+func executable(dir, name string) string {
+	if runtime.GOOS == "windows" {
+		name += ".exe"
+	}
+	return filepath.Join(dir, name)
+}
+
+// build returns a folder that stays from run to run, so that the go command does
+// not link an unchanged binary again.
+func build(t testing.TB, pattern string) string {
+	t.Helper()
+	root := tools.Root(t)
+	dir := filepath.Join(root, "bin", "test", "race="+strconv.FormatBool(raceDetector))
+	once, _ := builds.LoadOrStore(pattern, sync.OnceValue(func() error { return compile(root, dir, pattern) }))
+	if err := once.(func() error)(); err != nil {
+		t.Fatal(err)
+	}
+	return dir
+}
+
+func compile(root, dir, pattern string) error {
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	// The tests of several packages may be building at once.
+	lock := flock.New(filepath.Join(dir, ".lock"))
+	if err := lock.Lock(); err != nil {
+		return err
+	}
+	defer lock.Close()
+	cmd := exec.Command("go", "build", "-tags=testclock", "-race="+strconv.FormatBool(raceDetector), "-ldflags=-s -w", "-o", dir+string(filepath.Separator), pattern)
+	cmd.Dir = root
+	if out, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("building %s: %w\n%s", pattern, err, out)
+	}
+	return touchSources(root)
+}
+
+// touchSources lists the product's folders. That is how `go test` learns that a
+// cached result depends on code which the test does not import.
+func touchSources(root string) error {
+	for _, dir := range []string{"functions", "pkg", "policies"} {
+		if err := filepath.WalkDir(filepath.Join(root, dir), func(string, fs.DirEntry, error) error { return nil }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
