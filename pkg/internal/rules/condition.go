@@ -1,0 +1,159 @@
+package rules
+
+import (
+	"strings"
+
+	"github.com/tollgate-mcp/tollgate/pkg/internal/rules/tree"
+)
+
+// Condition tests one path or, when Any is set, holds if one of Any does.
+type Condition struct {
+	tree.Pos
+	Any   []*Condition
+	Path  Path
+	Op    string
+	Value *tree.Node
+
+	test       test
+	ignoreCase bool
+	// negated turns test's result round.
+	negated bool
+	// demanded marks a condition that require demands, of every element.
+	demanded bool
+	// ifAbsent is the result for an absent argument; stated, that the author chose it.
+	ifAbsent, stated bool
+	phrase           string
+}
+
+// test judges a value that is present.
+type test func(*value) outcome
+
+// All judges whether every condition holds.
+func All(conditions []*Condition, args *Args) Verdict { return combine(conditions, args, False) }
+
+func combine(conditions []*Condition, args *Args, decisive Truth) Verdict {
+	result := Verdict{Truth: decisive.not()}
+	for _, c := range conditions {
+		if v := c.judge(args); v.Truth.outranks(result.Truth, decisive) {
+			if result = v; v.Truth == decisive {
+				break
+			}
+		}
+	}
+	return result
+}
+
+func (c *Condition) judge(args *Args) Verdict {
+	if c.Any != nil {
+		v := combine(c.Any, args, True)
+		if v.Condition == nil {
+			v.Condition = c
+		}
+		return v
+	}
+	decisive := True
+	if c.demanded {
+		decisive = False
+	}
+	result := outcome{truth: decisive.not()}
+	c.Path.visit(args, func(f found) bool {
+		if o := c.judgeOne(f); o.truth.outranks(result.truth, decisive) {
+			result = o
+		}
+		return result.truth != decisive
+	})
+	if result.truth == Unclear {
+		return Verdict{Unclear, c, problem(c.Path, result.want)}
+	}
+	return Verdict{Truth: result.truth, Condition: c}
+}
+
+func (c *Condition) judgeOne(f found) outcome {
+	switch f.truth {
+	case False:
+		return is(c.ifAbsent)
+	case True:
+		o := c.test(f.value)
+		if c.negated {
+			o.truth = o.truth.not()
+		}
+		return o
+	default:
+		return f.outcome
+	}
+}
+
+// Holds judges a predicate of deny_if or approve_if.
+func (p *Predicate) Holds(args *Args) Verdict { return p.where(args, All(p.Conditions, args)) }
+
+// Broken judges whether a predicate of require applies and is not met.
+func (p *Predicate) Broken(args *Args) Verdict {
+	v := All(p.Conditions, args)
+	v.Truth = v.Truth.not()
+	return p.where(args, v)
+}
+
+func (p *Predicate) where(args *Args, v Verdict) Verdict {
+	if v.Truth == False {
+		return v
+	}
+	if when := All(p.When, args); when.Truth.outranks(v.Truth, False) {
+		return when
+	}
+	return v
+}
+
+// Rule names the predicate in a decision: by the condition that settled it, or its first.
+func (p *Predicate) Rule(v Verdict) string {
+	switch {
+	case v.Condition != nil:
+		return p.ID + "/" + v.Condition.Name()
+	case len(p.Conditions) > 0:
+		return p.ID + "/" + p.Conditions[0].Name()
+	case len(p.When) > 0:
+		return p.ID + "/" + p.When[0].Name()
+	default:
+		return p.ID + "/always"
+	}
+}
+
+// Name is the condition's part of a rule's path: args.amount-gt.
+func (c *Condition) Name() string {
+	if c.Any != nil {
+		return c.Any[0].Name()
+	}
+	return c.Path.Text + "-" + c.Op
+}
+
+// String says in words when the condition holds.
+func (c *Condition) String() string {
+	switch {
+	case c.Any != nil:
+		return "(" + Describe(c.Any, " or ") + ")"
+	case c.stated && c.ifAbsent:
+		return c.Path.Text + " " + c.phrase + " or is absent"
+	default:
+		return c.Path.Text + " " + c.phrase
+	}
+}
+
+// Describe joins the conditions' words.
+func Describe(conditions []*Condition, separator string) string {
+	words := make([]string, len(conditions))
+	for i, c := range conditions {
+		words[i] = c.String()
+	}
+	return strings.Join(words, separator)
+}
+
+// leaves returns the conditions that test a path, from any depth.
+func leaves(conditions []*Condition) []*Condition {
+	var all []*Condition
+	for _, c := range conditions {
+		if c.Any == nil {
+			all = append(all, c)
+		}
+		all = append(all, leaves(c.Any)...)
+	}
+	return all
+}

@@ -1,0 +1,142 @@
+// Package rules is the policy language's model: it reads a document into typed
+// rules, and judges a call's arguments against their conditions.
+//
+// Reading reports every mistake and ignores nothing. Judging never guesses: an
+// argument that an upstream could read in another way is Unclear, which is
+// neither true nor false. Nothing here does I/O, and a Document is not changed
+// once it has been read.
+package rules
+
+import "github.com/tollgate-mcp/tollgate/pkg/internal/rules/tree"
+
+// The bounds on a policy.
+const (
+	MaxBytes         = 1 << 20
+	MaxEntries       = 10_000
+	MaxLimitsPerCall = 16
+)
+
+// The actions of a rule.
+const (
+	ActionAllow    = "allow"
+	ActionDeny     = "deny"
+	ActionApproval = "require_approval"
+)
+
+// Document is a policy, with its includes folded in.
+type Document struct {
+	DefaultAllow bool
+	Shadow       bool
+	Record       []Path
+	Hide         Names
+	// Rules holds the entries of tools and all_tools, the policy's own first.
+	Rules                       []*Rule
+	Resources, Prompts, Methods Access
+
+	exact    map[string][]*Rule
+	patterns []*Rule
+	// spellings counts the exact entries' names that share each Loose form.
+	spellings map[string]int
+}
+
+// Rule is one entry of tools, or all_tools, whose pattern is "*".
+type Rule struct {
+	tree.Pos
+	// ID is the rule's path in the document, such as /tools/create_charge.
+	ID      string
+	Pattern Pattern
+	Except  Names
+	// Admits is false for a rule that only restricts.
+	Admits                     bool
+	Action, Reason             string
+	Require, DenyIf, ApproveIf []*Predicate
+	Limits                     []*Limit
+	// AllTools and Included say where the rule was written.
+	AllTools, Included bool
+}
+
+// Predicate is an entry of require, deny_if or approve_if.
+type Predicate struct {
+	tree.Pos
+	// ID is the path of the list that holds it.
+	ID               string
+	When, Conditions []*Condition
+	Message          string
+}
+
+// Limit is an entry of limits, or a rate_limit. Amounts are in millionths.
+type Limit struct {
+	tree.Pos
+	ID             string
+	Counter, Scope string
+	Window         Window
+	Max, Increment int64
+	From           *Path
+	Per            []Path
+	Conditions     []*Condition
+	// Message is on_deny, or else a description of the limit.
+	Message string
+}
+
+// Access is the resources, prompts or methods section.
+type Access struct {
+	Allow, Deny Names
+}
+
+// Scopes returns the scopes of a limit, narrowest first.
+func Scopes() []string { return []string{"session", "grant", "policy", "server", "global"} }
+
+// Match is what a document says about one tool's name.
+type Match struct {
+	Hidden bool
+	// Admitted is the first rule that admits the tool, if one does.
+	Admitted *Rule
+	// Lookalike is set when an entry matches only if case or outer space is ignored.
+	Lookalike bool
+	// Rules are those that apply: exact entries, then patterns and all_tools.
+	Rules []*Rule
+}
+
+// Match finds the entries that apply to a tool, appending them to buffer. Its
+// cost does not depend on the number of exact entries.
+func (d *Document) Match(name string, buffer []*Rule) Match {
+	loose := Loose(name)
+	m := Match{Rules: append(buffer, d.exact[name]...)}
+	named := len(m.Rules) > 0 && m.Rules[0].Admits
+	m.Hidden = d.Hide.Has(name) || !named && d.Hide.resembles(name, loose)
+	m.Lookalike = !named && d.spellings[loose] > min(len(m.Rules), 1)
+	for _, rule := range d.patterns {
+		switch {
+		case rule.Except.Has(name):
+		case rule.Pattern.Match(name):
+			m.Rules = append(m.Rules, rule)
+		case !named && rule.Pattern.loose.match(loose):
+			m.Lookalike = true
+		}
+	}
+	for _, rule := range m.Rules {
+		if rule.Admits {
+			m.Admitted = rule
+			break
+		}
+	}
+	return m
+}
+
+// Offers reports whether the matched tool is listed, and judged by its rules.
+func (d *Document) Offers(m Match) bool {
+	return !m.Hidden && !m.Lookalike && (d.DefaultAllow || m.Admitted != nil)
+}
+
+func (d *Document) add(rule *Rule) {
+	d.Rules = append(d.Rules, rule)
+	if !rule.Pattern.Exact() {
+		d.patterns = append(d.patterns, rule)
+		return
+	}
+	name := rule.Pattern.Text
+	if d.exact[name] == nil {
+		d.spellings[Loose(name)]++
+	}
+	d.exact[name] = append(d.exact[name], rule)
+}

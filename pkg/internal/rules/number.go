@@ -1,0 +1,124 @@
+package rules
+
+import (
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/cockroachdb/apd/v3"
+
+	"github.com/tollgate-mcp/tollgate/pkg/internal/rules/tree"
+)
+
+// Amounts are counted in millionths.
+const (
+	Unit      int64 = 1_000_000
+	MaxAmount       = 1_000_000_000_000 * Unit
+)
+
+const (
+	maxNumberLength = 1000
+	maxExponent     = 1000
+	// floatDigits is how many digits always survive a float64.
+	floatDigits = 15
+	wantSmaller = "it must have at most 1,000 characters and an exponent within ±1,000"
+)
+
+// number is an argument in the two ways that upstreams read it.
+type number struct {
+	exact *apd.Decimal
+	// float is the shortest decimal that names the nearest float64.
+	float *apd.Decimal
+}
+
+// decimal reads a JSON number, or the result of plainNumber, within the bounds on size.
+func decimal(text string) (*apd.Decimal, bool) {
+	if len(text) > maxNumberLength {
+		return nil, false
+	}
+	if small, err := strconv.ParseInt(text, 10, 64); err == nil {
+		return apd.New(small, 0), true
+	}
+	if i := strings.IndexAny(text, "eE"); i >= 0 {
+		if e, err := strconv.Atoi(text[i+1:]); err != nil || e > maxExponent || e < -maxExponent {
+			return nil, false
+		}
+	}
+	d, _, err := apd.NewFromString(text)
+	return d, err == nil
+}
+
+// plainNumber turns digits with at most a sign and a point into a JSON number.
+func plainNumber(s string) (string, bool) {
+	sign := ""
+	if s != "" && (s[0] == '-' || s[0] == '+') {
+		sign, s = strings.TrimPrefix(s[:1], "+"), s[1:]
+	}
+	whole, fraction, _ := strings.Cut(s, ".")
+	if digits := whole + fraction; digits == "" || strings.Trim(digits, "0123456789") != "" {
+		return "", false
+	}
+	if whole = strings.TrimLeft(whole, "0"); whole == "" {
+		whole = "0"
+	}
+	if fraction == "" {
+		return sign + whole, true
+	}
+	return sign + whole + "." + fraction, true
+}
+
+// number reads a JSON number or a string of plain digits, or says what was wanted.
+func (v *value) number() (n number, want string) {
+	text, ok := string(v.raw), v.kind() == tree.Number
+	if v.kind() == tree.String {
+		text, ok = plainNumber(v.text())
+	}
+	if !ok {
+		return n, "it must be a number, not " + v.kind().String()
+	}
+	if n.exact, ok = decimal(text); !ok {
+		return n, wantSmaller
+	}
+	if n.float = n.exact; len(text) > floatDigits || strings.ContainsAny(text, "eE") {
+		n.float = asFloat(text)
+	}
+	return n, ""
+}
+
+func asFloat(text string) *apd.Decimal {
+	f, _ := strconv.ParseFloat(text, 64) // out of range gives an infinity
+	if math.IsInf(f, 0) {
+		return &apd.Decimal{Form: apd.Infinite, Negative: f < 0}
+	}
+	d, _ := decimal(strconv.FormatFloat(f, 'e', -1, 64))
+	return d
+}
+
+func (n number) judge(holds func(*apd.Decimal) bool) outcome {
+	return agreed(is(holds(n.exact)), is(holds(n.float)), "it has more digits than a 64-bit float keeps, and the result depends on them")
+}
+
+// millionths rounds up a number that is not negative. What no limit can hold
+// becomes MaxAmount+1.
+func millionths(d *apd.Decimal) (amount int64, exact bool) {
+	if d.Cmp(apd.New(MaxAmount/Unit, 0)) > 0 {
+		return MaxAmount + 1, true
+	}
+	var scaled, whole, fraction apd.Decimal
+	scaled.Set(d).Exponent += 6
+	scaled.Modf(&whole, &fraction)
+	amount, err := whole.Int64()
+	if err != nil {
+		return MaxAmount + 1, true
+	}
+	if !fraction.IsZero() {
+		amount++
+	}
+	return amount, fraction.IsZero()
+}
+
+// FormatAmount writes millionths as a decimal with no needless digits.
+func FormatAmount(amount int64) string {
+	d, _ := new(apd.Decimal).Reduce(apd.New(amount, -6))
+	return d.Text('f')
+}

@@ -1,0 +1,189 @@
+package rules
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/tollgate-mcp/tollgate/pkg/internal/rules/tree"
+)
+
+// Keys returns the keys of each kind of object in a policy, in canonical order.
+func Keys(object string) []string {
+	switch object {
+	case "policy":
+		return []string{"$schema", "version", "description", "default", "mode", "record", "hide", "all_tools", "tools", "resources", "prompts", "methods", "include"}
+	case "included":
+		return append([]string{"name"}, Keys("policy")...)
+	case "rule":
+		return []string{"action", "reason", "except", "require", "deny_if", "approve_if", "rate_limit", "limits"}
+	case "predicate":
+		return []string{"when", "conditions", "on_deny"}
+	case "condition":
+		return []string{"path", "op", "value", "ignore_case", "if_absent", "any"}
+	case "limit":
+		return []string{"counter", "window", "max", "scope", "increment", "increment_from", "per", "conditions", "on_deny"}
+	case "rate":
+		return []string{"max", "window"}
+	case "access":
+		return []string{"allow", "deny"}
+	default:
+		return nil
+	}
+}
+
+type reader struct {
+	*tree.Reader
+	doc *Document
+	// included names the include being read, whose rules never admit.
+	included string
+	includes map[string]bool
+}
+
+// Load reads a policy from its stored JSON.
+func Load(stored []byte) (*Document, error) {
+	root, err := tree.ParseJSON(stored)
+	if err != nil {
+		return nil, fmt.Errorf("reading the policy: %w", err)
+	}
+	var notes tree.Reader
+	if doc := Read(root, &notes); doc != nil {
+		return doc, nil
+	}
+	return nil, errors.New("reading the policy: " + notes.Errors[0].Message)
+}
+
+// Read reads a policy, and leaves root in canonical form. It returns nil if
+// notes holds any error by the end.
+func Read(root *tree.Node, notes *tree.Reader) *Document {
+	d := &Document{exact: map[string][]*Rule{}, spellings: map[string]int{}}
+	r := &reader{Reader: notes, doc: d, includes: map[string]bool{}}
+	if !r.Object(root, "the policy", Keys("policy")...) {
+		return nil
+	}
+	r.Need(root, "the policy", "version", `"1"`)
+	r.Need(root, "the policy", "default", `"deny"`)
+	d.DefaultAllow, d.Shadow, d.Record = r.settings(root)
+	r.sections(root)
+	if len(d.Rules) > MaxEntries {
+		entries := slices.DeleteFunc(slices.Clone(d.Rules), func(rule *Rule) bool { return rule.AllTools })
+		if len(entries) > MaxEntries {
+			r.Errorf(entries[MaxEntries].Pos, "a policy holds at most 10,000 tool entries; use patterns")
+		}
+	}
+	r.checkCounters()
+	r.checkLimitsPerCall()
+	if len(r.Errors) > 0 {
+		return nil
+	}
+	return d
+}
+
+func (r *reader) settings(n *tree.Node) (defaultAllow, shadow bool, record []Path) {
+	if v := n.Get("version"); v != nil {
+		if text := strings.TrimSpace(v.Text); text != "1" && text != "1.0" {
+			r.Errorf(v.Pos, `the version must be "1", not %s`, v.Describe())
+		}
+		v.Kind, v.Text = tree.String, "1"
+	}
+	r.Text(n.Get("$schema"), `"$schema"`)
+	r.Text(n.Get("description"), `"description"`)
+	for _, item := range r.oneOrMore(n.Get("record"), `"record"`) {
+		record = append(record, r.path(item))
+	}
+	return r.Word(n.Get("default"), `"default"`, "allow", "deny") == "allow",
+		r.Word(n.Get("mode"), `"mode"`, "enforce", "shadow") == "shadow", record
+}
+
+func (r *reader) sections(n *tree.Node) {
+	r.names(&r.doc.Hide, n.Get("hide"), `"hide"`)
+	r.tools(n.Get("tools"))
+	if all := n.Get("all_tools"); all != nil {
+		r.allTools(all)
+	}
+	r.access(&r.doc.Resources, n.Get("resources"), `"resources"`)
+	r.access(&r.doc.Prompts, n.Get("prompts"), `"prompts"`)
+	r.access(&r.doc.Methods, n.Get("methods"), `"methods"`)
+	for _, item := range r.List(n.Get("include"), `"include"`) {
+		r.include(item)
+	}
+}
+
+// include reads a file that has been put in the place of its path.
+func (r *reader) include(n *tree.Node) {
+	if n.Kind == tree.String {
+		r.Errorf(n.Pos, "the included file %s has not been read", tree.Quote(n.Text))
+		return
+	}
+	if !r.Object(n, "an included policy", Keys("included")...) {
+		return
+	}
+	inner := *r
+	inner.included = r.Name(r.Need(n, "an included policy", "name", `"base"`), "an included policy's name")
+	if inner.included == "" {
+		return
+	}
+	if r.includes[inner.included] {
+		r.Errorf(n.Pos, "two included policies are named %s", tree.Quote(inner.included))
+	}
+	r.includes[inner.included] = true
+	defaultAllow, shadow, record := inner.settings(n)
+	if n.Get("default") != nil && !defaultAllow && r.doc.DefaultAllow {
+		r.Warnf(n.Get("default").Pos, "an included file's default has no effect: the including policy allows what it does not name")
+	}
+	if shadow || record != nil {
+		r.Warnf(n.Pos, `an included file's "mode" and "record" have no effect; set them in the including policy`)
+	}
+	inner.sections(n)
+}
+
+func (r *reader) tools(n *tree.Node) {
+	if n != nil && n.Kind == tree.Null {
+		n.Kind = tree.Object
+	}
+	if !r.Is(n, tree.Object, `"tools"`) {
+		return
+	}
+	for i := range n.Members {
+		n.Members[i].Key = strings.TrimSpace(n.Members[i].Key)
+	}
+	slices.SortStableFunc(n.Members, func(a, b tree.Member) int { return strings.Compare(a.Key, b.Key) })
+	for i, m := range n.Members {
+		if i > 0 && m.Key == n.Members[i-1].Key {
+			r.Errorf(m.Pos, "the tool %s is repeated; merge the two", tree.Quote(m.Key))
+		}
+		r.tool(r.pattern(m.New(tree.String, m.Key), "a tool's name"), m.Value)
+	}
+}
+
+func (r *reader) access(a *Access, n *tree.Node, what string) {
+	if !r.Object(n, what, Keys("access")...) {
+		return
+	}
+	r.names(&a.Deny, n.Get("deny"), `"deny"`)
+	if r.included == "" {
+		r.names(&a.Allow, n.Get("allow"), `"allow"`)
+	} else if allow := n.Get("allow"); allow != nil {
+		r.names(new(Names), allow, `"allow"`)
+		r.Warnf(allow.Pos, `"allow" has no effect in an included file, which only restricts`)
+	}
+}
+
+func (r *reader) names(names *Names, n *tree.Node, what string) {
+	for _, item := range r.oneOrMore(n, what) {
+		names.add(r.pattern(item, "an entry of "+what))
+	}
+}
+
+func (r *reader) pattern(n *tree.Node, what string) Pattern {
+	text := r.Name(n, what)
+	switch {
+	case strings.ContainsFunc(text, func(c rune) bool { return unicode.IsControl(c) || unicode.Is(unicode.Cf, c) }):
+		r.Errorf(n.Pos, "%s holds an invisible character", tree.Quote(text))
+	case !strings.Contains(text, ":") && (strings.ContainsAny(text, "^$|?[,") || text == ".*" || strings.Contains(text, "_.*")):
+		r.Warnf(n.Pos, "%s is one name, read literally but for *, which matches any run of characters", tree.Quote(text))
+	}
+	return newPattern(text, n.Pos)
+}

@@ -1,0 +1,119 @@
+package rules
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"strings"
+
+	"github.com/cockroachdb/apd/v3"
+
+	"github.com/tollgate-mcp/tollgate/pkg/internal/rules/tree"
+)
+
+// Usage is what one call takes from one limit.
+type Usage struct {
+	// Verdict is True when the limit counts the call.
+	Verdict
+	Amount int64
+	// Per is a hash of the call's per values, or empty.
+	Per string
+}
+
+// Usage judges whether the limit counts a call, and by how much.
+func (l *Limit) Usage(args *Args) Usage {
+	u := Usage{Verdict: All(l.Conditions, args), Amount: l.Increment}
+	if u.Truth == True && l.From != nil {
+		u.Amount, u.Verdict = sum(*l.From, args)
+	}
+	if u.Truth == True && len(l.Per) > 0 {
+		u.Per, u.Verdict = partition(l.Per, args)
+	}
+	return u
+}
+
+// needed passes each value at p to use, which returns what it wanted instead, if anything.
+func needed(p Path, args *Args, use func(*value) string) Verdict {
+	result := is(true)
+	p.visit(args, func(f found) bool {
+		if result = f.outcome; f.truth == False {
+			result = unclear("a limit counts by it, so it must be given")
+		} else if f.truth == True {
+			if want := use(f.value); want != "" {
+				result = unclear(want)
+			}
+		}
+		return result.truth == True
+	})
+	if result.truth == Unclear {
+		return Verdict{Problem: problem(p, result.want)}
+	}
+	return Verdict{Truth: result.truth}
+}
+
+func sum(p Path, args *Args) (int64, Verdict) {
+	var total apd.Decimal
+	verdict := needed(p, args, func(v *value) string {
+		n, want := v.number()
+		if want != "" {
+			return want
+		}
+		if n.exact.Sign() < 0 {
+			return "it must not be negative"
+		}
+		if _, err := apd.BaseContext.Add(&total, &total, n.exact); err != nil {
+			return wantSmaller
+		}
+		return ""
+	})
+	amount, _ := millionths(&total)
+	return amount, verdict
+}
+
+// partition hashes values alone, so that tools which name one thing
+// differently (customer, customer_id) can share a counter.
+func partition(paths []Path, args *Args) (string, Verdict) {
+	var joined []byte
+	for _, p := range paths {
+		verdict := needed(p, args, func(v *value) string {
+			identity, want := v.identity()
+			joined = tree.AppendString(joined, identity)
+			return want
+		})
+		if verdict.Truth != True {
+			return "", verdict
+		}
+	}
+	hash := sha256.Sum256(joined)
+	return hex.EncodeToString(hash[:16]), Verdict{Truth: True}
+}
+
+// identity gives one spelling to 7, 7.0, "7" and " 07", and to "Acme" and
+// "acme", so that respelling a value opens no new count.
+func (v *value) identity() (identity, want string) {
+	text := string(v.raw)
+	switch v.kind() {
+	case tree.Bool:
+		return text, ""
+	case tree.String:
+		loose := Loose(v.text())
+		digits, numeric := plainNumber(loose)
+		if !numeric || len(digits) > maxNumberLength {
+			return loose, ""
+		}
+		if text = digits; !strings.Contains(digits, ".") && digits != "-0" {
+			return digits, "" // a long id in a string keeps every digit
+		}
+	case tree.Number:
+		if _, ok := decimal(text); !ok {
+			return "", wantSmaller
+		}
+	default:
+		return "", "it must be a string, a number or a boolean, not " + v.kind().String()
+	}
+	d := asFloat(text)
+	if d.IsZero() {
+		return "0", ""
+	}
+	d.Reduce(d)
+	return d.Text('f'), ""
+}

@@ -1,0 +1,228 @@
+package policy
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/tollgate-mcp/tollgate/pkg/internal/rules"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/rules/tree"
+)
+
+const (
+	ruleNoPolicy      = "(no policy)"
+	ruleHidden        = "(hidden)"
+	ruleDefaultDeny   = "(default deny)"
+	ruleDefaultAllow  = "(default allow)"
+	ruleAmbiguous     = "(ambiguous name)"
+	ruleTooManyLimits = "(too many limits)"
+)
+
+func (p *Policy) decide(req Request, args *rules.Args, now time.Time) (d Decision, determined bool) {
+	if p.none() {
+		return Decision{Rule: ruleNoPolicy, Message: "This key has no policy, so every call is refused. Ask its owner to attach one."}, true
+	}
+	if req.Kind != Tool {
+		return p.decideAccess(req.Kind, req.Name), true
+	}
+	var buffer [4]*rules.Rule
+	match := p.doc.Match(req.Name, buffer[:0])
+	if !p.doc.Offers(match) {
+		return unavailable("tool", req.Name, p.whyNotOffered(match)), true
+	}
+	c := call{Request: req, args: args, decision: Decision{Effect: Allow, Rule: ruleDefaultAllow}}
+	if match.Admitted != nil {
+		c.decision.Rule = match.Admitted.ID
+	}
+	if c.deniedByAction(match.Rules) || c.deniedByArguments(match.Rules) || c.deniedAskingApproval(match.Rules) || c.deniedCounting(match.Rules, now) {
+		return c.decision, true
+	}
+	if c.undetermined != "" {
+		return Decision{Rule: c.undetermined, Message: "The rule reads a value that was not recorded."}, false
+	}
+	return c.decision, true
+}
+
+func (p *Policy) whyNotOffered(match rules.Match) string {
+	switch {
+	case match.Hidden:
+		return ruleHidden
+	case match.Admitted == nil && !p.doc.DefaultAllow:
+		return ruleDefaultDeny
+	default:
+		return ruleAmbiguous
+	}
+}
+
+func unavailable(noun, name, rule string) Decision {
+	return Decision{Rule: rule, Message: "The " + noun + " " + tree.Quote(name) + " is not allowed by this agent's policy."}
+}
+
+func (p *Policy) decideAccess(kind Kind, name string) Decision {
+	noun, ruling, entry := "request", rules.Denied, ""
+	switch kind {
+	case Resource, ResourceTemplate:
+		noun = "resource"
+		ruling, entry = p.doc.Resources.URI(name)
+	case Prompt:
+		noun = "prompt"
+		ruling, entry = p.doc.Prompts.Name(name)
+	case Method:
+		noun = "method"
+		ruling, entry = p.doc.Methods.Name(name)
+	default:
+		return unavailable(noun, name, ruleDefaultDeny)
+	}
+	switch {
+	case ruling == rules.Denied:
+		return unavailable(noun, name, "/"+noun+"s/deny/"+entry)
+	case ruling == rules.Ambiguous:
+		return unavailable(noun, name, ruleAmbiguous)
+	case ruling == rules.Allowed:
+		return Decision{Effect: Allow, Rule: "/" + noun + "s/allow/" + entry}
+	case p.doc.DefaultAllow:
+		return Decision{Effect: Allow, Rule: ruleDefaultAllow}
+	default:
+		return unavailable(noun, name, ruleDefaultDeny)
+	}
+}
+
+// call is a tool call on its way through its rules. Each stage reports whether it refused.
+type call struct {
+	Request
+	args     *rules.Args
+	decision Decision
+	// undetermined is the first rule that needed a value which was not recorded.
+	undetermined string
+}
+
+func (c *call) deny(rule, message string) bool {
+	c.decision = Decision{Rule: rule, Message: message}
+	return true
+}
+
+// deniedAsUnclear deals with a verdict that is neither true nor false. A value
+// that was not recorded refuses nothing yet: a later rule may refuse regardless.
+func (c *call) deniedAsUnclear(v rules.Verdict, rule string) bool {
+	if v.Truth == rules.Unknown {
+		c.undetermined = cmp.Or(c.undetermined, rule)
+	}
+	return v.Truth == rules.Unclear && c.deny(rule, v.Problem)
+}
+
+func (c *call) deniedByAction(matched []*rules.Rule) bool {
+	for _, rule := range matched {
+		if rule.Action == rules.ActionDeny {
+			return c.deny(rule.ID+"/action", cmp.Or(rule.Reason, "The tool "+tree.Quote(c.Name)+" is denied by this agent's policy."))
+		}
+	}
+	return false
+}
+
+func (c *call) deniedByArguments(matched []*rules.Rule) bool {
+	for _, rule := range matched {
+		for _, p := range rule.Require {
+			if c.deniedBy(p, p.Broken(c.args), "is allowed only if") {
+				return true
+			}
+		}
+	}
+	for _, rule := range matched {
+		for _, p := range rule.DenyIf {
+			if c.deniedBy(p, p.Holds(c.args), "is refused") {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (c *call) deniedBy(p *rules.Predicate, v rules.Verdict, consequence string) bool {
+	switch v.Truth {
+	case rules.False:
+		return false
+	case rules.True:
+		return c.deny(p.Rule(v), c.explain(p, v, consequence))
+	default:
+		return c.deniedAsUnclear(v, p.Rule(v))
+	}
+}
+
+// explain gives the predicate's own text, or else puts it into words.
+func (c *call) explain(p *rules.Predicate, v rules.Verdict, consequence string) string {
+	if p.Message != "" {
+		return p.Message
+	}
+	text := "A call of " + tree.Quote(c.Name) + " " + consequence
+	if v.Condition != nil {
+		return text + " " + v.Condition.String() + "."
+	}
+	if conditions := slices.Concat(p.When, p.Conditions); len(conditions) > 0 {
+		text += " when " + rules.Describe(conditions, " and ")
+	}
+	return text + "."
+}
+
+// deniedAskingApproval reads every predicate even after one has asked for a
+// person, because an argument that cannot be judged refuses the call.
+func (c *call) deniedAskingApproval(matched []*rules.Rule) bool {
+	for _, rule := range matched {
+		if rule.Action == rules.ActionApproval {
+			c.ask(rule.ID+"/action", cmp.Or(rule.Reason, "A call of "+tree.Quote(c.Name)+" needs a person's approval."))
+		}
+		for _, p := range rule.ApproveIf {
+			if v := p.Holds(c.args); v.Truth == rules.True {
+				c.ask(p.Rule(v), c.explain(p, v, "needs a person's approval"))
+			} else if v.Truth != rules.False && c.deniedAsUnclear(v, p.Rule(v)) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (c *call) ask(rule, message string) {
+	if c.decision.Effect == Allow {
+		c.decision = Decision{Effect: Approval, Rule: rule, Message: message}
+	}
+}
+
+func (c *call) deniedCounting(matched []*rules.Rule, now time.Time) bool {
+	limits := 0
+	for _, rule := range matched {
+		limits += len(rule.Limits)
+	}
+	c.decision.Charges = slices.Grow(c.decision.Charges, min(limits, rules.MaxLimitsPerCall))
+	for _, rule := range matched {
+		for _, l := range rule.Limits {
+			if usage := l.Usage(c.args); usage.Truth == rules.True {
+				c.charge(l, usage, now)
+			} else if c.deniedAsUnclear(usage.Verdict, l.ID) {
+				return true
+			}
+		}
+	}
+	if len(c.decision.Charges) > rules.MaxLimitsPerCall {
+		return c.deny(ruleTooManyLimits, "The policy puts more than 16 limits on this call. Ask its owner to remove some.")
+	}
+	sortCharges(c.decision.Charges)
+	return false
+}
+
+func (c *call) charge(l *rules.Limit, usage rules.Usage, now time.Time) {
+	charge := newCharge(l, now)
+	charge.Per, charge.Amount = usage.Per, Amount(usage.Amount)
+	if l.From != nil {
+		charge.Refundable = charge.Amount
+	}
+	if charge.Scope == ScopeSession && !c.InSession {
+		charge.Scope = ScopeGrant
+	}
+	for i := range c.decision.Charges {
+		if held := &c.decision.Charges[i]; held.counter() == charge.counter() {
+			held.merge(charge)
+			return
+		}
+	}
+	c.decision.Charges = append(c.decision.Charges, charge)
+}

@@ -1,0 +1,135 @@
+package policy
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/tollgate-mcp/tollgate/pkg/internal/rules"
+)
+
+// Effect is what a decision says to do.
+type Effect int
+
+// The effects. Deny is the zero value.
+const (
+	Deny Effect = iota
+	// Allow lets the call through if every charge has room.
+	Allow
+	// Approval is Allow, once a person has agreed.
+	Approval
+)
+
+// String returns deny, allow or approval.
+func (e Effect) String() string {
+	switch e {
+	case Allow:
+		return "allow"
+	case Approval:
+		return "approval"
+	default:
+		return "deny"
+	}
+}
+
+// Decision is a policy's answer to a request.
+type Decision struct {
+	Effect Effect
+	// Rule names what decided: a path such as /tools/refund/deny_if/args.amount-gt,
+	// or one of (no policy), (hidden), (default deny), (default allow),
+	// (ambiguous name) and (too many limits).
+	Rule string
+	// Message is for the agent, and empty for Allow. Unlike Rule, it does not
+	// tell a hidden tool from one that the policy leaves out.
+	Message string
+	// Charges names distinct counters, narrowest scope and shortest window
+	// first. It is empty for Deny.
+	Charges []Charge
+}
+
+// Scope says who shares a count.
+type Scope string
+
+// The scopes, narrowest first.
+const (
+	ScopeSession Scope = "session"
+	ScopeGrant   Scope = "grant"
+	ScopePolicy  Scope = "policy"
+	ScopeServer  Scope = "server"
+	// ScopeGlobal is the whole tenant.
+	ScopeGlobal Scope = "global"
+)
+
+// Amount is a quantity in millionths: one call is 1,000,000.
+type Amount int64
+
+// String returns the quantity as a decimal, such as 30 or 0.25.
+func (a Amount) String() string { return rules.FormatAmount(int64(a)) }
+
+// PerEach is the Per of a limit with per in the result of Limits.
+const PerEach = "*"
+
+// Charge is what a call takes from one counter. The call may pass only while
+// the count plus Amount is at most Max, so never when Amount exceeds Max.
+type Charge struct {
+	Counter string
+	// Scope is never ScopeSession for a request outside a session.
+	Scope Scope
+	// Window is second, minute, hour, day, week, month, total, or a number of
+	// seconds that none of those words stands for.
+	Window string
+	// Start and End bound the present window, in UTC. They are zero for total.
+	Start, End time.Time
+	// Per is a hash of the call's per values, or empty.
+	Per         string
+	Amount, Max Amount
+	// Refundable is the part of Amount that comes back when the upstream says
+	// that it did not run the call.
+	Refundable Amount
+	// Rule and Message are for the refusal when there is no room. Message does
+	// not say when to retry.
+	Rule, Message string
+}
+
+func newCharge(l *rules.Limit, now time.Time) Charge {
+	c := Charge{Counter: l.Counter, Scope: Scope(l.Scope), Window: l.Window.Name, Max: Amount(l.Max), Rule: l.ID, Message: l.Message}
+	c.Start, c.End = l.Window.Span(now)
+	return c
+}
+
+// counter is what charges of one count have in common.
+type counter struct {
+	name, window, per string
+	scope             Scope
+}
+
+func (c *Charge) counter() counter { return counter{c.Counter, c.Window, c.Per, c.Scope} }
+
+// merge folds in another charge of the same counter: the larger amount is paid
+// once. Their Max can differ where a session's limit has become the grant's.
+func (c *Charge) merge(other Charge) {
+	stays := max(c.Amount-c.Refundable, other.Amount-other.Refundable)
+	if other.Max < c.Max || other.Max == c.Max && other.Amount > c.Amount {
+		c.Max, c.Rule, c.Message = other.Max, other.Rule, other.Message
+	}
+	c.Amount = max(c.Amount, other.Amount)
+	c.Refundable = c.Amount - stays
+}
+
+func (c *Charge) length() time.Duration {
+	if c.End.IsZero() {
+		return math.MaxInt64
+	}
+	return c.End.Sub(c.Start)
+}
+
+func sortCharges(charges []Charge) {
+	scopes := rules.Scopes()
+	slices.SortStableFunc(charges, func(a, b Charge) int {
+		if a.Scope != b.Scope {
+			return slices.Index(scopes, string(a.Scope)) - slices.Index(scopes, string(b.Scope))
+		}
+		return cmp.Compare(a.length(), b.length())
+	})
+}

@@ -1,0 +1,126 @@
+// Package policy decides what an agent may do. Compile a policy's stored JSON
+// once; then Evaluate is a pure function of a request and a time, safe for
+// concurrent use. It does no I/O and counts nothing: a decision lists the
+// counters that the caller must charge.
+//
+// It fails closed. The zero Decision denies, a nil *Policy refuses every
+// request, and an argument that a rule reads but cannot judge refuses the call.
+//
+// Package source reads policies as people write them.
+package policy
+
+import (
+	"time"
+
+	"github.com/tollgate-mcp/tollgate/pkg/internal/rules"
+)
+
+// Policy is a compiled policy. A nil *Policy is "no policy" in every method.
+type Policy struct {
+	doc *rules.Document
+}
+
+// Compile reads a policy's stored JSON, as source.File.JSON holds it.
+func Compile(stored []byte) (*Policy, error) {
+	doc, err := rules.Load(stored)
+	if err != nil {
+		return nil, err
+	}
+	return &Policy{doc}, nil
+}
+
+func (p *Policy) none() bool { return p == nil || p.doc == nil }
+
+// Kind is what a request's name names.
+type Kind int
+
+// The kinds of request.
+const (
+	Tool Kind = iota
+	// Resource is a resource's URI.
+	Resource
+	// ResourceTemplate is a URI template. Its text, braces included, is matched as a URI.
+	ResourceTemplate
+	Prompt
+	// Method is a JSON-RPC method that the gateway does not know.
+	Method
+)
+
+// Request is what an agent asks for.
+type Request struct {
+	Kind Kind
+	Name string
+	// Args is a tool call's arguments, a JSON object; nil is {}. It is parsed
+	// only if a rule reads it.
+	Args []byte
+	// InSession says whether the request belongs to an MCP session.
+	InSession bool
+}
+
+// Evaluate decides a request at the time now. It decides alike in shadow mode:
+// acting on Shadow is the caller's part.
+func (p *Policy) Evaluate(req Request, now time.Time) Decision {
+	d, _ := p.decide(req, rules.NewArgs(req.Args), now)
+	return d
+}
+
+// Replay decides a past request, whose Args is what Recorded returned for it
+// under any policy, or nil if nothing was kept. If the effect or a charge
+// depends on a value that was not kept, determined is false, and the decision
+// is a refusal that names the first rule to need such a value.
+func (p *Policy) Replay(req Request, now time.Time) (d Decision, determined bool) {
+	return p.decide(req, rules.Restore(req.Args), now)
+}
+
+// Lists reports whether a list of this kind shows the name. A tool whose action
+// is deny is shown, so that the agent can learn the reason.
+func (p *Policy) Lists(kind Kind, name string) bool {
+	switch {
+	case p.none():
+		return false
+	case kind == Tool:
+		return p.doc.Offers(p.doc.Match(name, nil))
+	default:
+		return p.decideAccess(kind, name).Effect == Allow
+	}
+}
+
+// Shadow reports whether the policy's decisions are to be recorded and not enforced.
+func (p *Policy) Shadow() bool { return !p.none() && p.doc.Shadow }
+
+// Recorded returns the argument values that the policy's record setting keeps,
+// or nil if it has none. The result is at most 64 KiB of JSON:
+//
+//	{"args": {"amount": 500}, "not_kept": ["args.note"]}
+//
+// An argument that appears in neither part was absent.
+func (p *Policy) Recorded(args []byte) []byte {
+	if p.none() || len(p.doc.Record) == 0 {
+		return nil
+	}
+	return rules.Record(p.doc.Record, rules.NewArgs(args))
+}
+
+// Limits returns every distinct counter in its window at now, with Amount 0, in
+// the order of a decision's charges. A limit with per is many counts and not
+// one: its Per is PerEach.
+func (p *Policy) Limits(now time.Time) []Charge {
+	if p.none() {
+		return nil
+	}
+	var all []Charge
+	seen := map[counter]bool{}
+	for _, rule := range p.doc.Rules {
+		for _, l := range rule.Limits {
+			c := newCharge(l, now)
+			if len(l.Per) > 0 {
+				c.Per = PerEach
+			}
+			if !seen[c.counter()] {
+				seen[c.counter()], all = true, append(all, c)
+			}
+		}
+	}
+	sortCharges(all)
+	return all
+}

@@ -1,0 +1,161 @@
+// Package source reads a policy as people write it: JSON with comments and
+// trailing commas, or YAML, in the usual encodings, in Tollgate's dialect or
+// Intercept's. It reports every mistake at once, each with its place, and
+// ignores nothing: a file that it accepts means what it says.
+package source
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/tollgate-mcp/tollgate/pkg/internal/rules"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/rules/syntax"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/rules/tree"
+	"github.com/tollgate-mcp/tollgate/pkg/policy"
+)
+
+// Options says where a text came from. The zero value works.
+type Options struct {
+	// Name is the file's name in diagnostics.
+	Name string
+	// Include returns an included file. Its path has forward slashes and, unless
+	// absolute, starts from the policy's folder. If nil, includes are errors.
+	Include func(path string) ([]byte, error)
+}
+
+// File is a valid policy.
+type File struct {
+	// JSON is the canonical form, with includes folded in: what policy.Compile
+	// takes, and itself a policy that Parse reads to the same JSON.
+	JSON []byte
+	// Text is the author's text, as UTF-8.
+	Text []byte
+	// Includes holds each included file, as UTF-8, by the path that Include was asked for.
+	Includes map[string][]byte
+	Policy   *policy.Policy
+	Warnings []Diagnostic
+}
+
+// Parse reads a policy. Its error is a Diagnostics.
+func Parse(text []byte, opts Options) (*File, error) {
+	p := &parser{opts: opts, file: &File{}}
+	var doc *rules.Document
+	root, utf8Text := p.document(opts.Name, text, false)
+	if root != nil {
+		p.fold(root, []string{filepath.Base(opts.Name)})
+		doc = rules.Read(root, &p.Reader)
+	}
+	if doc == nil {
+		return nil, diagnostics(p.Errors, opts.Name)
+	}
+	doc.Lint(&p.Reader)
+	f := p.file
+	f.JSON, f.Text, f.Warnings = root.JSON(), utf8Text, diagnostics(p.Warnings, opts.Name)
+	var err error
+	if len(f.JSON) > maxFoldedBytes {
+		err = errTooLarge
+	} else if f.Policy, err = policy.Compile(f.JSON); err == nil {
+		return f, nil
+	}
+	return nil, Diagnostics{{File: opts.Name, Line: 1, Column: 1, Message: err.Error()}}
+}
+
+// ReadFile reads the policy at path, and its includes from beside it.
+func ReadFile(path string) (*File, error) {
+	text, err := readBounded(path)
+	if err != nil {
+		return nil, fmt.Errorf("reading the policy: %w", err)
+	}
+	return Parse(text, Options{Name: path, Include: func(included string) ([]byte, error) {
+		if included = filepath.FromSlash(included); !filepath.IsAbs(included) {
+			included = filepath.Join(filepath.Dir(path), included)
+		}
+		return readBounded(included)
+	}})
+}
+
+// readBounded reads just enough of an oversized file for Parse to refuse it.
+func readBounded(path string) ([]byte, error) {
+	f, err := os.Open(filepath.Clean(path))
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = f.Close() }()
+	return io.ReadAll(io.LimitReader(f, maxEncodedBytes+1))
+}
+
+const (
+	// maxEncodedBytes leaves room for the largest policy in UTF-16.
+	maxEncodedBytes = 2*rules.MaxBytes + 2
+	// maxFoldedBytes leaves room for what shorthand and YAML grow by as JSON.
+	maxFoldedBytes = 4 * rules.MaxBytes
+)
+
+var errTooLarge = fmt.Errorf("a policy, with its includes, holds at most %d MiB", rules.MaxBytes>>20)
+
+type parser struct {
+	tree.Reader
+	opts Options
+	file *File
+	// size is that of the texts read so far.
+	size int
+}
+
+// document reads one file into a tree in Tollgate's dialect, or returns nil.
+func (p *parser) document(name string, data []byte, included bool) (root *tree.Node, text []byte) {
+	if len(data) <= maxEncodedBytes {
+		root, text = syntax.Parse(name, data, &p.Reader)
+	}
+	if p.size += len(text); len(data) > maxEncodedBytes || p.size > rules.MaxBytes {
+		p.Errorf(tree.Pos{File: name, Line: 1, Column: 1}, "%v", errTooLarge)
+		return nil, nil
+	}
+	if root == nil || !p.Is(root, tree.Object, "a policy") || p.isFragment(root, text) {
+		return nil, nil
+	}
+	if isIntercept(root) {
+		p.fromIntercept(root, included)
+	}
+	return root, text
+}
+
+// isFragment refuses tool entries that stand alone, as catalogues print them.
+func (p *parser) isFragment(root *tree.Node, text []byte) bool {
+	ruleKeys := append(rules.Keys("rule"), "rules")
+	for _, m := range root.Members {
+		notRule := slices.ContainsFunc(m.Value.Members, func(k tree.Member) bool { return !slices.Contains(ruleKeys, tree.Keyword(k.Key)) })
+		if notRule || m.Value.Kind != tree.Object || slices.Contains(rules.Keys("policy"), tree.Keyword(m.Key)) {
+			return false
+		}
+	}
+	if len(root.Members) == 0 {
+		return false
+	}
+	wrapping := "put these lines above it, and indent it by two spaces:\n  version: \"1\"\n  default: deny\n  tools:"
+	if syntax.IsJSON(text) {
+		wrapping = "wrap it like this:\n  {\"version\": \"1\", \"default\": \"deny\", \"tools\":\n    …the fragment…\n  }"
+	}
+	p.Errorf(root.Pos, "this is a fragment: tool entries with no policy round them; %s", wrapping)
+	return true
+}
+
+func diagnostics(notes []tree.Note, main string) Diagnostics {
+	var all Diagnostics
+	for _, n := range notes {
+		all = append(all, Diagnostic{File: n.File, Line: n.Line, Column: n.Column, Message: n.Message})
+	}
+	fileOrder := func(d Diagnostic) string {
+		if d.File == main {
+			return ""
+		}
+		return d.File
+	}
+	slices.SortStableFunc(all, func(a, b Diagnostic) int {
+		return cmp.Or(cmp.Compare(fileOrder(a), fileOrder(b)), a.Line-b.Line, a.Column-b.Column)
+	})
+	return slices.Compact(all)
+}
