@@ -6,23 +6,27 @@ import (
 )
 
 // Redact returns a JSON-RPC message with each of the secrets replaced in its
-// strings and keys, however they are escaped. The id is left alone. Longer
-// secrets must come first.
+// strings and keys, however they are escaped. The id and the protocol's own outer
+// keys are left alone. Longer secrets must come first.
 func Redact(message []byte, secrets []string) []byte {
 	if len(secrets) == 0 {
 		return message
 	}
 	var patches []patch
 	err := scan(message, lenient, func(s *scanner) error {
-		return s.object(func(key []byte) error {
-			if string(key) == "id" {
-				return s.skip()
+		visit := func(token []byte) {
+			if text, found := redacted(unquote(token), secrets); found {
+				patches = append(patches, patch{span{s.offset() - len(token), s.offset()}, appendQuoted(nil, text)})
 			}
-			return eachString(s, func(token []byte) {
-				if text, found := redacted(unquote(token), secrets); found {
-					patches = append(patches, patch{span{s.offset() - len(token), s.offset()}, appendQuoted(nil, text)})
-				}
-			})
+		}
+		return s.object(func(key []byte) error {
+			switch {
+			case string(key) == "id":
+				return s.skip()
+			case s.peek() == '{':
+				return s.object(func([]byte) error { return eachString(s, visit) })
+			}
+			return eachString(s, visit)
 		})
 	})
 	if err != nil {

@@ -1,0 +1,62 @@
+package mcp
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+)
+
+func mustRead(t testing.TB, body string, headers ...string) *Message {
+	t.Helper()
+	m, r := ReadRequest(post(strings.NewReader(body), headers...))
+	if r != nil {
+		t.Fatalf("%s: %+v", body, r)
+	}
+	return m
+}
+
+func TestOwnAnswers(t *testing.T) {
+	tool, prompt := mustRead(t, call(`{"name":"t"}`)), mustRead(t, request("prompts/get", `{"name":"p"}`), "Accept: text/event-stream")
+	response := mustRead(t, `{"jsonrpc":"2.0","id":5,"result":{}}`)
+	for want, answer := range map[string]func(http.ResponseWriter){
+		`200 application/json {"jsonrpc":"2.0","id":1,"result":{"content":[{"type":"text","text":"Wait \"23\" s\n` + "\uFFFD" + `"}],"isError":true,` +
+			`"resultType":"complete","_meta":{"dev.tollgate/decision":{"decision":"limited","id":"r1","retryAfterSeconds":23}}}}`: func(w http.ResponseWriter) {
+			tool.Refuse(w, "Wait \"23\" s\n\xff", Decision{Decision: "limited", ID: "r1", RetryAfterSeconds: 23})
+		},
+		"200 text/event-stream event: message\ndata: " + `{"jsonrpc":"2.0","id":1,"error":{"code":-31001,"message":"Ask.",` +
+			`"data":{"decision":"approval","approvalId":"a1","approvalStatus":"pending"}}}` + "\n\n": func(w http.ResponseWriter) {
+			prompt.Refuse(w, "Ask.", Decision{Decision: "approval", ApprovalID: "a1", ApprovalStatus: "pending"})
+		},
+		`503 application/json {"jsonrpc":"2.0","id":1,"error":{"code":-31004,"message":"Down."}}`: func(w http.ResponseWriter) {
+			prompt.Fail(w, 503, CodeUnavailable, "Down.", Decision{})
+		},
+		`401 application/json {"jsonrpc":"2.0","id":null,"error":{"code":-31002,"message":"No key."}}`: func(w http.ResponseWriter) {
+			(*Message)(nil).Fail(w, 401, CodeUnauthenticated, "No key.", Decision{})
+		},
+		`400 application/json {"jsonrpc":"2.0","id":null,"error":{"code":-31001,"message":"No."}}`: func(w http.ResponseWriter) {
+			response.Refuse(w, "No.", Decision{})
+		},
+		"202  ": Accepted,
+	} {
+		w := httptest.NewRecorder()
+		answer(w)
+		if got := fmt.Sprintf("%d %s %s", w.Code, w.Header().Get("Content-Type"), w.Body); got != want {
+			t.Errorf("got  %s\nwant %s", got, want)
+		}
+		if w.Header().Get("Cache-Control") != "no-store" || w.Header().Get("X-Content-Type-Options") != "nosniff" {
+			t.Errorf("%s: headers %v", want, w.Header())
+		}
+	}
+}
+
+func TestIDsAreEchoedAsTheSameToken(t *testing.T) {
+	for _, id := range []string{`"1"`, `0`, `""`, `9007199254740993`, `2.0`, `-1e2`, `"\u0041"`} {
+		w := httptest.NewRecorder()
+		mustRead(t, `{"jsonrpc":"2.0","id": `+id+` ,"method":"tools/call","params":{"name":"t"}}`).Refuse(w, "No.", Decision{})
+		if !strings.HasPrefix(w.Body.String(), `{"jsonrpc":"2.0","id":`+id+`,`) {
+			t.Errorf("%s: got %s", id, w.Body)
+		}
+	}
+}

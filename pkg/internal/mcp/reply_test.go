@@ -1,0 +1,202 @@
+package mcp
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"testing"
+)
+
+func result(value string) string { return `{"jsonrpc":"2.0","id":1,"result":` + value + `}` }
+
+func hideSecret(_ TargetKind, name string, _ []byte) bool { return !strings.Contains(name, "secret") }
+
+func edited(m *Message, data string, e Edits) (string, error) {
+	reply, err := ParseReply([]byte(data))
+	if err != nil {
+		return "", err
+	}
+	out, err := reply.Edit(m, e)
+	return string(out), err
+}
+
+func TestParseReply(t *testing.T) {
+	for data, want := range map[string]string{
+		result(`{"content":[{"text":"\ud83d","text":"` + "\xff" + `"}]}`): "3 false false false",
+		"\uFEFF" + result("null"):                                       "3 false false false",
+		result(`{"isError":true}`):                                      "3 false true false",
+		result(`{"resultType":"input_required"}`):                       "3 false false true",
+		result(`{"structuredContent":{"resultType":"input_required"}}`): "3 false false false",
+		`{"id":1,"result":{},"error":null}`:                             "3 false false false",
+		`{"id":null,"result":null,"error":{"code":1}}`:                  "3 true false false",
+		`{"id":0,"method":"sampling/createMessage"}`:                    "1 false false false",
+		`{"method":"notifications/progress"}`:                           "2 false false false",
+	} {
+		r, err := ParseReply([]byte(data))
+		if got := fmt.Sprint(r.Kind, r.Failed, r.ToolFailed, r.InputRequired); err != nil || got != want {
+			t.Errorf("%s: got %s, %v; want %s", data, got, err, want)
+		}
+	}
+	for _, data := range []string{
+		"", "<html>", "[" + result("{}") + "]", result("{}") + "x", result(`{"a":`), `{"id":1}`, `{"result":{}}`, `{"error":"no"}`,
+		`{"id":1,"result":{},"result":{}}`, `{"id":1,"result":{},"Result":{}}`, `{"id":1,"method":"x","result":{}}`, `{"id":1,"result":{},"error":{}}`,
+	} {
+		if _, err := ParseReply([]byte(data)); err == nil {
+			t.Errorf("%s was taken for a message", data)
+		}
+	}
+}
+
+func TestIDsMatchByValue(t *testing.T) {
+	for _, c := range []struct {
+		sent, got string
+		want      Match
+	}{
+		{`2.0`, `2`, ExactMatch}, {`1e2`, `100`, ExactMatch}, {`"\u0041"`, `"A"`, ExactMatch}, {`1e21`, `1000000000000000000000`, ExactMatch},
+		{`9007199254740993`, `9007199254740992`, NearMatch}, {`1`, `null`, NearMatch},
+		{`1`, `"1"`, NoMatch}, {`1`, `2`, NoMatch}, {`""`, `0`, NoMatch}, {`1e999999999`, `2e999999999`, NoMatch},
+	} {
+		if got := (&Reply{ID: []byte(c.got)}).Answers([]byte(c.sent)); got != c.want {
+			t.Errorf("%+v: got %d", c, got)
+		}
+	}
+}
+
+func TestNearMatchGetsTheRequestsID(t *testing.T) {
+	m := mustRead(t, `{"jsonrpc":"2.0","id":9007199254740993,"method":"ping"}`)
+	for data, want := range map[string]string{
+		`{"id": 9007199254740992,"result":{}}`: `{"id": 9007199254740993,"result":{}}`,
+		`{"error":{},"id":null}`:               `{"error":{},"id":9007199254740993}`,
+		` {"error":{}}`:                        ` {"id":9007199254740993,"error":{}}`,
+	} {
+		if got, err := edited(m, data, Edits{}); got != want {
+			t.Errorf("%s: got %s, %v", data, got, err)
+		}
+	}
+}
+
+type listCase struct{ method, in, want string }
+
+// listCases want "" where the result must be refused.
+func listCases() []listCase {
+	const odd = `{ "name" : "a\u00e9", "x":[1.10, 9007199254740993], "d":"<\ud83d>" }`
+	return []listCase{
+		{"tools/list", `{"z":1, "tools": [ {"name":"secret"}, ` + odd + ` ,{"name":"b"} ] ,"nextCursor":"c"}`, `{"z":1, "tools": [` + odd + `,{"name":"b"}] ,"nextCursor":"c"}`},
+		{"tools/list", `{"tools":[ {"name":"a"} , {"name":"b"} ]}`, `{"tools":[ {"name":"a"} , {"name":"b"} ]}`},
+		{"tools/list", `{"tools":[{"n\u0061me":"s\u0065cret"}],"nextCursor":"c"}`, `{"tools":[],"nextCursor":"c"}`},
+		{"tools/list", `{"tools":null}`, `{"tools":[]}`},
+		{"tools/list", `{"tools":[],"Tools":[{"name":"secret"}],"tools":[{"name":"secret"}]}`, `{"tools":[],"Tools":[],"tools":[]}`},
+		{"tools/list", `{"ttlMs":3600000,"cacheScope":"public","tools":[]}`, `{"ttlMs":60000,"cacheScope":"private","tools":[]}`},
+		{"tools/list", `{"tools":[],"ttlMs":500}`, `{"tools":[],"ttlMs":500,"cacheScope":"private"}`},
+		{"prompts/list", `{"prompts":[{"name":"secret"},{"name":"p"}]}`, `{"prompts":[{"name":"p"}]}`},
+		{"resources/list", `{"resources":[{"name":"a","uri":"x://secret"},{"name":"secret","uri":"x://a"}]}`, `{"resources":[{"name":"secret","uri":"x://a"}]}`},
+		{"resources/templates/list", `{"resourceTemplates":[{"uriTemplate":"secret://{a}"}]}`, `{"resourceTemplates":[]}`},
+		{"ping", `{"tools":[{"name":"secret"}]}`, `{"tools":[]}`},
+		{"ping", `{"tools":3,"ttlMs":1e9,"x":{"tools":[{"name":"secret"}]}}`, `{"tools":3,"ttlMs":1e9,"x":{"tools":[{"name":"secret"}]}}`},
+		{"tools/list", `[{"name":"secret"}]`, ""},
+		{"tools/list", `{"tools":{"secret":{}}}`, ""},
+		{"tools/list", `{"tools":["secret"]}`, ""},
+		{"tools/list", `{"tools":[{"title":"secret"}]}`, ""},
+		{"tools/list", `{"tools":[{"name":7}]}`, ""},
+		{"tools/list", `{"tools":[{"name":"a","name":"secret"}]}`, ""},
+		{"tools/list", `{"tools":[{"name":"a","NAME":"secret"}]}`, ""},
+	}
+}
+
+func TestListsAreFiltered(t *testing.T) {
+	for _, c := range listCases() {
+		m := mustRead(t, request(c.method, "{}"))
+		got, err := edited(m, result(c.in), Edits{Filter: hideSecret})
+		if c.want == "" && err == nil || c.want != "" && got != result(c.want) {
+			t.Errorf("%s\n got %s, %v\nwant %s", c.in, got, err, c.want)
+		}
+		if got, err := edited(m, result(c.in), Edits{}); got != result(c.in) {
+			t.Errorf("with no filter, %s became %s, %v", c.in, got, err)
+		}
+	}
+}
+
+func TestFilterSeesEachDefinition(t *testing.T) {
+	var seen []string
+	_, err := edited(mustRead(t, request("tools/list", "{}")), result(`{"tools":[ {"name":"a", "x":1} ],"prompts":[{"name":"p"}]}`), Edits{
+		Filter: func(kind TargetKind, name string, definition []byte) bool {
+			seen = append(seen, fmt.Sprintf("%s %s %s", kind, name, definition))
+			return true
+		},
+	})
+	if got := strings.Join(seen, "|"); err != nil || got != `tool a {"name":"a", "x":1}|prompt p {"name":"p"}` {
+		t.Errorf("got %s, %v", got, err)
+	}
+}
+
+func TestCapabilitiesAreTrimmed(t *testing.T) {
+	const (
+		features = `"tools": {"listChanged":true},"resources":{"subscribe":true,"listChanged":true,"x":1.0},"logging":{ }`
+		offered  = `{"capabilities":{` + features + `,"tasks":{"list":{},"cancel":{}}}}`
+		noList   = `{"capabilities":{` + features + `,"tasks":{"cancel":{}}}}`
+	)
+	for _, c := range []struct {
+		method        string
+		subscriptions bool
+		want          string
+	}{
+		{MethodInitialize, false, noList},
+		{MethodDiscover, true, noList},
+		{MethodDiscover, false, `{"capabilities":{"tools": {},"resources":{"x":1.0},"logging":{ },"tasks":{"cancel":{}}}}`},
+		{"ping", false, offered},
+	} {
+		if got, err := edited(mustRead(t, request(c.method, "{}")), result(offered), Edits{Subscriptions: c.subscriptions}); got != result(c.want) {
+			t.Errorf("%+v: got %s, %v", c, got, err)
+		}
+	}
+}
+
+func TestRedact(t *testing.T) {
+	got := Redact([]byte(`{"id":"k/12345","error":{"code":1, "message":"bad k\/1234\u0035!","data":{"k/12345":["k/12345",1.0,"\u00e9"]}}}`), []string{"k/12345", "message"})
+	if want := `{"id":"k/12345","error":{"code":1, "message":"bad [redacted]!","data":{"[redacted]":["[redacted]",1.0,"\u00e9"]}}}`; string(got) != want {
+		t.Errorf("got %s", got)
+	}
+}
+
+// FuzzFilter checks that no upstream's list shows a hidden tool to encoding/json.
+func FuzzFilter(f *testing.F) {
+	for _, c := range listCases() {
+		f.Add(result(c.in))
+	}
+	m := mustRead(f, request("tools/list", "{}"))
+	f.Fuzz(func(t *testing.T, data string) {
+		out, err := edited(m, data, Edits{Filter: hideSecret})
+		if err != nil {
+			return
+		}
+		if !json.Valid([]byte(out)) || !json.Valid(Redact([]byte(out), []string{"tools"})) {
+			t.Fatalf("not JSON: %s", out)
+		}
+		var seen struct {
+			Result struct{ Tools []struct{ Name string } }
+		}
+		_ = json.Unmarshal([]byte(out), &seen) // whatever it can read counts
+		for _, tool := range seen.Result.Tools {
+			if !hideSecret(Tool, tool.Name, nil) {
+				t.Fatalf("%q shows in %s", tool.Name, out)
+			}
+		}
+	})
+}
+
+func BenchmarkFilter(b *testing.B) {
+	m := mustRead(b, request("tools/list", "{}"))
+	const pair = `{"name":"read","description":"Reads a note.","inputSchema":{"type":"object","properties":{"id":{"type":"string"}}}},{"name":"secret"},`
+	for _, tools := range []int{100, 1000, 10_000} {
+		data := result(`{"tools":[` + strings.TrimSuffix(strings.Repeat(pair, tools/2), ",") + `]}`)
+		b.Run(fmt.Sprint(tools), func(b *testing.B) {
+			b.SetBytes(int64(len(data)))
+			b.ReportAllocs()
+			for b.Loop() {
+				if _, err := edited(m, data, Edits{Filter: hideSecret}); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
+	}
+}
