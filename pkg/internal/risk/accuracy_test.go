@@ -15,8 +15,8 @@ import (
 )
 
 var (
-	showMisses = flag.String("misses", "", "list the tools rated wrongly in this set: tuning, held-out or npm")
-	npmLists   = flag.String("lists", "", "a folder with SERVER.json, a tools/list result, for each server of labels-npm.tsv")
+	showMisses = flag.String("misses", "", "list the tools rated wrongly in the set of this name")
+	npmLists   = flag.String("lists", "", "a folder with SERVER.json, a tools/list result, for each server of testdata/npm-servers.tsv")
 )
 
 func readTable(t *testing.T, path string) [][]string {
@@ -124,16 +124,18 @@ func TestAccuracyOnWholeDefinitions(t *testing.T) {
 	if *npmLists == "" {
 		t.Skip("needs -lists")
 	}
-	var score tally
 	c := New()
-	for _, row := range readTable(t, "testdata/labels-npm.tsv") {
-		r := c.rate(listedTool(t, filepath.Join(*npmLists, row[0]+".json"), row[1]))
-		score.add(Category(row[2]), r.category)
-		if r.category != Category(row[2]) && *showMisses == "npm" {
-			t.Logf("%s/%s is %s, rated %s: %v", row[0], row[1], row[2], r.category, r.evidence)
+	for _, set := range []string{"npm-tuning", "npm-held-out"} {
+		var score tally
+		for _, row := range readTable(t, "testdata/labels-"+set+".tsv") {
+			r := c.rate(listedTool(t, filepath.Join(*npmLists, row[0]+".json"), row[1]))
+			score.add(Category(row[2]), r.category)
+			if r.category != Category(row[2]) && *showMisses == set {
+				t.Logf("%s/%s is %s, rated %s: %v", row[0], row[1], row[2], r.category, r.evidence)
+			}
 		}
+		score.check(t, set)
 	}
-	score.check(t, "npm")
 }
 
 func listedTool(t *testing.T, path, name string) Tool {
