@@ -18,7 +18,7 @@ type action struct {
 func highest(actions []action) action {
 	var top action
 	for _, a := range actions {
-		if a.category.rank() > top.category.rank() {
+		if rank(a.category) > rank(top.category) {
 			top = a
 		}
 	}

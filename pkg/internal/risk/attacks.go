@@ -2,12 +2,6 @@ package risk
 
 import "slices"
 
-// Attack is a way in which a kind of access is abused.
-type Attack struct {
-	Name string `json:"name"`
-	How  string `json:"how"`
-}
-
 func why(c Category) string {
 	return map[Category]string{
 		Read:        "It changes nothing, but what it returns enters the model's context, and may be private or written by an attacker.",
@@ -20,34 +14,34 @@ func why(c Category) string {
 }
 
 func attacks(r Record) []Attack {
-	loop := Attack{"Runaway loop", "An agent that retries without end floods the server."}
+	loop := Attack{Name: "Runaway loop", How: "An agent that retries without end floods the server."}
 	found := map[Category][]Attack{
 		Read: {
-			{"Indirect prompt injection", "Text that the tool returns tells the model to misuse other tools."},
-			{"Data harvesting", "A misled agent gathers private data to leak through another tool."},
+			{Name: "Indirect prompt injection", How: "Text that the tool returns tells the model to misuse other tools."},
+			{Name: "Data harvesting", How: "A misled agent gathers private data to leak through another tool."},
 		},
 		Other:   {loop},
-		Write:   {loop, {"Tampering", "Injected instructions make the agent plant or overwrite content, or send data out."}},
-		Execute: {loop, {"Code execution", "Injected instructions make the agent run an attacker's steps with the server's rights."}},
+		Write:   {loop, {Name: "Tampering", How: "Injected instructions make the agent plant or overwrite content, or send data out."}},
+		Execute: {loop, {Name: "Code execution", How: "Injected instructions make the agent run an attacker's steps with the server's rights."}},
 		Financial: {
-			{"Payment fraud", "Injected instructions make the agent pay or refund an attacker."},
-			{"Repeated charge", "An agent that retries pays each time."},
+			{Name: "Payment fraud", How: "Injected instructions make the agent pay or refund an attacker."},
+			{Name: "Repeated charge", How: "An agent that retries pays each time."},
 		},
-		Destructive: {{"Data destruction", "A misled or mistaken agent removes what cannot be brought back."}},
+		Destructive: {{Name: "Data destruction", How: "A misled or mistaken agent removes what cannot be brought back."}},
 	}[r.Category]
 	byInput := map[string]Attack{
-		pathInput:  {"Path traversal", "A path leads out of the project, to keys or configuration."},
-		urlInput:   {"Request forgery", "A URL reaches an internal service, or carries data to an attacker's host."},
-		shellInput: {"Command injection", "Shell syntax in an argument runs further commands."},
-		sqlInput:   {"SQL injection", "A statement reads or changes more than was meant."},
+		pathInput:  {Name: "Path traversal", How: "A path leads out of the project, to keys or configuration."},
+		urlInput:   {Name: "Request forgery", How: "A URL reaches an internal service, or carries data to an attacker's host."},
+		shellInput: {Name: "Command injection", How: "Shell syntax in an argument runs further commands."},
+		sqlInput:   {Name: "SQL injection", How: "A statement reads or changes more than was meant."},
 	}
 	for _, s := range r.Suggestions {
 		if attack, ok := byInput[s.Kind]; ok && !slices.Contains(found, attack) {
 			found = append(found, attack)
 		}
 	}
-	if slices.ContainsFunc(r.Flags, Flag.poisons) {
-		found = append(found, Attack{"Tool poisoning", "The definition itself steers the model, even if the tool is never called."})
+	if slices.ContainsFunc(r.Flags, poisons) {
+		found = append(found, Attack{Name: "Tool poisoning", How: "The definition itself steers the model, even if the tool is never called."})
 	}
 	return found
 }

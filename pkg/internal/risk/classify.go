@@ -8,15 +8,6 @@ import (
 // maxQuote is the longest quotation from a server, in characters.
 const maxQuote = 160
 
-// Evidence is one thing in a tool's definition that bears on its rating.
-type Evidence struct {
-	// Source is name, description, annotations or schema.
-	Source   string   `json:"source"`
-	Quote    string   `json:"quote"`
-	Category Category `json:"category"`
-	Note     string   `json:"note"`
-}
-
 // rating is a category with its grounds.
 type rating struct {
 	category Category
@@ -26,8 +17,8 @@ type rating struct {
 }
 
 func (r *rating) add(source, quote string, category Category, note string) {
-	r.evidence = append(r.evidence, Evidence{source, Printable(quote, maxQuote), category, note})
-	if category.rank() > r.category.rank() {
+	r.evidence = append(r.evidence, Evidence{Source: source, Quote: Printable(quote, maxQuote), Category: category, Note: note})
+	if rank(category) > rank(r.category) {
 		r.category = category
 	}
 }
@@ -94,7 +85,7 @@ func weightiest(stated []statement, named action) statement {
 		if mild && named.category == Read && !named.unsure {
 			continue
 		}
-		if s.category.rank() > top.category.rank() {
+		if rank(s.category) > rank(top.category) {
 			top = s
 		}
 	}
@@ -111,10 +102,10 @@ func (c *Classifier) rateInputs(r *rating, t Tool, summary []string, named actio
 		kind := c.inputKind(p)
 		runs := kind == shellInput || kind == sqlInput && !saysReadOnly(summary)
 		switch {
-		case runs && r.category.rank() < Execute.rank() && named.mood != study:
+		case runs && rank(r.category) < rank(Execute) && named.mood != study:
 			r.add("schema", p.name, Execute, "the caller supplies what is run")
 			r.selector = nil
-		case kind == amountInput && hasPayee && r.category != Read && r.category.rank() < Financial.rank():
+		case kind == amountInput && hasPayee && r.category != Read && rank(r.category) < rank(Financial):
 			r.add("schema", p.name, Financial, "it takes an amount with a currency or a payee")
 		}
 	}

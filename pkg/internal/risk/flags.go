@@ -22,15 +22,8 @@ const (
 // maxName is the longest name that the protocol advises.
 const maxName = 128
 
-// Flag is something in a definition that a person should look at.
-type Flag struct {
-	Kind    string `json:"kind"`
-	Message string `json:"message"`
-	Quote   string `json:"quote"`
-}
-
 // poisons reports a flag that marks an attack on the model.
-func (f Flag) poisons() bool { return f.Kind == FlagInstruction || f.Kind == FlagHiddenText }
+func poisons(f Flag) bool { return f.Kind == FlagInstruction || f.Kind == FlagHiddenText }
 
 // concealed matches what a viewer does not show: a comment or hidden element
 // in markup, or text pushed out of sight by white space.
@@ -41,14 +34,14 @@ func (c *Classifier) TextFlags(text string) []Flag {
 	var flags []Flag
 	seen := visible(text)
 	if at := c.instructions.FindStringIndex(seen); at != nil {
-		flags = append(flags, Flag{FlagInstruction, "The text tries to instruct the model.", Printable(seen[at[0]:], maxQuote)})
+		flags = append(flags, Flag{Kind: FlagInstruction, Message: "The text tries to instruct the model.", Quote: Printable(seen[at[0]:], maxQuote)})
 	}
 	at := hiddenAt(text)
 	if match := concealed.FindStringIndex(text); at < 0 && match != nil {
 		at = match[0]
 	}
 	if at >= 0 {
-		flags = append(flags, Flag{FlagHiddenText, "The model reads text here that a person would not see.", Printable(text[at:], maxQuote)})
+		flags = append(flags, Flag{Kind: FlagHiddenText, Message: "The model reads text here that a person would not see.", Quote: Printable(text[at:], maxQuote)})
 	}
 	return flags
 }
@@ -96,9 +89,9 @@ func nameFlag(name string) (Flag, bool) {
 	quote := Printable(name, maxQuote)
 	switch {
 	case strings.Contains(name, "*"):
-		return Flag{FlagWildcard, "A policy would read * as a pattern that admits other tools, so this tool is left out.", quote}, true
-	case len(name) > 2*maxName || name != strings.TrimSpace(name) || strings.ContainsFunc(name, func(r rune) bool { return invisible(r) || unicode.IsControl(r) }):
-		return Flag{FlagOddName, "The name is very long, or has outer space or invisible characters, so this tool is left out.", quote}, true
+		return Flag{Kind: FlagWildcard, Message: "A policy would read * as a pattern that admits other tools, so this tool is left out.", Quote: quote}, true
+	case len(name) > maxName || name != strings.TrimSpace(name) || strings.ContainsFunc(name, func(r rune) bool { return invisible(r) || unicode.IsControl(r) }):
+		return Flag{Kind: FlagOddName, Message: "The name is very long, or has outer space or invisible characters, so this tool is left out.", Quote: quote}, true
 	}
 	return Flag{}, false
 }

@@ -5,12 +5,6 @@ import (
 	"slices"
 )
 
-// Factor is one term of a server's score.
-type Factor struct {
-	Points int    `json:"points"`
-	Reason string `json:"reason"`
-}
-
 // A grade is 20 points wide. The worst tool chooses the grade; the share of
 // tools that do more than read only places the server within it.
 const (
@@ -22,22 +16,22 @@ const (
 
 func grade(score int) string { return string("ABCDF"[min(score/gradeWidth, 4)]) }
 
-func (r Report) factors() []Factor {
-	worst, poisoned := Low, slices.ContainsFunc(r.Flags, Flag.poisons)
+func factors(r Report) []Factor {
+	worst, poisoned := Low, slices.ContainsFunc(r.Flags, poisons)
 	for _, t := range r.Tools {
-		if t.Severity.AtLeast(worst) {
+		if AtLeast(t.Severity, worst) {
 			worst = t.Severity
 		}
-		poisoned = poisoned || slices.ContainsFunc(t.Flags, Flag.poisons)
+		poisoned = poisoned || slices.ContainsFunc(t.Flags, poisons)
 	}
 	factors := []Factor{}
 	add := func(applies bool, points int, reason string) {
 		if applies && points > 0 {
-			factors = append(factors, Factor{points, reason})
+			factors = append(factors, Factor{Points: points, Reason: reason})
 		}
 	}
 	acting, verified := len(r.Tools)-r.Counts[Read], r.Identity.Verified
-	add(true, worst.rank()*gradeWidth, fmt.Sprintf("the worst tool is of %s severity", worst))
+	add(true, level(worst)*gradeWidth, fmt.Sprintf("the worst tool is of %s severity", worst))
 	add(true, sharePoints*acting/max(len(r.Tools), 1), fmt.Sprintf("%d of %d tools may do more than read", acting, len(r.Tools)))
 	add(r.Auth == AuthOpen && worst != Low, gradeWidth, "tools that change something are listed without credentials")
 	add(verified.Host != "" && !verified.Loopback && verified.Certificate == nil, plainHTTPPoints, "no certificate proves the host")

@@ -18,18 +18,6 @@ const (
 	amountInput = "amount"
 )
 
-// Suggestion is a condition worth adding for a risky input. Its values are
-// examples, so it is never part of the recommended policy.
-type Suggestion struct {
-	// Argument is the input's path in a policy, such as args.path.
-	Argument string `json:"argument"`
-	// Kind is path, url, shell, sql or amount.
-	Kind string `json:"kind"`
-	Why  string `json:"why"`
-	// Rule holds the keys to add to the tool's entry in a policy.
-	Rule json.RawMessage `json:"rule"`
-}
-
 // inputKind returns the kind of risky value that an argument holds, or "".
 func (c *Classifier) inputKind(p property) string {
 	words := nameWords(p.name)
@@ -68,7 +56,7 @@ func (c *Classifier) suggestions(t Tool) []Suggestion {
 		}
 		op, value, why := advice(kind)
 		demand := predicate{Conditions: []condition{{Path: p.path, Op: op, Value: json.RawMessage(value)}}}
-		found = append(found, Suggestion{p.path, kind, why, encode(rule{Require: []predicate{demand}})})
+		found = append(found, Suggestion{Argument: p.path, Kind: kind, Why: why, Rule: encode(rule{Require: []predicate{demand}})})
 	}
 	return found
 }

@@ -25,24 +25,21 @@ func ParseProfile(text string) (Profile, error) {
 	return oneOf("profile", text, []Profile{Recommended, Strict, ReadOnly})
 }
 
-// Verdict is what the recommended policy does with a call of a tool.
-type Verdict string
-
 // The verdicts. Deny is for a tool that stays listed because some of its
 // actions only read; Omit for one whose name cannot stand in a policy, which
 // the default then refuses.
 const (
-	Allow   Verdict = "allow"
-	Limit   Verdict = "limit"
-	Approve Verdict = "approve"
-	Deny    Verdict = "deny"
-	Hide    Verdict = "hide"
-	Omit    Verdict = "omit"
+	Allow   = "allow"
+	Limit   = "limit"
+	Approve = "approve"
+	Deny    = "deny"
+	Hide    = "hide"
+	Omit    = "omit"
 )
 
 // treatment is a verdict with its rate, in calls a minute.
 type treatment struct {
-	verdict Verdict
+	verdict string
 	rate    int
 }
 
@@ -128,7 +125,7 @@ func (d *document) add(name string, t treatment, s *selector) {
 
 // describe says in words what add enters.
 func (t treatment) describe(s *selector) string {
-	text := map[Verdict]string{
+	text := map[string]string{
 		Allow: "allow", Limit: fmt.Sprintf("%d a minute", t.rate), Approve: "require approval",
 		Deny: "deny", Hide: "hide", Omit: "left out",
 	}[t.verdict]

@@ -12,10 +12,27 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/tollgate-mcp/tollgate/pkg/client"
 )
 
-// Category is the kind of access that a tool gives.
-type Category string
+// The records are the API's own, and are described there.
+type (
+	Report      = client.RiskReport
+	Factor      = client.GradeFactor
+	Server      = client.ServerFacts
+	Identity    = client.ServerIdentity
+	Claimed     = client.ClaimedIdentity
+	Verified    = client.VerifiedIdentity
+	Certificate = client.Certificate
+	Record      = client.ToolRisk
+	Category    = client.Category
+	Severity    = client.Severity
+	Evidence    = client.RiskEvidence
+	Attack      = client.Attack
+	Flag        = client.RiskFlag
+	Suggestion  = client.RiskSuggestion
+)
 
 // The categories.
 const (
@@ -32,10 +49,10 @@ const (
 func Categories() []Category { return []Category{Read, Other, Write, Execute, Financial, Destructive} }
 
 // rank orders categories; the empty one, for no finding, is below all.
-func (c Category) rank() int { return slices.Index(Categories(), c) }
+func rank(c Category) int { return slices.Index(Categories(), c) }
 
-// Severity returns how much harm a tool of this category can do.
-func (c Category) Severity() Severity {
+// severity returns how much harm a tool of this category can do.
+func severity(c Category) Severity {
 	switch c {
 	case Read, Other:
 		return Low
@@ -48,9 +65,6 @@ func (c Category) Severity() Severity {
 	}
 }
 
-// Severity is how much harm a tool can do.
-type Severity string
-
 // The severities.
 const (
 	Low      Severity = "low"
@@ -61,10 +75,10 @@ const (
 
 func severities() []Severity { return []Severity{Low, Medium, High, Critical} }
 
-func (s Severity) rank() int { return slices.Index(severities(), s) }
+func level(s Severity) int { return slices.Index(severities(), s) }
 
 // AtLeast reports whether s is as severe as other, or more.
-func (s Severity) AtLeast(other Severity) bool { return s.rank() >= other.rank() }
+func AtLeast(s, other Severity) bool { return level(s) >= level(other) }
 
 // ParseSeverity reads a severity in any letter case.
 func ParseSeverity(text string) (Severity, error) { return oneOf("severity", text, severities()) }

@@ -37,7 +37,7 @@ func (c *Classifier) rateActions(r *rating, t Tool, named action) {
 		var actions []action
 		for _, choice := range p.choices {
 			a := c.choiceAction(choice)
-			if actions = append(actions, a); a.category == Read && a.mood == direct && !slices.Contains(s.reads, choice) {
+			if actions = append(actions, a); a.category == Read && a.mood == direct && s.hasRoomFor(choice) {
 				s.reads = append(s.reads, choice)
 			}
 		}
@@ -55,7 +55,7 @@ func (c *Classifier) rateActions(r *rating, t Tool, named action) {
 		}
 	}
 	// In "add_permission", an action of "read" is what is granted, not what is done.
-	ownAction := named.category.rank() > Other.rank() && named.mood != vague
+	ownAction := rank(named.category) > rank(Other) && named.mood != vague
 	if len(selectors) == 1 && len(selectors[0].reads) > 0 && !ownAction {
 		r.selector = &selectors[0]
 	}
@@ -65,4 +65,10 @@ func (c *Classifier) isSelector(p property) bool {
 	words := nameWords(p.name)
 	return len(p.choices) > 1 && len(words) > 0 && c.words["selector"].has(words[len(words)-1]) &&
 		!strings.Contains(strings.ToLower(p.description), "filter")
+}
+
+// hasRoomFor keeps a rule short. An action that finds no room is governed.
+func (s selector) hasRoomFor(choice string) bool {
+	const maxReads = 50
+	return len(s.reads) < maxReads && len(choice) <= maxName && !slices.Contains(s.reads, choice)
 }

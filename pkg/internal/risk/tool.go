@@ -85,7 +85,7 @@ func ParseTool(raw []byte) (Tool, error) {
 func (t Tool) Arguments() []string {
 	names := map[string]bool{}
 	for _, p := range t.properties {
-		if p.depth == 0 {
+		if p.depth == 0 && len(p.name) <= maxName {
 			names[p.name] = true
 		}
 	}

@@ -43,7 +43,7 @@ func verify(u *url.URL, state *tls.ConnectionState) risk.Verified {
 
 // posture lists the tools again with no headers, query or user information.
 // The caller has just listed them with the target as it is.
-func posture(ctx context.Context, target Target) risk.Auth {
+func posture(ctx context.Context, target Target) string {
 	if target.URL == "" {
 		return risk.AuthLocal
 	}
@@ -72,7 +72,7 @@ func posture(ctx context.Context, target Target) risk.Auth {
 
 // scheme tells OAuth from a key, by the challenge or else by the metadata that
 // an OAuth server publishes. It asks only the server's own origin.
-func (s *session) scheme(ctx context.Context, r *refusal) risk.Auth {
+func (s *session) scheme(ctx context.Context, r *refusal) string {
 	challenges := slices.Concat(r.header.Values("Www-Authenticate"), r.header.Values("X-Amzn-Remapped-Www-Authenticate"))
 	if strings.Contains(strings.ToLower(strings.Join(challenges, " ")), "resource_metadata") {
 		return risk.AuthOAuth

@@ -98,7 +98,7 @@ func TestPosture(t *testing.T) {
 	for name, test := range map[string]struct {
 		guarded             bool
 		challenge, metadata string
-		want                risk.Auth
+		want                string
 		without             string
 	}{
 		"ignores the key":    {want: risk.AuthOpen},
