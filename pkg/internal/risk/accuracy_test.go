@@ -14,6 +14,8 @@ import (
 	"testing"
 )
 
+const samples = "../../../../shared/samples/tools.tsv"
+
 var (
 	showMisses = flag.String("misses", "", "list the tools rated wrongly in the set of this name")
 	npmLists   = flag.String("lists", "", "a folder with SERVER.json, a tools/list result, for each server of testdata/npm-servers.tsv")
@@ -92,7 +94,7 @@ func mustParse(t *testing.T, raw string) Tool {
 
 func TestAccuracy(t *testing.T) {
 	descriptions := map[[2]string]string{}
-	for _, row := range readTable(t, "../../../../shared/samples/tools.tsv") {
+	for _, row := range readTable(t, samples) {
 		descriptions[[2]string{row[0], row[1]}] = row[2]
 	}
 	labels := readTable(t, "testdata/labels.tsv")

@@ -1,0 +1,88 @@
+package risk
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/tollgate-mcp/tollgate/pkg/policy"
+	"github.com/tollgate-mcp/tollgate/pkg/policy/source"
+)
+
+func compile(t *testing.T, text []byte) *policy.Policy {
+	t.Helper()
+	file, err := source.Parse(text, source.Options{})
+	if err != nil {
+		t.Fatalf("%s\n%v", text, err)
+	}
+	compiled, err := policy.Compile(file.JSON)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return compiled
+}
+
+// observed returns the verdict that a policy really gives.
+func observed(p *policy.Policy, tool, args string) string {
+	d := p.Evaluate(policy.Request{Name: tool, Args: []byte(args)}, time.Time{})
+	switch {
+	case d.Effect == policy.Approval:
+		return Approve
+	case d.Effect == policy.Allow && len(d.Charges) == 0:
+		return Allow
+	case d.Effect == policy.Allow:
+		return Limit
+	case d.Rule == "(hidden)":
+		return Hide
+	case d.Rule == "(default deny)":
+		return Omit
+	}
+	return Deny
+}
+
+func checkVerdicts(t *testing.T, c *Classifier, tools []Tool) {
+	t.Helper()
+	for _, profile := range []Profile{Recommended, Strict, ReadOnly} {
+		report := c.Report(Server{}, tools, profile)
+		whole := compile(t, []byte(Indented(report.Policy)))
+		for _, r := range report.Tools {
+			if got, alone := observed(whole, r.Name, "{}"), observed(compile(t, r.Rule), r.Name, "{}"); got != r.Verdict || alone != r.Verdict {
+				t.Errorf("%s: %q has the verdict %s, but the policy gives %s and its rule %s", profile, r.Name, r.Verdict, got, alone)
+			}
+			for _, s := range r.Suggestions {
+				compile(t, fmt.Appendf(nil, `{"version":"1","default":"deny","tools":{"a":%s}}`, s.Rule))
+			}
+		}
+	}
+}
+
+func TestPolicyGivesEachVerdict(t *testing.T) {
+	checkVerdicts(t, New(), nil)
+	checkVerdicts(t, New(), parseAll(t, `{"name":"get_a"}`, `{"name":"save_a"}`, `{"name":"Save_A"}`, `{"name":"pay a/b"}`, `{"name":"drop_é"}`,
+		`{"name":"*"}`, `{"name":" zap"}`, `{"name":"a\u001b"}`, `{"name":"a\"b\\"}`, `{"name":"rules"}`,
+		`{"name":"run","inputSchema":{"properties":{"file-path":{},"url":{},"sql":{},"cmd":{},"amount":{},"0":{"properties":{"a\"b path":{}}}}}}`))
+}
+
+func TestPolicyOfEverySampleServerGivesEachVerdict(t *testing.T) {
+	servers, c := map[string][]Tool{}, New()
+	for _, row := range readTable(t, samples) {
+		servers[row[0]] = append(servers[row[0]], describedTool(t, row[1], row[2]))
+	}
+	for _, tools := range servers {
+		checkVerdicts(t, c, tools)
+	}
+}
+
+func TestOnlyReadingActionsAreExempt(t *testing.T) {
+	for worst, verdict := range map[string]string{"save": Limit, "refund": Approve, "delete": Deny} {
+		tools := parseAll(t, `{"name":"a","inputSchema":{"properties":{"act":{"enum":["list","`+worst+`"]}}}}`)
+		p := compile(t, New().Report(Server{}, tools, "").Policy)
+		for args, want := range map[string]string{
+			`{"act":"list"}`: Allow, `{"act":"` + worst + `"}`: verdict, `{"act":"alias"}`: verdict, `{}`: verdict, `{"act":["list"]}`: Deny,
+		} {
+			if got := observed(p, "a", args); got != want {
+				t.Errorf("beside %s, %s gives %s, want %s", worst, args, got, want)
+			}
+		}
+	}
+}
