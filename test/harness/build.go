@@ -29,7 +29,14 @@ var builds sync.Map
 // Binary returns the path of the CLI, built with the test clock.
 func Binary(t testing.TB) string {
 	t.Helper()
-	return executable(build(t, "./pkg/cmd/tollgate"), "tollgate")
+	return Build(t, "./pkg/cmd/tollgate")
+}
+
+// Build compiles a main package, named from the top of the checkout, and returns
+// the path of its binary.
+func Build(t testing.TB, pkg string) string {
+	t.Helper()
+	return executable(build(t, pkg), filepath.Base(pkg))
 }
 
 func bootstraps(t testing.TB) func(function string) string {

@@ -1,0 +1,104 @@
+package cfn_test
+
+import (
+	"encoding/json"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/tollgate-mcp/tollgate/test/stack/cfn"
+	"github.com/tollgate-mcp/tollgate/test/tools"
+)
+
+func deploy(t *testing.T, parameters map[string]string) *cfn.Deployment {
+	t.Helper()
+	template, err := cfn.Read(filepath.Join(tools.Root(t), "template.yaml"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	d, err := template.Deploy("test", parameters)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return d
+}
+
+func TestDataOutlivesTheStack(t *testing.T) {
+	d := deploy(t, nil)
+	for _, id := range []string{"Table", "Bucket", "BucketPolicy", "RootSecret"} {
+		if r := d.Resources[id]; !strings.HasPrefix(r.DeletionPolicy, "Retain") || r.UpdateReplacePolicy != "Retain" {
+			t.Errorf("%s has the policies %q and %q", id, r.DeletionPolicy, r.UpdateReplacePolicy)
+		}
+	}
+}
+
+// CloudFormation answers any change here by replacing the key ring.
+func TestRootSecretIsGeneratedAsEver(t *testing.T) {
+	secret, err := cfn.Properties[struct {
+		Generate map[string]string `yaml:"GenerateSecretString"`
+	}](deploy(t, nil), "RootSecret")
+	got, _ := json.Marshal(secret.Generate)
+	const want = `{"ExcludePunctuation":"true","GenerateStringKey":"k1","PasswordLength":"64","SecretStringTemplate":"{\"format\":\"1\",\"current\":\"k1\"}"}`
+	if err != nil || string(got) != want {
+		t.Errorf("got %s, %v", got, err)
+	}
+}
+
+func TestGatewayStreamsForAsLongAsACallMayTake(t *testing.T) {
+	const longestCall = 280 * time.Second
+	d := deploy(t, nil)
+	api, err := d.API("Api")
+	if err != nil {
+		t.Fatal(err)
+	}
+	route, _, _ := api.Match("POST", "/mcp/x")
+	if api.Edge || !api.Binary || !route.Stream || route.Timeout <= longestCall {
+		t.Errorf("edge %v, binary %v, route %+v", api.Edge, api.Binary, route)
+	}
+	if gateway := function(t, d, "gateway"); time.Duration(gateway.Seconds)*time.Second <= longestCall {
+		t.Errorf("the gateway times out after %d s", gateway.Seconds)
+	}
+}
+
+func function(t *testing.T, d *cfn.Deployment, name string) cfn.Function {
+	t.Helper()
+	functions, err := d.Functions()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return functions[slices.IndexFunc(functions, func(f cfn.Function) bool { return f.Name() == name })]
+}
+
+func TestWorkerRunsEveryMinuteAndKnowsTheAddress(t *testing.T) {
+	for want, parameters := range map[string]map[string]string{
+		"https://test-api.execute-api.us-east-1.amazonaws.com/prod": nil,
+		"https://mcp.example.com":                                   {"DomainName": "mcp.example.com"},
+		"https://example.com/tg":                                    {"DomainName": "mcp.example.com", "PublicUrl": "https://example.com/tg"},
+	} {
+		worker := function(t, deploy(t, parameters), "worker")
+		if got := worker.Environment.Variables["TOLLGATE_PUBLIC_URL"]; got != want || worker.Every != time.Minute {
+			t.Errorf("%v: %s every %v", parameters, got, worker.Every)
+		}
+	}
+}
+
+func TestDashboardShowsEveryAlarmsMetric(t *testing.T) {
+	d := deploy(t, nil)
+	dashboard, err := cfn.Properties[struct {
+		Body string `yaml:"DashboardBody"`
+	}](d, "Dashboard")
+	if err != nil || !json.Valid([]byte(dashboard.Body)) {
+		t.Fatalf("the dashboard is not JSON: %v", err)
+	}
+	for _, id := range d.OfType("AWS::CloudWatch::Alarm") {
+		alarm, err := cfn.Properties[struct {
+			Namespace string `yaml:"Namespace"`
+			Metric    string `yaml:"MetricName"`
+		}](d, id)
+		if err != nil || !strings.Contains(dashboard.Body, `["`+alarm.Namespace+`", "`+alarm.Metric+`"`) {
+			t.Errorf("%s watches %+v, which the dashboard lacks (%v)", id, alarm, err)
+		}
+	}
+}
