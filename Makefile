@@ -37,7 +37,7 @@ stack: build ## run the hosted path on loopback, at LISTEN with TOLLGATE_TOKEN
 	@exec bin/stack
 
 verify: lint ## lint, then run the tests that need other tools
-	$(OFFLINE) go run ./test/tools/cmd/withdynalite "$(TOLLGATE_TOOLS)" go test -tags verify -timeout 40m ./...
+	$(OFFLINE) "$(TOLLGATE_TOOLS)/bin/node" test/tools/with-dynalite.cjs go test -tags verify -timeout 40m ./...
 
 tools: ## install the pinned tools of verify into .tools
 	test/tools/install.sh
@@ -63,9 +63,8 @@ dist: ## build the CLI archives and Lambda zips into dist/, with checksums
 	go run ./infra/pack -version '$(VERSION)' -from bin/dist -to "$(DIST)"
 	rm -rf bin/dist
 
-deploy: ## build and deploy with the SAM CLI; PARAMS names a file in infra/parameters
-	@command -v sam >/dev/null || { echo 'make deploy needs the AWS SAM CLI: see docs/deploying.md' >&2; exit 1; }
-	infra/deploy.sh $(PARAMS)
+deploy: ## build and deploy with the SAM CLI; PARAMS is a file like those in infra/parameters
+	VERSION='$(VERSION)' infra/deploy.sh $(PARAMS)
 
 clean: ## remove what was built, and keep the tools
 	rm -rf bin dist .aws-sam

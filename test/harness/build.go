@@ -2,7 +2,6 @@ package harness
 
 import (
 	"fmt"
-	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -82,16 +81,5 @@ func compile(root, dir, pattern string) error {
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("building %s: %w\n%s", pattern, err, out)
 	}
-	return touchSources(root)
-}
-
-// touchSources lists the product's folders. That is how `go test` learns that a
-// cached result depends on code which the test does not import.
-func touchSources(root string) error {
-	for _, dir := range []string{"functions", "pkg", "policies"} {
-		if err := filepath.WalkDir(filepath.Join(root, dir), func(string, fs.DirEntry, error) error { return nil }); err != nil {
-			return err
-		}
-	}
-	return nil
+	return tools.DependOnSources(root)
 }

@@ -24,6 +24,7 @@ type CLI struct {
 	t      testing.TB
 	env    []string
 	stdin  string
+	binary string
 	before func()
 }
 
@@ -56,6 +57,20 @@ func (c CLI) Stdin(text string) CLI {
 	return c
 }
 
+// WithBinary runs another build of the CLI than the harness's own.
+func (c CLI) WithBinary(path string) CLI {
+	c.binary = path
+	return c
+}
+
+func (c CLI) program() string {
+	c.t.Helper()
+	if c.binary != "" {
+		return c.binary
+	}
+	return Binary(c.t)
+}
+
 // In reports failures to a subtest.
 func (c CLI) In(t testing.TB) CLI {
 	c.t = t
@@ -75,7 +90,7 @@ func (c CLI) File(name, content string) string {
 // Command prepares a command for the test to start. It is killed when ctx ends.
 func (c CLI) Command(ctx context.Context, args ...string) *exec.Cmd {
 	c.t.Helper()
-	cmd := child.Command(ctx, Binary(c.t), args...)
+	cmd := child.Command(ctx, c.program(), args...)
 	cmd.Dir, cmd.Env = c.Home, slices.Clone(c.env)
 	if c.stdin != "" {
 		cmd.Stdin = strings.NewReader(c.stdin)
@@ -94,7 +109,7 @@ type Result struct {
 // first left to store their outcomes.
 func (c CLI) Run(args ...string) Result {
 	c.t.Helper()
-	Binary(c.t) // Building does not count against the command's time.
+	c.program() // Building does not count against the command's time.
 	c.before()
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()

@@ -44,13 +44,7 @@ func (p *pool) start(number int) (*Instance, error) {
 	}
 	cmd := child.Command(context.Background(), p.config.Bootstrap(i.Function))
 	cmd.Stdout, cmd.Stderr = p.log, p.log
-	cmd.Env = []string{"AWS_LAMBDA_RUNTIME_API=" + address, "AWS_ACCESS_KEY_ID=" + i.accessKey()}
-	for name, value := range p.env {
-		cmd.Env = append(cmd.Env, name+"="+value)
-	}
-	if p.config.InstanceEnv != nil {
-		cmd.Env = append(cmd.Env, p.config.InstanceEnv(i.Function, number)...)
-	}
+	cmd.Env = append(p.environ(i), "AWS_LAMBDA_RUNTIME_API="+address)
 	if err := p.aws.admit(i, cmd); err != nil {
 		return nil, errors.Join(err, runtime.Close())
 	}
@@ -60,6 +54,28 @@ func (p *pool) start(number int) (*Instance, error) {
 		close(i.exited)
 	}()
 	return i, nil
+}
+
+func (p *pool) environ(i *Instance) []string {
+	env := []string{"AWS_ACCESS_KEY_ID=" + i.accessKey()}
+	for name, value := range p.env {
+		env = append(env, name+"="+value)
+	}
+	if p.config.InstanceEnv != nil {
+		env = append(env, p.config.InstanceEnv(i.Function, i.Number)...)
+	}
+	return env
+}
+
+// Environ returns the environment in which another runtime can run a function
+// against this stack's stores, under the function's role.
+func (s *Stack) Environ(function string) []string {
+	p := s.pools[function]
+	outsider := &Instance{Function: function, spec: p.function}
+	s.aws.mu.Lock()
+	defer s.aws.mu.Unlock()
+	s.aws.callers[outsider.accessKey()] = outsider
+	return p.environ(outsider)
 }
 
 // accessKey tells the stand-in for AWS which instance is calling.

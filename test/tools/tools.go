@@ -5,6 +5,7 @@ package tools
 
 import (
 	"cmp"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -29,6 +30,23 @@ func Root(t testing.TB) string {
 		}
 		dir = filepath.Dir(dir)
 	}
+}
+
+// DependOnSources lists the product's folders under root. That is how `go test`
+// learns that a cached result depends on code which the test builds but does not
+// import.
+func DependOnSources(root string) error {
+	for _, dir := range []string{"functions", "infra", "pkg", "policies"} {
+		if err := filepath.WalkDir(filepath.Join(root, dir), func(string, fs.DirEntry, error) error { return nil }); err != nil {
+			return err
+		}
+	}
+	for _, file := range []string{"go.mod", "Makefile", "template.yaml"} {
+		if _, err := os.Stat(filepath.Join(root, file)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Dir returns the folder that tools are installed in: TOLLGATE_TOOLS, or .tools
