@@ -1,6 +1,7 @@
 package account
 
 import (
+	"regexp"
 	"strings"
 	"time"
 
@@ -34,3 +35,8 @@ func carriedIDs(token, prefix string, count int) (ids [3]string, ok bool) {
 	}
 	return ids, true
 }
+
+var secretPattern = regexp.MustCompile(`(tg[mo]?_)[a-z2-7]{64,}`)
+
+// WithoutSecrets returns text with every key and token that Tollgate made masked.
+func WithoutSecrets(text string) string { return secretPattern.ReplaceAllString(text, "${1}…") }

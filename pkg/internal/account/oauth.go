@@ -11,3 +11,9 @@ type OAuth struct {
 type Tokens struct {
 	Sealed secret.Box `json:"sealed"`
 }
+
+// NeedsAuthorization reports whether a person has to give consent before the
+// server can be called.
+func (s *Server) NeedsAuthorization(state ServerState) bool {
+	return s.OAuth != nil && state.Tokens == nil
+}

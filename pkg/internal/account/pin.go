@@ -10,3 +10,8 @@ type Drift struct {
 	Pin   string   `json:"pin"`
 	Tools []string `json:"tools"`
 }
+
+// Drifted reports whether tools were seen to differ from the server's pin.
+func (s *Server) Drifted(state ServerState) bool {
+	return s.Pin != nil && state.Drift != nil && state.Drift.Pin == s.Pin.Hash
+}

@@ -22,6 +22,8 @@ const (
 	// Upstream is a failure of a server that the user named. It is no 502,
 	// which proxies replace with a page of their own.
 	Upstream Kind = http.StatusFailedDependency
+	// Unavailable stands in for an internal error.
+	Unavailable Kind = http.StatusServiceUnavailable
 )
 
 // Error says what is wrong and what to do next. It never holds a secret. A use

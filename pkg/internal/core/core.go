@@ -1,0 +1,96 @@
+// Package core holds the parts of a deployment that the gateway, the admin use
+// cases and the jobs share, so that Lambda and serve differ only in how they
+// fill it. A setting that cannot be read stops the start, with an error that
+// names it.
+package core
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"time"
+
+	"github.com/tollgate-mcp/tollgate/pkg/internal/account"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/audit"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/egress"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/policystore"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/secret"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/store"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/web"
+)
+
+// Platform is what differs between Lambda and serve.
+type Platform struct {
+	Store store.Backend
+	Vault secret.Vault
+	Now   func() time.Time
+	Log   *slog.Logger
+	// Embedded is set under serve, where the default tenant may reach private
+	// addresses and an open stream costs nothing.
+	Embedded bool
+	// Commands returns the transport by which a grant reaches the command
+	// server with this name, or nil if serve was given none. It is itself nil
+	// on Lambda.
+	Commands func(server, grant string) http.RoundTripper
+}
+
+// Core is one deployment as a process sees it.
+type Core struct {
+	Platform
+	Ring     *secret.Ring
+	Policies *policystore.Store
+	Site     web.Site
+	// Retention is how long records stay in the store.
+	Retention time.Duration
+	// MaxWait, unless zero, caps every deadline and wait, for a front that
+	// drops a quiet stream.
+	MaxWait time.Duration
+
+	public, private *egress.Guard
+}
+
+// New reads the settings that all parts share.
+func New(p Platform, getenv func(string) string) (*Core, error) {
+	site, siteErr := web.SiteFromEnv(getenv)
+	retention, retentionErr := audit.RetentionFromEnv(getenv)
+	maxWait, waitErr := maxWaitFromEnv(getenv)
+	allow, allowErr := egress.ParseAllow(getenv("TOLLGATE_EGRESS_ALLOW"))
+	if err := errors.Join(siteErr, retentionErr, waitErr, allowErr); err != nil {
+		return nil, err
+	}
+	rules := egress.Rules{Allow: allow, RuntimeAPI: getenv("AWS_LAMBDA_RUNTIME_API")}
+	c := &Core{
+		Platform: p, Ring: secret.NewRing(p.Vault, p.Now), Policies: policystore.New(p.Store.Blobs),
+		Site: site, Retention: retention, MaxWait: maxWait, public: egress.New(rules),
+	}
+	rules.Private = true
+	c.private = egress.New(rules)
+	return c, nil
+}
+
+func maxWaitFromEnv(getenv func(string) string) (time.Duration, error) {
+	raw := getenv("TOLLGATE_MAX_WAIT")
+	if raw == "" {
+		return 0, nil
+	}
+	wait, err := time.ParseDuration(raw)
+	if err != nil || wait <= 0 {
+		return 0, fmt.Errorf("TOLLGATE_MAX_WAIT is %q; it must be a duration such as 25s", raw)
+	}
+	return wait, nil
+}
+
+// Egress returns the guard for every address that this tenant typed.
+func (c *Core) Egress(tenant *account.Tenant) *egress.Guard {
+	if c.Embedded && tenant.Name == account.DefaultTenant {
+		return c.private
+	}
+	return c.public
+}
+
+// Directory returns the model's documents.
+func (c *Core) Directory() account.Directory { return account.Directory{Docs: c.Store.Docs} }
+
+// Values returns the kept argument values.
+func (c *Core) Values() audit.Values { return audit.Values{Docs: c.Store.Docs, Ring: c.Ring} }

@@ -1,0 +1,65 @@
+// Package enforce is the path of a call: parse, authenticate, decide, admit,
+// relay, settle.
+//
+// It fails closed. Nothing is relayed unless the key, the server and the policy
+// were read for this very request, and no governed call is relayed before its
+// record and all its charges are acknowledged by the store. It keeps nothing
+// between requests that a decision depends on, so any instance serves any call.
+package enforce
+
+import (
+	"context"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/tollgate-mcp/tollgate/pkg/internal/account"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/audit"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/core"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/web"
+)
+
+// Prefix starts every path that the gateway serves.
+const Prefix = "/mcp/"
+
+// Gateway serves agents' requests.
+type Gateway struct {
+	*core.Core
+	keys *account.Authenticator
+	uses *account.Uses
+	ids  audit.IDs
+	pins pins
+}
+
+// New returns the gateway of a deployment.
+func New(c *core.Core) *Gateway {
+	return &Gateway{
+		Core: c, keys: account.NewAuthenticator(c.Store.Docs), uses: account.NewUses(c.Store.Docs), ids: audit.NewIDs(), pins: newPins(c),
+	}
+}
+
+// Handler serves /mcp/{server}. Any other path is a plain 404.
+func (g *Gateway) Handler() http.Handler { return g.Site.Guard(http.HandlerFunc(g.route)) }
+
+func (g *Gateway) route(w http.ResponseWriter, r *http.Request) {
+	server, ok := strings.CutPrefix(strings.TrimSuffix(r.URL.Path, "/"), Prefix)
+	switch {
+	case !ok || server == "" || strings.Contains(server, "/"):
+		http.NotFound(w, r)
+	case r.URL.Path == web.ProbePath:
+		web.Probe(w, r)
+	case r.Method != http.MethodPost && r.Method != http.MethodDelete:
+		mcp.NotAllowed(w)
+	default:
+		g.newCall(w, r, server).serve()
+	}
+}
+
+func (g *Gateway) newCall(w http.ResponseWriter, r *http.Request, server string) *call {
+	now := g.Now()
+	c := &call{g: g, w: w, r: r, ctx: context.WithoutCancel(r.Context()), server: server, began: time.Now()}
+	c.record = audit.Record{ID: g.ids.New(now), Time: now.UTC().Truncate(time.Millisecond), Decision: audit.Pending, Outcome: audit.Unknown}
+	w.Header()[mcp.HeaderRequestID] = []string{c.record.ID}
+	return c
+}

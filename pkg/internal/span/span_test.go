@@ -1,0 +1,33 @@
+package span
+
+import (
+	"testing"
+	"time"
+)
+
+func TestDurations(t *testing.T) {
+	for text, want := range map[string]string{
+		"0": "0s", "120s": "2m", "90s": "90s", "1h30m": "90m", "30d": "30d", " 30 D ": "30d", "2w": "14d", "1d12h": "36h", "1.5s": "1.5s",
+	} {
+		if d, err := Parse(text); err != nil || Format(d) != want {
+			t.Errorf("%q: got %s, %v; want %s", text, Format(d), err, want)
+		}
+	}
+	for _, text := range []string{"", "30", "-1s", "1d-1h", "d", "1y", "999999d", "99999d2562047h"} {
+		if d, err := Parse(text); err == nil {
+			t.Errorf("%q was read as %s", text, d)
+		}
+	}
+}
+
+func TestTimes(t *testing.T) {
+	want := time.Date(2026, 1, 31, 0, 0, 0, 0, time.UTC)
+	for _, text := range []string{"2026-01-31", "2026-01-31 00:00", "2026-01-31 00:00:00Z", "2026-01-31T01:00:00+01:00"} {
+		if got, ok := ParseTime(text); !ok || !got.Equal(want) {
+			t.Errorf("%q: got %s", text, got)
+		}
+	}
+	if got, ok := ParseTime("01/02/2026"); ok {
+		t.Errorf("an ambiguous date was read as %s", got)
+	}
+}

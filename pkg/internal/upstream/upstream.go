@@ -1,0 +1,64 @@
+// Package upstream turns a stored server into the means of reaching it: its
+// URL, its credentials and the only transport that it may be reached by. The
+// gateway, scans and checks all go this one way.
+package upstream
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/url"
+
+	"github.com/tollgate-mcp/tollgate/pkg/internal/account"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/core"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/problem"
+)
+
+// Endpoint reaches one server. Its URL and Header are secrets.
+type Endpoint struct {
+	URL       *url.URL
+	Header    http.Header
+	Transport http.RoundTripper
+	// Unauthorized, unless nil, is to be called when the server answers 401.
+	// It returns what the agent is to be told.
+	Unauthorized func() string
+}
+
+// Target is a server and who wants to reach it.
+type Target struct {
+	Tenant *account.Tenant
+	Server *account.Server
+	State  *account.ServerState
+	// Grant is the calling grant's id, or empty for the deployment's own scans.
+	Grant string
+}
+
+// Open returns the endpoint of a target. A problem.Error says, in words fit for
+// an agent, why the server cannot be called for now.
+func Open(ctx context.Context, c *core.Core, t Target) (Endpoint, error) {
+	if t.Server.Command {
+		return command(c, t)
+	}
+	address, err := t.Server.OpenAddress(ctx, c.Ring, t.Tenant.ID)
+	if err != nil {
+		return Endpoint{}, err
+	}
+	u, err := url.Parse(address.URL)
+	if err != nil {
+		return Endpoint{}, fmt.Errorf("the stored address of server %s is not a URL", t.Server.Name)
+	}
+	header := make(http.Header, len(address.Headers))
+	for name, value := range address.Headers {
+		header[name] = []string{value}
+	}
+	return Endpoint{URL: u, Header: header, Transport: c.Egress(t.Tenant).Transport()}, nil
+}
+
+func command(c *core.Core, t Target) (Endpoint, error) {
+	if c.Commands != nil && t.Tenant.Name == account.DefaultTenant {
+		if transport := c.Commands(t.Server.Name, t.Grant); transport != nil {
+			return Endpoint{URL: &url.URL{Scheme: "http", Host: "command.invalid", Path: "/"}, Transport: transport}, nil
+		}
+	}
+	return Endpoint{}, problem.Upstream.Errorf("server %q is a local command, and this run of `tollgate serve` was not given it", t.Server.Name)
+}
