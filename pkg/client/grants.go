@@ -1,0 +1,101 @@
+package client
+
+import (
+	"context"
+	"iter"
+	"net/http"
+	"net/url"
+	"time"
+)
+
+// Grant is one agent's access to one server.
+type Grant struct {
+	ID      string    `json:"id"`
+	Server  string    `json:"server"`
+	Label   string    `json:"label"`
+	URL     string    `json:"url" doc:"Where the agent connects"`
+	Policy  string    `json:"policy,omitempty" doc:"A grant without one is refused every call"`
+	Status  string    `json:"status" enum:"active,disabled,expired,revoked"`
+	Created time.Time `json:"created"`
+	Expires time.Time `json:"expires,omitzero"`
+	LastUse time.Time `json:"lastUse,omitzero" doc:"Right to within six minutes"`
+	// OldKeyUntil is set while the key before a rotation still works.
+	OldKeyUntil time.Time `json:"oldKeyUntil,omitzero"`
+	Resets      int       `json:"resets,omitempty"`
+}
+
+// GrantKey is a grant with a new key.
+type GrantKey struct {
+	Grant
+	Key string `json:"key" doc:"Shown only this once"`
+}
+
+// NewGrant asks for a grant.
+type NewGrant struct {
+	Server      string    `json:"server"`
+	Label       string    `json:"label" doc:"Unique among the server's grants that are not revoked"`
+	Policy      string    `json:"policy,omitempty"`
+	Expires     time.Time `json:"expires,omitzero"`
+	ExpiresInMs int64     `json:"expiresInMs,omitempty" doc:"Instead of expires: from now, by the deployment's clock"`
+}
+
+// GrantChange changes what it names and leaves the rest.
+type GrantChange struct {
+	Disabled     *bool     `json:"disabled,omitempty"`
+	Expires      time.Time `json:"expires,omitzero"`
+	ExpiresInMs  int64     `json:"expiresInMs,omitempty"`
+	NeverExpires bool      `json:"neverExpires,omitempty"`
+}
+
+// Attachment names a grant's policy.
+type Attachment struct {
+	Policy string `json:"policy" doc:"Empty leaves the grant without a policy"`
+}
+
+// Rotation asks for a new key.
+type Rotation struct {
+	OverlapMs int64 `json:"overlapMs" doc:"How long the present key goes on working; at most 30 days"`
+}
+
+// CreateGrant makes a grant.
+func (c *Client) CreateGrant(ctx context.Context, grant NewGrant) (GrantKey, error) {
+	return send[GrantKey](ctx, c, http.MethodPost, path("grants"), grant)
+}
+
+// Grants lists a server's grants by label or, with no server, all the tenant's.
+// A revoked grant is listed until its label is taken again.
+func (c *Client) Grants(ctx context.Context, server string) iter.Seq2[Grant, error] {
+	return list[Grant](ctx, c, path("grants"), url.Values{"server": {server}})
+}
+
+// Grant returns one grant.
+func (c *Client) Grant(ctx context.Context, id string) (Grant, error) {
+	return call[Grant](ctx, c, http.MethodGet, path("grants", id))
+}
+
+// UpdateGrant disables or enables a grant, or moves its expiry.
+func (c *Client) UpdateGrant(ctx context.Context, id string, change GrantChange) (Grant, error) {
+	return send[Grant](ctx, c, http.MethodPatch, path("grants", id), change)
+}
+
+// AttachPolicy gives a grant another of its server's policies, or none.
+func (c *Client) AttachPolicy(ctx context.Context, id, policy string) (Grant, error) {
+	return send[Grant](ctx, c, http.MethodPut, path("grants", id, "policy"), Attachment{Policy: policy})
+}
+
+// RotateGrant gives a grant a new key. Its counts stay, and its present key
+// goes on working for the overlap.
+func (c *Client) RotateGrant(ctx context.Context, id string, overlap time.Duration) (GrantKey, error) {
+	return send[GrantKey](ctx, c, http.MethodPost, path("grants", id, "rotate"), Rotation{OverlapMs: overlap.Milliseconds()})
+}
+
+// RevokeGrant ends a grant for good, from the next request on.
+func (c *Client) RevokeGrant(ctx context.Context, id string) (Grant, error) {
+	return call[Grant](ctx, c, http.MethodPost, path("grants", id, "revoke"))
+}
+
+// ResetGrant starts the grant's own counters afresh. Those that it shares with
+// other grants stay.
+func (c *Client) ResetGrant(ctx context.Context, id string) (Grant, error) {
+	return call[Grant](ctx, c, http.MethodPost, path("grants", id, "reset"))
+}

@@ -1,0 +1,28 @@
+package client
+
+import (
+	"context"
+	"iter"
+	"time"
+)
+
+// Limit is the state of one counter that a grant's calls are charged to.
+// Amounts are decimal numbers, as text so that they stay exact.
+type Limit struct {
+	Counter string `json:"counter"`
+	Scope   string `json:"scope" enum:"session,grant,policy,server,global"`
+	Window  string `json:"window"`
+	Rule    string `json:"rule"`
+	Max     string `json:"max"`
+	// Split marks a limit that has a count for each session or argument value.
+	// Used and Left are then empty.
+	Split  bool      `json:"split,omitempty" doc:"There is a count for each session or argument value, so no single one is shown"`
+	Used   string    `json:"used,omitempty"`
+	Left   string    `json:"left,omitempty"`
+	Resets time.Time `json:"resets,omitzero" doc:"Absent for a total"`
+}
+
+// GrantLimits lists the counters of a grant's policy.
+func (c *Client) GrantLimits(ctx context.Context, id string) iter.Seq2[Limit, error] {
+	return list[Limit](ctx, c, path("grants", id, "limits"), nil)
+}

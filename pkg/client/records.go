@@ -1,0 +1,105 @@
+package client
+
+import (
+	"context"
+	"encoding/json"
+	"iter"
+	"net/http"
+	"net/url"
+	"strconv"
+	"time"
+)
+
+// Record describes one governed call.
+type Record struct {
+	ID       string    `json:"id"`
+	Time     time.Time `json:"time"`
+	Server   string    `json:"server"`
+	ServerID string    `json:"serverId"`
+	Grant    string    `json:"grant"`
+	Label    string    `json:"label"`
+	Session  string    `json:"session,omitempty" doc:"Tells a grant's MCP sessions apart"`
+
+	Method string   `json:"method"`
+	Tool   string   `json:"tool" doc:"The tool's or prompt's name, or the resource's URI"`
+	Args   []string `json:"args,omitempty" doc:"The names of the arguments"`
+	Cut    bool     `json:"cut,omitempty" doc:"Set when a name was shortened or args is not whole"`
+	Values bool     `json:"values,omitempty" doc:"Set when the policy had argument values kept"`
+
+	Policy         string `json:"policy,omitempty"`
+	PolicyVersion  int    `json:"policyVersion,omitempty"`
+	Decision       string `json:"decision" enum:"allow,deny,limited,approval,pending" doc:"pending until the record is settled"`
+	Rule           string `json:"rule"`
+	Shadow         bool   `json:"shadow,omitempty" doc:"The decision was recorded and not acted on"`
+	Approval       string `json:"approval,omitempty"`
+	ApprovalStatus string `json:"approvalStatus,omitempty"`
+
+	Outcome    string `json:"outcome" doc:"unknown while the call runs, or if its instance died"`
+	Relayed    bool   `json:"relayed" doc:"The call left the gateway"`
+	Status     int    `json:"status,omitempty" doc:"The upstream's HTTP status"`
+	DurationMs int64  `json:"durationMs"`
+	WaitMs     int64  `json:"waitMs,omitempty" doc:"The part spent waiting for an approval"`
+	UpstreamMs int64  `json:"upstreamMs,omitempty" doc:"The part spent waiting for the upstream"`
+}
+
+// RecordDetail is a record with the argument values that were kept.
+type RecordDetail struct {
+	Record
+	Kept json.RawMessage `json:"kept,omitempty" doc:"The kept values; not shown to viewers"`
+}
+
+// RecordQuery selects records. Its zero value selects all, the newest first.
+type RecordQuery struct {
+	// Since is inclusive and Until exclusive.
+	Since, Until time.Time
+	Server       string
+	// Grant is a grant's id or label.
+	Grant       string
+	Tool        string
+	Decision    string
+	OldestFirst bool
+	// Cursor starts the list behind the record with this id.
+	Cursor string
+	// PageSize is how many records to ask for at a time; at most 1,000.
+	PageSize int
+}
+
+// Records lists the records of the tenant's calls.
+func (c *Client) Records(ctx context.Context, q RecordQuery) iter.Seq2[Record, error] {
+	query := url.Values{
+		"since": instant(q.Since), "until": instant(q.Until), "oldestFirst": flag(q.OldestFirst), "cursor": {q.Cursor},
+		"server": {q.Server}, "grant": {q.Grant}, "tool": {q.Tool}, "decision": {q.Decision},
+	}
+	if q.PageSize > 0 {
+		query.Set("limit", strconv.Itoa(q.PageSize))
+	}
+	return list[Record](ctx, c, path("records"), query)
+}
+
+// Record returns one record.
+func (c *Client) Record(ctx context.Context, id string) (RecordDetail, error) {
+	return call[RecordDetail](ctx, c, http.MethodGet, path("records", id))
+}
+
+// Change is one administrative change.
+type Change struct {
+	ID      string    `json:"id"`
+	Time    time.Time `json:"time"`
+	Actor   string    `json:"actor"`
+	ActorID string    `json:"actorId,omitempty" doc:"The member's id; absent for the operator"`
+	Action  string    `json:"action"`
+	Target  string    `json:"target"`
+	Detail  string    `json:"detail,omitempty"`
+	Outcome string    `json:"outcome" enum:"done,refused,unknown"`
+}
+
+// Changes lists the tenant's administrative changes, the newest first.
+func (c *Client) Changes(ctx context.Context) iter.Seq2[Change, error] {
+	return list[Change](ctx, c, path("changes"), nil)
+}
+
+// OperatorChanges lists the operator's changes to tenants, plans and the
+// deployment, the newest first.
+func (c *Client) OperatorChanges(ctx context.Context) iter.Seq2[Change, error] {
+	return list[Change](ctx, c, path("operator", "changes"), nil)
+}

@@ -1,0 +1,91 @@
+package client
+
+import (
+	"context"
+	"iter"
+	"net/http"
+	"net/url"
+	"time"
+)
+
+// Server is an upstream MCP server. Its full URL and its headers' values are
+// secrets, and are never returned.
+type Server struct {
+	ID       string    `json:"id"`
+	Name     string    `json:"name"`
+	Created  time.Time `json:"created"`
+	Endpoint string    `json:"endpoint" doc:"The gateway's URL for this server, which agents use"`
+	Origin   string    `json:"origin,omitempty" doc:"The scheme and host of the upstream's URL"`
+	Headers  []string  `json:"headers" nullable:"false" doc:"The names of the headers sent upstream"`
+	Command  bool      `json:"command,omitempty" doc:"Set for a server that serve starts as a command"`
+	Status   string    `json:"status" enum:"active,disabled,needs_authorization,tools_changed"`
+	Disabled bool      `json:"disabled"`
+	OAuth    bool      `json:"oauth"`
+	Pinned   bool      `json:"pinned"`
+	Policies []string  `json:"policies" nullable:"false"`
+
+	TimeoutMs      int64 `json:"timeoutMs"`
+	ApprovalWaitMs int64 `json:"approvalWaitMs"`
+	ApprovalTTLMs  int64 `json:"approvalTtlMs"`
+	Subscriptions  bool  `json:"subscriptions"`
+}
+
+// ServerSettings holds the settings to set; the others are nil.
+type ServerSettings struct {
+	TimeoutMs      *int64 `json:"timeoutMs,omitempty" doc:"The deadline of a call; 120 s by default, at most 280 s"`
+	ApprovalWaitMs *int64 `json:"approvalWaitMs,omitempty" doc:"How long a call is held for an approval; 20 s by default, at most 50 s"`
+	ApprovalTTLMs  *int64 `json:"approvalTtlMs,omitempty" doc:"How long an approval lasts; an hour by default, at most 7 days"`
+	Subscriptions  *bool  `json:"subscriptions,omitempty" doc:"Allows subscriptions/listen on Lambda"`
+	Disabled       *bool  `json:"disabled,omitempty" doc:"Refuses every request to the server"`
+}
+
+// NewServer asks for a server.
+type NewServer struct {
+	Name    string            `json:"name"`
+	URL     string            `json:"url"`
+	Headers map[string]string `json:"headers,omitempty"`
+	ServerSettings
+}
+
+// ServerChange changes what it names and leaves the rest.
+type ServerChange struct {
+	URL            string            `json:"url,omitempty" doc:"Another origin drops the stored headers and OAuth tokens"`
+	Headers        map[string]string `json:"headers,omitempty" doc:"Headers to add or replace"`
+	RemoveHeaders  []string          `json:"removeHeaders,omitempty"`
+	ReplaceHeaders bool              `json:"replaceHeaders,omitempty" doc:"Drops every stored header that headers does not name"`
+	ServerSettings
+	DryRun bool `json:"dryRun,omitempty" doc:"Only reports what would change"`
+}
+
+// ChangedServer is a server after a change.
+type ChangedServer struct {
+	Server
+	Changed            []string `json:"changed" nullable:"false" doc:"The fields whose values changed"`
+	CredentialsDropped bool     `json:"credentialsDropped,omitempty"`
+}
+
+// AddServer registers a server.
+func (c *Client) AddServer(ctx context.Context, server NewServer) (Server, error) {
+	return send[Server](ctx, c, http.MethodPost, path("servers"), server)
+}
+
+// Servers lists the tenant's servers by name.
+func (c *Client) Servers(ctx context.Context) iter.Seq2[Server, error] {
+	return list[Server](ctx, c, path("servers"), nil)
+}
+
+// Server returns one server.
+func (c *Client) Server(ctx context.Context, name string) (Server, error) {
+	return call[Server](ctx, c, http.MethodGet, path("servers", name))
+}
+
+// UpdateServer changes a server from the next request on.
+func (c *Client) UpdateServer(ctx context.Context, name string, change ServerChange) (ChangedServer, error) {
+	return send[ChangedServer](ctx, c, http.MethodPatch, path("servers", name), change)
+}
+
+// RemoveServer deletes a server with its policies, grants and credentials.
+// Without force, one that has grants not yet revoked is refused.
+func (c *Client) RemoveServer(ctx context.Context, name string, force bool) error {
+	return remove(ctx, c, withQuery(path("servers", name), url.Values{"force": flag(force)}))
+}

@@ -1,0 +1,69 @@
+package api
+
+import (
+	"context"
+
+	"github.com/tollgate-mcp/tollgate/pkg/client"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/control"
+)
+
+// GrantPath names a grant in a route.
+type GrantPath struct {
+	Grant string `path:"grant" doc:"The grant's id"`
+}
+
+type grantBody[T any] struct {
+	GrantPath
+	Body T
+}
+
+func (r *router) grantRoutes() {
+	type listing struct {
+		control.Paging
+		Server string `query:"server" doc:"Lists only this server's grants"`
+	}
+	type limits struct {
+		GrantPath
+		control.Paging
+	}
+	route(r, "POST /v1/grants", "create-grant", "Give an agent a key",
+		func(ctx context.Context, who control.Caller, in *body[client.NewGrant]) (client.GrantKey, error) {
+			return r.svc.CreateGrant(ctx, who, in.Body)
+		})
+	route(r, "GET /v1/grants", "list-grants", "List the grants",
+		func(ctx context.Context, who control.Caller, in *listing) (client.Page[client.Grant], error) {
+			return r.svc.Grants(ctx, who, in.Server, in.Paging)
+		})
+	route(r, "GET /v1/grants/{grant}", "get-grant", "Show a grant",
+		func(ctx context.Context, who control.Caller, in *GrantPath) (client.Grant, error) {
+			return r.svc.Grant(ctx, who, in.Grant)
+		})
+	route(r, "GET /v1/grants/{grant}/limits", "list-grant-limits", "Show what a grant has used and has left",
+		func(ctx context.Context, who control.Caller, in *limits) (client.Page[client.Limit], error) {
+			return r.svc.GrantLimits(ctx, who, in.Grant, in.Paging)
+		})
+	r.grantChangeRoutes()
+}
+
+func (r *router) grantChangeRoutes() {
+	route(r, "PATCH /v1/grants/{grant}", "update-grant", "Disable or enable a grant, or move its expiry",
+		func(ctx context.Context, who control.Caller, in *grantBody[client.GrantChange]) (client.Grant, error) {
+			return r.svc.UpdateGrant(ctx, who, in.Grant, in.Body)
+		})
+	route(r, "PUT /v1/grants/{grant}/policy", "attach-policy", "Give a grant another policy",
+		func(ctx context.Context, who control.Caller, in *grantBody[client.Attachment]) (client.Grant, error) {
+			return r.svc.AttachPolicy(ctx, who, in.Grant, in.Body.Policy)
+		})
+	route(r, "POST /v1/grants/{grant}/rotate", "rotate-grant", "Give a grant a new key",
+		func(ctx context.Context, who control.Caller, in *grantBody[client.Rotation]) (client.GrantKey, error) {
+			return r.svc.RotateGrant(ctx, who, in.Grant, in.Body)
+		})
+	route(r, "POST /v1/grants/{grant}/revoke", "revoke-grant", "End a grant for good",
+		func(ctx context.Context, who control.Caller, in *GrantPath) (client.Grant, error) {
+			return r.svc.RevokeGrant(ctx, who, in.Grant)
+		})
+	route(r, "POST /v1/grants/{grant}/reset", "reset-grant", "Start a grant's own counters afresh",
+		func(ctx context.Context, who control.Caller, in *GrantPath) (client.Grant, error) {
+			return r.svc.ResetGrant(ctx, who, in.Grant)
+		})
+}

@@ -1,0 +1,26 @@
+package api
+
+import (
+	"context"
+
+	"github.com/tollgate-mcp/tollgate/pkg/client"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/control"
+)
+
+func (r *router) recordRoutes() {
+	type recordPath struct {
+		Record string `path:"record" doc:"The record's id"`
+	}
+	route(r, "GET /v1/records", "list-records", "Search the record of calls",
+		func(ctx context.Context, who control.Caller, in *control.RecordQuery) (client.Page[client.Record], error) {
+			return r.svc.Records(ctx, who, *in)
+		})
+	route(r, "GET /v1/records/{record}", "get-record", "Show a record with its kept argument values",
+		func(ctx context.Context, who control.Caller, in *recordPath) (client.RecordDetail, error) {
+			return r.svc.Record(ctx, who, in.Record)
+		})
+	route(r, "GET /v1/changes", "list-changes", "List the tenant's administrative changes",
+		func(ctx context.Context, who control.Caller, in *control.Paging) (client.Page[client.Change], error) {
+			return r.svc.Changes(ctx, who, *in)
+		})
+}

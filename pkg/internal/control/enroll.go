@@ -1,0 +1,10 @@
+package control
+
+import (
+	"context"
+
+	"github.com/tollgate-mcp/tollgate/pkg/internal/account"
+)
+
+// enroll prepares a tenant that is about to be stored for billing.
+func (s *Service) enroll(context.Context, *account.Tenant) error { return nil }

@@ -1,0 +1,31 @@
+package control
+
+import (
+	"context"
+	"errors"
+
+	"github.com/tollgate-mcp/tollgate/pkg/internal/problem"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/store"
+)
+
+// Explain returns what the user is told of a use case's error. An internal one
+// is logged under a reference that the user gets in its place.
+func (s *Service) Explain(ctx context.Context, operation string, err error) *problem.Error {
+	if known, ok := errors.AsType[*problem.Error](err); ok {
+		return known
+	}
+	reference := s.ids.New(s.now())
+	s.core.Log.ErrorContext(ctx, "an administrative request failed", "request", reference, "operation", operation, "error", err)
+	switch {
+	case errors.Is(err, store.ErrConflict):
+		return &problem.Error{Kind: problem.Conflict, Message: "others are changing the same thing at this moment; try again"}
+	case errors.Is(err, store.ErrTooLarge):
+		return &problem.Error{Kind: problem.Invalid, Message: "that is too large to store"}
+	case errors.Is(err, store.ErrNewerFormat):
+		return &problem.Error{Kind: problem.Unavailable, Message: "the data was " + store.ErrNewerFormat.Error()}
+	}
+	return &problem.Error{
+		Kind:    problem.Unavailable,
+		Message: "the deployment could not use its store, so a change may or may not have been made; look before you try again. Its log has the cause under " + reference,
+	}
+}

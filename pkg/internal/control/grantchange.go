@@ -1,0 +1,104 @@
+package control
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/tollgate-mcp/tollgate/pkg/client"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/account"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/problem"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/store"
+)
+
+const revokeAction = "grant.revoke"
+
+// changeGrant does o to the grant that it targets. A revoked grant stays as it
+// is: revoking it again succeeds, and any other change is refused.
+func (s *Service) changeGrant(ctx context.Context, who Caller, o op, change func(*account.Grant, account.Server) (detail string, err error)) (client.Grant, error) {
+	return do(ctx, s, who, o, func(n *note) (client.Grant, error) {
+		grant, server, err := s.grantAndServer(ctx, who, o.target)
+		if err != nil {
+			return client.Grant{}, err
+		}
+		n.target = fmt.Sprintf("%s/%s (%s)", server.Name, grant.Label, grant.ID)
+		grant, err = s.dir.UpdateGrant(ctx, who.tenant.ID, grant.ID, func(grant *account.Grant) (err error) {
+			switch {
+			case grant.Revoked.IsZero():
+				n.detail, err = change(grant, server)
+				return err
+			case o.action == revokeAction:
+				return store.ErrUnchanged
+			}
+			return problem.Conflict.Errorf("grant %q is revoked, which is final; make a new one with `tollgate grant create`", grant.Label)
+		})
+		return s.grantView(who, grant, server), err
+	})
+}
+
+// RevokeGrant ends a grant for good.
+func (s *Service) RevokeGrant(ctx context.Context, who Caller, id string) (client.Grant, error) {
+	return s.changeGrant(ctx, who, op{account.Admin, revokeAction, id}, func(grant *account.Grant, _ account.Server) (string, error) {
+		grant.Revoked = s.now()
+		return "", nil
+	})
+}
+
+// UpdateGrant disables or enables a grant, or moves its expiry.
+func (s *Service) UpdateGrant(ctx context.Context, who Caller, id string, in client.GrantChange) (client.Grant, error) {
+	return s.changeGrant(ctx, who, op{account.Admin, "grant.update", id}, func(grant *account.Grant, _ account.Server) (string, error) {
+		expires, err := s.expiry(in.Expires, in.ExpiresInMs)
+		switch {
+		case err != nil:
+			return "", err
+		case in.NeverExpires && !expires.IsZero():
+			return "", problem.Field("neverExpires", "give either an expiry or neverExpires")
+		case in.NeverExpires || !expires.IsZero():
+			grant.Expires = expires
+		}
+		if in.Disabled != nil {
+			grant.Disabled = *in.Disabled
+		}
+		if grant.Expires.IsZero() {
+			return string(grant.Status(s.now())) + ", never expires", nil
+		}
+		return string(grant.Status(s.now())) + ", expires " + grant.Expires.Format(time.RFC3339), nil
+	})
+}
+
+// AttachPolicy gives a grant another policy, or with no name none.
+func (s *Service) AttachPolicy(ctx context.Context, who Caller, id, policy string) (client.Grant, error) {
+	return s.changeGrant(ctx, who, op{account.PolicyManager, "grant.attach", id}, func(grant *account.Grant, server account.Server) (_ string, err error) {
+		grant.Policy, err = policyID(server, policy)
+		return "policy " + orNone(policy), err
+	})
+}
+
+// RotateGrant gives a grant a new key. Counters belong to the grant, not to its
+// key, so both keys share them.
+func (s *Service) RotateGrant(ctx context.Context, who Caller, id string, in client.Rotation) (client.GrantKey, error) {
+	const longest = 30 * 24 * time.Hour
+	var key string
+	grant, err := s.changeGrant(ctx, who, op{account.Admin, "grant.rotate", id}, func(grant *account.Grant, _ account.Server) (string, error) {
+		if in.OverlapMs < 0 || in.OverlapMs > longest.Milliseconds() {
+			return "", problem.Field("overlapMs", "the overlap must lie between 0 and 30 days")
+		}
+		overlap := account.Millis(in.OverlapMs).Duration()
+		// With no overlap the old key must end even on an instance whose clock is behind.
+		grant.OldKeyHash, grant.OldKeyUntil = grant.KeyHash, time.Time{}
+		if overlap > 0 {
+			grant.OldKeyUntil = s.now().Add(overlap)
+		}
+		key = grant.NewKey(who.tenant.ID)
+		return "overlap " + overlap.String(), nil
+	})
+	return client.GrantKey{Grant: grant, Key: key}, err
+}
+
+// ResetGrant starts a grant's own counters afresh, without editing any.
+func (s *Service) ResetGrant(ctx context.Context, who Caller, id string) (client.Grant, error) {
+	return s.changeGrant(ctx, who, op{account.Admin, "grant.reset", id}, func(grant *account.Grant, _ account.Server) (string, error) {
+		grant.Reset++
+		return fmt.Sprintf("reset number %d", grant.Reset), nil
+	})
+}

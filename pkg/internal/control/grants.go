@@ -1,0 +1,174 @@
+package control
+
+import (
+	"context"
+	"time"
+
+	"github.com/tollgate-mcp/tollgate/pkg/client"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/account"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/problem"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/secret"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/store"
+)
+
+func (s *Service) grantView(who Caller, grant account.Grant, server account.Server) client.Grant {
+	now := s.now()
+	view := client.Grant{
+		ID: grant.ID, Server: server.Name, Label: grant.Label, URL: who.endpoint(server.Name),
+		Status: string(grant.Status(now)), Created: grant.Created, Expires: grant.Expires, Resets: grant.Reset,
+	}
+	if policy := server.Policies.ByID(grant.Policy); policy != nil {
+		view.Policy = policy.Name
+	}
+	if now.Before(grant.OldKeyUntil) && grant.Revoked.IsZero() {
+		view.OldKeyUntil = grant.OldKeyUntil
+	}
+	return view
+}
+
+// policyID returns the id of a server's policy, and "" for no name.
+func policyID(server account.Server, name string) (string, error) {
+	if name == "" {
+		return "", nil
+	}
+	if err := account.CheckName("policy", name); err != nil {
+		return "", err
+	}
+	if policy := server.Policies.ByName(name); policy != nil {
+		return policy.ID, nil
+	}
+	return "", problem.NotFound.Errorf("server %q has no policy %q; push one with `tollgate policy push %s %s FILE`", server.Name, name, server.Name, name)
+}
+
+// expiry returns the time that a request gives in either way, or zero.
+func (s *Service) expiry(at time.Time, inMs int64) (time.Time, error) {
+	const farthest = 100 * 365 * 24 * time.Hour
+	now := s.now()
+	switch {
+	case inMs == 0 && at.IsZero():
+		return time.Time{}, nil
+	case inMs != 0 && !at.IsZero():
+		return time.Time{}, problem.Field("expires", "give either expires or expiresInMs")
+	case inMs > 0 && inMs <= farthest.Milliseconds():
+		return now.Add(account.Millis(inMs).Duration()), nil
+	case at.After(now) && at.Before(now.Add(farthest)):
+		return at.UTC(), nil
+	}
+	return time.Time{}, problem.Field("expires", "the expiry must lie in the future, within 100 years")
+}
+
+// CreateGrant makes a grant and its key.
+func (s *Service) CreateGrant(ctx context.Context, who Caller, in client.NewGrant) (client.GrantKey, error) {
+	return do(ctx, s, who, op{account.Admin, "grant.create", in.Server + "/" + in.Label}, func(n *note) (client.GrantKey, error) {
+		server, err := s.dir.Server(ctx, who.tenant.ID, in.Server)
+		if err != nil {
+			return client.GrantKey{}, err
+		}
+		grant, err := s.newGrant(server, in)
+		if err != nil {
+			return client.GrantKey{}, err
+		}
+		key := grant.NewKey(who.tenant.ID)
+		n.detail = "id " + grant.ID + ", policy " + orNone(in.Policy)
+		return client.GrantKey{Grant: s.grantView(who, grant, server), Key: key}, planCap[account.Grant]{
+			most: who.tenant.Standing.MaxGrants, what: "grants",
+			all: s.dir.AllGrants(ctx, who.tenant.ID, ""), counts: func(g account.Grant) bool { return g.Revoked.IsZero() },
+		}.create(
+			func() error { return s.dir.CreateGrant(ctx, who.tenant.ID, grant) },
+			func() error { return s.dir.RemoveGrant(ctx, who.tenant.ID, grant) },
+		)
+	})
+}
+
+func orNone(name string) string {
+	if name == "" {
+		return "(none)"
+	}
+	return name
+}
+
+func (s *Service) newGrant(server account.Server, in client.NewGrant) (account.Grant, error) {
+	grant := account.Grant{ID: secret.NewID(), Server: server.ID, Label: in.Label, Created: s.now()}
+	err := account.CheckLabel("label", in.Label)
+	if err != nil {
+		return grant, err
+	}
+	if grant.Policy, err = policyID(server, in.Policy); err != nil {
+		return grant, err
+	}
+	grant.Expires, err = s.expiry(in.Expires, in.ExpiresInMs)
+	return grant, err
+}
+
+// Grants lists the grants of one server or, with no name, of all.
+func (s *Service) Grants(ctx context.Context, who Caller, serverName string, paging Paging) (client.Page[client.Grant], error) {
+	return read(ctx, s, who, account.Viewer, func() (out client.Page[client.Grant], err error) {
+		var server account.Server
+		if serverName != "" {
+			if server, err = s.dir.Server(ctx, who.tenant.ID, serverName); err != nil {
+				return out, err
+			}
+		}
+		page, err := s.dir.Grants(ctx, who.tenant.ID, server.ID, paging.Cursor, paging.size())
+		if err != nil {
+			return out, err
+		}
+		out.Next = page.Next
+		out.Items, err = s.grantViews(ctx, who, page.Items)
+		return out, err
+	})
+}
+
+// grantViews describes the grants whose servers still exist.
+func (s *Service) grantViews(ctx context.Context, who Caller, grants []account.Grant) ([]client.Grant, error) {
+	var keys []store.Key
+	place := map[string]int{}
+	for _, grant := range grants {
+		if _, known := place[grant.Server]; !known {
+			place[grant.Server], keys = len(keys), append(keys, account.ServerKey(who.tenant.ID, grant.Server))
+		}
+	}
+	servers, err := store.LoadAll[account.Server](ctx, s.core.Store.Docs, keys)
+	if err != nil {
+		return nil, err
+	}
+	uses, err := s.dir.LastUses(ctx, who.tenant.ID, grants)
+	if err != nil {
+		return nil, err
+	}
+	views := []client.Grant{}
+	for i, grant := range grants {
+		if server := servers[place[grant.Server]]; server.Exists() {
+			view := s.grantView(who, grant, server.Value)
+			view.LastUse = uses[i]
+			views = append(views, view)
+		}
+	}
+	return views, nil
+}
+
+// Grant returns one grant.
+func (s *Service) Grant(ctx context.Context, who Caller, id string) (client.Grant, error) {
+	return read(ctx, s, who, account.Viewer, func() (client.Grant, error) {
+		grant, server, err := s.grantAndServer(ctx, who, id)
+		if err != nil {
+			return client.Grant{}, err
+		}
+		uses, err := s.dir.LastUses(ctx, who.tenant.ID, []account.Grant{grant})
+		if err != nil {
+			return client.Grant{}, err
+		}
+		view := s.grantView(who, grant, server)
+		view.LastUse = uses[0]
+		return view, nil
+	})
+}
+
+func (s *Service) grantAndServer(ctx context.Context, who Caller, id string) (account.Grant, account.Server, error) {
+	grant, err := s.dir.Grant(ctx, who.tenant.ID, id)
+	if err != nil {
+		return grant, account.Server{}, err
+	}
+	server, err := s.dir.ServerByID(ctx, who.tenant.ID, grant.Server)
+	return grant, server, err
+}

@@ -1,0 +1,51 @@
+package control
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tollgate-mcp/tollgate/pkg/client"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/jobs"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/plain"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/problem"
+)
+
+// RunJobs runs the scheduled jobs now.
+func (s *Service) RunJobs(ctx context.Context, who Caller, in client.JobRequest) (client.JobRun, error) {
+	return do(ctx, s, who, op{operatorOnly, "jobs.run", in.Job}, func(*note) (client.JobRun, error) {
+		chosen, err := chooseJobs(in.Job)
+		if err != nil {
+			return client.JobRun{}, err
+		}
+		ctx, cancel := context.WithTimeout(ctx, 22*time.Second)
+		defer cancel()
+		round, err := jobs.Run(ctx, s.core, chosen, in.Cursor)
+		run := client.JobRun{Tenants: round.Tenants, Next: round.Next, Failures: []client.JobFailure{}}
+		for _, failure := range round.Failures {
+			message := "it failed; the deployment's log has the cause"
+			if refusal, ok := errors.AsType[*problem.Error](failure.Err); ok {
+				message = refusal.Message
+			}
+			run.Failures = append(run.Failures, client.JobFailure{Job: failure.Job, Tenant: failure.Tenant, Message: message})
+		}
+		return run, err
+	})
+}
+
+func chooseJobs(name string) ([]jobs.Job, error) {
+	all := jobs.All()
+	if name == "" {
+		return all, nil
+	}
+	names := make([]string, len(all))
+	for i, job := range all {
+		names[i] = job.Name
+	}
+	if i := slices.Index(names, name); i >= 0 {
+		return all[i : i+1], nil
+	}
+	return nil, problem.Field("job", "there is no job %q; the jobs are %s", plain.Cut(name, 40), strings.Join(names, ", "))
+}

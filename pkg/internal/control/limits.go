@@ -1,0 +1,57 @@
+package control
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/tollgate-mcp/tollgate/pkg/client"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/account"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/limit"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/store"
+	"github.com/tollgate-mcp/tollgate/pkg/policy"
+)
+
+// GrantLimits reads the counters of a grant's policy, in their present windows.
+func (s *Service) GrantLimits(ctx context.Context, who Caller, id string, paging Paging) (client.Page[client.Limit], error) {
+	return read(ctx, s, who, account.Viewer, func() (out client.Page[client.Limit], err error) {
+		grant, server, err := s.grantAndServer(ctx, who, id)
+		if err != nil {
+			return out, err
+		}
+		var compiled *policy.Policy
+		if live := server.Policies.ByID(grant.Policy); live != nil {
+			if compiled, err = s.core.Policies.Compiled(ctx, who.tenant.ID, live.Hash); err != nil {
+				return out, err
+			}
+		}
+		page, err := pageByPlace(compiled.Limits(s.now()), paging)
+		if err != nil {
+			return out, err
+		}
+		out.Next = page.Next
+		out.Items, err = s.meters(ctx, limit.Owner{Tenant: who.tenant.ID, Grant: &grant, Shadow: compiled.Shadow()}, page.Items)
+		return out, err
+	})
+}
+
+func (s *Service) meters(ctx context.Context, owner limit.Owner, limits []policy.Charge) ([]client.Limit, error) {
+	counters := make([]store.Counter, len(limits))
+	for i, l := range limits {
+		counters[i] = owner.Counter(l)
+	}
+	used, err := s.core.Store.Calls.Used(ctx, counters)
+	if err != nil {
+		return nil, fmt.Errorf("reading counters: %w", err)
+	}
+	meters := make([]client.Limit, len(limits))
+	for i, l := range limits {
+		meters[i] = client.Limit{
+			Counter: l.Counter, Scope: string(l.Scope), Window: l.Window, Rule: l.Rule, Max: l.Max.String(), Resets: l.End,
+			Split: l.Per != "" || l.Scope == policy.ScopeSession,
+		}
+		if spent := policy.Amount(used[i]); !meters[i].Split {
+			meters[i].Used, meters[i].Left = spent.String(), max(l.Max-spent, 0).String()
+		}
+	}
+	return meters, nil
+}

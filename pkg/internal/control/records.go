@@ -1,0 +1,120 @@
+package control
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/tollgate-mcp/tollgate/pkg/client"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/account"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/audit"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/plain"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/problem"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/store"
+)
+
+// RecordQuery selects a page of records.
+type RecordQuery struct {
+	Paging
+	Since       time.Time `query:"since" doc:"Inclusive"`
+	Until       time.Time `query:"until" doc:"Exclusive"`
+	Server      string    `query:"server"`
+	Grant       string    `query:"grant" doc:"A grant's id or label"`
+	Tool        string    `query:"tool"`
+	Decision    string    `query:"decision" doc:"allow, deny, limited, approval or pending"`
+	OldestFirst bool      `query:"oldestFirst"`
+}
+
+func (q RecordQuery) check() error {
+	decisions := []audit.Decision{"", audit.Allow, audit.Deny, audit.Limited, audit.Approval, audit.Pending}
+	if !slices.Contains(decisions, audit.Decision(q.Decision)) {
+		return problem.Field("decision", "%q is not a decision; use allow, deny, limited, approval or pending", plain.Cut(q.Decision, 40))
+	}
+	if !q.Until.IsZero() && q.Until.Before(q.Since) {
+		return problem.Field("until", "until lies before since, so no record could match")
+	}
+	return checkIDCursor(q.Cursor)
+}
+
+func checkIDCursor(cursor string) error {
+	if _, ok := audit.TimeOf(cursor); cursor != "" && !ok {
+		return problem.Field("cursor", "the cursor must be the id of an entry, such as the next of the page before")
+	}
+	return nil
+}
+
+func recordView(r audit.Record) client.Record {
+	return client.Record{
+		ID: r.ID, Time: r.Time, Server: r.Server, ServerID: r.ServerID, Grant: r.Grant, Label: r.Label, Session: r.Session,
+		Method: r.Method, Tool: r.Tool, Args: r.Args, Cut: r.Cut, Values: r.Values,
+		Policy: r.Policy, PolicyVersion: r.PolicyVersion, Decision: string(r.Decision), Rule: r.Rule, Shadow: r.Shadow,
+		Approval: r.Approval, ApprovalStatus: r.ApprovalStatus,
+		Outcome: string(r.Outcome), Relayed: r.Relayed, Status: r.Status, DurationMs: r.DurationMs, WaitMs: r.WaitMs, UpstreamMs: r.UpstreamMs,
+	}
+}
+
+// Records searches the record of the tenant's calls.
+func (s *Service) Records(ctx context.Context, who Caller, q RecordQuery) (client.Page[client.Record], error) {
+	return read(ctx, s, who, account.Viewer, func() (client.Page[client.Record], error) {
+		if err := q.check(); err != nil {
+			return client.Page[client.Record]{}, err
+		}
+		page, err := audit.Search(ctx, s.recordSource(), audit.Query{
+			Tenant:      who.tenant.ID,
+			Filter:      audit.Filter{Since: q.Since, Until: q.Until, Server: q.Server, Grant: q.Grant, Tool: q.Tool, Decision: audit.Decision(q.Decision)},
+			OldestFirst: q.OldestFirst, Cursor: q.Cursor, Limit: q.size(),
+		})
+		return pageOf(page.Records, page.Next, recordView), err
+	})
+}
+
+// Record returns one record. Its kept values are shown from the role approver
+// up, like the arguments of an approval.
+func (s *Service) Record(ctx context.Context, who Caller, id string) (client.RecordDetail, error) {
+	return read(ctx, s, who, account.Viewer, func() (client.RecordDetail, error) {
+		record, err := audit.Find(ctx, s.recordSource(), who.tenant.ID, id)
+		if errors.Is(err, store.ErrNotFound) {
+			err = problem.NotFound.Errorf("there is no record %q; `tollgate logs` shows them", plain.Cut(id, 40))
+		}
+		detail := client.RecordDetail{Record: recordView(record)}
+		if err != nil || !record.Values || !who.May(account.Approver) {
+			return detail, err
+		}
+		kept, err := s.core.Values().Get(ctx, who.tenant.ID, id)
+		if err == nil {
+			detail.Kept = kept[0]
+		}
+		return detail, err
+	})
+}
+
+// Changes lists the tenant's administrative changes, the newest first.
+func (s *Service) Changes(ctx context.Context, who Caller, paging Paging) (client.Page[client.Change], error) {
+	return read(ctx, s, who, account.Viewer, func() (client.Page[client.Change], error) {
+		return s.changes(ctx, who.tenant.ID, paging)
+	})
+}
+
+// OperatorChanges lists the changes that only the operator can make.
+func (s *Service) OperatorChanges(ctx context.Context, who Caller, paging Paging) (client.Page[client.Change], error) {
+	return read(ctx, s, who, operatorOnly, func() (client.Page[client.Change], error) {
+		return s.changes(ctx, store.System, paging)
+	})
+}
+
+func (s *Service) changes(ctx context.Context, owner string, paging Paging) (client.Page[client.Change], error) {
+	if err := checkIDCursor(paging.Cursor); err != nil {
+		return client.Page[client.Change]{}, err
+	}
+	changes, err := audit.Trail{Docs: s.core.Store.Docs, Owner: owner}.Changes(ctx, paging.Cursor, paging.size())
+	var next string
+	if len(changes) == paging.size() {
+		next = changes[len(changes)-1].ID
+	}
+	return pageOf(changes, next, func(c audit.Change) client.Change {
+		return client.Change{
+			ID: c.ID, Time: c.Time, Actor: c.Actor, ActorID: c.ActorID, Action: c.Action, Target: c.Target, Detail: c.Detail, Outcome: string(c.Outcome),
+		}
+	}), err
+}

@@ -1,0 +1,197 @@
+package control
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/tollgate-mcp/tollgate/pkg/client"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/account"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/problem"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/store"
+)
+
+// errMoreToDo ends a removal that has used up its request's time.
+var errMoreToDo = errors.New("more to remove")
+
+func removal(err error) (client.Removal, error) {
+	if errors.Is(err, errMoreToDo) {
+		return client.Removal{}, nil
+	}
+	return client.Removal{Done: err == nil}, err
+}
+
+// RemoveServer deletes a server and all that belongs to it.
+func (s *Service) RemoveServer(ctx context.Context, who Caller, name string, force bool) (client.Removal, error) {
+	return do(ctx, s, who, op{account.Admin, "server.remove", name}, func(*note) (client.Removal, error) {
+		server, err := s.dir.Server(ctx, who.tenant.ID, name)
+		if err != nil {
+			return client.Removal{}, err
+		}
+		if !force {
+			users, err := s.grantsUsing(ctx, who, server, func(account.Grant) bool { return true })
+			if err != nil {
+				return client.Removal{}, err
+			}
+			if users != "" {
+				return client.Removal{}, problem.Conflict.Errorf("server %q is used by the grants %s; revoke them, or remove them with it by --force", name, users)
+			}
+		}
+		return removal(s.removeServer(ctx, who.tenant.ID, server))
+	})
+}
+
+// grantsUsing names the first of the server's unrevoked grants that match, or
+// returns "".
+func (s *Service) grantsUsing(ctx context.Context, who Caller, server account.Server, match func(account.Grant) bool) (string, error) {
+	return firstNames(s.dir.AllGrants(ctx, who.tenant.ID, server.ID), func(g account.Grant) (string, bool) {
+		return g.Label, g.Revoked.IsZero() && match(g)
+	})
+}
+
+func firstNames[T any](all iter.Seq2[T, error], name func(T) (string, bool)) (string, error) {
+	const most = 5
+	var names []string
+	for item, err := range all {
+		if err != nil {
+			return "", err
+		}
+		text, counts := name(item)
+		if counts && len(names) == most {
+			return strings.Join(names, ", ") + " and more", nil
+		}
+		if counts {
+			names = append(names, strconv.Quote(text))
+		}
+	}
+	return strings.Join(names, ", "), nil
+}
+
+func (s *Service) removeServer(ctx context.Context, tenant string, server account.Server) error {
+	_, err := s.dir.UpdateServer(ctx, tenant, server.Name, func(server *account.Server) error {
+		server.Disabled = true
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	for grant, err := range s.dir.AllGrants(ctx, tenant, server.ID) {
+		if err == nil {
+			err = s.dir.RemoveGrant(ctx, tenant, grant)
+		}
+		if err != nil {
+			return err
+		}
+		if !hasTime(ctx) {
+			return errMoreToDo
+		}
+	}
+	for _, partition := range []string{store.Config(tenant), store.State(tenant)} {
+		if err := s.purge(ctx, store.Listing{Partition: partition, Prefix: account.Under(server.ID)}); err != nil {
+			return err
+		}
+	}
+	return s.dir.RemoveServer(ctx, tenant, server)
+}
+
+// DeleteTenant deletes a tenant. Its keys and tokens stop at once, and its name
+// is freed last. Its records expire in their time; its ledger and archives are
+// the operator's books, and stay.
+func (s *Service) DeleteTenant(ctx context.Context, who Caller, name string, force bool) (client.Removal, error) {
+	return do(ctx, s, who, op{operatorOnly, "tenant.delete", name}, func(n *note) (client.Removal, error) {
+		tenant, err := s.dir.Tenant(ctx, name)
+		if err != nil {
+			return client.Removal{}, err
+		}
+		if name == account.DefaultTenant {
+			return client.Removal{}, problem.Conflict.Errorf("the default tenant cannot be deleted; suspend it instead")
+		}
+		if !force && !tenant.Deleting {
+			servers, err := firstNames(s.dir.AllServers(ctx, tenant.ID), func(s account.Server) (string, bool) { return s.Name, true })
+			if err != nil {
+				return client.Removal{}, err
+			}
+			if servers != "" {
+				return client.Removal{}, problem.Conflict.Errorf("tenant %q has the servers %s; remove them, or delete them with it by --force", name, servers)
+			}
+		}
+		n.detail = "id " + tenant.ID
+		return removal(s.deleteTenant(ctx, tenant))
+	})
+}
+
+func (s *Service) deleteTenant(ctx context.Context, tenant account.Tenant) error {
+	_, err := s.dir.UpdateTenant(ctx, tenant.ID, func(t *account.Tenant) error {
+		t.Deleting = true
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	for _, partition := range []string{store.Config(tenant.ID), store.State(tenant.ID), store.Trail(tenant.ID)} {
+		if err := s.purge(ctx, store.Listing{Partition: partition}, account.TenantKey(tenant.ID)); err != nil {
+			return err
+		}
+	}
+	for _, folder := range []string{"/policies/", "/scans/"} {
+		if err := s.purgeBlobs(ctx, tenant.ID+folder); err != nil {
+			return err
+		}
+	}
+	return s.dir.RemoveTenant(ctx, tenant)
+}
+
+const purgePage, purgeAtOnce = 200, 16
+
+// purge deletes the documents of a listing, but for one that may be spared.
+func (s *Service) purge(ctx context.Context, listing store.Listing, spared ...store.Key) error {
+	for listing.Limit = purgePage; hasTime(ctx); {
+		docs, err := s.core.Store.Docs.List(ctx, listing)
+		if err == nil {
+			err = inParallel(docs, func(doc store.Doc) error {
+				if len(spared) > 0 && doc.Key == spared[0] {
+					return nil
+				}
+				return store.Remove(ctx, s.core.Store.Docs, doc.Key)
+			})
+		}
+		if err != nil {
+			return fmt.Errorf("deleting documents: %w", err)
+		}
+		if len(docs) < purgePage {
+			return nil
+		}
+		listing.After = docs[len(docs)-1].Key.Sort
+	}
+	return errMoreToDo
+}
+
+func (s *Service) purgeBlobs(ctx context.Context, prefix string) error {
+	for hasTime(ctx) {
+		keys, err := s.core.Store.Blobs.List(ctx, prefix, "", purgePage)
+		if err == nil {
+			err = inParallel(keys, func(key string) error { return s.core.Store.Blobs.Delete(ctx, key) })
+		}
+		if err != nil {
+			return fmt.Errorf("deleting blobs: %w", err)
+		}
+		if len(keys) < purgePage {
+			return nil
+		}
+	}
+	return errMoreToDo
+}
+
+func inParallel[T any](items []T, work func(T) error) error {
+	var group errgroup.Group
+	group.SetLimit(purgeAtOnce)
+	for _, item := range items {
+		group.Go(func() error { return work(item) })
+	}
+	return group.Wait()
+}

@@ -1,0 +1,175 @@
+package control
+
+import (
+	"context"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/tollgate-mcp/tollgate/pkg/client"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/account"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/problem"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/web"
+)
+
+const (
+	maxURL          = 2048
+	maxHeaders      = 20
+	maxHeadersTotal = 16 << 10
+)
+
+// changeServer checks a change and applies it to server.
+func (s *Service) changeServer(ctx context.Context, who Caller, server *account.Server, in client.ServerChange) (serverChange, error) {
+	change := serverChange{fields: map[string]string{}}
+	if err := change.settings(server, in.ServerSettings); err != nil {
+		return change, err
+	}
+	if in.URL == "" && len(in.Headers) == 0 && len(in.RemoveHeaders) == 0 && !in.ReplaceHeaders {
+		return change, nil
+	}
+	if server.Command {
+		return change, problem.Field("url", "server %q is a command that `tollgate serve` starts; change it in serve's own flags or file", server.Name)
+	}
+	return change, s.changeAddress(ctx, who, server, in, &change)
+}
+
+func (c *serverChange) settings(server *account.Server, in client.ServerSettings) error {
+	for _, d := range []struct {
+		field, name string
+		to          *int64
+		value       *account.Millis
+		least, most time.Duration
+	}{
+		{"timeoutMs", "timeout", in.TimeoutMs, &server.Timeout, time.Millisecond, account.MaxTimeout},
+		{"approvalWaitMs", "approval wait", in.ApprovalWaitMs, &server.ApprovalWait, 0, account.MaxApprovalWait},
+		{"approvalTtlMs", "approval lifetime", in.ApprovalTTLMs, &server.ApprovalTTL, time.Second, account.MaxApprovalTTL},
+	} {
+		if d.to == nil || account.Millis(*d.to) == *d.value {
+			continue
+		}
+		if *d.to < d.least.Milliseconds() || *d.to > d.most.Milliseconds() {
+			return problem.Field(d.field, "the %s must lie between %gs and %gs", d.name, d.least.Seconds(), d.most.Seconds())
+		}
+		*d.value = account.Millis(*d.to)
+		c.fields[d.field] = strconv.FormatInt(*d.to, 10)
+	}
+	c.toggle("subscriptions", &server.Subscriptions, in.Subscriptions)
+	c.toggle("disabled", &server.Disabled, in.Disabled)
+	return nil
+}
+
+func (c *serverChange) toggle(field string, value, to *bool) {
+	if to != nil && *to != *value {
+		*value, c.fields[field] = *to, strconv.FormatBool(*to)
+	}
+}
+
+func (s *Service) changeAddress(ctx context.Context, who Caller, server *account.Server, in client.ServerChange, change *serverChange) error {
+	var old account.Address
+	if server.Address != "" {
+		var err error
+		if old, err = server.OpenAddress(ctx, s.core.Ring, who.tenant.ID); err != nil {
+			return err
+		}
+	}
+	address := account.Address{URL: old.URL, Headers: maps.Clone(old.Headers)}
+	if raw := strings.TrimSpace(in.URL); in.URL != "" && raw != old.URL {
+		u, err := s.checkURL(who, "url", raw)
+		if err != nil {
+			return err
+		}
+		// Otherwise an admin could read a credential by pointing it at a server of their own.
+		if web.Origin(u) != server.Origin {
+			change.dropped = len(old.Headers) > 0 || server.OAuth != nil
+			address.Headers, server.OAuth = nil, nil
+		}
+		address.URL, change.fields["url"] = raw, web.Origin(u)
+	}
+	var err error
+	if address.Headers, err = changeHeaders(address.Headers, old.Headers, in); err != nil {
+		return err
+	}
+	if !maps.Equal(address.Headers, old.Headers) {
+		change.fields["headers"] = "[" + strings.Join(slices.Sorted(maps.Keys(address.Headers)), ", ") + "]"
+	}
+	return server.SetAddress(ctx, s.core.Ring, who.tenant.ID, address)
+}
+
+// checkURL refuses an address that the tenant may not reach. A URL may hold a
+// secret, so no problem repeats it.
+func (s *Service) checkURL(who Caller, field, raw string) (*url.URL, error) {
+	u, err := url.Parse(raw)
+	switch {
+	case err != nil || u.Hostname() == "" || (u.Scheme != "http" && u.Scheme != "https") || !utf8.ValidString(raw) || strings.Contains(raw, " "):
+		return nil, problem.Field(field, "the URL must start with https:// or http://, name a host and hold no space, as in https://mcp.example.com/mcp")
+	case len(raw) > maxURL:
+		return nil, problem.Field(field, "the URL is longer than %d bytes", maxURL)
+	case u.User != nil:
+		return nil, problem.Field(field, "the URL holds a user name or password; give them as an Authorization header instead")
+	}
+	if err := s.core.Egress(&who.tenant).CheckURL(u); err != nil {
+		return nil, problem.Field(field, "%s", err)
+	}
+	return u, nil
+}
+
+func changeHeaders(kept, before map[string]string, in client.ServerChange) (map[string]string, error) {
+	headers := map[string]string{}
+	if !in.ReplaceHeaders {
+		maps.Copy(headers, kept)
+	}
+	for _, name := range in.RemoveHeaders {
+		name = http.CanonicalHeaderKey(strings.TrimSpace(name))
+		if _, has := before[name]; !has {
+			return nil, problem.Field("removeHeaders", "the server lacks a header that is to be removed; `tollgate server show` gives their names")
+		}
+		delete(headers, name)
+	}
+	given := map[string]bool{}
+	for name, value := range in.Headers {
+		name, value = http.CanonicalHeaderKey(strings.TrimSpace(name)), strings.TrimSpace(value)
+		if err := checkHeader(name, value); err != nil {
+			return nil, err
+		}
+		if given[name] {
+			return nil, problem.Field("headers", "the header %s is given twice", name)
+		}
+		given[name], headers[name] = true, value
+	}
+	size := 0
+	for name, value := range headers {
+		size += len(name) + len(value)
+	}
+	if len(headers) > maxHeaders || size > maxHeadersTotal {
+		return nil, problem.Field("headers", "a server may have %d headers of %d bytes in all", maxHeaders, maxHeadersTotal)
+	}
+	return headers, nil
+}
+
+func checkHeader(name, value string) error {
+	// These describe the message or the connection. Set here, they could make
+	// the upstream read another request than the one that was judged.
+	reserved := []string{
+		"Accept", "Accept-Encoding", "Connection", "Content-Encoding", "Content-Length", "Content-Type", "Expect", "Host", "Idempotency-Key",
+		"Keep-Alive", "Last-Event-Id", "Proxy-Connection", "Te", "Trailer", "Transfer-Encoding", "Upgrade", "X-Idempotency-Key",
+		"Mcp-Method", "Mcp-Name", "Mcp-Protocol-Version", "Mcp-Session-Id",
+	}
+	switch {
+	case !httpguts.ValidHeaderFieldName(name):
+		return problem.Field("headers", "a header's name may hold only letters, digits and -, as in 'Authorization: Bearer TOKEN'")
+	case slices.Contains(reserved, name) || strings.HasPrefix(name, "Mcp-Param-"):
+		return problem.Field("headers", "the header %s is the gateway's own to set; leave it out", name)
+	case value == "":
+		return problem.Field("headers", "the header %s has no value", name)
+	case !httpguts.ValidHeaderFieldValue(value) || !utf8.ValidString(value):
+		return problem.Field("headers", "the value of the header %s holds a line break or another control character", name)
+	}
+	return nil
+}

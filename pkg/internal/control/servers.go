@@ -1,0 +1,175 @@
+package control
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/tollgate-mcp/tollgate/pkg/client"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/account"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/problem"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/secret"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/store"
+)
+
+func (c Caller) serverView(server account.Server, state account.ServerState) client.Server {
+	view := client.Server{
+		ID: server.ID, Name: server.Name, Created: server.Created, Endpoint: c.endpoint(server.Name),
+		Origin: server.Origin, Headers: append([]string{}, server.HeaderNames...), Command: server.Command,
+		Status: serverStatus(server, state), Disabled: server.Disabled, OAuth: server.OAuth != nil, Pinned: server.Pin != nil,
+		TimeoutMs: int64(server.Timeout), ApprovalWaitMs: int64(server.ApprovalWait), ApprovalTTLMs: int64(server.ApprovalTTL),
+		Subscriptions: server.Subscriptions, Policies: []string{},
+	}
+	for _, policy := range server.Policies {
+		view.Policies = append(view.Policies, policy.Name)
+	}
+	slices.Sort(view.Policies)
+	return view
+}
+
+func serverStatus(server account.Server, state account.ServerState) string {
+	switch {
+	case server.Disabled:
+		return "disabled"
+	case server.NeedsAuthorization(state):
+		return "needs_authorization"
+	case server.Drifted(state):
+		return "tools_changed"
+	}
+	return "active"
+}
+
+func (s *Service) newServer(name string) account.Server {
+	return account.Server{
+		ID: secret.NewID(), Name: name, Created: s.now(),
+		Timeout:      account.InMillis(account.DefaultTimeout),
+		ApprovalWait: account.InMillis(account.DefaultApprovalWait),
+		ApprovalTTL:  account.InMillis(account.DefaultApprovalTTL),
+	}
+}
+
+// AddServer registers an upstream. It does not contact it.
+func (s *Service) AddServer(ctx context.Context, who Caller, in client.NewServer) (client.Server, error) {
+	return do(ctx, s, who, op{account.Admin, "server.add", in.Name}, func(n *note) (client.Server, error) {
+		if err := account.CheckName("name", in.Name); err != nil {
+			return client.Server{}, err
+		}
+		if in.URL == "" {
+			return client.Server{}, problem.Field("url", "the server's URL is missing; give one such as https://mcp.example.com/mcp")
+		}
+		server := s.newServer(in.Name)
+		if _, err := s.changeServer(ctx, who, &server, client.ServerChange{URL: in.URL, Headers: in.Headers, ServerSettings: in.ServerSettings}); err != nil {
+			return client.Server{}, err
+		}
+		n.detail = server.Origin
+		return who.serverView(server, account.ServerState{}), s.createServer(ctx, who.tenant, server)
+	})
+}
+
+func (s *Service) createServer(ctx context.Context, tenant account.Tenant, server account.Server) error {
+	return planCap[account.Server]{
+		most: tenant.Standing.MaxServers, what: "servers",
+		all: s.dir.AllServers(ctx, tenant.ID), counts: func(account.Server) bool { return true },
+	}.create(
+		func() error { return s.dir.CreateServer(ctx, tenant.ID, server) },
+		func() error { return s.dir.RemoveServer(ctx, tenant.ID, server) },
+	)
+}
+
+// Servers lists the tenant's servers.
+func (s *Service) Servers(ctx context.Context, who Caller, paging Paging) (client.Page[client.Server], error) {
+	return read(ctx, s, who, account.Viewer, func() (client.Page[client.Server], error) {
+		// A server may name 500 policies, so a longer page could outgrow a reply.
+		const most = 100
+		page, err := s.dir.Servers(ctx, who.tenant.ID, paging.Cursor, min(paging.size(), most))
+		if err != nil {
+			return client.Page[client.Server]{}, err
+		}
+		views, err := s.serverViews(ctx, who, page.Items...)
+		return client.Page[client.Server]{Items: views, Next: page.Next}, err
+	})
+}
+
+// Server returns one server.
+func (s *Service) Server(ctx context.Context, who Caller, name string) (client.Server, error) {
+	return read(ctx, s, who, account.Viewer, func() (client.Server, error) {
+		server, err := s.dir.Server(ctx, who.tenant.ID, name)
+		if err != nil {
+			return client.Server{}, err
+		}
+		state, err := s.dir.ServerState(ctx, who.tenant.ID, server.ID)
+		return who.serverView(server, state), err
+	})
+}
+
+func (s *Service) serverViews(ctx context.Context, who Caller, servers ...account.Server) ([]client.Server, error) {
+	keys := make([]store.Key, len(servers))
+	for i, server := range servers {
+		keys[i] = account.ServerStateKey(who.tenant.ID, server.ID)
+	}
+	states, err := store.LoadAll[account.ServerState](ctx, s.core.Store.Docs, keys)
+	views := make([]client.Server, len(states))
+	for i, state := range states {
+		views[i] = who.serverView(servers[i], state.Value)
+	}
+	return views, err
+}
+
+// UpdateServer changes a server's address or settings.
+func (s *Service) UpdateServer(ctx context.Context, who Caller, name string, in client.ServerChange) (client.ChangedServer, error) {
+	o := op{account.Admin, "server.update", name}
+	if in.DryRun {
+		o.action = ""
+	}
+	return do(ctx, s, who, o, func(n *note) (client.ChangedServer, error) {
+		var change serverChange
+		server, err := s.dir.UpdateServer(ctx, who.tenant.ID, name, func(server *account.Server) (err error) {
+			if change, err = s.changeServer(ctx, who, server, in); err == nil && (in.DryRun || len(change.fields) == 0) {
+				return store.ErrUnchanged
+			}
+			return err
+		})
+		if err != nil {
+			return client.ChangedServer{}, err
+		}
+		changed := slices.Sorted(maps.Keys(change.fields))
+		n.detail = change.describe(changed)
+		state, err := s.stateAfterChange(ctx, who.tenant.ID, server, change.dropped && !in.DryRun)
+		return client.ChangedServer{
+			Server: who.serverView(server, state), Changed: append([]string{}, changed...), CredentialsDropped: change.dropped,
+		}, err
+	})
+}
+
+// stateAfterChange returns a server's state, having erased its tokens if its
+// credentials were dropped. They were out of use from the moment of the change.
+func (s *Service) stateAfterChange(ctx context.Context, tenant string, server account.Server, dropped bool) (account.ServerState, error) {
+	it, err := store.Update(ctx, s.core.Store.Docs, account.ServerStateKey(tenant, server.ID), func(it *store.Item[account.ServerState]) error {
+		if !dropped || it.Value.Tokens == nil {
+			return store.ErrUnchanged
+		}
+		it.Value.Tokens = nil
+		return nil
+	})
+	return it.Value, err
+}
+
+// serverChange is what changeServer did.
+type serverChange struct {
+	// fields maps each field that changed to its new value, as far as that may
+	// be shown.
+	fields  map[string]string
+	dropped bool
+}
+
+func (c serverChange) describe(order []string) string {
+	parts := make([]string, len(order))
+	for i, field := range order {
+		parts[i] = field + ": " + c.fields[field]
+	}
+	if c.dropped {
+		parts = append(parts, "credentials dropped")
+	}
+	return strings.Join(parts, "; ")
+}

@@ -1,0 +1,61 @@
+// Package control holds the administrative use cases. The API, the console and
+// the CLI are faces on it and have no rules of their own.
+//
+// Every use case runs through do, which checks the caller's role and, for a
+// change, writes the trail first: no change is made that the trail does not
+// show. A use case fails with a problem.Error when the user can mend the cause,
+// and has then changed nothing.
+package control
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	"github.com/tollgate-mcp/tollgate/pkg/internal/account"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/audit"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/core"
+)
+
+// Options are what the use cases need beyond the deployment's core.
+type Options struct {
+	// OperatorToken returns the operator's token.
+	OperatorToken func(context.Context) (string, error)
+	// Getenv reads the settings of optional features.
+	Getenv func(string) string
+	// Secret returns the value of an optional secret setting such as
+	// TOLLGATE_STRIPE_SECRET, or "" if it is not set. On Lambda the variable
+	// names a secret in Secrets Manager; under serve it holds the value.
+	Secret func(ctx context.Context, variable string) (string, error)
+}
+
+// Service offers the use cases of one deployment.
+type Service struct {
+	core *core.Core
+	opts Options
+	dir  account.Directory
+	ids  audit.IDs
+}
+
+// New returns the use cases over c.
+func New(c *core.Core, opts Options) *Service {
+	return &Service{core: c, opts: opts, dir: account.Directory{Docs: c.Store.Docs}, ids: audit.NewIDs()}
+}
+
+// Log returns the deployment's logger.
+func (s *Service) Log() *slog.Logger { return s.core.Log }
+
+// now returns the time as objects store it.
+func (s *Service) now() time.Time { return s.core.Now().UTC().Truncate(time.Millisecond) }
+
+// RequestTime is the deadline that a face gives each request. API Gateway ends
+// one at 29 s.
+const RequestTime = 27 * time.Second
+
+// hasTime reports whether a long use case should take another step rather than
+// return a cursor.
+func hasTime(ctx context.Context) bool {
+	const reserve = 7 * time.Second
+	deadline, ok := ctx.Deadline()
+	return !ok || time.Until(deadline) > reserve
+}

@@ -1,0 +1,81 @@
+package control
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/tollgate-mcp/tollgate/pkg/client"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/account"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/problem"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/secret"
+)
+
+func tenantView(t account.Tenant) client.Tenant {
+	status := "active"
+	switch {
+	case t.Deleting:
+		status = "deleting"
+	case t.Suspended:
+		status = "suspended"
+	}
+	return client.Tenant{ID: t.ID, Name: t.Name, Status: status, Created: t.Created}
+}
+
+// CreateTenant makes a tenant and its first admin.
+func (s *Service) CreateTenant(ctx context.Context, who Caller, in client.NewTenant) (client.CreatedTenant, error) {
+	return do(ctx, s, who, op{operatorOnly, "tenant.create", in.Name}, func(*note) (client.CreatedTenant, error) {
+		return s.createTenant(ctx, in)
+	})
+}
+
+func (s *Service) createTenant(ctx context.Context, in client.NewTenant) (client.CreatedTenant, error) {
+	if err := account.CheckName("name", in.Name); err != nil {
+		return client.CreatedTenant{}, err
+	}
+	if in.Name == account.DefaultTenant {
+		return client.CreatedTenant{}, problem.Conflict.Errorf("a tenant named %q exists already", in.Name)
+	}
+	admin, err := s.newMember(client.NewMember{Name: cmp.Or(in.Admin, "admin"), Role: string(account.Admin), Email: in.Email})
+	if err != nil {
+		return client.CreatedTenant{}, err
+	}
+	tenant := account.Tenant{ID: secret.NewID(), Name: in.Name, Created: s.now()}
+	token := admin.NewToken(tenant.ID)
+	if err := s.enroll(ctx, &tenant); err != nil {
+		return client.CreatedTenant{}, err
+	}
+	if err := s.invite(ctx, tenant.ID, admin); err != nil {
+		return client.CreatedTenant{}, err
+	}
+	if err := s.dir.CreateTenant(ctx, tenant, admin); err != nil {
+		return client.CreatedTenant{}, err
+	}
+	return client.CreatedTenant{Tenant: tenantView(tenant), Token: token}, nil
+}
+
+// Tenants lists the deployment's tenants.
+func (s *Service) Tenants(ctx context.Context, who Caller, paging Paging) (client.Page[client.Tenant], error) {
+	return read(ctx, s, who, operatorOnly, func() (client.Page[client.Tenant], error) {
+		page, err := s.dir.Tenants(ctx, paging.Cursor, paging.size())
+		return pageOf(page.Items, page.Next, tenantView), err
+	})
+}
+
+// SuspendTenant stops or resumes a tenant's keys and tokens.
+func (s *Service) SuspendTenant(ctx context.Context, who Caller, name string, suspended bool) (client.Tenant, error) {
+	action := "tenant.resume"
+	if suspended {
+		action = "tenant.suspend"
+	}
+	return do(ctx, s, who, op{operatorOnly, action, name}, func(*note) (client.Tenant, error) {
+		tenant, err := s.dir.Tenant(ctx, name)
+		if err != nil {
+			return client.Tenant{}, err
+		}
+		tenant, err = s.dir.UpdateTenant(ctx, tenant.ID, func(t *account.Tenant) error {
+			t.Suspended = suspended
+			return nil
+		})
+		return tenantView(tenant), err
+	})
+}

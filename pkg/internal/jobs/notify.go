@@ -1,0 +1,10 @@
+package jobs
+
+import (
+	"context"
+
+	"github.com/tollgate-mcp/tollgate/pkg/internal/account"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/core"
+)
+
+func runNotify(context.Context, *core.Core, account.Tenant) error { return nil }
