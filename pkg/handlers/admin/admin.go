@@ -1,0 +1,38 @@
+// Package admin wires the Lambda function that serves the admin API and the
+// console.
+package admin
+
+import (
+	"context"
+	"errors"
+
+	"github.com/aws/aws-lambda-go/events"
+
+	"github.com/tollgate-mcp/tollgate/pkg/internal/admin"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/apigw"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/control"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/hosted"
+)
+
+// Handler answers a proxy integration of an API Gateway REST API.
+type Handler func(context.Context, events.APIGatewayProxyRequest) (events.APIGatewayProxyResponse, error)
+
+// New returns the value to give lambda.Start, or an error that names the
+// variable that is missing or wrong.
+func New(getenv func(string) string) (Handler, error) {
+	const tokenVariable = "TOLLGATE_TOKEN_SECRET" //nolint:gosec // A variable's name.
+	c, err := hosted.Core(getenv)
+	if err != nil {
+		return nil, err
+	}
+	if getenv(tokenVariable) == "" {
+		return nil, errors.New(tokenVariable + " is not set; it names the secret that holds the operator's token")
+	}
+	secrets := &hosted.Secrets{Getenv: getenv, Now: c.Now}
+	svc := control.New(c, control.Options{
+		OperatorToken: func(ctx context.Context) (string, error) { return secrets.Value(ctx, tokenVariable) },
+		Getenv:        getenv,
+		Secret:        secrets.Value,
+	})
+	return apigw.Buffered(admin.Handler(svc, c.Site)), nil
+}

@@ -1,0 +1,25 @@
+// Package gateway wires the Lambda function that serves /mcp/.
+package gateway
+
+import (
+	"context"
+
+	"github.com/aws/aws-lambda-go/events"
+
+	"github.com/tollgate-mcp/tollgate/pkg/internal/apigw"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/enforce"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/hosted"
+)
+
+// Handler answers a streaming integration of an API Gateway REST API.
+type Handler func(context.Context, events.APIGatewayProxyRequest) (*events.APIGatewayProxyStreamingResponse, error)
+
+// New returns the value to give lambda.Start, or an error that names the
+// variable that is missing or wrong.
+func New(getenv func(string) string) (Handler, error) {
+	c, err := hosted.Core(getenv)
+	if err != nil {
+		return nil, err
+	}
+	return apigw.Stream(enforce.New(c).Handler()), nil
+}

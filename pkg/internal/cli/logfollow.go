@@ -1,0 +1,146 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/tollgate-mcp/tollgate/pkg/client"
+)
+
+const (
+	followPause = time.Second
+	// reread is how far back each poll looks, since instances store their
+	// records a little out of order.
+	reread = 30 * time.Second
+	// clockSlack bounds a poll when no record has matched for long, allowing for
+	// a clock that differs from the deployment's.
+	clockSlack = 2 * time.Minute
+	// longestCall is the age at which a record will never be settled.
+	longestCall = 6 * time.Minute
+)
+
+// follower prints each record once, when it is settled.
+type follower struct {
+	client *client.Client
+	query  client.RecordQuery
+	// decision is matched here, because a call in flight has none yet.
+	decision string
+	write    func(client.Record) error
+
+	newest time.Time
+	// done holds the times of the records that a poll may meet again.
+	done     map[string]time.Time
+	inFlight map[string]client.Record
+}
+
+func (a *app) followRecords(ctx context.Context, c *client.Client, run logsRun, write func(client.Record) error) error {
+	f := &follower{
+		client: c, query: run.query, decision: run.query.Decision, write: write,
+		done: map[string]time.Time{}, inFlight: map[string]client.Record{},
+	}
+	f.query.Decision, f.query.OldestFirst, f.query.PageSize = "", true, largestPage
+	shown := 0
+	for record, err := range a.selectRecords(ctx, c, run) {
+		if err == nil {
+			err = f.see(record)
+		}
+		if err != nil {
+			return err
+		}
+		// What --limit left out is not to appear with the first poll.
+		if shown++; shown == 1 {
+			f.query.Cursor = record.ID
+		}
+	}
+	if run.limit == 0 || shown < run.limit {
+		f.query.Cursor = ""
+	}
+	for failing := false; ; {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(followPause):
+		}
+		err := f.poll(ctx)
+		switch {
+		case err == nil || ctx.Err() != nil:
+		case !passing(err):
+			return err
+		case !failing:
+			a.advise("tollgate: %s; trying on", err)
+		}
+		failing = err != nil
+	}
+}
+
+// errOutput marks an error of standard output.
+var errOutput = errors.New("writing the output")
+
+// passing reports whether a later request may succeed where this one failed.
+func passing(err error) bool {
+	if problem, ok := errors.AsType[*client.Problem](err); ok {
+		return problem.Status >= http.StatusInternalServerError || problem.Status == http.StatusTooManyRequests
+	}
+	return !errors.Is(err, errOutput)
+}
+
+func (f *follower) poll(ctx context.Context) error {
+	began, q := time.Now(), f.query
+	q.Since = slices.MaxFunc([]time.Time{q.Since, f.newest.Add(-reread)}, time.Time.Compare)
+	if f.newest.IsZero() && f.query.Since.IsZero() {
+		q.Since = began.Add(-reread - clockSlack)
+	}
+	for record, err := range f.client.Records(ctx, q) {
+		if err == nil {
+			err = f.see(record)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	for _, id := range slices.Sorted(maps.Keys(f.inFlight)) {
+		if !f.inFlight[id].Time.Before(q.Since) {
+			continue
+		}
+		detail, err := f.client.Record(ctx, id)
+		if err == nil {
+			err = f.see(detail.Record)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	maps.DeleteFunc(f.done, func(_ string, at time.Time) bool { return at.Before(q.Since) })
+	f.advance(began.Add(-clockSlack))
+	return nil
+}
+
+func (f *follower) advance(to time.Time) {
+	if to.After(f.newest) {
+		f.newest = to
+	}
+}
+
+func (f *follower) see(record client.Record) error {
+	if _, seen := f.done[record.ID]; seen {
+		return nil
+	}
+	f.advance(record.Time)
+	if record.Decision == "pending" && time.Since(record.Time) < longestCall {
+		f.inFlight[record.ID] = record
+		return nil
+	}
+	delete(f.inFlight, record.ID)
+	f.done[record.ID] = record.Time
+	if f.decision != "" && f.decision != record.Decision {
+		return nil
+	}
+	if err := f.write(record); err != nil {
+		return errors.Join(errOutput, err)
+	}
+	return nil
+}

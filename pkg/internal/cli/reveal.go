@@ -1,0 +1,98 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"regexp"
+	"strings"
+
+	"golang.org/x/term"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+const secretHelp = `A secret need not be typed: inside single quotes, ${env:NAME} stands for a
+variable, ${file:PATH} for a file's content and ${stdin} for standard input.`
+
+var reference = regexp.MustCompile(`\$\{([^{}]*)\}`)
+
+// reveal replaces the references in text that secretHelp describes.
+func (a *app) reveal(text string) (string, error) {
+	var errs []error
+	revealed := reference.ReplaceAllStringFunc(text, func(ref string) string {
+		value, err := a.referenced(ref[2 : len(ref)-1])
+		if value = strings.TrimSpace(value); err == nil && value == "" {
+			err = fmt.Errorf("%s is empty or not set", ref)
+		}
+		errs = append(errs, err)
+		return value
+	})
+	return revealed, errors.Join(errs...)
+}
+
+func (a *app) referenced(ref string) (string, error) {
+	if ref == "stdin" {
+		return a.secretFromStdin("Secret")
+	}
+	path, isFile := strings.CutPrefix(ref, "file:")
+	if !isFile {
+		return a.Getenv(strings.TrimPrefix(ref, "env:")), nil
+	}
+	file, err := os.Open(path) //nolint:gosec // The user names the file.
+	if err != nil {
+		return "", fmt.Errorf("reading a secret: %w", err)
+	}
+	defer file.Close()
+	return readSecret(file)
+}
+
+// secretFromStdin reads standard input, or at a terminal asks without echo.
+func (a *app) secretFromStdin(prompt string) (string, error) {
+	fd, interactive := terminal(a.Stdin)
+	if interactive {
+		_, _ = fmt.Fprint(a.Stderr, prompt+": ") // The prompt is a courtesy.
+		typed, err := term.ReadPassword(fd)
+		a.advise("")
+		return strings.TrimSpace(string(typed)), err
+	}
+	if a.stdinTaken {
+		return "", usagef("standard input can give only one value")
+	}
+	a.stdinTaken = true
+	return readSecret(a.Stdin)
+}
+
+// readSecret reads text as editors and PowerShell save it.
+func readSecret(r io.Reader) (string, error) {
+	const longest = 64 << 10
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), longest+1))
+	if err != nil {
+		return "", fmt.Errorf("reading a secret: %w", err)
+	}
+	if len(text) > longest {
+		return "", errors.New("a secret is longer than 64 KiB; check that it is the right file")
+	}
+	return strings.TrimSpace(string(text)), nil
+}
+
+// headers reads the values of --header.
+func (a *app) headers(lines []string) (map[string]string, error) {
+	headers := map[string]string{}
+	for _, line := range lines {
+		name, value, ok := strings.Cut(line, ":")
+		if name = strings.TrimSpace(name); !ok || name == "" {
+			return nil, usagef("--header takes 'Name: value'")
+		}
+		if _, repeated := headers[name]; repeated {
+			return nil, usagef("the header %s is given twice", name)
+		}
+		revealed, err := a.reveal(value)
+		if err != nil {
+			return nil, err
+		}
+		headers[name] = strings.TrimSpace(revealed)
+	}
+	return headers, nil
+}

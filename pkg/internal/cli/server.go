@@ -1,0 +1,168 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tollgate-mcp/tollgate/pkg/client"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/span"
+)
+
+func (a *app) serverCommand() *cobra.Command {
+	return group("server", "Register and manage upstream MCP servers", groupGuard,
+		a.serverAdd(), a.serverList(), a.serverShow(), a.serverUpdate(), a.serverRemove(),
+		a.serverSwitch("disable", "Refuse every request to a server, from the next one on", true),
+		a.serverSwitch("enable", "Let a disabled server be called again", false),
+	)
+}
+
+// serverFlags are what `server add` and `server update` share.
+type serverFlags struct {
+	headers            []string
+	timeout, wait, ttl spanFlag
+	subscriptions      bool
+	cmd                *cobra.Command
+}
+
+func (f *serverFlags) addTo(cmd *cobra.Command) {
+	f.cmd = cmd
+	cmd.Flags().StringArrayVar(&f.headers, "header", nil, "a header to send upstream, as 'Name: value'; may be repeated")
+	cmd.Flags().Var(&f.timeout, "timeout", "the deadline of a call (at first 120s; at most 280s)")
+	cmd.Flags().Var(&f.wait, "approval-wait", "how long a call is held for an approval (at first 20s; at most 50s)")
+	cmd.Flags().Var(&f.ttl, "approval-ttl", "how long an approval lasts (at first 1h; at most 7d)")
+	cmd.Flags().BoolVar(&f.subscriptions, "subscriptions", false, "allow subscriptions/listen on Lambda, where an open stream is paid for by the second")
+}
+
+func (f *serverFlags) settings() client.ServerSettings {
+	settings := client.ServerSettings{TimeoutMs: f.timeout.millis(), ApprovalWaitMs: f.wait.millis(), ApprovalTTLMs: f.ttl.millis()}
+	if f.cmd.Flags().Changed("subscriptions") {
+		settings.Subscriptions = &f.subscriptions
+	}
+	return settings
+}
+
+func (a *app) serverAdd() *cobra.Command {
+	var flags serverFlags
+	cmd := a.remote("add NAME URL", "Register a server", func(ctx context.Context, c *client.Client, args []string) (err error) {
+		in := client.NewServer{Name: args[0], ServerSettings: flags.settings()}
+		if in.URL, err = a.reveal(args[1]); err != nil {
+			return err
+		}
+		if in.Headers, err = a.headers(flags.headers); err != nil {
+			return err
+		}
+		server, err := c.AddServer(ctx, in)
+		if err != nil {
+			return err
+		}
+		return result(a, server, "Added server %s (%s).\nNext, give it a policy: tollgate policy push %[1]s NAME FILE", server.Name, server.Origin)
+	})
+	cmd.Long = "Registers a server. Its URL and headers are stored encrypted and never shown again.\n\n" + secretHelp
+	cmd.Example = `  tollgate server add github https://api.githubcopilot.com/mcp/ --header 'Authorization: Bearer ${env:GITHUB_TOKEN}'`
+	flags.addTo(cmd)
+	return cmd
+}
+
+func upstreamOf(s client.Server) string { return cmp.Or(s.Origin, "(command)") }
+
+func (a *app) serverList() *cobra.Command {
+	return a.remote("list", "List the servers", func(ctx context.Context, c *client.Client, _ []string) error {
+		return showList(a, c.Servers(ctx), listing[client.Server]{
+			empty:   "There are no servers yet. Add one with `tollgate server add NAME URL`.",
+			headers: []string{"NAME", "UPSTREAM", "STATUS", "POLICIES"},
+			row: func(s client.Server) []string {
+				return []string{s.Name, upstreamOf(s), statusAdvice(s), strconv.Itoa(len(s.Policies))}
+			},
+		})
+	})
+}
+
+func statusAdvice(s client.Server) string {
+	switch s.Status {
+	case "needs_authorization":
+		return "needs consent: tollgate server authorize " + s.Name
+	case "tools_changed":
+		return "tools changed: tollgate server diff " + s.Name
+	}
+	return s.Status
+}
+
+func millis(ms int64) string { return span.Format(time.Duration(ms) * time.Millisecond) }
+
+func (a *app) serverShow() *cobra.Command {
+	return a.remote("show NAME", "Show a server's settings", func(ctx context.Context, c *client.Client, args []string) error {
+		s, err := c.Server(ctx, args[0])
+		if err != nil {
+			return err
+		}
+		return show(a, s, func() error {
+			return a.fields("Name", s.Name, "Status", statusAdvice(s), "Agents use", s.Endpoint, "Upstream", upstreamOf(s),
+				"Headers", strings.Join(s.Headers, ", "), "OAuth", yesNo(s.OAuth), "Pinned", yesNo(s.Pinned), "Policies", strings.Join(s.Policies, ", "),
+				"Timeout", millis(s.TimeoutMs), "Approval wait", millis(s.ApprovalWaitMs), "Approvals last", millis(s.ApprovalTTLMs),
+				"Subscriptions", yesNo(s.Subscriptions), "Added", when(s.Created, ""))
+		})
+	})
+}
+
+func yesNo(on bool) string {
+	if on {
+		return "yes"
+	}
+	return "no"
+}
+
+func (a *app) serverUpdate() *cobra.Command {
+	var (
+		flags  serverFlags
+		change client.ServerChange
+	)
+	cmd := a.remote("update NAME", "Change a server's URL, headers or settings", func(ctx context.Context, c *client.Client, args []string) (err error) {
+		change.ServerSettings = flags.settings()
+		if change.URL, err = a.reveal(change.URL); err != nil {
+			return err
+		}
+		if change.Headers, err = a.headers(flags.headers); err != nil {
+			return err
+		}
+		server, err := c.UpdateServer(ctx, args[0], change)
+		if err != nil {
+			return err
+		}
+		if server.CredentialsDropped {
+			a.advise("The origin changed, so the credentials stored for the old one were dropped.")
+		}
+		return result(a, server, "Server %s: changed %s.", server.Name, cmp.Or(strings.Join(server.Changed, ", "), "nothing"))
+	})
+	cmd.Long = "Changes what the flags name. A URL of another origin drops the stored headers and\nOAuth tokens.\n\n" + secretHelp
+	flags.addTo(cmd)
+	cmd.Flags().StringVar(&change.URL, "url", "", "the new URL")
+	cmd.Flags().StringArrayVar(&change.RemoveHeaders, "remove-header", nil, "the name of a header to stop sending; may be repeated")
+	return cmd
+}
+
+func (a *app) serverSwitch(name, short string, disabled bool) *cobra.Command {
+	return a.remote(name+" NAME", short, func(ctx context.Context, c *client.Client, args []string) error {
+		server, err := c.UpdateServer(ctx, args[0], client.ServerChange{ServerSettings: client.ServerSettings{Disabled: &disabled}})
+		if err != nil {
+			return err
+		}
+		return result(a, server.Server, "Server %s is %sd.", server.Name, name)
+	})
+}
+
+func (a *app) serverRemove() *cobra.Command {
+	var force bool
+	cmd := a.remote("remove NAME", "Delete a server with its policies and credentials", func(ctx context.Context, c *client.Client, args []string) error {
+		if err := c.RemoveServer(ctx, args[0], force); err != nil {
+			return err
+		}
+		return result(a, client.Removal{Done: true}, "Removed server %s.", args[0])
+	})
+	cmd.Flags().BoolVar(&force, "force", false, "also end the grants that use it")
+	return cmd
+}

@@ -1,0 +1,67 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tollgate-mcp/tollgate/pkg/client"
+)
+
+func (a *app) tenantCommand() *cobra.Command {
+	return group("tenant", "Share the deployment between teams (operator only)", groupOperate,
+		a.tenantCreate(), a.tenantList(), a.tenantDelete(),
+		a.tenantSwitch("suspend NAME", "Stop a tenant's keys and tokens, from the next request on", (*client.Client).SuspendTenant),
+		a.tenantSwitch("resume NAME", "Let a suspended tenant work again", (*client.Client).ResumeTenant),
+	)
+}
+
+func (a *app) tenantCreate() *cobra.Command {
+	var in client.NewTenant
+	cmd := a.remote("create NAME", "Make a tenant and its first admin", func(ctx context.Context, c *client.Client, args []string) error {
+		in.Name = args[0]
+		tenant, err := c.CreateTenant(ctx, in)
+		if err != nil {
+			return err
+		}
+		return result(a, tenant, "Created tenant %s. %s", tenant.Name, tokenAdvice("Its admin's token", tenant.Token, c))
+	})
+	cmd.Flags().StringVar(&in.Admin, "admin", "", `the first admin's name (default "admin")`)
+	cmd.Flags().StringVar(&in.Email, "email", "", "the address with which the first admin may sign in to the console")
+	return cmd
+}
+
+func tokenAdvice(what, token string, c *client.Client) string {
+	return what + " is shown only this once:\n\n  " + token + "\n\nTo use it: tollgate login " + c.URL()
+}
+
+func (a *app) tenantList() *cobra.Command {
+	return a.remote("list", "List the tenants", func(ctx context.Context, c *client.Client, _ []string) error {
+		return showList(a, c.Tenants(ctx), listing[client.Tenant]{
+			headers: []string{"NAME", "STATUS", "CREATED"},
+			row:     func(t client.Tenant) []string { return []string{t.Name, t.Status, when(t.Created, "")} },
+		})
+	})
+}
+
+func (a *app) tenantSwitch(use, short string, change func(*client.Client, context.Context, string) (client.Tenant, error)) *cobra.Command {
+	return a.remote(use, short, func(ctx context.Context, c *client.Client, args []string) error {
+		tenant, err := change(c, ctx, args[0])
+		if err != nil {
+			return err
+		}
+		return result(a, tenant, "Tenant %s is %s.", tenant.Name, tenant.Status)
+	})
+}
+
+func (a *app) tenantDelete() *cobra.Command {
+	var force bool
+	cmd := a.remote("delete NAME", "Delete a tenant for good", func(ctx context.Context, c *client.Client, args []string) error {
+		if err := c.DeleteTenant(ctx, args[0], force); err != nil {
+			return err
+		}
+		return result(a, client.Removal{Done: true}, "Deleted tenant %s.", args[0])
+	})
+	cmd.Flags().BoolVar(&force, "force", false, "also delete its servers and grants")
+	return cmd
+}

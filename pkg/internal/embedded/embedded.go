@@ -1,0 +1,141 @@
+// Package embedded wires a whole deployment into one process, on SQLite and
+// files in a data folder. One process owns a folder; a second is refused.
+package embedded
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/tollgate-mcp/tollgate/pkg/internal/build"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/control"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/core"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/store"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/store/files"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/store/sqlite"
+)
+
+// DefaultListen is where a server listens unless told otherwise.
+const DefaultListen = "127.0.0.1:8420"
+
+// Options describe a server. Commands may be nil.
+type Options struct {
+	Data     string
+	Listen   string
+	Getenv   func(string) string
+	Log      *slog.Logger
+	Commands func(server, grant string) http.RoundTripper
+}
+
+// Server is a deployment that is open and listening. Until Serve is called,
+// requests wait.
+type Server struct {
+	// URL is where programs on this machine reach it.
+	URL     string
+	Token   string
+	Core    *core.Core
+	Control *control.Service
+
+	folder   *folder
+	db       *sqlite.DB
+	listener net.Listener
+	ownToken bool
+	closers  []func() error
+}
+
+// Open takes the data folder and the address. The caller must call Close.
+func Open(ctx context.Context, opts Options) (*Server, error) {
+	s := &Server{}
+	for _, step := range []func(context.Context, Options) error{s.openStore, s.listen, s.wire} {
+		if err := step(ctx, opts); err != nil {
+			return nil, errors.Join(err, s.Close())
+		}
+	}
+	return s, nil
+}
+
+func (s *Server) openStore(ctx context.Context, opts Options) (err error) {
+	if s.folder, err = ownFolder(ctx, opts.Data); err != nil {
+		return err
+	}
+	s.closers = append(s.closers, s.folder.release)
+	platform := core.Platform{Now: build.Clock(opts.Getenv), Log: opts.Log, Embedded: true, Commands: opts.Commands}
+	if platform.Vault, err = s.folder.vault(ctx); err != nil {
+		return err
+	}
+	if s.db, err = sqlite.Open(s.folder.path(databaseFile), platform.Now); err != nil {
+		return fmt.Errorf("opening the data folder %s: %w", opts.Data, err)
+	}
+	s.closers = append(s.closers, s.db.Close)
+	blobs, err := files.Open(s.folder.path(blobFolder))
+	if err != nil {
+		return fmt.Errorf("opening the data folder %s: %w", opts.Data, err)
+	}
+	platform.Store = store.Backend{Docs: s.db, Calls: s.db, Blobs: blobs}
+	if s.Core, err = core.New(platform, opts.Getenv); err != nil {
+		return err
+	}
+	_, err = s.Core.Ring.Current(ctx)
+	return err
+}
+
+func (s *Server) listen(ctx context.Context, opts Options) (err error) {
+	if s.listener, err = new(net.ListenConfig).Listen(ctx, "tcp", opts.Listen); err != nil {
+		return fmt.Errorf("cannot listen on %s (%w); choose another address with --listen, such as %s", opts.Listen, errors.Unwrap(err), "127.0.0.1:8421")
+	}
+	s.closers = append(s.closers, func() error {
+		_ = s.listener.Close() // Serve may have closed it.
+		return nil
+	})
+	at := *s.listener.Addr().(*net.TCPAddr) //nolint:forcetypeassert // The network is tcp.
+	s.Core.Site.Loopback = at.IP.IsLoopback()
+	if at.IP.IsUnspecified() {
+		at.IP = net.IPv4(127, 0, 0, 1)
+	}
+	s.URL = "http://" + at.String()
+	return nil
+}
+
+func (s *Server) wire(ctx context.Context, opts Options) (err error) {
+	const shortestExposed = 16
+	s.Token = strings.TrimSpace(opts.Getenv("TOLLGATE_TOKEN"))
+	if s.ownToken = s.Token == ""; s.ownToken {
+		if s.Token, err = s.folder.operatorToken(ctx); err != nil {
+			return err
+		}
+	}
+	if exposed := !s.Core.Site.Loopback || s.Core.Site.PublicURL != ""; exposed && len(s.Token) < shortestExposed {
+		return fmt.Errorf("TOLLGATE_TOKEN must have at least %d characters where other machines can reach the server; unset it to have one made", shortestExposed)
+	}
+	s.Control = control.New(s.Core, control.Options{
+		OperatorToken: func(context.Context) (string, error) { return s.Token, nil },
+		Getenv:        opts.Getenv,
+		Secret:        func(_ context.Context, variable string) (string, error) { return opts.Getenv(variable), nil },
+	})
+	_, err = s.Operator(ctx)
+	return err
+}
+
+// Operator returns the operator, acting on the default tenant.
+func (s *Server) Operator(ctx context.Context) (control.Caller, error) {
+	base := s.Core.Site.PublicURL
+	if base == "" {
+		base = s.URL
+	}
+	return s.Control.Authenticate(ctx, control.Credentials{Token: s.Token, Base: base})
+}
+
+// Close writes what is still queued and gives up the data folder.
+func (s *Server) Close() error {
+	var errs []error
+	for _, closer := range slices.Backward(s.closers) {
+		errs = append(errs, closer())
+	}
+	s.closers = nil
+	return errors.Join(errs...)
+}

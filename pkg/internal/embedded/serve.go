@@ -1,0 +1,95 @@
+package embedded
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/tollgate-mcp/tollgate/pkg/internal/admin"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/enforce"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/jobs"
+)
+
+const (
+	headerTime = 10 * time.Second
+	// bodyTime bounds reading a request, and does not cut an answer's stream.
+	bodyTime = 30 * time.Second
+	idleTime = 2 * time.Minute
+	// drainTime is how long calls in flight may go on after the signal to stop.
+	drainTime = 25 * time.Second
+	// settleTime is how long those that were then cut off have to say so.
+	settleTime = 3 * time.Second
+)
+
+// Serve answers requests and runs the jobs until ctx ends. It then takes no new
+// request, and returns when those in flight have ended and are recorded.
+func (s *Server) Serve(ctx context.Context) error {
+	requests, cutOff := context.WithCancel(context.WithoutCancel(ctx))
+	defer cutOff()
+	server := &http.Server{
+		Handler:           s.handler(),
+		ReadHeaderTimeout: headerTime,
+		ReadTimeout:       bodyTime,
+		IdleTimeout:       idleTime,
+		MaxHeaderBytes:    64 << 10,
+		ErrorLog:          slog.NewLogLogger(s.Core.Log.Handler(), slog.LevelWarn),
+		BaseContext:       func(net.Listener) context.Context { return requests },
+	}
+	if err := s.folder.announce(ctx, address{URL: s.URL, OwnToken: s.ownToken}); err != nil {
+		return fmt.Errorf("writing to the data folder: %w", err)
+	}
+	ctx, stop := context.WithCancel(ctx)
+	var background sync.WaitGroup
+	defer background.Wait()
+	defer stop()
+	background.Go(func() { s.runJobs(ctx) })
+	failed := make(chan error, 1)
+	go func() { failed <- server.Serve(s.listener) }()
+	select {
+	case err := <-failed:
+		return fmt.Errorf("serving: %w", err)
+	case <-ctx.Done():
+	}
+	defer time.AfterFunc(drainTime, cutOff).Stop()
+	draining, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainTime+settleTime)
+	defer cancel()
+	if server.Shutdown(draining) != nil {
+		return server.Close()
+	}
+	return nil
+}
+
+func (s *Server) handler() http.Handler {
+	gateway, rest := enforce.New(s.Core).Handler(), admin.Handler(s.Control, s.Core.Site)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		// A mux would redirect some paths, and MCP clients do not follow.
+		if strings.HasPrefix(r.URL.Path, enforce.Prefix) {
+			gateway.ServeHTTP(w, r)
+			return
+		}
+		rest.ServeHTTP(w, r)
+	})
+}
+
+func (s *Server) runJobs(ctx context.Context) {
+	ticker := time.NewTicker(jobs.Interval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+		if _, err := jobs.Scheduled(ctx, s.Core); err != nil && ctx.Err() == nil {
+			s.Core.Log.ErrorContext(ctx, "running the jobs", "error", err)
+		}
+		if err := s.db.Sweep(ctx); err != nil && ctx.Err() == nil {
+			s.Core.Log.ErrorContext(ctx, "deleting what has expired", "error", err)
+		}
+	}
+}
