@@ -24,6 +24,9 @@ func (f *fields) govern(m *Message) {
 		f.refuse("the method %+.60q could be read as %q; spell it exactly so", m.Method, method)
 		return
 	}
+	if method == "resources/subscribe" && m.Modern && f.uri == nil {
+		method = "" // The modern protocol has no such method, and clients probe for that.
+	}
 	switch method {
 	case MethodCallTool:
 		f.governCall(m, Tool)

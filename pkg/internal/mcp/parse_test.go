@@ -96,25 +96,27 @@ func TestRefusalCarriesALaterID(t *testing.T) {
 
 func governedCases() map[string]string {
 	return map[string]string{
-		call(`{"name":"s\u0061ve"}`):                                                             "[{tool save}]",
-		nested(MaxDepth):                                                                         "[{tool t}]",
-		request(`tools\/call`, `{"name":"save"}`):                                                "[{tool save}]",
-		request("prompts/get", `{"name":"p"}`):                                                   "[{prompt p}]",
-		request("resources/read", `{"uri":"file:///a"}`):                                         "[{resource file:///a}]",
-		request("resources/subscribe", `{"uri":"x://a"}`):                                        "[{resource x://a}]",
-		call(`{"name":"t","arguments":{"code":"\"` + strings.Repeat("[{", 200) + `"}}`):          "[{tool t}]",
-		request(MethodListen, `{"notifications":{"resourceSubscriptions":["x://a","x://b"]}}`):   "[{resource x://a} {resource x://b}]",
-		request("completion/complete", `{"ref":{"type":"ref/prompt","name":"p","uri":""}}`):      "[{prompt p}]",
-		request("completion/complete", `{"ref":{"type":"ref/resource","uri":"x://{a}"}}`):        "[{resource template x://{a}}]",
-		request("completion/complete", `{"ref":{"type":"ref/prompt","name":"p","uri":"x://a"}}`): "[{prompt p} {resource template x://a}]",
-		request("acme/reboot", `{"arguments":[1]}`):                                              "[{method acme/reboot}]",
-		request("tasks/purge", `{}`):                                                             "[{method tasks/purge}]",
-		request("tasks/get", `{"taskId":"t"}`):                                                   "[]",
-		request(MethodListen, `{"notifications":{"toolsListChanged":true}}`):                     "[]",
-		request("resources/unsubscribe", `{"uri":"x://a"}`):                                      "[]",
-		`{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":1}}`:          "[]",
-		`{"jsonrpc":"2.0","id":0,"result":{"name":"a","Name":"b"}}`:                              "[]",
-		`{"jsonrpc":"2.0","id":"","error":{"code":1,"message":"no"}}`:                            "[]",
+		call(`{"name":"s\u0061ve"}`):                                                               "[{tool save}]",
+		nested(MaxDepth):                                                                           "[{tool t}]",
+		request(`tools\/call`, `{"name":"save"}`):                                                  "[{tool save}]",
+		request("prompts/get", `{"name":"p"}`):                                                     "[{prompt p}]",
+		request("resources/read", `{"uri":"file:///a"}`):                                           "[{resource file:///a}]",
+		request("resources/subscribe", `{"uri":"x://a"}`):                                          "[{resource x://a}]",
+		call(`{"name":"t","arguments":{"code":"\"` + strings.Repeat("[{", 200) + `"}}`):            "[{tool t}]",
+		request(MethodListen, `{"notifications":{"resourceSubscriptions":["x://a","x://b"]}}`):     "[{resource x://a} {resource x://b}]",
+		request("completion/complete", `{"ref":{"type":"ref/prompt","name":"p","uri":""}}`):        "[{prompt p}]",
+		request("completion/complete", `{"ref":{"type":"ref/resource","uri":"x://{a}"}}`):          "[{resource template x://{a}}]",
+		request("completion/complete", `{"ref":{"type":"ref/prompt","name":"p","uri":"x://a"}}`):   "[{prompt p} {resource template x://a}]",
+		request("acme/reboot", `{"arguments":[1]}`):                                                "[{method acme/reboot}]",
+		request("resources/subscribe", `{"_meta":{"`+metaVersion+`":"2026-07-28"}}`):               "[{method resources/subscribe}]",
+		request("resources/subscribe", `{"_meta":{"`+metaVersion+`":"2026-07-28"},"uri":"x://a"}`): "[{resource x://a}]",
+		request("tasks/purge", `{}`):                                                               "[{method tasks/purge}]",
+		request("tasks/get", `{"taskId":"t"}`):                                                     "[]",
+		request(MethodListen, `{"notifications":{"toolsListChanged":true}}`):                       "[]",
+		request("resources/unsubscribe", `{"uri":"x://a"}`):                                        "[]",
+		`{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":1}}`:            "[]",
+		`{"jsonrpc":"2.0","id":0,"result":{"name":"a","Name":"b"}}`:                                "[]",
+		`{"jsonrpc":"2.0","id":"","error":{"code":1,"message":"no"}}`:                              "[]",
 	}
 }
 
@@ -181,7 +183,9 @@ func sameReading(t *testing.T, m *Message) {
 	name := other.Params.Name
 	switch m.Method {
 	case "resources/read", "resources/subscribe":
-		name = other.Params.URI
+		if name = other.Params.URI; name == nil && m.Targets[0].Kind == Method {
+			return
+		}
 	case "tools/call", "prompts/get":
 		got, want := argumentsOf(t, m.Args), argumentsOf(t, other.Params.Arguments)
 		if !reflect.DeepEqual(got, want) || len(m.ArgNames) != len(want) {

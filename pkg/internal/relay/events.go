@@ -26,6 +26,8 @@ type stream struct {
 	// near is a response that is taken only if no exact one comes.
 	near  *mcp.Reply
 	pause time.Duration
+	// retry is the reconnection time that the client has been told.
+	retry time.Duration
 	// resumedAt is the event id of the latest resumption.
 	resumedAt string
 }
@@ -67,6 +69,7 @@ func (s *stream) awaitResponse(ctx context.Context) (mcp.Reply, *failure) {
 			}
 			continue
 		}
+		s.passRetry()
 		var reply mcp.Reply
 		if len(bytes.TrimSpace(event.Data)) > 0 {
 			reply, err = mcp.ParseReply(event.Data)
@@ -104,6 +107,15 @@ func (s *stream) pass(ctx context.Context, reply *mcp.Reply) *failure {
 		return gone(err)
 	}
 	return nil
+}
+
+// passRetry repeats the upstream's retry field. With no event id it makes no
+// client reconnect, but the conformance suite looks for it.
+func (s *stream) passRetry() {
+	if s.streaming && s.retry != s.events.Retry {
+		s.retry = s.events.Retry
+		_, _ = fmt.Fprintf(s.w, "retry: %d\n", s.retry.Milliseconds()) // the next write fails too
+	}
 }
 
 // decline answers the upstream's request for a client that takes no stream and

@@ -18,7 +18,7 @@ func TestStreamTranscripts(t *testing.T) {
 	other, nameless := strings.Replace(done, "7", "8", 1), `{"id":null,"error":{"code":-32603}}`
 	for upstream, want := range map[string]string{
 		"\uFEFFid: 1\r\ndata: " + progress + "\r\n\r\nid: 2\rdata: " + done + "\r\r": event(progress) + event(done),
-		"id: 0\nretry: 10\ndata:\n\n: ping\n" + event(done):                          ": keep-alive\n\n: keep-alive\n\n" + event(done),
+		"id: 0\nretry: 10\ndata:\n\n: ping\n" + event(done):                          "retry: 10\n: keep-alive\n\n: keep-alive\n\n" + event(done),
 		"data: " + done[:17] + "\ndata: " + done[17:] + "\n\n":                       event(done),
 		event(ask) + event(other) + event(done) + event(progress) + event(done):      event(ask) + event(done),
 		event(strings.Replace(done, "7", "7.0", 1)):                                  event(strings.Replace(done, "7", "7.0", 1)),
