@@ -96,6 +96,11 @@ func (s *Service) removeServer(ctx context.Context, tenant string, server accoun
 			return err
 		}
 	}
+	for _, folder := range []string{"/scans/", "/pins/"} {
+		if err := s.purgeBlobs(ctx, tenant+folder+server.ID+"/"); err != nil {
+			return err
+		}
+	}
 	return s.dir.RemoveServer(ctx, tenant, server)
 }
 
@@ -138,7 +143,7 @@ func (s *Service) deleteTenant(ctx context.Context, tenant account.Tenant) error
 			return err
 		}
 	}
-	for _, folder := range []string{"/policies/", "/scans/"} {
+	for _, folder := range []string{"/policies/", "/scans/", "/pins/"} {
 		if err := s.purgeBlobs(ctx, tenant.ID+folder); err != nil {
 			return err
 		}
