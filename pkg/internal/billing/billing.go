@@ -1,0 +1,94 @@
+// Package billing turns the record of calls into a ledger and a chain of
+// archives, and tells each tenant's document whether its calls may go on. The
+// path of a call reads that document and writes nothing for billing.
+//
+// A tenant's balance lives in one document, its account, and every change to it
+// is one compare-and-swap. All else is either written before that under the
+// hash of its content, or copied from the account afterwards by whoever comes
+// next. So any operation may crash at any step, run twice or race another, and
+// still each call is billed once and each payment credited once.
+package billing
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/tollgate-mcp/tollgate/pkg/internal/account"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/money"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/store"
+)
+
+const (
+	// Period is the stretch of calls that one entry bills.
+	Period = 5 * time.Minute
+	// SealDelay is how long after its end a period is sealed. The longest call
+	// has settled well before.
+	SealDelay = 15 * time.Minute
+
+	day         = 24 * time.Hour
+	monthLayout = "2006-01"
+)
+
+// Books are the accounts of one deployment.
+type Books struct {
+	Store store.Backend
+	Now   func() time.Time
+	// Retention is how long records stay in the store.
+	Retention time.Duration
+	// Warn, unless nil, tells a tenant that its balance is low.
+	Warn func(ctx context.Context, tenant account.Tenant, balance money.Amount) error
+}
+
+// now has the precision of a record's id.
+func (b Books) now() time.Time { return b.Now().UTC().Truncate(time.Millisecond) }
+
+func (b Books) directory() account.Directory { return account.Directory{Docs: b.Store.Docs} }
+
+// The documents of a tenant's billing partition start with these.
+const (
+	entryPrefix  = "entry/"
+	ledgerPrefix = "ledger/"
+	creditPrefix = "credit/"
+	dayPrefix    = "day/"
+	periodSource = "period/"
+)
+
+func key(tenant, sort string) store.Key {
+	return store.Key{Partition: store.Billing(tenant), Sort: sort}
+}
+
+func accountKey(tenant string) store.Key { return key(tenant, "account") }
+
+func entryKey(tenant string, seq int64) store.Key {
+	return key(tenant, fmt.Sprintf("%s%012d", entryPrefix, seq))
+}
+
+func dayKey(tenant string, t time.Time) store.Key {
+	return key(tenant, dayPrefix+t.UTC().Format(time.DateOnly))
+}
+
+// stamp writes a time so that texts sort as times do.
+func stamp(t time.Time) string { return t.UTC().Format("2006-01-02T15:04:05Z") }
+
+func earlier(a, b time.Time) time.Time {
+	if b.Before(a) {
+		return b
+	}
+	return a
+}
+
+func later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
+}
+
+func values[T any](items []store.Item[T]) []T {
+	all := make([]T, len(items))
+	for i, it := range items {
+		all[i] = it.Value
+	}
+	return all
+}

@@ -1,0 +1,113 @@
+package billing
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/tollgate-mcp/tollgate/pkg/internal/audit"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/money"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/store"
+)
+
+// Allowance counts the free calls used in one month.
+type Allowance struct {
+	Month time.Time `json:"month,omitzero"`
+	Used  int64     `json:"used,omitzero"`
+}
+
+func monthOf(t time.Time) time.Time {
+	year, month, _ := t.UTC().Date()
+	return time.Date(year, month, 1, 0, 0, 0, 0, time.UTC)
+}
+
+func (a Allowance) left(terms Terms, when time.Time) int64 {
+	if a.Month.Equal(monthOf(when)) {
+		return max(terms.FreeCalls-a.Used, 0)
+	}
+	return terms.FreeCalls
+}
+
+// meter prices records, which it must be given in the order of their ids.
+// Sealing, verifying and the unsealed part of usage all use it.
+type meter struct {
+	tariff tariff
+	free   Allowance
+}
+
+// metered is a record with what it counts for.
+type metered struct {
+	audit.Record
+	// made is the time of the id, which decides the period.
+	made  time.Time
+	tally Tally
+}
+
+func (m *meter) read(body []byte) (metered, error) {
+	record, err := audit.Decode(body)
+	if err != nil {
+		return metered{}, err
+	}
+	made, ok := audit.TimeOf(record.ID)
+	if !ok {
+		return metered{}, fmt.Errorf("a record has the id %.40q, which holds no time", record.ID)
+	}
+	return metered{Record: record, made: made, tally: m.price(&record, made)}, nil
+}
+
+func (m *meter) price(r *audit.Record, made time.Time) Tally {
+	terms := m.tariff.at(made).Terms
+	var t Tally
+	switch {
+	case r.Outcome == audit.Unknown, r.Outcome == audit.Failed:
+		return Tally{Unbilled: 1}
+	case r.Relayed && m.takeFree(terms, made):
+		t = Tally{Calls: 1, FreeCalls: 1}
+	case r.Relayed:
+		t = Tally{Calls: 1, Amount: terms.CallPrice}
+	case r.Outcome != audit.Refused:
+		return Tally{Unbilled: 1}
+	case r.Rule == audit.NoCredit:
+		return Tally{Refusals: 1}
+	default:
+		t = Tally{Refusals: 1, Amount: terms.RefusalPrice}
+	}
+	if terms.SecondPrice > 0 {
+		t.Seconds = max((r.DurationMs+999)/1000-terms.IncludedSeconds, 0)
+		t.Amount += money.Amount(t.Seconds) * terms.SecondPrice
+	}
+	return t
+}
+
+func (m *meter) takeFree(terms Terms, made time.Time) bool {
+	if terms.FreeCalls == 0 || m.free.left(terms, made) == 0 {
+		return false
+	}
+	if month := monthOf(made); !m.free.Month.Equal(month) {
+		m.free = Allowance{Month: month}
+	}
+	m.free.Used++
+	return true
+}
+
+const recordPage = 2000
+
+// eachRecord visits the stored records of [from, until) in the order of their ids.
+func (b Books) eachRecord(ctx context.Context, tenant string, from, until time.Time, visit func(store.Record) error) error {
+	span := store.Span{Tenant: tenant, After: audit.Bound(from), Before: audit.Bound(until), Limit: recordPage}
+	for {
+		records, err := b.Store.Calls.Records(ctx, span)
+		if err != nil {
+			return err
+		}
+		for _, record := range records {
+			if err := visit(record); err != nil {
+				return err
+			}
+		}
+		if len(records) < span.Limit {
+			return nil
+		}
+		span.After = records[len(records)-1].ID
+	}
+}

@@ -1,0 +1,178 @@
+package billing
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/tollgate-mcp/tollgate/pkg/internal/audit"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/store"
+)
+
+// periodsAtOnce is how many small periods a search reads side by side.
+const periodsAtOnce = 32
+
+// Records implements audit.Source. It reads the archives for the time that the
+// store may have forgotten under any retention, and the store for the rest.
+func (b Books) Records(ctx context.Context, span store.Span) ([]store.Record, error) {
+	edge := b.now().Add(time.Hour - audit.MinRetention).Truncate(Period)
+	if span.After >= audit.Bound(edge) {
+		return b.Store.Calls.Records(ctx, span)
+	}
+	a, err := store.Load[Account](ctx, b.Store.Docs, accountKey(span.Tenant))
+	if err != nil {
+		return nil, err
+	}
+	edge = earlier(edge, a.Value.SealedUntil)
+	old, recent := span, span
+	recent.After = max(span.After, audit.Bound(edge))
+	if old.Before == "" || old.Before > audit.Bound(edge) {
+		old.Before = audit.Bound(edge)
+	}
+	halves := []func(limit int) ([]store.Record, error){
+		func(limit int) ([]store.Record, error) {
+			old.Limit = limit
+			return b.archived(ctx, old, a.Value.Last)
+		},
+		func(limit int) ([]store.Record, error) {
+			recent.Limit = limit
+			return b.Store.Calls.Records(ctx, recent)
+		},
+	}
+	if span.Reverse {
+		slices.Reverse(halves)
+	}
+	first, err := halves[0](span.Limit)
+	if err != nil || len(first) == span.Limit {
+		return first, err
+	}
+	second, err := halves[1](span.Limit - len(first))
+	return append(first, second...), err
+}
+
+// timeOfBound returns the time at which a span's bound lies.
+func timeOfBound(bound string) time.Time {
+	const timeCharacters, idCharacters = 10, 26
+	start := bound[:min(len(bound), timeCharacters)]
+	t, _ := audit.TimeOf(start + strings.Repeat("0", idCharacters-len(start)))
+	return t
+}
+
+// archived returns the archived records in span, whose Before is not empty.
+func (b Books) archived(ctx context.Context, span store.Span, last Entry) ([]store.Record, error) {
+	if last.After.Head == "" || span.After >= span.Before {
+		return nil, nil
+	}
+	if err := b.copyOut(ctx, span.Tenant, last); err != nil {
+		return nil, err
+	}
+	const prefix = ledgerPrefix + periodSource
+	page := store.Listing{Partition: store.Billing(span.Tenant), Prefix: prefix, Reverse: span.Reverse, Limit: periodsAtOnce}
+	if page.After = prefix + stamp(timeOfBound(span.After).Add(-Period)); span.Reverse {
+		page.After = prefix + stamp(timeOfBound(span.Before).Add(time.Second))
+	}
+	var records []store.Record
+	for len(records) < span.Limit {
+		items, err := store.List[Entry](ctx, b.Store.Docs, page)
+		if err != nil {
+			return nil, err
+		}
+		periods := needed(values(items), span, span.Limit-len(records))
+		if len(periods) == 0 {
+			break
+		}
+		found, err := b.readPeriods(ctx, periods, span)
+		if err != nil {
+			return nil, err
+		}
+		records, page.After = append(records, found...), items[len(periods)-1].Key.Sort
+	}
+	return records[:min(len(records), span.Limit)], nil
+}
+
+// needed returns the first periods that do not lie past the span's end, as
+// many as should hold the wanted number of records.
+func needed(periods []Entry, span store.Span, wanted int) []Entry {
+	for i, period := range periods {
+		past := audit.Bound(period.From) >= span.Before
+		if span.Reverse {
+			past = audit.Bound(period.Until) <= span.After
+		}
+		if past || wanted <= 0 {
+			return periods[:i]
+		}
+		wanted -= int(period.Tally.records())
+	}
+	return periods
+}
+
+func (b Books) readPeriods(ctx context.Context, periods []Entry, span store.Span) ([]store.Record, error) {
+	found := make([][]store.Record, len(periods))
+	group, ctx := errgroup.WithContext(ctx)
+	for i, period := range periods {
+		group.Go(func() (err error) {
+			if found[i], err = b.readPeriod(ctx, period, span); err != nil {
+				// A missing archive must not pass for a record that does not exist.
+				return fmt.Errorf("reading the archive of the period from %s: %v", stamp(period.From), err) //nolint:errorlint // See above.
+			}
+			return nil
+		})
+	}
+	err := group.Wait()
+	return slices.Concat(found...), err
+}
+
+func (b Books) readPeriod(ctx context.Context, period Entry, span store.Span) ([]store.Record, error) {
+	if period.OnlyPart != "" {
+		return b.selectFrom(ctx, period.OnlyPart, span)
+	}
+	m, err := b.readManifest(ctx, period.After.Head)
+	if err != nil {
+		return nil, err
+	}
+	if span.Reverse {
+		slices.Reverse(m.Parts)
+	}
+	var records []store.Record
+	for _, part := range m.Parts {
+		if len(records) < span.Limit && part.Last > span.After && part.First < span.Before {
+			found, err := b.selectFrom(ctx, part.Key, span)
+			if err != nil {
+				return nil, err
+			}
+			records = append(records, found...)
+		}
+	}
+	return records, nil
+}
+
+// selectFrom returns a part's share of span, holding no more than a page of it.
+func (b Books) selectFrom(ctx context.Context, part string, span store.Span) ([]store.Record, error) {
+	var records []store.Record
+	err := b.readPart(ctx, part, func(line []byte) error {
+		if len(records) == span.Limit && !span.Reverse {
+			return nil
+		}
+		var head struct {
+			ID string `json:"id"`
+		}
+		if err := json.Unmarshal(line, &head); err != nil || head.ID <= span.After || head.ID >= span.Before {
+			return err
+		}
+		if len(records) == span.Limit {
+			records = records[1:]
+		}
+		records = append(records, store.Record{Tenant: span.Tenant, ID: head.ID, Body: bytes.Clone(line)})
+		return nil
+	})
+	if span.Reverse {
+		slices.Reverse(records)
+	}
+	return records, err
+}

@@ -1,0 +1,123 @@
+package billing
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/tollgate-mcp/tollgate/pkg/internal/account"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/money"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/problem"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/store"
+)
+
+// Status is where a tenant stands by its ledger, which leaves out the calls not
+// yet sealed.
+type Status struct {
+	Rate          Rate
+	Balance       money.Amount
+	FreeCallsLeft int64
+	// Exhausted is set while tool calls are refused, and Low from some time before.
+	Exhausted, Low bool
+
+	account Account
+}
+
+func (s Status) standing() account.Standing {
+	terms := s.Rate.Terms
+	return account.Standing{Exhausted: s.Exhausted, RequestsPerMinute: terms.RequestsPerMinute, MaxServers: terms.MaxServers, MaxGrants: terms.MaxGrants}
+}
+
+// Status reads a tenant's account and plan.
+func (b Books) Status(ctx context.Context, tenant account.Tenant) (Status, error) {
+	a, err := b.account(ctx, tenant)
+	if err != nil {
+		return Status{}, err
+	}
+	s := Status{Balance: a.Last.After.Balance, account: a}
+	if name := a.Plans.last().Plan; name != "" {
+		if s.Rate, err = b.Plan(ctx, name); err != nil {
+			return Status{}, fmt.Errorf("reading the tenant's plan: %v", err) //nolint:errorlint // It is no fault of the user's.
+		}
+	}
+	terms := s.Rate.Terms
+	s.FreeCallsLeft = a.Last.After.Free.left(terms, b.now())
+	s.Exhausted = terms.prepaid() && s.Balance <= 0 && s.FreeCallsLeft == 0
+	// A tenant that has never had credit or a call has nothing to be warned of.
+	ranOut := s.Exhausted && a.Last.Seq > 0
+	s.Low = ranOut || terms.prepaid() && a.ToppedUp > 0 && s.Balance <= cmp.Or(terms.LowBalance, a.ToppedUp/10)
+	return s, nil
+}
+
+// Refresh brings the tenant's standing into line with its account and plan, and
+// warns of a balance that has become low.
+func (b Books) Refresh(ctx context.Context, tenant account.Tenant) error {
+	// A write may rest on an account that has changed since, and whoever changed
+	// it may have found the standing right. So every write is checked again.
+	for {
+		var status Status
+		var wrote bool
+		current, err := b.directory().UpdateTenant(ctx, tenant.ID, func(t *account.Tenant) (err error) {
+			if status, err = b.Status(ctx, *t); err != nil {
+				return err
+			}
+			if wrote = t.Standing != status.standing(); !wrote {
+				return store.ErrUnchanged
+			}
+			t.Standing = status.standing()
+			return nil
+		})
+		switch {
+		case problem.NotFound.Is(err):
+			return nil
+		case err != nil:
+			return err
+		case !wrote:
+			return b.warnOnce(ctx, current, status)
+		}
+	}
+}
+
+// warnOnce lets only the caller that sets the account's mark send the warning.
+// The mark is cleared when the balance is no longer low.
+func (b Books) warnOnce(ctx context.Context, tenant account.Tenant, status Status) error {
+	if b.Warn == nil || status.Low == status.account.Warned {
+		return nil
+	}
+	var marked bool
+	_, err := b.change(ctx, tenant, func(a *Account) error {
+		if marked = a.Warned != status.Low && a.Last.Seq == status.account.Last.Seq; !marked {
+			return store.ErrUnchanged
+		}
+		a.Warned = status.Low
+		return nil
+	})
+	if err != nil || !marked || !status.Low {
+		return err
+	}
+	if err := b.Warn(ctx, tenant, status.Balance); err != nil {
+		_, undoErr := b.change(ctx, tenant, func(a *Account) error {
+			a.Warned = false
+			return nil
+		})
+		return fmt.Errorf("warning of a low balance: %w", errors.Join(err, undoErr))
+	}
+	return nil
+}
+
+// RefreshAll refreshes the tenants, as after a change to a plan, for as long as
+// more allows. Seal refreshes those that it leaves or fails on.
+func (b Books) RefreshAll(ctx context.Context, more func() bool) {
+	var group errgroup.Group
+	group.SetLimit(8)
+	for tenant, err := range b.directory().AllTenants(ctx) {
+		if err != nil || !more() {
+			break
+		}
+		group.Go(func() error { return b.Refresh(ctx, tenant) })
+	}
+	_ = group.Wait()
+}

@@ -1,0 +1,79 @@
+package stripe_test
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stripe/stripe-go/v85/webhook"
+
+	"github.com/tollgate-mcp/tollgate/pkg/internal/account"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/billing"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/billing/stripe"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/money"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/problem"
+)
+
+func sign(body, secret string, age time.Duration) string {
+	return webhook.GenerateTestSignedPayload(&webhook.UnsignedPayload{Payload: []byte(body), Secret: secret, Timestamp: time.Now().Add(-age)}).Header
+}
+
+func event(kind, fields string) string {
+	return fmt.Sprintf(`{"api_version":"2020-08-27","type":%q,"data":{"object":{"id":"x",%s}}}`, kind, fields)
+}
+
+func TestEventsBecomeNews(t *testing.T) {
+	const paid = `"payment_intent":"pi","currency":"usd","amount_total":1050,"payment_status":"paid"`
+	payment := billing.News{Kind: billing.KindPayment, Payment: "pi", Of: "x", Amount: 1050 * money.Cent}
+	dispute := func(released bool) billing.News {
+		return billing.News{Kind: billing.KindDispute, Payment: "pi", Of: "x", Amount: 7 * money.Cent, Released: released}
+	}
+	for body, want := range map[string]billing.News{
+		event("checkout.session.completed", paid):                                                     payment,
+		event("checkout.session.async_payment_succeeded", paid):                                       payment,
+		event("checkout.session.async_payment_failed", paid):                                          {},
+		event("checkout.session.completed", strings.Replace(paid, `"paid"`, `"unpaid"`, 1)):           {},
+		event("checkout.session.completed", strings.Replace(paid, "usd", "jpy", 1)):                   {},
+		event("checkout.session.completed", `"payment_intent":null,"amount_total":null`):              {},
+		event("invoice.paid", `"amount":{}`):                                                          {},
+		event("charge.refunded", `"payment_intent":"pi","amount":9,"amount_refunded":3`):              {Kind: billing.KindRefund, Payment: "pi", Of: "x", Amount: 3 * money.Cent},
+		event("charge.dispute.created", `"payment_intent":"pi","amount":7,"status":"needs_response"`): dispute(false),
+		event("charge.dispute.closed", `"payment_intent":"pi","amount":7,"status":"lost"`):            dispute(false),
+		event("charge.dispute.closed", `"payment_intent":"pi","amount":7,"status":"won"`):             dispute(true),
+	} {
+		news, has, err := stripe.Account{WebhookSecret: "s"}.ReadEvent([]byte(body), sign(body, "s", 0))
+		if err != nil || has != (want != billing.News{}) || has && news != want {
+			t.Errorf("%s: %+v, %t, %v", body, news, has, err)
+		}
+	}
+}
+
+func TestForgedAndStaleEventsAreRefused(t *testing.T) {
+	body := event("charge.refunded", `"payment_intent":"pi","amount_refunded":3`)
+	for name, signature := range map[string]string{
+		"none": "", "garbled": "t=,v1", "other secret": sign(body, "other", 0), "other body": sign(body+" ", "s", 0), "stale": sign(body, "s", 301*time.Second),
+	} {
+		if _, has, err := (stripe.Account{WebhookSecret: "s"}).ReadEvent([]byte(body), signature); has || !problem.Unauthenticated.Is(err) {
+			t.Errorf("%s: %t, %v", name, has, err)
+		}
+	}
+}
+
+func TestKeysAppearInNoError(t *testing.T) {
+	for _, secret := range []string{"sk_SENTINEL", `{"secretKey":"sk_SENTINEL"}`, `{"secretKey":"sk_SENTINEL","webhookSecret":" "}`} {
+		if _, err := stripe.ParseAccount(secret); err == nil || strings.Contains(err.Error(), "SENTINEL") {
+			t.Errorf("%s: %v", secret, err)
+		}
+	}
+	api := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		http.Error(w, `{"error":{"type":"invalid_request_error","message":"Invalid API Key provided: sk_SENTINEL"}}`, http.StatusUnauthorized)
+	}))
+	defer api.Close()
+	_, err := stripe.Account{SecretKey: "sk_SENTINEL", URL: api.URL}.OpenCheckout(t.Context(), account.Tenant{}, money.Dollar, api.URL)
+	if !problem.Upstream.Is(err) || strings.Contains(err.Error(), "SENTINEL") {
+		t.Errorf("a refused key: %v", err)
+	}
+}

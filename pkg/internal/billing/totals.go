@@ -1,0 +1,160 @@
+package billing
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/tollgate-mcp/tollgate/pkg/internal/money"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/plain"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/store"
+)
+
+// Tally sums records. Each is one of Calls, Refusals and Unbilled.
+type Tally struct {
+	Calls int64 `json:"calls,omitzero"`
+	// FreeCalls are those of Calls that the month's allowance covered.
+	FreeCalls int64 `json:"freeCalls,omitzero"`
+	Refusals  int64 `json:"refusals,omitzero"`
+	// Unbilled are records never settled, and calls that failed in the gateway
+	// or never left it.
+	Unbilled int64 `json:"unbilled,omitzero"`
+	// Seconds are those charged for.
+	Seconds int64        `json:"seconds,omitzero"`
+	Amount  money.Amount `json:"amount,omitzero"`
+}
+
+func (t Tally) plus(u Tally) Tally {
+	return Tally{
+		Calls: t.Calls + u.Calls, FreeCalls: t.FreeCalls + u.FreeCalls, Refusals: t.Refusals + u.Refusals,
+		Unbilled: t.Unbilled + u.Unbilled, Seconds: t.Seconds + u.Seconds, Amount: t.Amount + u.Amount,
+	}
+}
+
+func (t Tally) records() int64 { return t.Calls + t.Refusals + t.Unbilled }
+
+// Other names the row of all that is too small to have its own.
+const Other = "(other)"
+
+// Row is the tally of one name: a time, a server, a grant's id or a tool.
+type Row struct {
+	Name string `json:"-"`
+	// Label is a grant's.
+	Label string `json:"label,omitzero"`
+	Tally Tally  `json:"tally"`
+}
+
+// Breakdown holds rows by name.
+type Breakdown map[string]Row
+
+func (b *Breakdown) add(name, label string, t Tally) {
+	if *b == nil {
+		*b = Breakdown{}
+	}
+	(*b)[name] = Row{Label: label, Tally: (*b)[name].Tally.plus(t)}
+}
+
+func (b *Breakdown) merge(other Breakdown) {
+	for name, row := range other {
+		b.add(name, row.Label, row.Tally)
+	}
+}
+
+// ByName returns the rows in the order of their names.
+func (b Breakdown) ByName() []Row {
+	rows := make([]Row, 0, len(b))
+	for _, name := range slices.Sorted(maps.Keys(b)) {
+		rows = append(rows, Row{Name: name, Label: b[name].Label, Tally: b[name].Tally})
+	}
+	return rows
+}
+
+// BySize returns the rows, the dearest and then the busiest first.
+func (b Breakdown) BySize() []Row {
+	rows := b.ByName()
+	slices.SortStableFunc(rows, func(x, y Row) int {
+		return cmp.Or(cmp.Compare(y.Tally.Amount, x.Tally.Amount), cmp.Compare(y.Tally.Calls, x.Tally.Calls), cmp.Compare(y.Tally.records(), x.Tally.records()))
+	})
+	return rows
+}
+
+// trim folds all but the largest rows into Other, once there are more than
+// slack times as many.
+func (b Breakdown) trim(most, slack int) {
+	if len(b) <= most*slack {
+		return
+	}
+	for _, row := range b.BySize()[most-1:] {
+		if row.Name != Other {
+			delete(b, row.Name)
+			b.add(Other, "", row.Tally)
+		}
+	}
+}
+
+// Totals is a tally with its breakdowns, each of which sums to it.
+type Totals struct {
+	All     Tally     `json:"all"`
+	Hours   Breakdown `json:"hours,omitempty"`
+	Servers Breakdown `json:"servers,omitempty"`
+	Grants  Breakdown `json:"grants,omitempty"`
+	Tools   Breakdown `json:"tools,omitempty"`
+}
+
+// Agents choose the names of tools, so these bounds keep a day's totals within
+// one document.
+const (
+	maxServers = 100
+	maxGrants  = 500
+	maxTools   = 300
+	maxName    = 100
+)
+
+func (t *Totals) count(m metered) {
+	t.All = t.All.plus(m.tally)
+	t.Hours.add(stamp(m.made.Truncate(time.Hour)), "", m.tally)
+	t.Servers.add(m.Server, "", m.tally)
+	t.Grants.add(m.Grant, shortName(m.Label), m.tally)
+	t.Tools.add(shortName(cmp.Or(m.Tool, m.Method)), "", m.tally)
+	t.trim(4)
+}
+
+func shortName(name string) string { return plain.Cut(plain.Line(name), maxName) }
+
+func (t *Totals) merge(other Totals) {
+	t.All = t.All.plus(other.All)
+	t.Hours.merge(other.Hours)
+	t.Servers.merge(other.Servers)
+	t.Grants.merge(other.Grants)
+	t.Tools.merge(other.Tools)
+}
+
+func (t *Totals) trim(slack int) {
+	t.Servers.trim(maxServers, slack)
+	t.Grants.trim(maxGrants, slack)
+	t.Tools.trim(maxTools, slack)
+}
+
+// dayTotals sums the sealed periods of one day.
+type dayTotals struct {
+	// Through is the last entry counted. Entries are counted in order, so each
+	// is counted once.
+	Through int64  `json:"through"`
+	Totals  Totals `json:"totals"`
+}
+
+func (b Books) addToDay(ctx context.Context, tenant string, entry Entry) error {
+	_, err := store.Update(ctx, b.Store.Docs, dayKey(tenant, entry.From), func(it *store.Item[dayTotals]) error {
+		if it.Value.Through >= entry.Seq {
+			return store.ErrUnchanged
+		}
+		period, err := b.readManifest(ctx, entry.After.Head)
+		it.Value.Through = entry.Seq
+		it.Value.Totals.merge(period.Totals)
+		it.Value.Totals.trim(1)
+		return err
+	})
+	return err
+}

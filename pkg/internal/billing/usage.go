@@ -1,0 +1,108 @@
+package billing
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/tollgate-mcp/tollgate/pkg/internal/account"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/money"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/store"
+)
+
+// Usage sums the calls of some whole days.
+type Usage struct {
+	Totals
+	Days        Breakdown
+	SealedUntil time.Time
+	// Balance and FreeCallsLeft are as of now, unsealed calls of any day included.
+	Balance       money.Amount
+	FreeCallsLeft int64
+	// Partial says that there was no time to read all the unsealed calls.
+	Partial bool
+}
+
+var errOutOfTime = errors.New("out of time")
+
+// Usage sums the days from since up to until, both at midnight UTC. It prices
+// the unsealed calls as sealing will, for as long as more allows.
+func (b Books) Usage(ctx context.Context, tenant account.Tenant, since, until time.Time, more func() bool) (Usage, error) {
+	u, a, err := b.sealedUsage(ctx, tenant, since, until)
+	if err != nil {
+		return Usage{}, err
+	}
+	rates, err := b.tariffOf(ctx, a.Plans)
+	if err != nil {
+		return Usage{}, err
+	}
+	prices := meter{tariff: rates, free: a.Last.After.Free}
+	// Another instance's clock may be ahead.
+	err = b.eachRecord(ctx, tenant.ID, a.SealedUntil, b.now().Add(Period), func(record store.Record) error {
+		m, err := prices.read(record.Body)
+		if err != nil {
+			return err
+		}
+		if u.Balance -= m.tally.Amount; !m.made.Before(since) && m.made.Before(until) {
+			u.count(m)
+			u.Days.add(m.made.Format(time.DateOnly), "", m.tally)
+		}
+		if !more() {
+			return errOutOfTime
+		}
+		return nil
+	})
+	if u.Partial = errors.Is(err, errOutOfTime); err != nil && !u.Partial {
+		return Usage{}, err
+	}
+	u.FreeCallsLeft = prices.free.left(rates.last().Terms, b.now())
+	return u, nil
+}
+
+// sealedUsage returns totals together with the account that they agree with. It
+// starts again if a period is sealed meanwhile.
+func (b Books) sealedUsage(ctx context.Context, tenant account.Tenant, since, until time.Time) (Usage, Account, error) {
+	for {
+		a, err := b.current(ctx, tenant)
+		if err != nil {
+			return Usage{}, Account{}, err
+		}
+		u, through, err := b.sumDays(ctx, tenant.ID, since, until)
+		if err != nil {
+			return Usage{}, Account{}, err
+		}
+		if through > a.Last.Seq {
+			if again, err := b.account(ctx, tenant); err != nil {
+				return Usage{}, Account{}, err
+			} else if again.Last.Seq > a.Last.Seq {
+				continue
+			}
+		}
+		u.SealedUntil, u.Balance = a.SealedUntil, a.Last.After.Balance
+		return u, a, nil
+	}
+}
+
+// sumDays also returns the last entry that the totals have counted.
+func (b Books) sumDays(ctx context.Context, tenant string, since, until time.Time) (u Usage, through int64, err error) {
+	const daysAtOnce = 31
+	for from := since; from.Before(until); from = from.Add(daysAtOnce * day) {
+		var keys []store.Key
+		for t := from; t.Before(until) && len(keys) < daysAtOnce; t = t.Add(day) {
+			keys = append(keys, dayKey(tenant, t))
+		}
+		days, err := store.LoadAll[dayTotals](ctx, b.Store.Docs, keys)
+		if err != nil {
+			return Usage{}, 0, err
+		}
+		for _, it := range days {
+			if it.Exists() {
+				u.merge(it.Value.Totals)
+				u.trim(4)
+				u.Days.add(strings.TrimPrefix(it.Key.Sort, dayPrefix), "", it.Value.Totals.All)
+				through = it.Value.Through
+			}
+		}
+	}
+	return u, through, nil
+}
