@@ -20,14 +20,13 @@ if [ $# -gt 0 ]; then
 	overrides=()
 	while read -r line || [ -n "$line" ]; do
 		line=${line#$'\xef\xbb\xbf'}
-		line=${line%$'\r'}
 		[[ $line =~ ^(#|$) ]] && continue
 		[[ $line =~ ^([A-Za-z]+)[[:space:]]*=[[:space:]]*([^\"]*)$ ]] || fail "$1: \"$line\" is not Name=value in UTF-8, without quotes"
 		name=${BASH_REMATCH[1]} value=${BASH_REMATCH[2]}
 		# SAM would ignore a misspelt name, and deploy without the setting.
 		grep -qx "$name" <<<"$names" || fail "$1: the template has no parameter $name"
 		overrides+=("$name=\"${value%"${value##*[![:space:]]}"}\"")
-	done <"$1"
+	done < <(LC_ALL=C tr '\r' '\n' <"$1")
 	flags=(--stack-name "${STACK:-tollgate}" --resolve-s3 --capabilities CAPABILITY_IAM --no-confirm-changeset --no-fail-on-empty-changeset)
 	[ ${#overrides[@]} = 0 ] || flags+=(--parameter-overrides "${overrides[@]}")
 elif [ ! -f "$root/samconfig.toml" ]; then

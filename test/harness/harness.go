@@ -63,8 +63,8 @@ func newDeployment(t testing.TB, options []Option) (*Deployment, settings) {
 	}
 	t.Cleanup(func() {
 		log := d.log.String()
-		if strings.Contains(log, raceReport) {
-			t.Errorf("the deployment has a data race:\n%.8000s", log[strings.Index(log, raceReport):])
+		if _, report, found := strings.Cut(log, raceReport); found {
+			t.Errorf("the deployment has a data race:%.8000s", report)
 		}
 		if t.Failed() {
 			t.Logf("the end of the deployment's log:\n%s", log[max(0, len(log)-8000):])

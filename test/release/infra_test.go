@@ -66,7 +66,7 @@ func TestParameterSetsSuitTheTemplate(t *testing.T) {
 }
 
 func TestParameterFilesAsPeopleSaveThem(t *testing.T) {
-	out, err := deploy(t, []byte("\ufeff# mine\r\n\r\n  Origins = https://a.example, https://b.example \r\nAlarmEmail=\r\nThrottleRate=5"))
+	out, err := deploy(t, []byte("\ufeff# mine\r  Origins = https://a.example, https://b.example \r\nAlarmEmail=\r\n\nThrottleRate=5"))
 	if want := "\nOrigins=\"https://a.example, https://b.example\"\nAlarmEmail=\"\"\nThrottleRate=\"5\"\n"; err != nil || !strings.HasSuffix(out, want) {
 		t.Errorf("%v\n%s", err, out)
 	}

@@ -84,6 +84,10 @@ type Stack struct {
 	closers []func()
 }
 
+// emulator serves every stack of the process, each under names of its own. Further
+// kumo servers would share its store anyway, and starting one races with the others.
+var emulator = sync.OnceValue(kumo.NewServer)
+
 // Start deploys the template. Instances start on demand.
 func Start(ctx context.Context, config Config) (*Stack, error) {
 	s := &Stack{log: &lockedWriter{w: cmp.Or[io.Writer](config.Log, io.Discard)}, pools: map[string]*pool{}}
@@ -95,13 +99,10 @@ func Start(ctx context.Context, config Config) (*Stack, error) {
 }
 
 func (s *Stack) start(ctx context.Context, config Config) error {
-	emulator := kumo.NewServer()
-	s.closers = append(s.closers, emulator.Close)
-	backends, err := s.connect(emulator.URL, config.DynamoDB)
+	backends, err := s.connect(emulator().URL, config.DynamoDB)
 	if err != nil {
 		return err
 	}
-	// All of a process's kumo servers share one store.
 	name := "tollgate-" + strings.ToLower(rand.Text()[:10])
 	deployment, env, err := s.provision(ctx, name, config)
 	if err != nil {
@@ -117,6 +118,7 @@ func (s *Stack) start(ctx context.Context, config Config) error {
 	}
 
 	s.aws = newAWSProxy(backends, s.log)
+	s.closers = append(s.closers, s.aws.transport.CloseIdleConnections)
 	awsURL, err := s.listen("127.0.0.1:0", s.aws)
 	if err != nil {
 		return err

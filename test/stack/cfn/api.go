@@ -3,6 +3,7 @@ package cfn
 import (
 	"cmp"
 	"fmt"
+	"net/http"
 	"regexp"
 	"slices"
 	"strings"
@@ -104,7 +105,7 @@ var integrationURI = regexp.MustCompile(`^arn:aws:apigateway:` + Region + `:lamb
 
 func (d *Deployment) integrate(route *Route, in integration) error {
 	uri := integrationURI.FindStringSubmatch(in.URI)
-	if in.Type != "aws_proxy" || in.Method != "POST" || uri == nil {
+	if in.Type != "aws_proxy" || in.Method != http.MethodPost || uri == nil {
 		return fmt.Errorf("%+v is no Lambda proxy integration", in)
 	}
 	route.Timeout = time.Duration(cmp.Or(in.Millis, 29000)) * time.Millisecond
