@@ -1,7 +1,5 @@
 package mcp
 
-import "slices"
-
 // trimCapabilities removes what would invite a request that the gateway refuses.
 // Legacy clients keep listChanged and subscribe: they do not listen, and the
 // notifications can still come inside a call's stream.
@@ -22,8 +20,7 @@ func without(value []byte, path ...string) []byte {
 	if !isObject(value) {
 		return value
 	}
-	var members [][]byte
-	changed := false
+	kept, changed := []byte("{"), false
 	err := scan(value, lenient, func(s *scanner) error {
 		return s.sequence('}', func() error {
 			start := s.next()
@@ -35,13 +32,13 @@ func without(value []byte, path ...string) []byte {
 			member := s.since(start)
 			switch {
 			case string(unquote(key)) != path[0]:
-				members = append(members, member)
+				kept = appendItem(kept, member)
 			case len(path) == 1:
 				changed = true
 			default:
 				trimmed := without(old, path[1:]...)
 				changed = changed || len(trimmed) != len(old)
-				members = append(members, slices.Concat(member[:len(member)-len(old)], trimmed))
+				kept = append(appendItem(kept, member[:len(member)-len(old)]), trimmed...)
 			}
 			return err
 		})
@@ -49,5 +46,5 @@ func without(value []byte, path ...string) []byte {
 	if err != nil || !changed {
 		return value
 	}
-	return enclose('{', members, '}')
+	return append(kept, '}')
 }

@@ -103,8 +103,7 @@ func filterList(list []byte, kind TargetKind, key string, filter Filter) ([]byte
 	if list[0] != '[' {
 		return nil, errBadList
 	}
-	var kept [][]byte
-	dropped := false
+	kept, dropped := append(make([]byte, 0, len(list)), '['), false
 	err := scan(list, lenient, func(s *scanner) error {
 		return s.sequence(']', func() error {
 			start := s.next()
@@ -113,7 +112,7 @@ func filterList(list []byte, kind TargetKind, key string, filter Filter) ([]byte
 				return err
 			}
 			if entry := s.since(start); filter(kind, name, entry) {
-				kept = append(kept, entry)
+				kept = appendItem(kept, entry)
 			} else {
 				dropped = true
 			}
@@ -126,7 +125,7 @@ func filterList(list []byte, kind TargetKind, key string, filter Filter) ([]byte
 	case !dropped:
 		return list, nil
 	}
-	return enclose('[', kept, ']'), nil
+	return append(kept, ']'), nil
 }
 
 // entryName consumes an entry, which must be an object with exactly one name.
@@ -151,19 +150,12 @@ func entryName(s *scanner, key string) (string, error) {
 	return textOf(name), nil
 }
 
-func enclose(open byte, items [][]byte, end byte) []byte {
-	size := 2
-	for _, item := range items {
-		size += len(item) + 1
+// appendItem adds to an array or object that is still open.
+func appendItem(open, item []byte) []byte {
+	if len(open) > 1 {
+		open = append(open, ',')
 	}
-	out := append(make([]byte, 0, size), open)
-	for i, item := range items {
-		if i > 0 {
-			out = append(out, ',')
-		}
-		out = append(out, item...)
-	}
-	return append(out, end)
+	return append(open, item...)
 }
 
 // privateCaching keeps one agent's view of a list out of shared caches. A legacy

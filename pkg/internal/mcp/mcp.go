@@ -11,9 +11,10 @@ import "errors"
 
 // Limits on one message.
 const (
-	MaxRequestBytes = 4 << 20
-	MaxReplyBytes   = 16 << 20
-	MaxDepth        = 128
+	MaxRequestBytes  = 4 << 20
+	MaxReplyBytes    = 16 << 20
+	MaxSubscriptions = 1000
+	MaxDepth         = 128
 )
 
 // Header names, in the canonical form that http.Header uses as keys.

@@ -197,7 +197,9 @@ func (f *fields) readNotifications(s *scanner) error {
 			if isString(uri) {
 				target = Target{Resource, textOf(uri)}
 			}
-			f.subscriptions = append(f.subscriptions, target)
+			if len(f.subscriptions) <= MaxSubscriptions {
+				f.subscriptions = append(f.subscriptions, target)
+			}
 			return err
 		})
 	})

@@ -74,6 +74,7 @@ func refusedCases() []refusedCase {
 		{"arguments as list", request("prompts/get", `{"name":"a","arguments":[]}`), CodeInvalidRequest, "params.arguments"},
 		{"unknown ref", request("completion/complete", `{"ref":{"type":"ref/tool","name":"a"}}`), CodeInvalidRequest, "ref.type"},
 		{"subscription as text", request(MethodListen, `{"notifications":{"resourceSubscriptions":"a"}}`), CodeInvalidRequest, "list of strings"},
+		{"too many subscriptions", request(MethodListen, `{"notifications":{"resourceSubscriptions":[`+strings.Repeat(`"",`, MaxSubscriptions)+`""]}}`), CodeInvalidRequest, "at most 1000"},
 		{"subscription nested", request(MethodListen, `{"notifications":{"resourceSubscriptions":[["a"]]}}`), CodeInvalidRequest, "list of strings"},
 	}
 }

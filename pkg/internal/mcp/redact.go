@@ -12,11 +12,12 @@ func Redact(message []byte, secrets []string) []byte {
 	if len(secrets) == 0 {
 		return message
 	}
-	var patches []patch
+	var clean []byte // message[:done], redacted
+	done := 0
 	err := scan(message, lenient, func(s *scanner) error {
 		visit := func(token []byte) {
 			if text, found := redacted(unquote(token), secrets); found {
-				patches = append(patches, patch{span{s.offset() - len(token), s.offset()}, appendQuoted(nil, text)})
+				clean, done = appendQuoted(append(clean, message[done:s.offset()-len(token)]...), text), s.offset()
 			}
 		}
 		return s.object(func(key []byte) error {
@@ -29,10 +30,13 @@ func Redact(message []byte, secrets []string) []byte {
 			return eachString(s, visit)
 		})
 	})
-	if err != nil {
+	switch {
+	case err != nil:
 		return ErrorMessage(nil, CodeUpstream, "The server's error could not be read.", Decision{})
+	case clean == nil:
+		return message
 	}
-	return patched(message, patches)
+	return append(clean, message[done:]...)
 }
 
 // eachString consumes a value, calling visit just after each string in it.

@@ -10,6 +10,9 @@ import (
 	"strconv"
 )
 
+// maxMembers bounds what a result that repeats its lists can make the gateway hold.
+const maxMembers = 64
+
 var errNotMessage = errors.New("not a JSON-RPC message")
 
 // Reply is a message from an upstream. Its byte slices share the memory of Data.
@@ -112,7 +115,9 @@ func (r *Reply) readResult(s *scanner) error {
 		case "resultType":
 			r.InputRequired = name == string(key) && isString(value) && string(unquote(value)) == "input_required"
 		default:
-			r.members = append(r.members, member{span{s.offset() - len(value), s.offset()}, name})
+			if r.members = append(r.members, member{span{s.offset() - len(value), s.offset()}, name}); len(r.members) > maxMembers {
+				return errNotMessage
+			}
 		}
 		return err
 	})

@@ -38,6 +38,7 @@ func TestParseReply(t *testing.T) {
 		}
 	}
 	for _, data := range []string{
+		result(`{` + strings.Repeat(`"tools":[],`, maxMembers) + `"tools":[]}`),
 		"", "<html>", "[" + result("{}") + "]", result("{}") + "x", result(`{"a":`), `{"id":1}`, `{"result":{}}`, `{"error":"no"}`,
 		`{"id":1,"result":{},"result":{}}`, `{"id":1,"result":{},"Result":{}}`, `{"id":1,"method":"x","result":{}}`, `{"id":1,"result":{},"error":{}}`,
 	} {

@@ -32,7 +32,7 @@ type stream struct {
 	resumedAt string
 }
 
-func (x *exchange) relayEvents(ctx context.Context, res *http.Response) *failure {
+func (x *exchange) relayEvents(ctx context.Context) *failure {
 	if x.Message.Accept != mcp.AcceptJSON {
 		mcp.StartEvents(x.w)
 		x.streaming = true
@@ -40,7 +40,7 @@ func (x *exchange) relayEvents(ctx context.Context, res *http.Response) *failure
 			return gone(err)
 		}
 	}
-	r, _, err := x.decoded(res)
+	r, _, err := x.res.decoded()
 	if err != nil {
 		return unreadable(err)
 	}
@@ -122,9 +122,9 @@ func (s *stream) passRetry() {
 // so cannot be asked. The tool would otherwise wait until the deadline.
 func (s *stream) decline(ctx context.Context, id []byte) *failure {
 	side := exchange{Call: s.Call, in: s.in}
-	defer side.body.close()
+	defer side.res.close()
 	answer := mcp.ErrorMessage(id, mcp.CodeMethodNotFound, "The client does not accept an event stream, so it cannot be asked.", mcp.Decision{})
-	if _, err := side.send(ctx, http.MethodPost, side.sessionHeader(), answer); err != nil {
+	if err := side.send(ctx, http.MethodPost, side.sessionHeader(), answer); err != nil {
 		return &failure{class: Broken, what: "asked a question that this client cannot receive without accepting text/event-stream", cause: err}
 	}
 	return nil
@@ -143,9 +143,9 @@ func (s *stream) resume(ctx context.Context, ended error) *failure {
 	header := s.sessionHeader()
 	header.Del("Content-Type")
 	header.Set("Last-Event-ID", s.events.LastID)
-	res, err := s.send(ctx, http.MethodGet, header, nil)
+	err := s.send(ctx, http.MethodGet, header, nil)
 	if err == nil {
-		err = s.continueWith(res)
+		err = s.readResumed()
 	}
 	if err != nil {
 		early.cause = fmt.Errorf("resuming: %w", err)
@@ -154,11 +154,11 @@ func (s *stream) resume(ctx context.Context, ended error) *failure {
 	return nil
 }
 
-func (s *stream) continueWith(res *http.Response) error {
-	if res.StatusCode != http.StatusOK || mcp.MediaType(res.Header.Get("Content-Type")) != mcp.TypeSSE {
-		return fmt.Errorf("HTTP %d and no event stream", res.StatusCode)
+func (s *stream) readResumed() error {
+	if s.res.status != http.StatusOK || !s.res.isStream() {
+		return fmt.Errorf("HTTP %d and no event stream", s.res.status)
 	}
-	r, _, err := s.decoded(res)
+	r, _, err := s.res.decoded()
 	if err == nil {
 		s.events.Resume(r)
 	}

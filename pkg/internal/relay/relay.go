@@ -86,8 +86,8 @@ type exchange struct {
 	w  http.ResponseWriter
 	in *http.Request
 
-	// body belongs to the upstream's latest response.
-	body upstreamBody
+	// res is the upstream's latest response.
+	res response
 	// streaming is set once the client has been sent the header of an event stream.
 	streaming bool
 	outcome   Outcome
@@ -102,31 +102,30 @@ func (x *exchange) run(ctx context.Context) *failure {
 			return nil
 		}
 	}
-	res, f := x.sendCall(ctx)
-	if f != nil {
+	if f := x.sendCall(ctx); f != nil {
 		return f
 	}
-	x.outcome.Status = res.StatusCode
-	x.passHeaders(res.Header)
+	x.outcome.Status = x.res.status
+	x.passHeaders(x.res.header)
 	switch {
-	case res.StatusCode < 200 || res.StatusCode > 299:
-		return x.unsuccessful(res)
+	case x.res.status < 200 || x.res.status > 299:
+		return x.unsuccessful()
 	case x.Message == nil:
 		x.finish(OK, nil)
 		mcp.WriteEmpty(x.w, http.StatusNoContent)
 	case x.Message.Kind != mcp.Request:
 		x.finish(OK, nil)
 		mcp.Accepted(x.w)
-	case mcp.MediaType(res.Header.Get("Content-Type")) == mcp.TypeSSE:
-		return x.relayEvents(ctx, res)
+	case x.res.isStream():
+		return x.relayEvents(ctx)
 	default:
-		return x.relayJSON(res)
+		return x.relayJSON()
 	}
 	return nil
 }
 
-func (x *exchange) relayJSON(res *http.Response) *failure {
-	reply, err := x.readReply(res, mcp.MaxReplyBytes)
+func (x *exchange) relayJSON() *failure {
+	reply, err := x.res.readReply(mcp.MaxReplyBytes)
 	if err != nil {
 		return unreadable(err)
 	}

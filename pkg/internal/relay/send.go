@@ -17,9 +17,9 @@ import (
 const maxRedirects = 3
 
 // sendCall sends the client's message, and notes whether it left.
-func (x *exchange) sendCall(ctx context.Context) (*http.Response, *failure) {
+func (x *exchange) sendCall(ctx context.Context) *failure {
 	if err := ctx.Err(); err != nil {
-		return nil, unreachable(err)
+		return unreachable(err)
 	}
 	var conn struct {
 		wanted, got atomic.Bool
@@ -31,34 +31,34 @@ func (x *exchange) sendCall(ctx context.Context) (*http.Response, *failure) {
 	if x.Message != nil {
 		method, body = http.MethodPost, x.Message.Body
 	}
-	res, err := x.send(httptrace.WithClientTrace(ctx, &conn.trace), method, x.callHeader(), body)
+	err := x.send(httptrace.WithClientTrace(ctx, &conn.trace), method, x.callHeader(), body)
 	neverLeft := errors.Is(err, mcp.ErrNotSent) || conn.wanted.Load() && !conn.got.Load()
 	x.outcome.Left = err == nil || !neverLeft
 	switch {
 	case err == nil:
-		return res, nil
+		return nil
 	case neverLeft:
-		return nil, unreachable(err)
+		return unreachable(err)
 	}
-	return nil, &failure{class: Broken, what: "broke off before it answered" + explain(err), cause: err}
+	return &failure{class: Broken, what: "broke off before it answered" + explain(err), cause: err}
 }
 
-// send makes one request and returns its response, whose body is x.body. It
+// send makes one request and leaves its response in x.res. It
 // follows redirects by hand, and never sets GetBody, because net/http would
 // otherwise resend a call that may have arrived.
-func (x *exchange) send(ctx context.Context, method string, header http.Header, body []byte) (*http.Response, error) {
+func (x *exchange) send(ctx context.Context, method string, header http.Header, body []byte) error {
 	target := x.Upstream.URL
 	for hops := 0; ; hops++ {
-		x.body.close()
+		x.res.close()
 		res, err := x.Upstream.Transport.RoundTrip(newRequest(ctx, method, target, header, body))
 		if err != nil {
-			return nil, err
+			return err
 		}
-		x.body = upstreamBody{ReadCloser: res.Body, ended: res.Body == http.NoBody}
+		x.res = response{status: res.StatusCode, header: res.Header, size: res.ContentLength, body: res.Body, ended: res.Body == http.NoBody}
 		if target = redirect(target, res); target == nil || hops == maxRedirects {
-			return res, nil
+			return nil
 		}
-		x.body.discard()
+		x.res.discard()
 	}
 }
 

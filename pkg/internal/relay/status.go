@@ -14,9 +14,9 @@ const maxErrorBytes = 1 << 20
 
 // unsuccessful handles a status outside 2xx. Only a JSON-RPC error is ever taken
 // from such a body: error pages repeat URLs and credentials.
-func (x *exchange) unsuccessful(res *http.Response) *failure {
-	status := res.StatusCode
-	f := &failure{class: Rejected, what: fmt.Sprintf("answered HTTP %d", status), retryAfter: retryAfter(res.Header)}
+func (x *exchange) unsuccessful() *failure {
+	status := x.res.status
+	f := &failure{class: Rejected, what: fmt.Sprintf("answered HTTP %d", status), retryAfter: retryAfter(x.res.header)}
 	switch {
 	case status == http.StatusUnauthorized || status == http.StatusForbidden:
 		// Relayed, these would start the client's OAuth against the wrong party.
@@ -33,7 +33,7 @@ func (x *exchange) unsuccessful(res *http.Response) *failure {
 		f.class, f.what = ServerError, fmt.Sprintf("failed with HTTP %d", status)
 	case status < 400:
 		f.class, f.advice = Broken, "The gateway follows only a few 307 or 308 redirects on one origin; its administrator must set the server's final URL."
-	case x.passError(res):
+	case x.passError():
 		return nil
 	case status == http.StatusNotFound && x.Session != "":
 		x.finish(Rejected, nil)
@@ -50,13 +50,13 @@ func (x *exchange) unsuccessful(res *http.Response) *failure {
 
 // passError relays a 4xx whose body is a JSON-RPC error, from which clients tell
 // the upstream's era. It reports false for any other body.
-func (x *exchange) passError(res *http.Response) bool {
-	reply, err := x.readReply(res, maxErrorBytes)
+func (x *exchange) passError() bool {
+	reply, err := x.res.readReply(maxErrorBytes)
 	if err != nil || !reply.Failed {
 		return false
 	}
 	x.finish(Rejected, nil)
-	mcp.WriteMessage(x.w, res.StatusCode, mcp.AcceptJSON, mcp.Redact(reply.Data, x.Upstream.secrets()))
+	mcp.WriteMessage(x.w, x.res.status, mcp.AcceptJSON, mcp.Redact(reply.Data, x.Upstream.secrets()))
 	return true
 }
 
