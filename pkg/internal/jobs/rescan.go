@@ -2,9 +2,66 @@ package jobs
 
 import (
 	"context"
+	"errors"
+	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/account"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/catalog"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/core"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/problem"
 )
 
-func runRescan(context.Context, *core.Core, account.Tenant) error { return nil }
+const (
+	rescanEvery   = time.Hour
+	rescansAtOnce = 4
+	// rescanTime is what must be left of the deadline to begin a scan.
+	rescanTime = catalog.ScanTime + 2*time.Second
+)
+
+// runRescan scans each pinned server once an hour, so that a changed tool is
+// held even if no agent lists the tools again. A server that cannot be scanned
+// has that noted in the catalog, which is no failure of the job.
+func runRescan(ctx context.Context, c *core.Core, tenant account.Tenant) error {
+	if tenant.Suspended {
+		return nil
+	}
+	scanner := catalog.NewScanner(c)
+	due, err := dueForRescan(ctx, c, scanner, tenant)
+	var group errgroup.Group
+	group.SetLimit(rescansAtOnce)
+	for _, server := range due {
+		group.Go(func() error {
+			if deadline, ok := ctx.Deadline(); ok && time.Until(deadline) < rescanTime {
+				return nil
+			}
+			_, err := scanner.Scan(ctx, tenant, server)
+			if p, ok := errors.AsType[*problem.Error](err); ok {
+				c.Log.WarnContext(ctx, "a pinned server could not be scanned", "tenant", tenant.Name, "server", server.Name, "error", p.Message)
+				return nil
+			}
+			return err
+		})
+	}
+	return errors.Join(err, group.Wait())
+}
+
+func dueForRescan(ctx context.Context, c *core.Core, scanner *catalog.Scanner, tenant account.Tenant) ([]account.Server, error) {
+	var pinned, due []account.Server
+	for server, err := range c.Directory().AllServers(ctx, tenant.ID) {
+		if err != nil {
+			return nil, err
+		}
+		if server.Pin != nil && !server.Disabled {
+			pinned = append(pinned, server)
+		}
+	}
+	entries, err := scanner.Entries(ctx, tenant.ID, pinned...)
+	for i, entry := range entries {
+		if c.Now().Sub(entry.Tried) >= rescanEvery {
+			due = append(due, pinned[i])
+		}
+	}
+	return due, err
+}

@@ -17,12 +17,11 @@ const (
 func grade(score int) string { return string("ABCDF"[min(score/gradeWidth, 4)]) }
 
 func factors(r Report) []Factor {
-	worst, poisoned := Low, slices.ContainsFunc(r.Flags, poisons)
+	worst := Low
 	for _, t := range r.Tools {
 		if AtLeast(t.Severity, worst) {
 			worst = t.Severity
 		}
-		poisoned = poisoned || slices.ContainsFunc(t.Flags, poisons)
 	}
 	factors := []Factor{}
 	add := func(applies bool, points int, reason string) {
@@ -35,6 +34,13 @@ func factors(r Report) []Factor {
 	add(true, sharePoints*acting/max(len(r.Tools), 1), fmt.Sprintf("%d of %d tools may do more than read", acting, len(r.Tools)))
 	add(r.Auth == AuthOpen && worst != Low, gradeWidth, "tools that change something are listed without credentials")
 	add(verified.Host != "" && !verified.Loopback && verified.Certificate == nil, plainHTTPPoints, "no certificate proves the host")
-	add(poisoned, poisonPoints, "its text instructs the model or hides something")
+	add(Poisoned(r), poisonPoints, "its text instructs the model or hides something")
 	return factors
+}
+
+// Poisoned reports whether any of a server's text instructs the model or hides
+// something.
+func Poisoned(r Report) bool {
+	return slices.ContainsFunc(r.Flags, poisons) ||
+		slices.ContainsFunc(r.Tools, func(t Record) bool { return slices.ContainsFunc(t.Flags, poisons) })
 }

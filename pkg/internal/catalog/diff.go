@@ -1,0 +1,160 @@
+package catalog
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"slices"
+	"strings"
+
+	"github.com/aymanbagabas/go-udiff"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/tollgate-mcp/tollgate/pkg/client"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/pin"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/plain"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/risk"
+)
+
+// diffBudget keeps all of a server's diffs within one reply of the API.
+const diffBudget = 1 << 20
+
+// Offer is what a person may accept: the tools of the latest scan, and the
+// definitions that caused a hold but that the scan does not show.
+type Offer struct {
+	Present, Earlier []pin.Tool
+}
+
+// NewOffer joins a scan with the sightings under the present pin.
+func NewOffer(tools []risk.Tool, sightings []pin.Sighting) Offer {
+	var o Offer
+	for _, t := range tools {
+		o.Present = append(o.Present, pin.Tool{Name: t.Name, Definition: pin.Canonical(t.Raw)})
+	}
+	present := definitions(o.Present)
+	for _, s := range sightings {
+		if !present[s.Definition] {
+			o.Earlier = append(o.Earlier, pin.Tool{Name: s.Name, Definition: jsontext.Value(s.Definition)})
+		}
+	}
+	return o
+}
+
+func definitions(tools []pin.Tool) map[string]bool {
+	set := map[string]bool{}
+	for _, t := range tools {
+		set[string(t.Definition)] = true
+	}
+	return set
+}
+
+// Accept returns the definitions to pin.
+func (o Offer) Accept(withEarlier bool) []pin.Tool {
+	tools := slices.Clone(o.Present)
+	for _, t := range o.Earlier {
+		if withEarlier && t.Definition.IsValid() {
+			tools = append(tools, t)
+		}
+	}
+	return tools
+}
+
+// Review names the offer, whatever the order of its tools.
+func (o Offer) Review() string {
+	var parts []string
+	for mark, tools := range map[string][]pin.Tool{"present": o.Present, "earlier": o.Earlier} {
+		for _, t := range tools {
+			if len(t.Definition) > 0 {
+				parts = append(parts, mark+string(t.Definition))
+			}
+		}
+	}
+	slices.Sort(parts)
+	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
+	return hex.EncodeToString(sum[:16])
+}
+
+// difference is a tool before and after. A side that it lacks is nil.
+type difference struct {
+	name          string
+	before, after jsontext.Value
+	earlier       bool
+}
+
+func differences(pinned []pin.Tool, o Offer) []difference {
+	accepted, before := definitions(pinned), map[string]jsontext.Value{}
+	for _, t := range slices.Backward(pinned) {
+		before[t.Name] = t.Definition
+	}
+	var found []difference
+	listed := map[string]bool{}
+	for _, t := range o.Present {
+		if listed[t.Name] = true; !accepted[string(t.Definition)] {
+			found = append(found, difference{t.Name, before[t.Name], t.Definition, false})
+		}
+	}
+	for _, t := range o.Earlier {
+		found = append(found, difference{t.Name, before[t.Name], t.Definition, true})
+	}
+	for name, definition := range before {
+		if !listed[name] {
+			found = append(found, difference{name: name, before: definition})
+		}
+	}
+	slices.SortStableFunc(found, func(a, b difference) int { return cmp.Compare(a.name, b.name) })
+	return found
+}
+
+// Diff returns how an offer differs from what is pinned, by name. Held names the
+// tools that are held, so that each is shown even if its sighting was lost.
+func (c *Catalog) Diff(pinned []pin.Tool, o Offer, held []string) []client.ToolChange {
+	found := differences(pinned, o)
+	for _, name := range held {
+		if name != pin.Everything && !slices.ContainsFunc(found, func(d difference) bool { return d.name == name }) {
+			found = append(found, difference{name: name, earlier: true})
+		}
+	}
+	changes := make([]client.ToolChange, len(found))
+	for i, d := range found {
+		changes[i] = c.change(d, diffBudget/len(found))
+	}
+	return changes
+}
+
+func (c *Catalog) change(d difference, room int) client.ToolChange {
+	const maxName = 256
+	change := client.ToolChange{Name: plain.Cut(d.name, maxName), Change: "changed", Earlier: d.earlier, Flags: []risk.Flag{}}
+	switch {
+	case d.earlier && len(d.after) == 0:
+		change.Cut = true
+		return change
+	case d.before == nil:
+		change.Change = "added"
+	case d.after == nil:
+		change.Change = "removed"
+	}
+	change.Was = c.record(d.before).Category
+	now := c.record(d.after)
+	change.Category, change.Flags = now.Category, append(change.Flags, now.Flags...)
+	whole := plain.Text(udiff.Unified("pinned", "now", indented(d.before), indented(d.after)))
+	change.Diff, change.Cut = plain.Cut(whole, room), len(whole) > room
+	return change
+}
+
+// record rates one definition; it is zero for one that cannot be read.
+func (c *Catalog) record(definition []byte) risk.Record {
+	t, err := risk.ParseTool(definition)
+	if err != nil {
+		return risk.Record{}
+	}
+	return c.classifier().Report(risk.Server{}, []risk.Tool{t}, risk.Recommended).Tools[0]
+}
+
+func indented(definition jsontext.Value) string {
+	if len(definition) == 0 {
+		return ""
+	}
+	v := definition.Clone()
+	_ = v.Indent(jsontext.WithIndent("  ")) // On failure it is left as it was.
+	return string(v) + "\n"
+}

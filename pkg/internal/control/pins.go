@@ -1,0 +1,124 @@
+package control
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/tollgate-mcp/tollgate/pkg/client"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/account"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/catalog"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/pin"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/problem"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/risk"
+)
+
+func pinView(server string, set pin.Set) client.Pin {
+	names := map[string]bool{}
+	for _, t := range set.Tools {
+		names[t.Name] = true
+	}
+	return client.Pin{Server: server, Pinned: set.At, By: set.By, Tools: len(names)}
+}
+
+// PinServer scans a server and accepts its tools' present definitions. If it
+// refuses, the scan is kept all the same, and what it found changed is held.
+func (s *Service) PinServer(ctx context.Context, who Caller, name string, in client.PinRequest) (client.Pin, error) {
+	return do(ctx, s, who, op{account.PolicyManager, "server.pin", name}, func(n *note) (client.Pin, error) {
+		server, err := s.dir.Server(ctx, who.tenant.ID, name)
+		if err != nil {
+			return client.Pin{}, err
+		}
+		result, err := s.scanner().Scan(ctx, who.tenant, server)
+		if err != nil {
+			return client.Pin{}, err
+		}
+		offer, err := s.offer(ctx, who, server, result.Tools)
+		if err != nil {
+			return client.Pin{}, err
+		}
+		if in.Review != "" && in.Review != offer.Review() {
+			return client.Pin{}, problem.Conflict.Errorf("the tools of server %q are not those of that review, so nothing was pinned; read `tollgate server diff %[1]s` again", name)
+		}
+		set := pin.Set{At: s.now(), By: who.member.Name, Tools: offer.Accept(in.Seen)}
+		stored, err := s.scanner().Pins.Store(ctx, who.tenant.ID, server.ID, set)
+		if err != nil {
+			return client.Pin{}, err
+		}
+		n.detail = fmt.Sprintf("%d definitions, review %s", len(set.Tools), offer.Review())
+		return pinView(name, set), s.setPin(ctx, who, server, stored)
+	})
+}
+
+// UnpinServer lets a server's tools change freely again.
+func (s *Service) UnpinServer(ctx context.Context, who Caller, name string) (client.Removal, error) {
+	return do(ctx, s, who, op{account.PolicyManager, "server.unpin", name}, func(*note) (client.Removal, error) {
+		server, err := s.dir.Server(ctx, who.tenant.ID, name)
+		if err != nil {
+			return client.Removal{}, err
+		}
+		return removal(s.setPin(ctx, who, server, nil))
+	})
+}
+
+func (s *Service) setPin(ctx context.Context, who Caller, server account.Server, to *account.Pin) error {
+	var old account.Server
+	_, err := s.dir.UpdateServer(ctx, who.tenant.ID, server.Name, func(now *account.Server) error {
+		if now.ID != server.ID {
+			return problem.Conflict.Errorf("server %q was replaced meanwhile; try again", server.Name)
+		}
+		old, now.Pin = *now, to
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	if err := s.scanner().Pins.Forget(ctx, who.tenant.ID, &old); err != nil {
+		s.core.Log.WarnContext(ctx, "deleting what was seen under an earlier pin", "server", server.Name, "error", err)
+	}
+	return nil
+}
+
+func (s *Service) offer(ctx context.Context, who Caller, server account.Server, tools []risk.Tool) (catalog.Offer, error) {
+	if server.Pin == nil {
+		return catalog.NewOffer(tools, nil), nil
+	}
+	sightings, err := s.scanner().Pins.Sightings(ctx, who.tenant.ID, &server)
+	return catalog.NewOffer(tools, sightings), err
+}
+
+// DiffServer compares a server's pin with its latest scan and with what the
+// gateway has seen. It does not contact the server.
+func (s *Service) DiffServer(ctx context.Context, who Caller, name string) (client.PinDiff, error) {
+	return read(ctx, s, who, account.Viewer, func() (client.PinDiff, error) {
+		server, err := s.dir.Server(ctx, who.tenant.ID, name)
+		if err != nil {
+			return client.PinDiff{}, err
+		}
+		if server.Pin == nil {
+			return client.PinDiff{}, problem.Conflict.Errorf("server %q is not pinned, so there is nothing to compare with; run `tollgate server pin %[1]s`", name)
+		}
+		return s.diff(ctx, who, server)
+	})
+}
+
+func (s *Service) diff(ctx context.Context, who Caller, server account.Server) (client.PinDiff, error) {
+	set, err := s.scanner().Pins.Load(ctx, who.tenant.ID, &server)
+	if err != nil {
+		return client.PinDiff{}, err
+	}
+	state, err := s.dir.ServerState(ctx, who.tenant.ID, server.ID)
+	if err != nil {
+		return client.PinDiff{}, err
+	}
+	entry, latest, err := s.scanner().Latest(ctx, who.tenant.ID, server)
+	if err != nil {
+		return client.PinDiff{}, err
+	}
+	offer, err := s.offer(ctx, who, server, latest.Tools)
+	held := pin.Held(&server, state)
+	return client.PinDiff{
+		Pin: pinView(server.Name, set), Scanned: entry.Scanned, Review: offer.Review(),
+		AllHeld: slices.Contains(held, pin.Everything), Changes: s.scanner().Diff(set.Tools, offer, held),
+	}, err
+}

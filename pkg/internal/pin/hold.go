@@ -1,0 +1,123 @@
+package pin
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/tollgate-mcp/tollgate/pkg/internal/account"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/store"
+)
+
+// maxKept is the largest definition that is kept for review.
+const maxKept = 16 << 10
+
+// Sighting is the definition that caused a tool to be held. It is kept because
+// a server may show a scan something other than what it shows an agent.
+type Sighting struct {
+	Name string `json:"name"`
+	// Definition is empty if it was too large to keep.
+	Definition string `json:"definition,omitempty"`
+}
+
+// Save stores the holds that Shows has made, and returns their tools' names.
+func (c *Check) Save(ctx context.Context) ([]string, error) {
+	if c == nil || len(c.fresh) == 0 {
+		return nil, nil
+	}
+	var added []Tool
+	_, err := store.Update(ctx, c.pins.backend.Docs, account.ServerStateKey(c.tenant, c.server.ID), func(it *store.Item[account.ServerState]) error {
+		var err error
+		added, err = c.merge(ctx, &it.Value)
+		return err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("holding changed tools: %w", err)
+	}
+	c.fresh = nil
+	const atOnce = 8
+	var group errgroup.Group
+	group.SetLimit(atOnce)
+	names := make([]string, len(added))
+	for i, t := range added {
+		names[i] = t.Name
+		group.Go(func() error { return c.keep(ctx, t) })
+	}
+	return names, group.Wait()
+}
+
+func (c *Check) merge(ctx context.Context, state *account.ServerState) ([]Tool, error) {
+	if !c.server.Drifted(*state) {
+		// The stored holds may be those of a later pin, which must not be lost.
+		now, err := c.pins.dir.ServerByID(ctx, c.tenant, c.server.ID)
+		if err != nil {
+			return nil, err
+		}
+		if now.Pin == nil || now.Pin.Hash != c.server.Pin.Hash {
+			return nil, store.ErrUnchanged
+		}
+	}
+	var added []Tool
+	held := holds(Held(c.server, *state))
+	for _, t := range c.fresh {
+		if held.add(t.Name, c.accepted.names[t.Name]) {
+			added = append(added, t)
+		}
+	}
+	if len(added) == 0 {
+		return nil, store.ErrUnchanged
+	}
+	state.Drift = &account.Drift{Pin: c.server.Pin.Hash, Tools: held}
+	return added, nil
+}
+
+func sightingKey(tenant string, server *account.Server, name string) store.Key {
+	sum := sha256.Sum256([]byte(name))
+	return store.Key{Partition: store.State(tenant), Sort: sightings(server) + hex.EncodeToString(sum[:16])}
+}
+
+func sightings(server *account.Server) string {
+	return account.Under(server.ID) + "sighting/" + server.Pin.Hash + "/"
+}
+
+func (c *Check) keep(ctx context.Context, t Tool) error {
+	s := Sighting{Name: t.Name}
+	if len(t.Definition) <= maxKept {
+		s.Definition = string(t.Definition)
+	}
+	_, err := store.Save(ctx, c.pins.backend.Docs, store.Item[Sighting]{Key: sightingKey(c.tenant, c.server, t.Name), Value: s})
+	if errors.Is(err, store.ErrConflict) {
+		return nil
+	}
+	return err
+}
+
+func (p *Pins) allSightings(ctx context.Context, tenant string, server *account.Server) ([]store.Item[Sighting], error) {
+	return store.List[Sighting](ctx, p.backend.Docs, store.Listing{Partition: store.State(tenant), Prefix: sightings(server), Limit: maxHeld + 1})
+}
+
+// Sightings returns what caused the holds under a pinned server's present pin.
+func (p *Pins) Sightings(ctx context.Context, tenant string, server *account.Server) ([]Sighting, error) {
+	items, err := p.allSightings(ctx, tenant, server)
+	found := make([]Sighting, len(items))
+	for i, item := range items {
+		found[i] = item.Value
+	}
+	return found, err
+}
+
+// Forget deletes the sightings of a pin that the server no longer has.
+func (p *Pins) Forget(ctx context.Context, tenant string, old *account.Server) error {
+	if old.Pin == nil {
+		return nil
+	}
+	items, err := p.allSightings(ctx, tenant, old)
+	for _, item := range items {
+		err = errors.Join(err, store.Remove(ctx, p.backend.Docs, item.Key))
+	}
+	return err
+}

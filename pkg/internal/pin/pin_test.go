@@ -1,0 +1,140 @@
+package pin
+
+import (
+	"fmt"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/tollgate-mcp/tollgate/pkg/internal/account"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/store"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/store/storetest"
+)
+
+const tenant, serverID = "t1", "s1"
+
+type fixture struct {
+	*testing.T
+	backend store.Backend
+	dir     account.Directory
+}
+
+func definition(name, description string) []byte {
+	return fmt.Appendf(nil, `{"name":%q,"description":%q}`, name, description)
+}
+
+func (f fixture) must(err error) {
+	f.Helper()
+	if err != nil {
+		f.Error(err)
+	}
+}
+
+func newFixture(t *testing.T, names ...string) fixture {
+	backend := storetest.Local(t, time.Now)
+	f := fixture{t, backend, account.Directory{Docs: backend.Docs}}
+	f.must(f.dir.CreateServer(t.Context(), tenant, account.Server{ID: serverID, Name: "notes"}))
+	f.pin(names...)
+	return f
+}
+
+func (f fixture) pin(names ...string) {
+	var set Set
+	for _, name := range names {
+		set.Tools = append(set.Tools, Tool{name, definition(name, "pinned")})
+	}
+	p, err := New(f.backend).Store(f.Context(), tenant, serverID, set)
+	f.must(err)
+	_, err = f.dir.UpdateServer(f.Context(), tenant, "notes", func(s *account.Server) error {
+		s.Pin = p
+		return nil
+	})
+	f.must(err)
+}
+
+// request is a new request on an instance of its own.
+func (f fixture) request() *Check {
+	server, err := f.dir.ServerByID(f.Context(), tenant, serverID)
+	f.must(err)
+	state, err := f.dir.ServerState(f.Context(), tenant, serverID)
+	f.must(err)
+	check, err := New(f.backend).Check(f.Context(), tenant, &server, state)
+	f.must(err)
+	return check
+}
+
+func (f fixture) list(check *Check, name, description string) bool {
+	shown := check.Shows(name, definition(name, description))
+	_, err := check.Save(f.Context())
+	f.must(err)
+	return shown
+}
+
+func TestChangeIsHeldUntilPinnedAgain(t *testing.T) {
+	f := newFixture(t, "a", "b")
+	if c := f.request(); !c.Shows("a", []byte(`{ "description":"pinne\u0064", "name":"a" }`)) || !c.Allows("a") || c.Allows("new") {
+		t.Error("the pin does not tell the accepted tools from others")
+	}
+	if f.list(f.request(), "a", "changed") || f.request().Allows("a") || f.list(f.request(), "a", "pinned") || !f.request().Allows("b") {
+		t.Error("the changed tool, and it alone, must stay held")
+	}
+	if f.pin("a", "b"); !f.request().Allows("a") {
+		t.Error("pinning the same definitions again keeps the hold")
+	}
+}
+
+func TestLateRequestKeepsTheHoldsOfALaterPin(t *testing.T) {
+	f := newFixture(t, "a", "b")
+	late := f.request()
+	f.pin("a", "b")
+	f.list(f.request(), "a", "changed")
+	f.list(late, "b", "changed")
+	if f.request().Allows("a") {
+		t.Error("the hold was lost")
+	}
+}
+
+func TestConcurrentHoldsAreAllKept(t *testing.T) {
+	names := strings.Fields("a b c d e f g h")
+	f := newFixture(t, names...)
+	var group sync.WaitGroup
+	for _, name := range names {
+		group.Go(func() { f.list(f.request(), name, "changed") })
+	}
+	group.Wait()
+	for _, name := range names {
+		if f.request().Allows(name) {
+			t.Errorf("the hold of %s was lost", name)
+		}
+	}
+}
+
+func TestHoldsAreBoundedAndFailClosed(t *testing.T) {
+	var h holds
+	for i := range 1000 {
+		h.add(fmt.Sprint("new", i), false)
+	}
+	if h.add(Everything, false); len(h) != maxNew || h.covers("other") {
+		t.Errorf("new tools took %d places, or hold the rest", len(h))
+	}
+	for i := range 1000 {
+		h.add(fmt.Sprint("changed", i), true)
+	}
+	if len(h) != maxHeld+1 || !h.covers("changed999") {
+		t.Errorf("changed tools took %d places, or one went unheld", len(h))
+	}
+}
+
+func TestDigestKeepsNumbersApart(t *testing.T) {
+	if Digest([]byte(`{"max":9007199254740993}`)) == Digest([]byte(`{"max":9007199254740992}`)) {
+		t.Error("two numbers have one digest")
+	}
+}
+
+func TestMissingSetIsAnError(t *testing.T) {
+	server := &account.Server{ID: serverID, Pin: &account.Pin{Hash: "gone"}}
+	if _, err := New(storetest.Local(t, time.Now)).Check(t.Context(), tenant, server, account.ServerState{}); err == nil {
+		t.Error("a pin that cannot be read passes")
+	}
+}
