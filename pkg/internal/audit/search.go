@@ -59,7 +59,7 @@ const (
 func Search(ctx context.Context, source Source, q Query) (Page, error) {
 	var page Page
 	batch := min(q.Limit, maxBatch)
-	for examined := 0; examined < maxExamined; batch = min(batch*4, maxBatch) {
+	for examined := 0; examined == 0 || examined < maxExamined && hasTime(ctx); batch = min(batch*4, maxBatch) {
 		rows, err := source.Records(ctx, q.span(batch))
 		if err != nil {
 			return Page{}, fmt.Errorf("reading records: %w", err)
@@ -84,6 +84,13 @@ func Search(ctx context.Context, source Source, q Query) (Page, error) {
 	}
 	page.Next = q.Cursor
 	return page, nil
+}
+
+// hasTime leaves room for one more batch from archives, which are slow to read.
+func hasTime(ctx context.Context) bool {
+	const reserve = 12 * time.Second
+	deadline, ok := ctx.Deadline()
+	return !ok || time.Until(deadline) > reserve
 }
 
 func (q Query) span(limit int) store.Span {

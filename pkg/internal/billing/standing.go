@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -20,11 +21,14 @@ type Status struct {
 	Rate          Rate
 	Balance       money.Amount
 	FreeCallsLeft int64
-	// Exhausted is set while tool calls are refused, and Low from some time before.
+	// Exhausted is set while calls are refused, and Low from some time before.
 	Exhausted, Low bool
 
 	account Account
 }
+
+// SealedUntil is the time up to which Balance counts calls.
+func (s Status) SealedUntil() time.Time { return s.account.SealedUntil }
 
 func (s Status) standing() account.Standing {
 	terms := s.Rate.Terms

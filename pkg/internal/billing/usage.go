@@ -15,6 +15,7 @@ import (
 type Usage struct {
 	Totals
 	Days        Breakdown
+	Plan        string
 	SealedUntil time.Time
 	// Balance and FreeCallsLeft are as of now, unsealed calls of any day included.
 	Balance       money.Amount
@@ -55,7 +56,7 @@ func (b Books) Usage(ctx context.Context, tenant account.Tenant, since, until ti
 	if u.Partial = errors.Is(err, errOutOfTime); err != nil && !u.Partial {
 		return Usage{}, err
 	}
-	u.FreeCallsLeft = prices.free.left(rates.last().Terms, b.now())
+	u.Plan, u.FreeCallsLeft = rates.last().Plan, prices.free.left(rates.last().Terms, b.now())
 	return u, nil
 }
 

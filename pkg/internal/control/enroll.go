@@ -7,4 +7,6 @@ import (
 )
 
 // enroll prepares a tenant that is about to be stored for billing.
-func (s *Service) enroll(context.Context, *account.Tenant) error { return nil }
+func (s *Service) enroll(ctx context.Context, tenant *account.Tenant) error {
+	return s.books().Enroll(ctx, tenant)
+}

@@ -2,5 +2,6 @@ package control
 
 import "github.com/tollgate-mcp/tollgate/pkg/internal/audit"
 
-// recordSource is where searches read records.
-func (s *Service) recordSource() audit.Source { return s.core.Store.Calls }
+// recordSource is where searches read records: the store, and the archives for
+// what it may have forgotten.
+func (s *Service) recordSource() audit.Source { return s.books() }

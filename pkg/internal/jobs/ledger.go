@@ -2,9 +2,47 @@ package jobs
 
 import (
 	"context"
+	"errors"
+	"time"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/account"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/billing"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/core"
 )
 
-func runLedger(context.Context, *core.Core, account.Tenant) error { return nil }
+// Books returns the deployment's accounts.
+func Books(c *core.Core) billing.Books {
+	return billing.Books{Store: c.Store, Now: c.Now, Retention: c.Retention}
+}
+
+// Seal seals what is due for one tenant while more allows, and logs any gap.
+func Seal(ctx context.Context, c *core.Core, tenant account.Tenant, more func() bool) (billing.Progress, error) {
+	progress, err := Books(c).Seal(ctx, tenant, more)
+	for _, gap := range progress.Gaps {
+		c.Log.ErrorContext(ctx, "records may have expired before they were sealed", "tenant", tenant.Name, "from", gap.From, "until", gap.Until)
+	}
+	return progress, err
+}
+
+const (
+	// sealingTime is how long a round goes on beginning periods of one tenant.
+	sealingTime = 10 * time.Second
+	// periodTime bounds one period, within the worker's five minutes.
+	periodTime = 4 * time.Minute
+)
+
+// runLedger lets a period that it has begun outlast the round: one too large
+// for a round would otherwise hold the tenant's ledger up for good.
+func runLedger(round context.Context, c *core.Core, tenant account.Tenant) error {
+	beginning, cancelBeginning := context.WithTimeout(round, sealingTime)
+	defer cancelBeginning()
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(round), periodTime)
+	defer cancel()
+	defer context.AfterFunc(round, func() {
+		if errors.Is(round.Err(), context.Canceled) {
+			cancel()
+		}
+	})()
+	_, err := Seal(ctx, c, tenant, func() bool { return beginning.Err() == nil })
+	return err
+}

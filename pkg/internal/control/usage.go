@@ -1,0 +1,88 @@
+package control
+
+import (
+	"context"
+	"time"
+
+	"github.com/tollgate-mcp/tollgate/pkg/client"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/account"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/billing"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/problem"
+)
+
+// UsageQuery selects the days, in UTC, that a stretch of time touches.
+type UsageQuery struct {
+	Since time.Time `query:"since" doc:"By default the start of until's month"`
+	Until time.Time `query:"until" doc:"Exclusive; by default the end of today"`
+}
+
+const (
+	usageDay = 24 * time.Hour
+	// A week back from now touches eight days.
+	mostHourlyDays = 8
+	mostUsageDays  = 367
+	// unsealedTime bounds the reading of calls that are not yet in the totals.
+	unsealedTime = 10 * time.Second
+)
+
+func (q UsageQuery) days(now time.Time) (since, until time.Time, err error) {
+	last := now
+	if !q.Until.IsZero() {
+		last = q.Until.Add(-time.Nanosecond)
+	}
+	last = last.UTC().Truncate(usageDay)
+	since, until = q.Since.UTC().Truncate(usageDay), last.Add(usageDay)
+	if q.Since.IsZero() {
+		since = last.AddDate(0, 0, 1-last.Day())
+	}
+	switch {
+	case !since.Before(until):
+		err = problem.Field("since", "since must lie before until, which is %s", until.Format(time.DateOnly))
+	case until.Sub(since) > mostUsageDays*usageDay:
+		err = problem.Field("since", "usage covers at most a year at a time")
+	}
+	return since, until, err
+}
+
+func tallyView(t billing.Tally) client.Tally {
+	return client.Tally{Calls: t.Calls, FreeCalls: t.FreeCalls, Refusals: t.Refusals, Unbilled: t.Unbilled, Seconds: t.Seconds, Amount: int64(t.Amount)}
+}
+
+func usageRows(rows []billing.Row) []client.UsageRow {
+	return pageOf(rows, "", func(row billing.Row) client.UsageRow {
+		return client.UsageRow{Name: row.Name, Label: row.Label, Tally: tallyView(row.Tally)}
+	}).Items
+}
+
+// Usage sums the tenant's calls, those not yet sealed included.
+func (s *Service) Usage(ctx context.Context, who Caller, q UsageQuery) (client.Usage, error) {
+	return read(ctx, s, who, account.Viewer, func() (client.Usage, error) {
+		since, until, err := q.days(s.now())
+		if err != nil {
+			return client.Usage{}, err
+		}
+		reading, cancel := context.WithTimeout(ctx, unsealedTime)
+		defer cancel()
+		u, err := s.books().Usage(ctx, who.tenant, since, until, func() bool { return reading.Err() == nil })
+		view := client.Usage{
+			Since: since, Until: until, Tally: tallyView(u.All), Plan: u.Plan, Balance: int64(u.Balance), FreeCallsLeft: u.FreeCallsLeft,
+			Exhausted: who.tenant.Standing.Exhausted, SealedUntil: u.SealedUntil, Partial: u.Partial,
+			Days: usageRows(u.Days.ByName()), Servers: usageRows(u.Servers.BySize()), Grants: usageRows(u.Grants.BySize()), Tools: usageRows(u.Tools.BySize()),
+		}
+		if until.Sub(since) <= mostHourlyDays*usageDay {
+			view.Hours = usageRows(u.Hours.ByName())
+		}
+		return view, err
+	})
+}
+
+// Statement returns a month of the tenant's ledger; an empty month is this one.
+func (s *Service) Statement(ctx context.Context, who Caller, month string) (client.Statement, error) {
+	return read(ctx, s, who, account.Viewer, func() (client.Statement, error) {
+		st, err := s.books().Statement(ctx, who.tenant, month)
+		return client.Statement{
+			Tenant: who.tenant.Name, Month: st.Month, Final: st.Final, Opening: int64(st.Opening), Closing: int64(st.Closing),
+			Tally: tallyView(st.Total), Days: usageRows(st.Days.ByName()), Entries: pageOf(st.Entries, "", entryView).Items,
+		}, err
+	})
+}
