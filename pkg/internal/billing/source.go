@@ -3,7 +3,7 @@ package billing
 import (
 	"bytes"
 	"context"
-	"fmt"
+	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/audit"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/problem"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/store"
 )
 
@@ -117,11 +118,12 @@ func (b Books) readPeriods(ctx context.Context, periods []Entry, span store.Span
 	group, ctx := errgroup.WithContext(ctx)
 	for i, period := range periods {
 		group.Go(func() (err error) {
-			if found[i], err = b.readPeriod(ctx, period, span); err != nil {
-				// A missing archive must not pass for a record that does not exist.
-				return fmt.Errorf("reading the archive of the period from %s: %v", stamp(period.From), err) //nolint:errorlint // See above.
+			found[i], err = b.readPeriod(ctx, period, span)
+			// A missing archive must not pass for a record that does not exist.
+			if errors.Is(err, store.ErrNotFound) || errors.Is(err, errAltered) {
+				return problem.Conflict.Errorf("the archive of the period from %s is missing or has been changed; search around it with --since or --until, and run `tollgate logs verify`", stamp(period.From))
 			}
-			return nil
+			return err
 		})
 	}
 	err := group.Wait()

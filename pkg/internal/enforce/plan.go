@@ -3,16 +3,12 @@ package enforce
 import (
 	"fmt"
 
+	"github.com/tollgate-mcp/tollgate/pkg/internal/audit"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/limit"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/store"
 )
 
-// The rules of a plan's refusals.
-const (
-	ruleNoCredit = "(no credit)"
-	rulePlanCap  = "(plan cap)"
-)
+const rulePlanCap = "(plan cap)"
 
 // withinPlan counts the request against the plan's cap, if it has one.
 func (c *call) withinPlan() bool {
@@ -34,10 +30,12 @@ func (c *call) withinPlan() bool {
 	return c.limitedUntil(rulePlanCap, fmt.Sprintf("This account's plan allows %d requests a minute. The request was not run", most), end)
 }
 
-// inCredit refuses a tool call of a tenant that has nothing left to pay with.
+// inCredit refuses the calls of a tenant that has nothing left to pay with. It
+// covers all that are billed, not only those of tools, or an overdraft would
+// have no bound.
 func (c *call) inCredit() bool {
-	if !c.access.Tenant.Standing.Exhausted || c.message.Method != mcp.MethodCallTool {
+	if !c.access.Tenant.Standing.Exhausted {
 		return true
 	}
-	return c.deny(ruleNoCredit, "This Tollgate account has no credit left, so the call was not run. Tell the user that an administrator has to add credit; do not retry until then.")
+	return c.deny(audit.NoCredit, "This Tollgate account has no credit left, so the call was not run. Tell the user that an administrator has to add credit; do not retry until then.")
 }
