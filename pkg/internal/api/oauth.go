@@ -1,3 +1,62 @@
 package api
 
-func (r *router) oauthRoutes() {}
+import (
+	"context"
+	"fmt"
+	"html"
+	"net/http"
+
+	"github.com/tollgate-mcp/tollgate/pkg/client"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/control"
+)
+
+func (r *router) oauthRoutes() {
+	type begin struct {
+		ServerPath
+		Body client.NewAuthorization
+	}
+	type attempt struct {
+		ServerPath
+		ID string `path:"authorization"`
+	}
+	route(r, "POST /v1/servers/{server}/authorizations", "create-authorization", "Obtain OAuth tokens for a server",
+		func(ctx context.Context, who control.Caller, in *begin) (client.Authorization, error) {
+			return r.svc.AuthorizeServer(ctx, who, in.Server, in.Body)
+		})
+	route(r, "GET /v1/servers/{server}/authorizations/{authorization}", "get-authorization", "Show whether consent was given",
+		func(ctx context.Context, who control.Caller, in *attempt) (client.Authorization, error) {
+			return r.svc.Authorization(ctx, who, in.Server, in.ID)
+		})
+	route(r, "DELETE /v1/servers/{server}/authorizations", "delete-authorizations", "Forget a server's OAuth client and tokens",
+		func(ctx context.Context, who control.Caller, in *ServerPath) (client.Removal, error) {
+			return r.svc.DeauthorizeServer(ctx, who, in.Server)
+		})
+	r.mux.HandleFunc("GET "+control.CallbackPath, r.oauthCallback)
+}
+
+const callbackPage = `<!doctype html>
+<html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width"><meta name="color-scheme" content="light dark">
+<title>%[1]s · Tollgate</title>
+<h1>%[1]s</h1>
+<p>%[2]s</p>
+<p><a href="%[3]s/console/">Open the console</a></p>
+</html>
+`
+
+func (r *router) oauthCallback(w http.ResponseWriter, req *http.Request) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(req.Context()), control.RequestTime)
+	defer cancel()
+	server, err := r.svc.FinishConsent(ctx, req.URL.Query())
+	status, title, text := http.StatusOK, "Authorized", "Agents can now use the server "+server+". You can close this page."
+	if err != nil {
+		p := r.problemOf(ctx, "oauth-callback", err)
+		status, title, text = p.Status, "Not authorized", "Nothing was changed: "+p.Detail+"."
+	}
+	header := w.Header()
+	header.Set("Content-Type", "text/html; charset=utf-8")
+	header.Set("Content-Security-Policy", "default-src 'none'; frame-ancestors 'none'")
+	header.Set("Cache-Control", "no-store")
+	header.Set("Referrer-Policy", "no-referrer")
+	w.WriteHeader(status)
+	_, _ = fmt.Fprintf(w, callbackPage, title, html.EscapeString(text), html.EscapeString(r.site.Base(req))) //nolint:gosec // Escaped; and if it fails the browser has gone.
+}

@@ -1,5 +1,89 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"context"
+	"errors"
+	"strings"
+	"time"
 
-func (a *app) addOAuthCommands(*cobra.Command) {}
+	"github.com/pkg/browser"
+	"github.com/spf13/cobra"
+
+	"github.com/tollgate-mcp/tollgate/pkg/client"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/plain"
+)
+
+func (a *app) addOAuthCommands(root *cobra.Command) {
+	child(root, "server").AddCommand(a.serverAuthorize(),
+		a.remote("deauthorize NAME", "Forget a server's OAuth client and tokens", func(ctx context.Context, c *client.Client, args []string) error {
+			if err := c.DeauthorizeServer(ctx, args[0]); err != nil {
+				return err
+			}
+			return result(a, client.Removal{Done: true}, "The tokens of %s are forgotten. Its provider may still list the consent; withdraw it there.", args[0])
+		}))
+}
+
+func (a *app) serverAuthorize() *cobra.Command {
+	var (
+		in        client.NewAuthorization
+		noBrowser bool
+	)
+	cmd := a.remote("authorize NAME", "Let the gateway into a server that uses OAuth", func(ctx context.Context, c *client.Client, args []string) (err error) {
+		if in.ClientSecret, err = a.reveal(in.ClientSecret); err != nil {
+			return err
+		}
+		in.Scopes = strings.Fields(strings.Join(in.Scopes, " "))
+		attempt, err := c.AuthorizeServer(ctx, args[0], in)
+		if err == nil && attempt.URL != "" && !a.json {
+			attempt, err = a.awaitConsent(ctx, c, attempt, !noBrowser)
+		}
+		if err != nil {
+			return err
+		}
+		return result(a, attempt, "Server %s is authorized.", attempt.Server)
+	})
+	cmd.Long = `Finds the server's OAuth provider, registers with it, opens its consent page and
+waits. With --json it prints the page's URL and does not wait. A client given once
+is used again.
+
+` + secretHelp
+	cmd.Flags().StringVar(&in.ClientID, "client-id", "", "a client that you registered, where the provider does not register by itself")
+	cmd.Flags().StringVar(&in.ClientSecret, "client-secret", "", "that client's secret")
+	cmd.Flags().StringSliceVar(&in.Scopes, "scope", nil, "the scopes to ask for, instead of those that the server names")
+	cmd.Flags().BoolVar(&in.ClientCredentials, "client-credentials", false, "sign in as the client itself, with no person")
+	cmd.Flags().BoolVar(&noBrowser, "no-browser", false, "only print the consent page's URL")
+	return cmd
+}
+
+// open shows a page in the browser of someone at a terminal.
+func (a *app) open(page string) {
+	if _, interactive := terminal(a.Stdout); interactive && (strings.HasPrefix(page, "https://") || strings.HasPrefix(page, "http://")) {
+		go func() { _ = browser.OpenURL(page) }() // The URL was printed too, and some openers never return.
+	}
+}
+
+func (a *app) awaitConsent(ctx context.Context, c *client.Client, attempt client.Authorization, open bool) (client.Authorization, error) {
+	if err := a.say("Give consent on this page before %s:\n\n  %s\n", when(attempt.Expires, ""), plain.Line(attempt.URL)); err != nil {
+		return attempt, err
+	}
+	if open {
+		a.open(attempt.URL)
+	}
+	for attempt.Status == "pending" {
+		select {
+		case <-ctx.Done():
+			return attempt, errors.New("stopped waiting; the page still works until it expires")
+		case <-time.After(time.Second):
+		}
+		now, err := c.Authorization(ctx, attempt.Server, attempt.ID)
+		if err == nil {
+			attempt = now
+		} else if !passing(err) {
+			return attempt, err
+		}
+	}
+	if attempt.Status != "done" {
+		return attempt, errors.New(attempt.Message)
+	}
+	return attempt, nil
+}

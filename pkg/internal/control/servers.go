@@ -13,11 +13,11 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/store"
 )
 
-func (c Caller) serverView(server account.Server, state account.ServerState) client.Server {
+func (s *Service) serverView(who Caller, server account.Server, state account.ServerState) client.Server {
 	view := client.Server{
-		ID: server.ID, Name: server.Name, Created: server.Created, Endpoint: c.endpoint(server.Name),
+		ID: server.ID, Name: server.Name, Created: server.Created, Endpoint: who.endpoint(server.Name),
 		Origin: server.Origin, Headers: append([]string{}, server.HeaderNames...), Command: server.Command,
-		Status: serverStatus(server, state), Disabled: server.Disabled, OAuth: server.OAuth != nil, Pinned: server.Pin != nil,
+		Status: s.serverStatus(server, state), Disabled: server.Disabled, OAuth: server.OAuth != nil, Pinned: server.Pin != nil,
 		TimeoutMs: int64(server.Timeout), ApprovalWaitMs: int64(server.ApprovalWait), ApprovalTTLMs: int64(server.ApprovalTTL),
 		Subscriptions: server.Subscriptions, Policies: []string{},
 	}
@@ -28,11 +28,11 @@ func (c Caller) serverView(server account.Server, state account.ServerState) cli
 	return view
 }
 
-func serverStatus(server account.Server, state account.ServerState) string {
+func (s *Service) serverStatus(server account.Server, state account.ServerState) string {
 	switch {
 	case server.Disabled:
 		return "disabled"
-	case server.NeedsAuthorization(state):
+	case server.NeedsAuthorization(state, s.now()):
 		return "needs_authorization"
 	case server.Drifted(state):
 		return "tools_changed"
@@ -63,7 +63,7 @@ func (s *Service) AddServer(ctx context.Context, who Caller, in client.NewServer
 			return client.Server{}, err
 		}
 		n.detail = server.Origin
-		return who.serverView(server, account.ServerState{}), s.createServer(ctx, who.tenant, server)
+		return s.serverView(who, server, account.ServerState{}), s.createServer(ctx, who.tenant, server)
 	})
 }
 
@@ -99,7 +99,7 @@ func (s *Service) Server(ctx context.Context, who Caller, name string) (client.S
 			return client.Server{}, err
 		}
 		state, err := s.dir.ServerState(ctx, who.tenant.ID, server.ID)
-		return who.serverView(server, state), err
+		return s.serverView(who, server, state), err
 	})
 }
 
@@ -111,7 +111,7 @@ func (s *Service) serverViews(ctx context.Context, who Caller, servers ...accoun
 	states, err := store.LoadAll[account.ServerState](ctx, s.core.Store.Docs, keys)
 	views := make([]client.Server, len(states))
 	for i, state := range states {
-		views[i] = who.serverView(servers[i], state.Value)
+		views[i] = s.serverView(who, servers[i], state.Value)
 	}
 	return views, err
 }
@@ -137,7 +137,7 @@ func (s *Service) UpdateServer(ctx context.Context, who Caller, name string, in 
 		n.detail = change.describe(changed)
 		state, err := s.stateAfterChange(ctx, who.tenant.ID, server, change.dropped && !in.DryRun)
 		return client.ChangedServer{
-			Server: who.serverView(server, state), Changed: append([]string{}, changed...), CredentialsDropped: change.dropped,
+			Server: s.serverView(who, server, state), Changed: append([]string{}, changed...), CredentialsDropped: change.dropped,
 		}, err
 	})
 }
@@ -146,7 +146,7 @@ func (s *Service) UpdateServer(ctx context.Context, who Caller, name string, in 
 // credentials were dropped. They were out of use from the moment of the change.
 func (s *Service) stateAfterChange(ctx context.Context, tenant string, server account.Server, dropped bool) (account.ServerState, error) {
 	it, err := store.Update(ctx, s.core.Store.Docs, account.ServerStateKey(tenant, server.ID), func(it *store.Item[account.ServerState]) error {
-		if !dropped || it.Value.Tokens == nil {
+		if !dropped || it.Value.Tokens == nil || server.Tokens(it.Value) != nil {
 			return store.ErrUnchanged
 		}
 		it.Value.Tokens = nil

@@ -11,6 +11,7 @@ import (
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/account"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/core"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/oauth"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/problem"
 )
 
@@ -51,7 +52,33 @@ func Open(ctx context.Context, c *core.Core, t Target) (Endpoint, error) {
 	for name, value := range address.Headers {
 		header[name] = []string{value}
 	}
-	return Endpoint{URL: u, Header: header, Transport: c.Egress(t.Tenant).Transport()}, nil
+	endpoint := Endpoint{URL: u, Header: header, Transport: c.Egress(t.Tenant).Transport()}
+	if t.Server.OAuth != nil {
+		err = endpoint.authorize(ctx, c, t)
+	}
+	return endpoint, err
+}
+
+// Keeper returns what keeps the OAuth tokens of a server that has them.
+func Keeper(c *core.Core, tenant *account.Tenant, server *account.Server) oauth.Keeper {
+	return oauth.Keeper{Docs: c.Store.Docs, Ring: c.Ring, Now: c.Now, HTTP: c.Egress(tenant).Client(), Tenant: tenant.ID, Server: server}
+}
+
+func (e *Endpoint) authorize(ctx context.Context, c *core.Core, t Target) error {
+	keeper := Keeper(c, t.Tenant, t.Server)
+	bearer, err := keeper.Bearer(ctx, *t.State)
+	if err != nil {
+		return err
+	}
+	e.Header.Set("Authorization", "Bearer "+bearer.Token)
+	e.Unauthorized = func() string {
+		advice, err := keeper.Reject(ctx, bearer)
+		if err != nil {
+			c.Log.ErrorContext(ctx, "noting a rejected token", "server", t.Server.Name, "error", err)
+		}
+		return advice
+	}
+	return nil
 }
 
 func command(c *core.Core, t Target) (Endpoint, error) {

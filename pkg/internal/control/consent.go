@@ -1,0 +1,179 @@
+package control
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/tollgate-mcp/tollgate/pkg/client"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/account"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/oauth"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/oauth/discover"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/problem"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/secret"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/store"
+)
+
+const (
+	consentTime = 15 * time.Minute
+
+	consentPending = "pending"
+	consentDone    = "done"
+	consentFailed  = "failed"
+)
+
+// consent is a visit to a consent page that has begun.
+type consent struct {
+	Status  string `json:"status"`
+	Message string `json:"message,omitzero"`
+	// StateHash is that of the state parameter, and is erased by its first use.
+	StateHash string     `json:"stateHash,omitzero"`
+	Request   secret.Box `json:"request,omitzero"`
+}
+
+// consentRequest is what the callback needs.
+type consentRequest struct {
+	Client   oauth.Client `json:"client"`
+	Verifier string       `json:"verifier"`
+	Base     string       `json:"base"`
+	// SendsIssuer is set for a provider that promises the iss parameter.
+	SendsIssuer bool `json:"sendsIssuer,omitzero"`
+
+	ServerID string `json:"serverId"`
+	Server   string `json:"server"`
+	Origin   string `json:"origin"`
+	Tenant   string `json:"tenant"`
+	// Member is empty for the operator.
+	Member string `json:"member,omitzero"`
+}
+
+func consentKey(tenant, server, id string) store.Key {
+	return store.Key{Partition: store.Config(tenant), Sort: account.Under(server) + "consent/" + id}
+}
+
+func consentPurpose(key store.Key) string { return "consent/" + key.Partition + "/" + key.Sort }
+
+func (s *Service) beginConsent(ctx context.Context, who Caller, server account.Server, provider *discover.Provider, c oauth.Client) (client.Authorization, error) {
+	id := secret.NewID()
+	key, state := consentKey(who.tenant.ID, server.ID, id), strings.Join([]string{who.tenant.ID, server.ID, id, secret.NewToken()}, ".")
+	request := consentRequest{
+		Client: c, Verifier: oauth.NewVerifier(), Base: who.base, SendsIssuer: provider.AuthorizationResponseIssParameterSupported,
+		ServerID: server.ID, Server: server.Name, Origin: server.Origin, Tenant: who.tenant.Name, Member: who.member.ID,
+	}
+	value, err := json.Marshal(request)
+	if err != nil {
+		return client.Authorization{}, problem.Field("clientId", "the client's id or secret is not valid text")
+	}
+	it := store.Item[consent]{Key: key, Expires: s.now().Add(consentTime), Value: consent{Status: consentPending, StateHash: secret.Hash(state)}}
+	if it.Value.Request, err = s.core.Ring.Seal(ctx, consentPurpose(key), value); err != nil {
+		return client.Authorization{}, err
+	}
+	_, err = store.Save(ctx, s.core.Store.Docs, it)
+	return client.Authorization{
+		ID: id, Server: server.Name, Status: consentPending, Expires: it.Expires,
+		URL: c.ConsentURL(provider.AuthorizationEndpoint, who.base+CallbackPath, state, request.Verifier),
+	}, err
+}
+
+func errNoConsent() error {
+	return problem.NotFound.Errorf("this authorization is unknown, used or more than %d minutes old; run `tollgate server authorize` again", consentTime/time.Minute)
+}
+
+// Authorization returns how a consent stands.
+func (s *Service) Authorization(ctx context.Context, who Caller, name, id string) (client.Authorization, error) {
+	return read(ctx, s, who, account.Admin, func() (client.Authorization, error) {
+		server, err := s.dir.Server(ctx, who.tenant.ID, name)
+		if err != nil {
+			return client.Authorization{}, err
+		}
+		if !secret.IsRandom(id, secret.IDLength) {
+			return client.Authorization{}, errNoConsent()
+		}
+		it, err := store.Load[consent](ctx, s.core.Store.Docs, consentKey(who.tenant.ID, server.ID, id))
+		if err == nil && !it.Exists() {
+			err = errNoConsent()
+		}
+		return client.Authorization{ID: id, Server: name, Status: it.Value.Status, Message: it.Value.Message, Expires: it.Expires}, err
+	})
+}
+
+// FinishConsent handles a person's return from a consent page, and returns the
+// server's name. The state parameter stands in for the token of whoever began
+// it, once, and only if they are still an admin.
+func (s *Service) FinishConsent(ctx context.Context, query url.Values) (string, error) {
+	tenant, it, request, err := s.claimConsent(ctx, query.Get("state"))
+	if err != nil {
+		return "", err
+	}
+	who, err := s.consentCaller(ctx, tenant, request)
+	if err == nil {
+		_, err = do(ctx, s, who, op{account.Admin, "server.consent", request.Server}, func(*note) (struct{}, error) {
+			return struct{}{}, s.redeem(ctx, who, request, query)
+		})
+	}
+	if it.Value.Status = consentDone; err != nil {
+		told := s.Explain(ctx, "consent", err)
+		it.Value.Status, it.Value.Message, err = consentFailed, told.Message, told
+	}
+	if _, saveErr := store.Save(ctx, s.core.Store.Docs, it); saveErr != nil {
+		s.core.Log.ErrorContext(ctx, "noting the end of a consent", "error", saveErr)
+	}
+	return request.Server, err
+}
+
+func (s *Service) claimConsent(ctx context.Context, state string) (tenant string, it store.Item[consent], request consentRequest, err error) {
+	ids := strings.Split(state, ".")
+	if len(ids) != 4 || !secret.IsRandom(strings.Join(ids, ""), 3*secret.IDLength+secret.TokenLength) {
+		return "", it, request, errNoConsent()
+	}
+	if it, err = store.Load[consent](ctx, s.core.Store.Docs, consentKey(ids[0], ids[1], ids[2])); err != nil {
+		return "", it, request, err
+	}
+	if !secret.Matches(state, it.Value.StateHash) {
+		return "", it, request, errNoConsent()
+	}
+	value, err := s.core.Ring.Open(ctx, consentPurpose(it.Key), it.Value.Request)
+	if err == nil {
+		err = json.Unmarshal(value, &request)
+	}
+	if err != nil {
+		return "", it, request, fmt.Errorf("opening a consent: %w", err)
+	}
+	it.Value = consent{Status: consentPending}
+	if it, err = store.Save(ctx, s.core.Store.Docs, it); errors.Is(err, store.ErrConflict) {
+		err = errNoConsent()
+	}
+	return ids[0], it, request, err
+}
+
+func (s *Service) consentCaller(ctx context.Context, tenant string, request consentRequest) (Caller, error) {
+	cred := Credentials{Tenant: request.Tenant, Base: request.Base}
+	if request.Member == "" {
+		return s.asOperator(ctx, cred)
+	}
+	who, err := s.asMember(ctx, cred, tenant, request.Member, func(account.Member) bool { return true })
+	if problem.Unauthenticated.Is(err) {
+		err = problem.Forbidden.Errorf("whoever began this authorization is no longer a member")
+	}
+	return who, err
+}
+
+func (s *Service) redeem(ctx context.Context, who Caller, request consentRequest, query url.Values) error {
+	// RFC 9207: a code from another issuer must not go to this one's endpoint.
+	if (request.SendsIssuer || query.Has("iss")) && query.Get("iss") != request.Client.Issuer {
+		return problem.Upstream.Errorf("the answer came from another authorization server than the one that was asked")
+	}
+	if query.Get("code") == "" {
+		return problem.Upstream.Errorf("consent was not given (%s)", oauth.Code(query.Get("error")))
+	}
+	issued, err := request.Client.Exchange(ctx, s.core.Egress(&who.tenant).Client(), query.Get("code"), request.Base+CallbackPath, request.Verifier)
+	if err != nil {
+		return err
+	}
+	return s.keepTokens(ctx, who, account.Server{ID: request.ServerID, Name: request.Server, Origin: request.Origin}, issued)
+}

@@ -1,0 +1,136 @@
+package oauth
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/tollgate-mcp/tollgate/pkg/internal/account"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/problem"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/secret"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/store"
+)
+
+// Keeper keeps the tokens of one server, which has OAuth set.
+type Keeper struct {
+	Docs   store.Docs
+	Ring   *secret.Ring
+	Now    func() time.Time
+	HTTP   *http.Client
+	Tenant string
+	Server *account.Server
+}
+
+// Bearer is an access token, and which of the server's it is.
+type Bearer struct {
+	Token  string
+	serial string
+}
+
+func (k Keeper) purpose() string {
+	return "oauth/" + k.Tenant + "/" + k.Server.ID + "/" + k.Server.OAuth.ID
+}
+
+func (k Keeper) errConsent() error {
+	return problem.Upstream.Errorf("server %q needs a person's consent again; tell the user to have an administrator run `tollgate server authorize %[1]s`", k.Server.Name)
+}
+
+// Open returns what tokens hold.
+func (k Keeper) Open(ctx context.Context, tokens *account.Tokens) (Issued, error) {
+	var issued Issued
+	value, err := k.Ring.Open(ctx, k.purpose(), tokens.Sealed)
+	if err == nil {
+		err = json.Unmarshal(value, &issued)
+	}
+	if err != nil {
+		return Issued{}, fmt.Errorf("opening the tokens of server %s: %w", k.Server.Name, err)
+	}
+	return issued, nil
+}
+
+func (k Keeper) seal(ctx context.Context, issued Issued) (*account.Tokens, error) {
+	value, err := json.Marshal(issued)
+	if err != nil {
+		return nil, fmt.Errorf("the tokens of server %s are not valid text", k.Server.Name)
+	}
+	tokens := &account.Tokens{For: k.Server.OAuth.ID, Serial: secret.NewID(), Renewable: issued.Client.Machine || issued.Refresh != ""}
+	if issued.lifetime > 0 {
+		tokens.Expires = k.Now().UTC().Add(issued.lifetime)
+		tokens.Renew = tokens.Expires.Add(-min(time.Minute, issued.lifetime/4))
+	}
+	if tokens.Sealed, err = k.Ring.Seal(ctx, k.purpose(), value); err != nil {
+		return nil, fmt.Errorf("sealing the tokens of server %s: %w", k.Server.Name, err)
+	}
+	return tokens, nil
+}
+
+// Store makes what an administrator has just obtained the server's tokens.
+func (k Keeper) Store(ctx context.Context, issued Issued) error {
+	tokens, err := k.seal(ctx, issued)
+	if err != nil {
+		return err
+	}
+	_, err = store.Update(ctx, k.Docs, account.ServerStateKey(k.Tenant, k.Server.ID), func(it *store.Item[account.ServerState]) error {
+		it.Value.Tokens = tokens
+		return nil
+	})
+	return err
+}
+
+// update changes the stored tokens, if there are any, and returns them or nil.
+func (k Keeper) update(ctx context.Context, change func(*account.Tokens) error) (*account.Tokens, error) {
+	it, err := store.Update(ctx, k.Docs, account.ServerStateKey(k.Tenant, k.Server.ID), func(it *store.Item[account.ServerState]) error {
+		if tokens := k.Server.Tokens(it.Value); tokens != nil {
+			return change(tokens)
+		}
+		return store.ErrUnchanged
+	})
+	return k.Server.Tokens(it.Value), err
+}
+
+// amend is update for the tokens with this serial only.
+func (k Keeper) amend(ctx context.Context, serial string, change func(*account.Tokens)) (*account.Tokens, error) {
+	return k.update(ctx, func(tokens *account.Tokens) error {
+		if tokens.Serial != serial {
+			return store.ErrUnchanged
+		}
+		change(tokens)
+		return nil
+	})
+}
+
+// Bearer returns a token to call the server with, given the state as the caller
+// has just read it. While the token is fresh that costs no I/O.
+func (k Keeper) Bearer(ctx context.Context, state account.ServerState) (Bearer, error) {
+	tokens := k.Server.Tokens(state)
+	if tokens != nil && k.due(tokens) {
+		return k.renewed(ctx)
+	}
+	return k.bearerOf(ctx, tokens)
+}
+
+func (k Keeper) due(tokens *account.Tokens) bool {
+	now := k.Now()
+	return tokens.Renewable && (!tokens.Usable(now) || !tokens.Renew.IsZero() && !now.Before(tokens.Renew))
+}
+
+func (k Keeper) bearerOf(ctx context.Context, tokens *account.Tokens) (Bearer, error) {
+	if tokens == nil || !tokens.Usable(k.Now()) {
+		return Bearer{}, k.errConsent()
+	}
+	issued, err := k.Open(ctx, tokens)
+	return Bearer{Token: issued.Access, serial: tokens.Serial}, err
+}
+
+// Reject notes that the server answered 401 to a token, so that the next call
+// renews it, and returns what the agent is to be told.
+func (k Keeper) Reject(ctx context.Context, bearer Bearer) (string, error) {
+	tokens, err := k.amend(ctx, bearer.serial, func(tokens *account.Tokens) { tokens.Rejected = true })
+	if err == nil && (tokens == nil || tokens.Rejected && !tokens.Renewable) {
+		return "The " + k.errConsent().Error() + ".", nil
+	}
+	return fmt.Sprintf("Repeat the call once, and it will go with a new token. If it fails again, tell the user to have an administrator run `tollgate server authorize %s`.", k.Server.Name), err
+}
