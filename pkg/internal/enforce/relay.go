@@ -32,6 +32,7 @@ func (c *call) relay() {
 		Session:       c.session,
 		SealSession:   c.sealSession,
 		Filter:        filter,
+		Filtered:      c.saveHolds,
 		Subscriptions: c.g.Embedded || a.Server.Subscriptions,
 		RequestID:     c.record.ID,
 		Unauthorized:  endpoint.Unauthorized,
@@ -72,7 +73,6 @@ func (c *call) finish(outcome relay.Outcome) {
 	case outcome.Declined():
 		c.refunds = c.owner().Declined(c.charged)
 	}
-	c.noteDrift()
 	// The agent's next call must find its refunds. Any other settling waits
 	// until the agent has its answer, except where it costs no wait.
 	if len(c.refunds) > 0 || c.g.Embedded {
@@ -89,5 +89,9 @@ func (c *call) notSent(err error) {
 		return
 	}
 	c.finish(relay.Outcome{Class: relay.Unreachable, Err: err})
-	c.message.Fail(c.w, http.StatusOK, mcp.CodeUpstream, "The call was not run: "+sentence(reason.Message), mcp.Decision{ID: c.record.ID})
+	status := http.StatusOK
+	if c.message == nil || c.message.Kind != mcp.Request {
+		status = http.StatusBadGateway
+	}
+	c.message.Fail(c.w, status, mcp.CodeUpstream, "The call was not run: "+sentence(reason.Message), mcp.Decision{ID: c.record.ID})
 }

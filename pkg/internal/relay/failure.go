@@ -37,6 +37,10 @@ func unreadable(err error) *failure {
 	return &failure{class: Broken, what: "sent an answer that is cut short or is not MCP", cause: err}
 }
 
+func withheld(step string, err error) *failure {
+	return &failure{class: Withheld, what: "answered, but the gateway could not " + step, advice: "Retry in a few seconds.", cause: err}
+}
+
 func gone(err error) *failure {
 	return &failure{class: Cancelled, what: "had not answered when the request was cancelled", cause: err}
 }

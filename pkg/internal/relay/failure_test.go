@@ -66,6 +66,16 @@ func TestUpstreamFailuresBecomeErrorsWithTheID(t *testing.T) {
 	}
 }
 
+func TestAnswerIsWithheldWhenAHookFails(t *testing.T) {
+	up := serving(t, answering(200, done, "Mcp-Session-Id: s1"))
+	for words, call := range map[string]Call{
+		"check its list":   {Upstream: up, Filtered: func() error { return errors.New("the store is down") }},
+		"seal the session": {Upstream: up, SealSession: func(string) string { return "" }},
+	} {
+		wantError(t, forward(t, incoming(toolCall), call), Withheld, words, mayHaveRun)
+	}
+}
+
 func TestUnauthorizedHookSpeaksAndNothingIsResent(t *testing.T) {
 	var calls atomic.Int32
 	up := serving(t, func(w http.ResponseWriter, _ *http.Request) {

@@ -53,13 +53,13 @@ func (x *exchange) copyFromClient(h http.Header, names ...string) {
 }
 
 // passHeaders gives the client the few headers of the upstream that it may see.
-func (x *exchange) passHeaders(from http.Header) {
+func (x *exchange) passHeaders(from http.Header) *failure {
 	if wait := from.Get("Retry-After"); wait != "" {
 		x.w.Header().Set("Retry-After", wait)
 	}
 	session := from.Get(mcp.HeaderSession)
 	if session == "" {
-		return
+		return nil
 	}
 	sealed := x.in.Header.Get(mcp.HeaderSession)
 	// An unchanged session keeps its seal: the Go SDK fails on a second spelling.
@@ -68,5 +68,9 @@ func (x *exchange) passHeaders(from http.Header) {
 			sealed = x.SealSession(session)
 		}
 	}
+	if sealed == "" {
+		return withheld("seal the session", nil)
+	}
 	x.w.Header().Set(mcp.HeaderSession, sealed)
+	return nil
 }

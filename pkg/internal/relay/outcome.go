@@ -19,9 +19,10 @@ const (
 	ServerError   Class = "server_error"   // an HTTP 5xx
 	Unreachable   Class = "unreachable"    // no connection
 	Timeout       Class = "timeout"
-	Cancelled     Class = "cancelled"   // the client went away
-	Broken        Class = "broken"      // the answer was cut short, too large or not MCP
-	Unsupported   Class = "unsupported" // a method that is never relayed
+	Cancelled     Class = "cancelled"     // the client went away
+	Broken        Class = "broken"        // the answer was cut short, too large or not MCP
+	Withheld      Class = "gateway_error" // a hook failed on the answer
+	Unsupported   Class = "unsupported"   // a method that is never relayed
 )
 
 // Outcome is what became of a call.

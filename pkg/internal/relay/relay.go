@@ -44,10 +44,14 @@ type Call struct {
 	Deadline time.Time
 	// Session is the upstream's own session id, opened from the client's, or "".
 	Session string
-	// SealSession turns a new session id of the upstream into the client's.
+	// SealSession turns a new session id of the upstream into the client's. It
+	// returns "" if it cannot, and the answer is then withheld.
 	SealSession func(upstream string) string
 	// Filter chooses the entries of lists; nil leaves lists untouched.
 	Filter mcp.Filter
+	// Filtered is called once Filter has seen the response, before that goes to
+	// the client. An error withholds the response.
+	Filtered func() error
 	// Subscriptions allows subscriptions/listen.
 	Subscriptions bool
 	// RequestID goes to the client in a header and in the details of errors.
@@ -106,7 +110,9 @@ func (x *exchange) run(ctx context.Context) *failure {
 		return f
 	}
 	x.outcome.Status = x.res.status
-	x.passHeaders(x.res.header)
+	if f := x.passHeaders(x.res.header); f != nil {
+		return f
+	}
 	switch {
 	case x.res.status < 200 || x.res.status > 299:
 		return x.unsuccessful()
@@ -140,6 +146,11 @@ func (x *exchange) respond(reply *mcp.Reply) *failure {
 	message, err := reply.Edit(x.Message, mcp.Edits{Filter: x.Filter, Subscriptions: x.Subscriptions})
 	if err != nil {
 		return &failure{class: Broken, what: "sent a list that the gateway cannot read, and so cannot filter", cause: err}
+	}
+	if x.Filtered != nil {
+		if err := x.Filtered(); err != nil {
+			return withheld("check its list of tools", err)
+		}
 	}
 	if reply.Failed || reply.ToolFailed {
 		message = mcp.Redact(message, x.Upstream.secrets())
