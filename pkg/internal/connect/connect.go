@@ -35,7 +35,7 @@ type Options struct {
 }
 
 type bridge struct {
-	gateway *gateway
+	gateway *Gateway
 	log     *slog.Logger
 	// abort ends the run.
 	abort    context.CancelCauseFunc
@@ -53,12 +53,12 @@ type bridge struct {
 func Run(ctx context.Context, options Options, in io.Reader, out io.Writer) error {
 	running, abort := context.WithCancelCause(ctx)
 	b := &bridge{
-		gateway: newGateway(options), log: cmp.Or(options.Log, slog.New(slog.DiscardHandler)),
+		gateway: New(options), log: cmp.Or(options.Log, slog.New(slog.DiscardHandler)),
 		abort: abort, open: map[*mcp.Message]context.CancelFunc{}, out: out,
 	}
 	go func() { abort(b.serve(running, in)) }()
 	<-running.Done()
-	b.gateway.close(context.WithoutCancel(ctx))
+	b.gateway.Close(context.WithoutCancel(ctx))
 	if err := context.Cause(running); ctx.Err() == nil && !errors.Is(err, io.EOF) {
 		return err
 	}

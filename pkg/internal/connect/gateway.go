@@ -33,8 +33,8 @@ type session struct {
 	handshake   *mcp.Message
 }
 
-// gateway is the HTTP side.
-type gateway struct {
+// Gateway is one client's connection to one server on the gateway.
+type Gateway struct {
 	options Options
 	client  *http.Client
 	params  paramHeaders
@@ -45,20 +45,33 @@ type gateway struct {
 	session session
 }
 
-func newGateway(options Options) *gateway {
-	return &gateway{options: options, client: &http.Client{
+// New returns a connection, which must be closed. It sends nothing.
+func New(options Options) *Gateway {
+	return &Gateway{options: options, client: &http.Client{
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}
 }
 
-func (g *gateway) current() session {
+func (g *Gateway) current() session {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	return g.session
 }
 
+// Send sends one message, and returns the answer if it is a request.
+func (g *Gateway) Send(ctx context.Context, message string) ([]byte, error) {
+	m, refusal := mcp.Parse([]byte(message))
+	switch {
+	case refusal != nil:
+		return nil, errors.New(refusal.Message)
+	case m.Kind != mcp.Request:
+		return nil, g.notify(ctx, m)
+	}
+	return g.request(ctx, m, func([]byte) {})
+}
+
 // request returns the answer to m, and gives deliver all that comes before it.
-func (g *gateway) request(ctx context.Context, m *mcp.Message, deliver func([]byte)) ([]byte, error) {
+func (g *Gateway) request(ctx context.Context, m *mcp.Message, deliver func([]byte)) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	if m.Method == mcp.MethodInitialize {
@@ -81,7 +94,7 @@ func (g *gateway) request(ctx context.Context, m *mcp.Message, deliver func([]by
 }
 
 // initialize returns the answer, and the session if it opened one.
-func (g *gateway) initialize(ctx context.Context, m *mcp.Message, deliver func([]byte)) ([]byte, session, error) {
+func (g *Gateway) initialize(ctx context.Context, m *mcp.Message, deliver func([]byte)) ([]byte, session, error) {
 	answer, id, err := g.exchange(ctx, session{}, m, deliver)
 	var opened struct {
 		Result struct {
@@ -94,14 +107,14 @@ func (g *gateway) initialize(ctx context.Context, m *mcp.Message, deliver func([
 	return answer, session{id: id, version: opened.Result.Version, handshake: m}, nil
 }
 
-func (g *gateway) adopt(s session) {
+func (g *Gateway) adopt(s session) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.session = s
 }
 
 // renew repeats the client's handshake, unless another request already has.
-func (g *gateway) renew(ctx context.Context, lost session) error {
+func (g *Gateway) renew(ctx context.Context, lost session) error {
 	g.renewing.Lock()
 	defer g.renewing.Unlock()
 	if g.current() != lost {
@@ -123,7 +136,7 @@ func (g *gateway) renew(ctx context.Context, lost session) error {
 }
 
 // notify sends a notification, or the client's answer to the server.
-func (g *gateway) notify(ctx context.Context, m *mcp.Message) error {
+func (g *Gateway) notify(ctx context.Context, m *mcp.Message) error {
 	s := g.current()
 	if s.handshake == nil && m.Method == "notifications/cancelled" {
 		return nil // In the modern protocol, closing the request's stream says it.
@@ -135,7 +148,7 @@ func (g *gateway) notify(ctx context.Context, m *mcp.Message) error {
 }
 
 // exchange posts m once, and returns the answer and the session id beside it.
-func (g *gateway) exchange(ctx context.Context, s session, m *mcp.Message, deliver func([]byte)) (answer []byte, id string, err error) {
+func (g *Gateway) exchange(ctx context.Context, s session, m *mcp.Message, deliver func([]byte)) (answer []byte, id string, err error) {
 	response, err := g.send(ctx, http.MethodPost, s, m)
 	if err != nil {
 		return nil, "", err
@@ -148,7 +161,7 @@ func (g *gateway) exchange(ctx context.Context, s session, m *mcp.Message, deliv
 	return answer, response.Header.Get(mcp.HeaderSession), err
 }
 
-func (g *gateway) send(ctx context.Context, method string, s session, m *mcp.Message) (*http.Response, error) {
+func (g *Gateway) send(ctx context.Context, method string, s session, m *mcp.Message) (*http.Response, error) {
 	r, err := http.NewRequestWithContext(ctx, method, g.options.URL, bytes.NewReader(m.Body))
 	if err != nil {
 		return nil, fmt.Errorf("the gateway's address is not a URL: %w", err)
@@ -170,8 +183,8 @@ func (g *gateway) send(ctx context.Context, method string, s session, m *mcp.Mes
 	return response, nil
 }
 
-// close ends the session, which frees a command server's process.
-func (g *gateway) close(ctx context.Context) {
+// Close ends the session, which frees a command server's process.
+func (g *Gateway) Close(ctx context.Context) {
 	s := g.current()
 	if s.id == "" {
 		return

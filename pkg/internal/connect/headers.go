@@ -35,7 +35,7 @@ func paramsOf(m *mcp.Message) params {
 }
 
 // setProtocolHeaders adds what HTTP asks for and a stdio client never sends.
-func (g *gateway) setProtocolHeaders(h http.Header, s session, m *mcp.Message) {
+func (g *Gateway) setProtocolHeaders(h http.Header, s session, m *mcp.Message) {
 	set := func(name, value string) {
 		if value != "" {
 			h.Set(name, headerValue(value))

@@ -2,7 +2,10 @@ package stdio
 
 import (
 	"context"
+	"fmt"
 	"time"
+
+	"github.com/tollgate-mcp/tollgate/pkg/internal/problem"
 )
 
 // mode is the way in which a process is spoken to.
@@ -82,7 +85,7 @@ func (s *Server) startLocked(at seat) (*process, error) {
 	child, err := startChild(s.command, s.options.Grace)
 	if err != nil {
 		s.options.Log.Error("the server's command did not start", "error", err)
-		return nil, err
+		return nil, fmt.Errorf("%w: %w", problem.Upstream.Errorf("its command did not start"), err)
 	}
 	p := newProcess(child, at)
 	s.serving[at] = p

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/build"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/problem"
 )
 
 const (
@@ -18,9 +19,9 @@ const (
 )
 
 var (
-	errRetired = errors.New("the server's process was stopped")
-	errExited  = errors.New("the server's process ended")
-	errTooLong = errors.New("the server wrote a message of more than 16 MiB, and was stopped")
+	errRetired = problem.Upstream.Errorf("its process was stopped")
+	errExited  = problem.Upstream.Errorf("its process ended")
+	errTooLong = problem.Upstream.Errorf("it wrote a message of more than 16 MiB, and was stopped")
 )
 
 // process is a child and the conversation with it.

@@ -16,6 +16,8 @@ import (
 	"net/http"
 	"sync"
 	"time"
+
+	"github.com/tollgate-mcp/tollgate/pkg/internal/problem"
 )
 
 // Options tune a Server. The zero value works.
@@ -46,8 +48,8 @@ type Server struct {
 }
 
 var (
-	errClosed    = errors.New("the server has been shut down")
-	errFull      = errors.New("the server is running as many processes as it may, and all are in use")
+	errClosed    = problem.Upstream.Errorf("its command is being stopped")
+	errFull      = problem.Upstream.Errorf("it runs as many processes as it may, and all are in use")
 	errNoSession = errors.New("the session has ended")
 )
 
