@@ -9,7 +9,6 @@ package serveconfig
 import (
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -40,15 +39,12 @@ type File struct {
 	Warnings []string
 }
 
-// Load reads the file at path. Variables in it are looked up with lookupEnv.
-func Load(path string, lookupEnv func(string) (string, bool)) (File, error) {
+// Parse reads the content of the file at path. Variables in it are looked up
+// with lookupEnv.
+func Parse(path string, content []byte, lookupEnv func(string) (string, bool)) (File, error) {
 	absolute, err := filepath.Abs(path)
 	if err != nil {
 		return File{}, fmt.Errorf("finding %s: %w", path, err)
-	}
-	content, err := os.ReadFile(absolute) //nolint:gosec // The operator names the file.
-	if err != nil {
-		return File{}, fmt.Errorf("reading the list of servers: %w", err)
 	}
 	r := &reader{path: path, folder: filepath.Dir(absolute), lookupEnv: lookupEnv}
 	var servers []Server

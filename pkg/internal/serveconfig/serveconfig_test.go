@@ -1,7 +1,6 @@
 package serveconfig
 
 import (
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -10,16 +9,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 )
 
-func load(t *testing.T, folder, text string) (File, error) {
-	t.Helper()
-	path := filepath.Join(folder, "mcp.json")
-	if err := os.MkdirAll(folder, 0o700); err != nil {
-		t.Fatal(err)
-	}
-	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	return Load(path, func(name string) (string, bool) {
+func load(folder, text string) (File, error) {
+	return Parse(filepath.Join(folder, "mcp.json"), []byte(text), func(name string) (string, bool) {
 		value, ok := map[string]string{"TOKEN": "t0ken${X}", "HOME": folder, "EMPTY": ""}[name]
 		return value, ok
 	})
@@ -55,7 +46,7 @@ func TestFormsThatPeopleSave(t *testing.T) {
 		"loose spelling":  with(`"command"`, `"Command "`, `"npx"`, `" npx "`, `"http"`, `"Streamable-HTTP"`, `"disabled": true`, `"enabled": "False"`),
 		"home":            with("p/files", "~/p/files"),
 	} {
-		got, err := load(t, folder, text)
+		got, err := load(folder, text)
 		if diff := cmp.Diff(want, got); err != nil || diff != "" {
 			t.Errorf("%s: %v\n%s", name, err, diff)
 		}
@@ -64,7 +55,7 @@ func TestFormsThatPeopleSave(t *testing.T) {
 
 func TestEditorFilesBelongToTheProject(t *testing.T) {
 	project := t.TempDir()
-	got, err := load(t, filepath.Join(project, ".vscode"), `{"servers":{"a":{"command":"x","args":["${workspaceFolder}"],"policy":"p.json","icon":1}}}`)
+	got, err := load(filepath.Join(project, ".vscode"), `{"servers":{"a":{"command":"x","args":["${workspaceFolder}"],"policy":"p.json","icon":1}}}`)
 	want := []Server{{Name: "a", Command: "x", Args: []string{project}, Dir: project, Policy: filepath.Join(project, ".vscode", "p.json")}}
 	if diff := cmp.Diff(want, got.Servers); err != nil || diff != "" {
 		t.Error(err, diff)
@@ -100,7 +91,7 @@ func TestMistakesAreNamed(t *testing.T) {
 		`"日本": {"command": "x"}`:                    "needs a letter",
 		`"A b": {"command": "x"}, "a-b": {}`:        `would both be served as "a-b"`,
 	} {
-		_, err := load(t, t.TempDir(), "{\"mcpServers\": {\n"+entries+"}}")
+		_, err := load(t.TempDir(), "{\"mcpServers\": {\n"+entries+"}}")
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "SECRET") {
 			t.Errorf("%s: got %v, want %s", entries, err, want)
 		}

@@ -26,7 +26,7 @@ func (r *reader) expand(at hujson.Value, text string) string {
 			return strings.TrimPrefix(fallback, ":-")
 		}
 		if !ok {
-			r.fail(at, "the environment variable %s is not set; set it, or write ${%[1]s:-} if it may be empty", name)
+			r.fail(at, "the environment variable %s is not set, or is empty; set it, or write ${%[1]s:-} if it may be empty", name)
 		}
 		return value
 	})
