@@ -2,16 +2,20 @@ package cli
 
 import (
 	"context"
+	"errors"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/clientconfig"
 )
 
 func (a *app) grantCreate() *cobra.Command {
 	var (
 		policy  string
 		expires momentFlag
+		chosen  clientFlag
 	)
 	cmd := a.remote("create SERVER LABEL", "Make a key for one agent", func(ctx context.Context, c *client.Client, args []string) error {
 		grant, err := c.CreateGrant(ctx, client.NewGrant{
@@ -23,9 +27,27 @@ func (a *app) grantCreate() *cobra.Command {
 		if grant.Policy == "" {
 			a.advise("The grant has no policy, so every call is refused. Give it one: tollgate grant attach %s POLICY", grant.ID)
 		}
-		return result(a, grant, "Grant: %s\nURL:   %s\nKey:   %s\n\nThe key is shown only this once.", grant.ID, grant.URL, grant.Key)
+		return a.showKey(grant, chosen)
 	})
 	cmd.Flags().StringVar(&policy, "policy", "", "the name of one of the server's policies")
 	cmd.Flags().Var(&expires, "expires", "when the key stops working: a duration such as 30d, or a date")
+	chosen.addTo(cmd)
 	return cmd
+}
+
+// showKey prints a new key with the configuration that holds it.
+func (a *app) showKey(grant client.GrantKey, chosen clientFlag) error {
+	summary := fmt.Sprintf("Grant: %s\nURL:   %s\nKey:   %s\n\nThe key is shown only this once.\n", grant.ID, grant.URL, grant.Key)
+	configs := chosen.configs(grant.Grant, grant.Key)
+	if chosen == "" {
+		return show(a, grant, func() error { return errors.Join(a.say("%s", summary), a.sayConfigs(configs)) })
+	}
+	configured := struct {
+		client.GrantKey
+		Config clientconfig.Config `json:"config"`
+	}{grant, configs[0]}
+	return show(a, configured, func() error {
+		a.advise("%s", summary)
+		return a.sayFile(configs[0])
+	})
 }

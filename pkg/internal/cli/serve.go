@@ -11,7 +11,8 @@ import (
 )
 
 func (a *app) addLocalCommands(root *cobra.Command) {
-	root.AddCommand(a.serveCommand())
+	root.AddCommand(a.serveCommand(), a.connectCommand(), a.doctorCommand())
+	child(root, "grant").AddCommand(a.grantConfig())
 }
 
 func (a *app) serveCommand() *cobra.Command {

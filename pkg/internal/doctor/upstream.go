@@ -1,0 +1,159 @@
+package doctor
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tollgate-mcp/tollgate/pkg/client"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/build"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/connect"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/plain"
+)
+
+const (
+	grantLabel = "tollgate doctor"
+	// grantLife ends the grant of a run that was killed.
+	grantLife = 5 * time.Minute
+)
+
+func statusOf(err error) int {
+	if p, ok := errors.AsType[*client.Problem](err); ok {
+		return p.Status
+	}
+	return 0
+}
+
+func (d doctor) servers(ctx context.Context, names []string) ([]client.Server, Check) {
+	all, err := client.Collect(d.admin.Servers(ctx))
+	switch status := statusOf(err); {
+	case status/100 == 4:
+		return nil, failed("Check TOLLGATE_TOKEN and --tenant, or run `tollgate login`. No server was checked.", "%v", err)
+	case err != nil:
+		return nil, failed(fixStore, "%v", err)
+	case len(all) == 0 && len(names) == 0:
+		return nil, passed("the admin API reads it; add the first server with `tollgate server add NAME URL`")
+	case len(names) == 0:
+		return all, passed("the admin API reads it")
+	}
+	chosen := make([]client.Server, len(names))
+	for i, name := range names {
+		chosen[i].Name = name // If there is none, making its grant will say so.
+		if at := slices.IndexFunc(all, func(s client.Server) bool { return s.Name == name }); at >= 0 {
+			chosen[i] = all[at]
+		}
+	}
+	return chosen, passed("the admin API reads it")
+}
+
+func (d doctor) upstream(ctx context.Context, server client.Server) Check {
+	switch server.Status {
+	case "disabled":
+		return Check{Status: Skipped, Detail: "it is disabled", Fix: "Run `tollgate server enable " + server.Name + "`."}
+	case "needs_authorization":
+		return failed("Run `tollgate server authorize "+server.Name+"`.", "it needs its owner's consent")
+	}
+	grant, err := d.borrowGrant(ctx, server.Name)
+	switch status := statusOf(err); {
+	case status == http.StatusForbidden || status == http.StatusConflict:
+		return Check{Status: Skipped, Detail: err.Error(), Fix: "The handshake needs an admin's token, and room for one more grant."}
+	case status == http.StatusNotFound || status == http.StatusUnprocessableEntity:
+		return failed("Name a server that exists.", "%v", err)
+	case err != nil:
+		return failed(fixStore, "%v", err)
+	}
+	check := handshake(ctx, server, grant)
+	if _, err := d.admin.RevokeGrant(context.WithoutCancel(ctx), grant.ID); err != nil {
+		return failed("Run `tollgate grant revoke "+grant.ID+"`.", "%s; but the grant made for this check is left: %v", check.Detail, err)
+	}
+	return check
+}
+
+// borrowGrant always uses one label, so that runs leave no growing list behind.
+func (d doctor) borrowGrant(ctx context.Context, server string) (client.GrantKey, error) {
+	wanted := client.NewGrant{Server: server, Label: grantLabel, ExpiresInMs: grantLife.Milliseconds()}
+	grant, refusal := d.admin.CreateGrant(ctx, wanted)
+	if statusOf(refusal) != http.StatusConflict {
+		return grant, refusal
+	}
+	for left, err := range d.admin.Grants(ctx, server) {
+		if err == nil && left.Label == grantLabel && left.Policy == "" {
+			if _, err = d.admin.RevokeGrant(ctx, left.ID); err == nil {
+				return d.admin.CreateGrant(ctx, wanted)
+			}
+		}
+		if err != nil {
+			return grant, err
+		}
+	}
+	return grant, refusal
+}
+
+// handshake tries both eras, since a server may speak either.
+func handshake(ctx context.Context, server client.Server, grant client.GrantKey) Check {
+	ctx, cancel := context.WithTimeout(ctx, 2*patience)
+	defer cancel()
+	gateway := connect.New(connect.Options{URL: grant.URL, Key: grant.Key})
+	defer gateway.Close(ctx)
+	self := fmt.Sprintf(`{"name":"tollgate-doctor","version":%q}`, build.Version())
+	modern, modernErr := greet(ctx, gateway, `"server/discover","params":{"_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28",`+
+		`"io.modelcontextprotocol/clientCapabilities":{},"io.modelcontextprotocol/clientInfo":`+self+`}}`)
+	legacy, err := greet(ctx, gateway, `"initialize","params":{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":`+self+`}`)
+	if err == nil {
+		_, err = gateway.Send(ctx, `{"jsonrpc":"2.0","method":"notifications/initialized"}`)
+	} else if modernErr == nil {
+		err = nil
+	}
+	if err != nil {
+		return failed(fixUpstream(server, err), "%s", plain.Cut(err.Error(), 400))
+	}
+	versions := slices.Concat(modern, legacy)
+	slices.Sort(versions)
+	return passed("it answers the handshake, in protocol %s", plain.Cut(strings.Join(slices.Compact(versions), ", "), 200))
+}
+
+func (e rpcError) Error() string { return e.Message }
+
+// greet returns the protocol versions in the answer to a handshake.
+func greet(ctx context.Context, gateway *connect.Gateway, methodAndParams string) ([]string, error) {
+	answer, err := gateway.Send(ctx, `{"jsonrpc":"2.0","id":1,"method":`+methodAndParams+`}`)
+	if err != nil {
+		return nil, err
+	}
+	var m struct {
+		Result struct {
+			ProtocolVersion   string
+			SupportedVersions []string
+		}
+	}
+	_ = json.Unmarshal(answer, &m)
+	switch {
+	case m.Result.ProtocolVersion != "":
+		return []string{m.Result.ProtocolVersion}, nil
+	case len(m.Result.SupportedVersions) > 0:
+		return m.Result.SupportedVersions, nil
+	}
+	return nil, cmp.Or(errorOf(answer), rpcError{Message: "its answer names no protocol version"})
+}
+
+func fixUpstream(server client.Server, err error) string {
+	refusal, answered := errors.AsType[rpcError](err)
+	switch {
+	case !answered:
+		return "Agents are told to use " + server.Endpoint + ". If that is wrong, set TOLLGATE_PUBLIC_URL on the deployment."
+	case refusal.Code == mcp.CodeUnauthenticated:
+		return fixRoute
+	case refusal.Code == mcp.CodeUnavailable:
+		return fixStore
+	case server.Command:
+		return "The log of `tollgate serve` has the end of the command's output. The command gets only the variables given in \"env\" or --env."
+	}
+	return "Check that its URL is its Streamable HTTP endpoint, often /mcp, and check its credentials. Change them with `tollgate server update " + server.Name + "`."
+}
