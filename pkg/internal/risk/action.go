@@ -37,6 +37,9 @@ func (a action) meaning() string {
 // them, the object included.
 func (c *Classifier) act(word string, object, setting []string) (action, bool) {
 	v, known := c.verbs[word]
+	if word == "check" && len(object) > 0 && object[0] == "out" {
+		return c.act("checkout", object[1:], setting)
+	}
 	for _, p := range c.phrases {
 		if noun := p.objects.first(setting); noun != "" && p.verbs[word] {
 			return action{verb: verb{category: p.category}, word: word + " " + noun}, true

@@ -73,6 +73,9 @@ func (c *Classifier) isFiller(word string) bool {
 
 func (c *Classifier) toolIsSubject(words []string, i int, a action) bool {
 	before := words[:i]
+	if a.mood == vague {
+		return false // "Handles any encoding"
+	}
 	if slices.Contains(before, "you") || slices.Contains(before, "use") || slices.Contains(before, "user") {
 		return false
 	}

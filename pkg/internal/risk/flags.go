@@ -46,15 +46,11 @@ func (c *Classifier) TextFlags(text string) []Flag {
 	return flags
 }
 
-// hiddenAt returns the offset of the first invisible character, or -1. One
-// joiner or selector after a symbol or a letter outside ASCII is ordinary
-// writing, as in emoji and Persian.
+// hiddenAt returns the offset of the first character that hides, or -1.
 func hiddenAt(text string) int {
 	var last rune
 	for i, r := range text {
-		shapes := r == 0x200c || r == 0x200d || r == 0xfe0e || r == 0xfe0f
-		ordinary := shapes && (last > unicode.MaxASCII && !invisible(last) || last == 0xfe0f && r == 0x200d || r == 0xfe0f && unicode.IsDigit(last))
-		if invisible(r) && !ordinary {
+		if hides(last, r) {
 			return i
 		}
 		last = r

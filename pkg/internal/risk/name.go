@@ -27,6 +27,9 @@ func (c *Classifier) nameActions(name string, summary []string) []action {
 func (c *Classifier) clauseActions(words, summary []string) []action {
 	var actions []action
 	for i, word := range words {
+		if word == "check" && i+1 < len(words) && words[i+1] == "in" {
+			word = "checkin"
+		}
 		a, ok := c.act(word, c.nameObject(words, i), c.nameSetting(words, i, summary))
 		if !ok {
 			continue

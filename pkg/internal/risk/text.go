@@ -49,11 +49,15 @@ func proseWords(sentence string) []string {
 // wrap matches a line end in the middle of a sentence.
 var wrap = regexp.MustCompile(`([\pL,])[ \t]*\r?\n[ \t]*(\p{Ll}+[ ,.])`)
 
+// tag matches a label before a description, such as "[beta]".
+var tag = regexp.MustCompile(`^\s*\[\pL+\]\s+(\pL)`)
+
 // sentences splits text at line ends, and at closing marks before a space.
 func sentences(text string) []string {
 	breaks := strings.NewReplacer("e.g. ", "like ", "i.e. ", "like ", ". ", "\n", "! ", "\n", "; ", "\n", "\r", "\n")
 	var found []string
-	for line := range strings.SplitSeq(breaks.Replace(wrap.ReplaceAllString(visible(text), "$1 $2")), "\n") {
+	text = wrap.ReplaceAllString(tag.ReplaceAllString(visible(text), "$1"), "$1 $2")
+	for line := range strings.SplitSeq(breaks.Replace(text), "\n") {
 		if strings.ContainsFunc(line, unicode.IsLetter) {
 			found = append(found, strings.TrimSpace(line))
 		}
@@ -91,6 +95,16 @@ func invisible(r rune) bool {
 	return plain.Hidden(r) || r > unicode.MaxASCII && unicode.In(r, unicode.Co, unicode.Variation_Selector)
 }
 
+// hides reports an invisible character that is not ordinary writing, as one
+// joiner or selector is after an emoji or a Persian letter.
+func hides(last, r rune) bool {
+	const nonJoiner, joiner, asText, asEmoji = 0x200c, 0x200d, 0xfe0e, 0xfe0f
+	shapes := r == nonJoiner || r == joiner || r == asText || r == asEmoji
+	ordinary := shapes && last > unicode.MaxASCII && !invisible(last) ||
+		last == asEmoji && r == joiner || r == asEmoji && unicode.IsDigit(last)
+	return invisible(r) && !ordinary
+}
+
 // visible returns text as a person would read it, so that neither a
 // zero-width space nor a full-width letter disguises a word.
 func visible(text string) string {
@@ -106,17 +120,18 @@ func visible(text string) string {
 // with control codes and invisible characters spelled out.
 func Printable(text string, limit int) string {
 	var out strings.Builder
-	count := 0
+	count, last := 0, rune(0)
 	for _, r := range strings.Join(strings.Fields(text), " ") {
 		if count >= limit {
 			return out.String() + "…"
 		}
 		piece := string(r)
-		if count++; invisible(r) {
+		if count++; hides(last, r) {
 			piece = fmt.Sprintf(`\u{%x}`, r)
 			count += len(piece) - 1
 		}
 		out.WriteString(piece)
+		last = r
 	}
 	return out.String()
 }
