@@ -57,9 +57,3 @@ func (c *call) saveHolds() error {
 	}
 	return err
 }
-
-func (c *call) noteDrift() {
-	if err := c.saveHolds(); err != nil {
-		c.log("holding changed tools", err)
-	}
-}
