@@ -15,7 +15,6 @@ import (
 	"regexp"
 	"strings"
 	"sync"
-	"sync/atomic"
 )
 
 // awsProxy stands between the functions and the emulators. It plays IAM, and is
@@ -24,7 +23,6 @@ type awsProxy struct {
 	backends  map[string]*url.URL
 	transport *http.Transport
 	log       io.Writer
-	ticks     atomic.Int64
 
 	mu         sync.Mutex
 	callers    map[string]*Instance
@@ -53,7 +51,6 @@ func (a *awsProxy) admit(i *Instance, cmd *exec.Cmd) error {
 var credentialScope = regexp.MustCompile(`Credential=([^/]+)/\d+/[^/]+/([^/]+)/aws4_request`)
 
 func (a *awsProxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	began := a.ticks.Add(1)
 	body, err := io.ReadAll(r.Body)
 	if err != nil {
 		return // The caller has gone.
@@ -61,7 +58,7 @@ func (a *awsProxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	scope := append(credentialScope.FindStringSubmatch(r.Header.Get("Authorization")), "", "", "")
 	service := scope[2]
 	a.mu.Lock()
-	call, decide := Call{Instance: a.callers[scope[1]], Body: body, Began: began}, a.decide
+	call, decide := Call{Instance: a.callers[scope[1]], Body: body}, a.decide
 	a.mu.Unlock()
 	if err := authorize(&call, service, r); err != nil {
 		a.violate(err)
@@ -118,7 +115,6 @@ func (a *awsProxy) violate(err error) {
 func (a *awsProxy) record(call Call) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	call.Ended = a.ticks.Add(1)
 	for _, r := range a.recordings {
 		r.add(call)
 	}

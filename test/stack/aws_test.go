@@ -117,7 +117,7 @@ func TestFaults(t *testing.T) {
 		expect(t, gateway.put(partition), c.status, c.text)
 		stored, err := gateway.Stored(t.Context())
 		if _, applied := stored["table/"+partition+"/k"]; applied != c.applied || err != nil {
-			t.Errorf("fault %d: applied is %v, %v", c.fault, applied, err)
+			t.Errorf("%v: applied is %v, %v", c.fault, applied, err)
 		}
 	}
 	gateway.Intercept(func(stack.Call) stack.Fault { return stack.Unprocessed })
@@ -146,12 +146,10 @@ func TestRecording(t *testing.T) {
 	sized(1025 - others)
 
 	var got []string
-	var ended int64
 	for _, call := range recording.Calls() {
-		got = append(got, fmt.Sprintf("%s %s %v %d %v", call.Function, call.Action, call.Partitions, call.WriteUnits(), call.Began > ended))
-		ended = call.Ended
+		got = append(got, fmt.Sprintf("%s %s %v %d", call.Function, call.Action, call.Partitions, call.WriteUnits()))
 	}
-	want := "gateway dynamodb:BatchGetItem [t#config t#state] 0 true; gateway dynamodb:PutItem [t#state] 1 true; gateway dynamodb:PutItem [t#state] 2 true"
+	want := "gateway dynamodb:BatchGetItem [t#config t#state] 0; gateway dynamodb:PutItem [t#state] 1; gateway dynamodb:PutItem [t#state] 2"
 	if strings.Join(got, "; ") != want {
 		t.Errorf("got %q", got)
 	}

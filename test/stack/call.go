@@ -29,9 +29,6 @@ type Call struct {
 
 	// The rest is set once the call has been answered.
 
-	// Began and Ended order the calls of a stack: a call waited for another if it
-	// began after the other ended.
-	Began, Ended int64
 	// Fault is what was done to the call.
 	Fault Fault
 	// Reply is the body of a DynamoDB reply.

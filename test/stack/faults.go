@@ -30,6 +30,10 @@ const (
 	CrashAfter
 )
 
+func (f Fault) String() string {
+	return [...]string{"Pass", "Fail", "Throttle", "Hang", "DropReply", "FailAfter", "Unprocessed", "Crash", "CrashAfter"}[f]
+}
+
 // Intercept has decide choose the fate of every later call that IAM allows,
 // until it is called again; nil ends that. Calls arrive concurrently, and decide
 // may block to hold one back.

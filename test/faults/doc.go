@@ -1,0 +1,8 @@
+// Package faults holds the gateway to its guarantees while stores, processes,
+// disks, clocks and upstreams fail.
+//
+// A seed chooses the calls and the faults; the scheduler still chooses how they
+// interleave. `make test` has a quick run. For a long one:
+//
+//	go test ./test/faults -timeout 1h -long -seed 7
+package faults
