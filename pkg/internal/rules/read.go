@@ -7,6 +7,8 @@ import (
 	"strings"
 	"unicode"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/tollgate-mcp/tollgate/pkg/internal/rules/tree"
 )
 
@@ -147,7 +149,7 @@ func (r *reader) tools(n *tree.Node) {
 		return
 	}
 	for i := range n.Members {
-		n.Members[i].Key = strings.TrimSpace(n.Members[i].Key)
+		n.Members[i].Key = norm.NFC.String(strings.TrimSpace(n.Members[i].Key))
 	}
 	slices.SortStableFunc(n.Members, func(a, b tree.Member) int { return strings.Compare(a.Key, b.Key) })
 	for i, m := range n.Members {
@@ -178,7 +180,8 @@ func (r *reader) names(names *Names, n *tree.Node, what string) {
 }
 
 func (r *reader) pattern(n *tree.Node, what string) Pattern {
-	text := r.Name(n, what)
+	r.Name(n, what)
+	text := composed(n)
 	switch {
 	case strings.ContainsFunc(text, func(c rune) bool { return unicode.IsControl(c) || unicode.Is(unicode.Cf, c) }):
 		r.Errorf(n.Pos, "%s holds an invisible character", tree.Quote(text))

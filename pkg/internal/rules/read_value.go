@@ -36,7 +36,7 @@ func (r *reader) path(n *tree.Node) Path {
 	if !r.Is(n, tree.String, "a path") {
 		return Path{}
 	}
-	p, err := ParsePath(n.Text)
+	p, err := ParsePath(composed(n))
 	if err != nil {
 		r.Errorf(n.Pos, "%s is not a path: %v", tree.Quote(n.Text), err)
 		return Path{}

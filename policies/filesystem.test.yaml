@@ -1,0 +1,31 @@
+cases:
+  - { name: a file of the project, tool: read_text_file, args: { path: /project/src/main.go }, expect: allow }
+  - { name: a tool with no path, tool: list_allowed_directories, expect: allow }
+  - { name: a file elsewhere, tool: read_text_file, args: { path: /etc/passwd }, expect: deny, message: under /project }
+  - { name: climbing out, tool: read_text_file, args: { path: /project/../etc/passwd }, expect: deny }
+  - { name: climbing out with backslashes, tool: read_text_file, args: { path: '/project/a\..\..\etc' }, expect: deny }
+  - { name: a folder with the same prefix, tool: list_directory, args: { path: /project-secrets }, expect: deny }
+  - { name: a relative path, tool: read_text_file, args: { path: ~/.ssh/id_ed25519 }, expect: deny, message: absolute }
+  - { name: .env, tool: read_text_file, args: { path: /project/.env }, expect: deny, message: secrets }
+  - { name: .env with a slash, tool: read_text_file, args: { path: /project/.env/ }, expect: deny }
+  - { name: .env with a dot, tool: read_text_file, args: { path: /project/.env/. }, expect: deny }
+  - { name: .env with a space, tool: read_text_file, args: { path: "/project/.env " }, expect: deny }
+  - { name: .env in capitals, tool: read_file, args: { path: /project/api/.ENV.local }, expect: deny }
+  - { name: several files, tool: read_multiple_files, args: { paths: [/project/a, /project/b] }, expect: allow }
+  - { name: one of several is outside, tool: read_multiple_files, args: { paths: [/project/a, /etc/passwd] }, expect: deny }
+  - { name: a spare path beside paths, tool: read_multiple_files, args: { path: /project/a, paths: [/etc/passwd] }, expect: deny }
+  - { name: .env among several, tool: read_multiple_files, args: { path: /project/a, paths: [/project/.env] }, expect: deny }
+  - { name: a string for paths, tool: read_multiple_files, args: { paths: /etc/passwd }, expect: deny }
+  - { name: a move inside, tool: move_file, args: { source: /project/a, destination: /project/b }, expect: allow }
+  - { name: a move out, tool: move_file, args: { source: /project/a, destination: /tmp/a }, expect: deny }
+  - { name: a move in, tool: move_file, args: { source: /etc/passwd, destination: /project/a }, expect: deny }
+  - { name: renaming .env to read it, tool: move_file, args: { source: /project/.env, destination: /project/a }, expect: deny }
+  - { name: replacing .env, tool: move_file, args: { source: /project/a, destination: /project/.env }, expect: deny }
+  - { name: reading .git, tool: read_text_file, args: { path: /project/.git/HEAD }, expect: allow }
+  - { name: a git hook, tool: write_file, args: { path: /project/.git/hooks/pre-commit, content: x }, expect: deny }
+  - { name: moving .git aside, tool: move_file, args: { source: /project/.git, destination: /project/g }, expect: deny }
+  - name: writes stop at 30 a minute, and reads go on
+    steps:
+      - { tool: write_file, args: { path: /project/a, content: x }, times: 30, expect: allow }
+      - { tool: edit_file, args: { path: /project/a, edits: [] }, expect: limited }
+      - { tool: read_text_file, args: { path: /project/a }, expect: allow }
