@@ -1,3 +1,69 @@
 package api
 
-func (r *router) policyRoutes() {}
+import (
+	"context"
+
+	"github.com/tollgate-mcp/tollgate/pkg/client"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/control"
+)
+
+// PolicyPath names a policy in a route.
+type PolicyPath struct {
+	ServerPath
+	Policy string `path:"policy"`
+}
+
+func (r *router) policyRoutes() {
+	type push struct {
+		PolicyPath
+		Body client.PolicyPush
+	}
+	type rollback struct {
+		PolicyPath
+		Body client.PolicyRollback
+	}
+	type removal struct {
+		PolicyPath
+		Force bool `query:"force" doc:"Deletes it though grants use it; they are then refused every call"`
+	}
+	route(r, "PUT /v1/servers/{server}/policies/{policy}", "push-policy", "Create a policy, or make a new version live",
+		func(ctx context.Context, who control.Caller, in *push) (client.PushedPolicy, error) {
+			return r.svc.PushPolicy(ctx, who, in.Server, in.Policy, in.Body)
+		})
+	route(r, "POST /v1/servers/{server}/policies/{policy}/rollback", "rollback-policy", "Make a copy of an earlier version live",
+		func(ctx context.Context, who control.Caller, in *rollback) (client.PushedPolicy, error) {
+			return r.svc.RollbackPolicy(ctx, who, in.Server, in.Policy, in.Body)
+		})
+	route(r, "DELETE /v1/servers/{server}/policies/{policy}", "delete-policy", "Delete a policy with its history",
+		func(ctx context.Context, who control.Caller, in *removal) (client.Removal, error) {
+			return r.svc.DeletePolicy(ctx, who, in.Server, in.Policy, in.Force)
+		})
+	r.policyReadRoutes()
+}
+
+func (r *router) policyReadRoutes() {
+	type listing struct {
+		ServerPath
+		control.Paging
+	}
+	type version struct {
+		PolicyPath
+		Version int `query:"version" minimum:"0" doc:"By default, the live one"`
+	}
+	type history struct {
+		PolicyPath
+		control.Paging
+	}
+	route(r, "GET /v1/servers/{server}/policies", "list-policies", "List a server's policies",
+		func(ctx context.Context, who control.Caller, in *listing) (client.Page[client.Policy], error) {
+			return r.svc.Policies(ctx, who, in.Server, in.Paging)
+		})
+	route(r, "GET /v1/servers/{server}/policies/{policy}", "get-policy", "Show a version of a policy",
+		func(ctx context.Context, who control.Caller, in *version) (client.PolicyDetail, error) {
+			return r.svc.Policy(ctx, who, in.Server, in.Policy, in.Version)
+		})
+	route(r, "GET /v1/servers/{server}/policies/{policy}/versions", "list-policy-versions", "List a policy's versions, the newest first",
+		func(ctx context.Context, who control.Caller, in *history) (client.Page[client.Policy], error) {
+			return r.svc.PolicyHistory(ctx, who, in.Server, in.Policy, in.Paging)
+		})
+}

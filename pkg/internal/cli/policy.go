@@ -1,5 +1,92 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
 
-func (a *app) addPolicyCommands(*cobra.Command) {}
+	"github.com/spf13/cobra"
+
+	"github.com/tollgate-mcp/tollgate/pkg/client"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/control"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/plain"
+	"github.com/tollgate-mcp/tollgate/pkg/policy/source"
+)
+
+func (a *app) addPolicyCommands(root *cobra.Command) {
+	root.AddCommand(group("policy", "Write, try and publish policies", groupGuard,
+		a.policyPushCommand(),
+	))
+}
+
+// parsePolicyFile reads a file or, for "-", standard input.
+func (a *app) parsePolicyFile(path string) (*source.File, error) {
+	if path != "-" {
+		return source.ReadFile(path)
+	}
+	const beyondAnyPolicy = 4 << 20
+	text, err := io.ReadAll(io.LimitReader(a.Stdin, beyondAnyPolicy))
+	if err != nil {
+		return nil, fmt.Errorf("reading the policy: %w", err)
+	}
+	return source.Parse(text, source.Options{Name: "stdin"})
+}
+
+// validPolicyFile is parsePolicyFile that prints every mistake.
+func (a *app) validPolicyFile(path string) (*source.File, error) {
+	file, err := a.parsePolicyFile(path)
+	return file, a.reportMistakes(err)
+}
+
+func (a *app) reportMistakes(err error) error {
+	mistakes, invalid := errors.AsType[source.Diagnostics](err)
+	if !invalid {
+		return err
+	}
+	a.printDiagnostics("error", mistakes)
+	return errReported
+}
+
+func (a *app) printDiagnostics(severity string, all []source.Diagnostic) {
+	for _, d := range all {
+		a.advise("%s:%d:%d: %s: %s", plain.Line(d.File), d.Line, d.Column, severity, d.Message)
+	}
+}
+
+func (a *app) policyPushCommand() *cobra.Command {
+	var base int
+	var cmd *cobra.Command
+	cmd = a.remote("push SERVER NAME FILE", "Make a file the live version of a policy", func(ctx context.Context, c *client.Client, args []string) error {
+		file, err := a.validPolicyFile(args[2])
+		if err != nil {
+			return err
+		}
+		a.printDiagnostics("warning", file.Warnings)
+		in := client.PolicyPush{PolicySource: control.SourceOf(file)}
+		if cmd.Flags().Changed("base") {
+			in.Base = &base
+		}
+		pushed, err := c.PushPolicy(ctx, args[0], args[1], in)
+		if err != nil {
+			return err
+		}
+		if file.Policy.Shadow() {
+			a.advise("The policy is in shadow mode: it records its decisions, and every call is relayed.")
+		}
+		return a.showPushed(pushed)
+	})
+	cmd.Flags().IntVar(&base, "base", 0, "refuse unless this `version` is the live one; 0 for a new policy")
+	return cmd
+}
+
+func (a *app) showPushed(p client.PushedPolicy) error {
+	switch {
+	case !p.Changed:
+		return result(a, p, "Policy %s is unchanged, at version %d.", p.Name, p.Version)
+	case p.Replaced == nil:
+		return result(a, p, "Policy %s is live, at version 1. Give it to an agent:\n  tollgate grant create %s LABEL --policy %s", p.Name, p.Server, p.Name)
+	default:
+		return result(a, p, "Policy %s is live at version %d. It replaces version %d, by %s at %s.", p.Name, p.Version, p.Replaced.Version, plain.Line(p.Replaced.By), when(p.Replaced.At, ""))
+	}
+}

@@ -1,0 +1,97 @@
+package client
+
+import (
+	"context"
+	"encoding/json"
+	"iter"
+	"net/http"
+	"net/url"
+	"strconv"
+	"time"
+)
+
+// Policy is one version of a server's named policy.
+type Policy struct {
+	ID      string    `json:"id" doc:"The same in all versions"`
+	Server  string    `json:"server"`
+	Name    string    `json:"name"`
+	Version int       `json:"version"`
+	Hash    string    `json:"hash" doc:"The SHA-256 of the canonical JSON"`
+	By      string    `json:"by"`
+	At      time.Time `json:"at"`
+	// Restores is the version that a rollback copied.
+	Restores int `json:"restores,omitempty" doc:"The version that a rollback copied"`
+}
+
+// PolicyDetail is a version with its content.
+type PolicyDetail struct {
+	Policy
+	Text     string          `json:"text" doc:"The file as its author wrote it"`
+	Document json.RawMessage `json:"document" doc:"The canonical JSON, with includes folded in"`
+}
+
+// PolicySource is a policy as people write it.
+type PolicySource struct {
+	Text     string            `json:"text" doc:"JSON or YAML"`
+	Includes map[string]string `json:"includes,omitempty" doc:"Each included file, by its path from the policy's folder"`
+}
+
+// PolicyPush makes a source the live version.
+type PolicyPush struct {
+	PolicySource
+	Base *int `json:"base,omitempty" minimum:"0" doc:"The version that was edited, or 0 for a new policy. If another is live, the answer is 409"`
+}
+
+// PolicyRollback makes a copy of an earlier version the live one.
+type PolicyRollback struct {
+	Version int  `json:"version,omitempty" minimum:"0" doc:"By default, the one before the live version"`
+	Base    *int `json:"base,omitempty" minimum:"1" doc:"The version believed to be live. If another is, the answer is 409"`
+}
+
+// PushedPolicy is the live version after a push or a rollback.
+type PushedPolicy struct {
+	Policy
+	Changed  bool            `json:"changed" doc:"False if the live version had this content already"`
+	Replaced *Policy         `json:"replaced,omitempty"`
+	Warnings []PolicyWarning `json:"warnings" nullable:"false"`
+}
+
+// PolicyWarning is something valid that is unlikely to be meant.
+type PolicyWarning struct {
+	File    string `json:"file,omitempty" doc:"The included file, if it is not about the policy's own text"`
+	Line    int    `json:"line"`
+	Column  int    `json:"column"`
+	Message string `json:"message"`
+}
+
+// PushPolicy creates a policy or adds a version. An invalid one changes nothing,
+// and the Problem's Errors hold every mistake.
+func (c *Client) PushPolicy(ctx context.Context, server, name string, in PolicyPush) (PushedPolicy, error) {
+	return send[PushedPolicy](ctx, c, http.MethodPut, path("servers", server, "policies", name), in)
+}
+
+// Policies lists a server's live policies, by name.
+func (c *Client) Policies(ctx context.Context, server string) iter.Seq2[Policy, error] {
+	return list[Policy](ctx, c, path("servers", server, "policies"), nil)
+}
+
+// Policy returns a version of a policy; 0 is the live one.
+func (c *Client) Policy(ctx context.Context, server, name string, version int) (PolicyDetail, error) {
+	return call[PolicyDetail](ctx, c, http.MethodGet, withQuery(path("servers", server, "policies", name), url.Values{"version": {strconv.Itoa(version)}}))
+}
+
+// PolicyHistory lists a policy's versions, the newest first.
+func (c *Client) PolicyHistory(ctx context.Context, server, name string) iter.Seq2[Policy, error] {
+	return list[Policy](ctx, c, path("servers", server, "policies", name, "versions"), nil)
+}
+
+// RollbackPolicy adds a version with the content of an earlier one.
+func (c *Client) RollbackPolicy(ctx context.Context, server, name string, in PolicyRollback) (PushedPolicy, error) {
+	return send[PushedPolicy](ctx, c, http.MethodPost, path("servers", server, "policies", name, "rollback"), in)
+}
+
+// DeletePolicy removes a policy and its history. If grants use it, that takes
+// force, and they are then refused every call.
+func (c *Client) DeletePolicy(ctx context.Context, server, name string, force bool) error {
+	return remove(ctx, c, withQuery(path("servers", server, "policies", name), url.Values{"force": flag(force)}))
+}

@@ -1,0 +1,117 @@
+package control
+
+import (
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tollgate-mcp/tollgate/pkg/client"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/account"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/problem"
+)
+
+func policyView(server string, p account.Policy) client.Policy {
+	return client.Policy{ID: p.ID, Server: server, Name: p.Name, Version: p.Version, Hash: p.Hash, By: p.By, At: p.At, Restores: p.Restores}
+}
+
+func (s *Service) livePolicy(ctx context.Context, who Caller, serverName, name string) (live account.Policy, history account.PolicyHistory, err error) {
+	server, err := s.dir.Server(ctx, who.tenant.ID, serverName)
+	if err == nil {
+		live, err = namedPolicy(server, name)
+	}
+	return live, s.dir.PolicyHistory(who.tenant.ID, server.ID, live), err
+}
+
+func namedPolicy(server account.Server, name string) (account.Policy, error) {
+	if err := account.CheckName("policy", name); err != nil {
+		return account.Policy{}, err
+	}
+	if live := server.Policies.ByName(name); live != nil {
+		return *live, nil
+	}
+	return account.Policy{}, problem.NotFound.Errorf("server %q has no policy %q; `tollgate policy list %s` shows them", server.Name, name, server.Name)
+}
+
+// Policies lists a server's live policies, by name.
+func (s *Service) Policies(ctx context.Context, who Caller, serverName string, paging Paging) (client.Page[client.Policy], error) {
+	return read(ctx, s, who, account.Viewer, func() (client.Page[client.Policy], error) {
+		server, err := s.dir.Server(ctx, who.tenant.ID, serverName)
+		all := pageOf(server.Policies, "", func(p account.Policy) client.Policy { return policyView(server.Name, p) }).Items
+		slices.SortFunc(all, func(a, b client.Policy) int { return strings.Compare(a.Name, b.Name) })
+		return pageWithin(all, paging, func(p client.Policy) string { return p.Name }), err
+	})
+}
+
+// Policy returns a version of a policy with its content; 0 is the live one.
+func (s *Service) Policy(ctx context.Context, who Caller, server, name string, version int) (client.PolicyDetail, error) {
+	return read(ctx, s, who, account.Viewer, func() (none client.PolicyDetail, err error) {
+		_, history, err := s.livePolicy(ctx, who, server, name)
+		if err != nil {
+			return none, err
+		}
+		p, err := history.Version(ctx, version)
+		if err != nil {
+			return none, err
+		}
+		text, err := s.core.Policies.Read(ctx, who.tenant.ID, p.Source)
+		if err != nil {
+			return none, err
+		}
+		document, err := s.core.Policies.Read(ctx, who.tenant.ID, p.Hash)
+		return client.PolicyDetail{Policy: policyView(server, p), Text: string(text), Document: document}, err
+	})
+}
+
+// PolicyHistory lists a policy's versions, the newest first.
+func (s *Service) PolicyHistory(ctx context.Context, who Caller, server, name string, paging Paging) (client.Page[client.Policy], error) {
+	return read(ctx, s, who, account.Viewer, func() (none client.Page[client.Policy], err error) {
+		live, history, err := s.livePolicy(ctx, who, server, name)
+		if err != nil {
+			return none, err
+		}
+		versions, before := []account.Policy{live}, live.Version
+		if paging.Cursor != "" {
+			if before, err = strconv.Atoi(paging.Cursor); err != nil || before < 1 {
+				return none, problem.Field("cursor", "the cursor must be the next of the page before")
+			}
+			versions = nil
+		}
+		older, err := history.Before(ctx, before, paging.size())
+		versions, next := append(versions, older...), ""
+		if len(versions) >= paging.size() {
+			versions = versions[:paging.size()]
+			next = strconv.Itoa(versions[len(versions)-1].Version)
+		}
+		return pageOf(versions, next, func(p account.Policy) client.Policy { return policyView(server, p) }), err
+	})
+}
+
+// DeletePolicy removes a policy. A grant that still names it has no policy, and
+// does not inherit one pushed later under the same name.
+func (s *Service) DeletePolicy(ctx context.Context, who Caller, serverName, name string, force bool) (client.Removal, error) {
+	return do(ctx, s, who, op{account.PolicyManager, "policy.delete", serverName + "/" + name}, func(*note) (client.Removal, error) {
+		var live account.Policy
+		server, err := s.dir.UpdateServer(ctx, who.tenant.ID, serverName, func(server *account.Server) (err error) {
+			if live, err = namedPolicy(*server, name); err == nil && !force {
+				err = s.checkPolicyUnused(ctx, who, *server, live)
+			}
+			if err == nil {
+				server.Policies = slices.DeleteFunc(server.Policies, func(p account.Policy) bool { return p.ID == live.ID })
+			}
+			return err
+		})
+		if err != nil {
+			return client.Removal{}, err
+		}
+		return client.Removal{Done: true}, s.dir.PolicyHistory(who.tenant.ID, server.ID, live).Erase(ctx, func() bool { return hasTime(ctx) })
+	})
+}
+
+func (s *Service) checkPolicyUnused(ctx context.Context, who Caller, server account.Server, p account.Policy) error {
+	users, err := s.grantsUsing(ctx, who, server, func(g account.Grant) bool { return g.Policy == p.ID })
+	if err != nil || users == "" {
+		return err
+	}
+	return problem.Conflict.Errorf("policy %q is used by the grants %s; give them another with `tollgate grant attach`, or add --force to have their every call refused", p.Name, users)
+}

@@ -1,0 +1,159 @@
+package control
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/tollgate-mcp/tollgate/pkg/client"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/account"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/problem"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/secret"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/store"
+	"github.com/tollgate-mcp/tollgate/pkg/policy/source"
+)
+
+// SourceOf returns a file that has been read, as the use cases take it.
+func SourceOf(file *source.File) client.PolicySource {
+	in := client.PolicySource{Text: string(file.Text), Includes: map[string]string{}}
+	for path, text := range file.Includes {
+		in.Includes[path] = string(text)
+	}
+	return in
+}
+
+// ParsePolicy reads a source, and never a file of this machine. Its problem has
+// a detail for each mistake, whose field is "text" or an included file's path.
+func ParsePolicy(in client.PolicySource) (*source.File, error) {
+	file, err := source.Parse([]byte(in.Text), source.Options{Include: func(path string) ([]byte, error) {
+		if text, given := in.Includes[path]; given {
+			return []byte(text), nil
+		}
+		return nil, errors.New("it was not sent with the policy; push from a file with `tollgate policy push`")
+	}})
+	mistakes, invalid := errors.AsType[source.Diagnostics](err)
+	if !invalid {
+		return file, err
+	}
+	refusal := &problem.Error{Kind: problem.Invalid, Message: "the policy is invalid: " + mistakes[0].String()}
+	if len(mistakes) > 1 {
+		refusal.Message += fmt.Sprintf(" (and %d more)", len(mistakes)-1)
+	}
+	for _, m := range mistakes[:min(len(mistakes), maxDiagnostics)] {
+		detail := problem.Detail{Field: m.File, Message: m.Message, Line: m.Line, Column: m.Column}
+		if m.File == "" {
+			detail.Field = "text"
+		}
+		refusal.Details = append(refusal.Details, detail)
+	}
+	return nil, refusal
+}
+
+// maxDiagnostics keeps the answer about a hopeless file within a reply.
+const maxDiagnostics = 1000
+
+func policyWarnings(diagnostics []source.Diagnostic) []client.PolicyWarning {
+	warnings := make([]client.PolicyWarning, min(len(diagnostics), maxDiagnostics))
+	for i := range warnings {
+		warnings[i] = client.PolicyWarning(diagnostics[i])
+	}
+	return warnings
+}
+
+// PushPolicy makes a source the live version of a policy, which it creates if
+// need be. Pushing what is live already adds no version.
+func (s *Service) PushPolicy(ctx context.Context, who Caller, server, name string, in client.PolicyPush) (client.PushedPolicy, error) {
+	return do(ctx, s, who, op{account.PolicyManager, "policy.push", server + "/" + name}, func(n *note) (none client.PushedPolicy, err error) {
+		if err := account.CheckName("policy", name); err != nil {
+			return none, err
+		}
+		if _, err := s.dir.Server(ctx, who.tenant.ID, server); err != nil {
+			return none, err
+		}
+		file, err := ParsePolicy(in.PolicySource)
+		if err != nil {
+			return none, err
+		}
+		next := account.Policy{ID: secret.NewID(), Name: name}
+		if next.Hash, err = s.core.Policies.Put(ctx, who.tenant.ID, file.JSON); err != nil {
+			return none, err
+		}
+		if next.Source, err = s.core.Policies.Put(ctx, who.tenant.ID, file.Text); err != nil {
+			return none, err
+		}
+		pushed, err := s.makeLive(ctx, who, n, server, next, in.Base)
+		pushed.Warnings = policyWarnings(file.Warnings)
+		return pushed, err
+	})
+}
+
+// RollbackPolicy adds a version with an earlier one's content, so history only grows.
+func (s *Service) RollbackPolicy(ctx context.Context, who Caller, server, name string, in client.PolicyRollback) (client.PushedPolicy, error) {
+	return do(ctx, s, who, op{account.PolicyManager, "policy.rollback", server + "/" + name}, func(n *note) (none client.PushedPolicy, err error) {
+		live, history, err := s.livePolicy(ctx, who, server, name)
+		if err != nil {
+			return none, err
+		}
+		if in.Version == 0 {
+			if in.Version = live.Version - 1; in.Version == 0 {
+				return none, problem.Conflict.Errorf("policy %q has only one version, so there is none to go back to", name)
+			}
+		}
+		earlier, err := history.Version(ctx, in.Version)
+		if err != nil {
+			return none, err
+		}
+		if in.Base == nil {
+			in.Base = &live.Version
+		}
+		earlier.Restores = earlier.Version
+		return s.makeLive(ctx, who, n, server, earlier, in.Base)
+	})
+}
+
+// makeLive gives next's content the next version number, in one compare-and-swap of the server.
+func (s *Service) makeLive(ctx context.Context, who Caller, n *note, server string, next account.Policy, base *int) (client.PushedPolicy, error) {
+	var pushed client.PushedPolicy
+	next.By, next.At, next.Version = who.member.Name, s.now(), 1
+	_, err := s.dir.UpdateServer(ctx, who.tenant.ID, server, func(server *account.Server) error {
+		live := server.Policies.ByName(next.Name)
+		if live != nil && live.Hash == next.Hash && live.Source == next.Source {
+			pushed = client.PushedPolicy{Policy: policyView(server.Name, *live)}
+			return store.ErrUnchanged
+		}
+		if err := checkBase(server.Name, next.Name, live, base); err != nil {
+			return err
+		}
+		if live == nil {
+			pushed = client.PushedPolicy{Policy: policyView(server.Name, next), Changed: true}
+			if server.Policies = append(server.Policies, next); len(server.Policies) > account.MaxPolicies {
+				return problem.Conflict.Errorf("a server has at most %d policies; remove one with `tollgate policy delete`", account.MaxPolicies)
+			}
+			return nil
+		}
+		replaced := *live
+		*live = next
+		live.ID, live.Version = replaced.ID, replaced.Version+1
+		pushed = client.PushedPolicy{Policy: policyView(server.Name, *live), Changed: true, Replaced: new(policyView(server.Name, replaced))}
+		return s.dir.PolicyHistory(who.tenant.ID, server.ID, replaced).KeepLive(ctx)
+	})
+	if n.detail = fmt.Sprintf("version %d", pushed.Version); !pushed.Changed {
+		n.detail += ", unchanged"
+	}
+	pushed.Warnings = []client.PolicyWarning{}
+	return pushed, err
+}
+
+func checkBase(server, name string, live *account.Policy, base *int) error {
+	switch {
+	case base == nil, live == nil && *base == 0, live != nil && *base == live.Version:
+		return nil
+	case live == nil:
+		return problem.Conflict.Errorf("policy %q does not exist, or was deleted after its version %d; push it as a new one", name, *base)
+	case *base == 0:
+		return problem.Conflict.Errorf("policy %q exists already, at version %d by %s", name, live.Version, live.By)
+	default:
+		return problem.Conflict.Errorf("this edit is of version %d, but version %d, by %s, is live; see `tollgate policy diff %s %s %d`, merge, and base the edit on version %d",
+			*base, live.Version, live.By, server, name, *base, live.Version)
+	}
+}
