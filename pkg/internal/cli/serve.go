@@ -6,33 +6,114 @@ import (
 	"log/slog"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
 
+	"github.com/tollgate-mcp/tollgate/pkg/client"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/declared"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/embedded"
 )
 
 func (a *app) addLocalCommands(root *cobra.Command) {
-	root.AddCommand(a.serveCommand(), a.connectCommand(), a.doctorCommand())
+	root.AddCommand(a.demoCommand(), a.serveCommand(), a.connectCommand(), a.doctorCommand())
 	child(root, "grant").AddCommand(a.grantConfig())
 }
 
 func (a *app) serveCommand() *cobra.Command {
-	opts := embedded.Options{Getenv: a.Getenv}
-	cmd := a.command("serve", "Run a gateway on this machine", func(ctx context.Context, _ []string) (err error) {
+	var (
+		opts  embedded.Options
+		flags serveFlags
+	)
+	const use = "serve [flags] [--upstream URL | --config FILE | -- COMMAND…]"
+	cmd := a.command(use, "Run a gateway on this machine", func(ctx context.Context, args []string) error {
+		servers, err := a.servers(flags, args)
+		if err != nil {
+			return err
+		}
 		if opts.Data, err = a.dataDir(opts.Data); err != nil {
 			return err
 		}
 		opts.Log = slog.New(slog.NewJSONHandler(a.Stderr, nil))
-		server, err := embedded.Open(ctx, opts)
-		if err != nil {
-			return err
-		}
-		a.rememberServed(ctx, opts.Data)
-		if err = result(a, map[string]string{"url": server.URL}, "Tollgate is listening on %s, with its data in %s.", server.URL, opts.Data); err == nil {
-			err = server.Serve(ctx)
-		}
-		return errors.Join(err, server.Close())
+		return a.serve(ctx, opts, servers, func(_ context.Context, server *embedded.Server, grants []client.GrantKey) error {
+			return a.announce(server.URL, opts.Data, grants)
+		})
 	})
+	cmd.Long = "Run a gateway on this machine. Given servers to guard, it prints a URL and a key for\neach, which stay valid across restarts.\n\n" + secretHelp
+	cmd.Example = `  tollgate serve --upstream https://mcp.example.com/mcp --policy policy.json
+  tollgate serve --policy policy.json -- npx -y @modelcontextprotocol/server-filesystem ~/notes
+  tollgate serve --config .mcp.json`
 	cmd.Flags().StringVar(&opts.Data, "data", "", "the data folder (default TOLLGATE_DATA, or tollgate/data in your settings folder)")
 	cmd.Flags().StringVar(&opts.Listen, "listen", embedded.DefaultListen, "the address to listen on")
+	flags.addTo(cmd)
 	return under(groupRun, cmd)
+}
+
+// serve runs a gateway with its servers until ctx ends. It calls started once
+// they are in place, while it is answering.
+func (a *app) serve(ctx context.Context, opts embedded.Options, servers declared.Options,
+	started func(context.Context, *embedded.Server, []client.GrantKey) error,
+) (err error) {
+	servers.Log = opts.Log
+	keeper, err := declared.Read(servers)
+	if err != nil {
+		return err
+	}
+	defer keeper.Close()
+	opts.Getenv, opts.Commands = a.Getenv, keeper.Transport
+	server, err := embedded.Open(ctx, opts)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, server.Close()) }()
+	operator, err := server.Operator(ctx)
+	if err != nil {
+		return err
+	}
+	grants, err := keeper.Start(ctx, server.Control, operator)
+	if err != nil {
+		return err
+	}
+	a.rememberServed(ctx, opts.Data)
+	running, ctx := errgroup.WithContext(ctx)
+	running.Go(func() error { return server.Serve(ctx) })
+	running.Go(func() error {
+		if err := started(ctx, server, grants); err != nil && ctx.Err() == nil {
+			return err
+		}
+		keeper.Watch(ctx, func(grant client.GrantKey) {
+			_ = show(a, grant, func() error { return a.sayServed(grant) }) // Serving matters more than saying so.
+		})
+		return nil
+	})
+	return running.Wait()
+}
+
+func (a *app) announce(url, data string, grants []client.GrantKey) error {
+	announcement := struct {
+		URL    string            `json:"url"`
+		Grants []client.GrantKey `json:"grants,omitempty"`
+	}{url, grants}
+	return show(a, announcement, func() error {
+		errs := []error{a.say("Tollgate is listening on %s, with its data in %s.", url, data)}
+		for _, grant := range grants {
+			errs = append(errs, a.sayServed(grant))
+		}
+		if len(grants) > 0 {
+			errs = append(errs, a.say("\nFor a client's configuration: TOLLGATE_KEY=KEY tollgate grant config --client NAME"))
+		}
+		return errors.Join(errs...)
+	})
+}
+
+func (a *app) sayServed(grant client.GrantKey) error {
+	key, note := grant.Key, ""
+	if key == "" {
+		key = "(it was rotated; for another, run: tollgate grant rotate " + grant.ID + ")"
+	}
+	switch {
+	case grant.Status != "active":
+		note = "\n  Its grant, " + grant.ID + ", is " + grant.Status + "."
+	case grant.Policy == "":
+		note = "\n  It has no policy, so every call is refused. Name a file in its \"policy\", or with --policy."
+	}
+	return a.say("\n%s\n  URL  %s\n  Key  %s%s", grant.Server, grant.URL, key, note)
 }

@@ -1,0 +1,144 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tollgate-mcp/tollgate/pkg/client"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/clientconfig"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/connect"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/declared"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/demo"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/embedded"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/serveconfig"
+)
+
+func (a *app) demoCommand() *cobra.Command {
+	var listen string
+	cmd := a.command("demo", "See a looping agent stopped, then try the gateway yourself", func(ctx context.Context, _ []string) (err error) {
+		folder, err := os.MkdirTemp("", "tollgate-demo-")
+		if err != nil {
+			return fmt.Errorf("making the demo's folder: %w", err)
+		}
+		defer func() { err = errors.Join(err, os.RemoveAll(folder)) }()
+		if listen == "" {
+			listen = demoAddress(ctx)
+		}
+		return a.demo(ctx, folder, listen)
+	})
+	cmd.Flags().StringVar(&listen, "listen", "", "the address to listen on (default "+embedded.DefaultListen+", or a free port if that is taken)")
+	return under(groupRun, cmd)
+}
+
+func demoAddress(ctx context.Context) string {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", embedded.DefaultListen)
+	if err != nil || listener.Close() != nil {
+		return "127.0.0.1:0"
+	}
+	return embedded.DefaultListen
+}
+
+type demoReport struct {
+	URL    string       `json:"url"`
+	Key    string       `json:"key"`
+	Policy string       `json:"policy"`
+	Loop   demo.Outcome `json:"loop"`
+}
+
+func (a *app) demo(ctx context.Context, folder, listen string) (err error) {
+	policy := filepath.Join(folder, "policy.json")
+	if err := os.WriteFile(policy, []byte(demo.Policy), 0o600); err != nil {
+		return fmt.Errorf("writing the demo's policy: %w", err)
+	}
+	upstream, stop, err := demo.Upstream(ctx)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, stop()) }()
+	opts := embedded.Options{Data: filepath.Join(folder, "data"), Listen: listen, Log: slog.New(slog.NewTextHandler(a.Stderr, nil))}
+	servers := declared.Options{Policy: policy, Servers: []serveconfig.Server{{Name: "notes", URL: upstream}}}
+	return a.serve(ctx, opts, servers, func(ctx context.Context, server *embedded.Server, grants []client.GrantKey) error {
+		outcome, err := demoLoop(ctx, server)
+		if err != nil {
+			return err
+		}
+		report := demoReport{URL: grants[0].URL, Key: grants[0].Key, Policy: policy, Loop: outcome}
+		return show(a, report, func() error { return a.sayDemo(report) })
+	})
+}
+
+// demoLoop gives the looping agent a key of its own, so the user's is unspent.
+func demoLoop(ctx context.Context, server *embedded.Server) (demo.Outcome, error) {
+	operator, err := server.Operator(ctx)
+	if err != nil {
+		return demo.Outcome{}, err
+	}
+	grant, err := server.Control.CreateGrant(ctx, operator, client.NewGrant{Server: "notes", Label: "looping-agent", Policy: declared.PolicyName})
+	if err != nil {
+		return demo.Outcome{}, err
+	}
+	return demo.Loop(ctx, connect.Options{URL: server.URL + "/mcp/notes", Key: grant.Key}, server.Core.Now)
+}
+
+func (a *app) sayDemo(r demoReport) error {
+	var runs strings.Builder
+	for _, run := range r.Loop.Runs {
+		verdict := "allowed"
+		if !run.Allowed {
+			verdict = "stopped. The agent reads:\n      " + run.Text
+		}
+		fmt.Fprintf(&runs, "  calls %d to %d: %s\n", run.From, run.To, verdict)
+	}
+	return a.say(`An agent may call save_session 30 times a minute. This one is stuck in a loop:
+
+%s
+The server itself counted %d of the %d calls.
+
+The gateway goes on serving. This key is yours, with a limit of its own:
+
+  URL  %s
+  Key  %s
+
+Call it from another terminal:
+
+  %s
+
+See every call, check the gateway, or set up a client:
+
+  %s logs
+  %[7]s doctor
+  %[7]s grant create notes my-agent --policy %s
+
+Edit the policy, which applies when you save it: %s
+Ctrl-C ends the demo and deletes its data.`,
+		runs.String(), r.Loop.Reached, demo.Calls, r.URL, r.Key, demoCurl(r), selfCommand(), declared.PolicyName, r.Policy)
+}
+
+func demoCurl(r demoReport) string {
+	curl := "curl"
+	if onWindows {
+		curl = "curl.exe"
+	}
+	return clientconfig.Command(onWindows, curl, "-s", r.URL, "-H", "Authorization: Bearer "+r.Key, "-H", "Content-Type: application/json",
+		"-d", demo.Request("restore_session", `{"name":"loop"}`))
+}
+
+// selfCommand is how a shell can start this program from any folder.
+func selfCommand() string {
+	path, onPath := selfPath()
+	switch {
+	case onPath:
+		return "tollgate"
+	case onWindows:
+		return "& " + clientconfig.Command(true, path)
+	}
+	return clientconfig.Command(false, path)
+}

@@ -1,0 +1,111 @@
+package cli
+
+import (
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tollgate-mcp/tollgate/pkg/internal/account"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/declared"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/serveconfig"
+)
+
+// serveFlags say which servers serve is to guard by itself.
+type serveFlags struct {
+	config, policy, upstream, name string
+	headers, env                   []string
+}
+
+func (f *serveFlags) addTo(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringVar(&f.upstream, "upstream", "", "guard the MCP server at this `URL`")
+	flags.StringVar(&f.config, "config", "", "guard the servers in a client's mcpServers `FILE`")
+	flags.StringVar(&f.policy, "policy", "", "the policy `FILE`, reloaded when saved; with --config, for servers that name none")
+	flags.StringVar(&f.name, "name", "default", "the server's name, for --upstream or a command")
+	flags.StringArrayVar(&f.headers, "header", nil, "a header for --upstream, as 'Name: value'")
+	flags.StringArrayVar(&f.env, "env", nil, "a variable for the command, as NAME=value, or NAME to pass yours on")
+	cmd.Args = func(cmd *cobra.Command, args []string) error {
+		if len(args) > 0 && cmd.ArgsLenAtDash() != 0 {
+			return usagef("a server's command goes after --, as in: tollgate serve --policy policy.json -- npx -y some-server")
+		}
+		if cmd.ArgsLenAtDash() == 0 && (len(args) == 0 || args[0] == "") {
+			return usagef("the command is missing after --")
+		}
+		for _, name := range []string{"upstream", "config", "policy"} {
+			if flag := flags.Lookup(name); flag.Changed && flag.Value.String() == "" {
+				return usagef("--%s is empty", name)
+			}
+		}
+		return f.check(len(args) > 0, flags.Changed("name"))
+	}
+}
+
+func (f *serveFlags) check(command, named bool) error {
+	upstream, config := f.upstream != "", f.config != ""
+	single := upstream || command
+	switch {
+	case upstream && command, single && config:
+		return usagef("give only one of --upstream, --config and a command; a --config file can list several servers")
+	case single && f.policy == "":
+		return usagef("give the server a policy with --policy FILE; `tollgate scan` can write one")
+	case !single && !config && f.policy != "":
+		return usagef("--policy needs a server to guard: --upstream URL, --config FILE, or a command after --")
+	case !upstream && len(f.headers) > 0:
+		return usagef("--header goes with --upstream; a command takes --env")
+	case !command && len(f.env) > 0:
+		return usagef("--env goes with a command after --")
+	case !single && named:
+		return usagef("--name goes with --upstream or a command")
+	}
+	return account.CheckName("name", f.name)
+}
+
+// servers turns the flags, and the command after --, into the servers to guard.
+func (a *app) servers(f serveFlags, command []string) (declared.Options, error) {
+	opts := declared.Options{Config: f.config, Policy: f.policy, LookupEnv: func(name string) (string, bool) {
+		value := a.Getenv(name)
+		return value, value != ""
+	}}
+	server := serveconfig.Server{Name: f.name}
+	var err error
+	switch {
+	case len(command) > 0:
+		server.Command, server.Args = command[0], command[1:]
+		server.Env, err = a.variables(f.env)
+	case f.upstream != "":
+		if server.URL, err = a.reveal(strings.TrimSpace(f.upstream)); err != nil {
+			return opts, err
+		}
+		if !isWebURL(server.URL) {
+			return opts, usagef("--upstream must be an address that starts with https:// or http://")
+		}
+		server.Headers, err = a.headers(f.headers)
+	default:
+		return opts, nil
+	}
+	opts.Servers = []serveconfig.Server{server}
+	return opts, err
+}
+
+// variables reads the values of --env.
+func (a *app) variables(entries []string) (map[string]string, error) {
+	env := map[string]string{}
+	for _, entry := range entries {
+		name, value, given := strings.Cut(entry, "=")
+		var err error
+		switch {
+		case name == "":
+			err = usagef("--env takes NAME or NAME=value")
+		case given:
+			env[name], err = a.reveal(value)
+		case a.Getenv(name) == "":
+			err = usagef("--env names %s, which is not set", name)
+		default:
+			env[name] = a.Getenv(name)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return env, nil
+}

@@ -1,0 +1,168 @@
+package control
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/tollgate-mcp/tollgate/pkg/client"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/account"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/problem"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/secret"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/store"
+)
+
+// The use cases in this file belong to `serve`'s own flags and file. No face may
+// offer them: they are the only way to make a server a command.
+
+// declaredLabel labels the grant that serve makes for each of its servers.
+const declaredLabel = "local"
+
+// declaration marks a server as serve's own.
+type declaration struct {
+	// Key is the grant's key, sealed, so that each start can show it.
+	Key secret.Box `json:"key,omitzero"`
+	// Withdrawn is set when serve, and not an admin, has disabled the server.
+	Withdrawn bool `json:"withdrawn,omitzero"`
+}
+
+func declarationKey(who Caller, server account.Server) store.Key {
+	return store.Key{Partition: store.Config(who.tenant.ID), Sort: account.Under(server.ID) + "declared"}
+}
+
+func (s *Service) declaration(ctx context.Context, who Caller, server account.Server) (store.Item[declaration], error) {
+	return store.Load[declaration](ctx, s.core.Store.Docs, declarationKey(who, server))
+}
+
+func (s *Service) changeDeclaration(ctx context.Context, who Caller, server account.Server, change func(*declaration)) error {
+	_, err := store.Update(ctx, s.core.Store.Docs, declarationKey(who, server), func(it *store.Item[declaration]) error {
+		change(&it.Value)
+		return nil
+	})
+	return err
+}
+
+// DeclareServer adds a server for serve, or gives one that it added before a new
+// address. With no URL the server is a command.
+func (s *Service) DeclareServer(ctx context.Context, who Caller, name string, address account.Address) error {
+	_, err := do(ctx, s, who, op{account.Admin, "server.declare", name}, func(n *note) (account.Server, error) {
+		point := func(server *account.Server) error {
+			err := s.point(ctx, who, server, address)
+			n.detail = server.Origin
+			return err
+		}
+		server, err := s.dir.Server(ctx, who.tenant.ID, name)
+		if problem.NotFound.Is(err) {
+			return s.addDeclared(ctx, who, s.newServer(name), point)
+		}
+		known, loadErr := s.declaration(ctx, who, server)
+		if err = errors.Join(err, loadErr); err != nil {
+			return server, err
+		}
+		if !known.Exists() {
+			return server, problem.Conflict.Errorf("a server named %q was added through the API; remove it, or give this one another name (--name, or its key in the file)", name)
+		}
+		return s.dir.UpdateServer(ctx, who.tenant.ID, name, point)
+	})
+	return err
+}
+
+// addDeclared notes the id first, so that a crash leaves no server that serve disowns.
+func (s *Service) addDeclared(ctx context.Context, who Caller, server account.Server, point func(*account.Server) error) (account.Server, error) {
+	if err := point(&server); err != nil {
+		return server, err
+	}
+	if err := s.changeDeclaration(ctx, who, server, func(*declaration) {}); err != nil {
+		return server, err
+	}
+	return server, s.createServer(ctx, who.tenant, server)
+}
+
+func (s *Service) point(ctx context.Context, who Caller, server *account.Server, address account.Address) error {
+	if server.Command = address.URL == ""; server.Command {
+		server.Address, server.Origin, server.HeaderNames, server.OAuth = "", "", nil, nil
+		return nil
+	}
+	_, err := s.changeServer(ctx, who, server, client.ServerChange{URL: address.URL, Headers: address.Headers, ReplaceHeaders: true})
+	return err
+}
+
+// DeclaredGrant returns the grant that serve keeps for one of its servers, and
+// makes one if there is none or it was revoked. Its key is empty once an admin
+// has rotated it.
+func (s *Service) DeclaredGrant(ctx context.Context, who Caller, name string) (client.GrantKey, error) {
+	return read(ctx, s, who, account.Admin, func() (client.GrantKey, error) {
+		server, err := s.dir.Server(ctx, who.tenant.ID, name)
+		if err != nil {
+			return client.GrantKey{}, err
+		}
+		grant, err := s.dir.GrantByLabel(ctx, who.tenant.ID, server.ID, declaredLabel)
+		if problem.NotFound.Is(err) || err == nil && !grant.Revoked.IsZero() {
+			return s.addDeclaredGrant(ctx, who, server)
+		}
+		known, loadErr := s.declaration(ctx, who, server)
+		kept := client.GrantKey{Grant: s.grantView(who, grant, server)}
+		if err = errors.Join(err, loadErr); err != nil || known.Value.Key == "" {
+			return kept, err
+		}
+		key, err := s.core.Ring.Open(ctx, declaredKeyPurpose(server), known.Value.Key)
+		if secret.Matches(string(key), grant.KeyHash) {
+			kept.Key = string(key)
+		}
+		return kept, err
+	})
+}
+
+func declaredKeyPurpose(server account.Server) string { return "declared/" + server.ID }
+
+func (s *Service) addDeclaredGrant(ctx context.Context, who Caller, server account.Server) (client.GrantKey, error) {
+	grant, err := s.CreateGrant(ctx, who, client.NewGrant{Server: server.Name, Label: declaredLabel})
+	if err != nil {
+		return grant, err
+	}
+	box, err := s.core.Ring.Seal(ctx, declaredKeyPurpose(server), []byte(grant.Key))
+	if err != nil {
+		return grant, err
+	}
+	return grant, s.changeDeclaration(ctx, who, server, func(d *declaration) { d.Key = box })
+}
+
+// WithdrawDeclared disables those of serve's servers that are not among names.
+// Their grants and counts stay for their return.
+func (s *Service) WithdrawDeclared(ctx context.Context, who Caller, names []string) error {
+	servers, err := read(ctx, s, who, account.Admin, func() ([]account.Server, error) {
+		return client.Collect(s.dir.AllServers(ctx, who.tenant.ID))
+	})
+	errs := []error{err}
+	for _, server := range servers {
+		if server.Disabled || slices.Contains(names, server.Name) {
+			continue
+		}
+		known, err := s.declaration(ctx, who, server)
+		if known.Exists() {
+			err = s.withdraw(ctx, who, server, true)
+		}
+		errs = append(errs, err)
+	}
+	return errors.Join(errs...)
+}
+
+// RestoreDeclared enables a server that was withdrawn. One that an admin has
+// disabled stays so.
+func (s *Service) RestoreDeclared(ctx context.Context, who Caller, name string) error {
+	server, err := read(ctx, s, who, account.Admin, func() (account.Server, error) { return s.dir.Server(ctx, who.tenant.ID, name) })
+	if err != nil {
+		return err
+	}
+	if known, err := s.declaration(ctx, who, server); err != nil || !known.Value.Withdrawn {
+		return err
+	}
+	return s.withdraw(ctx, who, server, false)
+}
+
+func (s *Service) withdraw(ctx context.Context, who Caller, server account.Server, withdrawn bool) error {
+	if _, err := s.UpdateServer(ctx, who, server.Name, client.ServerChange{ServerSettings: client.ServerSettings{Disabled: &withdrawn}}); err != nil {
+		return err
+	}
+	return s.changeDeclaration(ctx, who, server, func(d *declaration) { d.Withdrawn = withdrawn })
+}

@@ -1,0 +1,192 @@
+// Package declared keeps a deployment in step with the servers that `serve` is
+// given in its flags or file: each has its address or command, its policy file,
+// and a grant whose key and counts last across restarts.
+//
+// At the start, any fault in the files stops everything before it is stored.
+// Later, a saved file is applied once it has stopped changing; a faulty one is
+// logged, and leaves in force what it was to replace.
+package declared
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"reflect"
+	"sync"
+
+	"github.com/tollgate-mcp/tollgate/pkg/client"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/account"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/control"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/serveconfig"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/stdio"
+)
+
+// PolicyName is the name under which a server's policy file is pushed.
+const PolicyName = "serve"
+
+// Options say which servers there are: those in Config, or else Servers.
+type Options struct {
+	Config  string
+	Servers []serveconfig.Server
+	// Policy is the policy file of each server that names none.
+	Policy    string
+	LookupEnv func(string) (string, bool)
+	Log       *slog.Logger
+}
+
+// Keeper owns the declared servers. Only Transport may be called concurrently.
+type Keeper struct {
+	opts    Options
+	control *control.Service
+	who     control.Caller
+
+	// servers is the last valid list, and plans what was last read for each.
+	servers []serveconfig.Server
+	plans   []plan
+	applied map[string]plan
+	files   fingerprints
+	// shown holds the ids of the grants that the caller has been given.
+	shown map[string]bool
+
+	mu       sync.Mutex
+	commands map[string]command
+	closing  sync.WaitGroup
+}
+
+type command struct {
+	spec   stdio.Command
+	server *stdio.Server
+}
+
+// Read reads and checks all the files, and stores nothing. The Keeper must be closed.
+func Read(opts Options) (*Keeper, error) {
+	k := &Keeper{opts: opts, servers: opts.Servers, applied: map[string]plan{}, shown: map[string]bool{}, commands: map[string]command{}}
+	return k, k.read()
+}
+
+// Start makes the deployment hold what was read, and returns each server's grant.
+func (k *Keeper) Start(ctx context.Context, service *control.Service, who control.Caller) ([]client.GrantKey, error) {
+	k.control, k.who = service, who
+	return k.apply(ctx)
+}
+
+// apply returns the grants that are new to this run.
+func (k *Keeper) apply(ctx context.Context) ([]client.GrantKey, error) {
+	if len(k.servers) == 0 {
+		return nil, nil // A plain serve leaves the store as it finds it.
+	}
+	errs := []error{k.withdraw(ctx)}
+	var added []client.GrantKey
+	for _, p := range k.plans {
+		before, known := k.applied[p.server.Name]
+		if reflect.DeepEqual(before, p) {
+			continue
+		}
+		grant, err := k.applyOne(ctx, p)
+		if err != nil {
+			errs = append(errs, fmt.Errorf("server %s: %w", p.server.Name, err))
+			continue
+		}
+		for _, warning := range p.warnings {
+			k.opts.Log.WarnContext(ctx, warning, "server", p.server.Name)
+		}
+		if k.applied[p.server.Name] = p; known {
+			k.opts.Log.InfoContext(ctx, "reloaded", "server", p.server.Name)
+		}
+		if !k.shown[grant.ID] {
+			k.shown[grant.ID], added = true, append(added, grant)
+		}
+	}
+	return added, errors.Join(errs...)
+}
+
+func (k *Keeper) withdraw(ctx context.Context) error {
+	var names []string
+	listed := map[string]bool{}
+	for _, s := range k.servers {
+		names, listed[s.Name] = append(names, s.Name), true
+	}
+	for name := range k.applied {
+		if !listed[name] {
+			delete(k.applied, name)
+			k.setCommand(name, stdio.Command{})
+			k.opts.Log.InfoContext(ctx, "disabled, as the file no longer lists it", "server", name)
+		}
+	}
+	return k.control.WithdrawDeclared(ctx, k.who, names)
+}
+
+func (k *Keeper) applyOne(ctx context.Context, p plan) (client.GrantKey, error) {
+	name := p.server.Name
+	if !reflect.DeepEqual(k.applied[name].server, p.server) {
+		if err := k.control.DeclareServer(ctx, k.who, name, account.Address{URL: p.server.URL, Headers: p.server.Headers}); err != nil {
+			return client.GrantKey{}, err
+		}
+		k.setCommand(name, commandOf(p.server))
+	}
+	grant, err := k.control.DeclaredGrant(ctx, k.who, name)
+	if err == nil {
+		grant.Grant, err = k.govern(ctx, p, grant.Grant)
+	}
+	if err != nil {
+		return grant, err
+	}
+	return grant, k.control.RestoreDeclared(ctx, k.who, name)
+}
+
+// govern puts the grant under the policy file. When there no longer is one, the
+// grant loses the policy that came from it.
+func (k *Keeper) govern(ctx context.Context, p plan, grant client.Grant) (client.Grant, error) {
+	if p.server.Policy == "" {
+		if grant.Policy == PolicyName {
+			return k.control.AttachPolicy(ctx, k.who, grant.ID, "")
+		}
+		return grant, nil
+	}
+	if _, err := k.control.PushPolicy(ctx, k.who, p.server.Name, PolicyName, p.policy); err != nil || grant.Policy == PolicyName {
+		return grant, err
+	}
+	return k.control.AttachPolicy(ctx, k.who, grant.ID, PolicyName)
+}
+
+func commandOf(s serveconfig.Server) stdio.Command {
+	return stdio.Command{Program: s.Command, Args: s.Args, Env: s.Env, Dir: s.Dir}
+}
+
+// setCommand replaces a server's command, or with the zero value removes it. An
+// unchanged command keeps its processes.
+func (k *Keeper) setCommand(name string, spec stdio.Command) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	old := k.commands[name]
+	if reflect.DeepEqual(old.spec, spec) {
+		return
+	}
+	if old.server != nil {
+		k.closing.Go(old.server.Close)
+		delete(k.commands, name)
+	}
+	if spec.Program != "" {
+		k.commands[name] = command{spec: spec, server: stdio.New(spec, stdio.Options{Log: k.opts.Log.With("server", name)})}
+	}
+}
+
+// Transport returns a grant's way to a command server, or nil.
+func (k *Keeper) Transport(server, grant string) http.RoundTripper {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if c, ok := k.commands[server]; ok {
+		return c.server.For(grant)
+	}
+	return nil
+}
+
+// Close ends the processes of every command.
+func (k *Keeper) Close() {
+	for name := range k.commands {
+		k.setCommand(name, stdio.Command{})
+	}
+	k.closing.Wait()
+}
