@@ -1,0 +1,4 @@
+// Package conformance checks Tollgate against the official MCP conformance suite
+// and against clients that dawdle. Its tests need Node or real waiting, so they
+// run only under the build tag verify.
+package conformance

@@ -1,0 +1,161 @@
+//go:build verify
+
+package conformance
+
+import (
+	"bytes"
+	"encoding/json"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"testing"
+
+	"github.com/tollgate-mcp/tollgate/test/harness"
+	"github.com/tollgate-mcp/tollgate/test/tools"
+)
+
+func TestEveryCheckThatPassesDirectPassesThrough(t *testing.T) {
+	for _, era := range []struct {
+		version   string
+		stateless bool
+		// scenarios pass direct. Fewer would mean that the comparison has gone blind.
+		scenarios int
+	}{{"2025-11-25", false, 33}, {"2026-07-28", true, 41}} {
+		t.Run(era.version, func(t *testing.T) {
+			direct := runSuite(t, startUpstream(t, era.stateless), era.version)
+			if got := direct.passedScenarios(); got < era.scenarios {
+				t.Fatalf("%d scenarios pass direct, want %d", got, era.scenarios)
+			}
+			for name, deploy := range map[string]func(testing.TB, ...harness.Option) *harness.Deployment{"serve": harness.Serve, "stack": harness.Stack} {
+				t.Run(name, func(t *testing.T) {
+					front := httptest.NewUnstartedServer(nil)
+					d := deploy(t, harness.Env("TOLLGATE_ORIGINS", "http://"+front.Listener.Addr().String()))
+					g := d.Guard("everything", startUpstream(t, era.stateless), `{"version":"1","default":"allow"}`, "--subscriptions", "--timeout", "20s")
+					front.Config.Handler = addingKey(t, g)
+					front.Start()
+					t.Cleanup(front.Close)
+					compare(t, direct, runSuite(t, front.URL+"/mcp", era.version))
+				})
+			}
+		})
+	}
+}
+
+// startUpstream runs the Go SDK's conformance server, whose state the suite changes.
+func startUpstream(t *testing.T, stateless bool) string {
+	t.Helper()
+	reserved, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	address := reserved.Addr().String()
+	reserved.Close()
+	cmd := tools.Command(t, "everything-server", "-http="+address, "-stateless="+strconv.FormatBool(stateless))
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = cmd.Wait() }) // The test's end has killed it.
+	harness.Eventually(t, "the conformance server", func() bool {
+		conn, err := net.Dial("tcp", address)
+		return err == nil && conn.Close() == nil
+	})
+	return "http://" + address + "/mcp"
+}
+
+// addingKey stands before the gateway, because the suite cannot send a key. It
+// keeps the Host header, which one scenario forges.
+func addingKey(t *testing.T, g harness.Grant) http.Handler {
+	t.Helper()
+	target, err := url.Parse(g.URL)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return &httputil.ReverseProxy{
+		FlushInterval: -1,
+		ErrorHandler:  func(w http.ResponseWriter, _ *http.Request, _ error) { w.WriteHeader(http.StatusBadGateway) },
+		Rewrite: func(r *httputil.ProxyRequest) {
+			// A body still being copied when the answer starts would be cut off.
+			body, _ := io.ReadAll(r.In.Body)
+			if len(body) > 0 {
+				r.Out.Body = io.NopCloser(bytes.NewReader(body))
+			}
+			r.Out.URL = new(*target)
+			r.Out.Header.Set("Authorization", "Bearer "+g.Key)
+		},
+	}
+}
+
+type check struct{ ID, Status, ErrorMessage string }
+
+// results holds each scenario's checks. The suite's exit status would not do: it
+// ignores the scenarios that are not scored.
+type results map[string][]check
+
+func runSuite(t *testing.T, endpoint, version string) results {
+	t.Helper()
+	dir := t.TempDir()
+	output, err := tools.Command(t, "conformance", "server", "--url", endpoint, "--requirements", version, "--output-dir", dir).CombinedOutput()
+	files, _ := filepath.Glob(filepath.Join(dir, "*", "checks.json"))
+	if len(files) == 0 {
+		t.Fatalf("the suite gave no results (%v):\n%s", err, output)
+	}
+	found, stamp := results{}, regexp.MustCompile(`^server-|-\d{4}-\d\d-\d\dT.*$`)
+	for _, file := range files {
+		var checks []check
+		content, err := os.ReadFile(file)
+		if err == nil {
+			err = json.Unmarshal(content, &checks)
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+		found[stamp.ReplaceAllString(filepath.Base(filepath.Dir(file)), "")] = checks
+	}
+	return found
+}
+
+func (r results) passedScenarios() (n int) {
+	for _, checks := range r {
+		if count(checks, "", "FAILURE") == 0 {
+			n++
+		}
+	}
+	return n
+}
+
+// count counts the checks with a status, and with an id unless that is "".
+func count(checks []check, id, status string) (n int) {
+	for _, c := range checks {
+		if c.Status == status && (id == "" || c.ID == id) {
+			n++
+		}
+	}
+	return n
+}
+
+func compare(t *testing.T, direct, through results) {
+	t.Helper()
+	passed := 0
+	for scenario, checks := range direct {
+		got := through[scenario]
+		for _, c := range checks {
+			if c.Status != "SUCCESS" {
+				continue
+			}
+			if passed++; count(got, c.ID, "SUCCESS") < count(checks, c.ID, "SUCCESS") {
+				t.Errorf("%s: %s passes direct, and through the gateway the checks are %+v", scenario, c.ID, got)
+			}
+		}
+		if count(got, "", "FAILURE") > count(checks, "", "FAILURE") {
+			t.Errorf("%s has more failures than direct: %+v", scenario, got)
+		}
+	}
+	t.Logf("%d of %d scenarios pass, and %d direct; %d checks compared", through.passedScenarios(), len(through), direct.passedScenarios(), passed)
+}
