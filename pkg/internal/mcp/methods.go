@@ -48,10 +48,12 @@ func (f *fields) govern(m *Message) {
 }
 
 func (f *fields) target(kind TargetKind, key string, name []byte) Target {
-	if !isString(name) {
-		f.refuse(`"params.%s" must be a string`, key)
+	text := textOf(name)
+	// A server written in C would read the name only as far as a NUL.
+	if !isString(name) || strings.Contains(text, "\x00") {
+		f.refuse(`"params.%s" must be a string with no NUL in it`, key)
 	}
-	return Target{kind, textOf(name)}
+	return Target{kind, text}
 }
 
 func (f *fields) governCall(m *Message, kind TargetKind) {

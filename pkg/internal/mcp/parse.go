@@ -195,7 +195,7 @@ func (f *fields) readNotifications(s *scanner) error {
 			var target Target
 			uri, err := s.value()
 			if isString(uri) {
-				target = Target{Resource, textOf(uri)}
+				target = f.target(Resource, "notifications.resourceSubscriptions[]", uri)
 			}
 			if len(f.subscriptions) <= MaxSubscriptions {
 				f.subscriptions = append(f.subscriptions, target)

@@ -69,6 +69,7 @@ func refusedCases() []refusedCase {
 		{"positional params", call(`["a",{}]`), CodeInvalidRequest, `"params" must be`},
 		{"no name", call(`{}`), CodeInvalidRequest, "params.name"},
 		{"name not text", call(`{"name":["a"]}`), CodeInvalidRequest, "params.name"},
+		{"name with NUL", call(`{"name":"a\u0000b"}`), CodeInvalidRequest, "no NUL"},
 		{"uri not text", request("resources/subscribe", `{"uri":7}`), CodeInvalidRequest, "params.uri"},
 		{"arguments as text", call(`{"name":"a","arguments":"{}"}`), CodeInvalidRequest, "params.arguments"},
 		{"arguments as list", request("prompts/get", `{"name":"a","arguments":[]}`), CodeInvalidRequest, "params.arguments"},
