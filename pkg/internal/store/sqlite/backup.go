@@ -24,7 +24,7 @@ func (db *DB) backup(ctx context.Context, path string) error {
 	if err != nil {
 		return err
 	}
-	if err := db.queue.flush(); err != nil {
+	if err := db.fold(); err != nil {
 		return err
 	}
 	if err := createPrivate(path); err != nil {

@@ -32,7 +32,7 @@ func BenchmarkCall(b *testing.B) {
 				})
 			}
 			running.Wait()
-			ok(b, db.queue.flush())
+			ok(b, db.fold())
 		})
 	}
 }
@@ -44,8 +44,9 @@ func BenchmarkRead(b *testing.B) {
 		ok(b, db.writer.transact(func() error {
 			for i := range size {
 				record := newRecord()
-				ok(b, db.writer.settle(settlement{record: record}))
-				_, err := db.writer.exec(upsertDoc, "p", strconv.Itoa(i), 1, 0, record.Body)
+				_, err := db.writer.exec(upsertRecords(1), record.Tenant, record.ID, 0, record.Body)
+				ok(b, err)
+				_, err = db.writer.exec(upsertDoc, "p", strconv.Itoa(i), 1, 0, record.Body)
 				ok(b, err)
 			}
 			return nil

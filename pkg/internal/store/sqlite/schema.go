@@ -27,6 +27,8 @@ CREATE TABLE records (
 	tenant TEXT NOT NULL, id TEXT NOT NULL, expires INTEGER NOT NULL, body BLOB,
 	PRIMARY KEY (tenant, id)
 ) STRICT;
+CREATE TABLE folded (segment INTEGER NOT NULL, newest TEXT NOT NULL) STRICT;
+INSERT INTO folded VALUES (0, '');
 PRAGMA application_id = %d;
 PRAGMA user_version = %d;
 COMMIT;`

@@ -1,10 +1,11 @@
 // Package sqlite keeps documents, counters and records in one SQLite file.
 //
-// One connection writes. It commits all waiting admissions together, and an
-// admission is acknowledged only after its commit, so it survives the death of
-// the process; a power loss may undo the latest admissions, but never an
-// acknowledged document. When the disk is full, writes fail and nothing is
-// admitted; they work again as soon as there is room.
+// An admission is decided in memory and acknowledged once it is appended to a
+// journal beside that file, so it survives the death of the process. One writer
+// folds the journal into the database, many calls to a commit. A power loss may
+// undo the latest admissions, but never an acknowledged document. On a full disk
+// nothing is admitted that cannot be journaled, and all works again as soon as
+// there is room.
 //
 // Documents and counters are cached in bounded memory, so the caller must see
 // to it that only one DB has a file open.
@@ -39,7 +40,8 @@ type DB struct {
 	now     func() time.Time
 	readers *sql.DB
 	writer  *writer
-	queue   *queue
+	recent  *recent
+	wake    chan struct{} // asks for a fold
 	docs    *docCache
 	close   func() error
 
@@ -78,14 +80,31 @@ func open(ctx context.Context, path string, now func() time.Time) (*DB, error) {
 	if err != nil {
 		return nil, errors.Join(err, writer.close())
 	}
-	db := &DB{now: now, readers: readers, writer: writer, queue: startQueue(writer), docs: newDocCache()}
-	// The last connection to close folds the log into the main file, which
-	// only the writer may do.
-	db.close = sync.OnceValue(func() error { return errors.Join(db.queue.close(), readers.Close(), writer.close()) })
+	recent, err := openRecent(ctx, path)
+	if err != nil {
+		return nil, errors.Join(err, readers.Close(), writer.close())
+	}
+	db := &DB{now: now, readers: readers, writer: writer, recent: recent, wake: make(chan struct{}, 1), docs: newDocCache()}
+	db.start()
 	return db, nil
 }
 
-// Close writes what is still queued and closes the file. Later calls fail.
+func (db *DB) start() {
+	stop := make(chan struct{})
+	var folder sync.WaitGroup
+	folder.Go(func() { db.foldUntilStopped(stop) })
+	db.close = sync.OnceValue(func() error {
+		db.recent.locked(func() { db.recent.closed = true })
+		close(stop)
+		folder.Wait()
+		err := db.fold()
+		db.recent.locked(func() { db.recent.journal.rotate() })
+		// The last connection to close tidies up SQLite's log, which only the writer may.
+		return errors.Join(err, db.recent.lookups.Close(), db.readers.Close(), db.writer.close())
+	})
+}
+
+// Close folds the journal and closes the file. Later calls fail.
 func (db *DB) Close() error {
 	defer db.docs.purge()
 	return db.close()

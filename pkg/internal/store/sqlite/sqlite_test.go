@@ -97,13 +97,15 @@ func TestAcknowledgedAdmissionsSurviveAKill(t *testing.T) {
 	out, err := child.StdoutPipe()
 	ok(t, err)
 	ok(t, child.Start())
+	// The kill comes after some folds, and perhaps during one.
+	const calls = 4000
 	acknowledged := map[string]bool{}
 	for lines := bufio.NewScanner(out); lines.Scan(); {
-		if acknowledged[lines.Text()] = true; len(acknowledged) == 300 {
+		if acknowledged[lines.Text()] = true; len(acknowledged) == calls {
 			ok(t, child.Process.Kill())
 		}
 	}
-	if child.Wait() == nil || len(acknowledged) < 300 {
+	if child.Wait() == nil || len(acknowledged) < calls {
 		t.Fatalf("the child ended by itself: %v", acknowledged)
 	}
 
@@ -134,33 +136,27 @@ func TestCloseDrainsAndThenRefuses(t *testing.T) {
 	}
 }
 
-func TestFullDiskFailsClosedAndRecovers(t *testing.T) {
+func TestFullDatabaseStopsAdmissionsAndLosesNone(t *testing.T) {
 	t.Parallel()
 	db := openAt(t, tempPath(t))
-	doc := store.Doc{Key: store.Key{Partition: "p", Sort: "a"}, Body: make([]byte, 50_000)}
+	doc := store.Doc{Key: store.Key{Partition: "p", Sort: "a"}, Body: make([]byte, 100_000)}
 	pragma(t, db, "max_page_count = 12")
 	var admitted int
 	for ; ; admitted++ {
-		answer, err := db.Admit(t.Context(), newRecord(), one("a"))
-		if err != nil && !answer.Admitted {
+		record := newRecord()
+		record.Body = doc.Body
+		if answer, err := db.Admit(t.Context(), record, one("a")); err != nil && !answer.Admitted {
 			break
 		}
-		if admitted > 1000 {
-			t.Fatal("the disk never filled")
+		if admitted*len(doc.Body) > 3*maxBacklog {
+			t.Fatal("the backlog has no bound")
 		}
 	}
 	if _, err := db.Put(t.Context(), doc); err == nil || errors.Is(err, store.ErrConflict) {
 		t.Errorf("Put on a full disk: %v", err)
 	}
-	var promised int
-	for big := newRecord(); promised < 1000; promised++ {
-		big.ID, big.Body = ulid.Make().String(), doc.Body
-		if db.Settle(t.Context(), big, nil) != nil {
-			break
-		}
-	}
-	if promised == 0 || promised*len(doc.Body) > 2*maxBacklog {
-		t.Errorf("%d settlements were queued", promised)
+	if _, err := db.Records(t.Context(), store.Span{Tenant: "t", Limit: 1}); err == nil {
+		t.Error("records were read without those of the backlog")
 	}
 
 	pragma(t, db, "max_page_count = 1000000")
@@ -168,8 +164,8 @@ func TestFullDiskFailsClosedAndRecovers(t *testing.T) {
 	ok(t, err)
 	_, err = db.Put(t.Context(), doc)
 	ok(t, err)
-	if count, stored := used(t, db, "a"), len(records(t, db)); count != admitted+1 || stored != count+promised {
-		t.Errorf("a count of %d and %d records, after %d admissions and %d settlements", count, stored, admitted+1, promised)
+	if count, stored := used(t, db, "a"), len(records(t, db)); count != admitted+1 || stored != count {
+		t.Errorf("a count of %d and %d records, after %d admissions", count, stored, admitted+1)
 	}
 }
 

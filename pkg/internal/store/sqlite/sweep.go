@@ -11,7 +11,7 @@ import (
 
 const (
 	// sweepBatch bounds the rows that one step looks at, and so the time for
-	// which it keeps calls waiting.
+	// which it holds the writer.
 	sweepBatch = 500
 	// idleBatches is how far each sweep goes on with its slow round.
 	idleBatches = 20
@@ -29,7 +29,7 @@ const (
 func (db *DB) Sweep(ctx context.Context) error {
 	db.sweeping.Lock()
 	defer db.sweeping.Unlock()
-	_ = db.queue.flush() // On a full disk this fails, and sweeping may be the cure.
+	_ = db.fold() // On a full disk this fails, and sweeping may be the cure.
 	for _, sweep := range []func(context.Context, int64) error{db.sweepRecords, db.sweepCounters, db.sweepDocs} {
 		if err := sweep(ctx, db.now().Unix()); err != nil {
 			return fmt.Errorf("deleting expired rows: %w", err)
@@ -46,7 +46,7 @@ func (db *DB) remove(ctx context.Context, query string, args ...any) (int64, err
 	defer db.writer.mu.Unlock()
 	removed, err := db.writer.exec(query, args...)
 	if removed > 0 && query == sweepCounters {
-		db.writer.counts.forget()
+		db.recent.locked(db.recent.known.Purge)
 	}
 	return removed, err
 }

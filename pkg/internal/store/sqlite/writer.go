@@ -13,11 +13,10 @@ import (
 // writer is the one connection that writes. Whoever holds mu may use it.
 // Its statements take no deadline: an interrupted commit has no known outcome.
 type writer struct {
-	mu     sync.Mutex
-	pool   *sql.DB
-	conn   *sql.Conn
-	stmts  map[string]*sql.Stmt
-	counts *counts
+	mu    sync.Mutex
+	pool  *sql.DB
+	conn  *sql.Conn
+	stmts map[string]*sql.Stmt
 }
 
 func openWriter(ctx context.Context, path string, fresh bool) (*writer, error) {
@@ -30,7 +29,6 @@ func openWriter(ctx context.Context, path string, fresh bool) (*writer, error) {
 		return nil, errors.Join(err, pool.Close())
 	}
 	w := &writer{pool: pool, conn: conn, stmts: map[string]*sql.Stmt{}}
-	w.counts = newCounts(w)
 	if fresh {
 		if _, err := conn.ExecContext(ctx, fmt.Sprintf(schema, applicationID, store.Format)); err != nil {
 			return nil, errors.Join(err, w.close())

@@ -142,6 +142,7 @@ func TestBadCallsChargeNothing(t *testing.T) {
 		taken, huge := newRecord(), newRecord()
 		huge.Body = make([]byte, store.MaxBody+1)
 		ok(t, s.Calls.Settle(t.Context(), taken, nil))
+		s.records(t, store.Span{Limit: 1})
 		for name, call := range map[string]struct {
 			record store.Record
 			more   store.Charge

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -125,9 +126,12 @@ func CheckAdmit(record store.Record, charges []store.Charge) error {
 
 // CheckSettle refuses arguments of Settle under which counting could go wrong.
 func CheckSettle(record store.Record, refunds []store.Refund) error {
-	for _, refund := range refunds {
+	for i, refund := range refunds {
 		if err := checkAmount(refund.Counter, refund.Amount); err != nil {
 			return err
+		}
+		if slices.ContainsFunc(refunds[:i], func(earlier store.Refund) bool { return earlier.Counter == refund.Counter }) {
+			return fmt.Errorf("counter %q is refunded twice in one call", refund.Counter.Name)
 		}
 	}
 	return checkRecord(record)

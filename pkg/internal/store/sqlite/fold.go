@@ -1,0 +1,93 @@
+package sqlite
+
+import "time"
+
+// foldInterval is how long a change stays in the journal when calls are few.
+const foldInterval = time.Second
+
+// foldUntilStopped is the background writer.
+func (db *DB) foldUntilStopped(stop <-chan struct{}) {
+	ticker := time.NewTicker(foldInterval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-stop:
+			return
+		case <-ticker.C:
+		case <-db.wake:
+		}
+		_ = db.fold() // It is tried again, and calls report it once the backlog is full.
+	}
+}
+
+// fold commits all that calls have changed before it was called.
+func (db *DB) fold() error {
+	db.writer.mu.Lock()
+	defer db.writer.mu.Unlock()
+	for retried := true; retried; {
+		var b *batch
+		if b, retried = db.recent.beginFold(); b == nil {
+			return nil
+		}
+		if err := b.write(db.writer); err != nil {
+			return err
+		}
+		db.recent.journal.remove(db.recent.endFold(), b.segment)
+	}
+	return nil
+}
+
+// beginFold returns the batch to write, if any: first one that has failed.
+func (r *recent) beginFold() (b *batch, retried bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.folding != nil || r.open.bytes == 0 {
+		return r.folding, true
+	}
+	r.folding, r.open = r.open, newBatch(len(r.open.records))
+	r.folding.segment = r.journal.rotate()
+	return r.folding, false
+}
+
+// endFold returns the segment through which the journal was folded before.
+func (r *recent) endFold() int64 {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	before := r.segment
+	r.segment, r.newest, r.folding = r.folding.segment, max(r.newest, r.folding.newest), nil
+	return before
+}
+
+// withRoom runs change once the backlog has room, which makes calls wait for a
+// slow disk and fail on a full one.
+func (db *DB) withRoom(change func(*recent) error) error {
+	r := db.recent
+	r.mu.Lock()
+	for !r.closed && r.open.bytes >= maxBacklog {
+		r.mu.Unlock()
+		if err := db.fold(); err != nil {
+			return err
+		}
+		r.mu.Lock()
+	}
+	defer r.mu.Unlock()
+	if r.closed {
+		return errClosed
+	}
+	before := r.open.bytes
+	err := change(r)
+	if before < foldBytes && r.open.bytes >= foldBytes {
+		select {
+		case db.wake <- struct{}{}:
+		default:
+		}
+	}
+	return err
+}
+
+// locked runs do under the lock.
+func (r *recent) locked(do func()) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	do()
+}
