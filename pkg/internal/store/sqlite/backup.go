@@ -4,45 +4,89 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"time"
 )
 
-// Backup writes the database as it is at one moment to a new file at path,
-// while calls go on. It refuses a path that exists, and leaves nothing behind
-// when it fails. Open opens the copy.
-func (db *DB) Backup(ctx context.Context, path string) error {
-	if err := db.backup(ctx, path); err != nil {
-		return fmt.Errorf("copying the database to %s: %w", path, err)
+// Backup writes the database at from, with its journal, as it is at one moment
+// to a single new file at to, which Open opens. It only reads, so any process
+// may be serving from it. It refuses a path that exists, and leaves nothing
+// behind when it fails.
+func Backup(ctx context.Context, from, to string) error {
+	// SQLite would read a relative path that starts with "file:" as a URI.
+	source, sourceErr := filepath.Abs(from)
+	target, targetErr := filepath.Abs(to)
+	err := errors.Join(sourceErr, targetErr)
+	if err == nil {
+		err = createPrivate(target)
+	}
+	if err == nil {
+		if err = copyInto(ctx, source, target); err != nil {
+			discard(target)
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("copying the database %s: %w", from, err)
 	}
 	return nil
 }
 
-func (db *DB) backup(ctx context.Context, path string) error {
-	// SQLite would read a relative path that starts with "file:" as a URI.
-	path, err := filepath.Abs(path)
+// copyInto takes the journal first: whatever of it is gone by then is in the
+// database that is copied next.
+func copyInto(ctx context.Context, from, to string) error {
+	segments, err := listSegments(from)
 	if err != nil {
 		return err
 	}
-	if err := db.fold(); err != nil {
-		return err
+	for _, segment := range segments {
+		frames, err := os.ReadFile(segmentPath(from, segment))
+		if err == nil {
+			err = os.WriteFile(segmentPath(to, segment), frames, 0o600)
+		}
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
 	}
-	if err := createPrivate(path); err != nil {
-		return err
-	}
-	if _, err = db.readers.ExecContext(ctx, `VACUUM INTO ?`, path); err == nil {
-		err = syncFile(path)
-	}
+	pool, err := connect(from, readerParams)
 	if err != nil {
-		return errors.Join(err, os.Remove(path))
+		return err
 	}
-	return nil
+	defer pool.Close()
+	if _, err := pool.ExecContext(ctx, `VACUUM INTO ?`, to); err != nil {
+		return err
+	}
+	copied, err := open(ctx, to, time.Now)
+	if err != nil {
+		return err
+	}
+	return errors.Join(copied.Close(), syncFile(to))
 }
 
 func syncFile(path string) error {
-	file, err := os.OpenFile(filepath.Clean(path), os.O_WRONLY, 0)
+	file, err := os.OpenFile(path, os.O_WRONLY, 0)
 	if err != nil {
 		return err
 	}
 	return errors.Join(file.Sync(), file.Close())
+}
+
+func discard(path string) {
+	names, _ := SideFiles(path) // The first error is the one to report.
+	for _, name := range append(names, filepath.Base(path)) {
+		_ = os.Remove(filepath.Join(filepath.Dir(path), name))
+	}
+}
+
+// SideFiles names the files that may lie beside the database at path and belong
+// to it. Whoever moves a database that was not closed must move them too.
+func SideFiles(path string) ([]string, error) {
+	base := filepath.Base(path)
+	names := []string{base + "-wal", base + "-shm"}
+	segments, err := listSegments(path)
+	for _, segment := range segments {
+		names = append(names, segmentPath(base, segment))
+	}
+	return names, err
 }

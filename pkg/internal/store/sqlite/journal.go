@@ -9,37 +9,44 @@ import (
 	"strings"
 )
 
-// journalInfix stands between the database's path and a segment's number.
-const journalInfix = "-calls-"
+func segmentPath(database string, segment int64) string {
+	return database + "-calls-" + strconv.FormatInt(segment, 10)
+}
+
+// listSegments returns the numbers of a database's segments, in order.
+func listSegments(database string) ([]int64, error) {
+	entries, err := os.ReadDir(filepath.Dir(database))
+	var segments []int64
+	for _, entry := range entries {
+		name := entry.Name()
+		segment, _ := strconv.ParseInt(name[strings.LastIndexByte(name, '-')+1:], 10, 64)
+		if name == segmentPath(filepath.Base(database), segment) {
+			segments = append(segments, segment)
+		}
+	}
+	slices.Sort(segments)
+	return segments, err
+}
 
 // journal is a run of numbered files beside the database, which hold what calls
 // have changed until it is folded in. One append costs a system call, where a
 // commit costs several pages.
 type journal struct {
-	prefix  string
-	segment int64    // the one being appended to
-	file    *os.File // nil until that has a frame
-	size    int64
-	buffer  []byte
+	database string
+	segment  int64    // the one being appended to
+	file     *os.File // nil until that has a frame
+	size     int64
+	buffer   []byte
 }
 
 // openJournal gives replay each whole change in the segments after folded, and
 // removes the others.
 func openJournal(path string, folded int64, replay func(change)) (*journal, error) {
-	j := &journal{prefix: path + journalInfix, segment: folded + 1}
-	entries, err := os.ReadDir(filepath.Dir(path))
+	j := &journal{database: path, segment: folded + 1}
+	segments, err := listSegments(path)
 	if err != nil {
 		return nil, err
 	}
-	var segments []int64
-	for _, entry := range entries {
-		if number, ok := strings.CutPrefix(entry.Name(), filepath.Base(j.prefix)); ok {
-			if segment, err := strconv.ParseInt(number, 10, 64); err == nil {
-				segments = append(segments, segment)
-			}
-		}
-	}
-	slices.Sort(segments)
 	for _, segment := range segments {
 		if segment <= folded {
 			j.remove(segment-1, segment)
@@ -58,7 +65,7 @@ func openJournal(path string, folded int64, replay func(change)) (*journal, erro
 	return j, nil
 }
 
-func (j *journal) path(segment int64) string { return j.prefix + strconv.FormatInt(segment, 10) }
+func (j *journal) path(segment int64) string { return segmentPath(j.database, segment) }
 
 // append hands c to the operating system, which keeps it if the process dies.
 func (j *journal) append(c change) (err error) {

@@ -205,10 +205,17 @@ func TestBackupIsOneMomentOfABusyDatabase(t *testing.T) {
 	}
 	admit()
 	running.Go(admit)
-	ok(t, db.Backup(t.Context(), path+".copy"))
+	ok(t, Backup(t.Context(), path, path+".copy"))
 	running.Wait()
-	if err := db.Backup(t.Context(), path+".copy"); !errors.Is(err, os.ErrExist) {
+	if err := Backup(t.Context(), path, path+".copy"); !errors.Is(err, os.ErrExist) {
 		t.Errorf("a second backup to one path: %v", err)
+	}
+
+	if err := Backup(t.Context(), path+".missing", path+".other"); err == nil {
+		t.Error("a missing database was copied")
+	}
+	if _, err := os.Stat(path + ".other"); err == nil {
+		t.Error("a failed backup left its file")
 	}
 
 	restored := openAt(t, path+".copy")
@@ -218,8 +225,9 @@ func TestBackupIsOneMomentOfABusyDatabase(t *testing.T) {
 	entries, err := os.ReadDir(filepath.Dir(path))
 	ok(t, err)
 	for _, entry := range entries {
-		if info, err := entry.Info(); runtime.GOOS != "windows" && (err != nil || info.Mode().Perm() != 0o600) {
-			t.Errorf("%s: %v, %v", entry.Name(), info.Mode(), err)
+		// A segment of the journal may be gone by now.
+		if info, err := entry.Info(); err == nil && runtime.GOOS != "windows" && info.Mode().Perm() != 0o600 {
+			t.Errorf("%s has mode %v", entry.Name(), info.Mode())
 		}
 	}
 }
