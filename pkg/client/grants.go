@@ -10,15 +10,16 @@ import (
 
 // Grant is one agent's access to one server.
 type Grant struct {
-	ID      string    `json:"id"`
-	Server  string    `json:"server"`
-	Label   string    `json:"label"`
-	URL     string    `json:"url" doc:"Where the agent connects"`
-	Policy  string    `json:"policy,omitempty" doc:"A grant without one is refused every call"`
-	Status  string    `json:"status" enum:"active,disabled,expired,revoked"`
-	Created time.Time `json:"created"`
-	Expires time.Time `json:"expires,omitzero"`
-	LastUse time.Time `json:"lastUse,omitzero" doc:"Right to within six minutes"`
+	ID       string    `json:"id"`
+	Server   string    `json:"server"`
+	Label    string    `json:"label"`
+	URL      string    `json:"url" doc:"Where the agent connects"`
+	Policy   string    `json:"policy,omitempty" doc:"A grant without one is refused every call"`
+	Status   string    `json:"status" enum:"active,disabled,expired,revoked"`
+	Disabled bool      `json:"disabled"`
+	Created  time.Time `json:"created"`
+	Expires  time.Time `json:"expires,omitzero"`
+	LastUse  time.Time `json:"lastUse,omitzero" doc:"Right to within six minutes"`
 	// OldKeyUntil is set while the key before a rotation still works.
 	OldKeyUntil time.Time `json:"oldKeyUntil,omitzero"`
 	Resets      int       `json:"resets,omitempty"`

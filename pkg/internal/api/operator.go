@@ -16,4 +16,8 @@ func (r *router) operatorRoutes() {
 		func(ctx context.Context, who control.Caller, in *body[client.JobRequest]) (client.JobRun, error) {
 			return r.svc.RunJobs(ctx, who, in.Body)
 		})
+	route(r, "POST /v1/operator/secret/rotate", "rotate-secret", "Add a key to the root secret",
+		func(ctx context.Context, who control.Caller, in *body[client.SecretRotationRequest]) (client.SecretRotation, error) {
+			return r.svc.RotateSecret(ctx, who, in.Body)
+		})
 }

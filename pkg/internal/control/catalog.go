@@ -127,4 +127,4 @@ func (s *Service) Scans(ctx context.Context, who Caller, paging Paging) (client.
 	})
 }
 
-func (s *Service) scanner() *catalog.Scanner { return catalog.NewScanner(s.core) }
+func (s *Service) scanner() *catalog.Scanner { return s.scans }

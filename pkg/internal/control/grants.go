@@ -15,7 +15,7 @@ func (s *Service) grantView(who Caller, grant account.Grant, server account.Serv
 	now := s.now()
 	view := client.Grant{
 		ID: grant.ID, Server: server.Name, Label: grant.Label, URL: who.endpoint(server.Name),
-		Status: string(grant.Status(now)), Created: grant.Created, Expires: grant.Expires, Resets: grant.Reset,
+		Status: string(grant.Status(now)), Disabled: grant.Disabled, Created: grant.Created, Expires: grant.Expires, Resets: grant.Reset,
 	}
 	if policy := server.Policies.ByID(grant.Policy); policy != nil {
 		view.Policy = policy.Name

@@ -14,6 +14,7 @@ import (
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/account"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/audit"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/catalog"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/core"
 )
 
@@ -35,11 +36,13 @@ type Service struct {
 	opts Options
 	dir  account.Directory
 	ids  audit.IDs
+	// scans keeps rated scans between requests.
+	scans *catalog.Scanner
 }
 
 // New returns the use cases over c.
 func New(c *core.Core, opts Options) *Service {
-	return &Service{core: c, opts: opts, dir: account.Directory{Docs: c.Store.Docs}, ids: audit.NewIDs()}
+	return &Service{core: c, opts: opts, dir: c.Directory(), ids: audit.NewIDs(), scans: catalog.NewScanner(c)}
 }
 
 // Log returns the deployment's logger.

@@ -134,3 +134,15 @@ func (k Keeper) Reject(ctx context.Context, bearer Bearer) (string, error) {
 	}
 	return fmt.Sprintf("Repeat the call once, and it will go with a new token. If it fails again, tell the user to have an administrator run `tollgate server authorize %s`.", k.Server.Name), err
 }
+
+// Reseal encrypts the stored tokens under the ring's current key.
+func (k Keeper) Reseal(ctx context.Context) error {
+	_, err := k.update(ctx, func(tokens *account.Tokens) error {
+		value, err := k.Ring.Open(ctx, k.purpose(), tokens.Sealed)
+		if err == nil {
+			tokens.Sealed, err = k.Ring.Seal(ctx, k.purpose(), value)
+		}
+		return err
+	})
+	return err
+}

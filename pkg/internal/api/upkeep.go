@@ -1,3 +1,0 @@
-package api
-
-func (r *router) upkeepRoutes() {}

@@ -1,0 +1,79 @@
+// Package apply brings a tenant's servers, policies and grants to what one file
+// says, through the admin API.
+//
+// The whole file is read, and the whole plan made, before anything changes. A
+// run that stops midway is finished by running it again. No step's description
+// holds a URL, a header's value or a key.
+package apply
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tollgate-mcp/tollgate/pkg/client"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/plain"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/rules/syntax"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/rules/tree"
+	"github.com/tollgate-mcp/tollgate/pkg/policy/source"
+)
+
+// File is what a valid file asks for, in its own order.
+type File struct {
+	servers  []server
+	Warnings []string
+}
+
+type server struct {
+	client.NewServer
+	policies []policy
+	grants   []grant
+}
+
+type policy struct {
+	name string
+	file *source.File
+}
+
+type grant struct {
+	label, policy string
+	expires       time.Time
+	// disabled is nil where the file is silent, so that a run does not undo what
+	// someone switched off in an emergency.
+	disabled *bool
+}
+
+// Read reads the file at path, and the policies that it names from beside it.
+// Its error lists every mistake, each with its place.
+func Read(path string, getenv func(string) string) (File, error) {
+	text, err := os.ReadFile(path) //nolint:gosec // The user names the file.
+	if err != nil {
+		return File{}, err
+	}
+	r := &reader{dir: filepath.Dir(path), getenv: getenv}
+	var file File
+	if root, _ := syntax.Parse(path, text, &r.Reader); root != nil {
+		file.servers = r.document(root)
+	}
+	if len(r.Errors) > 0 {
+		return File{}, errors.New("the file is not valid, and nothing was changed:\n" + strings.Join(lines(r.Errors), "\n"))
+	}
+	file.Warnings = lines(r.Warnings)
+	return file, nil
+}
+
+func lines(notes []tree.Note) []string {
+	slices.SortStableFunc(notes, func(a, b tree.Note) int {
+		return cmp.Or(strings.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Column, b.Column))
+	})
+	text := make([]string, len(notes))
+	for i, note := range notes {
+		text[i] = plain.Line(fmt.Sprintf("%s:%d:%d: %s", note.File, note.Line, note.Column, note.Message))
+	}
+	return slices.Compact(text)
+}

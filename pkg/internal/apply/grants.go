@@ -1,0 +1,82 @@
+package apply
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/tollgate-mcp/tollgate/pkg/client"
+)
+
+func (p *planner) grants(want server, live []client.Grant) error {
+	byLabel := map[string]client.Grant{}
+	for _, have := range live {
+		if have.Status != "revoked" {
+			byLabel[have.Label] = have
+		}
+	}
+	for _, w := range want.grants {
+		have, exists := byLabel[w.label]
+		delete(byLabel, w.label)
+		over := !w.expires.IsZero() && !w.expires.After(p.now)
+		switch {
+		case exists && over && have.Status != "expired":
+			return fmt.Errorf("the expiry of grant %q is in the past; to end the grant, disable it or take it out of the file", w.label)
+		case over:
+		case exists:
+			p.updateGrant(want.Name, w, have)
+		case w.disabled == nil || !*w.disabled:
+			p.createGrant(want.Name, w)
+		}
+	}
+	for _, have := range live {
+		if _, unnamed := byLabel[have.Label]; unnamed {
+			p.Prunes = append(p.Prunes, Step{"revoke", "grant", want.Name, have.Label, "", func(ctx context.Context, _ KeySink) error {
+				_, err := p.c.RevokeGrant(ctx, have.ID)
+				return err
+			}})
+		}
+	}
+	return nil
+}
+
+func (p *planner) createGrant(server string, want grant) {
+	p.add(Step{"create", "grant", server, want.label, "", func(ctx context.Context, keys KeySink) error {
+		made, err := p.c.CreateGrant(ctx, client.NewGrant{Server: server, Label: want.label, Policy: want.policy, Expires: want.expires})
+		if err != nil {
+			return err
+		}
+		// A grant whose key nobody has would look done to the next run.
+		if err := keys(made); err != nil {
+			_, undoErr := p.c.RevokeGrant(ctx, made.ID)
+			return errors.Join(err, undoErr)
+		}
+		return nil
+	}})
+}
+
+func (p *planner) updateGrant(server string, want grant, have client.Grant) {
+	if have.Policy != want.policy {
+		p.add(Step{"update", "grant", server, want.label, "policy " + want.policy, func(ctx context.Context, _ KeySink) error {
+			_, err := p.c.AttachPolicy(ctx, have.ID, want.policy)
+			return err
+		}})
+	}
+	update := func(detail string, change client.GrantChange) {
+		p.add(Step{"update", "grant", server, want.label, detail, func(ctx context.Context, _ KeySink) error {
+			_, err := p.c.UpdateGrant(ctx, have.ID, change)
+			return err
+		}})
+	}
+	if want.disabled != nil && *want.disabled != have.Disabled {
+		update(fmt.Sprintf("disabled: %t", *want.disabled), client.GrantChange{Disabled: want.disabled})
+	}
+	switch {
+	case want.expires.Equal(have.Expires):
+	case want.expires.IsZero():
+		update("never expires", client.GrantChange{NeverExpires: true})
+	default:
+		update("expires "+want.expires.Format(time.RFC3339), client.GrantChange{Expires: want.expires})
+	}
+}

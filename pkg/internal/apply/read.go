@@ -1,0 +1,184 @@
+package apply
+
+import (
+	"errors"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tollgate-mcp/tollgate/pkg/client"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/account"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/rules/tree"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/span"
+	"github.com/tollgate-mcp/tollgate/pkg/policy/source"
+)
+
+// reader notes every mistake and reads on.
+type reader struct {
+	tree.Reader
+	dir    string
+	getenv func(string) string
+}
+
+func (r *reader) document(root *tree.Node) []server {
+	if !r.Object(root, "the file", "version", "servers") {
+		return nil
+	}
+	if version := root.Get("version"); version != nil && strings.TrimSpace(version.Text) != "1" {
+		r.Errorf(version.Pos, "version must be 1")
+	}
+	// With --prune, a file that was cut off here would remove everything.
+	all := r.Need(root, "the file", "servers", "{}")
+	if all != nil && all.Kind == tree.Null {
+		r.Errorf(all.Pos, "servers is empty; write {} to say that there are none")
+	}
+	var servers []server
+	for _, entry := range r.entries(all, "server", account.CheckName) {
+		servers = append(servers, r.server(entry))
+	}
+	return servers
+}
+
+// entries returns the members of a mapping whose keys are the user's own.
+func (r *reader) entries(n *tree.Node, what string, check func(field, key string) error) []tree.Member {
+	if n == nil || n.Kind == tree.Null || !r.Is(n, tree.Object, "the entry for each "+what) {
+		return nil
+	}
+	var members []tree.Member
+	for _, m := range n.Members {
+		m.Key = strings.TrimSpace(m.Key)
+		if err := check(what, m.Key); err != nil {
+			r.Errorf(m.Pos, "%s", err)
+		} else if slices.ContainsFunc(members, func(earlier tree.Member) bool { return earlier.Key == m.Key }) {
+			r.Errorf(m.Pos, "%s %s is repeated; merge the two", what, tree.Quote(m.Key))
+		} else {
+			members = append(members, m)
+		}
+	}
+	return members
+}
+
+func (r *reader) server(entry tree.Member) server {
+	n, what := entry.Value, "server "+entry.Key
+	s := server{NewServer: client.NewServer{Name: entry.Key, Headers: map[string]string{}}}
+	if !r.Object(n, what, "url", "headers", "timeout", "approval_wait", "approval_ttl", "subscriptions", "disabled", "policies", "grants") {
+		return s
+	}
+	s.URL = r.secret(r.Need(n, what, "url", "https://mcp.example.com/mcp"), "url")
+	for _, header := range r.entries(n.Get("headers"), "header", func(string, string) error { return nil }) {
+		s.Headers[header.Key] = r.secret(header.Value, "the header "+header.Key)
+		if credential.MatchString(header.Key) && !reference.MatchString(header.Value.Text) {
+			r.Warnf(header.Pos, "the header %s looks like a secret written into the file; write ${env:NAME} in its place", header.Key)
+		}
+	}
+	s.TimeoutMs = r.duration(n.Get("timeout"), "timeout", account.DefaultTimeout, time.Millisecond, account.MaxTimeout)
+	s.ApprovalWaitMs = r.duration(n.Get("approval_wait"), "approval_wait", account.DefaultApprovalWait, 0, account.MaxApprovalWait)
+	s.ApprovalTTLMs = r.duration(n.Get("approval_ttl"), "approval_ttl", account.DefaultApprovalTTL, time.Second, account.MaxApprovalTTL)
+	s.Subscriptions, s.Disabled = new(r.Bool(n.Get("subscriptions"), "subscriptions")), r.optional(n.Get("disabled"), "disabled")
+	var names []string
+	for _, p := range r.entries(n.Get("policies"), "policy", account.CheckName) {
+		s.policies, names = append(s.policies, policy{p.Key, r.policy(p.Value)}), append(names, p.Key)
+	}
+	for _, g := range r.entries(n.Get("grants"), "label", account.CheckLabel) {
+		s.grants = append(s.grants, r.grant(g, names))
+	}
+	return s
+}
+
+var (
+	reference  = regexp.MustCompile(`\$\{([^{}]*)\}`)
+	credential = regexp.MustCompile(`(?i)auth|key|token|secret|cookie|password`)
+)
+
+// secret returns a text with its references to the environment filled in. No
+// note repeats it.
+func (r *reader) secret(n *tree.Node, what string) string {
+	if n == nil {
+		return ""
+	}
+	if n.Kind != tree.String && n.Kind != tree.Number || strings.TrimSpace(n.Text) == "" {
+		r.Errorf(n.Pos, "%s must be text", what)
+	}
+	return reference.ReplaceAllStringFunc(strings.TrimSpace(n.Text), func(ref string) string {
+		value := strings.TrimSpace(r.getenv(strings.TrimPrefix(ref[2:len(ref)-1], "env:")))
+		if value == "" {
+			r.Errorf(n.Pos, "%s needs %s, and the environment has no such variable, or it is empty", what, ref)
+		}
+		return value
+	})
+}
+
+func (r *reader) duration(n *tree.Node, what string, usual, least, most time.Duration) *int64 {
+	if n == nil {
+		return new(usual.Milliseconds())
+	}
+	d, err := span.Parse(n.Text)
+	if err != nil {
+		r.Errorf(n.Pos, "%s: %s", what, err)
+	} else if d < least || d > most {
+		r.Errorf(n.Pos, "%s must lie between %s and %s", what, span.Format(least), span.Format(most))
+	}
+	return new(d.Milliseconds())
+}
+
+func (r *reader) optional(n *tree.Node, what string) *bool {
+	if n == nil {
+		return nil
+	}
+	return new(r.Bool(n, what))
+}
+
+// policy reads a policy that is written in place, or named by its path.
+func (r *reader) policy(n *tree.Node) *source.File {
+	var (
+		file *source.File
+		err  error
+	)
+	if n.Kind == tree.Object {
+		file, err = source.Parse(n.JSON(), source.Options{})
+	} else if path := r.Name(n, "a policy's file"); path != "" {
+		if path = filepath.FromSlash(strings.ReplaceAll(path, `\`, "/")); !filepath.IsAbs(path) {
+			path = filepath.Join(r.dir, path)
+		}
+		file, err = source.ReadFile(path)
+	}
+	place := func(d source.Diagnostic) tree.Pos {
+		if d.File == "" {
+			return n.Pos
+		}
+		return tree.Pos{File: d.File, Line: d.Line, Column: d.Column}
+	}
+	if mistakes, ok := errors.AsType[source.Diagnostics](err); ok {
+		for _, d := range mistakes {
+			r.Errorf(place(d), "%s", d.Message)
+		}
+	} else if err != nil {
+		r.Errorf(n.Pos, "%s", err)
+	} else if file != nil {
+		for _, d := range file.Warnings {
+			r.Warnf(place(d), "%s", d.Message)
+		}
+	}
+	return file
+}
+
+func (r *reader) grant(entry tree.Member, policies []string) grant {
+	n, g, what := entry.Value, grant{label: entry.Key}, "grant "+tree.Quote(entry.Key)
+	if !r.Object(n, what, "policy", "expires", "disabled") {
+		return g
+	}
+	name := r.Need(n, what, "policy", "NAME")
+	if g.policy = r.Name(name, "policy"); g.policy != "" && !slices.Contains(policies, g.policy) {
+		r.Errorf(name.Pos, "the server's policies do not name %s%s", tree.Quote(g.policy), tree.Suggest(g.policy, policies))
+	}
+	if expires := n.Get("expires"); expires != nil && tree.Keyword(expires.Text) != "never" {
+		var ok bool
+		if g.expires, ok = span.ParseTime(expires.Text); !ok {
+			r.Errorf(expires.Pos, "expires must be a date such as 2027-01-31, so that every run means the same")
+		}
+	}
+	g.disabled = r.optional(n.Get("disabled"), "disabled")
+	return g
+}

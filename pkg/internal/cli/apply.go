@@ -1,0 +1,142 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tollgate-mcp/tollgate/pkg/client"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/apply"
+)
+
+// applyRun is one run of `tollgate apply`, and its result.
+type applyRun struct {
+	Steps []apply.Step `json:"steps"`
+	// Kept is what --prune would take away.
+	Kept    []apply.Step `json:"kept"`
+	Applied bool         `json:"applied"`
+
+	dryRun, check, prune bool
+	keysOut              string
+}
+
+func (a *app) applyCommand() *cobra.Command {
+	var run applyRun
+	cmd := a.command("apply FILE", "Make servers, policies and grants match a file", func(ctx context.Context, args []string) error {
+		file, err := apply.Read(args[0], a.Getenv)
+		if err != nil {
+			return err
+		}
+		for _, warning := range file.Warnings {
+			a.advise("warning: %s", warning)
+		}
+		c, err := a.client()
+		if err != nil {
+			return err
+		}
+		plan, err := file.Plan(ctx, c, time.Now())
+		if err != nil {
+			return err
+		}
+		return a.apply(ctx, plan, run)
+	})
+	cmd.Flags().BoolVar(&run.dryRun, "dry-run", false, "show the plan and change nothing")
+	cmd.Flags().BoolVar(&run.check, "check", false, "as --dry-run, and fail if anything would change")
+	cmd.Flags().BoolVar(&run.prune, "prune", false, "also remove and revoke what the file does not name")
+	cmd.Flags().StringVar(&run.keysOut, "keys-out", "", "the file to which new keys are added, one JSON object a line")
+	return under(groupGuard, cmd)
+}
+
+func (a *app) apply(ctx context.Context, plan apply.Plan, run applyRun) error {
+	run.Steps, run.Kept = append([]apply.Step{}, plan.Steps...), []apply.Step{}
+	if run.prune {
+		run.Steps = append(run.Steps, plan.Prunes...)
+	} else {
+		run.Kept = append(run.Kept, plan.Prunes...)
+	}
+	if run.Applied = !run.dryRun && !run.check; run.Applied {
+		if err := a.runSteps(ctx, run); err != nil {
+			return err
+		}
+	}
+	if err := show(a, run, func() error { return a.showPlan(run) }); err != nil {
+		return err
+	}
+	if run.check && len(run.Steps) > 0 {
+		return errors.New("the deployment has drifted from the file")
+	}
+	return nil
+}
+
+func (a *app) showPlan(run applyRun) error {
+	for _, step := range run.Kept {
+		a.advise("Not in the file; --prune would %s", step)
+	}
+	if len(run.Steps) == 0 {
+		return a.say("Nothing to change.")
+	}
+	would := "would "
+	if run.Applied {
+		would = "done: "
+	}
+	for _, step := range run.Steps {
+		if err := a.say("%s%s", would, step); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (a *app) runSteps(ctx context.Context, run applyRun) error {
+	var keys *os.File
+	if slices.ContainsFunc(run.Steps, apply.Step.MakesKey) {
+		var err error
+		if keys, err = a.openKeys(run.keysOut); err != nil {
+			return err
+		}
+		defer keys.Close()
+		defer a.advise("New keys are in %s.", run.keysOut)
+	}
+	sink := func(grant client.GrantKey) error { return errors.Join(writeJSON(keys, grant, ""), keys.Sync()) }
+	for i, step := range run.Steps {
+		if err := step.Run(ctx, sink); err != nil {
+			return fmt.Errorf("could not %s: %w\n%d of %d steps were done; run it again to do the rest", step, err, i, len(run.Steps))
+		}
+	}
+	return nil
+}
+
+// openKeys opens a file for keys, refusing whatever could be a CI job's log.
+func (a *app) openKeys(path string) (*os.File, error) {
+	if path == "" {
+		return nil, usagef("the file makes new grants, whose keys can be had only once; give --keys-out FILE")
+	}
+	if info, err := os.Stat(path); path == "-" || err == nil && (!info.Mode().IsRegular() || a.isOutput(info)) {
+		return nil, usagef("--keys-out must be an ordinary file of its own, so that no key reaches a log")
+	}
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600) //nolint:gosec // The user names the file.
+	if err != nil {
+		return nil, fmt.Errorf("opening the file for keys: %w", err)
+	}
+	if err := os.Chmod(path, 0o600); err != nil {
+		return nil, errors.Join(fmt.Errorf("making the file for keys private: %w", err), file.Close())
+	}
+	return file, nil
+}
+
+func (a *app) isOutput(info os.FileInfo) bool {
+	return slices.ContainsFunc([]io.Writer{a.Stdout, a.Stderr}, func(w io.Writer) bool {
+		file, ok := w.(*os.File)
+		if !ok {
+			return false
+		}
+		stream, err := file.Stat()
+		return err == nil && os.SameFile(info, stream)
+	})
+}

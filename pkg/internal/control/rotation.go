@@ -1,0 +1,102 @@
+package control
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/tollgate-mcp/tollgate/pkg/client"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/account"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/problem"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/store"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/upstream"
+)
+
+// rotation keeps two rotations apart: a vault has no compare-and-swap, and the
+// later would drop the earlier's key. It expires by itself.
+type rotation struct {
+	// Key is empty until the new key is saved.
+	Key string `json:"key,omitzero"`
+}
+
+// RotateSecret adds a key to the root secret, and seals servers' credentials
+// with it.
+func (s *Service) RotateSecret(ctx context.Context, who Caller, in client.SecretRotationRequest) (client.SecretRotation, error) {
+	return do(ctx, s, who, op{operatorOnly, "secret.rotate", "root secret"}, func(n *note) (out client.SecretRotation, err error) {
+		if in.Cursor == "" {
+			out.Key, err = s.addKey(ctx)
+		} else {
+			out.Key, err = s.core.Ring.Current(ctx)
+		}
+		if err != nil {
+			return out, err
+		}
+		n.detail = "key " + out.Key
+		err = s.reseal(ctx, in.Cursor, &out)
+		return out, err
+	})
+}
+
+func (s *Service) addKey(ctx context.Context) (string, error) {
+	const apart = 2 * time.Minute
+	turn, err := store.Update(ctx, s.core.Store.Docs, store.Key{Partition: store.System, Sort: "rotation"}, func(it *store.Item[rotation]) error {
+		// A vault may also go on showing the old secret for a moment.
+		current, err := s.core.Ring.Current(ctx)
+		if err == nil && it.Exists() && it.Value.Key != current {
+			err = problem.Conflict.Errorf("another rotation is under way; try again in two minutes")
+		}
+		it.Value, it.Expires = rotation{}, s.now().Add(apart)
+		return err
+	})
+	if err != nil {
+		return "", err
+	}
+	if turn.Value.Key, err = s.core.Ring.Rotate(ctx); err != nil {
+		return "", err
+	}
+	_, err = store.Save(ctx, s.core.Store.Docs, turn)
+	return turn.Value.Key, err
+}
+
+// reseal goes through the servers behind cursor, which is TENANT/SERVER.
+func (s *Service) reseal(ctx context.Context, cursor string, out *client.SecretRotation) error {
+	lastTenant, lastServer, _ := strings.Cut(cursor, "/")
+	for tenant, err := range s.dir.AllTenants(ctx) {
+		if err != nil {
+			return err
+		}
+		if tenant.Name < lastTenant || tenant.Deleting {
+			continue
+		}
+		for server, err := range s.dir.AllServers(ctx, tenant.ID) {
+			if err != nil {
+				return err
+			}
+			if server.Command || tenant.Name == lastTenant && server.Name <= lastServer {
+				continue
+			}
+			if err := s.resealServer(ctx, tenant, server.Name); err != nil && !problem.NotFound.Is(err) {
+				return err
+			}
+			if out.Resealed++; !hasTime(ctx) {
+				out.Next = tenant.Name + "/" + server.Name
+				return nil
+			}
+		}
+	}
+	return nil
+}
+
+func (s *Service) resealServer(ctx context.Context, tenant account.Tenant, name string) error {
+	server, err := s.dir.UpdateServer(ctx, tenant.ID, name, func(server *account.Server) error {
+		address, err := server.OpenAddress(ctx, s.core.Ring, tenant.ID)
+		if err != nil {
+			return err
+		}
+		return server.SetAddress(ctx, s.core.Ring, tenant.ID, address)
+	})
+	if err != nil || server.OAuth == nil {
+		return err
+	}
+	return upstream.Keeper(s.core, &tenant, &server).Reseal(ctx)
+}
