@@ -50,7 +50,7 @@ func (x *exchange) send(ctx context.Context, method string, header http.Header, 
 	target := x.Upstream.URL
 	for hops := 0; ; hops++ {
 		x.res.close()
-		res, err := x.Upstream.Transport.RoundTrip(newRequest(ctx, method, target, header, body))
+		res, err := x.Upstream.Transport.RoundTrip(newRequest(ctx, method, target, header, body)) //nolint:bodyclose // x.res owns it.
 		if err != nil {
 			return err
 		}
