@@ -68,13 +68,26 @@ func (m *meter) price(r *audit.Record, made time.Time) Tally {
 	case r.Outcome != audit.Refused:
 		return Tally{Unbilled: 1}
 	case r.Rule == audit.NoCredit:
-		return Tally{Refusals: 1}
+		return refusal(r.Decision, 0)
 	default:
-		t = Tally{Refusals: 1, Amount: terms.RefusalPrice}
+		t = refusal(r.Decision, terms.RefusalPrice)
 	}
 	if terms.SecondPrice > 0 {
 		t.Seconds = max((r.DurationMs+999)/1000-terms.IncludedSeconds, 0)
 		t.Amount += money.Amount(t.Seconds) * terms.SecondPrice
+	}
+	return t
+}
+
+func refusal(decision audit.Decision, price money.Amount) Tally {
+	t := Tally{Refusals: 1, Amount: price}
+	switch decision {
+	case audit.Limited:
+		t.Limited = 1
+	case audit.Approval:
+		t.Held = 1
+	default:
+		t.Denied = 1
 	}
 	return t
 }

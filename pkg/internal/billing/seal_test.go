@@ -113,6 +113,25 @@ func TestTotalsStayBoundedAndStillAddUp(t *testing.T) {
 	same(t, "the real tool", u.Tools["save"].Tally, billing.Tally{Calls: 4, Amount: 12})
 }
 
+func TestUsageSaysWhenItLeftCallsOut(t *testing.T) {
+	f := local(t)
+	tenant := f.tenant("a", billing.Terms{})
+	since := f.Now().Truncate(day)
+	f.calls(tenant, 2)
+	f.seal()
+	f.calls(tenant, 1)
+	f.record(tenant, refused("newest"))
+	for most, want := range map[int]int64{1: 2, 2: 3} {
+		u, err := f.Glance(f.ctx, tenant, since, since.Add(day), most)
+		ok(t, err)
+		same(t, "tally", u.All, billing.Tally{Calls: want, Refusals: 1, Denied: 1})
+		same(t, "partial", u.Partial, most == 1)
+	}
+	u, err := f.Usage(f.ctx, tenant, since, since.Add(day), never)
+	ok(t, err)
+	same(t, "partial for want of time", u.Partial, true)
+}
+
 func TestStatementsFollowTheMonthOfTheCall(t *testing.T) {
 	f := local(t)
 	tenant := f.tenant("a", billing.Terms{CallPrice: 10})

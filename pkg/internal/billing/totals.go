@@ -18,6 +18,10 @@ type Tally struct {
 	// FreeCalls are those of Calls that the month's allowance covered.
 	FreeCalls int64 `json:"freeCalls,omitzero"`
 	Refusals  int64 `json:"refusals,omitzero"`
+	// Denied, Limited and Held, for approval, sum to Refusals.
+	Denied  int64 `json:"denied,omitzero"`
+	Limited int64 `json:"limited,omitzero"`
+	Held    int64 `json:"held,omitzero"`
 	// Unbilled are records never settled, and calls that failed in the gateway
 	// or never left it.
 	Unbilled int64 `json:"unbilled,omitzero"`
@@ -29,6 +33,7 @@ type Tally struct {
 func (t Tally) plus(u Tally) Tally {
 	return Tally{
 		Calls: t.Calls + u.Calls, FreeCalls: t.FreeCalls + u.FreeCalls, Refusals: t.Refusals + u.Refusals,
+		Denied: t.Denied + u.Denied, Limited: t.Limited + u.Limited, Held: t.Held + u.Held,
 		Unbilled: t.Unbilled + u.Unbilled, Seconds: t.Seconds + u.Seconds, Amount: t.Amount + u.Amount,
 	}
 }

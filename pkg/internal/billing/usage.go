@@ -3,10 +3,12 @@ package billing
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/account"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/audit"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/money"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/store"
 )
@@ -20,15 +22,48 @@ type Usage struct {
 	// Balance and FreeCallsLeft are as of now, unsealed calls of any day included.
 	Balance       money.Amount
 	FreeCallsLeft int64
-	// Partial says that there was no time to read all the unsealed calls.
+	// Partial says that not all the unsealed calls were read.
 	Partial bool
 }
 
-var errOutOfTime = errors.New("out of time")
+var errPartial = errors.New("some calls were left out")
 
 // Usage sums the days from since up to until, both at midnight UTC. It prices
 // the unsealed calls as sealing will, for as long as more allows.
 func (b Books) Usage(ctx context.Context, tenant account.Tenant, since, until time.Time, more func() bool) (Usage, error) {
+	return b.usage(ctx, tenant, since, until, func(from time.Time, visit func(store.Record) error) error {
+		// Another instance's clock may be ahead.
+		return b.eachRecord(ctx, tenant.ID, from, b.now().Add(Period), func(record store.Record) error {
+			if !more() {
+				return errPartial
+			}
+			return visit(record)
+		})
+	})
+}
+
+// Glance is Usage at a bounded cost: of the unsealed calls it counts only the
+// newest, at most so many.
+func (b Books) Glance(ctx context.Context, tenant account.Tenant, since, until time.Time, most int) (Usage, error) {
+	return b.usage(ctx, tenant, since, until, func(from time.Time, visit func(store.Record) error) error {
+		records, err := b.Store.Calls.Records(ctx, store.Span{Tenant: tenant.ID, After: audit.Bound(from), Reverse: true, Limit: most + 1})
+		for _, record := range slices.Backward(records[:min(len(records), most)]) {
+			if err := visit(record); err != nil {
+				return err
+			}
+		}
+		if len(records) > most {
+			return errPartial
+		}
+		return err
+	})
+}
+
+// tail visits the records from a time on, in order, and returns errPartial if
+// it left some out.
+type tail func(from time.Time, visit func(store.Record) error) error
+
+func (b Books) usage(ctx context.Context, tenant account.Tenant, since, until time.Time, unsealed tail) (Usage, error) {
 	u, a, err := b.sealedUsage(ctx, tenant, since, until)
 	if err != nil {
 		return Usage{}, err
@@ -38,22 +73,15 @@ func (b Books) Usage(ctx context.Context, tenant account.Tenant, since, until ti
 		return Usage{}, err
 	}
 	prices := meter{tariff: rates, free: a.Last.After.Free}
-	// Another instance's clock may be ahead.
-	err = b.eachRecord(ctx, tenant.ID, a.SealedUntil, b.now().Add(Period), func(record store.Record) error {
+	err = unsealed(a.SealedUntil, func(record store.Record) error {
 		m, err := prices.read(record.Body)
-		if err != nil {
-			return err
-		}
-		if u.Balance -= m.tally.Amount; !m.made.Before(since) && m.made.Before(until) {
+		if u.Balance -= m.tally.Amount; err == nil && !m.made.Before(since) && m.made.Before(until) {
 			u.count(m)
 			u.Days.add(m.made.Format(time.DateOnly), "", m.tally)
 		}
-		if !more() {
-			return errOutOfTime
-		}
-		return nil
+		return err
 	})
-	if u.Partial = errors.Is(err, errOutOfTime); err != nil && !u.Partial {
+	if u.Partial = errors.Is(err, errPartial); err != nil && !u.Partial {
 		return Usage{}, err
 	}
 	u.Plan, u.FreeCallsLeft = rates.last().Plan, prices.free.left(rates.last().Terms, b.now())
