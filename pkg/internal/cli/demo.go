@@ -81,6 +81,10 @@ func demoLoop(ctx context.Context, server *embedded.Server) (demo.Outcome, error
 	if err != nil {
 		return demo.Outcome{}, err
 	}
+	// The console shows a server's tools from its last scan.
+	if _, err := server.Control.ScanServer(ctx, operator, "notes", ""); err != nil {
+		return demo.Outcome{}, err
+	}
 	grant, err := server.Control.CreateGrant(ctx, operator, client.NewGrant{Server: "notes", Label: "looping-agent", Policy: declared.PolicyName})
 	if err != nil {
 		return demo.Outcome{}, err
@@ -100,7 +104,8 @@ func (a *app) sayDemo(r demoReport) error {
 	return a.say(`An agent may call save_session 30 times a minute. This one is stuck in a loop:
 
 %s
-The server itself counted %d of the %d calls.
+The server itself counted %d of the %d calls. The agent then tries delete_all_sessions, and reads:
+      %s
 
 The gateway goes on serving. This key is yours, with a limit of its own:
 
@@ -114,12 +119,12 @@ Call it from another terminal:
 See every call, check the gateway, or set up a client:
 
   %s logs
-  %[7]s doctor
-  %[7]s grant create notes my-agent --policy %s
+  %[8]s doctor
+  %[8]s grant create notes my-agent --policy %s
 
 Edit the policy, which applies when you save it: %s
 Ctrl-C ends the demo and deletes its data.`,
-		runs.String(), r.Loop.Reached, demo.Calls, r.URL, r.Key, demoCurl(r), selfCommand(), declared.PolicyName, r.Policy)
+		runs.String(), r.Loop.Reached, demo.Calls, r.Loop.Deletion, r.URL, r.Key, demoCurl(r), selfCommand(), declared.PolicyName, r.Policy)
 }
 
 func demoCurl(r demoReport) string {

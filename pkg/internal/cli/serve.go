@@ -40,7 +40,7 @@ func (a *app) serveCommand() *cobra.Command {
 	cmd.Long = "Run a gateway on this machine. Given servers to guard, it prints a URL and a key for\neach, which stay valid across restarts.\n\n" + secretHelp
 	cmd.Example = `  tollgate serve --upstream https://mcp.example.com/mcp --policy policy.json
   tollgate serve --policy policy.json -- npx -y @modelcontextprotocol/server-filesystem ~/notes
-  tollgate serve --config .mcp.json`
+  tollgate serve --config mcp.json`
 	cmd.Flags().StringVar(&opts.Data, "data", "", "the data folder (default TOLLGATE_DATA, or tollgate/data in your settings folder)")
 	cmd.Flags().StringVar(&opts.Listen, "listen", embedded.DefaultListen, "the address to listen on")
 	flags.addTo(cmd)

@@ -12,8 +12,11 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"net/http"
 	"reflect"
+	"slices"
+	"strings"
 	"sync"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
@@ -121,6 +124,9 @@ func (k *Keeper) withdraw(ctx context.Context) error {
 func (k *Keeper) applyOne(ctx context.Context, p plan) (client.GrantKey, error) {
 	name := p.server.Name
 	if !reflect.DeepEqual(k.applied[name].server, p.server) {
+		if k.pointsAtItself(ctx, p.server) {
+			return client.GrantKey{}, errors.New("its entry holds a key for this very server, so calls would go round for ever; keep the client's file and serve's apart")
+		}
 		if err := k.control.DeclareServer(ctx, k.who, name, account.Address{URL: p.server.URL, Headers: p.server.Headers}); err != nil {
 			return client.GrantKey{}, err
 		}
@@ -134,6 +140,14 @@ func (k *Keeper) applyOne(ctx context.Context, p plan) (client.GrantKey, error) 
 		return grant, err
 	}
 	return grant, k.control.RestoreDeclared(ctx, k.who, name)
+}
+
+// pointsAtItself spots an entry that was overwritten with the configuration meant
+// for the client. A key carries its server's id.
+func (k *Keeper) pointsAtItself(ctx context.Context, s serveconfig.Server) bool {
+	stored, err := k.control.Server(ctx, k.who, s.Name)
+	values := slices.AppendSeq(slices.Collect(maps.Values(s.Headers)), maps.Values(s.Env))
+	return err == nil && slices.ContainsFunc(values, func(value string) bool { return strings.Contains(value, stored.ID) })
 }
 
 // govern puts the grant under the policy file. When there no longer is one, the

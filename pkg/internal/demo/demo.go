@@ -44,6 +44,8 @@ type Run struct {
 // Outcome is what became of the loop.
 type Outcome struct {
 	Runs []Run `json:"runs"`
+	// Deletion is what the agent was told when it then tried a hidden tool.
+	Deletion string `json:"deletion"`
 	// Reached is the upstream's own count of saves.
 	Reached int `json:"reached"`
 }
@@ -68,7 +70,12 @@ func Loop(ctx context.Context, gateway connect.Options, now func() time.Time) (O
 			outcome.Runs = append(outcome.Runs, Run{From: i, To: i, Allowed: !r.IsError, Text: r.Content[0].Text})
 		}
 	}
-	r, err := call(ctx, agent, "list_sessions", `{}`)
+	r, err := call(ctx, agent, "delete_all_sessions", `{}`)
+	if err != nil {
+		return outcome, err
+	}
+	outcome.Deletion = r.Content[0].Text
+	r, err = call(ctx, agent, "list_sessions", `{}`)
 	outcome.Reached = r.StructuredContent.Saves
 	return outcome, err
 }

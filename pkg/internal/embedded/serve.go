@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/tollgate-mcp/tollgate/pkg/internal/account"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/admin"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/enforce"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/jobs"
@@ -20,6 +21,9 @@ const (
 	// bodyTime bounds reading a request, and does not cut an answer's stream.
 	bodyTime = 30 * time.Second
 	idleTime = 2 * time.Minute
+	// answerTime frees the connection of a client that does not read. It is
+	// beyond the longest wait for an approval and a call together.
+	answerTime = account.MaxApprovalWait + account.MaxTimeout + time.Minute
 	// drainTime is how long calls in flight may go on after the signal to stop.
 	drainTime = 25 * time.Second
 	// settleTime is how long those that were then cut off have to say so.
@@ -35,6 +39,7 @@ func (s *Server) Serve(ctx context.Context) error {
 		Handler:           s.handler(),
 		ReadHeaderTimeout: headerTime,
 		ReadTimeout:       bodyTime,
+		WriteTimeout:      answerTime,
 		IdleTimeout:       idleTime,
 		MaxHeaderBytes:    64 << 10,
 		ErrorLog:          slog.NewLogLogger(s.Core.Log.Handler(), slog.LevelWarn),

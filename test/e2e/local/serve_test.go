@@ -113,8 +113,10 @@ func TestConfigIsServedAndReloaded(t *testing.T) {
 	}
 
 	pid := tool.Call("pid", "").Text()
+	write(fmt.Sprintf(`"my-tool": {"url": %q, "headers": {"Authorization": "Bearer %s"}}`, tool.URL, tool.Key), remote)
+	d.Process().Await("go round for ever")
 	write(command("first"))
-	harness.Eventually(t, "the removed server to stop", func() bool { return far.Post(`{"jsonrpc":"2.0","id":1,"method":"ping"}`).Message().Error != nil })
+	harness.Eventually(t, "the removed server to stop", func() bool { return strings.Contains(far.Call("other", "").Text(), "switched off") })
 	expect(t, tool.Call("pid", ""), true, pid)
 
 	write(command("second"), remote)
