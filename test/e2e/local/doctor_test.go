@@ -14,6 +14,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/tollgate-mcp/tollgate/test/harness"
+	"github.com/tollgate-mcp/tollgate/test/stack"
 )
 
 // diagnose checks that doctor passes all but the given checks, and returns its output.
@@ -100,4 +101,18 @@ func TestDoctorFindsFaultsOfTheFront(t *testing.T) {
 	diagnose(t, d.CLI, 6, map[string]string{"server nobody": "failed"}, "nobody")
 	d.Kill()
 	diagnose(t, d.CLI, 1, map[string]string{"health": "failed"})
+}
+
+func TestDoctorFindsAStoreThatIsDown(t *testing.T) {
+	t.Parallel()
+	d := harness.Stack(t)
+	d.Stack.Intercept(func(call stack.Call) stack.Fault {
+		if strings.HasPrefix(call.Action, "dynamodb:") {
+			return stack.Fail
+		}
+		return stack.Pass
+	})
+	if out := diagnose(t, d.CLI, 5, map[string]string{"store": "failed", "bad key": "failed"}); strings.Count(out, "the table exists") != 2 {
+		t.Errorf("the advice is not about the store: %s", out)
+	}
 }
