@@ -95,15 +95,18 @@ func (a *app) grantLimits() *cobra.Command {
 }
 
 func (a *app) grantRotate() *cobra.Command {
+	var chosen clientFlag
 	overlap := spanFlag{Duration: time.Hour}
 	cmd := a.remote("rotate ID", "Give a grant a new key, keeping its counts", func(ctx context.Context, c *client.Client, args []string) error {
 		grant, err := c.RotateGrant(ctx, args[0], overlap.Duration)
 		if err != nil {
 			return err
 		}
-		return result(a, grant, "New key of %s, shown only this once:\n\n  %s\n\nThe old key works until %s.", grant.Label, grant.Key, when(grant.OldKeyUntil, "now"))
+		a.advise("The old key works until %s.", when(grant.OldKeyUntil, "now"))
+		return a.showKey(grant, chosen)
 	})
 	cmd.Flags().Var(&overlap, "overlap", "how long the old key goes on working; 0 for one that has leaked")
+	chosen.addTo(cmd)
 	return cmd
 }
 

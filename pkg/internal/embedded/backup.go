@@ -30,7 +30,7 @@ func Backup(ctx context.Context, dir, file string) error {
 		return fmt.Errorf("writing beside %s: %w", file, err)
 	}
 	defer os.RemoveAll(scratch)
-	if err := sqlite.Copy(ctx, filepath.Join(dir, databaseFile), filepath.Join(scratch, databaseFile)); err != nil {
+	if err := sqlite.Backup(ctx, filepath.Join(dir, databaseFile), filepath.Join(scratch, databaseFile)); err != nil {
 		return err
 	}
 	draft := filepath.Join(scratch, "backup.zip")

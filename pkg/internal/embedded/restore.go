@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/secret"
@@ -47,14 +48,24 @@ func Restore(ctx context.Context, file, dir string, replace bool) (replaced stri
 	// The root secret leaves first and arrives last: a server refuses a
 	// database without one, so a crash in between cannot pass for a restore.
 	if used {
-		if replaced, err = os.MkdirTemp(dir, "replaced-"); err != nil {
-			return "", err
-		}
-		if err := move(dir, replaced, append([]string{rootFile, databaseFile + "-wal", databaseFile + "-shm"}, dataNames()...)); err != nil {
+		if replaced, err = f.setAside(); err != nil {
 			return replaced, err
 		}
 	}
 	return replaced, move(scratch, dir, dataNames())
+}
+
+// setAside moves the folder's data into a new folder within it.
+func (f *folder) setAside() (string, error) {
+	side, err := sqlite.SideFiles(f.path(databaseFile))
+	if err != nil {
+		return "", err
+	}
+	aside, err := os.MkdirTemp(f.dir, "replaced-")
+	if err != nil {
+		return "", err
+	}
+	return aside, move(f.dir, aside, slices.Concat([]string{rootFile}, side, dataNames()))
 }
 
 func unpack(archive *zip.Reader, dir string) error {

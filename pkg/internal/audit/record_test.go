@@ -1,0 +1,55 @@
+package audit
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"github.com/tollgate-mcp/tollgate/pkg/internal/plain"
+)
+
+func TestARecordFitsAndSaysWhatWasCut(t *testing.T) {
+	text := rapid.Custom(func(t *rapid.T) string {
+		return strings.Repeat(rapid.SampledFrom([]string{"a", "é", "\x00", `"`, "😀"}).Draw(t, "piece"), rapid.IntRange(0, 400).Draw(t, "times"))
+	})
+	name, id := strings.Repeat("n", 63), strings.Repeat("i", 16)
+	rapid.Check(t, func(t *rapid.T) {
+		record := Record{
+			ID: NewIDs().New(time.Now()), Time: time.Now().Truncate(time.Millisecond), Server: name, ServerID: id, Grant: id, Session: id, Policy: name, PolicyVersion: 1e6,
+			Decision: Approval, Shadow: true, Values: true, Approval: strings.Repeat("a", 42), ApprovalStatus: "approved",
+			Outcome: "input_required", Relayed: true, Status: 200, DurationMs: 300_000, WaitMs: 50_000, UpstreamMs: 280_000,
+			Label: plain.Cut(text.Draw(t, "label"), 100), Method: text.Draw(t, "method"), Tool: text.Draw(t, "tool"), Rule: text.Draw(t, "rule"),
+			Args: rapid.SliceOfN(text, 0, 80).Draw(t, "args"),
+		}
+		body := record.Encode()
+		got, err := Decode(body)
+		if err != nil || len(body) > MaxRecord {
+			t.Fatalf("%d bytes, %v", len(body), err)
+		}
+		whole := got.Tool == record.Tool && got.Method == record.Method && got.Rule == record.Rule && got.Label == record.Label && len(got.Args) == len(record.Args)
+		if got.Cut == whole || got.Tool != record.Tool && !strings.HasSuffix(got.Tool, plain.Mark) {
+			t.Fatalf("cut is %t in %s", got.Cut, body)
+		}
+	})
+}
+
+func TestIDsSortByTime(t *testing.T) {
+	ids, at := NewIDs(), time.Date(2026, 1, 2, 3, 4, 5, 6e6, time.UTC)
+	before, first, second := ids.New(at.Add(-time.Millisecond)), ids.New(at), ids.New(at)
+	if bound := Bound(at); before >= bound || bound >= first || first >= second {
+		t.Errorf("out of order: %s %s %s %s", before, bound, first, second)
+	}
+	if got, ok := TimeOf(second); !ok || !got.Equal(at) {
+		t.Errorf("the id's time is %s", got)
+	}
+}
+
+func TestRetentionIsAtLeastThirtyDays(t *testing.T) {
+	for setting, want := range map[string]time.Duration{"": 30 * day, " 90 ": 90 * day, "29": 0, "30d": 0, "99999999999": 0} {
+		if got, err := RetentionFromEnv(func(string) string { return setting }); got != want || (err != nil) != (want == 0) {
+			t.Errorf("%q: got %s, %v", setting, got, err)
+		}
+	}
+}

@@ -1,0 +1,48 @@
+package jobs
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/tollgate-mcp/tollgate/pkg/internal/account"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/core"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/secret"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/store/storetest"
+)
+
+func TestOneTenantsFailureStopsNothingElse(t *testing.T) {
+	const tenants = tenantsAtOnce + 3
+	c, err := core.New(core.Platform{Store: storetest.Local(t, time.Now), Now: time.Now, Log: slog.New(slog.DiscardHandler)}, func(string) string { return "" })
+	for i := 0; i < tenants && err == nil; i++ {
+		err = c.Directory().CreateTenant(t.Context(), account.Tenant{ID: secret.NewID(), Name: fmt.Sprintf("t%02d", i)})
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	var served atomic.Int64
+	jobs := []Job{
+		{"breaks", func(_ context.Context, _ *core.Core, tenant account.Tenant) error {
+			if tenant.Name == "t01" {
+				panic("bug")
+			}
+			return map[string]error{"t09": errors.New("down")}[tenant.Name]
+		}},
+		{"counts", func(context.Context, *core.Core, account.Tenant) error { served.Add(1); return nil }},
+	}
+	// With less than leastTime left, a round ends after its first tenants.
+	short, cancel := context.WithTimeout(t.Context(), leastTime)
+	defer cancel()
+	first, err := Run(short, c, jobs, "")
+	if err != nil || first.Tenants != tenantsAtOnce || len(first.Failures) != 1 {
+		t.Fatalf("the first round: %+v, %v", first, err)
+	}
+	rest, err := Run(t.Context(), c, jobs, first.Next)
+	if err != nil || rest.Next != "" || len(rest.Failures) != 1 || served.Load() != tenants {
+		t.Errorf("the rest: %+v, %v; %d served", rest, err, served.Load())
+	}
+}
