@@ -9,18 +9,9 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/rules/tree"
 )
 
-const (
-	ruleNoPolicy      = "(no policy)"
-	ruleHidden        = "(hidden)"
-	ruleDefaultDeny   = "(default deny)"
-	ruleDefaultAllow  = "(default allow)"
-	ruleAmbiguous     = "(ambiguous name)"
-	ruleTooManyLimits = "(too many limits)"
-)
-
 func (p *Policy) decide(req Request, args *rules.Args, now time.Time) (d Decision, determined bool) {
 	if p.none() {
-		return Decision{Rule: ruleNoPolicy, Message: "This key has no policy, so every call is refused. Ask its owner to attach one."}, true
+		return Decision{Rule: rules.RuleNoPolicy, Message: "This key has no policy, so every call is refused. Ask its owner to attach one."}, true
 	}
 	if req.Kind != Tool {
 		return p.decideAccess(req.Kind, req.Name), true
@@ -30,7 +21,7 @@ func (p *Policy) decide(req Request, args *rules.Args, now time.Time) (d Decisio
 	if !p.doc.Offers(match) {
 		return unavailable("tool", req.Name, p.whyNotOffered(match)), true
 	}
-	c := call{Request: req, args: args, decision: Decision{Effect: Allow, Rule: ruleDefaultAllow}}
+	c := call{Request: req, args: args, decision: Decision{Effect: Allow, Rule: rules.RuleDefaultAllow}}
 	if match.Admitted != nil {
 		c.decision.Rule = match.Admitted.ID
 	}
@@ -38,7 +29,7 @@ func (p *Policy) decide(req Request, args *rules.Args, now time.Time) (d Decisio
 		return c.decision, true
 	}
 	if c.undetermined != "" {
-		return Decision{Rule: c.undetermined, Message: "The rule reads a value that was not recorded."}, false
+		return Decision{Rule: c.undetermined, Message: "The rule reads a value that was not recorded.", Charges: c.decision.Charges}, false
 	}
 	return c.decision, true
 }
@@ -46,11 +37,11 @@ func (p *Policy) decide(req Request, args *rules.Args, now time.Time) (d Decisio
 func (p *Policy) whyNotOffered(match rules.Match) string {
 	switch {
 	case match.Hidden:
-		return ruleHidden
+		return rules.RuleHidden
 	case match.Admitted == nil && !p.doc.DefaultAllow:
-		return ruleDefaultDeny
+		return rules.RuleDefaultDeny
 	default:
-		return ruleAmbiguous
+		return rules.RuleAmbiguous
 	}
 }
 
@@ -71,19 +62,19 @@ func (p *Policy) decideAccess(kind Kind, name string) Decision {
 		noun = "method"
 		ruling, entry = p.doc.Methods.Name(name)
 	default:
-		return unavailable(noun, name, ruleDefaultDeny)
+		return unavailable(noun, name, rules.RuleDefaultDeny)
 	}
 	switch {
 	case ruling == rules.Denied:
 		return unavailable(noun, name, "/"+noun+"s/deny/"+entry)
 	case ruling == rules.Ambiguous:
-		return unavailable(noun, name, ruleAmbiguous)
+		return unavailable(noun, name, rules.RuleAmbiguous)
 	case ruling == rules.Allowed:
 		return Decision{Effect: Allow, Rule: "/" + noun + "s/allow/" + entry}
 	case p.doc.DefaultAllow:
-		return Decision{Effect: Allow, Rule: ruleDefaultAllow}
+		return Decision{Effect: Allow, Rule: rules.RuleDefaultAllow}
 	default:
-		return unavailable(noun, name, ruleDefaultDeny)
+		return unavailable(noun, name, rules.RuleDefaultDeny)
 	}
 }
 
@@ -195,15 +186,17 @@ func (c *call) deniedCounting(matched []*rules.Rule, now time.Time) bool {
 	c.decision.Charges = slices.Grow(c.decision.Charges, min(limits, rules.MaxLimitsPerCall))
 	for _, rule := range matched {
 		for _, l := range rule.Limits {
-			if usage := l.Usage(c.args); usage.Truth == rules.True {
-				c.charge(l, usage, now)
-			} else if c.deniedAsUnclear(usage.Verdict, l.ID) {
+			usage := l.Usage(c.args)
+			if c.deniedAsUnclear(usage.Verdict, l.ID) {
 				return true
+			}
+			if usage.Truth != rules.False {
+				c.charge(l, usage, now)
 			}
 		}
 	}
-	if len(c.decision.Charges) > rules.MaxLimitsPerCall {
-		return c.deny(ruleTooManyLimits, "The policy puts more than 16 limits on this call. Ask its owner to remove some.")
+	if len(c.decision.Charges) > rules.MaxLimitsPerCall && c.undetermined == "" {
+		return c.deny(rules.RuleTooManyLimits, "The policy puts more than 16 limits on this call. Ask its owner to remove some.")
 	}
 	sortCharges(c.decision.Charges)
 	return false
@@ -212,6 +205,9 @@ func (c *call) deniedCounting(matched []*rules.Rule, now time.Time) bool {
 func (c *call) charge(l *rules.Limit, usage rules.Usage, now time.Time) {
 	charge := newCharge(l, now)
 	charge.Per, charge.Amount = usage.Per, Amount(usage.Amount)
+	if usage.Truth == rules.Unknown {
+		charge.assumeTheMost(l)
+	}
 	if l.From != nil {
 		charge.Refundable = charge.Amount
 	}

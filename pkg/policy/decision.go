@@ -98,6 +98,16 @@ func newCharge(l *rules.Limit, now time.Time) Charge {
 	return c
 }
 
+// assumeTheMost covers whatever a call with unrecorded values may have taken.
+func (c *Charge) assumeTheMost(l *rules.Limit) {
+	if l.From != nil {
+		c.Amount = c.Max
+	}
+	if len(l.Per) > 0 {
+		c.Per = PerEach
+	}
+}
+
 // counter is what charges of one count have in common.
 type counter struct {
 	name, window, per string

@@ -67,7 +67,8 @@ func (p *Policy) Evaluate(req Request, now time.Time) Decision {
 // Replay decides a past request, whose Args is what Recorded returned for it
 // under any policy, or nil if nothing was kept. If the effect or a charge
 // depends on a value that was not kept, determined is false, and the decision
-// is a refusal that names the first rule to need such a value.
+// is a refusal that names the first rule to need such a value. Its Charges are
+// then the most that the call may have taken.
 func (p *Policy) Replay(req Request, now time.Time) (d Decision, determined bool) {
 	return p.decide(req, rules.Restore(req.Args), now)
 }

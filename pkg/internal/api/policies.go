@@ -50,10 +50,18 @@ func (r *router) policyReadRoutes() {
 		PolicyPath
 		Version int `query:"version" minimum:"0" doc:"By default, the live one"`
 	}
+	type replay struct {
+		ServerPath
+		Body client.ReplayRequest
+	}
 	type history struct {
 		PolicyPath
 		control.Paging
 	}
+	route(r, "POST /v1/servers/{server}/replay", "replay-policy", "Show what a draft would have decided on recorded calls",
+		func(ctx context.Context, who control.Caller, in *replay) (client.Replay, error) {
+			return r.svc.ReplayPolicy(ctx, who, in.Server, in.Body)
+		})
 	route(r, "GET /v1/servers/{server}/policies", "list-policies", "List a server's policies",
 		func(ctx context.Context, who control.Caller, in *listing) (client.Page[client.Policy], error) {
 			return r.svc.Policies(ctx, who, in.Server, in.Paging)

@@ -16,7 +16,9 @@ import (
 
 func (a *app) addPolicyCommands(root *cobra.Command) {
 	root.AddCommand(group("policy", "Write, try and publish policies", groupGuard,
-		a.policyPushCommand(),
+		a.policyCheckCommand(), a.policyEvalCommand(), a.policyTestCommand(), a.policyConvertCommand(), a.policyReplayCommand(),
+		a.policyPushCommand(), a.policyListCommand(), a.policyShowCommand(), a.policyHistoryCommand(), a.policyDiffCommand(),
+		a.policyRollbackCommand(), a.policyDeleteCommand(),
 	))
 }
 

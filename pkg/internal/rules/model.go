@@ -7,7 +7,11 @@
 // once it has been read.
 package rules
 
-import "github.com/tollgate-mcp/tollgate/pkg/internal/rules/tree"
+import (
+	"strings"
+
+	"github.com/tollgate-mcp/tollgate/pkg/internal/rules/tree"
+)
 
 // The bounds on a policy.
 const (
@@ -22,6 +26,26 @@ const (
 	ActionDeny     = "deny"
 	ActionApproval = "require_approval"
 )
+
+// The names of the decisions that no entry of a document makes.
+const (
+	RuleNoPolicy      = "(no policy)"
+	RuleHidden        = "(hidden)"
+	RuleDefaultDeny   = "(default deny)"
+	RuleDefaultAllow  = "(default allow)"
+	RuleAmbiguous     = "(ambiguous name)"
+	RuleTooManyLimits = "(too many limits)"
+)
+
+// Decided reports whether a record's rule is a policy's, and not one of the gateway's own.
+func Decided(rule string) bool {
+	switch rule {
+	case RuleNoPolicy, RuleHidden, RuleDefaultDeny, RuleDefaultAllow, RuleAmbiguous, RuleTooManyLimits:
+		return true
+	default:
+		return strings.HasPrefix(rule, "/")
+	}
+}
 
 // Document is a policy, with its includes folded in.
 type Document struct {

@@ -3,8 +3,6 @@
 package tally
 
 import (
-	"time"
-
 	"github.com/tollgate-mcp/tollgate/pkg/policy"
 )
 
@@ -16,8 +14,8 @@ type Key struct {
 	Caller
 	Scope                policy.Scope
 	Counter, Window, Per string
-	// End is that of the window, and zero for total.
-	End time.Time
+	// End is that of the window, in Unix seconds, and 0 for total.
+	End int64
 }
 
 // KeyOf returns the count that a caller's charge falls on.
@@ -27,7 +25,11 @@ func KeyOf(caller Caller, c policy.Charge) Key {
 	} else if c.Scope != policy.ScopeSession {
 		caller = Caller{}
 	}
-	return Key{caller, c.Scope, c.Counter, c.Window, c.Per, c.End}
+	key := Key{Caller: caller, Scope: c.Scope, Counter: c.Counter, Window: c.Window, Per: c.Per}
+	if !c.End.IsZero() {
+		key.End = c.End.Unix()
+	}
+	return key
 }
 
 // Counts is the amount used of each count.

@@ -1,0 +1,170 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/spf13/cobra"
+
+	"github.com/tollgate-mcp/tollgate/pkg/internal/plain"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/policytest"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/rules"
+	"github.com/tollgate-mcp/tollgate/pkg/policy/source"
+)
+
+type policyCheck struct {
+	Valid      bool                `json:"valid"`
+	Errors     []source.Diagnostic `json:"errors"`
+	Warnings   []source.Diagnostic `json:"warnings"`
+	Mismatches []rules.Mismatch    `json:"mismatches,omitempty"`
+}
+
+func (a *app) policyCheckCommand() *cobra.Command {
+	var server string
+	var strict bool
+	cmd := a.command("check FILE", "Report every mistake in a policy", func(ctx context.Context, args []string) error {
+		check, err := a.checkPolicy(ctx, args[0], server)
+		if err == nil {
+			err = show(a, check, func() error { return a.printPolicyCheck(args[0], check) })
+		}
+		if err == nil && (!check.Valid || strict && len(check.Warnings)+len(check.Mismatches) > 0) {
+			return errReported
+		}
+		return err
+	})
+	cmd.Flags().StringVar(&server, "server", "", "also compare it with the tools of this registered server, which is scanned")
+	cmd.Flags().BoolVar(&strict, "strict", false, "fail on warnings too")
+	return cmd
+}
+
+func (a *app) checkPolicy(ctx context.Context, path, server string) (policyCheck, error) {
+	check := policyCheck{Errors: []source.Diagnostic{}, Warnings: []source.Diagnostic{}}
+	file, err := a.parsePolicyFile(path)
+	if mistakes, invalid := errors.AsType[source.Diagnostics](err); invalid {
+		check.Errors = mistakes
+		return check, nil
+	} else if err != nil {
+		return check, err
+	}
+	check.Valid, check.Warnings = true, append(check.Warnings, file.Warnings...)
+	if server != "" {
+		check.Mismatches, err = a.compareWithServer(ctx, file, server)
+	}
+	return check, err
+}
+
+func (a *app) compareWithServer(ctx context.Context, file *source.File, server string) ([]rules.Mismatch, error) {
+	c, err := a.client()
+	if err != nil {
+		return nil, err
+	}
+	scan, err := c.ScanServer(ctx, server, "")
+	if err != nil {
+		return nil, err
+	}
+	tools := map[string][]string{}
+	for _, tool := range scan.Tools {
+		tools[tool.Name] = tool.Arguments
+	}
+	doc, err := rules.Load(file.JSON)
+	if err != nil {
+		return nil, err
+	}
+	return doc.Compare(tools), nil
+}
+
+func (a *app) printPolicyCheck(path string, check policyCheck) error {
+	a.printDiagnostics("error", check.Errors)
+	a.printDiagnostics("warning", check.Warnings)
+	path = plain.Line(path)
+	for _, m := range check.Mismatches {
+		a.advise("%s: %s: warning: %s", path, plain.Line(m.Rule), m.Message)
+	}
+	if !check.Valid {
+		a.advise("%s is invalid. Errors: %d.", path, len(check.Errors))
+		return nil
+	}
+	if n := len(check.Warnings) + len(check.Mismatches); n > 0 {
+		return a.say("%s is valid. Warnings: %d.", path, n)
+	}
+	return a.say("%s is valid.", path)
+}
+
+func (a *app) policyConvertCommand() *cobra.Command {
+	return a.command("convert FILE", "Print a policy, in any dialect, as Tollgate's JSON", func(_ context.Context, args []string) error {
+		file, err := a.validPolicyFile(args[0])
+		if err != nil {
+			return err
+		}
+		a.printDiagnostics("warning", file.Warnings)
+		return a.say("%s", indentedPolicy(file.JSON))
+	})
+}
+
+func indentedPolicy(document []byte) string {
+	value := jsontext.Value(document).Clone()
+	_ = value.Indent(jsontext.WithIndent("  ")) // What cannot be indented stays as it is.
+	return string(value)
+}
+
+type policyTestResult struct {
+	File string `json:"file"`
+	policytest.Result
+}
+
+type policyTestReport struct {
+	Passed int                `json:"passed"`
+	Failed int                `json:"failed"`
+	Cases  []policyTestResult `json:"cases"`
+}
+
+func (a *app) policyTestCommand() *cobra.Command {
+	cmd := a.command("test PATH [CASES]", "Run the cases beside a policy, or beside every policy in a folder", func(_ context.Context, args []string) error {
+		report, err := runPolicyTests(args)
+		if err != nil {
+			return a.reportMistakes(err)
+		}
+		if err := show(a, report, func() error { return a.say("%s", report) }); err != nil || report.Failed == 0 {
+			return err
+		}
+		return errReported
+	})
+	cmd.Long = cmd.Short + ".\n\nThe cases of NAME.json are in NAME.test.yaml, unless CASES names another file:\n\n" +
+		"  cases:\n    - { tool: refund, args: { amount: 20000 }, expect: deny }\n    - name: thirty a minute\n      steps:\n" +
+		"        - { tool: save, times: 30, expect: allow }\n        - { tool: save, expect: limited }\n        - { tool: save, after: 1m, expect: allow }"
+	return cmd
+}
+
+func runPolicyTests(args []string) (report policyTestReport, err error) {
+	pairs := []policytest.Pair{{Policy: args[0], Cases: args[len(args)-1]}}
+	if len(args) == 1 {
+		if pairs, err = policytest.Find(args[0]); err != nil {
+			return report, err
+		}
+	}
+	for _, pair := range pairs {
+		results, err := pair.Run()
+		if err != nil {
+			return report, err
+		}
+		for _, r := range results {
+			if report.Cases = append(report.Cases, policyTestResult{pair.Cases, r}); r.Failure != "" {
+				report.Failed++
+			}
+		}
+	}
+	report.Passed = len(report.Cases) - report.Failed
+	return report, nil
+}
+
+func (r policyTestReport) String() string {
+	text := ""
+	for _, c := range r.Cases {
+		if c.Failure != "" {
+			text += plain.Line(fmt.Sprintf("%s:%d: FAIL %s: %s", c.File, c.Line, c.Name, c.Failure)) + "\n"
+		}
+	}
+	return text + fmt.Sprintf("%d passed, %d failed.", r.Passed, r.Failed)
+}

@@ -1,0 +1,48 @@
+package cli
+
+import (
+	"context"
+	"strconv"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tollgate-mcp/tollgate/pkg/client"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/control"
+)
+
+func (a *app) policyReplayCommand() *cobra.Command {
+	var since momentFlag
+	var in client.ReplayRequest
+	cmd := a.remote("replay SERVER FILE", "Show what a draft would have decided differently on recorded calls", func(ctx context.Context, c *client.Client, args []string) error {
+		file, err := a.validPolicyFile(args[1])
+		if err != nil {
+			return err
+		}
+		in.PolicySource, in.Since = control.SourceOf(file), since.past(time.Now())
+		report, err := c.ReplayPolicy(ctx, args[0], in)
+		if err != nil {
+			return err
+		}
+		return show(a, report, func() error { return a.printReplay(report) })
+	})
+	cmd.Flags().Var(&since, "since", "from this time, or this long ago (default 24h)")
+	cmd.Flags().StringVar(&in.Policy, "policy", "", "only the calls that were made under this policy")
+	return cmd
+}
+
+func (a *app) printReplay(r client.Replay) error {
+	err := a.say("Calls since %s: %d. The same: %d. Changed: %d. Undetermined: %d.", when(r.Since, ""), r.Calls, r.Same, r.Changed, r.Undetermined)
+	if err != nil || len(r.Differences) == 0 {
+		return err
+	}
+	rows := make([][]string, len(r.Differences))
+	for i, d := range r.Differences {
+		rows[i] = []string{strconv.Itoa(d.Calls), d.Tool, d.Label, d.Was, d.Now, d.Rule, d.Example}
+	}
+	err = a.table([]string{"CALLS", "TOOL", "GRANT", "WAS", "WOULD BE", "RULE", "FIRST RECORD"}, rows)
+	if r.Undetermined > 0 {
+		a.advise(`An undetermined call depends on a value that was not kept. Add its path to "record" in the live policy.`)
+	}
+	return err
+}

@@ -1,0 +1,187 @@
+// Package replay works out what a draft policy would have decided on recorded
+// calls, limits included. It never guesses: a call is undetermined if its
+// decision depends on a value that was not recorded, whether in that call or in
+// an earlier one that may have used the same counter.
+package replay
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tollgate-mcp/tollgate/pkg/client"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/audit"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/relay"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/rules"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/tally"
+	"github.com/tollgate-mcp/tollgate/pkg/policy"
+)
+
+const (
+	undetermined audit.Decision = "undetermined"
+	// maxDifferences bounds a report, since agents choose the names in it.
+	maxDifferences = 1000
+	others         = "(others)"
+)
+
+// Run is a replay in progress. Its fields are exported so that it can be encoded
+// between requests.
+type Run struct {
+	Totals client.Replay
+	// After is the id of the last record that was examined.
+	After string
+	// Used is what calls certainly took, and Doubt what more they may have taken.
+	Used, Doubt tally.Counts
+	// Differences is keyed by a difference without its Calls and Example.
+	Differences map[client.ReplayDifference]client.ReplayDifference
+}
+
+// New starts a replay with empty counters.
+func New(since, until time.Time) *Run {
+	return &Run{
+		Totals: client.Replay{Since: since, Until: until},
+		Used:   tally.Counts{}, Doubt: tally.Counts{}, Differences: map[client.ReplayDifference]client.ReplayDifference{},
+	}
+}
+
+// Add replays the next record, with the values that were kept for it, if any.
+func (r *Run) Add(draft *policy.Policy, record audit.Record, kept []byte) {
+	req, replayable := request(record, kept)
+	if !replayable {
+		r.Totals.Skipped++
+		return
+	}
+	now, rule := undetermined, "(name not recorded whole)"
+	if !record.Cut || !strings.HasSuffix(record.Tool, "…") {
+		now, rule = r.decide(draft, req, record)
+	}
+	r.Totals.Calls++
+	switch now {
+	case was(record):
+		r.Totals.Same++
+		return
+	case undetermined:
+		r.Totals.Undetermined++
+	default:
+		r.Totals.Changed++
+	}
+	key := client.ReplayDifference{Tool: record.Tool, Grant: record.Grant, Label: record.Label, Was: string(was(record)), Now: string(now), Rule: rule}
+	if _, known := r.Differences[key]; !known && len(r.Differences) >= maxDifferences {
+		key.Tool, key.Grant, key.Label, key.Rule = others, "", others, ""
+	}
+	held := r.Differences[key]
+	row := key
+	row.Calls, row.Example = held.Calls+1, cmp.Or(held.Example, record.ID)
+	r.Differences[key] = row
+}
+
+func request(record audit.Record, kept []byte) (req policy.Request, replayable bool) {
+	req = policy.Request{Name: record.Tool, Args: kept, InSession: record.Session != ""}
+	if kept == nil && !record.Cut {
+		req.Args = rules.RecordNames(record.Args)
+	}
+	switch record.Method {
+	case "tools/call":
+	case "prompts/get":
+		req.Kind = policy.Prompt
+	case "resources/read", "resources/subscribe":
+		req.Kind = policy.Resource
+	case record.Tool:
+		req.Kind = policy.Method
+	default:
+		return req, false
+	}
+	return req, record.Outcome != audit.Failed && rules.Decided(record.Rule)
+}
+
+// was gives the policy's part in a record's decision: it is approval also where a person said no.
+func was(record audit.Record) audit.Decision {
+	switch {
+	case record.Decision == audit.Pending:
+		return audit.Allow
+	case record.Decision == audit.Deny && record.Approval != "":
+		return audit.Approval
+	default:
+		return record.Decision
+	}
+}
+
+func (r *Run) decide(draft *policy.Policy, req policy.Request, record audit.Record) (audit.Decision, string) {
+	caller := tally.Caller{Grant: record.Grant, Session: record.Session}
+	d, determined := draft.Replay(req, record.Time)
+	approved := record.Approval != "" && was(record) != audit.Approval
+	switch {
+	case !determined:
+		r.doubt(caller, d.Charges)
+		return undetermined, d.Rule
+	case d.Effect == policy.Deny:
+		return audit.Deny, d.Rule
+	case d.Effect == policy.Approval && !approved:
+		return audit.Approval, d.Rule
+	}
+	if full := r.Used.Full(caller, d.Charges); full != nil {
+		return audit.Limited, full.Rule
+	}
+	for _, c := range d.Charges {
+		if c.Amount > c.Max-r.mostUsed(caller, c) {
+			r.doubt(caller, d.Charges)
+			return undetermined, c.Rule
+		}
+	}
+	for _, c := range d.Charges {
+		r.Used[tally.KeyOf(caller, c)] += c.Amount - refund(record, c)
+	}
+	return audit.Allow, d.Rule
+}
+
+func (r *Run) doubt(caller tally.Caller, charges []policy.Charge) {
+	for _, c := range charges {
+		key := tally.KeyOf(caller, c)
+		r.Doubt[key] = min(r.Doubt[key]+c.Amount, c.Max)
+	}
+}
+
+// mostUsed includes the calls whose per values are unknown, which may have been this one's.
+func (r *Run) mostUsed(caller tally.Caller, c policy.Charge) policy.Amount {
+	key := tally.KeyOf(caller, c)
+	most := r.Used[key] + r.Doubt[key]
+	if key.Per != "" {
+		key.Per = policy.PerEach
+		most += r.Doubt[key]
+	}
+	return min(most, c.Max)
+}
+
+// refund supposes that the upstream would have done what it did. A call that was
+// never tried is supposed to run.
+func refund(record audit.Record, c policy.Charge) policy.Amount {
+	switch {
+	case record.Outcome == audit.Refused || record.Outcome == audit.Unknown:
+		return 0
+	case !record.Relayed:
+		return c.Amount
+	case relay.Outcome{Class: relay.Class(record.Outcome), Status: record.Status}.Declined():
+		return c.Refundable
+	default:
+		return 0
+	}
+}
+
+// Forget drops the counts of windows that ended well before now.
+func (r *Run) Forget(now time.Time) {
+	ended := func(key tally.Key, _ policy.Amount) bool { return key.End != 0 && now.Unix()-key.End > 60 }
+	maps.DeleteFunc(r.Used, ended)
+	maps.DeleteFunc(r.Doubt, ended)
+}
+
+// Report returns all that has been found so far.
+func (r *Run) Report() client.Replay {
+	report := r.Totals
+	report.Differences = slices.AppendSeq([]client.ReplayDifference{}, maps.Values(r.Differences))
+	slices.SortFunc(report.Differences, func(a, b client.ReplayDifference) int {
+		return cmp.Or(b.Calls-a.Calls, strings.Compare(a.Example, b.Example))
+	})
+	return report
+}
