@@ -63,6 +63,7 @@ func TestOperators(t *testing.T) {
 		{`"under","value":["."]`, `"a"`, ``, `"a/../../b" | "~/a" | "C:a" | "\\etc"`},
 		{`"not_under","value":["C:\\Secret"]`, `"c:/other"`, `"c:/SECRET/a" | "C:\\x\\..\\secret"`, `"C:\\Secret.\\a" | "C:\\SECRET~1" | "\\\\?\\C:\\Secret" | "/Secret" | "C:\\Secret::$INDEX_ALLOCATION"`},
 		{`"glob","value":["**/.env"]`, `"/p/.env" | ".env" | "/.env" | "/p/.env/" | "../.env" | "/p/.env/x/.." | "C:\\p\\.ENV"`, `"/p/.envy" | "/p/.ENV"`, `"/p/.env " | "/p\\.env" | "'/p/.env'"`},
+		{`"glob","value":["**/.env*/**"]`, `"/p/.env" | "/p/.env.local" | "/p/.env/a/b" | ".env"`, `"/p/a.env"`, ``},
 		{`"not_glob","value":["/etc/*.conf"],"ignore_case":true`, `"/etc/a/b.conf"`, `"/ETC/a.Conf"`, `"a.conf"`},
 		{`"host_in","value":["Example.com","*.acme.io","b.dev:8443","c.dev:443","::1","127.0.0.1"]`,
 			`"https://example.com" | "HTTP://EXAMPLE.COM.:80/a@b" | "https://a.b.acme.io" | "https://b.dev:8443" | "https://c.dev" | "http://[0:0::1]/" | "http://[::ffff:127.0.0.1]"`,

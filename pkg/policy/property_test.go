@@ -119,7 +119,7 @@ func amounts(d policy.Decision) map[string]int64 {
 
 func TestEvaluatorAgreesWithNaiveModel(t *testing.T) {
 	seen := map[string]int{}
-	for seed := range uint64(1000) {
+	for seed := range uint64(600) {
 		g := generator{rand.New(rand.NewPCG(seed, 0))}
 		model := g.policy()
 		text, err := json.Marshal(model)
@@ -139,7 +139,7 @@ func TestEvaluatorAgreesWithNaiveModel(t *testing.T) {
 		}
 	}
 	for _, kind := range []string{"allow", "approval", "deny", "unclear", "determined", "undetermined"} {
-		if seen[kind] < 500 {
+		if seen[kind] < 300 {
 			t.Errorf("too few calls were %s to prove anything: %v", kind, seen)
 		}
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/audit"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/plain"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/relay"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/rules"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/tally"
@@ -54,7 +55,7 @@ func (r *Run) Add(draft *policy.Policy, record audit.Record, kept []byte) {
 		return
 	}
 	now, rule := undetermined, "(name not recorded whole)"
-	if !record.Cut || !strings.HasSuffix(record.Tool, "…") {
+	if !record.Cut || !strings.HasSuffix(record.Tool, plain.Mark) {
 		now, rule = r.decide(draft, req, record)
 	}
 	r.Totals.Calls++

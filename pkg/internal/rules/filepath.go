@@ -95,7 +95,13 @@ func (r *reader) glob(operand *tree.Node, ignoreCase bool) test {
 		}
 		globs = append(globs, g)
 	}
-	return onPath(globs, ignoreCase, doublestar.MatchUnvalidated)
+	return onPath(globs, ignoreCase, matchGlob)
+}
+
+// matchGlob lets a final /** match nothing, which the library does only after some endings.
+func matchGlob(glob, p string) bool {
+	folder, deep := strings.CutSuffix(glob, "/**")
+	return doublestar.MatchUnvalidated(glob, p) || deep && matchGlob(folder, p)
 }
 
 // place reads a folder or a glob.
