@@ -1,0 +1,15 @@
+package api
+
+import (
+	"context"
+
+	"github.com/tollgate-mcp/tollgate/pkg/client"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/control"
+)
+
+func (r *router) signInRoutes() {
+	route(r, "POST /v1/sign-in-links", "create-sign-in-link", "Make a link that opens the console, signed in",
+		func(ctx context.Context, who control.Caller, _ *none) (client.SignInLink, error) {
+			return r.svc.SignInLink(ctx, who)
+		})
+}

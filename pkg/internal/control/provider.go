@@ -1,0 +1,177 @@
+package control
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/coreos/go-oidc/v3/oidc"
+	"github.com/go-json-experiment/json/jsontext"
+	"golang.org/x/oauth2"
+
+	"github.com/tollgate-mcp/tollgate/pkg/internal/oauth"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/problem"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/secret"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/web"
+)
+
+const (
+	issuerVariable = "TOLLGATE_OIDC_ISSUER"
+	clientVariable = "TOLLGATE_OIDC_CLIENT_ID"
+
+	// providerTime is how long a person has at the provider, and again to choose a tenant.
+	providerTime = 15 * time.Minute
+
+	attemptPurpose  = "console/attempt"
+	verifiedPurpose = "console/verified"
+)
+
+func (s *Service) setting(variable string) string { return strings.TrimSpace(s.opts.Getenv(variable)) }
+
+// ProviderHost returns the host of the OpenID Connect provider, or "" if the
+// operator has named none.
+func (s *Service) ProviderHost() string {
+	issuer := s.setting(issuerVariable)
+	if u, err := url.Parse(issuer); err == nil && u.Host != "" {
+		return u.Host
+	}
+	return issuer
+}
+
+// identityProvider is the operator's own choice, so no egress rule applies to it.
+type identityProvider struct {
+	*oidc.Provider
+	config oauth2.Config
+}
+
+func providerContext(ctx context.Context) context.Context {
+	return oidc.ClientContext(ctx, &http.Client{Timeout: 8 * time.Second})
+}
+
+func (s *Service) identityProvider(ctx context.Context, base string) (identityProvider, error) {
+	issuer, clientID := s.setting(issuerVariable), s.setting(clientVariable)
+	switch u, err := url.Parse(issuer); {
+	case issuer == "":
+		return identityProvider{}, problem.NotFound.Errorf("this deployment has no identity provider; sign in with a token")
+	case err != nil || u.Scheme != "https" && !web.IsLoopback(u), clientID == "":
+		return identityProvider{}, problem.Unavailable.Errorf("the operator must set %s to an https address, and %s", issuerVariable, clientVariable)
+	}
+	clientSecret, err := s.opts.Secret(ctx, "TOLLGATE_OIDC_SECRET")
+	if err != nil {
+		return identityProvider{}, fmt.Errorf("reading the identity provider's secret: %w", err)
+	}
+	provider, err := oidc.NewProvider(ctx, issuer)
+	if err != nil {
+		return identityProvider{}, s.providerFailed(ctx, "could not be reached at "+issuerVariable, err)
+	}
+	return identityProvider{provider, oauth2.Config{
+		ClientID: clientID, ClientSecret: strings.TrimSpace(clientSecret), Endpoint: provider.Endpoint(),
+		RedirectURL: base + "/console/oidc/callback", Scopes: []string{oidc.ScopeOpenID, "email"},
+	}}, nil
+}
+
+func (s *Service) providerFailed(ctx context.Context, what string, err error) error {
+	// A provider's own description of a refusal may repeat what it was sent.
+	if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
+		err = fmt.Errorf("%s: %s", refusal.Response.Status, oauth.Code(refusal.ErrorCode))
+	}
+	s.core.Log.WarnContext(ctx, "the identity provider "+what, "error", err)
+	return problem.Upstream.Errorf("the identity provider %s; try again, or ask the operator, whose log has the cause", what)
+}
+
+// attempt ties a return from the provider to the browser that went there.
+type attempt struct {
+	State    string `json:"state"`
+	Nonce    string `json:"nonce"`
+	Verifier string `json:"verifier"`
+}
+
+// BeginProviderSignIn returns the provider's page, and a ticket that the browser
+// must bring back from it.
+func (s *Service) BeginProviderSignIn(ctx context.Context, base string) (string, Ticket, error) {
+	provider, err := s.identityProvider(providerContext(ctx), base)
+	if err != nil {
+		return "", Ticket{}, err
+	}
+	a := attempt{State: secret.NewToken(), Nonce: secret.NewToken(), Verifier: oauth2.GenerateVerifier()}
+	ticket, err := sealTicket(ctx, s, attemptPurpose, a, s.now().Add(providerTime))
+	return provider.config.AuthCodeURL(a.State, oidc.Nonce(a.Nonce), oauth2.S256ChallengeOption(a.Verifier)), ticket, err
+}
+
+// FinishProviderSignIn returns a ticket that proves an e-mail address. It is no
+// session yet: any admin can type anybody's address, so the person chooses which
+// tenant to enter.
+func (s *Service) FinishProviderSignIn(ctx context.Context, base string, begun secret.Box, query url.Values) (Ticket, error) {
+	a, err := openTicket[attempt](ctx, s, attemptPurpose, begun)
+	switch {
+	case problem.Unauthenticated.Is(err), err == nil && !secret.Matches(query.Get("state"), secret.Hash(a.Value.State)):
+		return Ticket{}, problem.Unauthenticated.Errorf("this sign-in was not begun in this browser, or took too long; start again")
+	case err != nil:
+		return Ticket{}, err
+	case query.Get("code") == "":
+		return Ticket{}, problem.Unauthenticated.Errorf("the identity provider did not sign you in (%s)", oauth.Code(query.Get("error")))
+	}
+	email, err := s.redeemCode(providerContext(ctx), base, a.Value, query.Get("code"))
+	if err != nil {
+		return Ticket{}, err
+	}
+	return sealTicket(ctx, s, verifiedPurpose, email, s.now().Add(providerTime))
+}
+
+func (s *Service) redeemCode(ctx context.Context, base string, a attempt, code string) (email string, err error) {
+	provider, err := s.identityProvider(ctx, base)
+	if err != nil {
+		return "", err
+	}
+	tokens, err := provider.config.Exchange(ctx, code, oauth2.VerifierOption(a.Verifier))
+	if err != nil {
+		return "", s.providerFailed(ctx, "refused to finish the sign-in", err)
+	}
+	raw, _ := tokens.Extra("id_token").(string) // An empty one fails the check.
+	token, err := provider.Verifier(&oidc.Config{ClientID: provider.config.ClientID, Now: s.core.Now}).Verify(ctx, raw)
+	if err == nil && token.Nonce != a.Nonce {
+		err = errors.New("the token is for another sign-in")
+	}
+	var claims emailClaims
+	if err == nil {
+		err = token.Claims(&claims)
+	}
+	if err == nil && claims.Email == "" {
+		err = provider.userClaims(ctx, tokens, token.Subject, &claims)
+	}
+	if err != nil {
+		return "", s.providerFailed(ctx, "gave an answer that could not be verified", err)
+	}
+	return claims.verified()
+}
+
+// userClaims serves providers that keep the address out of the ID token.
+func (p identityProvider) userClaims(ctx context.Context, tokens *oauth2.Token, subject string, claims *emailClaims) error {
+	info, err := p.UserInfo(ctx, oauth2.StaticTokenSource(tokens))
+	if err != nil {
+		return err
+	}
+	if info.Subject != subject {
+		return errors.New("the user information is about someone else")
+	}
+	*claims = emailClaims{}
+	return info.Claims(claims)
+}
+
+type emailClaims struct {
+	Email string `json:"email"`
+	// Verified is a boolean, which some providers put in quotes.
+	Verified jsontext.Value `json:"email_verified"`
+}
+
+func (c emailClaims) verified() (string, error) {
+	email, err := parseEmail(c.Email)
+	if err != nil || email == "" || strings.Trim(string(c.Verified), `"`) != "true" {
+		return "", problem.Forbidden.Errorf("the identity provider does not vouch for your e-mail address; verify it there, and sign in again")
+	}
+	return email, nil
+}
