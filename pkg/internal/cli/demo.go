@@ -47,10 +47,11 @@ func demoAddress(ctx context.Context) string {
 }
 
 type demoReport struct {
-	URL    string       `json:"url"`
-	Key    string       `json:"key"`
-	Policy string       `json:"policy"`
-	Loop   demo.Outcome `json:"loop"`
+	URL     string       `json:"url"`
+	Key     string       `json:"key"`
+	Console string       `json:"console"`
+	Policy  string       `json:"policy"`
+	Loop    demo.Outcome `json:"loop"`
 }
 
 func (a *app) demo(ctx context.Context, folder, listen string) (err error) {
@@ -71,6 +72,9 @@ func (a *app) demo(ctx context.Context, folder, listen string) (err error) {
 			return err
 		}
 		report := demoReport{URL: grants[0].URL, Key: grants[0].Key, Policy: policy, Loop: outcome}
+		if report.Console, err = consoleLink(ctx, server); err != nil {
+			return err
+		}
 		return show(a, report, func() error { return a.sayDemo(report) })
 	})
 }
@@ -122,9 +126,10 @@ See every call, check the gateway, or set up a client:
   %[8]s doctor
   %[8]s grant create notes my-agent --policy %s
 
+Open the console (the link works once): %s
 Edit the policy, which applies when you save it: %s
 Ctrl-C ends the demo and deletes its data.`,
-		runs.String(), r.Loop.Reached, demo.Calls, r.Loop.Deletion, r.URL, r.Key, demoCurl(r), selfCommand(), declared.PolicyName, r.Policy)
+		runs.String(), r.Loop.Reached, demo.Calls, r.Loop.Deletion, r.URL, r.Key, demoCurl(r), selfCommand(), declared.PolicyName, r.Console, r.Policy)
 }
 
 func demoCurl(r demoReport) string {

@@ -33,8 +33,11 @@ func (a *app) serveCommand() *cobra.Command {
 			return err
 		}
 		opts.Log = slog.New(slog.NewJSONHandler(a.Stderr, nil))
-		return a.serve(ctx, opts, servers, func(_ context.Context, server *embedded.Server, grants []client.GrantKey) error {
-			return a.announce(server.URL, opts.Data, grants)
+		return a.serve(ctx, opts, servers, func(ctx context.Context, server *embedded.Server, grants []client.GrantKey) error {
+			if err := a.announce(server.URL, opts.Data, grants); err != nil {
+				return err
+			}
+			return a.sayConsole(ctx, server)
 		})
 	})
 	cmd.Long = "Run a gateway on this machine. Given servers to guard, it prints a URL and a key for\neach, which stay valid across restarts.\n\n" + secretHelp
@@ -102,6 +105,31 @@ func (a *app) announce(url, data string, grants []client.GrantKey) error {
 		}
 		return errors.Join(errs...)
 	})
+}
+
+// sayConsole gives a sign-in link to a terminal only: it is the operator's
+// credential, and other output may be a service's log.
+func (a *app) sayConsole(ctx context.Context, server *embedded.Server) error {
+	if a.json {
+		return nil
+	}
+	if _, interactive := terminal(a.Stdout); !interactive {
+		return a.say("To open the console: tollgate console")
+	}
+	link, err := consoleLink(ctx, server)
+	if err != nil {
+		return err
+	}
+	return a.say("Console (the link works once; `tollgate console` makes another): %s", link)
+}
+
+func consoleLink(ctx context.Context, server *embedded.Server) (string, error) {
+	operator, err := server.Operator(ctx)
+	if err != nil {
+		return "", err
+	}
+	link, err := server.Control.SignInLink(ctx, operator)
+	return link.URL, err
 }
 
 func (a *app) sayServed(grant client.GrantKey) error {

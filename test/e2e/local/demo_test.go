@@ -18,7 +18,7 @@ func TestDemoStopsALoopAndGoesOnServing(t *testing.T) {
 	cli = cli.With("TOLLGATE_TEST_CLOCK=" + cli.File("clock", "2030-01-01T00:00:10Z"))
 	demo := cli.Start("demo", "--listen", "127.0.0.1:0")
 	out := demo.Await("Ctrl-C")
-	for _, want := range []string{"calls 1 to 30: allowed", "calls 31 to 40: stopped", "50 s", "counted 30 of the 40"} {
+	for _, want := range []string{"calls 1 to 30: allowed", "calls 31 to 40: stopped", "50 s", "counted 30 of the 40", "/console/"} {
 		if !strings.Contains(out, want) {
 			t.Errorf("%q is missing from:\n%s", want, out)
 		}
