@@ -18,12 +18,12 @@ import (
 // ranks lists who may do what, the weakest first. Each may also do all that
 // those before may. An operation that is not here fails the test.
 var ranks = []struct{ role, operations string }{
-	{"viewer", `get-identity list-members list-servers get-server list-grants get-grant list-grant-limits
+	{"viewer", `get-identity create-sign-in-link list-members list-servers get-server list-grants get-grant list-grant-limits
 		list-policies get-policy list-policy-versions list-records get-record list-changes
 		list-scans get-scan get-scanned-tool search-catalog diff-server
 		get-account list-ledger check-ledger get-statement get-usage`},
 	{"approver", ``},
-	{"policy_manager", `push-policy rollback-policy delete-policy attach-policy scan-server pin-server unpin-server`},
+	{"policy_manager", `push-policy replay-policy rollback-policy delete-policy attach-policy scan-server pin-server unpin-server`},
 	{"admin", `create-member update-member rotate-member delete-member create-server update-server delete-server
 		create-authorization get-authorization delete-authorizations
 		create-grant update-grant rotate-grant revoke-grant reset-grant create-checkout`},

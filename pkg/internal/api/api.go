@@ -39,7 +39,7 @@ func Mount(mux *http.ServeMux, svc *control.Service, site web.Site) *huma.OpenAP
 	r.api.UseMiddleware(r.authenticate)
 	for _, add := range []func(){
 		r.tenantRoutes, r.memberRoutes, r.serverRoutes, r.oauthRoutes, r.policyRoutes, r.grantRoutes,
-		r.recordRoutes, r.approvalRoutes, r.catalogRoutes, r.billingRoutes, r.operatorRoutes,
+		r.recordRoutes, r.approvalRoutes, r.catalogRoutes, r.billingRoutes, r.operatorRoutes, r.signInRoutes,
 	} {
 		add()
 	}

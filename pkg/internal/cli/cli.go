@@ -95,7 +95,7 @@ func (a *app) root() *cobra.Command {
 	)
 	for _, add := range []func(root *cobra.Command){
 		a.addLocalCommands, a.addPolicyCommands, a.addScanCommands, a.addApprovalCommands,
-		a.addOAuthCommands, a.addBillingCommands, a.addUpkeepCommands,
+		a.addOAuthCommands, a.addBillingCommands, a.addUpkeepCommands, a.addConsoleCommand,
 	} {
 		add(root)
 	}
