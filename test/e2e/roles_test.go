@@ -21,11 +21,13 @@ var ranks = []struct{ role, operations string }{
 	{"viewer", `get-identity create-sign-in-link list-members list-servers get-server list-grants get-grant list-grant-limits
 		list-policies get-policy list-policy-versions list-records get-record list-changes
 		list-scans get-scan get-scanned-tool search-catalog diff-server
+		list-approvals get-approval list-notification-channels
 		get-account list-ledger check-ledger get-statement get-usage`},
-	{"approver", ``},
+	{"approver", `approve deny`},
 	{"policy_manager", `push-policy replay-policy rollback-policy delete-policy attach-policy scan-server pin-server unpin-server`},
 	{"admin", `create-member update-member rotate-member delete-member create-server update-server delete-server
 		create-authorization get-authorization delete-authorizations
+		set-notification-channel test-notification-channel delete-notification-channel
 		create-grant update-grant rotate-grant revoke-grant reset-grant create-checkout`},
 	{"operator", `create-tenant list-tenants suspend-tenant resume-tenant delete-tenant list-operator-changes run-jobs rotate-secret
 		list-plans set-plan set-tenant-plan add-credit run-ledger`},

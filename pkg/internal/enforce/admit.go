@@ -79,8 +79,9 @@ func (c *call) stored() store.Record {
 	return store.Record{Tenant: c.access.Tenant.ID, ID: c.record.ID, Body: c.record.Encode(), Expires: c.expires()}
 }
 
-// settle stores the record whole, with the refunds, once. If that fails the
-// record stays as it was admitted, and the allowance stays used.
+// settle stores the record whole, with the refunds, once, and then releases
+// any approval. If storing fails the record stays as it was admitted, and the
+// allowance stays used.
 func (c *call) settle() {
 	if c.settled || !c.governed() || c.access.Grant == nil {
 		return
@@ -89,4 +90,5 @@ func (c *call) settle() {
 	if err := c.g.Store.Calls.Settle(c.ctx, c.stored(), c.refunds); err != nil {
 		c.log("settling the call", err)
 	}
+	c.release()
 }

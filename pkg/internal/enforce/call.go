@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/account"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/approval"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/audit"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/store"
@@ -34,6 +35,10 @@ type call struct {
 	policy   *policy.Policy
 	decision policy.Decision
 	pin      pinState
+	// claimed is the approval that the call holds, until it is released.
+	claimed *approval.Ref
+	// announced is closed when the first try of its notification has ended.
+	announced <-chan struct{}
 
 	record audit.Record
 	// charged is what the store has acknowledged, and refunds what is owed back.
@@ -49,6 +54,7 @@ func (c *call) serve() {
 	web.End(c.w)
 	c.settle()
 	c.noteUse()
+	c.awaitAnnouncement()
 }
 
 func (c *call) parse() bool {

@@ -22,12 +22,16 @@ func (c *call) decide() bool {
 	if !c.governed() {
 		return true
 	}
+	// Before the policy, whose refusals may have a price too.
+	if !c.inCredit() {
+		return false
+	}
 	c.decision = c.evaluate()
 	c.record.Rule, c.record.Shadow = c.decision.Rule, c.policy.Shadow()
 	if c.decision.Effect == policy.Deny && !c.policy.Shadow() {
 		return c.keepValues() && c.deny(c.decision.Rule, c.decision.Message)
 	}
-	return c.inCredit() && c.unchanged() && c.keepValues()
+	return c.unchanged() && c.keepValues()
 }
 
 // evaluate returns the first refusal among the request's targets, or the last

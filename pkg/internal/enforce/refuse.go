@@ -17,6 +17,7 @@ import (
 func (c *call) fail(what string, err error) bool {
 	c.log(what, err)
 	c.record.Decision, c.record.Rule, c.record.Outcome, c.record.Shadow = audit.Deny, "(gateway error)", audit.Failed, false
+	c.release()
 	c.w.Header().Set("Retry-After", "5")
 	c.message.Fail(c.w, http.StatusServiceUnavailable, mcp.CodeUnavailable,
 		"The gateway could not use its store while "+what+", so nothing was run. Retry in a few seconds.", mcp.Decision{ID: c.record.ID})

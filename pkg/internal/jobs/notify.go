@@ -5,6 +5,9 @@ import (
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/account"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/core"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/notify"
 )
 
-func runNotify(context.Context, *core.Core, account.Tenant) error { return nil }
+func runNotify(ctx context.Context, c *core.Core, tenant account.Tenant) error {
+	return notify.For(c, tenant).Retry(ctx)
+}

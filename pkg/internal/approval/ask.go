@@ -1,0 +1,168 @@
+package approval
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/tollgate-mcp/tollgate/pkg/internal/plain"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/problem"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/store"
+)
+
+// Call is a call that needs a person's consent.
+type Call struct {
+	// Facts are those of the approval that the call would open. Their Created is
+	// when the call arrived, and their ID is unused so far.
+	Facts     Facts
+	Why       string
+	Arguments []byte
+	TTL       time.Duration
+}
+
+// Answer is the approval that speaks for a call.
+type Answer struct {
+	Ref   Ref
+	State State
+	// Opened is set for the one call that opened it, with its canonical Arguments.
+	Opened    *Facts
+	Arguments jsontext.Value
+}
+
+// Ask returns the approval that speaks for a call, opening one if none does. It
+// claims nothing. A call that cannot be put to a person is a problem, whose text
+// is for the agent.
+func (d Desk) Ask(ctx context.Context, call Call) (Answer, error) {
+	switch {
+	case len(call.Arguments) > MaxArguments:
+		return Answer{}, problem.Invalid.Errorf("its arguments are over %d KiB, too much for a person to review. Send less in one call", MaxArguments>>10)
+	case len(call.Facts.Tool) > MaxTool:
+		return Answer{}, problem.Invalid.Errorf("the tool's name is over %d bytes long", MaxTool)
+	}
+	arguments, err := canonical(call.Arguments)
+	if err != nil {
+		return Answer{}, problem.Invalid.Errorf("its arguments hold text that is not valid Unicode, and cannot be shown as they are")
+	}
+	call.Arguments = arguments
+	a := &asking{desk: d, call: call}
+	ref := call.Facts.ref()
+	err = d.update(ctx, ref, func(it *store.Item[queue]) error { return a.try(ctx, it) })
+	opened := a.state.ID == ref.ID
+	// After a fault the approval may be open, and would need its documents.
+	if a.begun && (err == nil && !opened || problem.Conflict.Is(err)) {
+		d.discard(ctx, ref)
+	}
+	if err != nil {
+		return Answer{}, fmt.Errorf("asking for approval: %w", err)
+	}
+	ref.ID = a.state.ID
+	if !opened {
+		return Answer{Ref: ref, State: a.state}, nil
+	}
+	return Answer{Ref: ref, State: a.state, Opened: &a.call.Facts, Arguments: arguments}, nil
+}
+
+// asking is one Ask across its tries.
+type asking struct {
+	desk  Desk
+	call  Call
+	state State
+	// begun and written follow the documents that the queue will point to.
+	begun, written bool
+}
+
+func (a *asking) try(ctx context.Context, it *store.Item[queue]) error {
+	d, q, facts, now := a.desk, &it.Value, a.call.Facts, a.desk.now()
+	key, err := d.digestKey(ctx, facts.ref(), q)
+	if err != nil {
+		return err
+	}
+	sum := digest(key, facts.Tool, a.call.Arguments)
+	if s := q.latest(sum); s != nil {
+		switch a.state = s.at(now); {
+		case s.ID == facts.ID, a.state.answers(facts.Created, now):
+			return store.ErrUnchanged
+		case a.state.Status == Expired && !s.Told:
+			s.Told = true
+			return nil
+		}
+	}
+	if err := q.checkRoom(now); err != nil {
+		return err
+	}
+	a.state = State{ID: facts.ID, Digest: sum, Status: Pending, Expires: facts.Created.Add(a.call.TTL)}
+	if err := a.write(ctx, q); err != nil {
+		return err
+	}
+	for _, over := range q.prune(now) {
+		if err := d.archive(ctx, facts.ref(), over); err != nil {
+			return err
+		}
+	}
+	q.States = append(q.States, a.state)
+	if until := d.keptUntil(a.state); until.After(it.Expires) {
+		it.Expires = until
+	}
+	return nil
+}
+
+// answers reports whether a call that arrived at a time is answered by s rather
+// than by a new approval. A repeat sent before the approved call had ended is
+// that call again, and not a wish for a second run.
+func (s State) answers(arrived, now time.Time) bool {
+	switch s.Status {
+	case Pending, Approved:
+		return true
+	case Denied:
+		return now.Before(s.Expires)
+	case Used:
+		return arrived.Before(s.Ended)
+	case Expired:
+	}
+	return false
+}
+
+func (d Desk) keptUntil(s State) time.Time { return s.Expires.Add(d.Retention) }
+
+// write stores, once, all but the state. It comes first so that no approval is
+// ever open that cannot be listed and read.
+func (a *asking) write(ctx context.Context, q *queue) (err error) {
+	if a.written {
+		return nil
+	}
+	d, facts := a.desk, &a.call.Facts
+	if a.begun {
+		d.discard(ctx, facts.ref())
+	}
+	if facts.LastRan, err = d.lastRan(ctx, facts.ref(), q, a.state.Digest); err != nil {
+		return err
+	}
+	a.begun = true
+	const maxWhy, maxRule = 500, 300
+	facts.Rule = plain.Cut(facts.Rule, maxRule)
+	var writes errgroup.Group
+	writes.Go(func() error {
+		return d.putContent(ctx, facts.ref(), Content{Why: plain.Cut(a.call.Why, maxWhy), Arguments: a.call.Arguments}, d.keptUntil(a.state))
+	})
+	// The store counts in seconds, and must not drop a listing early.
+	for prefix, expires := range map[string]time.Time{allPrefix: d.keptUntil(a.state), pendingPrefix: a.state.Expires.Add(time.Second)} {
+		writes.Go(func() error {
+			_, err := store.Save(ctx, d.Docs, store.Item[entry]{Key: d.key(prefix + facts.ID), Expires: expires, Value: entry{Facts: *facts}})
+			return err
+		})
+	}
+	err = writes.Wait()
+	a.written = err == nil
+	return err
+}
+
+// discard removes the documents of an approval that was never opened. Any that
+// it leaves are shown to nobody, and expire.
+func (d Desk) discard(ctx context.Context, r Ref) {
+	for _, key := range []store.Key{d.key(pendingPrefix + r.ID), d.key(allPrefix + r.ID), d.contentKey(r)} {
+		_ = store.Remove(ctx, d.Docs, key)
+	}
+}

@@ -1,0 +1,78 @@
+package control
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+
+	"github.com/tollgate-mcp/tollgate/pkg/client"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/account"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/approval"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/plain"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/problem"
+)
+
+// ApprovalQuery selects approvals.
+type ApprovalQuery struct {
+	Paging
+	Status string `query:"status" doc:"pending, approved, denied, expired or used; by default all"`
+}
+
+func approvalView(a approval.Approval) client.Approval {
+	f, s := a.Facts, a.State
+	return client.Approval{
+		ID: f.ID, Status: string(s.Status), Server: f.Server, Grant: f.Grant, Label: f.Label, Tool: f.Tool, Rule: f.Rule,
+		Created: f.Created, Expires: s.Expires, AskedBy: f.AskedBy, LastRan: f.LastRan,
+		DecidedBy: s.DecidedBy, Decided: s.Decided, Reason: s.Reason, Used: s.Used, UsedBy: s.UsedBy,
+	}
+}
+
+// Approvals lists approvals, newest first. Listing the pending ones reads no others.
+func (s *Service) Approvals(ctx context.Context, who Caller, q ApprovalQuery) (client.Page[client.Approval], error) {
+	return read(ctx, s, who, account.Viewer, func() (client.Page[client.Approval], error) {
+		status := approval.Status(q.Status)
+		if !slices.Contains([]approval.Status{"", approval.Pending, approval.Approved, approval.Denied, approval.Expired, approval.Used}, status) {
+			return client.Page[client.Approval]{}, problem.Field("status", "%q is not a status; use pending, approved, denied, expired or used", plain.Cut(q.Status, 40))
+		}
+		// Each may be of another grant, whose queue is read with it.
+		const most = 100
+		page, err := approval.For(s.core, who.tenant.ID).List(ctx, status, q.Cursor, min(q.size(), most))
+		return pageOf(page.Items, page.Next, approvalView), err
+	})
+}
+
+// Approval returns one approval, with its arguments for an approver and above.
+func (s *Service) Approval(ctx context.Context, who Caller, id string) (client.ApprovalDetail, error) {
+	return read(ctx, s, who, account.Viewer, func() (client.ApprovalDetail, error) {
+		desk := approval.For(s.core, who.tenant.ID)
+		found, err := desk.Get(ctx, id)
+		if err != nil || !who.May(account.Approver) {
+			return client.ApprovalDetail{Approval: approvalView(found)}, err
+		}
+		content, err := desk.Content(ctx, found.Facts)
+		return client.ApprovalDetail{Approval: approvalView(found), Why: content.Why, Arguments: json.RawMessage(content.Arguments)}, err
+	})
+}
+
+// Approve lets a pending approval's call through, once.
+func (s *Service) Approve(ctx context.Context, who Caller, id string, in client.ApprovalVerdict) (client.Approval, error) {
+	return s.decideApproval(ctx, who, op{account.Approver, "approval.approve", id}, approval.Verdict{Approve: true, Reason: in.Reason})
+}
+
+// Deny refuses an approval that is pending, or approved and not yet used.
+func (s *Service) Deny(ctx context.Context, who Caller, id string, in client.ApprovalVerdict) (client.Approval, error) {
+	return s.decideApproval(ctx, who, op{account.Approver, "approval.deny", id}, approval.Verdict{Reason: in.Reason})
+}
+
+func (s *Service) decideApproval(ctx context.Context, who Caller, o op, verdict approval.Verdict) (client.Approval, error) {
+	return do(ctx, s, who, o, func(n *note) (client.Approval, error) {
+		verdict.By = who.member.Name
+		decided, err := approval.For(s.core, who.tenant.ID).Decide(ctx, o.target, verdict)
+		if err != nil {
+			return client.Approval{}, err
+		}
+		f := decided.Facts
+		n.target, n.detail = f.ID, f.Server+", "+f.Label+": "+plain.Line(f.Tool)
+		return approvalView(decided), nil
+	})
+}

@@ -1,0 +1,152 @@
+package notify
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/tollgate-mcp/tollgate/pkg/internal/audit"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/problem"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/secret"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/store"
+)
+
+const (
+	giveUpAfter = 24 * time.Hour
+	// lease keeps others from a notification that is being sent.
+	lease = 30 * time.Second
+	// outboxPage is also how many notifications are sent at once.
+	outboxPage = 20
+)
+
+// parcel is a notification that one channel has yet to receive.
+type parcel struct {
+	// Origin is the receiver that it is meant for.
+	Origin  string     `json:"origin"`
+	Message secret.Box `json:"message"`
+	Due     time.Time  `json:"due"`
+	Tries   int        `json:"tries,omitzero"`
+	Failure string     `json:"failure,omitzero"`
+}
+
+func (n Notifier) outbox(kind Kind) store.Listing {
+	return store.Listing{Partition: store.State(n.tenant.ID), Prefix: "outbox/" + string(kind) + "/", Limit: outboxPage}
+}
+
+// Send stores an event for each channel and makes the first try. An error means
+// that it could not be stored: a receiver's failure is left to Retry.
+func (n Notifier) Send(ctx context.Context, event Event) error {
+	deliver, err := n.Post(ctx, event)
+	deliver(ctx)
+	return err
+}
+
+// Post stores an event for each channel. The function that it returns, even
+// with an error, makes the first try, and takes a few seconds at most.
+func (n Notifier) Post(ctx context.Context, event Event) (deliver func(context.Context), err error) {
+	channels, err := n.Channels(ctx)
+	m := n.newMessage(event)
+	var tries []func(context.Context) error
+	for kind, channel := range channels {
+		it, putErr := n.put(ctx, kind, channel, m)
+		err = errors.Join(err, putErr)
+		tries = append(tries, func(ctx context.Context) error {
+			if putErr != nil {
+				return n.send(ctx, kind, channel, m)
+			}
+			_, err := n.attempt(ctx, kind, channel, it)
+			return err
+		})
+	}
+	return func(ctx context.Context) {
+		var group errgroup.Group
+		for _, try := range tries {
+			group.Go(func() error { return try(ctx) })
+		}
+		if err := group.Wait(); err != nil {
+			n.core.Log.ErrorContext(ctx, "sending a notification", "tenant", n.tenant.Name, "error", err)
+		}
+	}, err
+}
+
+func (n Notifier) put(ctx context.Context, kind Kind, channel Channel, m message) (store.Item[parcel], error) {
+	box := n.outbox(kind)
+	key := store.Key{Partition: box.Partition, Sort: box.Prefix + audit.Bound(m.Time) + m.ID}
+	m.Event = m.Event.seenBy(channel)
+	sealed, err := seal(ctx, n, key.Sort, m)
+	if err != nil {
+		return store.Item[parcel]{}, err
+	}
+	return store.Save(ctx, n.core.Store.Docs, store.Item[parcel]{
+		Key: key, Expires: m.Time.Add(giveUpAfter), Value: parcel{Origin: channel.Origin, Message: sealed, Due: m.Time.Add(lease)},
+	})
+}
+
+// attempt sends a parcel whose lease the caller holds, and stores what came of it.
+func (n Notifier) attempt(ctx context.Context, kind Kind, channel Channel, it store.Item[parcel]) (delivered bool, err error) {
+	m, err := unseal[message](ctx, n, it.Key.Sort, it.Value.Message)
+	if err == nil {
+		err = n.send(ctx, kind, channel, m)
+	}
+	if err == nil {
+		return true, store.Remove(ctx, n.core.Store.Docs, it.Key)
+	}
+	if !problem.Upstream.Is(err) {
+		return false, err
+	}
+	p := &it.Value
+	p.Tries++
+	p.Due, p.Failure = n.core.Now().Add(backoff(p.Tries)), err.Error()
+	n.core.Log.WarnContext(ctx, "a notification was not delivered", "tenant", n.tenant.Name, "channel", kind, "tries", p.Tries, "error", err)
+	_, err = store.Save(ctx, n.core.Store.Docs, it)
+	return false, unlessOvertaken(err)
+}
+
+// backoff leaves the first three retries to the next rounds of the job.
+func backoff(tries int) time.Duration {
+	const eager = 3
+	if tries <= eager {
+		return 0
+	}
+	return min(time.Minute<<min(tries-eager, 6), time.Hour)
+}
+
+func unlessOvertaken(err error) error {
+	if errors.Is(err, store.ErrConflict) {
+		return nil
+	}
+	return err
+}
+
+// Backlog is what waits for one channel.
+type Backlog struct {
+	// Waiting counts up to MaxBacklog.
+	Waiting int
+	// Failure is why the newest of those that were tried did not arrive.
+	Failure string
+}
+
+// MaxBacklog is where counting a backlog stops.
+const MaxBacklog = 100
+
+// Backlog returns what has not yet reached a channel.
+func (n Notifier) Backlog(ctx context.Context, kind Kind, channel Channel) (backlog Backlog, err error) {
+	listing := n.outbox(kind)
+	listing.Limit, listing.Reverse = MaxBacklog, true
+	parcels, err := store.List[parcel](ctx, n.core.Store.Docs, listing)
+	if err != nil {
+		return backlog, fmt.Errorf("reading the outbox: %w", err)
+	}
+	for _, it := range parcels {
+		if it.Value.Origin != channel.Origin {
+			continue
+		}
+		if backlog.Waiting++; backlog.Failure == "" {
+			backlog.Failure = it.Value.Failure
+		}
+	}
+	return backlog, nil
+}

@@ -1,0 +1,81 @@
+package notify
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/tollgate-mcp/tollgate/pkg/internal/store"
+)
+
+// retryTime is how long Retry goes on beginning notifications of one tenant.
+const retryTime = 10 * time.Second
+
+// Retry sends the notifications that are due, oldest first. It is safe to run
+// twice at once. A receiver's failure is not its error.
+func (n Notifier) Retry(ctx context.Context) error {
+	end := time.Now().Add(retryTime)
+	if deadline, ok := ctx.Deadline(); ok && deadline.Add(-2*sendTime).Before(end) {
+		end = deadline.Add(-2 * sendTime)
+	}
+	if !time.Now().Before(end) {
+		return nil
+	}
+	channels, err := n.Channels(ctx)
+	if err != nil {
+		return err
+	}
+	var group errgroup.Group
+	for kind, channel := range channels {
+		group.Go(func() error { return n.drain(ctx, kind, channel, end) })
+	}
+	return group.Wait()
+}
+
+// drain stops at a page of which the receiver took nothing, so that a dead one
+// costs a round one wait.
+func (n Notifier) drain(ctx context.Context, kind Kind, channel Channel, end time.Time) error {
+	for listing := n.outbox(kind); time.Now().Before(end); {
+		parcels, err := store.List[parcel](ctx, n.core.Store.Docs, listing)
+		if err != nil {
+			return err
+		}
+		var (
+			group            errgroup.Group
+			tried, delivered atomic.Bool
+		)
+		for _, it := range parcels {
+			group.Go(func() error {
+				it, mine, err := n.take(ctx, channel, it)
+				if !mine {
+					return err
+				}
+				tried.Store(true)
+				ok, err := n.attempt(ctx, kind, channel, it)
+				delivered.CompareAndSwap(false, ok)
+				return err
+			})
+		}
+		if err := group.Wait(); err != nil || len(parcels) < listing.Limit || tried.Load() && !delivered.Load() {
+			return err
+		}
+		listing.After = parcels[len(parcels)-1].Key.Sort
+	}
+	return nil
+}
+
+// take leases a parcel that is due, and drops one meant for a former receiver.
+func (n Notifier) take(ctx context.Context, channel Channel, it store.Item[parcel]) (_ store.Item[parcel], mine bool, err error) {
+	now := n.core.Now()
+	switch {
+	case it.Value.Origin != channel.Origin:
+		return it, false, store.Remove(ctx, n.core.Store.Docs, it.Key)
+	case now.Before(it.Value.Due):
+		return it, false, nil
+	}
+	it.Value.Due = now.Add(lease)
+	it, err = store.Save(ctx, n.core.Store.Docs, it)
+	return it, err == nil, unlessOvertaken(err)
+}

@@ -1,0 +1,135 @@
+package notify
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
+
+	"github.com/tollgate-mcp/tollgate/pkg/internal/account"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/plain"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/problem"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/secret"
+)
+
+// sendTime is how long a receiver has to answer.
+const sendTime = 5 * time.Second
+
+// message is an event with what stays the same on every try.
+type message struct {
+	ID    string    `json:"id"`
+	Time  time.Time `json:"time"`
+	Event Event     `json:"event"`
+}
+
+func (n Notifier) newMessage(event Event) message {
+	return message{ID: "msg_" + secret.NewID(), Time: n.core.Now().UTC().Truncate(time.Millisecond), Event: event}
+}
+
+// lenient keeps one bad byte from costing a notification.
+func lenient() json.Options { return jsontext.AllowInvalidUTF8(true) }
+
+// Try sends a test event to a channel, once. A receiver's failure is a problem.
+func (n Notifier) Try(ctx context.Context, kind Kind) error {
+	channels, err := n.Channels(ctx)
+	if err != nil {
+		return err
+	}
+	channel, ok := channels[kind]
+	if !ok {
+		return notSet(kind)
+	}
+	return n.send(ctx, kind, channel, n.newMessage(Event{Type: Test, Path: "/console/", Data: Data{Message: "This is a test of Tollgate's notifications."}}))
+}
+
+func (n Notifier) send(ctx context.Context, kind Kind, channel Channel, m message) error {
+	ctx, cancel := context.WithTimeout(ctx, sendTime)
+	defer cancel()
+	req, err := n.request(ctx, kind, channel, m)
+	if err != nil {
+		return fmt.Errorf("preparing a notification: %w", err)
+	}
+	resp, err := n.core.Egress(&n.tenant).Client().Do(req)
+	if failure, ok := errors.AsType[*url.Error](err); ok {
+		if failure.Timeout() {
+			return problem.Upstream.Errorf("%s did not answer within %s", channel.Origin, sendTime)
+		}
+		return problem.Upstream.Errorf("%s could not be reached: %s", channel.Origin, plain.Cut(withoutURL(failure.Err), 200))
+	} else if err != nil {
+		return err
+	}
+	defer resp.Body.Close()
+	if resp.StatusCode/100 != 2 {
+		return problem.Upstream.Errorf("%s answered with HTTP status %d", channel.Origin, resp.StatusCode)
+	}
+	return nil
+}
+
+// withoutURL drops what an error quotes, which a receiver can make the URL's path.
+func withoutURL(err error) string {
+	text, _, _ := strings.Cut(err.Error(), ` "`)
+	return text
+}
+
+func (n Notifier) request(ctx context.Context, kind Kind, channel Channel, m message) (*http.Request, error) {
+	to, err := unseal[address](ctx, n, string(kind), channel.Address)
+	if err != nil {
+		return nil, err
+	}
+	body, err := n.body(kind, channel, m)
+	if err != nil {
+		return nil, err
+	}
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, to.URL, bytes.NewReader(body))
+	if err != nil {
+		return nil, errors.New("the stored URL cannot be read")
+	}
+	req.Header.Set("Content-Type", "application/json")
+	req.Header.Set("User-Agent", "Tollgate")
+	if kind == Webhook {
+		err = sign(req.Header, to.Secret, m.ID, n.core.Now(), body)
+	}
+	return req, err
+}
+
+func (n Notifier) body(kind Kind, channel Channel, m message) ([]byte, error) {
+	event := m.Event.seenBy(channel)
+	data := event.Data
+	data.Tenant = n.tenant.Name
+	if base := cmp.Or(n.core.Site.PublicURL, channel.Base); base != "" && event.Path != "" {
+		data.URL = base + event.Path
+	}
+	if data.Command != "" && data.Tenant != account.DefaultTenant {
+		data.Command += " --tenant " + data.Tenant
+	}
+	if kind == Slack {
+		return json.Marshal(slackMessage(data), lenient())
+	}
+	return json.Marshal(struct {
+		Type      string    `json:"type"`
+		Timestamp time.Time `json:"timestamp"`
+		Data      Data      `json:"data"`
+	}{event.Type, m.Time, data}, lenient())
+}
+
+func sign(header http.Header, key, id string, now time.Time, body []byte) error {
+	signer, err := standardwebhooks.NewWebhook(key)
+	if err != nil {
+		return err
+	}
+	signature, err := signer.Sign(id, now, body)
+	header.Set(standardwebhooks.HeaderWebhookID, id)
+	header.Set(standardwebhooks.HeaderWebhookTimestamp, strconv.FormatInt(now.Unix(), 10))
+	header.Set(standardwebhooks.HeaderWebhookSignature, signature)
+	return err
+}
