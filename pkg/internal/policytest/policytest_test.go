@@ -1,0 +1,117 @@
+package policytest_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/tollgate-mcp/tollgate/pkg/internal/policytest"
+	"github.com/tollgate-mcp/tollgate/pkg/policy/source"
+)
+
+const root = "../../.."
+
+func run(t *testing.T, file *source.File, text string) []policytest.Result {
+	t.Helper()
+	cases, err := policytest.Parse("cases", []byte(text))
+	if err != nil {
+		t.Fatal(err)
+	}
+	var results []policytest.Result
+	for _, c := range cases {
+		results = append(results, c.Run(file.Policy))
+	}
+	return results
+}
+
+func assertPassed(t *testing.T, where string, results []policytest.Result) {
+	t.Helper()
+	for _, r := range results {
+		if r.Failure != "" {
+			t.Errorf("%s:%d: %s: %s", where, r.Line, r.Name, r.Failure)
+		}
+	}
+}
+
+func readyPolicies(t *testing.T) []policytest.Pair {
+	t.Helper()
+	pairs, err := policytest.Find(filepath.Join(root, "policies"))
+	files, _ := filepath.Glob(filepath.Join(root, "policies", "*.json"))
+	if err != nil || len(pairs) != len(files)-1 {
+		t.Fatalf("every file but the schema needs cases: %v, %v", pairs, err)
+	}
+	return pairs
+}
+
+func TestReadyPolicies(t *testing.T) {
+	for _, pair := range readyPolicies(t) {
+		results, err := pair.Run()
+		if err != nil {
+			t.Fatal(err)
+		}
+		assertPassed(t, pair.Cases, results)
+		if file, _ := source.ReadFile(pair.Policy); len(file.Warnings) > 0 {
+			t.Error(file.Warnings)
+		}
+	}
+}
+
+func TestExamplesInTheReference(t *testing.T) {
+	page, err := os.ReadFile(filepath.Join(root, "docs", "policies.md"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	examples := regexp.MustCompile("(?s)```\\w+ policy(.*?)```\\s+```yaml cases(.*?)```").FindAllStringSubmatch(string(page), -1)
+	if len(examples) == 0 || 4*len(examples) != strings.Count(string(page), "```") {
+		t.Fatalf("%d examples: every block must be a policy followed by its cases", len(examples))
+	}
+	for i, example := range examples {
+		file, err := source.Parse([]byte(example[1]), source.Options{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		assertPassed(t, fmt.Sprint("example ", i+1), run(t, file, example[2]))
+	}
+}
+
+func TestEachExpectationCanFail(t *testing.T) {
+	file, err := source.Parse([]byte(`{"version":1,"default":"deny","tools":{
+		"t":{"limits":[{"counter":"c","window":"month","max":1,"scope":"session"}]},"ask":{"action":"require_approval","rate_limit":"1/total"}}}`), source.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for text, want := range map[string]string{
+		`{tool: t, expect: deny}`:                              "expected deny, got allow by /tools/t",
+		`{tool: t, times: 2, expect: allow}`:                   "call 2 of 2: expected allow, got limited",
+		`{tool: t, expect: allow, rule: /x}`:                   "expected the rule /x",
+		`{tool: u, expect: deny, message: hello}`:              `expected a message with "hello"`,
+		`{tool: u, expect: deny, listed: true}`:                "expected listed",
+		`{tool: ask, approved: true, times: 2, expect: allow}`: "call 2 of 2",
+		`{steps: [{tool: t, session: a, expect: allow}, {tool: t, session: b, expect: allow}, {tool: t, session: a, at: 2026-07-01T00:00:00Z, expect: allow}, {tool: u, expect: allow}]}`: "got deny",
+	} {
+		if got := run(t, file, "cases: ["+text+"]")[0].Failure; !strings.Contains(got, want) {
+			t.Errorf("%s: got %q, want %q", text, got, want)
+		}
+	}
+}
+
+func TestCasesThatCheckNothingAreRefused(t *testing.T) {
+	for text, want := range map[string]string{
+		`cases: []`:                                                 `no "cases"`,
+		`cases: [{steps: []}]`:                                      "no steps",
+		`cases: [{tool: t}]`:                                        `needs "expect"`,
+		`cases: [{expect: deny}]`:                                   "exactly one of",
+		`cases: [{tool: t, expect: deny, arg: {}}]`:                 `did you mean "args"?`,
+		`cases: [{tool: t, expect: deny, times: 0}]`:                "whole number",
+		`cases: [{tool: t, expect: deny, after: soon}]`:             "duration",
+		`cases: [{tool: t, expect: deny, args: {a: 1, a: 2}}]`:      "repeats a key",
+		`cases: [{expect: deny, steps: [{tool: t, expect: deny}]}]`: "unknown key",
+	} {
+		if _, err := policytest.Parse("cases", []byte(text)); !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("%s: got %v, want %s", text, err, want)
+		}
+	}
+}
