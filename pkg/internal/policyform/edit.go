@@ -1,0 +1,104 @@
+package policyform
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/tollgate-mcp/tollgate/pkg/internal/rules/rewrite"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/rules/tree"
+	"github.com/tollgate-mcp/tollgate/pkg/policy/source"
+)
+
+// Set returns the policy with a tool's fields changed.
+func (f *Form) Set(r Rule) (*Form, error) {
+	was := f.Row(r.Tool)
+	if was.Equal(r) {
+		return f, nil
+	}
+	if !slices.Contains(was.Choices, r.Verdict) || len(was.Choices) == 1 {
+		return nil, errors.New("the fields cannot show this tool's rule; change it in the text")
+	}
+	if len(r.Conditions) > MaxConditions {
+		return nil, fmt.Errorf("the form holds %d conditions for a tool; add more in the text", MaxConditions)
+	}
+	for _, c := range r.Conditions {
+		if err := c.check(); err != nil {
+			return nil, err
+		}
+	}
+	return f.change(func(root *tree.Node) { writeRule(root, was.Rule, r) })
+}
+
+// SetDefault returns the policy with another answer to all that it does not name.
+func (f *Form) SetDefault(verdict string) (*Form, error) { return f.setWord("default", verdict) }
+
+// SetMode returns the policy in the mode enforce or shadow.
+func (f *Form) SetMode(mode string) (*Form, error) { return f.setWord("mode", mode) }
+
+func (f *Form) setWord(key, value string) (*Form, error) {
+	return f.change(func(root *tree.Node) { set(root, key, text(value)) })
+}
+
+// Adopt returns the policy with the rule that another policy has for a tool. The
+// tool's action, and its limit of the same counter, are replaced; its conditions
+// and other limits stay.
+func (f *Form) Adopt(tool string, other []byte) (*Form, error) {
+	theirs, err := Open(string(other))
+	if err != nil {
+		return nil, err
+	}
+	if row := f.Row(tool); len(row.Choices) == 1 {
+		return nil, errors.New(row.Note)
+	}
+	return f.change(func(root *tree.Node) {
+		rule := entryOf(theirs.root, tool)
+		if setHidden(root, tool, rule == nil); rule != nil {
+			adopt(ownEntry(root, tool), rule)
+		}
+	})
+}
+
+func adopt(entry, rule *tree.Node) {
+	setAction(entry, word(rule, "action"))
+	for _, key := range append(effects(), "limits") {
+		list := items(entry, key)
+		for _, theirs := range items(rule, key) {
+			i := slices.IndexFunc(list, func(ours *tree.Node) bool {
+				return bytes.Equal(ours.JSON(), theirs.JSON()) || key == "limits" && word(ours, "counter") == word(theirs, "counter")
+			})
+			if i < 0 {
+				list = append(list, theirs)
+			} else {
+				list[i] = theirs
+			}
+		}
+		setItems(entry, key, list)
+	}
+}
+
+// change makes an edit twice: in the canonical form, where its meaning is sure,
+// and in the author's text, which is kept only if it comes to the same.
+func (f *Form) change(edit func(root *tree.Node)) (*Form, error) {
+	root, err := tree.ParseJSON(f.JSON)
+	if err != nil {
+		return nil, err
+	}
+	edit(root)
+	sure, err := Open(rewrite.Layout(root))
+	if mistakes, invalid := errors.AsType[source.Diagnostics](err); invalid {
+		return nil, errors.New(mistakes[0].Message)
+	} else if err != nil {
+		return nil, err
+	}
+	if bytes.Equal(sure.JSON, f.JSON) {
+		return f, nil
+	}
+	if written, err := rewrite.File(f.Text, edit); err == nil {
+		if kept, err := Open(string(written)); err == nil && bytes.Equal(kept.JSON, sure.JSON) {
+			return kept, nil
+		}
+	}
+	return sure, nil
+}

@@ -1,0 +1,228 @@
+// Package policyform shows a policy as one row of fields for each tool, and
+// writes a changed row back into the policy's text.
+//
+// The text is the truth. An edit changes only what its fields stand for, and a
+// rule that the fields cannot say is Custom: it can be hidden, and is otherwise
+// kept as it is. An edit that would make the policy invalid is refused.
+package policyform
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/tollgate-mcp/tollgate/pkg/internal/plain"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/rules"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/rules/rewrite"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/rules/tree"
+	"github.com/tollgate-mcp/tollgate/pkg/policy/source"
+)
+
+// Verdict is how a policy treats a tool, in a word.
+type Verdict string
+
+// The verdicts.
+const (
+	Allow   Verdict = "Allow"
+	Limit   Verdict = "Limit"
+	Approve Verdict = "Approve"
+	Deny    Verdict = "Deny"
+	Hide    Verdict = "Hide"
+	Custom  Verdict = "Custom"
+)
+
+// Verdicts returns them in the order of a form.
+func Verdicts() []Verdict { return []Verdict{Allow, Limit, Approve, Deny, Hide, Custom} }
+
+// Rule is the fields of one tool.
+type Rule struct {
+	Tool    string
+	Verdict Verdict
+	// Max, Window and Scope are the tool's limit. Max is empty if it has none.
+	Max, Window, Scope string
+	Conditions         []Condition
+}
+
+// Equal reports whether no field differs.
+func (r Rule) Equal(other Rule) bool {
+	return r.Tool == other.Tool && r.Verdict == other.Verdict && r.Max == other.Max && r.Window == other.Window &&
+		r.Scope == other.Scope && slices.Equal(r.Conditions, other.Conditions)
+}
+
+// Row is a tool's fields as the policy has them.
+type Row struct {
+	Rule
+	// Choices are the verdicts that an edit may give it.
+	Choices []Verdict
+	// Note says what the fields leave out.
+	Note string
+}
+
+// Form is a valid policy.
+type Form struct {
+	*source.File
+	root *tree.Node
+	doc  *rules.Document
+}
+
+// Open reads a policy that has no includes. Its error is a source.Diagnostics.
+func Open(text string) (*Form, error) {
+	file, err := source.Parse([]byte(text), source.Options{Include: func(string) ([]byte, error) {
+		return nil, errors.New("the console has no files; push a policy with includes by `tollgate policy push`")
+	}})
+	if err != nil {
+		return nil, err
+	}
+	root, err := tree.ParseJSON(file.JSON)
+	if err != nil {
+		return nil, err
+	}
+	return &Form{File: file, root: root, doc: rules.Read(root, &tree.Reader{})}, nil
+}
+
+// Layout returns a policy's JSON as text for people.
+func Layout(document []byte) string {
+	root, err := tree.ParseJSON(document)
+	if err != nil {
+		return string(document)
+	}
+	return rewrite.Layout(root)
+}
+
+// DefaultAllow reports whether tools that the policy does not name are allowed.
+func (f *Form) DefaultAllow() bool { return f.doc.DefaultAllow }
+
+// Named returns the names and patterns of the policy's tools and hide.
+func (f *Form) Named() []string {
+	var names []string
+	if tools := f.root.Get("tools"); tools != nil {
+		for _, m := range tools.Members {
+			names = append(names, m.Key)
+		}
+	}
+	for _, p := range f.doc.Hide.All {
+		names = append(names, p.Text)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// Row returns the fields of a tool, whether or not the policy names it.
+func (f *Form) Row(tool string) Row {
+	row := Row{Rule: Rule{Tool: tool, Verdict: Custom, Window: "minute", Scope: "grant"}, Choices: []Verdict{Custom}}
+	if strings.Contains(tool, "*") || tool == "" || strings.ContainsFunc(tool, plain.Hidden) {
+		row.Note = "A pattern, or a name with unusual characters, can be edited only in the text."
+		return row
+	}
+	match, entry := f.doc.Match(tool, nil), entryOf(f.root, tool)
+	hidden := slices.ContainsFunc(f.doc.Hide.All, func(p rules.Pattern) bool { return p.Text == tool })
+	if match.Lookalike || match.Hidden && !hidden || f.hiddenByPattern(tool) {
+		row.Note = "Refused, because of a pattern in hide or an entry that is spelt almost alike."
+		return row
+	}
+	others, overruled := otherRules(match, tool)
+	if others != "" {
+		row.Note = "Also under " + others + "."
+	}
+	if fields, shown := readEntry(row.Rule, entry); shown && !overruled {
+		row.Rule, row.Choices = fields, []Verdict{Allow, Limit, Approve, Deny, Hide}
+		row.Note = strings.TrimSpace(row.Note + " " + limitNote(entry))
+	} else {
+		row.Choices = []Verdict{Hide, Custom}
+		row.Note = strings.TrimSpace("The fields cannot show this rule, so it is kept as the text has it. " + row.Note)
+	}
+	if !f.doc.Offers(match) {
+		row.Verdict = Hide
+	}
+	if entry == nil && !hidden && match.Admitted == nil {
+		row.Note = strings.TrimSpace("Not named, so the default decides. " + row.Note)
+	}
+	return row
+}
+
+func (f *Form) hiddenByPattern(tool string) bool {
+	return slices.ContainsFunc(f.doc.Hide.All, func(p rules.Pattern) bool { return !p.Exact() && p.Match(tool) })
+}
+
+// otherRules names the rules beside a tool's own that apply to it, and reports
+// whether one of them has an action that its own cannot undo.
+func otherRules(match rules.Match, tool string) (names string, overruled bool) {
+	var ids []string
+	for _, rule := range match.Rules {
+		if rule.Pattern.Text != tool || rule.Included {
+			ids = append(ids, rule.ID)
+			overruled = overruled || rule.Action == rules.ActionDeny || rule.Action == rules.ActionApproval
+		}
+	}
+	return strings.Join(ids, ", "), overruled
+}
+
+// Governing returns, as text, the parts of the policy that bear on a tool.
+func (f *Form) Governing(tool string) string {
+	part, tools := object().Add("default", f.root.Get("default")).Add("mode", f.root.Get("mode")), object()
+	for _, p := range f.doc.Hide.All {
+		if p.Match(tool) {
+			part.Append("hide", text(p.Text))
+		}
+	}
+	for _, rule := range f.doc.Match(tool, nil).Rules {
+		switch {
+		case rule.Included:
+			part.Remove("include")
+			part.Add("include", f.root.Get("include"))
+		case rule.AllTools:
+			part.Add("all_tools", f.root.Get("all_tools"))
+		default:
+			tools.Add(rule.Pattern.Text, entryOf(f.root, rule.Pattern.Text))
+		}
+	}
+	if len(tools.Members) > 0 {
+		part.Add("tools", tools)
+	}
+	return rewrite.Layout(part)
+}
+
+// entryOf returns a tool's own entry, or nil.
+func entryOf(root *tree.Node, tool string) *tree.Node {
+	if tools := root.Get("tools"); tools != nil {
+		for _, m := range tools.Members {
+			if m.Key == tool {
+				return m.Value
+			}
+		}
+	}
+	return nil
+}
+
+func object() *tree.Node       { return &tree.Node{Kind: tree.Object} }
+func text(s string) *tree.Node { return &tree.Node{Kind: tree.String, Text: s} }
+
+// word returns the text of a member, or "" if there is none.
+func word(n *tree.Node, key string) string {
+	if value := n.Get(key); value != nil {
+		return value.Text
+	}
+	return ""
+}
+
+// items returns the list under a key, or nil.
+func items(n *tree.Node, key string) []*tree.Node {
+	if list := n.Get(key); list != nil {
+		return list.Items
+	}
+	return nil
+}
+
+// only reports whether n has no member but these.
+func only(n *tree.Node, keys ...string) bool {
+	return n == nil || !slices.ContainsFunc(n.Members, func(m tree.Member) bool { return !slices.Contains(keys, tree.Keyword(m.Key)) })
+}
+
+// set gives a key a value, in its present place if it has one.
+func set(n *tree.Node, key string, value *tree.Node) {
+	if old := n.Get(key); old != nil {
+		*old = *value
+	} else {
+		n.Add(key, value)
+	}
+}

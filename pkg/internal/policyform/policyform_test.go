@@ -1,0 +1,224 @@
+package policyform_test
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"pgregory.net/rapid"
+
+	"github.com/tollgate-mcp/tollgate/pkg/internal/policyform"
+	"github.com/tollgate-mcp/tollgate/pkg/policy"
+	"github.com/tollgate-mcp/tollgate/pkg/policy/source"
+)
+
+type fataler interface {
+	Helper()
+	Fatalf(format string, args ...any)
+}
+
+func open(t fataler, text string) *policyform.Form {
+	t.Helper()
+	form, err := policyform.Open(text)
+	if err != nil {
+		t.Fatalf("%v in\n%s", err, text)
+	}
+	return form
+}
+
+func edit(t fataler, form *policyform.Form, tool string, change func(*policyform.Rule)) *policyform.Form {
+	t.Helper()
+	rule := form.Row(tool).Rule
+	change(&rule)
+	edited, err := form.Set(rule)
+	if err != nil {
+		t.Fatalf("setting %+v: %v", rule, err)
+	}
+	return edited
+}
+
+func to(v policyform.Verdict) func(*policyform.Rule) {
+	return func(r *policyform.Rule) { r.Verdict = v }
+}
+
+func decide(form *policyform.Form, tool, args string) policy.Decision {
+	return form.Policy.Evaluate(policy.Request{Name: tool, Args: []byte(args)}, time.Now())
+}
+
+const commented = `// Ours.
+{
+  "version": "1",
+  "default": "deny",
+  "hide": ["drop_*"],
+  "tools": {
+    // Harmless.
+    "read": {},
+    "save": {"rate_limit": "5/minute"},
+    "pay": {
+      "action": "require_approval", // Finance asked for this.
+      "limits": [{"counter": "spend", "window": "day", "max": 500, "increment_from": "args.amount"}],
+    },
+    "admin_*": {"action": "deny"},
+    "admin_list": {},
+  },
+}
+`
+
+func TestRowsSayWhatThePolicyDoes(t *testing.T) {
+	form := open(t, commented)
+	for tool, want := range map[string]policyform.Verdict{
+		"read": policyform.Allow, "save": policyform.Limit, "unnamed": policyform.Hide,
+		"pay": policyform.Custom, "admin_*": policyform.Custom, "admin_list": policyform.Custom, "drop_all": policyform.Custom, "READ": policyform.Custom,
+	} {
+		if got := form.Row(tool); got.Verdict != want {
+			t.Errorf("%s: got %+v, want %s", tool, got, want)
+		}
+	}
+}
+
+func TestAnEditChangesOnlyItsOwnLines(t *testing.T) {
+	form := edit(t, open(t, commented), "save", func(r *policyform.Rule) { r.Max = "7" })
+	form = edit(t, form, "list", to(policyform.Approve))
+	want := strings.NewReplacer(
+		`"5/minute"`, `{"max": 7, "window": "minute"}`,
+		`"admin_list": {},`, `"admin_list": {},`+"\n"+`    "list": {"action": "require_approval"}`,
+	).Replace(commented)
+	if diff := cmp.Diff(want, string(form.Text)); diff != "" {
+		t.Error(diff)
+	}
+	if before, after := decide(open(t, commented), "save", "{}"), decide(form, "save", "{}"); after.Charges[0].Counter != before.Charges[0].Counter {
+		t.Errorf("a new max moved the count from %+v to %+v", before.Charges, after.Charges)
+	}
+}
+
+func TestYAMLStaysYAML(t *testing.T) {
+	form := open(t, "# Ours.\nversion: \"1\"\ndefault: deny # Always.\ntools:\n  # Harmless.\n  read: {}\n  save:\n    rate_limit: 5/minute\n")
+	form = edit(t, edit(t, form, "read", to(policyform.Deny)), "true", to(policyform.Hide))
+	form = edit(t, form, "no", to(policyform.Allow))
+	for _, want := range []string{"# Ours.\n", "default: deny # Always.\n", "  # Harmless.\n  read:\n    action: deny\n", "rate_limit: 5/minute\n"} {
+		if !strings.Contains(string(form.Text), want) {
+			t.Errorf("%q is not in\n%s", want, form.Text)
+		}
+	}
+}
+
+func TestAnEditNeverReachesThroughAnAliasOrAnotherDialect(t *testing.T) {
+	for _, text := range []string{
+		"version: \"1\"\ndefault: deny\ntools:\n  a: &same {rate_limit: 5/minute}\n  b: *same\n",
+		"tools:\n  a:\n    rules: [{name: a, rate_limit: 5/minute}]\n  b:\n    rules: [{name: b, rate_limit: 5/minute}]\n",
+	} {
+		form := edit(t, open(t, text), "a", to(policyform.Allow))
+		if a, b := decide(form, "a", "{}"), decide(form, "b", "{}"); len(a.Charges) != 0 || len(b.Charges) != 1 {
+			t.Errorf("a is charged %v and b %v in\n%s", a.Charges, b.Charges, form.Text)
+		}
+	}
+}
+
+func TestACustomRuleCanOnlyBeHiddenAndComesBackWhole(t *testing.T) {
+	form := open(t, commented)
+	for _, v := range []policyform.Verdict{policyform.Allow, policyform.Limit, policyform.Approve, policyform.Deny} {
+		if _, err := form.Set(policyform.Rule{Tool: "pay", Verdict: v}); err == nil {
+			t.Errorf("%s replaced a custom rule", v)
+		}
+	}
+	hidden := edit(t, form, "pay", to(policyform.Hide))
+	if d := decide(hidden, "pay", `{"amount":1}`); d.Effect != policy.Deny {
+		t.Errorf("hidden, it gives %+v", d)
+	}
+	if diff := cmp.Diff(commented, string(edit(t, hidden, "pay", to(policyform.Custom)).Text)); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestConditions(t *testing.T) {
+	for _, c := range []struct {
+		condition              policyform.Condition
+		passes, stopped, empty string
+	}{
+		{policyform.Condition{Effect: "deny_if", Argument: "amount", Op: "gt", Value: "100"}, `{"amount":100}`, `{"amount":100.01}`, "deny"},
+		{policyform.Condition{Effect: "deny_if", Argument: "amount", Op: "gt", Value: "100", Optional: true}, `{"amount":1}`, `{"amount":101}`, "allow"},
+		{policyform.Condition{Effect: "approve_if", Argument: "to", Op: "not_in", Value: `a, "b,c"`}, `{"to":"b,c"}`, `{"to":"b"}`, "approval"},
+		{policyform.Condition{Effect: "require", Argument: "path", Op: "under", Value: "/srv/my files"}, `{"path":"/srv/my files/a"}`, `{"path":"/etc"}`, "deny"},
+		{policyform.Condition{Effect: "require", Argument: policyform.Argument("a.b"), Op: "eq", Value: `"true"`, Optional: true}, `{"a.b":"true"}`, `{"a.b":true}`, "allow"},
+	} {
+		form := edit(t, open(t, commented), "read", func(r *policyform.Rule) { r.Conditions = append(r.Conditions, c.condition) })
+		if got := form.Row("read").Conditions; !slices.Equal(got, []policyform.Condition{c.condition}) {
+			t.Errorf("%+v reads back as %+v", c.condition, got)
+		}
+		if decide(form, "read", c.passes).Effect != policy.Allow || decide(form, "read", c.stopped).Effect == policy.Allow || decide(form, "read", "{}").Effect.String() != c.empty {
+			t.Errorf("%+v decides wrongly as\n%s", c.condition, form.Governing("read"))
+		}
+	}
+}
+
+func TestABadFieldIsRefusedWithItsCause(t *testing.T) {
+	for want, rule := range map[string]policyform.Rule{
+		`"max"`:    {Verdict: policyform.Limit, Max: "many", Window: "minute", Scope: "grant"},
+		"a value":  {Verdict: policyform.Allow, Conditions: []policyform.Condition{{Effect: "require", Argument: "a", Op: "eq"}}},
+		"number":   {Verdict: policyform.Allow, Conditions: []policyform.Condition{{Effect: "require", Argument: "a", Op: "lt", Value: "ten"}}},
+		"argument": {Verdict: policyform.Allow, Conditions: []policyform.Condition{{Effect: "require", Op: "lt", Value: "1"}}},
+	} {
+		rule.Tool = "read"
+		if _, err := open(t, commented).Set(rule); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%+v: got %v, want %s", rule, err, want)
+		}
+	}
+}
+
+func TestAdoptKeepsConditionsAndOtherLimits(t *testing.T) {
+	const theirs = `{"version":"1","default":"deny","tools":{"pay":{"limits":[{"counter":"pay_rate","window":"minute","max":30}]}}}`
+	form := open(t, commented)
+	for range 2 {
+		var err error
+		if form, err = form.Adopt("pay", []byte(theirs)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if d := decide(form, "pay", `{"amount":1}`); d.Effect != policy.Allow || len(d.Charges) != 2 {
+		t.Errorf("got %+v from\n%s", d, form.Text)
+	}
+	form, err := form.Adopt("read", []byte(`{"version":"1","default":"deny","hide":["read"]}`))
+	if err != nil || decide(form, "read", "{}").Rule != "(hidden)" {
+		t.Errorf("a hidden tool: %v", err)
+	}
+}
+
+// Whatever is done to one row of a ready policy, it then reads back as it was
+// set, and no other row has changed.
+func TestEditsOfReadyPolicies(t *testing.T) {
+	forms := []*policyform.Form{open(t, commented)}
+	paths, _ := filepath.Glob("../../../policies/*")
+	for _, path := range paths {
+		if text, err := os.ReadFile(path); err == nil {
+			if _, err := source.Parse(text, source.Options{}); err == nil {
+				forms = append(forms, open(t, string(text)))
+			}
+		}
+	}
+	if len(forms) < 5 {
+		t.Fatalf("only %d policies were found", len(forms))
+	}
+	rapid.Check(t, func(t *rapid.T) {
+		form := rapid.SampledFrom(forms).Draw(t, "policy")
+		tools := append(form.Named(), "new_tool")
+		row := form.Row(rapid.SampledFrom(tools).Draw(t, "tool"))
+		want := row.Rule
+		want.Verdict = rapid.SampledFrom(row.Choices).Draw(t, "verdict")
+		edited := edit(t, form, row.Tool, func(r *policyform.Rule) { *r = want })
+		if got := edited.Row(row.Tool); got.Verdict != want.Verdict || !slices.Equal(got.Conditions, want.Conditions) {
+			t.Fatalf("set %+v, and read %+v", want, got.Rule)
+		}
+		for _, tool := range tools {
+			if tool != row.Tool && form.Governing(tool) != edited.Governing(tool) {
+				t.Fatalf("editing %s changed %s to %s", row.Tool, tool, edited.Governing(tool))
+			}
+		}
+		if was, now := strings.Count(string(form.Text), "\n#"), strings.Count(string(edited.Text), "\n#"); was != now {
+			t.Fatalf("%d of %d comments are left in\n%s", now, was, edited.Text)
+		}
+	})
+}
