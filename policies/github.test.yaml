@@ -6,6 +6,12 @@ cases:
   - { name: a second owner, tool: list_issues, args: { owner: acme, Owner: other, repo: api }, expect: deny }
   - { name: a repository that climbs out, tool: list_issues, args: { owner: acme, repo: ../other/api }, expect: deny }
   - { name: a path that climbs out, tool: get_file_contents, args: { owner: acme, repo: api, path: ../../../other/api/contents/a }, expect: deny }
+  - { name: a commit that climbs out, tool: get_commit, args: { owner: acme, repo: api, sha: ../../../other/api/commits/main }, expect: deny }
+  - { name: a tag that climbs out, tool: get_tag, args: { owner: acme, repo: api, tag: "%2e%2e/other" }, expect: deny }
+  - { name: a tree that climbs out, tool: get_repository_tree, args: { owner: acme, repo: api, tree_sha: ../../../../other/api/git/trees/main }, expect: deny }
+  - { name: a ref that climbs out, tool: get_file_contents, args: { owner: acme, repo: api, ref: refs/../../other }, expect: deny }
+  - { name: a base that climbs out, tool: create_branch, args: { owner: acme, repo: api, branch: fix, from_branch: ../other }, expect: deny }
+  - { name: an ordinary ref, tool: get_file_contents, args: { owner: acme, repo: api, ref: refs/tags/v1.2.0 }, expect: allow }
   - { name: a tool with no repository, tool: get_me, expect: allow }
   - { name: a write to a branch, tool: push_files, args: { owner: acme, repo: api, branch: fix-main-menu, files: [{ path: a, content: b }] }, expect: allow }
   - { name: a write to main, tool: push_files, args: { owner: acme, repo: api, branch: main }, expect: deny, message: pull request }

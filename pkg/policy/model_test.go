@@ -217,6 +217,9 @@ func (p modelPolicy) applicable(name string) (applies []modelRule, offered bool)
 		if !matches(pattern, name) {
 			return nil, false
 		}
+		if !named && r.Action != "" && slices.ContainsFunc(r.Except, touches) {
+			return nil, false
+		}
 		empty := len(r.Except)+len(r.Require)+len(r.DenyIf)+len(r.ApproveIf)+len(r.Limits) == 0
 		applies, offered = append(applies, r), offered || pattern == name || empty || r.Action != ""
 	}

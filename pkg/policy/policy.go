@@ -104,18 +104,22 @@ func (p *Policy) Recorded(args []byte) []byte {
 
 // Limits returns every distinct counter in its window at now, with Amount 0, in
 // the order of a decision's charges. A limit with per is many counts and not
-// one: its Per is PerEach.
-func (p *Policy) Limits(now time.Time) []Charge {
+// one: its Per is PerEach, unless per holds a value for each of its paths and
+// so chooses one.
+func (p *Policy) Limits(now time.Time, per ...string) []Charge {
 	if p.none() {
 		return nil
 	}
 	var all []Charge
 	seen := map[counter]bool{}
+	chosen, countable := rules.PerOf(per)
 	for _, rule := range p.doc.Rules {
 		for _, l := range rule.Limits {
 			c := newCharge(l, now)
 			if len(l.Per) > 0 {
-				c.Per = PerEach
+				if c.Per = PerEach; countable && len(l.Per) == len(per) {
+					c.Per = chosen
+				}
 			}
 			if !seen[c.counter()] {
 				seen[c.counter()], all = true, append(all, c)

@@ -72,6 +72,17 @@ func TestNames(t *testing.T) {
 	}
 }
 
+func TestRespellingEscapesNoException(t *testing.T) {
+	for action, admitted := range map[string]string{"allow": "allow", "require_approval": "approval"} {
+		p := compile(t, `{"version":"1","default":"deny","tools":{"DROP_ok":{},"*":{"action":"`+action+`","except":["drop_*","rm"]}}}`)
+		for name, want := range map[string]string{"ls": admitted, "DROP_ok": admitted, "rm": "deny", "RM": "deny", "rm ": "deny", "Drop_table": "deny"} {
+			if d := p.Evaluate(policy.Request{Name: name}, friday()); d.Effect.String() != want || p.Lists(policy.Tool, name) != (want != "deny") {
+				t.Errorf("%q under %s: got %+v, want %s", name, action, d, want)
+			}
+		}
+	}
+}
+
 func TestHiddenToolReadsLikeAnUnnamedOne(t *testing.T) {
 	hidden := call(compile(t, `{"version":"1","default":"deny","hide":["t"]}`), "")
 	unnamed := call(compile(t, `{"version":"1","default":"deny"}`), "")
@@ -121,11 +132,12 @@ func TestAmounts(t *testing.T) {
 func TestRespellingOpensNoNewCount(t *testing.T) {
 	p := withRule(t, `{"limits":[{"counter":"c","window":"day","max":1,"per":["args.a","args.b"]}]}`)
 	groups := [][]string{
-		{`7,"b":1`, `7.0,"b":1`, `"07","b":1`, `7e0,"b":1`, `7.00000000000000000001,"b":1`, `" 7.0","b":1`},
+		{`7,"b":1`, `7.0,"b":1`, `"07","b":1`, `7e0,"b":1`, `7.00000000000000000001,"b":1`, `"7.00000000000000000001","b":1`, `" 7.0","b":1`},
 		{`700,"b":1`, `7e2,"b":1`, `"700","b":1`},
 		{`"Café","b":1`, `"CAFE\u0301 ","b":1`},
 		{`"ab","b":"c"`}, {`"a","b":"bc"`},
-		{`"1234567890123456789","b":1`}, {`"1234567890123456788","b":1`},
+		{`"1234567890123456789","b":1`, `"+1234567890123456789.00","b":1`}, {`"1234567890123456788","b":1`},
+		{`0,"b":1`, `-0.0,"b":1`, `"-0","b":1`}, {`0.5,"b":1`, `".50","b":1`},
 	}
 	owner := map[string]int{}
 	for i, group := range groups {
@@ -136,9 +148,22 @@ func TestRespellingOpensNoNewCount(t *testing.T) {
 	if len(owner) != len(groups) {
 		t.Errorf("%d groups of spellings have these counts: %v", len(groups), owner)
 	}
-	for _, args := range []string{`{"a":1}`, `{"a":1,"b":[1]}`, `{"a":1,"b":1,"B":2}`} {
+	for _, args := range []string{
+		`{"a":1}`, `{"a":1,"b":[1]}`, `{"a":1,"b":1,"B":2}`, `{"a":1234567890123456789,"b":1}`,
+		`{"a":"1234567890123456789.1","b":1}`, `{"a":1e400,"b":1}`, `{"a":"7.` + strings.Repeat("0", 1000) + `1","b":1}`,
+	} {
 		if d := call(p, args); summary(d) != "unclear" {
 			t.Errorf("%s: got %+v", args, d)
+		}
+	}
+}
+
+func TestLimitsNameTheCountOfGivenValues(t *testing.T) {
+	p := withRule(t, `{"limits":[{"counter":"one","window":"day","max":1,"per":"args.a"},{"counter":"two","window":"day","max":1,"per":["args.a","args.b"]}]}`)
+	for args, values := range map[string][]string{`{"a":"Café","b":7}`: {"CAFÉ", "7.0"}, `{"a":true,"b":"x\"y"}`: {"true", `x"y`}} {
+		charged, one, two := call(p, args).Charges, p.Limits(friday(), values[0]), p.Limits(friday(), values...)
+		if one[0].Per != charged[0].Per || one[1].Per != policy.PerEach || two[0].Per != policy.PerEach || two[1].Per != charged[1].Per {
+			t.Errorf("%s is charged to %+v, but its values name %+v and %+v", args, charged, one, two)
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package policy_test
 
 import (
+	"bytes"
 	"encoding/json"
 	"maps"
 	"math/rand/v2"
@@ -166,7 +167,15 @@ func FuzzEvaluate(f *testing.F) {
 	f.Add(`{"s":"/a/b","u":"http://c.d","l":[{"n":1.5e3}],"p":"7"}`)
 	f.Fuzz(func(t *testing.T, args string) {
 		req := policy.Request{Name: "t", Args: []byte(args)}
-		checkReplay(t, p, req, p.Evaluate(req, friday()))
+		d := p.Evaluate(req, friday())
+		checkReplay(t, p, req, d)
+		if d.Effect == policy.Allow {
+			// A second JSON reader must find the amount that was charged.
+			want, ok := modelLimit{From: "args.l[*].n"}.millionths(decode(bytes.TrimSpace(req.Args)))
+			if got := d.Charges[0]; !ok || got.Amount < 0 || got.Amount <= got.Max && int64(got.Amount) != want {
+				t.Fatalf("charged %+v, want %d, %t", got, want, ok)
+			}
+		}
 		if recorded := p.Recorded(req.Args); !json.Valid(recorded) {
 			t.Fatalf("recorded %s", recorded)
 		}

@@ -3,13 +3,16 @@ package rules
 import (
 	"regexp/syntax"
 	"slices"
+	"strings"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/rules/tree"
 )
 
 // Lint warns about what is valid, but does less than it seems to.
 func (d *Document) Lint(notes *tree.Reader) {
+	d.lintCounters(notes)
 	for _, rule := range d.Rules {
+		lintPadding(rule.conditions(), notes)
 		d.lintReach(rule, notes)
 		d.lintLimits(rule, notes)
 		for _, p := range rule.Require {
@@ -20,7 +23,7 @@ func (d *Document) Lint(notes *tree.Reader) {
 		for _, p := range slices.Concat(rule.DenyIf, rule.ApproveIf) {
 			conditions := slices.Concat(p.When, p.Conditions)
 			lintContradiction(conditions, notes)
-			lintAbsence(p.Conditions, slices.Concat(conditions, rule.demands()), notes)
+			lintAbsence(conditions, slices.Concat(conditions, rule.demands()), notes)
 		}
 	}
 	for _, a := range []*Access{&d.Resources, &d.Prompts, &d.Methods} {
@@ -54,6 +57,8 @@ func (d *Document) lintReach(rule *Rule, notes *tree.Reader) {
 		notes.Warnf(rule.Pos, `"reason" is never shown: it goes with the action "deny" or "require_approval"`)
 	case rule.Action == ActionDeny && rule.conditional():
 		notes.Warnf(rule.Pos, "%s is always denied, so its conditions and limits never apply", name)
+	case tree.Keyword(rule.Pattern.Text) == "all_tools":
+		notes.Warnf(rule.Pos, `this is the rule of one tool named %s; for every tool, put it beside "tools" and not in it`, name)
 	case rule.AllTools || rule.Included:
 	case d.Hide.Has(rule.Pattern.Text):
 		notes.Warnf(rule.Pos, "%s is hidden, so its rule never applies", name)
@@ -81,6 +86,35 @@ func (d *Document) lintLimits(rule *Rule, notes *tree.Reader) {
 			notes.Warnf(l.Pos, "the increment is more than max, so no call can pass")
 		case l.Scope == "session" && !d.limitedBeyondSession(rule):
 			notes.Warnf(l.Pos, `an agent can open a new session, and with it a new count; add a limit of scope "grant"`)
+		}
+	}
+}
+
+// lintCounters finds a budget that is doubled because its name is spelt in two ways.
+func (d *Document) lintCounters(notes *tree.Reader) {
+	first := map[counterKey]string{}
+	for _, rule := range d.Rules {
+		for _, l := range rule.Limits {
+			key := counterKey{Loose(l.Counter), l.Scope, l.Window.Name}
+			if other, seen := first[key]; !seen {
+				first[key] = l.Counter
+			} else if other != l.Counter && !strings.HasSuffix(l.ID, "/rate_limit") {
+				notes.Warnf(l.Pos, "the counters %s and %s differ only in case, and share no count", tree.Quote(l.Counter), tree.Quote(other))
+			}
+		}
+	}
+}
+
+// lintPadding finds a stray space, with which a value never equals the one that was meant.
+func lintPadding(conditions []*Condition, notes *tree.Reader) {
+	for _, c := range leaves(conditions) {
+		if !slices.Contains([]string{"eq", "neq", "in", "not_in"}, c.Op) {
+			continue
+		}
+		for _, n := range append([]*tree.Node{c.Value}, c.Value.Items...) {
+			if bare := strings.TrimFunc(n.Text, invisible); bare != n.Text && bare != "" {
+				notes.Warnf(n.Pos, "%s has space around it, which is compared too; did you mean %s?", tree.Quote(n.Text), tree.Quote(bare))
+			}
 		}
 	}
 }

@@ -134,6 +134,8 @@ func (d *Document) Match(name string, buffer []*Rule) Match {
 		case rule.Except.Has(name):
 		case rule.Pattern.Match(name):
 			m.Rules = append(m.Rules, rule)
+			// Respelling an excepted name must not get it admitted.
+			m.Lookalike = m.Lookalike || !named && rule.Admits && rule.Except.resembles(name, loose)
 		case !named && rule.Pattern.loose.match(loose):
 			m.Lookalike = true
 		}

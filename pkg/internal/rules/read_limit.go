@@ -15,6 +15,9 @@ func (r *reader) limit(n *tree.Node, id string) *Limit {
 	if !r.Object(n, "a limit", Keys("limit")...) {
 		return nil
 	}
+	if counter := n.Get("counter"); counter != nil && counter.Kind == tree.String {
+		composed(counter)
+	}
 	l := &Limit{
 		Pos:        n.Pos,
 		Counter:    r.Name(r.Need(n, "a limit", "counter", `"calls"`), `"counter"`),

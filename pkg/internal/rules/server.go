@@ -71,15 +71,22 @@ func lacking(rule *Rule, argument string, governed []string, tools map[string][]
 	return []Mismatch{m}
 }
 
-// arguments returns the top-level arguments that the rule reads, sorted.
-func (rule *Rule) arguments() []string {
-	var conditions []*Condition
-	var names []string
+// conditions returns those of all the rule's predicates and limits.
+func (rule *Rule) conditions() []*Condition {
+	var all []*Condition
 	for _, p := range slices.Concat(rule.Require, rule.DenyIf, rule.ApproveIf) {
-		conditions = slices.Concat(conditions, p.When, p.Conditions)
+		all = append(append(all, p.When...), p.Conditions...)
 	}
 	for _, l := range rule.Limits {
-		conditions = append(conditions, l.Conditions...)
+		all = append(all, l.Conditions...)
+	}
+	return all
+}
+
+// arguments returns the top-level arguments that the rule reads, sorted.
+func (rule *Rule) arguments() []string {
+	var names []string
+	for _, l := range rule.Limits {
 		for _, p := range l.Per {
 			names = append(names, p.Argument())
 		}
@@ -87,7 +94,7 @@ func (rule *Rule) arguments() []string {
 			names = append(names, l.From.Argument())
 		}
 	}
-	for _, c := range leaves(conditions) {
+	for _, c := range leaves(rule.conditions()) {
 		names = append(names, c.Path.Argument())
 	}
 	slices.Sort(names)

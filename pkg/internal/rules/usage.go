@@ -83,36 +83,63 @@ func partition(paths []Path, args *Args) (string, Verdict) {
 			return "", verdict
 		}
 	}
-	hash := sha256.Sum256(joined)
-	return hex.EncodeToString(hash[:16]), Verdict{Truth: True}
+	return digest(joined), Verdict{Truth: True}
+}
+
+// PerOf returns the Per of a call whose per arguments are these texts.
+func PerOf(values []string) (per string, ok bool) {
+	var joined []byte
+	for _, text := range values {
+		identity, want := (&value{raw: tree.AppendString(nil, text)}).identity()
+		if want != "" {
+			return "", false
+		}
+		joined = tree.AppendString(joined, identity)
+	}
+	return digest(joined), true
+}
+
+func digest(identities []byte) string {
+	hash := sha256.Sum256(identities)
+	return hex.EncodeToString(hash[:16])
 }
 
 // identity gives one spelling to 7, 7.0, "7" and " 07", and to "Acme" and
 // "acme", so that respelling a value opens no new count.
 func (v *value) identity() (identity, want string) {
-	text := string(v.raw)
 	switch v.kind() {
 	case tree.Bool:
-		return text, ""
+		return string(v.raw), ""
+	case tree.Number:
+		return numberIdentity(string(v.raw))
 	case tree.String:
 		loose := Loose(v.text())
 		digits, numeric := plainNumber(loose)
-		if !numeric || len(digits) > maxNumberLength {
+		if !numeric {
 			return loose, ""
 		}
-		if text = digits; !strings.Contains(digits, ".") && digits != "-0" {
-			return digits, "" // a long id in a string keeps every digit
+		if whole, fraction, _ := strings.Cut(digits, "."); whole != "-0" && strings.Trim(fraction, "0") == "" {
+			return whole, "" // a long id in a string keeps every digit
 		}
-	case tree.Number:
-		if _, ok := decimal(text); !ok {
-			return "", wantSmaller
-		}
+		return numberIdentity(digits)
 	default:
 		return "", "it must be a string, a number or a boolean, not " + v.kind().String()
+	}
+}
+
+// numberIdentity counts together the numbers that are one float64. Past 2^53
+// that would part a number from the same id in a string, so it is refused.
+func numberIdentity(text string) (identity, want string) {
+	exact, ok := decimal(text)
+	if !ok {
+		return "", wantSmaller
 	}
 	d := asFloat(text)
 	if d.IsZero() {
 		return "0", ""
+	}
+	if d.Cmp(exact) != 0 && new(apd.Decimal).Abs(d).Cmp(apd.New(1<<53, 0)) >= 0 {
+		return "", "it has more digits than a 64-bit float keeps; send it as a string of digits"
 	}
 	d.Reduce(d)
 	return d.Text('f'), ""

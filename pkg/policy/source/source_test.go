@@ -117,6 +117,8 @@ func TestMistakes(t *testing.T) {
 		{condition("require", "{path: args.a, op: regex, value: '(?=a)'}"), "5:62 RE2"},
 		{condition("require", `{path: args.a, op: regex, value: "\bdrop"}`), "5:62 backspace"},
 		{condition("require", "{path: args.a, op: under, value: [~/a]}"), "5:63 full path"},
+		{condition("require", `{path: args.a, op: not_under, value: ['app\keys']}`), "5:67 forward slashes"},
+		{condition("require", `{path: args.a, op: not_glob, value: ['**/keys\*']}`), "5:66 forward slashes"},
 		{condition("require", "{path: args.a, op: glob, value: ['[a']}"), "5:62 not closed"},
 		{condition("require", "{path: args.a, op: host_in, value: ['https://a.b']}"), "5:65 not a host"},
 		{limit("window: day, max: -1"), "5:45 from 0 to 10^12"},
@@ -175,6 +177,10 @@ func TestWarnings(t *testing.T) {
 		{condition("deny_if", "{path: args.a, op: gt, value: 1}"), "5:29 a call without args.a escapes"},
 		{condition("approve_if", "{any: [{path: args.a, op: eq, value: 1}]}"), "5:39 escapes"},
 		{limit("window: day, max: 1, conditions: [{path: args.a, op: in, value: [1]}]"), "5:61 escapes"},
+		{rule("deny_if: [{when: [{path: args.a, op: eq, value: 1}], conditions: []}]"), "5:23 a call without args.a escapes"},
+		{head + "tools: {all_tools: {rate_limit: 1/day}}", `3:9 beside "tools"`},
+		{rule("limits: [{counter: c, window: day, max: 1}, {counter: C, window: day, max: 1}]"), "5:49 differ only in case"},
+		{condition("deny_if", "{path: args.a, op: in, value: [a, 'main '], if_absent: true}"), "5:63 space around it"},
 		{limit("window: day, max: 1, scope: session"), "5:14 new session"},
 		{limit("window: day, max: 1, increment: 0"), "5:14 counts nothing"},
 		{"version: 1\ntools: {t: {rules: []}}", `1:1 it is "allow"`},
@@ -182,6 +188,13 @@ func TestWarnings(t *testing.T) {
 		{rule("rules: [{rate_limit: 1/hour}, {rate_limit: 2/hour}]"), "5:26 counted all as one"},
 	} {
 		expectOne(t, row[0], parse(t, row[0]).Warnings, row[1])
+	}
+}
+
+func TestCounterIsOneHoweverItsAccentsAreSaved(t *testing.T) {
+	composed, decomposed := parse(t, rule("limits: [{counter: café, window: day, max: 1}]")), parse(t, rule("limits: [{counter: cafe\u0301, window: day, max: 1}]"))
+	if string(composed.JSON) != string(decomposed.JSON) {
+		t.Errorf("got %+q and %+q", composed.JSON, decomposed.JSON)
 	}
 }
 
