@@ -82,6 +82,10 @@ linters:
         linters: [gosec]
       - path: _test\.go$
         linters: [bodyclose]
+      # Problem is RFC 9457's name for it.
+      - path: ^pkg/client/
+        text: "`Problem`"
+        linters: [errname]
 
 formatters:
   enable: [gofmt]

@@ -15,17 +15,17 @@ import (
 
 const problemType = "application/problem+json"
 
-// statusProblem is a client.Problem that huma can send.
-type statusProblem struct{ client.Problem }
+// statusError is a client.Problem that huma can send.
+type statusError struct{ client.Problem }
 
-func (p *statusProblem) GetStatus() int          { return p.Status }
-func (*statusProblem) ContentType(string) string { return problemType }
+func (p *statusError) GetStatus() int          { return p.Status }
+func (*statusError) ContentType(string) string { return problemType }
 
-func newProblem(status int, detail string) *statusProblem {
-	return &statusProblem{client.Problem{Title: http.StatusText(status), Status: status, Detail: account.WithoutSecrets(detail)}}
+func newProblem(status int, detail string) *statusError {
+	return &statusError{client.Problem{Title: http.StatusText(status), Status: status, Detail: account.WithoutSecrets(detail)}}
 }
 
-func (r *router) problemOf(ctx context.Context, operation string, err error) *statusProblem {
+func (r *router) problemOf(ctx context.Context, operation string, err error) *statusError {
 	known := r.svc.Explain(ctx, operation, err)
 	p := newProblem(int(known.Kind), known.Message)
 	for _, d := range known.Details {
@@ -39,7 +39,7 @@ func (r *router) writeError(w http.ResponseWriter, req *http.Request, err error)
 	r.problemOf(req.Context(), req.Pattern, err).write(w)
 }
 
-func (p *statusProblem) write(w http.ResponseWriter) {
+func (p *statusError) write(w http.ResponseWriter) {
 	if p.Status == http.StatusUnauthorized {
 		w.Header().Set("WWW-Authenticate", "Bearer")
 	}

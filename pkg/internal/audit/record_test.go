@@ -47,9 +47,12 @@ func TestIDsSortByTime(t *testing.T) {
 }
 
 func TestRetentionIsAtLeastThirtyDays(t *testing.T) {
-	for setting, want := range map[string]time.Duration{"": 30 * day, " 90 ": 90 * day, "29": 0, "30d": 0, "99999999999": 0} {
-		if got, err := RetentionFromEnv(func(string) string { return setting }); got != want || (err != nil) != (want == 0) {
-			t.Errorf("%q: got %s, %v", setting, got, err)
+	for _, c := range []struct {
+		setting string
+		want    time.Duration
+	}{{"", 30 * day}, {" 90 ", 90 * day}, {"29", 0}, {"30d", 0}, {"99999999999", 0}} {
+		if got, err := RetentionFromEnv(func(string) string { return c.setting }); got != c.want || (err != nil) != (c.want == 0) {
+			t.Errorf("%q: got %s, %v", c.setting, got, err)
 		}
 	}
 }

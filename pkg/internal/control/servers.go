@@ -164,9 +164,9 @@ type serverChange struct {
 }
 
 func (c serverChange) describe(order []string) string {
-	parts := make([]string, len(order))
-	for i, field := range order {
-		parts[i] = field + ": " + c.fields[field]
+	parts := make([]string, 0, len(order)+1)
+	for _, field := range order {
+		parts = append(parts, field+": "+c.fields[field])
 	}
 	if c.dropped {
 		parts = append(parts, "credentials dropped")

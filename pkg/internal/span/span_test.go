@@ -6,11 +6,11 @@ import (
 )
 
 func TestDurations(t *testing.T) {
-	for text, want := range map[string]string{
-		"0": "0s", "120s": "2m", "90s": "90s", "1h30m": "90m", "30d": "30d", " 30 D ": "30d", "2w": "14d", "1d12h": "36h", "1.5s": "1.5s",
+	for _, c := range []struct{ text, want string }{
+		{"0", "0s"}, {"120s", "2m"}, {"90s", "90s"}, {"1h30m", "90m"}, {"30d", "30d"}, {" 30 D ", "30d"}, {"2w", "14d"}, {"1d12h", "36h"}, {"1.5s", "1.5s"},
 	} {
-		if d, err := Parse(text); err != nil || Format(d) != want {
-			t.Errorf("%q: got %s, %v; want %s", text, Format(d), err, want)
+		if d, err := Parse(c.text); err != nil || Format(d) != c.want {
+			t.Errorf("%q: got %s, %v; want %s", c.text, Format(d), err, c.want)
 		}
 	}
 	for _, text := range []string{"", "30", "-1s", "1d-1h", "d", "1y", "999999d", "99999d2562047h"} {
