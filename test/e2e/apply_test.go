@@ -104,7 +104,7 @@ func TestApplyNamesEveryMistake(t *testing.T) {
 	cli.File("a.yaml", strings.NewReplacer("timeout: 30s", "timeout: 30\n    heders: {}", "policy: none", "policy: non", "2099-01-31", "30d").Replace(applied))
 	got := cli.With("UPSTREAM=https://example.com").Fails(1, "nothing was changed", "apply", "a.yaml").Stderr
 	for _, want := range []string{
-		"a.yaml:6:22: the header Authorization needs ${env:TOKEN}", `a.yaml:7:14: timeout: "30" is not a duration`, `a.yaml:8:5: unknown key "heders"`,
+		"a.yaml:6:22: the header Authorization: ${env:TOKEN} is empty", `a.yaml:7:14: timeout: "30" is not a duration`, `a.yaml:8:5: unknown key "heders"`,
 		"a.yaml:13:39: expires must be a date", `do not name "non"; did you mean "none"`, "main.json:1:26: ",
 	} {
 		if !strings.Contains(got, want) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/account"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/reference"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/rules/tree"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/span"
 	"github.com/tollgate-mcp/tollgate/pkg/policy/source"
@@ -69,7 +70,7 @@ func (r *reader) server(entry tree.Member) server {
 	s.URL = r.secret(r.Need(n, what, "url", "https://mcp.example.com/mcp"), "url")
 	for _, header := range r.entries(n.Get("headers"), "header", func(string, string) error { return nil }) {
 		s.Headers[header.Key] = r.secret(header.Value, "the header "+header.Key)
-		if credential.MatchString(header.Key) && !reference.MatchString(header.Value.Text) {
+		if credential.MatchString(header.Key) && !reference.In(header.Value.Text) {
 			r.Warnf(header.Pos, "the header %s looks like a secret written into the file; write ${env:NAME} in its place", header.Key)
 		}
 	}
@@ -87,10 +88,7 @@ func (r *reader) server(entry tree.Member) server {
 	return s
 }
 
-var (
-	reference  = regexp.MustCompile(`\$\{([^{}]*)\}`)
-	credential = regexp.MustCompile(`(?i)auth|key|token|secret|cookie|password`)
-)
+var credential = regexp.MustCompile(`(?i)auth|key|token|secret|cookie|password`)
 
 // secret returns a text with its references to the environment filled in. No
 // note repeats it.
@@ -101,13 +99,11 @@ func (r *reader) secret(n *tree.Node, what string) string {
 	if n.Kind != tree.String && n.Kind != tree.Number || strings.TrimSpace(n.Text) == "" {
 		r.Errorf(n.Pos, "%s must be text", what)
 	}
-	return reference.ReplaceAllStringFunc(strings.TrimSpace(n.Text), func(ref string) string {
-		value := strings.TrimSpace(r.getenv(strings.TrimPrefix(ref[2:len(ref)-1], "env:")))
-		if value == "" {
-			r.Errorf(n.Pos, "%s needs %s, and the environment has no such variable, or it is empty", what, ref)
-		}
-		return value
-	})
+	text, err := reference.Sources{Env: r.getenv}.Expand(strings.TrimSpace(n.Text))
+	if err != nil {
+		r.Errorf(n.Pos, "%s: %s", what, err)
+	}
+	return text
 }
 
 func (r *reader) duration(n *tree.Node, what string, usual, least, most time.Duration) *int64 {

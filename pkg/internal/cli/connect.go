@@ -40,7 +40,7 @@ func (a *app) connectCommand() *cobra.Command {
 // agentKey returns the grant's key that the user has given, or "".
 func (a *app) agentKey(file string) (key string, err error) {
 	if key = a.Getenv(clientconfig.KeyVariable); file != "" {
-		if key, err = a.referenced("file:" + file); err != nil {
+		if key, err = secretFromFile(file); err != nil {
 			return "", err
 		}
 	}

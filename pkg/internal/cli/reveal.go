@@ -5,41 +5,25 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"regexp"
 	"strings"
 
 	"golang.org/x/term"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/tollgate-mcp/tollgate/pkg/internal/reference"
 )
 
 const secretHelp = `A secret need not be typed: inside single quotes, ${env:NAME} stands for a
 variable, ${file:PATH} for a file's content and ${stdin} for standard input.`
 
-var reference = regexp.MustCompile(`\$\{([^{}]*)\}`)
-
 // reveal replaces the references in text that secretHelp describes.
 func (a *app) reveal(text string) (string, error) {
-	var errs []error
-	revealed := reference.ReplaceAllStringFunc(text, func(ref string) string {
-		value, err := a.referenced(ref[2 : len(ref)-1])
-		if value = strings.TrimSpace(value); err == nil && value == "" {
-			err = fmt.Errorf("%s is empty or not set", ref)
-		}
-		errs = append(errs, err)
-		return value
-	})
-	return revealed, errors.Join(errs...)
+	stdin := func() (string, error) { return a.secretFromStdin("Secret") }
+	return reference.Sources{Env: a.Getenv, File: secretFromFile, Stdin: stdin}.Expand(text)
 }
 
-func (a *app) referenced(ref string) (string, error) {
-	if ref == "stdin" {
-		return a.secretFromStdin("Secret")
-	}
-	path, isFile := strings.CutPrefix(ref, "file:")
-	if !isFile {
-		return a.Getenv(strings.TrimPrefix(ref, "env:")), nil
-	}
+func secretFromFile(path string) (string, error) {
 	file, err := os.Open(path) //nolint:gosec // The user names the file.
 	if err != nil {
 		return "", fmt.Errorf("reading a secret: %w", err)
