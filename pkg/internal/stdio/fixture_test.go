@@ -28,6 +28,9 @@ func TestMain(m *testing.M) {
 		playSDK()
 	case "stubborn":
 		playStubborn()
+	case "silent":
+		fmt.Fprintln(os.Stderr, "sign in first")
+		_, _ = io.Copy(io.Discard, os.Stdin)
 	case "gateway":
 		playGateway()
 	default:
@@ -51,8 +54,8 @@ type report struct {
 
 // playScripted does what a request's method says.
 func playScripted() {
-	say := func(format string, args ...any) { _, _ = fmt.Fprintf(os.Stdout, format+"\r\n", args...) }
-	say("Listening on stdio {")
+	say := func(format string, args ...any) { fmt.Printf(`{"jsonrpc":"2.0",`+format[1:]+"\r\n", args...) }
+	fmt.Println("Listening on stdio {")
 	state := report{PID: os.Getpid(), Env: os.Environ()}
 	for lines := bufio.NewScanner(os.Stdin); lines.Scan(); {
 		state.Seen = append(state.Seen, lines.Text())
@@ -72,6 +75,14 @@ func playScripted() {
 			for range 3000 {
 				say(`{"method":"notifications/progress","params":{"progressToken":%s,"message":"%01000d"}}`, m.Params.Meta.ProgressToken, 0)
 			}
+		case "chatter":
+			fmt.Printf(`{"level":"info","id":%s,"method":"GET"}`+"\n"+`{"level":"info","id":%[1]s}`+"\n", m.ID)
+		case "refuse":
+			say(`{"id":%s,"error":{"code":1,"message":"%s is bad for %s"}}`, m.ID, os.Getenv("API_TOKEN"), os.Getenv("ROLE"))
+			continue
+		case "fail":
+			say(`{"id":%s,"result":{"isError":true,"content":"%s is bad for %s"}}`, m.ID, os.Getenv("API_TOKEN"), os.Getenv("ROLE"))
+			continue
 		case "log":
 			say(`{"method":"notifications/message","params":{"data":"private"}}`)
 		case "notifications/initialized":

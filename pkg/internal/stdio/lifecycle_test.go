@@ -39,6 +39,17 @@ func TestCrashFailsTheRequestAndIsLogged(t *testing.T) {
 	}
 }
 
+func TestSilentCommandIsLogged(t *testing.T) {
+	var log strings.Builder
+	s := start(t, "silent", Options{Log: slog.New(slog.NewTextHandler(&log, nil))})
+	eventually(t, "what the command says instead of answering", func() bool {
+		ctx, cancel := context.WithTimeout(t.Context(), 10*time.Millisecond)
+		defer cancel()
+		_, err := send(ctx, s, http.MethodPost, "", ask("x"))
+		return errors.Is(err, context.DeadlineExceeded) && strings.Contains(log.String(), `has not answered" stderr="sign in first"`)
+	})
+}
+
 func TestEndlessLineEndsTheProcess(t *testing.T) {
 	s := start(t, "scripted", Options{Grace: time.Millisecond})
 	if _, err := send(t.Context(), s, http.MethodPost, "", ask("endless")); !errors.Is(err, errTooLong) {

@@ -20,9 +20,10 @@ const subscriptionKey = "io.modelcontextprotocol/subscriptionId"
 type message struct {
 	line []byte
 
-	ID     jsontext.Value `json:"id"`
-	Method string         `json:"method"`
-	Params struct {
+	JSONRPC string         `json:"jsonrpc"`
+	ID      jsontext.Value `json:"id"`
+	Method  string         `json:"method"`
+	Params  struct {
 		ProgressToken jsontext.Value `json:"progressToken"`
 		RequestID     jsontext.Value `json:"requestId"`
 		Meta          struct {

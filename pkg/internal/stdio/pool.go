@@ -87,7 +87,7 @@ func (s *Server) startLocked(at seat) (*process, error) {
 		s.options.Log.Error("the server's command did not start", "error", err)
 		return nil, fmt.Errorf("%w: %w", problem.Upstream.Errorf("its command did not start"), err)
 	}
-	p := newProcess(child, at)
+	p := newProcess(child, at, s.command.credentials())
 	s.serving[at] = p
 	s.leases[p] = &lease{idle: time.AfterFunc(s.options.Idle, func() { s.retireIfIdle(p) })}
 	go s.supervise(p)
@@ -96,7 +96,7 @@ func (s *Server) startLocked(at seat) (*process, error) {
 
 func (s *Server) supervise(p *process) {
 	if err := p.run(s.options.Grace); err != nil {
-		s.options.Log.Error("the server's command failed", "error", err, "stderr", p.child.stderr.text(s.command.Env))
+		s.options.Log.Error("the server's command failed", "error", err, "stderr", p.child.stderr.text(s.command))
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -13,10 +13,8 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/problem"
 )
 
-const (
-	// maxAsides bounds the gateway's own messages that wait for a process to read.
-	maxAsides = 256
-)
+// maxAsides bounds the gateway's own messages that wait for a process to read.
+const maxAsides = 256
 
 var (
 	errRetired = problem.Upstream.Errorf("its process was stopped")
@@ -28,6 +26,8 @@ var (
 type process struct {
 	child *child
 	seat  seat
+	// credentials are kept out of the errors that it answers with.
+	credentials []string
 	// lines has no buffer, so a message that was not taken was never written.
 	lines chan []byte
 	// asides are cancellations and answers that nobody waits for.
@@ -46,9 +46,9 @@ type process struct {
 	answered bool
 }
 
-func newProcess(child *child, at seat) *process {
+func newProcess(child *child, at seat, credentials []string) *process {
 	return &process{
-		child: child, seat: at, calls: map[int64]*call{},
+		child: child, seat: at, credentials: credentials, calls: map[int64]*call{},
 		lines: make(chan []byte), asides: make(chan []byte, maxAsides),
 		ready: make(chan struct{}), stopping: make(chan struct{}), done: make(chan struct{}),
 	}
@@ -109,10 +109,10 @@ func (p *process) read() error {
 	lines := bufio.NewScanner(p.child.stdout)
 	lines.Buffer(nil, mcp.MaxReplyBytes+len("\r\n"))
 	for lines.Scan() {
-		if m, ok := readMessage(lines.Bytes()); ok {
+		if m, ok := readMessage(lines.Bytes()); ok && m.JSONRPC != "" {
 			p.route(m)
 		} else {
-			// Servers print banners and stack traces here too.
+			// Servers print banners, stack traces and logs in JSON here too.
 			_, _ = p.child.stderr.Write(lines.Bytes())
 			_, _ = p.child.stderr.Write([]byte("\n"))
 		}

@@ -6,7 +6,8 @@
 // share one, under ids made here. A message is written once, as one line. The
 // number of processes is bounded, idle ones are ended, and none outlives the
 // gateway or sees its environment. When a process ends, its open requests fail
-// and the end of its standard error is logged.
+// and the end of its standard error is logged. Neither that nor an error that it
+// answers with shows its credentials.
 package stdio
 
 import (

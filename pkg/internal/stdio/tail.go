@@ -1,16 +1,13 @@
 package stdio
 
 import (
+	"maps"
+	"slices"
 	"strings"
 	"sync"
 )
 
-const (
-	tailBytes = 4 << 10
-	// Shorter values, such as "1" or "true", are no secrets, and hiding them
-	// would garble the text.
-	shortestSecret = 8
-)
+const tailBytes = 4 << 10
 
 // tail keeps the end of what a process has said outside the protocol.
 type tail struct {
@@ -29,15 +26,21 @@ func (t *tail) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// text hides the values of env, which servers print when they fail.
-func (t *tail) text(env map[string]string) string {
+// text hides the command's credentials and the values of its variables, which
+// servers print when they fail.
+func (t *tail) text(c Command) string {
 	t.mu.Lock()
-	defer t.mu.Unlock()
 	text := string(t.kept)
-	for name, value := range env {
-		if len(value) >= shortestSecret {
-			text = strings.ReplaceAll(text, value, "${"+name+"}")
-		}
+	t.mu.Unlock()
+	shown := map[string]string{}
+	for _, secret := range c.credentials() {
+		shown[secret] = "[redacted]"
+	}
+	for name, value := range c.Env {
+		shown[value] = "${" + name + "}"
+	}
+	for _, secret := range longestFirst(slices.Collect(maps.Keys(shown))) {
+		text = strings.ReplaceAll(text, secret, shown[secret])
 	}
 	return strings.ToValidUTF8(strings.TrimSpace(text[max(0, len(text)-tailBytes):]), "")
 }

@@ -112,6 +112,7 @@ func (t transport) notify(ctx context.Context, p *process, m message) (*http.Res
 func (t transport) request(ctx context.Context, p *process, m message) (*http.Response, error) {
 	c, err := beginWhenReady(ctx, p, m)
 	if err != nil {
+		t.logSilence(ctx, p)
 		t.conclude(p, m.Method, false)
 		return nil, notSent(err)
 	}
@@ -125,6 +126,7 @@ func (t transport) request(ctx context.Context, p *process, m message) (*http.Re
 	p.abandon(c)
 	t.conclude(p, m.Method, err == nil && first.Error == nil)
 	if err != nil {
+		t.logSilence(ctx, p)
 		return nil, err
 	}
 	response := whole(statusOf(first, p.seat.mode), first.line)
@@ -147,6 +149,14 @@ func (t transport) conclude(p *process, method string, succeeded bool) {
 	t.server.release(p)
 	if !succeeded && (method == "initialize" || method == "server/discover" && !p.hasAnswered()) {
 		t.server.retireIfIdle(p)
+	}
+}
+
+// logSilence shows what a process says instead of answering. One that waits for
+// a download or a sign-in does not end, so nothing else would.
+func (t transport) logSilence(ctx context.Context, p *process) {
+	if errors.Is(ctx.Err(), context.DeadlineExceeded) || ctx.Err() != nil && !p.hasAnswered() {
+		t.server.options.Log.WarnContext(ctx, "the server's command has not answered", "stderr", p.child.stderr.text(t.server.command))
 	}
 }
 

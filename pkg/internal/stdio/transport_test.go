@@ -65,7 +65,7 @@ func TestRequestsWithOneIDStayApart(t *testing.T) {
 		t.Errorf("a message that names no request crossed over: %s", other)
 	}
 	s.Close()
-	if got, want := hung.text(), `data: {"method":"notifications/progress","params":{"progressToken":"p"}}`+"\n\n"; got != want {
+	if got, want := hung.text(), `data: {"jsonrpc":"2.0","method":"notifications/progress","params":{"progressToken":"p"}}`+"\n\n"; got != want {
 		t.Errorf("the open request got %q", got)
 	}
 }
@@ -89,7 +89,7 @@ func TestRequestBetweenCallsRidesOnTheNext(t *testing.T) {
 	s := start(t, "scripted", Options{})
 	session := post(t, s, "", initialize).session
 	post(t, s, session, `{"method":"notifications/initialized"}`)
-	if got := post(t, s, session, ask("x")).text(); !strings.HasPrefix(got, `data: {"id":"r","method":"roots/list"}`) {
+	if got := post(t, s, session, ask("x")).text(); !strings.HasPrefix(got, `data: {"jsonrpc":"2.0","id":"r","method":"roots/list"}`) {
 		t.Errorf("got %s", got)
 	}
 	const answer = `{"id":"r","result":{"roots":[]}}`
@@ -104,5 +104,13 @@ func TestSlowReaderLosesProgressOnly(t *testing.T) {
 	post(t, s, "", ask("x")).report(t)
 	if got := unread.text(); len(got) > 2*queueBytes || !strings.HasSuffix(got, "\"id\":1}\n\n") {
 		t.Errorf("%d bytes were kept, ending in %q", len(got), got[len(got)-20:])
+	}
+}
+
+func TestLogLinesInJSONAreNoMessages(t *testing.T) {
+	s := start(t, "scripted", Options{})
+	got := post(t, s, post(t, s, "", initialize).session, ask("chatter")).text()
+	if strings.Contains(got, "level") || !strings.HasPrefix(got, `{"jsonrpc":"2.0","result":`) {
+		t.Errorf("got %s", got)
 	}
 }

@@ -1,0 +1,32 @@
+package stdio
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestErrorsShowNoCredential(t *testing.T) {
+	s := start(t, "scripted", Options{})
+	for _, method := range []string{"refuse", "fail"} {
+		if got := post(t, s, "", ask(method)).text(); !strings.Contains(got, `"id":1,`) || !strings.Contains(got, "[redacted] is bad for scripted") {
+			t.Errorf("%s gave %s", method, got)
+		}
+	}
+}
+
+func TestLogShowsNoCredential(t *testing.T) {
+	c := Command{
+		Args: []string{
+			"/home/ada/notes", "postgres://ada:SECRET-1@db/x", "--api-key", "SECRET-2", "--token=SECRET-3", "--max-tokens", "10000000",
+			"Authorization: Bearer SECRET-4", "https://h/?apiKey=SECRET-5&a=b",
+		},
+		Env: map[string]string{"SHORT": "SECRET-6", "LONG": "SECRET-6-SECRET", "DEBUG": "notes"},
+	}
+	var said tail
+	_, _ = said.Write([]byte(strings.Join(c.Args, " ") + " SECRET-6-SECRET SECRET-6"))
+	const want = "/home/ada/notes postgres://ada:[redacted]@db/x --api-key [redacted] --token=[redacted] --max-tokens 10000000 " +
+		"Authorization: Bearer [redacted] https://h/?apiKey=[redacted]&a=b ${LONG} ${SHORT}"
+	if got := said.text(c); got != want {
+		t.Errorf("got %s", got)
+	}
+}
