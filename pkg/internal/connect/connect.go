@@ -69,7 +69,7 @@ func (b *bridge) serve(ctx context.Context, in io.Reader) error {
 	for lines := bufio.NewReader(in); ; {
 		line, err := readLine(lines)
 		if len(line) > mcp.MaxRequestBytes {
-			b.fail(overlongID(line), mcp.CodeInvalidRequest, "The message is larger than 4 MiB, and was not sent.")
+			b.refuse(ctx, line, idAtEdge(line), mcp.CodeInvalidRequest, "The message is larger than 4 MiB, and was not sent.")
 		} else if line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff"))); len(line) > 0 {
 			b.handle(ctx, line)
 		}
@@ -87,7 +87,7 @@ func (b *bridge) handle(ctx context.Context, line []byte) {
 	m, refusal := mcp.Parse(line)
 	switch {
 	case refusal != nil:
-		b.fail(refusal.ID, refusal.Code, refusal.Message)
+		b.refuse(ctx, line, refusal.ID, refusal.Code, refusal.Message)
 	case m.Method == mcp.MethodInitialize:
 		b.answer(ctx, m)
 	case m.Kind == mcp.Request:
@@ -100,6 +100,22 @@ func (b *bridge) handle(ctx context.Context, line []byte) {
 			id := paramsOf(m).RequestID
 			b.cancel(func(open *mcp.Message) bool { return bytes.Equal(open.ID, id) })
 		}
+	}
+}
+
+// refuse tells whoever waits for a line that it cannot be sent. The id of the
+// client's answer is the server's, and one of the client's own may be the same.
+func (b *bridge) refuse(ctx context.Context, line, id []byte, code int, text string) {
+	if !isAnswer(line) {
+		b.fail(id, code, text)
+		return
+	}
+	b.log.Error("the client's answer was not delivered", "error", text)
+	if id = idAtEdge(line); id == nil {
+		return
+	}
+	if _, err := b.gateway.Send(ctx, string(mcp.ErrorMessage(id, code, text, mcp.Decision{}))); err != nil {
+		b.log.Error("the server could not be told", "error", err)
 	}
 }
 

@@ -178,3 +178,21 @@ func TestBadLinesAreRefusedAndReadingGoesOn(t *testing.T) {
 		}
 	}
 }
+
+func TestAnswerThatCannotBeSentFailsTheServersRequest(t *testing.T) {
+	posted := make(chan string, 2)
+	url := listen(t, func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		posted <- string(body)
+		w.WriteHeader(http.StatusAccepted)
+	})
+	got := pipe(t, url, `{"result":{"a":"`+strings.Repeat("x", 5<<20)+`"},"jsonrpc":"2.0","id":1}`+"\n"+`{"jsonrpc":"2.0","id":2,"result":{},"Result":{}}`)
+	if got != "" || len(posted) != 2 {
+		t.Fatalf("the server got %d messages, and the client %s", len(posted), got)
+	}
+	for _, want := range []string{`"id":1,"error"`, `"id":2,"error"`} {
+		if message := <-posted; !strings.Contains(message, want) {
+			t.Errorf("the server got %s", message)
+		}
+	}
+}

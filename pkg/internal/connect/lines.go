@@ -34,11 +34,16 @@ var (
 	idLast  = regexp.MustCompile(`,\s*` + idPattern + `[^}\]]*\}\s*$`)
 )
 
-// overlongID returns the id of a message that is too long to parse, or nil.
-func overlongID(line []byte) []byte {
-	match := idFirst.FindSubmatch(line[:edgeBytes])
+var outcomeFirst = regexp.MustCompile(`^\s*\{[^{\[]*?"(result|error)"\s*:`)
+
+// isAnswer reports whether a line that cannot be parsed begins as an answer does.
+func isAnswer(line []byte) bool { return outcomeFirst.Match(line[:min(len(line), edgeBytes)]) }
+
+// idAtEdge returns the id of a message that cannot be parsed, or nil.
+func idAtEdge(line []byte) []byte {
+	match := idFirst.FindSubmatch(line[:min(len(line), edgeBytes)])
 	if match == nil {
-		match = idLast.FindSubmatch(line[len(line)-edgeBytes:])
+		match = idLast.FindSubmatch(line[max(0, len(line)-edgeBytes):])
 	}
 	if match == nil {
 		return nil
