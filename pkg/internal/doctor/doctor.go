@@ -70,6 +70,10 @@ func Run(ctx context.Context, admin *client.Client, names []string, report func(
 	note("empty 202", d.emptyAnswer(ctx))
 	note("streaming", d.streaming(ctx))
 	for _, server := range servers {
+		if ctx.Err() != nil {
+			note("server "+server.Name, failed("Run doctor again.", "the run was interrupted"))
+			return
+		}
 		note("server "+server.Name, d.upstream(ctx, server))
 	}
 }

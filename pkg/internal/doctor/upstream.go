@@ -69,7 +69,7 @@ func (d doctor) upstream(ctx context.Context, server client.Server) Check {
 	case err != nil:
 		return failed(fixStore, "%v", err)
 	}
-	check := handshake(ctx, server, grant)
+	check := handshake(ctx, server, grant, patience)
 	if _, err := d.admin.RevokeGrant(context.WithoutCancel(ctx), grant.ID); err != nil {
 		return failed("Run `tollgate grant revoke "+grant.ID+"`.", "%s; but the grant made for this check is left: %v", check.Detail, err)
 	}
@@ -96,16 +96,15 @@ func (d doctor) borrowGrant(ctx context.Context, server string) (client.GrantKey
 	return grant, refusal
 }
 
-// handshake tries both eras, since a server may speak either.
-func handshake(ctx context.Context, server client.Server, grant client.GrantKey) Check {
-	ctx, cancel := context.WithTimeout(ctx, 2*patience)
-	defer cancel()
+// handshake tries both eras, since a server may speak either. Each has a wait of
+// its own: some servers never answer a method that they do not know.
+func handshake(ctx context.Context, server client.Server, grant client.GrantKey, wait time.Duration) Check {
 	gateway := connect.New(connect.Options{URL: grant.URL, Key: grant.Key})
-	defer gateway.Close(ctx)
+	defer gateway.Close(context.WithoutCancel(ctx))
 	self := fmt.Sprintf(`{"name":"tollgate-doctor","version":%q}`, build.Version())
-	modern, modernErr := greet(ctx, gateway, `"server/discover","params":{"_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28",`+
+	modern, modernErr := greet(ctx, gateway, wait, `"server/discover","params":{"_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28",`+
 		`"io.modelcontextprotocol/clientCapabilities":{},"io.modelcontextprotocol/clientInfo":`+self+`}}`)
-	legacy, err := greet(ctx, gateway, `"initialize","params":{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":`+self+`}`)
+	legacy, err := greet(ctx, gateway, wait, `"initialize","params":{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":`+self+`}`)
 	if err == nil {
 		_, err = gateway.Send(ctx, `{"jsonrpc":"2.0","method":"notifications/initialized"}`)
 	} else if modernErr == nil {
@@ -122,8 +121,13 @@ func handshake(ctx context.Context, server client.Server, grant client.GrantKey)
 func (e rpcError) Error() string { return e.Message }
 
 // greet returns the protocol versions in the answer to a handshake.
-func greet(ctx context.Context, gateway *connect.Gateway, methodAndParams string) ([]string, error) {
+func greet(ctx context.Context, gateway *connect.Gateway, wait time.Duration, methodAndParams string) ([]string, error) {
+	ctx, cancel := context.WithTimeout(ctx, wait)
+	defer cancel()
 	answer, err := gateway.Send(ctx, `{"jsonrpc":"2.0","id":1,"method":`+methodAndParams+`}`)
+	if errors.Is(err, context.DeadlineExceeded) {
+		return nil, rpcError{Message: fmt.Sprintf("it has not answered the handshake in %v", wait)}
+	}
 	if err != nil {
 		return nil, err
 	}
