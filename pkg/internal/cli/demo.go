@@ -52,6 +52,8 @@ type demoReport struct {
 	Console string       `json:"console"`
 	Policy  string       `json:"policy"`
 	Loop    demo.Outcome `json:"loop"`
+	// redirect points a shell's commands at the demo, if they would go elsewhere.
+	redirect string
 }
 
 func (a *app) demo(ctx context.Context, folder, listen string) (err error) {
@@ -66,17 +68,53 @@ func (a *app) demo(ctx context.Context, folder, listen string) (err error) {
 	defer func() { err = errors.Join(err, stop()) }()
 	opts := embedded.Options{Data: filepath.Join(folder, "data"), Listen: listen, Log: slog.New(slog.NewTextHandler(a.Stderr, nil))}
 	servers := declared.Options{Policy: policy, Servers: []serveconfig.Server{{Name: "notes", URL: upstream}}}
-	return a.serve(ctx, opts, servers, func(ctx context.Context, server *embedded.Server, grants []client.GrantKey) error {
+	defer a.keepServed(ctx, opts.Data)()
+	return a.apart().serve(ctx, opts, servers, func(ctx context.Context, server *embedded.Server, grants []client.GrantKey) error {
 		outcome, err := demoLoop(ctx, server)
 		if err != nil {
 			return err
 		}
-		report := demoReport{URL: grants[0].URL, Key: grants[0].Key, Policy: policy, Loop: outcome}
+		report := demoReport{URL: grants[0].URL, Key: grants[0].Key, Policy: policy, Loop: outcome, redirect: a.redirect(server)}
 		if report.Console, err = consoleLink(ctx, server); err != nil {
 			return err
 		}
 		return show(a, report, func() error { return a.sayDemo(report) })
 	})
+}
+
+// apart hides the token and address of the user's real deployment from the demo.
+func (a *app) apart() *app {
+	apart := *a
+	apart.Getenv = func(name string) string {
+		if name == "TOLLGATE_TOKEN" || name == "TOLLGATE_PUBLIC_URL" {
+			return ""
+		}
+		return a.Getenv(name)
+	}
+	return &apart
+}
+
+// keepServed returns a function that hands commands back from the demo's data
+// folder to the serve that had them before.
+func (a *app) keepServed(ctx context.Context, data string) func() {
+	before, _ := a.readUserFile(servedFile) // There may have been none.
+	return func() {
+		if now, _ := a.readUserFile(servedFile); string(now) == data {
+			a.rememberServed(context.WithoutCancel(ctx), string(before))
+		}
+	}
+}
+
+// redirect returns the line that makes a shell's commands act on the demo, or ""
+// if they do already. Without it they would change a real deployment.
+func (a *app) redirect(server *embedded.Server) string {
+	if found, err := a.target(); err == nil && found == (target{URL: server.URL, Token: server.Token}) && a.tenant == "" {
+		return ""
+	}
+	if onWindows {
+		return fmt.Sprintf("$env:TOLLGATE_URL='%s'; $env:TOLLGATE_TOKEN='%s'; $env:TOLLGATE_TENANT=''\n  ", server.URL, server.Token)
+	}
+	return fmt.Sprintf("export TOLLGATE_URL='%s' TOLLGATE_TOKEN='%s' TOLLGATE_TENANT=\n  ", server.URL, server.Token)
 }
 
 // demoLoop gives the looping agent a key of its own, so the user's is unspent.
@@ -122,14 +160,14 @@ Call it from another terminal:
 
 See every call, check the gateway, or set up a client:
 
-  %s logs
-  %[8]s doctor
-  %[8]s grant create notes my-agent --policy %s
+  %s%s logs
+  %[9]s doctor
+  %[9]s grant create notes my-agent --policy %s
 
 Open the console (the link works once): %s
 Edit the policy, which applies when you save it: %s
 Ctrl-C ends the demo and deletes its data.`,
-		runs.String(), r.Loop.Reached, demo.Calls, r.Loop.Deletion, r.URL, r.Key, demoCurl(r), selfCommand(), declared.PolicyName, r.Console, r.Policy)
+		runs.String(), r.Loop.Reached, demo.Calls, r.Loop.Deletion, r.URL, r.Key, demoCurl(r), r.redirect, selfCommand(), declared.PolicyName, r.Console, r.Policy)
 }
 
 func demoCurl(r demoReport) string {

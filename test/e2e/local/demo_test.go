@@ -53,3 +53,30 @@ func TestDemoStopsALoopAndGoesOnServing(t *testing.T) {
 		t.Error("the demo left its data")
 	}
 }
+
+func TestDemoLeavesARealDeploymentAlone(t *testing.T) {
+	t.Parallel()
+	if runtime.GOOS == "windows" {
+		t.Skip("it needs a POSIX shell and an interrupt")
+	}
+	cli := harness.NewCLI(t)
+	serve := cli.Start("serve", "--data", "real", "--listen", "127.0.0.1:0")
+	address := regexp.MustCompile(`http://[\d.:]+`).FindString(serve.Await("listening"))
+	cli = cli.With("TOLLGATE_TEST_CLOCK=" + cli.File("clock", "2030-01-01T00:00:10Z"))
+	shell := cli.With("TOLLGATE_URL="+address, "TOLLGATE_TOKEN=the-real-token-of-it", "TOLLGATE_PUBLIC_URL="+address)
+	demo := shell.Start("demo", "--listen", "127.0.0.1:0")
+	out := demo.Await("Ctrl-C")
+	if strings.Contains(out, "the-real-token") || strings.Contains(out, address+"/") {
+		t.Errorf("the demo shows the real deployment:\n%s", out)
+	}
+	cmd := exec.CommandContext(t.Context(), "sh", "-ec", regexp.MustCompile(`(?s)export .*--policy serve`).FindString(out))
+	cmd.Env = shell.Command(t.Context()).Env
+	if got, err := cmd.CombinedOutput(); err != nil || !strings.Contains(string(got), printed(t, demo, "notes").URL) {
+		t.Errorf("the printed commands gave %v:\n%s", err, got)
+	}
+	demo.Signal(os.Interrupt)
+	demo.Wait()
+	if got := cli.Must("doctor"); !strings.Contains(got, address) {
+		t.Errorf("after the demo, commands go elsewhere:\n%s", got)
+	}
+}
