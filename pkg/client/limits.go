@@ -3,6 +3,7 @@ package client
 import (
 	"context"
 	"iter"
+	"net/url"
 	"time"
 )
 
@@ -22,7 +23,8 @@ type Limit struct {
 	Resets time.Time `json:"resets,omitzero" doc:"Absent for a total"`
 }
 
-// GrantLimits lists the counters of a grant's policy.
-func (c *Client) GrantLimits(ctx context.Context, id string) iter.Seq2[Limit, error] {
-	return list[Limit](ctx, c, path("grants", id, "limits"), nil)
+// GrantLimits lists the counters of a grant's policy. For a limit with per,
+// the values in per, one for each of its paths, choose the count to show.
+func (c *Client) GrantLimits(ctx context.Context, id string, per ...string) iter.Seq2[Limit, error] {
+	return list[Limit](ctx, c, path("grants", id, "limits"), url.Values{"per": per})
 }

@@ -257,7 +257,11 @@ func (l modelLimit) millionths(args any) (int64, bool) {
 		sum.Add(sum, n)
 	}
 	sum.Mul(sum, big.NewRat(1e6, 1))
-	return (sum.Num().Int64() + sum.Denom().Int64() - 1) / sum.Denom().Int64(), true
+	whole := new(big.Int).Quo(sum.Num(), sum.Denom()).Int64()
+	if !sum.IsInt() {
+		whole++
+	}
+	return whole, true
 }
 
 // decide returns the effect, and the amount of each counter, for a call outside a session.

@@ -47,18 +47,17 @@ func TestPolicyBudgetsHoldUnderConcurrency(t *testing.T) {
 			t.Fatalf("%d passed and %d arrived: %v in all, %v, %v", passed, up.Count(), total, byPayee, byGrant)
 		}
 		for i, g := range grants {
-			used := map[string]string{}
-			for _, l := range harness.JSON[[]client.Limit](d, "grant", "limits", g.ID) {
-				used[l.Counter] = l.Used
-			}
-			if used["calls"] != strconv.Itoa(byGrant[i]) || used["all"] != fmt.Sprint(total) {
+			if used := usedBy(d, g); used["calls"] != strconv.Itoa(byGrant[i]) || used["all"] != fmt.Sprint(total) {
 				t.Errorf("refused calls left a charge: the counters say %v, the upstream %d calls and %v", used, byGrant[i], total)
 			}
 		}
-		// The counts for each payee cannot be read, but exactly what is left of each must pass.
+		// Exactly what is left for each payee must pass.
 		d.Push("bank", strings.Replace(policyOfThreeScopes, "max: 300", "max: 9000", 1))
 		fresh := d.Grant("bank", "third")
 		for payee, paid := range byPayee {
+			if used := usedBy(d, fresh, "--per", payee)["each"]; used != fmt.Sprint(paid) {
+				t.Errorf("%s has had %v, and the counter says %q", payee, paid, used)
+			}
 			if r := fresh.Call("pay", fmt.Sprintf(`{"to":%q,"amount":%v}`, payee, 120.5-paid)); !r.OK() {
 				t.Errorf("%s has had %v, and the rest is refused: %s", payee, paid, r)
 			}
@@ -67,6 +66,14 @@ func TestPolicyBudgetsHoldUnderConcurrency(t *testing.T) {
 			}
 		}
 	})
+}
+
+func usedBy(d *harness.Deployment, g harness.Grant, flags ...string) map[string]string {
+	used := map[string]string{}
+	for _, l := range harness.JSON[[]client.Limit](d, append([]string{"grant", "limits", g.ID}, flags...)...) {
+		used[l.Counter] = l.Used
+	}
+	return used
 }
 
 func sumOfPayments(t *testing.T, up *harness.Upstream) (total float64, byPayee map[string]float64, byGrant [2]int) {

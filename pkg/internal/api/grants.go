@@ -25,6 +25,7 @@ func (r *router) grantRoutes() {
 	type limits struct {
 		GrantPath
 		control.Paging
+		Per []string `query:"per,explode" maxItems:"16" doc:"Chooses a count of each limit with as many per paths: a value for each path, in order. It takes a policy manager."`
 	}
 	route(r, "POST /v1/grants", "create-grant", "Give an agent a key",
 		func(ctx context.Context, who control.Caller, in *body[client.NewGrant]) (client.GrantKey, error) {
@@ -40,7 +41,7 @@ func (r *router) grantRoutes() {
 		})
 	route(r, "GET /v1/grants/{grant}/limits", "list-grant-limits", "Show what a grant has used and has left",
 		func(ctx context.Context, who control.Caller, in *limits) (client.Page[client.Limit], error) {
-			return r.svc.GrantLimits(ctx, who, in.Grant, in.Paging)
+			return r.svc.GrantLimits(ctx, who, in.Grant, in.Paging, in.Per...)
 		})
 	r.grantChangeRoutes()
 }

@@ -82,8 +82,9 @@ func (a *app) grantList() *cobra.Command {
 }
 
 func (a *app) grantLimits() *cobra.Command {
-	return a.remote("limits ID", "Show what a grant has used and has left", func(ctx context.Context, c *client.Client, args []string) error {
-		return showList(a, c.GrantLimits(ctx, args[0]), listing[client.Limit]{
+	var per []string
+	cmd := a.remote("limits ID", "Show what a grant has used and has left", func(ctx context.Context, c *client.Client, args []string) error {
+		return showList(a, c.GrantLimits(ctx, args[0], per...), listing[client.Limit]{
 			empty:   "The grant has no limits.",
 			headers: []string{"COUNTER", "SCOPE", "WINDOW", "USED", "LEFT", "MAX", "RESETS"},
 			row: func(l client.Limit) []string {
@@ -92,6 +93,8 @@ func (a *app) grantLimits() *cobra.Command {
 			},
 		})
 	})
+	cmd.Flags().StringArrayVar(&per, "per", nil, "for a limit with per, show the count of this `value`; repeat it for each path")
+	return cmd
 }
 
 func (a *app) grantRotate() *cobra.Command {

@@ -12,8 +12,14 @@ import (
 )
 
 // GrantLimits reads the counters of a grant's policy, in their present windows.
-func (s *Service) GrantLimits(ctx context.Context, who Caller, id string, paging Paging) (client.Page[client.Limit], error) {
-	return read(ctx, s, who, account.Viewer, func() (out client.Page[client.Limit], err error) {
+// per chooses a count of each limit that has as many per paths. That count
+// tells whether a value was ever sent, so it is not for viewers.
+func (s *Service) GrantLimits(ctx context.Context, who Caller, id string, paging Paging, per ...string) (client.Page[client.Limit], error) {
+	role := account.Viewer
+	if len(per) > 0 {
+		role = account.PolicyManager
+	}
+	return read(ctx, s, who, role, func() (out client.Page[client.Limit], err error) {
 		grant, server, err := s.grantAndServer(ctx, who, id)
 		if err != nil {
 			return out, err
@@ -24,7 +30,7 @@ func (s *Service) GrantLimits(ctx context.Context, who Caller, id string, paging
 				return out, err
 			}
 		}
-		page, err := pageByPlace(compiled.Limits(s.now()), paging)
+		page, err := pageByPlace(compiled.Limits(s.now(), per...), paging)
 		if err != nil {
 			return out, err
 		}
@@ -47,7 +53,7 @@ func (s *Service) meters(ctx context.Context, owner limit.Owner, limits []policy
 	for i, l := range limits {
 		meters[i] = client.Limit{
 			Counter: l.Counter, Scope: string(l.Scope), Window: l.Window, Rule: l.Rule, Max: l.Max.String(), Resets: l.End,
-			Split: l.Per != "" || l.Scope == policy.ScopeSession,
+			Split: l.Per == policy.PerEach || l.Scope == policy.ScopeSession,
 		}
 		if spent := policy.Amount(used[i]); !meters[i].Split {
 			meters[i].Used, meters[i].Left = spent.String(), max(l.Max-spent, 0).String()
