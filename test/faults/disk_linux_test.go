@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"golang.org/x/sys/unix"
@@ -40,7 +41,17 @@ func (tr *trial) logSize() uint64 {
 func TestServeOnAFillingDisk(t *testing.T) {
 	t.Parallel()
 	tr := newTrial(t, harness.Serve(t))
-	tr.run(func(int) { tr.limitFiles(tr.logSize() + tr.random.Uint64N(150<<10)) })
+	// A small limit tears the journal of calls, and a large one the database's log.
+	tr.run(func(round int) {
+		if round%2 == 0 {
+			tr.limitFiles(1<<10 + tr.random.Uint64N(4<<10))
+		} else {
+			tr.limitFiles(tr.logSize() + tr.random.Uint64N(50<<10))
+		}
+	})
+	if !strings.Contains(tr.Log(), "file too large") {
+		t.Error("no write failed")
+	}
 
 	tr.quietMinute()
 	tr.limitFiles(0)

@@ -4,6 +4,7 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -99,7 +100,10 @@ func (tr *trial) plan() []*call {
 		}
 		round = append(round, tr.add(kind, tr.agents[tr.random.IntN(len(tr.agents))], amount, conducts[tr.random.IntN(len(conducts))]))
 	}
-	round[1+tr.random.IntN(callsPerRound/4)].conduct = outlives
+	// The hasty agent has room for these whatever the others have used.
+	for range 2 {
+		round = slices.Insert(round, callsPerRound/4+tr.random.IntN(callsPerRound*3/4), tr.add("note", tr.hasty, 0, outlives))
+	}
 	return round
 }
 
