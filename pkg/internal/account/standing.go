@@ -3,7 +3,7 @@ package account
 // Standing is what billing tells the rest of Tollgate about a tenant. The zero
 // value, that of a tenant with no plan, stops nothing.
 type Standing struct {
-	// Exhausted is set while the tenant has neither credit nor free calls.
+	// Exhausted is set while the tenant has nothing left to pay with.
 	Exhausted bool `json:"exhausted,omitzero"`
 	// The plan's caps; zero is none.
 	RequestsPerMinute int64 `json:"requestsPerMinute,omitzero"`

@@ -15,7 +15,6 @@ import (
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/account"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/money"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/store"
 )
 
@@ -36,8 +35,9 @@ type Books struct {
 	Now   func() time.Time
 	// Retention is how long records stay in the store.
 	Retention time.Duration
-	// Warn, unless nil, tells a tenant that its balance is low.
-	Warn func(ctx context.Context, tenant account.Tenant, balance money.Amount) error
+	// Warn, unless nil, stores the news that a tenant's balance is low, and
+	// returns what then hastens its delivery.
+	Warn func(ctx context.Context, tenant account.Tenant, status Status) (deliver func(context.Context), err error)
 }
 
 // now has the precision of a record's id.

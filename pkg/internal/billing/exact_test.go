@@ -47,9 +47,9 @@ func (c *customer) call(f *fixture, random *rand.Rand) {
 	f.record(c.Tenant, r)
 }
 
-// checkExactBalances makes calls in rounds across the end of a month. In round
-// n the job is killed with its nth write, until one finishes alive; then it runs
-// twice at once, racing a top-up that is itself killed and repeated.
+// checkExactBalances makes calls in rounds across the end of a month. Each
+// round kills the job one write earlier than the last; then the job runs twice
+// at once, racing a top-up that is itself killed and repeated.
 func checkExactBalances(t *testing.T, f *fixture, calls int) {
 	const rounds = 30
 	random := rand.New(rand.NewPCG(8, uint64(calls)))

@@ -98,7 +98,12 @@ type Account struct {
 	Plans tariff `json:"plans,omitempty"`
 	// ToppedUp is the balance after the last credit.
 	ToppedUp money.Amount `json:"toppedUp,omitzero"`
-	Warned   bool         `json:"warned,omitzero"`
+	// Unpaid counts the month's refusals that had a price and found no credit.
+	Unpaid Allowance `json:"unpaid,omitzero"`
+	// Warned is set once a low balance has been notified. Until WarningUntil,
+	// someone is about to do so.
+	Warned       bool      `json:"warned,omitzero"`
+	WarningUntil time.Time `json:"warningUntil,omitzero"`
 }
 
 // opened gives an account that was never stored its start: a period before the

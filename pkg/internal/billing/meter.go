@@ -10,7 +10,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/store"
 )
 
-// Allowance counts the free calls used in one month.
+// Allowance counts what has been used in one month.
 type Allowance struct {
 	Month time.Time `json:"month,omitzero"`
 	Used  int64     `json:"used,omitzero"`
@@ -21,11 +21,19 @@ func monthOf(t time.Time) time.Time {
 	return time.Date(year, month, 1, 0, 0, 0, 0, time.UTC)
 }
 
-func (a Allowance) left(terms Terms, when time.Time) int64 {
+func (a Allowance) usedAt(when time.Time) int64 {
 	if a.Month.Equal(monthOf(when)) {
-		return max(terms.FreeCalls-a.Used, 0)
+		return a.Used
 	}
-	return terms.FreeCalls
+	return 0
+}
+
+func (a Allowance) plus(n int64, when time.Time) Allowance {
+	return Allowance{Month: monthOf(when), Used: a.usedAt(when) + n}
+}
+
+func (a Allowance) left(terms Terms, when time.Time) int64 {
+	return max(terms.FreeCalls-a.usedAt(when), 0)
 }
 
 // meter prices records, which it must be given in the order of their ids.
@@ -33,6 +41,8 @@ func (a Allowance) left(terms Terms, when time.Time) int64 {
 type meter struct {
 	tariff tariff
 	free   Allowance
+	// pricedRefusals counts the refusals that have cost something.
+	pricedRefusals int64
 }
 
 // metered is a record with what it counts for.
@@ -76,6 +86,9 @@ func (m *meter) price(r *audit.Record, made time.Time) Tally {
 		t.Seconds = max((r.DurationMs+999)/1000-terms.IncludedSeconds, 0)
 		t.Amount += money.Amount(t.Seconds) * terms.SecondPrice
 	}
+	if t.Amount > 0 {
+		m.pricedRefusals += t.Refusals
+	}
 	return t
 }
 
@@ -96,10 +109,7 @@ func (m *meter) takeFree(terms Terms, made time.Time) bool {
 	if terms.FreeCalls == 0 || m.free.left(terms, made) == 0 {
 		return false
 	}
-	if month := monthOf(made); !m.free.Month.Equal(month) {
-		m.free = Allowance{Month: month}
-	}
-	m.free.Used++
+	m.free = m.free.plus(1, made)
 	return true
 }
 

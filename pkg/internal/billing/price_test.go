@@ -1,8 +1,6 @@
 package billing_test
 
 import (
-	"context"
-	"errors"
 	"testing"
 	"time"
 
@@ -100,33 +98,31 @@ func TestFreeCallsThenCreditThenOverdraft(t *testing.T) {
 	step("on credit", 15, false)
 }
 
-func TestLowBalanceWarnsOnce(t *testing.T) {
+func TestRefusalsCannotRunUpDebtBehindFreeCalls(t *testing.T) {
 	f := local(t)
-	var warnings []money.Amount
-	var broken error
-	f.Warn = func(_ context.Context, _ account.Tenant, balance money.Amount) error {
-		if broken == nil {
-			warnings = append(warnings, balance)
+	f.advance(day)
+	tenant := f.tenant("a", billing.Terms{CallPrice: 10, SecondPrice: 1, IncludedSeconds: 1, FreeCalls: 3})
+	step := func(what string, refusals int, ms int64, exhausted bool) {
+		t.Helper()
+		r := refused("held")
+		r.DurationMs = ms
+		for range refusals {
+			f.record(tenant, r)
 		}
-		return broken
-	}
-	tenant := f.tenant("a", billing.Terms{CallPrice: 10})
-	f.credit(tenant, "1", 100)
-	for _, calls := range []int{8, 1, 0, 2} {
-		f.calls(tenant, calls)
 		f.seal()
+		same(t, what, f.standing(tenant).Exhausted, exhausted)
 	}
-	f.credit(tenant, "2", 50)
-	f.calls(tenant, 4)
-	broken = errors.New("no room for the notification")
-	f.advance(sealed)
-	if _, err := f.runOn(f.Books); !errors.Is(err, broken) {
-		t.Errorf("a warning that failed: %v", err)
-	}
-	broken = nil
-	f.run()
-	f.run()
-	same(t, "warnings", warnings, []money.Amount{10, 0})
+	f.credit(tenant, "1", 5)
+	step("refusals that credit paid for", 5, 2000, false)
+	step("two in debt", 2, 2000, false)
+	step("free refusals", 9, 1000, false)
+	step("as many in debt as there are free calls", 1, 2000, true)
+	f.credit(tenant, "2", 3)
+	step("the debt paid", 0, 0, false)
+	step("in debt again", 1, 2000, true)
+	f.advance(28 * day)
+	step("a new month", 0, 0, false)
+	same(t, "balance", f.balance(tenant), -1)
 }
 
 func TestDefaultPlanIsForNewTenants(t *testing.T) {

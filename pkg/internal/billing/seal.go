@@ -8,6 +8,7 @@ import (
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/account"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/audit"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/problem"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/store"
 )
 
@@ -19,6 +20,9 @@ var errOvertaken = errors.New("sealed by another run")
 func (b Books) sealNext(ctx context.Context, tenant account.Tenant) (added Entry, done bool, err error) {
 	a, err := b.current(ctx, tenant)
 	due := b.now().Add(-SealDelay).Truncate(Period)
+	if err == nil && a.SealedUntil.After(b.now()) {
+		err = problem.Conflict.Errorf("the ledger is sealed until %s, so the clock is or was wrong; calls made before that time are neither billed nor archived", stamp(a.SealedUntil))
+	}
 	if err != nil || !a.SealedUntil.Before(due) {
 		return Entry{}, true, err
 	}
@@ -68,7 +72,7 @@ func (b Books) seal(ctx context.Context, tenant account.Tenant, seen Account, fi
 	if !ok {
 		return Entry{}, fmt.Errorf("a record has the id %.40q, which holds no time", first)
 	}
-	entry, err := b.archive(ctx, tenant.ID, seen, made.Truncate(Period))
+	entry, pricedRefusals, err := b.archive(ctx, tenant.ID, seen, made.Truncate(Period))
 	if err != nil {
 		return Entry{}, fmt.Errorf("sealing the period from %s: %w", stamp(made.Truncate(Period)), err)
 	}
@@ -77,6 +81,9 @@ func (b Books) seal(ctx context.Context, tenant account.Tenant, seen Account, fi
 			return errOvertaken
 		}
 		a.SealedUntil = entry.Until
+		if pricedRefusals > 0 && a.Last.After.Balance+entry.Amount < 0 {
+			a.Unpaid = a.Unpaid.plus(pricedRefusals, entry.From)
+		}
 		return nil
 	})
 }
@@ -92,10 +99,10 @@ func (b Books) postNew(ctx context.Context, tenant account.Tenant, entry Entry, 
 
 // archive writes a period's blobs and returns the entry that would bill it.
 // They count only once that entry is posted.
-func (b Books) archive(ctx context.Context, tenant string, seen Account, from time.Time) (Entry, error) {
+func (b Books) archive(ctx context.Context, tenant string, seen Account, from time.Time) (entry Entry, pricedRefusals int64, err error) {
 	rates, err := b.tariffOf(ctx, seen.Plans)
 	if err != nil {
-		return Entry{}, err
+		return Entry{}, 0, err
 	}
 	until := from.Add(Period)
 	period := manifest{Format: store.Format, Tenant: tenant, From: from, Previous: seen.Last.After.Head, Tariff: rates.between(from, until)}
@@ -113,12 +120,12 @@ func (b Books) archive(ctx context.Context, tenant string, seen Account, from ti
 		err = parts.flush(ctx)
 	}
 	if err != nil {
-		return Entry{}, err
+		return Entry{}, 0, err
 	}
 	period.Parts = parts.parts
 	period.Totals.trim(1)
 	head, err := b.putManifest(ctx, period)
-	return usageEntry(period, head, period.Totals.All, prices.free), err
+	return usageEntry(period, head, period.Totals.All, prices.free), prices.pricedRefusals, err
 }
 
 func usageEntry(period manifest, head string, tally Tally, free Allowance) Entry {

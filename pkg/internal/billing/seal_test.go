@@ -67,6 +67,19 @@ func TestUnreadableRecordStopsSealingAndShowsAsLag(t *testing.T) {
 	}
 }
 
+func TestLedgerAheadOfTheClockIsReported(t *testing.T) {
+	f := local(t)
+	tenant := f.tenant("a", billing.Terms{CallPrice: 1})
+	f.advance(day)
+	f.run()
+	f.advance(-billing.SealDelay)
+	f.run()
+	f.advance(-time.Millisecond)
+	if _, err := f.Seal(f.ctx, tenant, always); err == nil || !strings.Contains(err.Error(), "the clock is or was wrong") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestSealAndVerifyAdvanceEvenWithNoTime(t *testing.T) {
 	f := local(t)
 	tenant := f.tenant("a", billing.Terms{CallPrice: 1})

@@ -3,7 +3,6 @@ package billing
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -49,7 +48,9 @@ func (b Books) Status(ctx context.Context, tenant account.Tenant) (Status, error
 	}
 	terms := s.Rate.Terms
 	s.FreeCallsLeft = a.Last.After.Free.left(terms, b.now())
-	s.Exhausted = terms.prepaid() && s.Balance <= 0 && s.FreeCallsLeft == 0
+	// Refusals use no free call, so one kept back would let their debt grow for ever.
+	outrun := s.Balance < 0 && a.Unpaid.usedAt(b.now()) >= s.FreeCallsLeft
+	s.Exhausted = terms.prepaid() && (s.Balance <= 0 && s.FreeCallsLeft == 0 || outrun)
 	// A tenant that has never had credit or a call has nothing to be warned of.
 	ranOut := s.Exhausted && a.Last.Seq > 0
 	s.Low = ranOut || terms.prepaid() && a.ToppedUp > 0 && s.Balance <= cmp.Or(terms.LowBalance, a.ToppedUp/10)
@@ -83,33 +84,6 @@ func (b Books) Refresh(ctx context.Context, tenant account.Tenant) error {
 			return b.warnOnce(ctx, current, status)
 		}
 	}
-}
-
-// warnOnce lets only the caller that sets the account's mark send the warning.
-// The mark is cleared when the balance is no longer low.
-func (b Books) warnOnce(ctx context.Context, tenant account.Tenant, status Status) error {
-	if b.Warn == nil || status.Low == status.account.Warned {
-		return nil
-	}
-	var marked bool
-	_, err := b.change(ctx, tenant, func(a *Account) error {
-		if marked = a.Warned != status.Low && a.Last.Seq == status.account.Last.Seq; !marked {
-			return store.ErrUnchanged
-		}
-		a.Warned = status.Low
-		return nil
-	})
-	if err != nil || !marked || !status.Low {
-		return err
-	}
-	if err := b.Warn(ctx, tenant, status.Balance); err != nil {
-		_, undoErr := b.change(ctx, tenant, func(a *Account) error {
-			a.Warned = false
-			return nil
-		})
-		return fmt.Errorf("warning of a low balance: %w", errors.Join(err, undoErr))
-	}
-	return nil
 }
 
 // RefreshAll refreshes the tenants, as after a change to a plan, for as long as

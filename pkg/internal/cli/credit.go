@@ -15,7 +15,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/secret"
 )
 
-const exhaustedAdvice = "Calls are being refused: there is no credit and no free call left. Add some with `tollgate credit buy AMOUNT`, or as the operator with `tollgate credit add AMOUNT --tenant NAME`."
+const exhaustedAdvice = "Calls are being refused for want of credit. Add some with `tollgate credit buy AMOUNT`, or as the operator with `tollgate credit add AMOUNT --tenant NAME`."
 
 func (a *app) showAccount(acc client.Account) error {
 	return show(a, acc, func() error {
