@@ -1,6 +1,7 @@
 package faults
 
 import (
+	"testing"
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
@@ -22,17 +23,23 @@ func (tr *trial) startBilling() {
 	tr.Must("credit", "add", "100")
 }
 
+// killBetweenRuns starts sealing twice, and kills serve when the first has ended.
+func killBetweenRuns(t *testing.T, d *harness.Deployment) {
+	t.Helper()
+	first, second := d.Start("ledger", "run"), d.Start("ledger", "run")
+	harness.Eventually(t, "one run to end", func() bool { return first.Exited() || second.Exited() })
+	d.Restart()
+	first.Wait()
+	second.Wait()
+}
+
 // sealBadly starts sealing several times, two at once, and lets it fail or be
 // killed on the way.
 func (tr *trial) sealBadly() {
 	tr.t.Helper()
 	if tr.Stack == nil {
 		for range 3 {
-			first, second := tr.Start("ledger", "run"), tr.Start("ledger", "run")
-			harness.Eventually(tr.t, "one run to end", func() bool { return first.Exited() || second.Exited() })
-			tr.Restart()
-			first.Wait()
-			second.Wait()
+			killBetweenRuns(tr.t, tr.Deployment)
 		}
 		return
 	}

@@ -86,6 +86,10 @@ func TestDeployerMayCreateEveryKindOfResource(t *testing.T) {
 	if err := json.Compact(&policy, content); err != nil || policy.Len() > 6144 {
 		t.Fatalf("a managed policy holds 6,144 characters, and this has %d (%v)", policy.Len(), err)
 	}
+	const unscoped = `"Action":["logs:DescribeLogGroups","secretsmanager:GetRandomPassword"],"Resource":["*"]`
+	if strings.Contains(strings.Replace(policy.String(), unscoped, "", 1), `"*"`) {
+		t.Error("the deployer has a bare * for more than the actions that take no resource")
+	}
 	creates := map[string]string{
 		"Serverless::Api": "apigateway:POST", "ApiGateway::DomainName": "apigateway:POST", "ApiGateway::BasePathMapping": "apigateway:POST",
 		"Serverless::Function": "lambda:CreateFunction", "IAM::Role": "iam:CreateRole", "Logs::LogGroup": "logs:CreateLogGroup",

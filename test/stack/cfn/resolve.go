@@ -130,6 +130,15 @@ func (d *Deployment) substitute(node *yaml.Node) (string, error) {
 	return text, failures
 }
 
+// Creates reports whether the parameters call for a resource.
+func (d *Deployment) Creates(id string) (bool, error) {
+	resource, ok := d.Resources[id]
+	if !ok || resource.Condition == "" {
+		return ok, nil
+	}
+	return d.condition(resource.Condition)
+}
+
 func (d *Deployment) condition(name string) (bool, error) {
 	node, ok := d.Conditions[name]
 	if !ok {

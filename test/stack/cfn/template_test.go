@@ -2,6 +2,7 @@ package cfn_test
 
 import (
 	"encoding/json"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -81,6 +82,70 @@ func TestWorkerRunsEveryMinuteAndKnowsTheAddress(t *testing.T) {
 		if got := worker.Environment.Variables["TOLLGATE_PUBLIC_URL"]; got != want || worker.Every != time.Minute {
 			t.Errorf("%v: %s every %v", parameters, got, worker.Every)
 		}
+	}
+}
+
+func TestParametersChooseTheOptionalResources(t *testing.T) {
+	for want, parameters := range map[string]map[string]string{
+		"":                                  {"HostedZoneId": "Z1"},
+		"Domain DomainMapping":              {"DomainName": "mcp.example.com"},
+		"Domain DomainMapping DomainRecord": {"DomainName": "mcp.example.com", "HostedZoneId": "Z1"},
+		"WebAclAssociation":                 {"WebAclArn": "arn:aws:wafv2:acl"},
+		"AlarmSubscription":                 {"AlarmEmail": "operations@example.com"},
+	} {
+		d := deploy(t, parameters)
+		var got []string
+		for _, id := range slices.Sorted(maps.Keys(d.Resources)) {
+			if created, err := d.Creates(id); err != nil {
+				t.Fatal(err)
+			} else if created && d.Resources[id].Condition != "" {
+				got = append(got, id)
+			}
+		}
+		if strings.Join(got, " ") != want {
+			t.Errorf("%v adds %v, want %q", parameters, got, want)
+		}
+	}
+}
+
+func TestParametersReachTheFrontAndTheGateway(t *testing.T) {
+	const certificate = "arn:aws:acm:certificate"
+	type domain struct {
+		Edge     string `yaml:"CertificateArn"`
+		Regional string `yaml:"RegionalCertificateArn"`
+	}
+	for endpoint, want := range map[string]domain{"EDGE": {Edge: certificate}, "REGIONAL": {Regional: certificate}} {
+		d := deploy(t, map[string]string{"EndpointType": endpoint, "DomainName": "mcp.example.com", "CertificateArn": certificate})
+		got, err := cfn.Properties[domain](d, "Domain")
+		api, apiErr := d.API("Api")
+		if err != nil || apiErr != nil || got != want || api.Edge != (endpoint == "EDGE") {
+			t.Errorf("%s: the domain has %+v, and the API's edge is %v (%v, %v)", endpoint, got, api.Edge, err, apiErr)
+		}
+	}
+
+	d := deploy(t, map[string]string{"ThrottleRate": "7", "ThrottleBurst": "9", "GatewayConcurrency": "5", "GatewayMemory": "512"})
+	type throttle struct {
+		Rate  int `yaml:"ThrottlingRateLimit"`
+		Burst int `yaml:"ThrottlingBurstLimit"`
+	}
+	api, err := cfn.Properties[struct {
+		Throttles []throttle `yaml:"MethodSettings"`
+	}](d, "Api")
+	if err != nil || !slices.Equal(api.Throttles, []throttle{{Rate: 7, Burst: 9}}) {
+		t.Errorf("the API's throttles are %+v, %v", api.Throttles, err)
+	}
+	if gateway := function(t, d, "gateway"); gateway.Concurrency != 5 || gateway.Memory != 512 {
+		t.Errorf("the gateway has a concurrency of %d and %d MB", gateway.Concurrency, gateway.Memory)
+	}
+}
+
+// Lambda takes a reserved concurrency of 0 as an order to refuse every call.
+func TestNoConcurrencyIsReservedByDefault(t *testing.T) {
+	gateway, err := cfn.Properties[struct {
+		Reserved *int `yaml:"ReservedConcurrentExecutions"`
+	}](deploy(t, nil), "GatewayFunction")
+	if err != nil || gateway.Reserved != nil {
+		t.Errorf("got %+v, %v", gateway, err)
 	}
 }
 
