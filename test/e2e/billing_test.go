@@ -2,10 +2,15 @@ package e2e_test
 
 import (
 	"encoding/csv"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -98,6 +103,102 @@ func TestTenantPaysForEachCall(t *testing.T) {
 		billsAs(t, "closing balance", harness.JSON[client.Statement](acme, "statement").Closing, 9_499_999)
 		billsAs(t, "cost without a plan", harness.JSON[client.Usage](d, "usage").Tally, client.Tally{Calls: 4, Refusals: 1})
 		acme.Must("logs", "verify")
+	})
+}
+
+// billingInbox is a tenant's webhook, which can be down.
+type billingInbox struct {
+	mu     sync.Mutex
+	down   bool
+	events []billingEvent
+}
+
+type billingEvent struct {
+	Type string
+	Data struct {
+		Tenant, Message, URL string
+		Balance              int64
+	}
+}
+
+func newBillingInbox(t *testing.T, api *client.Client) *billingInbox {
+	t.Helper()
+	inbox := &billingInbox{}
+	server := httptest.NewServer(inbox)
+	t.Cleanup(server.Close)
+	if _, err := api.SetNotificationChannel(t.Context(), "webhook", client.NotificationChange{URL: server.URL}); err != nil {
+		t.Fatal(err)
+	}
+	return inbox
+}
+
+func (i *billingInbox) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	var event billingEvent
+	err := json.NewDecoder(r.Body).Decode(&event)
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	if err != nil || i.down {
+		w.WriteHeader(http.StatusServiceUnavailable)
+		return
+	}
+	i.events = append(i.events, event)
+}
+
+func (i *billingInbox) setDown(down bool) {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	i.down = down
+}
+
+// await waits for the nth event, which serve's own round of jobs may be
+// sending, and expects it to be the last.
+func (i *billingInbox) await(t *testing.T, n int) billingEvent {
+	t.Helper()
+	var events []billingEvent
+	harness.Eventually(t, "a notification", func() bool {
+		i.mu.Lock()
+		defer i.mu.Unlock()
+		events = slices.Clone(i.events)
+		return len(events) >= n
+	})
+	billsAs(t, "notifications", len(events), n)
+	return events[n-1]
+}
+
+func payerAPI(t *testing.T, d *harness.Deployment, tenant string) *client.Client {
+	t.Helper()
+	api, err := client.New(d.URL, d.Token, client.Options{Tenant: tenant})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return api
+}
+
+func TestLowBalanceNotifiesTheTenantOnce(t *testing.T) {
+	t.Parallel()
+	harness.Each(t, func(t *testing.T, d *harness.Deployment) {
+		startOfMonth(d)
+		d.Must("plan", "set", "standard", "--call-price", "1", "--low-balance", "1", "--default")
+		agent := payingTenant(d, "acme").Guard("notes", harness.NewUpstream(t, "save").URL, billedPolicy)
+		inbox := newBillingInbox(t, payerAPI(t, d, "acme"))
+		d.Must("credit", "add", "3", "--tenant", "acme")
+		for range 4 {
+			agent.Call("save", `{}`)
+			d.Clock.Advance(untilSealed)
+			d.RunJobs()
+		}
+		low := inbox.await(t, 1)
+		billsAs(t, "the event", fmt.Sprint(low.Type, " ", low.Data.Tenant, " ", low.Data.Balance, " ", low.Data.URL), "balance.low acme 1000000 "+d.URL+"/console/")
+
+		d.Must("credit", "add", "5", "--tenant", "acme")
+		inbox.setDown(true)
+		d.Must("credit", "deduct", "5.25", "--tenant", "acme")
+		inbox.setDown(false)
+		d.Clock.Advance(time.Minute)
+		d.RunJobs()
+		if again := inbox.await(t, 2); !strings.Contains(again.Data.Message, "-$0.25, so calls are being refused") {
+			t.Errorf("the second time: %+v", again)
+		}
 	})
 }
 

@@ -51,8 +51,9 @@ func deliverStripe(t *testing.T, d *harness.Deployment, event, secret string, ag
 	return resp.StatusCode
 }
 
-func TestStripeCreditsAPaymentOnce(t *testing.T) {
-	t.Parallel()
+// stripeSellingTen stands in for Stripe's API, and opens the checkout cs_1 for $10.
+func stripeSellingTen(t *testing.T) harness.Option {
+	t.Helper()
 	api := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.FormValue("line_items[0][price_data][unit_amount]") != "1000" || r.Header.Get("Authorization") != "Bearer "+stripeKey {
 			t.Errorf("Stripe was asked for %v", r.Form)
@@ -60,6 +61,11 @@ func TestStripeCreditsAPaymentOnce(t *testing.T) {
 		_, _ = w.Write([]byte(`{"id":"cs_1","url":"https://checkout.example/cs_1"}`))
 	}))
 	t.Cleanup(api.Close)
+	return withStripeAt(api.URL)
+}
+
+func TestStripeCreditsAPaymentOnce(t *testing.T) {
+	t.Parallel()
 	harness.Each(t, func(t *testing.T, d *harness.Deployment) {
 		acme := payingTenant(d, "acme")
 		billsAs(t, "link", harness.JSON[client.Checkout](acme, "credit", "buy", "$10").URL, "https://checkout.example/cs_1")
@@ -91,5 +97,5 @@ func TestStripeCreditsAPaymentOnce(t *testing.T) {
 				t.Errorf("%s holds one of Stripe's keys", name)
 			}
 		}
-	}, withStripeAt(api.URL))
+	}, stripeSellingTen(t))
 }

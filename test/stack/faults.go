@@ -2,6 +2,7 @@ package stack
 
 import (
 	"slices"
+	"strings"
 	"sync"
 )
 
@@ -72,6 +73,23 @@ func (s *Stack) Record() *Recording {
 func (r *Recording) Calls() []Call {
 	r.stack.Settle()
 	return r.Answered()
+}
+
+// Unused lists what the roles allow and none of the calls needed, as the function,
+// the action, the last part of the resource and the partitions.
+func (r *Recording) Unused() []string {
+	var unused []string
+	calls := r.Calls()
+	for name, pool := range r.stack.pools {
+		for _, p := range pool.function.Policy.Permissions() {
+			needs := func(c Call) bool { return c.Function == name && p.NeededBy(c.Action, c.Resource, c.Partitions...) }
+			if !slices.ContainsFunc(calls, needs) {
+				unused = append(unused, strings.Join([]string{name, p.Action, p.Resource[strings.LastIndex(p.Resource, "-")+1:], p.Partition}, " "))
+			}
+		}
+	}
+	slices.Sort(unused)
+	return unused
 }
 
 // Answered returns the calls that have been answered by now. Taken inside an

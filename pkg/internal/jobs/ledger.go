@@ -3,16 +3,32 @@ package jobs
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/account"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/billing"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/core"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/notify"
 )
 
 // Books returns the deployment's accounts.
 func Books(c *core.Core) billing.Books {
-	return billing.Books{Store: c.Store, Now: c.Now, Retention: c.Retention}
+	warn := func(ctx context.Context, tenant account.Tenant, status billing.Status) (func(context.Context), error) {
+		return notify.For(c, tenant).Post(ctx, lowBalance(status))
+	}
+	return billing.Books{Store: c.Store, Now: c.Now, Retention: c.Retention, Warn: warn}
+}
+
+func lowBalance(status billing.Status) notify.Event {
+	message := fmt.Sprintf("Your Tollgate balance is down to %s. Add credit to keep calls running.", status.Balance)
+	if status.Exhausted {
+		message = fmt.Sprintf("Your Tollgate balance is %s, so calls are being refused. Add credit to run them again.", status.Balance)
+	}
+	return notify.Event{
+		Type: notify.BalanceLow, Path: "/console/",
+		Data: notify.Data{Message: message, Command: "tollgate credit show", Balance: new(int64(status.Balance))},
+	}
 }
 
 // Seal seals what is due for one tenant while more allows, and logs any gap.

@@ -64,6 +64,35 @@ func (p Policy) Allows(action, resource string, partitions ...string) bool {
 	})
 }
 
+// Permission is one action on one pattern of resources and, for DynamoDB, of
+// partitions.
+type Permission struct{ Action, Resource, Partition string }
+
+// Permissions takes the policy apart.
+func (p Policy) Permissions() []Permission {
+	var all []Permission
+	for _, s := range p {
+		partitions := s.leadingKeys()
+		if partitions == nil {
+			partitions = Patterns{"*"}
+		}
+		for _, action := range s.Action {
+			for _, resource := range s.Resource {
+				for _, partition := range partitions {
+					all = append(all, Permission{action, resource, partition})
+				}
+			}
+		}
+	}
+	return all
+}
+
+// NeededBy reports whether a call rests on the permission.
+func (p Permission) NeededBy(action, resource string, partitions ...string) bool {
+	within := func(partition string) bool { return like(p.Partition, partition) }
+	return action == p.Action && like(p.Resource, resource) && (len(partitions) == 0 || slices.ContainsFunc(partitions, within))
+}
+
 var plainAction = regexp.MustCompile(`^[a-z0-9]+:[A-Za-z]+$`)
 
 // policy reads a role. It refuses what Allows would judge wrongly, and what
