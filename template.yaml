@@ -372,7 +372,7 @@ Resources:
             Version: "2012-10-17"
             Statement:
               - Effect: Allow
-                Action: [dynamodb:BatchGetItem, dynamodb:Query]
+                Action: dynamodb:BatchGetItem
                 Resource: !GetAtt Table.Arn
                 Condition:
                   ForAllValues:StringLike: {dynamodb:LeadingKeys: ["*#config", "*#state"]}
@@ -396,7 +396,6 @@ Resources:
                 Resource:
                   - !Sub ${Bucket.Arn}/*/policies/*
                   - !Sub ${Bucket.Arn}/*/pins/*
-                  - !Sub ${Bucket.Arn}/*/scans/*
               - Effect: Allow
                 Action: secretsmanager:GetSecretValue
                 Resource: !Ref RootSecret

@@ -64,7 +64,7 @@ func TestRolesAreEnforced(t *testing.T) {
 	expect(t, admin.secret("GetSecretValue", "TOLLGATE_STRIPE_SECRET"), http.StatusOK, "stripe-keys")
 	expect(t, gateway.put("t#record#3"), http.StatusOK, "")
 	expect(t, gateway.read("t#config", "t#state"), http.StatusOK, "t#config")
-	expect(t, gateway.query("t#config"), http.StatusOK, "t#config")
+	expect(t, admin.query("t#config"), http.StatusOK, "t#config")
 	expect(t, gateway.object(http.MethodGet, "t/policies/a"), http.StatusOK, "content")
 	expect(t, gateway.object(http.MethodGet, "t/policies/missing"), http.StatusForbidden, "AccessDenied")
 	ring := strings.ReplaceAll(gateway.secret("GetSecretValue", "TOLLGATE_ROOT_SECRET").Body, `\`, "")
@@ -78,7 +78,7 @@ func TestRolesAreEnforced(t *testing.T) {
 	denied := []harness.Reply{
 		gateway.put("u#config"), gateway.put("t#billing"), gateway.put("t#trail"), gateway.put("system"), gateway.put("t#count#c"),
 		gateway.dynamo("DeleteItem", `"Key":`+key("t#record#3")), gateway.dynamo("UpdateItem", `"Key":`+key("t#config")),
-		gateway.read("t#config", "t#billing"), gateway.query("t#record#3"),
+		gateway.read("t#config", "t#billing"), gateway.query("t#config"),
 		gateway.object(http.MethodPut, "t/policies/b"), gateway.object(http.MethodGet, "t/archive/a"),
 		gateway.secret("GetSecretValue", "TOLLGATE_TOKEN_SECRET"), gateway.secret("GetSecretValue", "TOLLGATE_STRIPE_SECRET"),
 		gateway.secret("PutSecretValue", "TOLLGATE_ROOT_SECRET"),
