@@ -60,10 +60,10 @@ func TestGatewayLinksOnlyWhatACallNeeds(t *testing.T) {
 func TestReleasesHoldNoTestCode(t *testing.T) {
 	for _, pattern := range []string{"./functions/...", "./pkg/cmd/tollgate"} {
 		packages := linked(t, pattern)
-		if !strings.Contains(packages, "/pkg/internal/build [") {
-			t.Fatalf("%s does not take its clock from package build", pattern)
+		if !strings.Contains(packages, "/pkg/internal/build [build.go clock.go]") {
+			t.Errorf("%s does not take the machine's clock from package build", pattern)
 		}
-		for _, unwanted := range []string{"testclock", "tollgate/test/", "/storetest ", "sivchari/kumo"} {
+		for _, unwanted := range []string{"tollgate/test/", "/storetest ", "sivchari/kumo"} {
 			if strings.Contains(packages, unwanted) {
 				t.Errorf("%s links %s", pattern, unwanted)
 			}
