@@ -98,6 +98,16 @@ func TestEachExpectationCanFail(t *testing.T) {
 	}
 }
 
+func TestTimesAsPeopleWriteThem(t *testing.T) {
+	file, err := source.Parse([]byte(`{"version":1,"default":"deny","tools":{"t":{"rate_limit":"2/day"}}}`), source.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	assertPassed(t, "cases", run(t, file, `cases: [{steps: [
+		{tool: t, at: 2026-06-02, times: 2.0, expect: allow}, {tool: t, at: "2026-06-02 23:59", expect: limited},
+		{tool: t, at: "2026-06-03T01:59:00+0200", expect: limited}, {tool: t, at: "2026-06-03 00:00:00Z", expect: allow}]}]`))
+}
+
 func TestCasesThatCheckNothingAreRefused(t *testing.T) {
 	for text, want := range map[string]string{
 		`cases: []`:                                                 `no "cases"`,
@@ -106,6 +116,8 @@ func TestCasesThatCheckNothingAreRefused(t *testing.T) {
 		`cases: [{expect: deny}]`:                                   "exactly one of",
 		`cases: [{tool: t, expect: deny, arg: {}}]`:                 `did you mean "args"?`,
 		`cases: [{tool: t, expect: deny, times: 0}]`:                "whole number",
+		`cases: [{tool: t, expect: deny, times: 1.5}]`:              "whole number",
+		`cases: [{tool: t, expect: deny, at: 01/02/2026}]`:          "must be a time",
 		`cases: [{tool: t, expect: deny, after: soon}]`:             "duration",
 		`cases: [{tool: t, expect: deny, args: {a: 1, a: 2}}]`:      "repeats a key",
 		`cases: [{expect: deny, steps: [{tool: t, expect: deny}]}]`: "unknown key",

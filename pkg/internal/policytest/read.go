@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/rules"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/rules/syntax"
@@ -191,7 +190,8 @@ func (r *reader) request(n *tree.Node) policy.Request {
 func (r *reader) timing(n *tree.Node, s *step) {
 	var err error
 	if at := n.Get("at"); at != nil {
-		if s.at, err = time.Parse(time.RFC3339, strings.TrimSpace(at.Text)); err != nil {
+		var ok bool
+		if s.at, ok = span.ParseTime(at.Text); !ok {
 			r.Errorf(at.Pos, `"at" must be a time such as 2026-06-01T09:30:00Z, not %s`, at.Describe())
 		}
 	}
@@ -201,7 +201,8 @@ func (r *reader) timing(n *tree.Node, s *step) {
 		}
 	}
 	if times := n.Get("times"); times != nil {
-		if s.times, err = strconv.Atoi(strings.TrimSpace(times.Text)); err != nil || s.times < 1 || s.times > maxTimes {
+		count, err := strconv.ParseFloat(strings.TrimSpace(times.Text), 64)
+		if s.times = int(count); err != nil || float64(s.times) != count || s.times < 1 || s.times > maxTimes {
 			r.Errorf(times.Pos, `"times" must be a whole number from 1 to %d, not %s`, maxTimes, times.Describe())
 		}
 	}

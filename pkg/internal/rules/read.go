@@ -174,6 +174,9 @@ func (r *reader) access(a *Access, n *tree.Node, what string) {
 }
 
 func (r *reader) names(names *Names, n *tree.Node, what string) {
+	if n != nil && n.Kind == tree.String && len(strings.Fields(n.Text)) > 1 {
+		r.Warnf(n.Pos, `%s is read as one name; write a list, in which each name follows "- " or stands in quotes`, tree.Quote(n.Text))
+	}
 	for _, item := range r.oneOrMore(n, what) {
 		names.add(r.pattern(item, "an entry of "+what))
 	}

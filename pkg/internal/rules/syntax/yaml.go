@@ -4,8 +4,10 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"go.yaml.in/yaml/v4"
@@ -24,6 +26,9 @@ type yamlReader struct {
 
 func parseYAML(name string, text []byte, notes *tree.Reader) *tree.Node {
 	r := &yamlReader{notes: notes, name: name}
+	if r.pasted(text) {
+		return nil
+	}
 	var root *tree.Node
 	for dec := yaml.NewDecoder(bytes.NewReader(text)); ; {
 		var doc yaml.Node
@@ -46,6 +51,27 @@ func parseYAML(name string, text []byte, notes *tree.Reader) *tree.Node {
 		notes.Errorf(tree.Pos{File: name, Line: 1, Column: 1}, "the file is empty")
 	}
 	return root
+}
+
+// noBreakLayout matches a no-break space in a line's indentation, or after its
+// dash or key. YAML reads it as text, so that a list becomes one long name.
+var noBreakLayout = regexp.MustCompile(`^[ -]*(?:[\w"'*$.-]+: *)?\x{a0}`)
+
+// pasted reports what text from a web page brings with it.
+func (r *yamlReader) pasted(text []byte) (found bool) {
+	at := tree.Pos{File: r.name}
+	for line := range bytes.Lines(text) {
+		at.Line, at.Column = at.Line+1, 1
+		if bytes.HasPrefix(line, []byte("```")) {
+			r.notes.Errorf(at, "this line is a Markdown code fence; remove it, and the one that closes it")
+			return true
+		}
+		if layout := noBreakLayout.Find(line); layout != nil {
+			at.Column, found = utf8.RuneCount(layout), true
+			r.notes.Errorf(at, "replace the no-break space with a plain one")
+		}
+	}
+	return found
 }
 
 func (r *yamlReader) pos(y *yaml.Node) tree.Pos {
