@@ -19,7 +19,7 @@ type NotificationChannel struct {
 
 // NotificationChange changes what it names and leaves the rest.
 type NotificationChange struct {
-	URL       string `json:"url,omitempty" doc:"Needed for a new channel. Another origin gets a new secret, and no arguments unless asked for"`
+	URL       string `json:"url,omitempty" doc:"Needed for a new channel. Another URL gets no arguments unless asked for, and another origin a new secret"`
 	Arguments *bool  `json:"arguments,omitempty" doc:"Sends argument values too"`
 	NewSecret bool   `json:"newSecret,omitempty" doc:"Replaces a webhook's signing secret"`
 }

@@ -84,6 +84,9 @@ func (d Desk) List(ctx context.Context, status Status, after string, limit int) 
 		listing.Prefix = pendingPrefix
 	}
 	if after != "" {
+		if _, ok := audit.TimeOf(after); !ok {
+			return account.Page[Approval]{}, problem.Field("cursor", "the cursor must be the next of the page before")
+		}
 		listing.After = listing.Prefix + after
 	}
 	var page account.Page[Approval]

@@ -7,6 +7,7 @@ import (
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/account"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/notify"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/problem"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/store"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/upstream"
@@ -19,8 +20,8 @@ type rotation struct {
 	Key string `json:"key,omitzero"`
 }
 
-// RotateSecret adds a key to the root secret, and seals servers' credentials
-// with it.
+// RotateSecret adds a key to the root secret, and seals servers' credentials and
+// notification channels with it.
 func (s *Service) RotateSecret(ctx context.Context, who Caller, in client.SecretRotationRequest) (client.SecretRotation, error) {
 	return do(ctx, s, who, op{operatorOnly, "secret.rotate", "root secret"}, func(n *note) (out client.SecretRotation, err error) {
 		if in.Cursor == "" {
@@ -58,7 +59,7 @@ func (s *Service) addKey(ctx context.Context) (string, error) {
 	return turn.Value.Key, err
 }
 
-// reseal goes through the servers behind cursor, which is TENANT/SERVER.
+// reseal goes through the channels and servers behind cursor, which is TENANT/SERVER.
 func (s *Service) reseal(ctx context.Context, cursor string, out *client.SecretRotation) error {
 	lastTenant, lastServer, _ := strings.Cut(cursor, "/")
 	for tenant, err := range s.dir.AllTenants(ctx) {
@@ -67,6 +68,15 @@ func (s *Service) reseal(ctx context.Context, cursor string, out *client.SecretR
 		}
 		if tenant.Name < lastTenant || tenant.Deleting {
 			continue
+		}
+		if tenant.Name != lastTenant {
+			if err := notify.For(s.core, tenant).Reseal(ctx); err != nil {
+				return err
+			}
+			if !hasTime(ctx) {
+				out.Next = tenant.Name + "/"
+				return nil
+			}
 		}
 		for server, err := range s.dir.AllServers(ctx, tenant.ID) {
 			if err != nil {

@@ -102,7 +102,8 @@ func (c *call) release() {
 	}
 	ref, end := *c.claimed, c.desk().Finish
 	c.claimed = nil
-	if !c.record.Relayed || c.record.Outcome == audit.Outcome(relay.InputRequired) {
+	// While the outcome is unknown, Relayed says nothing.
+	if r := &c.record; !r.Relayed && r.Outcome != audit.Unknown || r.Outcome == audit.Outcome(relay.InputRequired) {
 		end = c.desk().GiveBack
 	}
 	if err := end(c.ctx, ref, c.record.ID); err != nil {

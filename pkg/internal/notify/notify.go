@@ -1,11 +1,11 @@
 // Package notify tells a tenant's people of events, by a signed webhook and in
 // Slack.
 //
-// A notification is stored before it is sent, and is tried for a day. It can
-// arrive twice, under one id. Addresses, the signing secret and waiting events
-// are stored encrypted, no error repeats an address, and every request goes
-// through the tenant's egress guard. Arguments reach only a channel that has
-// opted in.
+// A notification is stored before it is sent, and is tried for a day, or until
+// its approval expires. It can arrive twice, under one id. Addresses, the signing
+// secret and waiting events are stored encrypted, no error repeats an address,
+// and every request goes through the tenant's egress guard. Arguments reach only
+// a channel that has opted in.
 package notify
 
 import (

@@ -80,8 +80,13 @@ func (n Notifier) put(ctx context.Context, kind Kind, channel Channel, m message
 	if err != nil {
 		return store.Item[parcel]{}, err
 	}
+	expires := m.Time.Add(giveUpAfter)
+	// Nobody is to be called to an approval that can no longer be given.
+	if a := m.Event.Data.Approval; a != nil && a.Expires.Before(expires) {
+		expires = a.Expires
+	}
 	return store.Save(ctx, n.core.Store.Docs, store.Item[parcel]{
-		Key: key, Expires: m.Time.Add(giveUpAfter), Value: parcel{Origin: channel.Origin, Message: sealed, Due: m.Time.Add(lease)},
+		Key: key, Expires: expires, Value: parcel{Origin: channel.Origin, Message: sealed, Due: m.Time.Add(lease)},
 	})
 }
 

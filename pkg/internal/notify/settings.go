@@ -99,16 +99,16 @@ func (n Notifier) changed(ctx context.Context, kind Kind, channel Channel, chang
 			return Channel{}, "", err
 		}
 	}
-	if change.URL != "" {
-		to.URL = strings.TrimSpace(change.URL)
+	// Consent does not pass to another receiver, and all of Slack's have one origin.
+	if next := strings.TrimSpace(change.URL); change.URL != "" && next != to.URL {
+		to.URL, channel.Arguments = next, false
 	}
 	origin, err := n.checkURL(to.URL)
 	if err != nil {
 		return Channel{}, "", err
 	}
-	// What was entrusted to one receiver does not pass to another.
 	if origin != channel.Origin {
-		channel, to.Secret = Channel{Origin: origin}, ""
+		channel.Origin, to.Secret = origin, ""
 	}
 	if kind == Webhook && (to.Secret == "" || change.NewSecret) {
 		key := make([]byte, 32)
@@ -146,6 +146,27 @@ func (n Notifier) Remove(ctx context.Context, kind Kind) error {
 			return notSet(kind)
 		}
 		delete(it.Value.Channels, kind)
+		return nil
+	})
+	return err
+}
+
+// Reseal encrypts the channels' addresses and secrets with the ring's current key.
+func (n Notifier) Reseal(ctx context.Context) error {
+	_, err := store.Update(ctx, n.core.Store.Docs, n.settingsKey(), func(it *store.Item[settings]) error {
+		if len(it.Value.Channels) == 0 {
+			return store.ErrUnchanged
+		}
+		for kind, channel := range it.Value.Channels {
+			to, err := unseal[address](ctx, n, string(kind), channel.Address)
+			if err == nil {
+				channel.Address, err = seal(ctx, n, string(kind), to)
+			}
+			if err != nil {
+				return err
+			}
+			it.Value.Channels[kind] = channel
+		}
 		return nil
 	})
 	return err
