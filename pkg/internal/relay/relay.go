@@ -144,13 +144,14 @@ func (x *exchange) relayJSON() *failure {
 // respond gives the client the upstream's response to its request.
 func (x *exchange) respond(reply *mcp.Reply) *failure {
 	message, err := reply.Edit(x.Message, mcp.Edits{Filter: x.Filter, Subscriptions: x.Subscriptions})
-	if err != nil {
-		return &failure{class: Broken, what: "sent a list that the gateway cannot read, and so cannot filter", cause: err}
-	}
+	// Filter may have seen part of a list that cannot be read to its end.
 	if x.Filtered != nil {
 		if err := x.Filtered(); err != nil {
 			return withheld("check its list of tools", err)
 		}
+	}
+	if err != nil {
+		return &failure{class: Broken, what: "sent a list that the gateway cannot read, and so cannot filter", cause: err}
 	}
 	if reply.Failed || reply.ToolFailed {
 		message = mcp.Redact(message, x.Upstream.secrets())
