@@ -34,5 +34,5 @@ func New(getenv func(string) string) (Handler, error) {
 		Getenv:        getenv,
 		Secret:        secrets.Value,
 	})
-	return apigw.Buffered(admin.Handler(svc, c.Site)), nil
+	return apigw.Buffered(c.Identify(admin.Handler(svc, c.Site))), nil
 }

@@ -22,9 +22,13 @@ func (a *app) serveCommand() *cobra.Command {
 	var (
 		opts  embedded.Options
 		flags serveFlags
+		level slog.Level
 	)
 	const use = "serve [flags] [--upstream URL | --config FILE | -- COMMAND…]"
 	cmd := a.command(use, "Run a gateway on this machine", func(ctx context.Context, args []string) error {
+		if (opts.TLSCert == "") != (opts.TLSKey == "") {
+			return usagef("HTTPS needs both --tls-cert FILE and --tls-key FILE")
+		}
 		servers, err := a.servers(flags, args)
 		if err != nil {
 			return err
@@ -32,7 +36,7 @@ func (a *app) serveCommand() *cobra.Command {
 		if opts.Data, err = a.dataDir(opts.Data); err != nil {
 			return err
 		}
-		opts.Log = slog.New(slog.NewJSONHandler(a.Stderr, nil))
+		opts.Log = slog.New(slog.NewJSONHandler(a.Stderr, &slog.HandlerOptions{Level: level}))
 		return a.serve(ctx, opts, servers, func(ctx context.Context, server *embedded.Server, grants []client.GrantKey) error {
 			if err := a.announce(server.URL, opts.Data, grants); err != nil {
 				return err
@@ -46,6 +50,9 @@ func (a *app) serveCommand() *cobra.Command {
   tollgate serve --config mcp.json`
 	cmd.Flags().StringVar(&opts.Data, "data", "", "the data folder (default TOLLGATE_DATA, or tollgate/data in your settings folder)")
 	cmd.Flags().StringVar(&opts.Listen, "listen", embedded.DefaultListen, "the address to listen on")
+	cmd.Flags().StringVar(&opts.TLSCert, "tls-cert", "", "serve HTTPS with the certificate chain in this PEM `FILE`, reloaded when renewed")
+	cmd.Flags().StringVar(&opts.TLSKey, "tls-key", "", "the PEM `FILE` of the certificate's key")
+	cmd.Flags().TextVar(&level, "log-level", slog.LevelInfo, "the least `LEVEL` to log: debug (every request), info, warn or error")
 	flags.addTo(cmd)
 	return under(groupRun, cmd)
 }

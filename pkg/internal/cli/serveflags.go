@@ -31,7 +31,7 @@ func (f *serveFlags) addTo(cmd *cobra.Command) {
 		if cmd.ArgsLenAtDash() == 0 && (len(args) == 0 || args[0] == "") {
 			return usagef("the command is missing after --")
 		}
-		for _, name := range []string{"upstream", "config", "policy"} {
+		for _, name := range []string{"upstream", "config", "policy", "tls-cert", "tls-key"} {
 			if flag := flags.Lookup(name); flag.Changed && flag.Value.String() == "" {
 				return usagef("--%s is empty", name)
 			}

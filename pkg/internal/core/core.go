@@ -14,6 +14,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/account"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/audit"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/egress"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/metrics"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/policystore"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/secret"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/store"
@@ -26,6 +27,8 @@ type Platform struct {
 	Vault secret.Vault
 	Now   func() time.Time
 	Log   *slog.Logger
+	// Metrics may be nil.
+	Metrics metrics.Sink
 	// Embedded is set under serve, where the default tenant may reach private
 	// addresses and an open stream costs nothing.
 	Embedded bool
@@ -59,6 +62,10 @@ func New(p Platform, getenv func(string) string) (*Core, error) {
 	if err := errors.Join(siteErr, retentionErr, waitErr, allowErr); err != nil {
 		return nil, err
 	}
+	if p.Metrics == nil {
+		p.Metrics = metrics.Discard{}
+	}
+	p.Store = metrics.Watch(p.Store, p.Metrics)
 	rules := egress.Rules{Allow: allow, RuntimeAPI: getenv("AWS_LAMBDA_RUNTIME_API")}
 	c := &Core{
 		Platform: p, Ring: secret.NewRing(p.Vault, p.Now), Policies: policystore.New(p.Store.Blobs),

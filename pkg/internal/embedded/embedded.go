@@ -4,17 +4,21 @@ package embedded
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/build"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/control"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/core"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/logs"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/metrics/prom"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/store"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/store/files"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/store/sqlite"
@@ -25,11 +29,13 @@ const DefaultListen = "127.0.0.1:8420"
 
 // Options describe a server. Commands may be nil.
 type Options struct {
-	Data     string
-	Listen   string
-	Getenv   func(string) string
-	Log      *slog.Logger
-	Commands func(server, grant string) http.RoundTripper
+	Data   string
+	Listen string
+	// TLSCert and TLSKey, unless empty, are PEM files to serve HTTPS with.
+	TLSCert, TLSKey string
+	Getenv          func(string) string
+	Log             *slog.Logger
+	Commands        func(server, grant string) http.RoundTripper
 }
 
 // Server is a deployment that is open and listening. Until Serve is called,
@@ -44,13 +50,15 @@ type Server struct {
 	folder   *folder
 	db       *sqlite.DB
 	listener net.Listener
+	metrics  *prom.Sink
 	ownToken bool
 	closers  []func() error
 }
 
 // Open takes the data folder and the address. The caller must call Close.
 func Open(ctx context.Context, opts Options) (*Server, error) {
-	s := &Server{}
+	opts.Log = logs.New(opts.Log.Handler())
+	s := &Server{metrics: prom.New(opts.Log)}
 	for _, step := range []func(context.Context, Options) error{s.openStore, s.listen, s.wire} {
 		if err := step(ctx, opts); err != nil {
 			return nil, errors.Join(err, s.Close())
@@ -64,7 +72,7 @@ func (s *Server) openStore(ctx context.Context, opts Options) (err error) {
 		return err
 	}
 	s.closers = append(s.closers, s.folder.release)
-	platform := core.Platform{Now: build.Clock(opts.Getenv), Log: opts.Log, Embedded: true, Commands: opts.Commands}
+	platform := core.Platform{Now: build.Clock(opts.Getenv), Log: opts.Log, Metrics: s.metrics, Embedded: true, Commands: opts.Commands}
 	if platform.Vault, err = s.folder.vault(ctx); err != nil {
 		return err
 	}
@@ -98,6 +106,15 @@ func (s *Server) listen(ctx context.Context, opts Options) (err error) {
 		at.IP = net.IPv4(127, 0, 0, 1)
 	}
 	s.URL = "http://" + at.String()
+	if opts.TLSCert == "" {
+		return nil
+	}
+	pair := &certificate{certFile: opts.TLSCert, keyFile: opts.TLSKey, log: opts.Log}
+	if err := pair.load(); err != nil {
+		return err
+	}
+	s.listener = tls.NewListener(s.listener, pair.config())
+	s.URL = "https://" + net.JoinHostPort(hostFor(pair.current.Leaf, at.IP.String()), strconv.Itoa(at.Port))
 	return nil
 }
 

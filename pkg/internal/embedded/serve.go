@@ -6,13 +6,10 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/account"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/admin"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/enforce"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/jobs"
 )
 
@@ -67,18 +64,6 @@ func (s *Server) Serve(ctx context.Context) error {
 		return server.Close()
 	}
 	return nil
-}
-
-func (s *Server) handler() http.Handler {
-	gateway, rest := enforce.New(s.Core).Handler(), admin.Handler(s.Control, s.Core.Site)
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		// A mux would redirect some paths, and MCP clients do not follow.
-		if strings.HasPrefix(r.URL.Path, enforce.Prefix) {
-			gateway.ServeHTTP(w, r)
-			return
-		}
-		rest.ServeHTTP(w, r)
-	})
 }
 
 func (s *Server) runJobs(ctx context.Context) {

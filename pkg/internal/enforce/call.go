@@ -26,6 +26,8 @@ type call struct {
 	server string
 	// began is by the real clock, which measures and sets deadlines.
 	began time.Time
+	// overhead, for a relayed call, is its time apart from the upstream's.
+	overhead time.Duration
 
 	// message is nil for DELETE.
 	message *mcp.Message
@@ -52,6 +54,7 @@ func (c *call) serve() {
 		c.relay()
 	}
 	web.End(c.w)
+	c.report()
 	c.settle()
 	c.noteUse()
 	c.awaitAnnouncement()
@@ -76,5 +79,5 @@ func (c *call) governed() bool { return c.message != nil && len(c.message.Target
 
 // log reports a fault under the request's id, which the agent also has.
 func (c *call) log(what string, err error) {
-	c.g.Log.ErrorContext(c.ctx, what, "request", c.record.ID, "server", c.record.Server, "grant", c.record.Grant, "error", err)
+	c.g.Log.ErrorContext(c.ctx, what, "server", c.record.Server, "grant", c.record.Grant, "error", err)
 }

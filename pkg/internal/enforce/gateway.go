@@ -16,6 +16,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/account"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/audit"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/core"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/logs"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/web"
 )
@@ -42,8 +43,20 @@ func New(c *core.Core) *Gateway {
 // Handler serves /mcp/{server}. Any other path is a plain 404.
 func (g *Gateway) Handler() http.Handler { return g.Site.Guard(http.HandlerFunc(g.route)) }
 
+// Knows reports whether r has a valid key, for a front that rations before the
+// body is read. The call is authenticated again all the same.
+func (g *Gateway) Knows(r *http.Request) bool {
+	server, _ := serverOf(r)
+	_, err := g.keys.Authenticate(r.Context(), key(r), server, g.Now())
+	return err == nil
+}
+
+func serverOf(r *http.Request) (string, bool) {
+	return strings.CutPrefix(strings.TrimSuffix(r.URL.Path, "/"), Prefix)
+}
+
 func (g *Gateway) route(w http.ResponseWriter, r *http.Request) {
-	server, ok := strings.CutPrefix(strings.TrimSuffix(r.URL.Path, "/"), Prefix)
+	server, ok := serverOf(r)
 	switch {
 	case !ok || server == "" || strings.Contains(server, "/"):
 		http.NotFound(w, r)
@@ -58,8 +71,9 @@ func (g *Gateway) route(w http.ResponseWriter, r *http.Request) {
 
 func (g *Gateway) newCall(w http.ResponseWriter, r *http.Request, server string) *call {
 	now := g.Now()
-	c := &call{g: g, w: w, r: r, ctx: context.WithoutCancel(r.Context()), server: server, began: time.Now()}
+	c := &call{g: g, w: w, r: r, server: server, began: time.Now()}
 	c.record = audit.Record{ID: g.ids.New(now), Time: now.UTC().Truncate(time.Millisecond), Decision: audit.Pending, Outcome: audit.Unknown}
+	c.ctx = logs.WithRequest(context.WithoutCancel(r.Context()), c.record.ID)
 	w.Header()[mcp.HeaderRequestID] = []string{c.record.ID}
 	return c
 }

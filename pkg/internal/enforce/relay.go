@@ -37,8 +37,10 @@ func (c *call) relay() {
 		RequestID:     c.record.ID,
 		Unauthorized:  endpoint.Unauthorized,
 		Finish: func(outcome relay.Outcome) {
-			c.record.UpstreamMs = time.Since(sent).Milliseconds()
+			took := time.Since(sent)
+			c.record.UpstreamMs = took.Milliseconds()
 			c.finish(outcome)
+			c.overhead = time.Since(c.began) - took
 		},
 	})
 }
@@ -65,7 +67,7 @@ func (c *call) deadline() time.Time {
 func (c *call) finish(outcome relay.Outcome) {
 	c.record.Outcome, c.record.Relayed, c.record.Status = audit.Outcome(outcome.Class), outcome.Left, outcome.Status
 	if outcome.Err != nil {
-		c.g.Log.WarnContext(c.ctx, "relaying failed", "request", c.record.ID, "server", c.record.Server, "outcome", outcome.Class, "error", outcome.Err)
+		c.g.Log.WarnContext(c.ctx, "relaying failed", "server", c.record.Server, "outcome", outcome.Class, "error", outcome.Err)
 	}
 	switch {
 	case !outcome.Left:
@@ -73,9 +75,9 @@ func (c *call) finish(outcome relay.Outcome) {
 	case outcome.Declined():
 		c.refunds = c.owner().Declined(c.charged)
 	}
-	// The agent's next call must find its refunds. Any other settling waits
-	// until the agent has its answer, except where it costs no wait.
-	if len(c.refunds) > 0 || c.g.Embedded {
+	// The agent's next call must find its refunds and its approval. Any other
+	// settling waits until the agent has its answer, except where it costs no wait.
+	if len(c.refunds) > 0 || c.claimed != nil || c.g.Embedded {
 		c.settle()
 	}
 }

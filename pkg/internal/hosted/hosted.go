@@ -3,12 +3,18 @@
 package hosted
 
 import (
+	"cmp"
+	"context"
 	"log/slog"
 	"os"
+
+	"github.com/aws/aws-lambda-go/lambdacontext"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/awsenv"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/build"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/core"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/logs"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/metrics"
 )
 
 // Core returns the core on DynamoDB, S3 and Secrets Manager.
@@ -22,5 +28,16 @@ func Core(getenv func(string) string) (*core.Core, error) {
 	if err != nil {
 		return nil, err
 	}
-	return core.New(core.Platform{Store: backend, Vault: vault, Now: now, Log: slog.New(slog.NewJSONHandler(os.Stdout, nil))}, getenv)
+	log := logs.New(slog.NewJSONHandler(os.Stdout, nil), logs.Field{Key: "invocation", Value: invocation})
+	slog.SetDefault(log) // The front reports a panic there.
+	sink := metrics.CloudWatch{Log: log, Stack: cmp.Or(getenv("TOLLGATE_STACK"), "tollgate")}
+	return core.New(core.Platform{Store: backend, Vault: vault, Now: now, Log: log, Metrics: sink}, getenv)
+}
+
+// invocation returns Lambda's own id, under which it logs the duration and memory.
+func invocation(ctx context.Context) string {
+	if lambda, ok := lambdacontext.FromContext(ctx); ok {
+		return lambda.AwsRequestID
+	}
+	return ""
 }

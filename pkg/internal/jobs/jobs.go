@@ -12,6 +12,7 @@ import (
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/account"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/core"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/metrics"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/store"
 )
 
@@ -27,8 +28,22 @@ type Job struct {
 }
 
 // All returns the jobs, those that wait on other people's servers last.
-func All() []Job {
-	return []Job{{"ledger", runLedger}, {"notify", runNotify}, {"rescan", runRescan}}
+func All() []Job { return all(new(lag)) }
+
+func all(ledgers *lag) []Job {
+	return []Job{{"ledger", ledgers.runLedger}, {"notify", runNotify}, {"rescan", runRescan}}
+}
+
+// lag is the longest that a ledger of one round was left overdue.
+type lag struct {
+	mu      sync.Mutex
+	longest time.Duration
+}
+
+func (l *lag) note(overdue time.Duration) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.longest = max(l.longest, overdue)
 }
 
 // Failure is one job's error for one tenant.
@@ -103,9 +118,21 @@ type bookmark struct {
 	Cursor string `json:"cursor"`
 }
 
-// Scheduled runs one round of all jobs. A round that runs out of time is taken
-// up where it stopped, so that the last tenants are not starved by the first.
+// Scheduled runs one round of all jobs, and reports it to the metrics.
 func Scheduled(ctx context.Context, c *core.Core) (Round, error) {
+	var ledgers lag
+	round, err := resume(ctx, c, all(&ledgers))
+	report := metrics.Round{Tenants: round.Tenants, Failures: len(round.Failures), LedgerLag: ledgers.longest, Broken: err != nil}
+	if report.Broken {
+		report.Failures++
+	}
+	c.Metrics.Round(ctx, report)
+	return round, err
+}
+
+// resume takes up a round that ran out of time where it stopped, so that the
+// last tenants are not starved by the first.
+func resume(ctx context.Context, c *core.Core, jobs []Job) (Round, error) {
 	mark, err := store.Load[bookmark](ctx, c.Store.Docs, store.Key{Partition: store.System, Sort: "jobs"})
 	if err != nil {
 		return Round{}, err
@@ -114,7 +141,7 @@ func Scheduled(ctx context.Context, c *core.Core) (Round, error) {
 	const roundTime = Interval - 10*time.Second
 	working, cancel := context.WithTimeout(ctx, roundTime)
 	defer cancel()
-	round, err := Run(working, c, All(), mark.Value.Cursor)
+	round, err := Run(working, c, jobs, mark.Value.Cursor)
 	if round.Next != mark.Value.Cursor {
 		mark.Value.Cursor = round.Next
 		if _, saveErr := store.Save(ctx, c.Store.Docs, mark); saveErr != nil {

@@ -49,7 +49,7 @@ const (
 
 // runLedger lets a period that it has begun outlast the round: one too large
 // for a round would otherwise hold the tenant's ledger up for good.
-func runLedger(round context.Context, c *core.Core, tenant account.Tenant) error {
+func (l *lag) runLedger(round context.Context, c *core.Core, tenant account.Tenant) error {
 	beginning, cancelBeginning := context.WithTimeout(round, sealingTime)
 	defer cancelBeginning()
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(round), periodTime)
@@ -59,6 +59,7 @@ func runLedger(round context.Context, c *core.Core, tenant account.Tenant) error
 			cancel()
 		}
 	})()
-	_, err := Seal(ctx, c, tenant, func() bool { return beginning.Err() == nil })
+	progress, err := Seal(ctx, c, tenant, func() bool { return beginning.Err() == nil })
+	l.note(progress.Lag)
 	return err
 }

@@ -31,9 +31,10 @@ func (s Site) Guard(next http.Handler) http.Handler {
 }
 
 // KnownHost reports false when a gateway bound to loopback is asked for another
-// host, as it is by a page that has rebound its DNS name.
+// host, as it is by a page that has rebound its DNS name. Under TLS the browser
+// has already held that name to the certificate.
 func (s Site) KnownHost(r *http.Request) bool {
-	if !s.Loopback {
+	if !s.Loopback || r.TLS != nil {
 		return true
 	}
 	host := strings.ToLower((&url.URL{Host: r.Host}).Hostname())

@@ -1,0 +1,51 @@
+package embedded
+
+import (
+	"net/http"
+	"strings"
+
+	"github.com/tollgate-mcp/tollgate/pkg/internal/admin"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/control"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/enforce"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/secret"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/web"
+)
+
+func (s *Server) handler() http.Handler {
+	gateway := enforce.New(s.Core)
+	calls := gateway.Handler()
+	rest := s.Core.Identify(admin.Handler(s.Control, s.Core.Site))
+	route := func(w http.ResponseWriter, r *http.Request) {
+		// A mux would redirect some paths, and MCP clients do not follow.
+		switch {
+		case strings.HasPrefix(r.URL.Path, enforce.Prefix):
+			calls.ServeHTTP(w, r)
+		case r.URL.Path == "/metrics":
+			s.serveMetrics(w, r)
+		default:
+			rest.ServeHTTP(w, r)
+		}
+	}
+	return boundBodies(http.HandlerFunc(route), func(r *http.Request) bool {
+		if strings.HasPrefix(r.URL.Path, enforce.Prefix) {
+			return gateway.Knows(r)
+		}
+		_, err := s.Control.Authenticate(r.Context(), control.Credentials{Token: web.Bearer(r)})
+		return err == nil
+	})
+}
+
+// serveMetrics reads no store, so it answers when that has failed.
+func (s *Server) serveMetrics(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("Cache-Control", "no-store")
+	switch {
+	case !secret.Matches(web.Bearer(r), secret.Hash(s.Token)):
+		w.Header().Set("WWW-Authenticate", "Bearer")
+		http.Error(w, `The metrics need the operator's token, as "Authorization: Bearer TOKEN".`, http.StatusUnauthorized)
+	case r.Method != http.MethodGet && r.Method != http.MethodHead:
+		w.Header().Set("Allow", "GET, HEAD")
+		http.Error(w, "The metrics answer GET only.", http.StatusMethodNotAllowed)
+	default:
+		s.metrics.ServeHTTP(w, r)
+	}
+}
