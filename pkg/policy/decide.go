@@ -198,7 +198,6 @@ func (c *call) deniedCounting(matched []*rules.Rule, now time.Time) bool {
 	if len(c.decision.Charges) > rules.MaxLimitsPerCall && c.undetermined == "" {
 		return c.deny(rules.RuleTooManyLimits, "The policy puts more than 16 limits on this call. Ask its owner to remove some.")
 	}
-	sortCharges(c.decision.Charges)
 	return false
 }
 
@@ -220,5 +219,5 @@ func (c *call) charge(l *rules.Limit, usage rules.Usage, now time.Time) {
 			return
 		}
 	}
-	c.decision.Charges = append(c.decision.Charges, charge)
+	c.decision.Charges = insert(c.decision.Charges, &charge)
 }

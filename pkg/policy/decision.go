@@ -127,19 +127,33 @@ func (c *Charge) merge(other Charge) {
 	c.Refundable = c.Amount - stays
 }
 
-func (c *Charge) length() time.Duration {
+func (s Scope) width() int {
+	return slices.Index([]Scope{ScopeSession, ScopeGrant, ScopePolicy, ScopeServer, ScopeGlobal}, s)
+}
+
+// seconds is the length of the present window.
+func (c *Charge) seconds() int64 {
 	if c.End.IsZero() {
 		return math.MaxInt64
 	}
-	return c.End.Sub(c.Start)
+	return c.End.Unix() - c.Start.Unix()
 }
 
-func sortCharges(charges []Charge) {
-	scopes := rules.Scopes()
-	slices.SortStableFunc(charges, func(a, b Charge) int {
-		if a.Scope != b.Scope {
-			return slices.Index(scopes, string(a.Scope)) - slices.Index(scopes, string(b.Scope))
-		}
-		return cmp.Compare(a.length(), b.length())
-	})
+// compare orders charges by the narrowest scope, then by the shortest window.
+func (c *Charge) compare(other *Charge) int {
+	if c.Scope != other.Scope {
+		return c.Scope.width() - other.Scope.width()
+	}
+	return cmp.Compare(c.seconds(), other.seconds())
+}
+
+// insert adds a charge to a call's few, which stay in order.
+func insert(charges []Charge, charge *Charge) []Charge {
+	charges = append(charges, *charge)
+	i := len(charges) - 1
+	for ; i > 0 && charge.compare(&charges[i-1]) < 0; i-- {
+		charges[i] = charges[i-1]
+	}
+	charges[i] = *charge
+	return charges
 }

@@ -10,6 +10,7 @@
 package policy
 
 import (
+	"slices"
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/rules"
@@ -126,6 +127,6 @@ func (p *Policy) Limits(now time.Time, per ...string) []Charge {
 			}
 		}
 	}
-	sortCharges(all)
+	slices.SortStableFunc(all, func(a, b Charge) int { return a.compare(&b) })
 	return all
 }

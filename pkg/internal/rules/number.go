@@ -69,6 +69,9 @@ func plainNumber(s string) (string, bool) {
 
 // number reads a JSON number or a string of plain digits, or says what was wanted.
 func (v *value) number() (n number, want string) {
+	if v.read.exact != nil {
+		return v.read, ""
+	}
 	text, ok := string(v.raw), v.kind() == tree.Number
 	if v.kind() == tree.String {
 		text, ok = plainNumber(v.text())
@@ -82,6 +85,7 @@ func (v *value) number() (n number, want string) {
 	if n.float = n.exact; len(text) > floatDigits || strings.ContainsAny(text, "eE") {
 		n.float = asFloat(text)
 	}
+	v.read = n
 	return n, ""
 }
 
@@ -95,12 +99,18 @@ func asFloat(text string) *apd.Decimal {
 }
 
 func (n number) judge(holds func(*apd.Decimal) bool) outcome {
+	if n.float == n.exact {
+		return is(holds(n.exact))
+	}
 	return agreed(is(holds(n.exact)), is(holds(n.float)), "it has more digits than a 64-bit float keeps, and the result depends on them")
 }
 
 // millionths rounds up a number that is not negative. What no limit can hold
 // becomes MaxAmount+1.
 func millionths(d *apd.Decimal) (amount int64, exact bool) {
+	if d.Exponent == 0 && d.Coeff.IsInt64() && d.Coeff.Int64() <= MaxAmount/Unit {
+		return d.Coeff.Int64() * Unit, true
+	}
 	if d.Cmp(apd.New(MaxAmount/Unit, 0)) > 0 {
 		return MaxAmount + 1, true
 	}

@@ -72,7 +72,7 @@ func sum(p Path, args *Args) (int64, Verdict) {
 // partition hashes values alone, so that tools which name one thing
 // differently (customer, customer_id) can share a counter.
 func partition(paths []Path, args *Args) (string, Verdict) {
-	var joined []byte
+	joined := make([]byte, 0, 64)
 	for _, p := range paths {
 		verdict := needed(p, args, func(v *value) string {
 			identity, want := v.identity()
@@ -101,7 +101,9 @@ func PerOf(values []string) (per string, ok bool) {
 
 func digest(identities []byte) string {
 	hash := sha256.Sum256(identities)
-	return hex.EncodeToString(hash[:16])
+	var text [32]byte
+	hex.Encode(text[:], hash[:16])
+	return string(text[:])
 }
 
 // identity gives one spelling to 7, 7.0, "7" and " 07", and to "Acme" and

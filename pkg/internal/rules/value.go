@@ -38,6 +38,8 @@ type value struct {
 	raw  []byte
 	key  []byte
 	kids []value
+	// read is the value as a number, once a rule has read it as one.
+	read number
 }
 
 func (v *value) kind() tree.Kind {
