@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/approval"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/audit"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/plain"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/relay"
@@ -97,22 +98,19 @@ func request(record audit.Record, kept []byte) (req policy.Request, replayable b
 	return req, record.Outcome != audit.Failed && rules.Decided(record.Rule)
 }
 
-// was gives the policy's part in a record's decision: it is approval also where a person said no.
+// was gives a record's decision. One that was never settled had been admitted.
 func was(record audit.Record) audit.Decision {
-	switch {
-	case record.Decision == audit.Pending:
+	if record.Decision == audit.Pending {
 		return audit.Allow
-	case record.Decision == audit.Deny && record.Approval != "":
-		return audit.Approval
-	default:
-		return record.Decision
 	}
+	return record.Decision
 }
 
 func (r *Run) decide(draft *policy.Policy, req policy.Request, record audit.Record) (audit.Decision, string) {
 	caller := tally.Caller{Grant: record.Grant, Session: record.Session}
-	d, determined := draft.Replay(req, record.Time)
-	approved := record.Approval != "" && was(record) != audit.Approval
+	// A call that waited for a person was counted when the wait ended.
+	d, determined := draft.Replay(req, record.Time.Add(time.Duration(record.WaitMs)*time.Millisecond))
+	approved := record.ApprovalStatus == string(approval.Approved)
 	switch {
 	case !determined:
 		r.doubt(caller, d.Charges)

@@ -41,10 +41,13 @@ tools:
 		{"post", ``, nil}, // 8: it may have been to anyone
 		{"post", `{"to":"a"}`, nil},
 		{"post", `{"to":"a"}`, nil},
-		{"ask", ``, func(r *audit.Record) { r.Approval = "given" }},
+		{"ask", ``, func(r *audit.Record) { r.Approval, r.ApprovalStatus = "a1", "approved" }},
 		{"ask", ``, nil}, // 12
 		{"new", ``, func(r *audit.Record) { r.Decision, r.Rule = audit.Deny, "(server disabled)" }},
 		{"pay", ``, func(r *audit.Record) { r.Args = nil }}, // 14: absent, which the names show
+		{"ask", ``, func(r *audit.Record) { r.Decision, r.Approval, r.ApprovalStatus = audit.Approval, "a2", "denied" }},
+		// The first hour has no room for this, and its wait ended in the second.
+		{"pay", `{"n":9}`, func(r *audit.Record) { r.Time, r.WaitMs = start.Add(time.Hour-time.Second), 1000 }},
 	} {
 		record := audit.Record{
 			ID: fmt.Sprintf("%02d", i), Time: start, Grant: "g", Method: "tools/call", Tool: call.tool, Args: []string{"n", "to"},
@@ -65,7 +68,7 @@ tools:
 	for _, d := range report.Differences {
 		got = append(got, d.Example+" "+d.Tool+" "+d.Now+" "+strconv.Itoa(d.Calls))
 	}
-	want := []string{"14 6 4 4 1", "03 pay limited 2", "04 pay undetermined 2", "08 post undetermined 2", "12 ask approval 1", "14 pay deny 1"}
+	want := []string{"16 8 4 4 1", "03 pay limited 2", "04 pay undetermined 2", "08 post undetermined 2", "12 ask approval 1", "14 pay deny 1"}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
 	}
