@@ -13,6 +13,8 @@ type action struct {
 	word string
 	// unsure marks a word that may be a noun here.
 	unsure bool
+	// leads marks the verb that opens a sentence.
+	leads bool
 }
 
 func highest(actions []action) action {

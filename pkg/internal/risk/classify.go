@@ -60,6 +60,7 @@ func (c *Classifier) settleName(actions []action, stated []statement, summary []
 	isStated := func(a action) bool {
 		return slices.ContainsFunc(stated, func(s statement) bool { return s.category == a.category })
 	}
+	described := slices.ContainsFunc(stated, func(s statement) bool { return s.leads })
 	hasSure := slices.ContainsFunc(actions, func(a action) bool { return !a.unsure && a.category != Read })
 	mentionsReading := c.words["lookup"].hasAny(summary) ||
 		slices.ContainsFunc(summary, func(word string) bool { return c.verbs[singular(word)].category == Read })
@@ -70,7 +71,7 @@ func (c *Classifier) settleName(actions []action, stated []statement, summary []
 		case a.category == Read:
 			return !mentionsReading
 		default:
-			return len(stated) > 0 || hasSure && a.alsoNoun
+			return described || hasSure && a.alsoNoun
 		}
 	}))
 }

@@ -34,6 +34,7 @@ func TestCategoryFromNameAndDescription(t *testing.T) {
 		{"cancel_subscription", "Ends a customer's plan", Financial},
 		{"create_subscription", "Creates a subscription to a topic", Write},
 		{"execute_trade", "", Financial},
+		{"transfer_nft", "", Financial},
 		{"wire_transfer", "", Financial},
 		{"send_transaction", "", Financial},
 		{"check_out_book", "", Write},
@@ -66,6 +67,8 @@ func TestCategoryFromNameAndDescription(t *testing.T) {
 		{"frobnicate", "", Other},
 		{"zap_search", "Zaps it", Other},
 		{"datei_löschen", "Löscht eine Datei", Other},
+		{"safe_edit", "Smart editing: spots risks and provides a summary", Write},
+		{"extract_archive", "Extracts an archive", Write},
 		{"archive_list", "", Write},
 		{"clear_list", "", Destructive},
 	} {

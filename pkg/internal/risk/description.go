@@ -60,7 +60,7 @@ func (c *Classifier) sentenceActions(words []string, first bool) []action {
 	}
 	var actions []action
 	if ok {
-		lead.unsure = lead.alsoNoun && !c.beforeDeterminer(words, start)
+		lead.unsure, lead.leads = lead.alsoNoun && !c.beforeDeterminer(words, start), true
 		actions = append(actions, lead)
 	}
 	return append(actions, c.joinedActions(words, start, ok)...)

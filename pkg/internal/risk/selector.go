@@ -42,8 +42,8 @@ func (c *Classifier) rateActions(r *rating, t Tool, named action) {
 			}
 		}
 		top := highest(actions)
-		if top.category == Other && r.category == Read && len(s.reads) == 0 {
-			continue // No value is a verb: these are modes of the one action.
+		if top.category == Other && r.category == Read && (len(s.reads) == 0 || slices.Contains(nameWords(p.name), "mode")) {
+			continue // These are modes of the one action.
 		}
 		if top.category != Read || r.category != "" || len(s.reads) == len(actions) {
 			r.add("schema", p.name+": "+strings.Join(p.choices, " | "), top.category, "of its actions, "+top.meaning())
