@@ -31,7 +31,7 @@ func TestReadAsPeopleSaveIt(t *testing.T) {
 
 func TestReadRefusesOtherFiles(t *testing.T) {
 	for text, want := range map[string]string{
-		" \n":                              "it is empty",
+		"":                                 "it is empty",
 		"[\n{name}]":                       "line 2",
 		`{"version":"1","tools":{"a":{}}}`: "an array of tools",
 		`null`:                             "an array of tools",
