@@ -9,13 +9,17 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/core"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/pin"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/problem"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/risk"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/scan"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/upstream"
 )
 
-// ScanTime is how long a registered server gets to list its tools. It leaves an
-// admin request time to store the result.
-const ScanTime = 20 * time.Second
+const (
+	// scanTime is how long a registered server gets to list its tools.
+	scanTime = 20 * time.Second
+	// storeTime is what a scan leaves of its caller's deadline to store the result in.
+	storeTime = 2 * time.Second
+)
 
 // Scanner scans registered servers into a catalog.
 type Scanner struct {
@@ -30,9 +34,14 @@ func NewScanner(c *core.Core) *Scanner {
 }
 
 // Scan lists a server's tools with its stored credentials, holds those that
-// differ from its pin, and keeps the result.
+// differ from its pin, and keeps the result. A tool that was seen is held even
+// if the scan then fails, or its caller goes away.
 func (s *Scanner) Scan(ctx context.Context, tenant account.Tenant, server account.Server) (scan.Result, error) {
-	result, err := s.look(ctx, tenant, server)
+	var seen []risk.Tool
+	result, err := s.look(ctx, tenant, server, func(t risk.Tool) { seen = append(seen, t) })
+	if err := s.hold(context.WithoutCancel(ctx), tenant, server, seen); err != nil {
+		return scan.Result{}, err
+	}
 	now := s.core.Now().UTC().Truncate(time.Millisecond)
 	if p, ok := errors.AsType[*problem.Error](err); ok {
 		if err := s.Fail(ctx, tenant.ID, server.ID, p.Message, now); err != nil {
@@ -40,26 +49,33 @@ func (s *Scanner) Scan(ctx context.Context, tenant account.Tenant, server accoun
 		}
 		return result, p.Kind.Errorf("scanning %s: %s", server.Name, p.Message)
 	}
-	if err == nil {
-		err = s.hold(ctx, tenant, server, result)
+	if err != nil {
+		return result, err
 	}
-	if err == nil {
-		err = s.Keep(ctx, tenant.ID, server.ID, result, now)
-	}
-	return result, err
+	return result, s.Keep(ctx, tenant.ID, server.ID, result, now)
 }
 
-func (s *Scanner) look(ctx context.Context, tenant account.Tenant, server account.Server) (scan.Result, error) {
-	ctx, cancel := context.WithTimeout(ctx, ScanTime)
+func (s *Scanner) look(ctx context.Context, tenant account.Tenant, server account.Server, saw func(risk.Tool)) (scan.Result, error) {
+	limit := scanTime
+	if deadline, ok := ctx.Deadline(); ok {
+		limit = min(limit, time.Until(deadline)-storeTime)
+	}
+	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	target, err := s.Target(ctx, tenant, server)
 	if err != nil {
 		return scan.Result{}, err
 	}
+	target.Saw = saw
 	return scan.Server(ctx, target)
 }
 
-func (s *Scanner) hold(ctx context.Context, tenant account.Tenant, server account.Server, result scan.Result) error {
+func (s *Scanner) hold(ctx context.Context, tenant account.Tenant, server account.Server, seen []risk.Tool) error {
+	if len(seen) == 0 {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, scanTime)
+	defer cancel()
 	// The server may have been pinned while it was being scanned.
 	server, err := s.core.Directory().ServerByID(ctx, tenant.ID, server.ID)
 	if err != nil {
@@ -73,7 +89,7 @@ func (s *Scanner) hold(ctx context.Context, tenant account.Tenant, server accoun
 	if err != nil {
 		return err
 	}
-	for _, t := range result.Tools {
+	for _, t := range seen {
 		check.Shows(t.Name, t.Raw)
 	}
 	held, err := check.Save(ctx)

@@ -14,10 +14,12 @@ import (
 )
 
 const (
-	rescanEvery   = time.Hour
-	rescansAtOnce = 4
+	rescanEvery = time.Hour
+	// retryScanAfter is the wait after a scan that failed.
+	retryScanAfter = 10 * time.Minute
+	rescansAtOnce  = 4
 	// rescanTime is what must be left of the deadline to begin a scan.
-	rescanTime = catalog.ScanTime + 2*time.Second
+	rescanTime = 10 * time.Second
 )
 
 // runRescan scans each pinned server once an hour, so that a changed tool is
@@ -59,7 +61,7 @@ func dueForRescan(ctx context.Context, c *core.Core, scanner *catalog.Scanner, t
 	}
 	entries, err := scanner.Entries(ctx, tenant.ID, pinned...)
 	for i, entry := range entries {
-		if c.Now().Sub(entry.Tried) >= rescanEvery {
+		if age := c.Now().Sub(entry.Tried); age >= rescanEvery || entry.Failure != "" && age >= retryScanAfter {
 			due = append(due, pinned[i])
 		}
 	}

@@ -28,7 +28,14 @@ func (p *Pins) Check(ctx context.Context, tenant string, server *account.Server,
 	if err != nil {
 		return nil, err
 	}
-	return &Check{pins: p, tenant: tenant, server: server, accepted: a, held: Held(server, state)}, nil
+	c := &Check{pins: p, tenant: tenant, server: server, accepted: a, held: Held(server, state)}
+	for _, t := range a.seen.recall() {
+		c.hold(t)
+	}
+	if _, err := c.Save(ctx); err != nil {
+		return nil, err
+	}
+	return c, nil
 }
 
 // Held returns the names of the tools that were seen to differ from the
@@ -54,10 +61,19 @@ func (c *Check) Shows(name string, definition []byte) bool {
 	if c.accepted.digests[Digest(definition)] {
 		return c.Allows(name)
 	}
-	if c.held.add(name, c.accepted.names[name]) {
-		c.fresh = append(c.fresh, Tool{name, Canonical(definition)})
+	// A tool that was never pinned is refused without being remembered.
+	if t := (Tool{name, Canonical(definition)}); c.hold(t) && c.accepted.names[name] {
+		c.accepted.seen.note(t)
 	}
 	return false
+}
+
+func (c *Check) hold(t Tool) bool {
+	added := c.held.add(t.Name, c.accepted.names[t.Name])
+	if added {
+		c.fresh = append(c.fresh, t)
+	}
+	return added
 }
 
 // Everything, among the held names, holds all of a server's tools.

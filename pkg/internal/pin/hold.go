@@ -38,6 +38,7 @@ func (c *Check) Save(ctx context.Context) ([]string, error) {
 	if err != nil {
 		return nil, fmt.Errorf("holding changed tools: %w", err)
 	}
+	c.accepted.seen.stored(c.fresh)
 	c.fresh = nil
 	const atOnce = 8
 	var group errgroup.Group

@@ -4,7 +4,8 @@
 // another definition is held from then on, on every instance, even if the old
 // definition comes back, until the server is pinned again. Seeing nothing new
 // writes nothing. When the accepted set cannot be read, or a hold cannot be
-// stored, the caller gets an error and must relay nothing.
+// stored, the caller gets an error and must relay nothing. The instance then
+// remembers the hold, and checks nothing for that server until it is stored.
 package pin
 
 import (
@@ -57,6 +58,7 @@ type Set struct {
 type accepted struct {
 	names   map[string]bool
 	digests map[[sha256.Size]byte]bool
+	seen    *memory
 }
 
 // Pins stores and applies pins. It is safe for concurrent use.
@@ -113,10 +115,12 @@ func (p *Pins) accepted(ctx context.Context, tenant string, server *account.Serv
 	if err != nil {
 		return accepted{}, err
 	}
-	a := accepted{names: map[string]bool{}, digests: map[[sha256.Size]byte]bool{}}
+	a := accepted{names: map[string]bool{}, digests: map[[sha256.Size]byte]bool{}, seen: &memory{}}
 	for _, t := range set.Tools {
 		a.names[t.Name], a.digests[Digest(t.Definition)] = true, true
 	}
-	p.cache.Add(server.Pin.Hash, a)
+	if earlier, ok, _ := p.cache.PeekOrAdd(server.Pin.Hash, a); ok {
+		return earlier, nil
+	}
 	return a, nil
 }

@@ -54,12 +54,14 @@ func (f fixture) pin(names ...string) {
 }
 
 // request is a new request on an instance of its own.
-func (f fixture) request() *Check {
+func (f fixture) request() *Check { return f.requestOn(New(f.backend)) }
+
+func (f fixture) requestOn(instance *Pins) *Check {
 	server, err := f.dir.ServerByID(f.Context(), tenant, serverID)
 	f.must(err)
 	state, err := f.dir.ServerState(f.Context(), tenant, serverID)
 	f.must(err)
-	check, err := New(f.backend).Check(f.Context(), tenant, &server, state)
+	check, err := instance.Check(f.Context(), tenant, &server, state)
 	f.must(err)
 	return check
 }
@@ -81,6 +83,23 @@ func TestChangeIsHeldUntilPinnedAgain(t *testing.T) {
 	}
 	if f.pin("a", "b"); !f.request().Allows("a") {
 		t.Error("pinning the same definitions again keeps the hold")
+	}
+}
+
+func TestUnsavedHoldIsStoredByTheNextRequest(t *testing.T) {
+	f := newFixture(t, "a")
+	instance := New(f.backend)
+	f.requestOn(instance).Shows("a", definition("a", "changed"))
+	next := f.requestOn(instance)
+	if next.Allows("a") || f.request().Allows("a") {
+		t.Error("a tool that was seen to change may be called")
+	}
+	seen, err := instance.Sightings(t.Context(), tenant, next.server)
+	if f.must(err); len(seen) != 1 || !strings.Contains(seen[0].Definition, "changed") {
+		t.Errorf("kept for review: %v", seen)
+	}
+	if f.pin("a"); !f.requestOn(instance).Allows("a") {
+		t.Error("the hold outlasts its pin")
 	}
 }
 

@@ -46,13 +46,15 @@ func isUnknownMethod(err error) bool {
 
 // explain turns a failure into words for the user.
 func (s *session) explain(ctx context.Context, err error) error {
-	if p, ok := errors.AsType[*problem.Error](err); ok {
+	u, inTransport := errors.AsType[*url.Error](err)
+	// The problems of a command's transport ("its process ended") need a subject.
+	if p, ok := errors.AsType[*problem.Error](err); ok && (!inTransport || s.target.URL != "") {
 		return p
 	}
 	if r, ok := errors.AsType[*refusal](err); ok {
 		return problem.Upstream.Errorf("%s", s.explainRefusal(ctx, r))
 	}
-	if u, ok := errors.AsType[*url.Error](err); ok {
+	if inTransport {
 		err = u.Err // Its own text holds the URL.
 	}
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)

@@ -34,6 +34,8 @@ type Target struct {
 	// would pass for open.
 	Header    http.Header
 	Transport http.RoundTripper
+	// Saw, unless nil, is given each tool as it arrives, whatever becomes of the scan.
+	Saw func(risk.Tool)
 }
 
 // Result is what a scan saw.
@@ -97,12 +99,24 @@ func (s *session) tools(ctx context.Context) ([]risk.Tool, error) {
 		if decode(p.Tools, &more) != nil {
 			return nil, problem.Upstream.Errorf(`the server's answer to tools/list has no array of "tools"`)
 		}
+		s.witness(more)
 		definitions = append(definitions, more...)
 		if cursor = p.NextCursor; cursor == "" || len(definitions) > MaxTools {
 			return parseTools(problem.Upstream, definitions)
 		}
 	}
 	return nil, problem.Upstream.Errorf("the server's tool list had not ended after %d pages, which is the limit", MaxPages)
+}
+
+func (s *session) witness(definitions []jsontext.Value) {
+	if s.target.Saw == nil {
+		return
+	}
+	for _, raw := range definitions {
+		if tool, err := risk.ParseTool(raw); err == nil {
+			s.target.Saw(tool)
+		}
+	}
 }
 
 func parseTools(kind problem.Kind, definitions []jsontext.Value) ([]risk.Tool, error) {
