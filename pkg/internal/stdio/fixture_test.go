@@ -77,6 +77,9 @@ func playScripted() {
 			}
 		case "chatter":
 			fmt.Printf(`{"level":"info","id":%s,"method":"GET"}`+"\n"+`{"level":"info","id":%[1]s}`+"\n", m.ID)
+		case "garble":
+			say("{\"id\":%s,\"result\":{\"text\":\"a raw\ttab", m.ID)
+			continue
 		case "refuse":
 			say(`{"id":%s,"error":{"code":1,"message":"%s is bad for %s"}}`, m.ID, os.Getenv("API_TOKEN"), os.Getenv("ROLE"))
 			continue

@@ -50,6 +50,16 @@ func TestSilentCommandIsLogged(t *testing.T) {
 	})
 }
 
+func TestBrokenAnswerFailsItsRequestOnly(t *testing.T) {
+	s := start(t, "scripted", Options{})
+	if _, err := send(t.Context(), s, http.MethodPost, "", ask("garble")); !errors.Is(err, errBroken) || errors.Is(err, mcp.ErrNotSent) {
+		t.Errorf("got %v", err)
+	}
+	if !post(t, s, "", ask("x")).report(t).saw("garble") {
+		t.Error("the process was replaced")
+	}
+}
+
 func TestEndlessLineEndsTheProcess(t *testing.T) {
 	s := start(t, "scripted", Options{Grace: time.Millisecond})
 	if _, err := send(t.Context(), s, http.MethodPost, "", ask("endless")); !errors.Is(err, errTooLong) {

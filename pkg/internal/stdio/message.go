@@ -70,18 +70,37 @@ func oneLine(body []byte) ([]byte, error) {
 // replace returns line with another value at path, if it has one there. Every
 // other byte stays.
 func replace(line []byte, value jsontext.Value, path ...string) []byte {
+	old, end := valueAt(line, path...)
+	if old == nil {
+		return line
+	}
+	return slices.Concat(line[:end-len(old)], value, line[end:])
+}
+
+// valueAt returns the value at path and where it ends, or nil. It reads no further.
+func valueAt(line []byte, path ...string) (value jsontext.Value, end int) {
 	d := jsontext.NewDecoder(bytes.NewBuffer(line), lenient())
 	for _, name := range path {
 		if !enter(d, name) {
-			return line
+			return nil, 0
 		}
 	}
-	old, err := d.ReadValue()
+	value, err := d.ReadValue()
 	if err != nil {
-		return line
+		return nil, 0
 	}
-	end := int(d.InputOffset())
-	return slices.Concat(line[:end-len(old)], value, line[end:])
+	return value, int(d.InputOffset())
+}
+
+// brokenAnswerID returns the id of a line that begins as an answer and then stops
+// being JSON, or zero. Its request would otherwise wait until its deadline.
+func brokenAnswerID(line []byte) int64 {
+	has := func(name string) bool { return enter(jsontext.NewDecoder(bytes.NewBuffer(line), lenient()), name) }
+	if !has("jsonrpc") || !has("result") && !has("error") {
+		return 0
+	}
+	id, _ := valueAt(line, "id")
+	return ownID(id)
 }
 
 // enter moves from before an object to before the value of one of its members.

@@ -19,6 +19,7 @@ const maxAsides = 256
 var (
 	errRetired = problem.Upstream.Errorf("its process was stopped")
 	errExited  = problem.Upstream.Errorf("its process ended")
+	errBroken  = problem.Upstream.Errorf("it answered with a line that is not valid JSON")
 	errTooLong = problem.Upstream.Errorf("it wrote a message of more than 16 MiB, and was stopped")
 )
 
@@ -115,6 +116,9 @@ func (p *process) read() error {
 			// Servers print banners, stack traces and logs in JSON here too.
 			_, _ = p.child.stderr.Write(lines.Bytes())
 			_, _ = p.child.stderr.Write([]byte("\n"))
+			if c := p.take(brokenAnswerID(m.line)); c != nil {
+				c.fail(errBroken)
+			}
 		}
 	}
 	if errors.Is(lines.Err(), bufio.ErrTooLong) {
