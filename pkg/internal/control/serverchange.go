@@ -105,6 +105,17 @@ func (s *Service) changeAddress(ctx context.Context, who Caller, server *account
 // checkURL refuses an address that the tenant may not reach. A URL may hold a
 // secret, so no problem repeats it.
 func (s *Service) checkURL(who Caller, field, raw string) (*url.URL, error) {
+	u, err := parseURL(field, raw)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.core.Egress(&who.tenant).CheckURL(u); err != nil {
+		return nil, problem.Field(field, "%s", err)
+	}
+	return u, nil
+}
+
+func parseURL(field, raw string) (*url.URL, error) {
 	u, err := url.Parse(raw)
 	switch {
 	case err != nil || u.Hostname() == "" || (u.Scheme != "http" && u.Scheme != "https") || !utf8.ValidString(raw) || strings.Contains(raw, " "):
@@ -113,9 +124,6 @@ func (s *Service) checkURL(who Caller, field, raw string) (*url.URL, error) {
 		return nil, problem.Field(field, "the URL is longer than %d bytes", maxURL)
 	case u.User != nil:
 		return nil, problem.Field(field, "the URL holds a user name or password; give them as an Authorization header instead")
-	}
-	if err := s.core.Egress(&who.tenant).CheckURL(u); err != nil {
-		return nil, problem.Field(field, "%s", err)
 	}
 	return u, nil
 }

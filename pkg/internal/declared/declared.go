@@ -50,6 +50,9 @@ type Keeper struct {
 	plans   []plan
 	applied map[string]plan
 	files   fingerprints
+	piped   map[string][]byte
+	// stale is set while files were read that have not been applied.
+	stale bool
 	// shown holds the ids of the grants that the caller has been given.
 	shown map[string]bool
 
@@ -65,7 +68,10 @@ type command struct {
 
 // Read reads and checks all the files, and stores nothing. The Keeper must be closed.
 func Read(opts Options) (*Keeper, error) {
-	k := &Keeper{opts: opts, servers: opts.Servers, applied: map[string]plan{}, shown: map[string]bool{}, commands: map[string]command{}}
+	k := &Keeper{
+		opts: opts, servers: opts.Servers,
+		applied: map[string]plan{}, piped: map[string][]byte{}, shown: map[string]bool{}, commands: map[string]command{},
+	}
 	return k, k.read()
 }
 
@@ -77,7 +83,7 @@ func (k *Keeper) Start(ctx context.Context, service *control.Service, who contro
 
 // apply returns the grants that are new to this run.
 func (k *Keeper) apply(ctx context.Context) ([]client.GrantKey, error) {
-	if len(k.servers) == 0 {
+	if len(k.servers) == 0 && k.opts.Config == "" {
 		return nil, nil // A plain serve leaves the store as it finds it.
 	}
 	errs := []error{k.withdraw(ctx)}
@@ -127,7 +133,7 @@ func (k *Keeper) applyOne(ctx context.Context, p plan) (client.GrantKey, error) 
 		if k.pointsAtItself(ctx, p.server) {
 			return client.GrantKey{}, errors.New("its entry holds a key for this very server, so calls would go round for ever; keep the client's file and serve's apart")
 		}
-		if err := k.control.DeclareServer(ctx, k.who, name, account.Address{URL: p.server.URL, Headers: p.server.Headers}); err != nil {
+		if err := k.control.DeclareServer(ctx, k.who, name, addressOf(p.server)); err != nil {
 			return client.GrantKey{}, err
 		}
 		k.setCommand(name, commandOf(p.server))
@@ -163,6 +169,10 @@ func (k *Keeper) govern(ctx context.Context, p plan, grant client.Grant) (client
 		return grant, err
 	}
 	return k.control.AttachPolicy(ctx, k.who, grant.ID, PolicyName)
+}
+
+func addressOf(s serveconfig.Server) account.Address {
+	return account.Address{URL: s.URL, Headers: s.Headers}
 }
 
 func commandOf(s serveconfig.Server) stdio.Command {

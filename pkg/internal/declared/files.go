@@ -53,12 +53,11 @@ func readFile(path string) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(file, maxFileBytes))
 }
 
-// again returns the present fingerprints of the same files. It leaves a pipe,
-// as from a shell's <(…), alone: that can be read only once.
+// again returns the present fingerprints of the same files.
 func (f fingerprints) again() fingerprints {
 	now := maps.Clone(f)
 	for path := range f {
-		if info, err := os.Stat(path); err != nil || info.Mode().IsRegular() {
+		if !isPipe(path) {
 			_, _ = now.read(path) // A missing file has a fingerprint too.
 		}
 	}
@@ -78,7 +77,7 @@ func (k *Keeper) read() error {
 			file, err = k.readPolicy(s.Policy)
 			policies[s.Policy], errs = file, append(errs, err)
 		}
-		if err := commandOf(s).Check(); s.Command != "" && err != nil {
+		if err := check(s); err != nil {
 			errs = append(errs, fmt.Errorf("server %s: %w", s.Name, err))
 		} else if file != nil || s.Policy == "" {
 			k.plans = append(k.plans, newPlan(s, file))
@@ -87,11 +86,39 @@ func (k *Keeper) read() error {
 	return errors.Join(errs...)
 }
 
+func check(s serveconfig.Server) error {
+	if s.Command != "" {
+		return commandOf(s).Check()
+	}
+	return control.CheckAddress(addressOf(s))
+}
+
+// readOnce reads a file. What a pipe gave is kept, since it will not give it again.
+func (k *Keeper) readOnce(path string) ([]byte, error) {
+	if content, ok := k.piped[path]; ok {
+		return content, nil
+	}
+	if !isPipe(path) {
+		return k.files.read(path)
+	}
+	content, err := readFile(path)
+	if err == nil {
+		k.piped[path] = content
+	}
+	return content, err
+}
+
+// isPipe is true of what a shell's <(…) names, and of devices.
+func isPipe(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && !info.Mode().IsRegular() && !info.IsDir()
+}
+
 func (k *Keeper) readConfig() error {
 	if k.opts.Config == "" {
 		return nil
 	}
-	content, err := k.files.read(k.opts.Config)
+	content, err := k.readOnce(k.opts.Config)
 	if err != nil {
 		return fmt.Errorf("reading the list of servers: %w", err)
 	}
@@ -107,7 +134,7 @@ func (k *Keeper) readConfig() error {
 }
 
 func (k *Keeper) readPolicy(path string) (*source.File, error) {
-	text, err := k.files.read(path)
+	text, err := k.readOnce(path)
 	if err != nil {
 		return nil, fmt.Errorf("reading the policy: %w", err)
 	}
@@ -115,7 +142,7 @@ func (k *Keeper) readPolicy(path string) (*source.File, error) {
 		if included = filepath.FromSlash(included); !filepath.IsAbs(included) {
 			included = filepath.Join(filepath.Dir(path), included)
 		}
-		return k.files.read(included)
+		return k.readOnce(included)
 	}})
 }
 
@@ -142,15 +169,25 @@ func (k *Keeper) Watch(ctx context.Context, added func(client.GrantKey)) {
 		case <-ticker.C:
 		}
 		now := k.files.again()
-		if !maps.Equal(now, k.files) && maps.Equal(now, before) {
-			k.reload(ctx, added)
+		if (k.stale || !maps.Equal(now, k.files)) && maps.Equal(now, before) {
+			k.reload(ctx, now, added)
 		}
 		before = now
 	}
 }
 
-func (k *Keeper) reload(ctx context.Context, added func(client.GrantKey)) {
+// reload applies the files if what it reads is what has rested. If one has changed
+// since, or is newly named, all wait for another round.
+func (k *Keeper) reload(ctx context.Context, rested fingerprints, added func(client.GrantKey)) {
+	servers := k.servers
 	readErr := k.read()
+	for path, sum := range k.files {
+		if rested[path] != sum {
+			k.servers, k.stale = servers, true
+			return
+		}
+	}
+	k.stale = false
 	grants, err := k.apply(ctx)
 	for _, grant := range grants {
 		added(grant)

@@ -87,6 +87,10 @@ func (r *reader) address(m member) string {
 
 func (r *reader) headers(m member) map[string]string {
 	headers := r.table(m, httpguts.ValidHeaderFieldName)
+	// Many servers' instructions list these two, which the gateway sends by itself.
+	maps.DeleteFunc(headers, func(name, _ string) bool {
+		return strings.EqualFold(name, "Accept") || strings.EqualFold(name, "Content-Type")
+	})
 	for _, name := range slices.Sorted(maps.Keys(headers)) {
 		headers[name] = strings.TrimSpace(headers[name])
 		if strings.ContainsFunc(headers[name], func(c rune) bool { return c < ' ' || c > '~' }) {
@@ -107,8 +111,10 @@ func (r *reader) foreign(key string, m member) {
 	switch key {
 	case "disabled", "enabled", "name", "description", "timeout", "trust", "autoapprove", "alwaysallow", "dev", "gallery", "version":
 		// These concern the client alone.
-	case "includetools", "excludetools", "disabledtools", "enabledtools":
+	case "tools", "includetools", "excludetools", "disabledtools", "enabledtools", "allowedtools", "disallowedtools", "blockedtools":
 		r.refuse(m, `say which tools are allowed in the file that "policy" names`)
+	case "policies", "policyfile", "policypath":
+		r.fail(m.at, `%q is not a setting; did you mean "policy"?`, m.key)
 	case "envfile":
 		r.refuse(m, `list the variables under "env", as "NAME": "${NAME}"`)
 	case "sandbox", "sandboxenabled":
@@ -122,7 +128,7 @@ func (r *reader) foreign(key string, m member) {
 				return
 			}
 		}
-		r.warnings = append(r.warnings, fmt.Sprintf("%s: %q is ignored", r.place(m.at), m.key))
+		r.warn(m.at, "%q is ignored", m.key)
 	}
 }
 
@@ -130,7 +136,8 @@ func (r *reader) foreign(key string, m member) {
 func (r *reader) refuse(m member, instead string) {
 	value := m.value.Clone()
 	value.Minimize()
-	if !slices.Contains([]string{"[]", "{}", "false", `""`}, string(hujson.Value{Value: value.Value}.Pack())) {
+	text := string(hujson.Value{Value: value.Value}.Pack())
+	if allTools := keyword(m.key) == "tools" && text == `["*"]`; !allTools && !slices.Contains([]string{"[]", "{}", "false", `""`}, text) {
 		r.fail(m.at, "%q would have no effect here; remove it, and %s", m.key, instead)
 	}
 }

@@ -58,6 +58,10 @@ func (r *reader) fail(at hujson.Value, format string, args ...any) {
 	r.errs = append(r.errs, fmt.Errorf("%s: %s", r.place(at), fmt.Sprintf(format, args...)))
 }
 
+func (r *reader) warn(at hujson.Value, format string, args ...any) {
+	r.warnings = append(r.warnings, fmt.Sprintf("%s: %s", r.place(at), fmt.Sprintf(format, args...)))
+}
+
 type member struct {
 	key       string
 	at, value hujson.Value

@@ -35,7 +35,7 @@ type Server struct {
 type File struct {
 	// Servers are the enabled entries, in the file's order.
 	Servers []Server
-	// Warnings name the keys that were ignored without being known.
+	// Warnings name what is valid, but may not do what was meant.
 	Warnings []string
 }
 
@@ -60,7 +60,8 @@ func Parse(path string, content []byte, lookupEnv func(string) (string, bool)) (
 func (r *reader) servers(root hujson.Value) []Server {
 	var servers []Server
 	taken := map[string]string{}
-	for _, m := range r.entries(root) {
+	entries, listed := r.entries(root)
+	for _, m := range entries {
 		server, enabled := r.server(m)
 		if !enabled {
 			continue
@@ -73,25 +74,30 @@ func (r *reader) servers(root hujson.Value) []Server {
 		taken[server.Name] = m.key
 		servers = append(servers, server)
 	}
-	if len(servers) == 0 && len(r.errs) == 0 {
-		r.fail(root, `the file enables no server; it should read {"mcpServers": {"NAME": {"command": "…", "policy": "…"}}}`)
+	if !listed && len(r.errs) == 0 {
+		r.fail(root, `the file lists no servers; it should read {"mcpServers": {"NAME": {"command": "…", "policy": "…"}}}`)
+	} else if len(servers) == 0 {
+		// As an error, it would leave the last server running for one who disables it.
+		r.warn(root, "the file enables no server")
 	}
 	return servers
 }
 
 // entries finds the servers under "mcpServers", or where VS Code keeps them:
 // under "servers", which its settings file nests in "mcp".
-func (r *reader) entries(root hujson.Value) []member {
-	var entries []member
+func (r *reader) entries(root hujson.Value) (entries []member, listed bool) {
 	for _, m := range r.members(root, "the file") {
 		switch keyword(m.key) {
 		case "mcpservers", "servers":
-			entries = append(entries, r.members(m.value, m.key)...)
+			entries, listed = append(entries, r.members(m.value, m.key)...), true
 		case "mcp":
-			entries = append(entries, r.entries(m.value)...)
+			nested, found := r.entries(m.value)
+			entries, listed = append(entries, nested...), listed || found
+		case "policy":
+			r.fail(m.at, "%q belongs in a server's entry; for all servers, use --policy", m.key)
 		}
 	}
-	return entries
+	return entries, listed
 }
 
 var notInName = regexp.MustCompile(`[^a-z0-9_-]+`)

@@ -18,7 +18,7 @@ func load(folder, text string) (File, error) {
 
 const twoServers = `{"theme": "dark", "mcpServers": {
   "My Files": {"command": "npx", "args": ["-y", "é $HOME", 8080], "env": {"A": "${TOKEN}", "B": true, "C": "${EMPTY:-c}"},
-    "policy": "p/files.yaml", "autoApprove": ["x"], "disabledTools": [ ]},
+    "policy": "p/files.yaml", "autoApprove": ["x"], "disabledTools": [ ], "tools": ["*"]},
   "old": {"command": "${UNSET}", "disabled": true},
   "remote": {"type": "http", "url": "https://x.example/mcp", "headers": {"Authorization": "Bearer ${env:TOKEN}"}, "cwd": null}
 }}`
@@ -44,6 +44,7 @@ func TestFormsThatPeopleSave(t *testing.T) {
 		"its settings":    with(`"mcpServers"`, `"mcp": {"servers"`) + "}",
 		"Gemini CLI":      with(`"url"`, `"httpUrl"`),
 		"loose spelling":  with(`"command"`, `"Command "`, `"npx"`, `" npx "`, `"http"`, `"Streamable-HTTP"`, `"disabled": true`, `"enabled": "False"`),
+		"usual headers":   with(`"Authorization"`, `"accept": "*/*", "Content-Type": "application/json", "Authorization"`),
 		"home":            with("p/files", "~/p/files"),
 	} {
 		got, err := load(folder, text)
@@ -67,7 +68,11 @@ func TestEditorFilesBelongToTheProject(t *testing.T) {
 
 func TestMistakesAreNamed(t *testing.T) {
 	for entries, want := range map[string]string{
-		``:        "enables no server",
+		`}, "policy": {`: "belongs in a server's entry",
+		`"a": {"command": "x", "policyFile": "p"}`:     `did you mean "policy"?`,
+		`"a": {"command": "x", "tools": ["read"]}`:     "would have no effect",
+		`"a": {"command": "x", "blockedTools": ["*"]}`: "would have no effect",
+		`"a": {"env": {"A": "${file:/run/key}"}}`:      "${file:/run/key} cannot be filled in",
 		`"a": []`: `2:6: the server "a" must be an object`,
 		`"a": {}`: `needs either "command" or "url"`,
 		`"a": {"command": "x", "url": "http://h"}`:  `needs either "command" or "url"`,
@@ -77,7 +82,7 @@ func TestMistakesAreNamed(t *testing.T) {
 		`"a": {"command": "x", "args": "-y z"}`:     "must be a list",
 		`"a": {"command": "x", "args": [null]}`:     "must be text",
 		`"a": {"command": "${UNSET}"}`:              "UNSET is not set",
-		`"a": {"command": "${input:key}"}`:          "only the client can fill in ${input:key}",
+		`"a": {"command": "${input:key}"}`:          "${input:key} cannot be filled in",
 		`"a": {"command": "C:\SECRET"}`:             `2:18: this is not JSON: a value is malformed`,
 		`"a": {"command": "x" "args": []}`:          "2:22: this is not JSON",
 		"\"a\": {\"command\": \"caf\xe9\"}":         "2:22: this is not UTF-8",
@@ -95,5 +100,25 @@ func TestMistakesAreNamed(t *testing.T) {
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "SECRET") {
 			t.Errorf("%s: got %v, want %s", entries, err, want)
 		}
+	}
+}
+
+func TestFileMayEnableNoServerButMustListThem(t *testing.T) {
+	for _, text := range []string{`{"mcpServers": {}}`, `{"mcp": {"servers": {"a": {"disabled": true}}}}`} {
+		if got, err := load(t.TempDir(), text); err != nil || len(got.Servers) != 0 || len(got.Warnings) != 1 {
+			t.Errorf("%s: got %+v, %v", text, got, err)
+		}
+	}
+	for _, text := range []string{`{}`, `{"mcpServers": null}`, `{"mcpServer": {"a": {"command": "x"}}}`} {
+		if _, err := load(t.TempDir(), text); err == nil || !strings.Contains(err.Error(), "lists no servers") {
+			t.Errorf("%s: got %v", text, err)
+		}
+	}
+}
+
+func TestBareVariableIsKeptWithAWarning(t *testing.T) {
+	got, err := load(t.TempDir(), `{"servers":{"a":{"command":"x","args":["$SECRET","%SECRET%","Bearer $SECRET","pa$SWORD","echo $1"]}}}`)
+	if err != nil || got.Servers[0].Args[0] != "$SECRET" || len(got.Warnings) != 3 || strings.Contains(strings.Join(got.Warnings, ""), "SECRET") {
+		t.Errorf("got %+v, %v", got, err)
 	}
 }

@@ -13,12 +13,28 @@ import (
 // left alone: passwords and shell scripts hold dollar signs.
 var variable = regexp.MustCompile(`\$\{(?:(\w+):)?(\w[\w.-]*|/)(:-[^}]*)?\}`)
 
+const cannotFill = "%s cannot be filled in here; use an environment variable, as ${NAME}"
+
+var (
+	// foreignVariable is one of an editor's, or of Tollgate's flags, whatever its name.
+	foreignVariable = regexp.MustCompile(`\$\{(input|command|config|file):[^}]*\}`)
+	// bareVariable is a whole value that some clients would fill in.
+	bareVariable = regexp.MustCompile(`^(?:Bearer )?(?:\$[A-Z_][A-Z0-9_]*|%\w+%)$`)
+)
+
 func (r *reader) expand(at hujson.Value, text string) string {
+	if foreign := foreignVariable.FindString(text); foreign != "" {
+		r.fail(at, cannotFill, foreign)
+		return ""
+	}
+	if bareVariable.MatchString(text) {
+		r.warn(at, "this looks like a variable, but is passed on as it stands; write a variable as ${NAME}")
+	}
 	return variable.ReplaceAllStringFunc(text, func(reference string) string {
 		parts := variable.FindStringSubmatch(reference)
 		kind, name, fallback := parts[1], parts[2], parts[3]
 		if kind != "" && kind != "env" {
-			r.fail(at, "only the client can fill in ${%s:%s}; use an environment variable, as ${NAME}", kind, name)
+			r.fail(at, cannotFill, reference)
 			return ""
 		}
 		value, ok := r.lookup(name)

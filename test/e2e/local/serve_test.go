@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -123,6 +124,33 @@ func TestConfigIsServedAndReloaded(t *testing.T) {
 	harness.Eventually(t, "the changed command", func() bool { return strings.Contains(tool.Call("env", "").Text(), "MODE=second") })
 	harness.Eventually(t, "the server that came back", func() bool { return far.Call("save", "").OK() })
 	expect(t, far.Call("save", ""), false, "limit")
+
+	write(`"My Tool": {"disabled": true}`)
+	harness.Eventually(t, "the last server to stop", func() bool { return strings.Contains(tool.Call("pid", "").Text(), "switched off") })
+}
+
+func TestPolicyIsReloadedBesideAPipedConfig(t *testing.T) {
+	t.Parallel()
+	if runtime.GOOS == "windows" {
+		t.Skip("it has no /dev/stdin")
+	}
+	cli := harness.NewCLI(t)
+	cmd := cli.Command(t.Context(), "serve", "--listen", "127.0.0.1:0", "--config", "/dev/stdin", "--policy", cli.File("p.json", allowAll))
+	var out harness.Buffer
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(`{"mcpServers":{"a":{"url":"`+harness.NewUpstream(t).URL+`"}}}`), &out, &out
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = cmd.Wait() }) // The test's end has killed it.
+	for _, policy := range []string{twoSaves, allowAll} {
+		harness.Eventually(t, "the start", func() bool { return strings.Contains(out.String(), "listening") })
+		before := strings.Count(out.String(), "reloaded")
+		cli.File("p.json", policy)
+		harness.Eventually(t, "the reload", func() bool { return strings.Count(out.String(), "reloaded") > before })
+	}
+	if strings.Contains(out.String(), "not applied") {
+		t.Error(out.String())
+	}
 }
 
 func TestRestartKeepsWhatAnAdminDid(t *testing.T) {
@@ -161,6 +189,8 @@ func TestBadStartChangesNothing(t *testing.T) {
 		{1, "missing.json", []string{"--policy", "missing.json", "--upstream", url}},
 		{1, "bad.json:1:", []string{"--policy", cli.File("bad.json", `{"version":"1"}`), "--upstream", url}},
 		{1, "no-such-program", []string{"--policy", good, "--", "no-such-program"}},
+		{1, "Host", []string{"--policy", good, "--upstream", url, "--header", "Host: other"}},
+		{1, "server b: the header X-Key has no value", []string{"--config", cli.File("empty.json", `{"servers":{"a":{"url":"`+url+`"},"b":{"url":"`+url+`","headers":{"X-Key":""}}}}`)}},
 		{1, `did you mean "policy"`, []string{"--config", cli.File("mcp.json", `{"mcpServers":{"a":{"command":"x","polcy":"p"}}}`)}},
 	} {
 		cli.Fails(c.code, c.want, append([]string{"serve", "--data", "data", "--listen", "127.0.0.1:0"}, c.args...)...)

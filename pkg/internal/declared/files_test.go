@@ -1,0 +1,29 @@
+package declared
+
+import (
+	"log/slog"
+	"os"
+	"path/filepath"
+	"testing"
+)
+
+func TestFileThatChangesAsItIsReadIsNotApplied(t *testing.T) {
+	config := filepath.Join(t.TempDir(), "mcp.json")
+	save := func(name string) {
+		if err := os.WriteFile(config, []byte(`{"mcpServers":{"`+name+`":{"url":"https://mcp.example.com"}}}`), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	save("first")
+	k, err := Read(Options{Config: config, Log: slog.New(slog.DiscardHandler)})
+	if err != nil {
+		t.Fatal(err)
+	}
+	save("rested")
+	rested := k.files.again()
+	save("unfinished")
+	k.reload(t.Context(), rested, nil) // There is no store, so applying would panic.
+	if !k.stale || k.servers[0].Name != "first" {
+		t.Errorf("stale is %t, and the servers are %+v", k.stale, k.servers)
+	}
+}
