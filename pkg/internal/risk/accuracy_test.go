@@ -128,15 +128,36 @@ func TestAccuracyOnWholeDefinitions(t *testing.T) {
 	}
 	c := New()
 	for _, set := range []string{"npm-tuning", "npm-held-out"} {
-		var score tally
-		for _, row := range readTable(t, "testdata/labels-"+set+".tsv") {
-			r := c.rate(listedTool(t, filepath.Join(*npmLists, row[0]+".json"), row[1]))
-			score.add(Category(row[2]), r.category)
-			if r.category != Category(row[2]) && *showMisses == set {
-				t.Logf("%s/%s is %s, rated %s: %v", row[0], row[1], row[2], r.category, r.evidence)
+		t.Run(set, func(t *testing.T) {
+			var score tally
+			servers := map[string][]Tool{}
+			for _, row := range readTable(t, "testdata/labels-"+set+".tsv") {
+				tool := listedTool(t, filepath.Join(*npmLists, row[0]+".json"), row[1])
+				servers[row[0]] = append(servers[row[0]], tool)
+				r := c.rate(tool)
+				score.add(Category(row[2]), r.category)
+				if r.category != Category(row[2]) && *showMisses == set {
+					t.Logf("%s/%s is %s, rated %s: %v", row[0], row[1], row[2], r.category, r.evidence)
+				}
 			}
+			score.check(t, set)
+			for _, tools := range servers {
+				checkVerdicts(t, c, tools)
+			}
+		})
+	}
+}
+
+// A server that is tuned on must leave the held-out set.
+func TestNoServerIsBothTunedOnAndHeldOut(t *testing.T) {
+	tuned := map[string]bool{}
+	for _, row := range readTable(t, "testdata/labels-npm-tuning.tsv") {
+		tuned[row[0]] = true
+	}
+	for _, row := range readTable(t, "testdata/labels-npm-held-out.tsv") {
+		if tuned[row[0]] {
+			t.Fatalf("%s is in both sets", row[0])
 		}
-		score.check(t, set)
 	}
 }
 
