@@ -17,6 +17,8 @@ import (
 type entry struct {
 	Facts Facts  `json:"facts"`
 	Last  *State `json:"last,omitzero"`
+	// Announced is set, in the pending copy, once its notifications are stored.
+	Announced bool `json:"announced,omitzero"`
 }
 
 // ran remembers when a call last ran, once its approval has left the queue.

@@ -36,22 +36,21 @@ func (n Notifier) outbox(kind Kind) store.Listing {
 	return store.Listing{Partition: store.State(n.tenant.ID), Prefix: "outbox/" + string(kind) + "/", Limit: outboxPage}
 }
 
-// Send stores an event for each channel and makes the first try. An error means
-// that it could not be stored: a receiver's failure is left to Retry.
-func (n Notifier) Send(ctx context.Context, event Event) error {
-	deliver, err := n.Post(ctx, event)
-	deliver(ctx)
-	return err
-}
-
 // Post stores an event for each channel. The function that it returns, even
-// with an error, makes the first try, and takes a few seconds at most.
+// with an error, makes the first try, and takes a few seconds at most. An error
+// means that the event could not be stored: a receiver's failure is left to Retry.
 func (n Notifier) Post(ctx context.Context, event Event) (deliver func(context.Context), err error) {
 	channels, err := n.Channels(ctx)
-	m := n.newMessage(event)
+	if err != nil {
+		return func(context.Context) {}, err
+	}
+	return n.post(ctx, channels, n.newMessage(event))
+}
+
+func (n Notifier) post(ctx context.Context, channels map[Kind]Channel, m message) (deliver func(context.Context), err error) {
 	var tries []func(context.Context) error
 	for kind, channel := range channels {
-		it, putErr := n.put(ctx, kind, channel, m)
+		it, putErr := n.put(ctx, kind, channel, m, n.core.Now().Add(lease))
 		err = errors.Join(err, putErr)
 		tries = append(tries, func(ctx context.Context) error {
 			if putErr != nil {
@@ -72,7 +71,7 @@ func (n Notifier) Post(ctx context.Context, event Event) (deliver func(context.C
 	}, err
 }
 
-func (n Notifier) put(ctx context.Context, kind Kind, channel Channel, m message) (store.Item[parcel], error) {
+func (n Notifier) put(ctx context.Context, kind Kind, channel Channel, m message, due time.Time) (store.Item[parcel], error) {
 	box := n.outbox(kind)
 	key := store.Key{Partition: box.Partition, Sort: box.Prefix + audit.Bound(m.Time) + m.ID}
 	m.Event = m.Event.seenBy(channel)
@@ -86,7 +85,7 @@ func (n Notifier) put(ctx context.Context, kind Kind, channel Channel, m message
 		expires = a.Expires
 	}
 	return store.Save(ctx, n.core.Store.Docs, store.Item[parcel]{
-		Key: key, Expires: expires, Value: parcel{Origin: channel.Origin, Message: sealed, Due: m.Time.Add(lease)},
+		Key: key, Expires: expires, Value: parcel{Origin: channel.Origin, Message: sealed, Due: due},
 	})
 }
 

@@ -2,6 +2,7 @@ package notify
 
 import (
 	"context"
+	"errors"
 	"sync/atomic"
 	"time"
 
@@ -24,14 +25,15 @@ func (n Notifier) Retry(ctx context.Context) error {
 		return nil
 	}
 	channels, err := n.Channels(ctx)
-	if err != nil {
+	if len(channels) == 0 {
 		return err
 	}
+	err = n.announceMissed(ctx, channels, end)
 	var group errgroup.Group
 	for kind, channel := range channels {
 		group.Go(func() error { return n.drain(ctx, kind, channel, end) })
 	}
-	return group.Wait()
+	return errors.Join(err, group.Wait())
 }
 
 // drain stops at a page of which the receiver took nothing, so that a dead one
