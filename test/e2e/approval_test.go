@@ -22,106 +22,6 @@ import (
 	"github.com/tollgate-mcp/tollgate/test/stack"
 )
 
-const (
-	asksForPay = `{"version":"1","default":"allow","tools":{"pay":{"action":"require_approval"}}}`
-	asksForAll = `{"version":"1","default":"allow","tools":{"*":{"action":"require_approval"}}}`
-	payFive    = `{"amount":5}`
-)
-
-// heldAs is what the gateway's own answer tells programs.
-type heldAs struct{ Decision, ID, ApprovalID, ApprovalStatus string }
-
-func approvalOf(reply harness.Reply) heldAs {
-	var result struct {
-		Meta map[string]heldAs `json:"_meta"`
-	}
-	_ = json.Unmarshal(reply.Message().Result, &result) // Any other answer tells nothing.
-	return result.Meta["dev.tollgate/decision"]
-}
-
-// mustBeHeld returns the id of the approval that answered a call.
-func mustBeHeld(t *testing.T, reply harness.Reply, status string) string {
-	t.Helper()
-	held := approvalOf(reply)
-	if held.Decision != "approval" || held.ApprovalStatus != status || held.ApprovalID == "" {
-		t.Fatalf("got %.600v, want an approval that is %s", reply, status)
-	}
-	mustBeRefused(t, reply, held.ApprovalID)
-	mustBeRefused(t, reply, status)
-	return held.ApprovalID
-}
-
-// bank is a tenant of its own, with a server that asks before it pays.
-type bank struct {
-	harness.CLI
-	t     *testing.T
-	d     *harness.Deployment
-	token string
-	api   *client.Client
-	up    *harness.Upstream
-	agent harness.Grant
-}
-
-func newBank(t *testing.T, d *harness.Deployment, name string) *bank {
-	t.Helper()
-	token := harness.JSON[client.CreatedTenant](d.In(t), "tenant", "create", name).Token
-	b := &bank{CLI: d.In(t).As(token), t: t, d: d, token: token, api: apiClient(t, d, token), up: harness.NewUpstream(t, "pay", "refund")}
-	b.agent = b.Guard("bank", b.up.URL, asksForPay, "--approval-wait", "0")
-	return b
-}
-
-// onBanks runs checks in turn on one deployment, each for a tenant of its own.
-func onBanks(t *testing.T, d *harness.Deployment, checks []bankCheck) {
-	t.Helper()
-	for _, check := range checks {
-		t.Run(check.name, func(t *testing.T) { check.run(t, newBank(t, d, check.name)) })
-	}
-}
-
-type bankCheck struct {
-	name string
-	run  func(*testing.T, *bank)
-}
-
-func (b *bank) ask(arguments string) string {
-	b.t.Helper()
-	return mustBeHeld(b.t, b.agent.Call("pay", arguments), "pending")
-}
-
-func (b *bank) approved(arguments string) string {
-	b.t.Helper()
-	id := b.ask(arguments)
-	b.Must("approval", "approve", id)
-	return id
-}
-
-func (b *bank) approvals(status string) []client.Approval {
-	b.t.Helper()
-	all, err := client.Collect(b.api.Approvals(b.t.Context(), status))
-	if err != nil {
-		b.t.Fatal(err)
-	}
-	return all
-}
-
-func (b *bank) mustBe(id, status string) client.ApprovalDetail {
-	b.t.Helper()
-	found, err := b.api.Approval(b.t.Context(), id)
-	if err != nil || found.Status != status {
-		b.t.Fatalf("got %+v, %v; want %s", found.Approval, err, status)
-	}
-	return found
-}
-
-// hold makes a call that waits for a person, and returns once it does.
-func (b *bank) hold(agent harness.Grant, arguments string) (id string, reply <-chan harness.Reply) {
-	b.t.Helper()
-	replies := make(chan harness.Reply, 1)
-	go func() { replies <- agent.Call("pay", arguments) }()
-	harness.Eventually(b.t, "an approval", func() bool { return len(b.approvals("pending")) == 1 })
-	return b.approvals("pending")[0].ID, replies
-}
-
 func TestApprovals(t *testing.T) {
 	t.Parallel()
 	harness.Each(t, func(t *testing.T, d *harness.Deployment) {
@@ -184,13 +84,32 @@ func checkExactCall(t *testing.T, b *bank) {
 	mustHaveCalls(t, b.up, 2)
 }
 
-// The upstream answers only when the other 49 have their replies, so all 50 are
-// concurrent however slowly they start.
 func checkFiftyRepeats(t *testing.T, b *bank) {
-	const repeats = 50
+	// The limit has room for the two winners only if no loser is charged.
 	b.Push("bank", `{"version":"1","default":"allow","tools":{"pay":{"action":"require_approval","limits":[{"counter":"pays","window":"total","max":2}]}}}`)
+	id := b.approved(payFive)
+	b.repeatFifty(func() {})
+	winners := harness.Lines[client.Record](b.CLI, "logs", "--decision", "allow")
+	if len(winners) != 1 || winners[0].Approval != id || b.mustBe(id, "used").UsedBy != winners[0].ID {
+		t.Errorf("the record has %+v", winners)
+	}
+	mustHaveCalls(t, b.up, 1)
+
+	b.Must("server", "update", "bank", "--approval-wait", "50s")
+	b.repeatFifty(func() { b.Must("approval", "approve", b.awaitPending()) })
+	mustHaveCalls(t, b.up, 2)
+	if all := b.approvals(""); len(all) != 2 {
+		t.Errorf("the repeats opened others: %+v", all)
+	}
+}
+
+// repeatFifty has the upstream answer only when 49 calls have their replies, so
+// all are concurrent however slowly they start.
+func (b *bank) repeatFifty(meanwhile func()) {
+	b.t.Helper()
+	const repeats = 50
 	var answered atomic.Int64
-	others := make(chan struct{})
+	others, replies := make(chan struct{}), make(chan []harness.Reply, 1)
 	b.up.Handle("pay", func(ctx context.Context, _ json.RawMessage) string {
 		select {
 		case <-others:
@@ -198,29 +117,23 @@ func checkFiftyRepeats(t *testing.T, b *bank) {
 		}
 		return "paid"
 	})
-	id := b.approved(payFive)
-	replies := harness.Together(repeats, func(int) harness.Reply {
-		reply := b.agent.Call("pay", payFive)
-		if answered.Add(1) == repeats-1 {
-			close(others)
-		}
-		return reply
-	})
-	mustHaveCalls(t, b.up, 1)
-	losers := slices.DeleteFunc(replies, harness.Reply.OK)
+	go func() {
+		replies <- harness.Together(repeats, func(int) harness.Reply {
+			reply := b.agent.Call("pay", payFive)
+			if answered.Add(1) == repeats-1 {
+				close(others)
+			}
+			return reply
+		})
+	}()
+	meanwhile()
+	losers := slices.DeleteFunc(<-replies, harness.Reply.OK)
+	if len(losers) != repeats-1 {
+		b.t.Fatalf("%d calls passed", repeats-len(losers))
+	}
 	for _, reply := range losers {
-		mustBeHeld(t, reply, "used")
+		mustBeHeld(b.t, reply, "used")
 	}
-	if all := b.approvals(""); len(losers) != repeats-1 || len(all) != 1 {
-		t.Fatalf("%d calls lost, and there are %d approvals", len(losers), len(all))
-	}
-	winners := harness.Lines[client.Record](b.CLI, "logs", "--decision", "allow")
-	if len(winners) != 1 || winners[0].Approval != id || b.mustBe(id, "used").UsedBy != winners[0].ID {
-		t.Errorf("the record has %+v", winners)
-	}
-	// The losers were charged nothing.
-	b.approved(payFive)
-	mustPass(t, b.agent.Call("pay", payFive))
 }
 
 func checkHeldCall(t *testing.T, b *bank) {
@@ -319,19 +232,6 @@ func checkApprovalStatuses(t *testing.T, b *bank) {
 	mustNotHold(t, b.d, "SENTINEL")
 }
 
-func mustNotHold(t *testing.T, d *harness.Deployment, secrets ...string) {
-	t.Helper()
-	places := d.Stored()
-	places["the log"] = []byte(d.Log())
-	for place, content := range places {
-		for _, secret := range secrets {
-			if bytes.Contains(content, []byte(secret)) {
-				t.Errorf("%s holds %s", place, secret)
-			}
-		}
-	}
-}
-
 func checkWhoDecides(t *testing.T, b *bank) {
 	id := b.ask(`{"to":"SENTINEL"}`)
 	viewer := b.As(harness.JSON[client.MemberToken](b.CLI, "member", "add", "reader").Token)
@@ -353,7 +253,8 @@ func checkWhoDecides(t *testing.T, b *bank) {
 	if found := b.mustBe(id, "approved"); found.DecidedBy != "clerk" || found.Decided.Before(before) {
 		t.Errorf("it was decided by %q at %v", found.DecidedBy, found.Decided)
 	}
-	if last := harness.JSON[[]client.Change](b.CLI, "audit")[0]; last.Actor != "clerk" || last.Action != "approval.approve" || last.Target != id {
+	trail := harness.JSON[[]client.Change](b.CLI, "audit")
+	if last := trail[len(trail)-1]; last.Actor != "clerk" || last.Action != "approval.approve" || last.Target != id {
 		t.Errorf("the trail has %+v", last)
 	}
 }

@@ -163,7 +163,8 @@ func checkChannelUpkeep(t *testing.T, b *bank) {
 	id := b.ask(`{"amount":7}`)
 	b.awaitFailure("502")
 	operator.Must("tenant", "delete", "upkeep", "--force")
-	if b.d.RunJobs(); len(hook.about(id)) != 1 {
+	tries := len(hook.about(id))
+	if b.d.RunJobs(); len(hook.about(id)) != tries {
 		t.Error("a deleted tenant's notification was sent again")
 	}
 	// SQLite's files keep what was deleted until their pages are used again.
