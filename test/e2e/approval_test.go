@@ -290,7 +290,7 @@ func checkApprovalsInATerminal(t *testing.T, b *bank) {
 	shown := lines.Await(odd) + b.Must("approval", "list") + b.Must("approval", "show", odd) + b.Must("approval", "list", "--json")
 
 	skipped := b.ask(`{"amount":1}`)
-	watch := b.Stdin("maybe\nn " + strings.Repeat("x", 501) + "\nn not that tool\ns\ny\n").Start("approval", "watch")
+	watch := b.Stdin("maybe\nn "+strings.Repeat("x", 501)+"\nn not that tool\ns\ny\n").Start("approval", "watch")
 	watch.Await(skipped)
 	later := b.ask(payFive)
 	watch.Await("Approved " + later)
