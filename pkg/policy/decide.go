@@ -50,7 +50,8 @@ func unavailable(noun, name, rule string) Decision {
 }
 
 func (p *Policy) decideAccess(kind Kind, name string) Decision {
-	noun, ruling, entry := "request", rules.Denied, ""
+	var noun, entry string
+	var ruling rules.Ruling
 	switch kind {
 	case Resource, ResourceTemplate:
 		noun = "resource"
@@ -62,7 +63,7 @@ func (p *Policy) decideAccess(kind Kind, name string) Decision {
 		noun = "method"
 		ruling, entry = p.doc.Methods.Name(name)
 	default:
-		return unavailable(noun, name, rules.RuleDefaultDeny)
+		return unavailable("request", name, rules.RuleDefaultDeny)
 	}
 	switch {
 	case ruling == rules.Denied:

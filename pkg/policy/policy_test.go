@@ -75,7 +75,7 @@ func TestNames(t *testing.T) {
 func TestRespellingEscapesNoException(t *testing.T) {
 	for action, admitted := range map[string]string{"allow": "allow", "require_approval": "approval"} {
 		p := compile(t, `{"version":"1","default":"deny","tools":{"DROP_ok":{},"*":{"action":"`+action+`","except":["drop_*","rm"]}}}`)
-		for name, want := range map[string]string{"ls": admitted, "DROP_ok": admitted, "rm": "deny", "RM": "deny", "rm ": "deny", "Drop_table": "deny"} {
+		for name, want := range map[string]string{"ls": admitted, "DROP_ok": admitted, "rm": "deny", "RM": "deny", "rm\t": "deny", "Drop_table": "deny"} {
 			if d := p.Evaluate(policy.Request{Name: name}, friday()); d.Effect.String() != want || p.Lists(policy.Tool, name) != (want != "deny") {
 				t.Errorf("%q under %s: got %+v, want %s", name, action, d, want)
 			}

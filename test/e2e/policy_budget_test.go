@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tollgate-mcp/tollgate/pkg/client"
 	"github.com/tollgate-mcp/tollgate/test/harness"
 )
 
@@ -100,5 +101,9 @@ func TestPolicyBudgetsRefillOnlyAsDocumented(t *testing.T) {
 		d.Must("grant", "attach", g.ID, "second")
 		d.Must("grant", "reset", g.ID)
 		expect(g, "a reset", 0, 50)
+
+		viewer := d.As(harness.JSON[client.MemberToken](d, "member", "add", "watcher").Token)
+		viewer.Must("grant", "limits", g.ID)
+		viewer.Fails(1, "policy_manager", "grant", "limits", g.ID, "--per", "someone")
 	})
 }

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -135,7 +137,25 @@ func TestPolicyVersions(t *testing.T) {
 		if all := harness.JSON[[]client.Policy](d, "policy", "list", "notes"); len(all) != 1 || all[0].Version != 1 {
 			t.Errorf("list: %+v", all)
 		}
+		if accepted := editAtOnce(d, first); accepted != 1 {
+			t.Errorf("%d simultaneous edits of one version were accepted", accepted)
+		}
 	})
+}
+
+func editAtOnce(d *harness.Deployment, text string) int32 {
+	var accepted atomic.Int32
+	var editors sync.WaitGroup
+	for i := range 4 {
+		file := d.File(fmt.Sprint("edit", i, ".yaml"), fmt.Sprint(text, "description: edit ", i))
+		editors.Go(func() {
+			if d.Run("policy", "push", "notes", harness.PolicyName, file, "--base", "1").Code == 0 {
+				accepted.Add(1)
+			}
+		})
+	}
+	editors.Wait()
+	return accepted.Load()
 }
 
 func TestPolicyShadowThenReplay(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/plain"
 )
 
 func (a *app) policyListCommand() *cobra.Command {
@@ -61,7 +62,11 @@ func (a *app) policyShowCommand() *cobra.Command {
 			return err
 		}
 		return show(a, p, func() error {
-			a.advise("Version %d, by %s at %s. Push an edit with --base %[1]d, and it cannot overwrite another.", p.Version, p.By, when(p.At, ""))
+			about := fmt.Sprintf("Version %d, by %s at %s.", p.Version, plain.Line(p.By), when(p.At, ""))
+			if version == 0 {
+				about += fmt.Sprintf(" Push an edit with --base %d, and it cannot overwrite another.", p.Version)
+			}
+			a.advise("%s", about)
 			if canonical {
 				return a.say("%s", indentedPolicy(p.Document))
 			}

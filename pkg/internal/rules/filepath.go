@@ -107,11 +107,12 @@ func matchGlob(glob, p string) bool {
 // place reads a folder or a glob.
 func (r *reader) place(n *tree.Node) filePath {
 	p := cleanPath(composed(n))
-	if strings.ContainsFunc(n.Text, unicode.IsControl) {
+	switch {
+	case strings.ContainsFunc(n.Text, unicode.IsControl):
 		r.Errorf(n.Pos, `%s holds a control character; write a backslash as \\, or use /`, tree.Quote(n.Text))
-	} else if strings.Contains(p.text, `\`) {
+	case strings.Contains(p.text, `\`):
 		r.Errorf(n.Pos, "%s holds a backslash, which separates only after a drive letter; write forward slashes", tree.Quote(n.Text))
-	} else if p.escapes() {
+	case p.escapes():
 		r.Errorf(n.Pos, "the gateway cannot tell where %s leads; write the full path", tree.Quote(n.Text))
 	}
 	return p

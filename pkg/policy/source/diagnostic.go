@@ -25,7 +25,7 @@ func (d Diagnostic) String() string {
 }
 
 // Diagnostics is every mistake in a policy, in the order of the text.
-type Diagnostics []Diagnostic
+type Diagnostics []Diagnostic //nolint:errname // It is named for its elements, which may also be warnings.
 
 // Error returns one diagnostic a line.
 func (ds Diagnostics) Error() string {

@@ -76,7 +76,7 @@ func TestMistakes(t *testing.T) {
 		{"", "1:1 the file is empty"},
 		{"[]", "1:1 must be an object"},
 		{"version: 1", `1:1 needs "default"`},
-		{"version: 1\ndefualt: deny", `2:1 did you mean "default"?`},
+		{"version: 1\ndefaullt: deny", `2:1 did you mean "default"?`},
 		{head + "Default: allow", "3:1 repeated"},
 		{head + "---\n" + head, "4:1 second YAML document"},
 		{head + "tools:\n\ta: {}", "4:1 not tabs"},
