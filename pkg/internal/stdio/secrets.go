@@ -11,13 +11,13 @@ import (
 // garble the text.
 const shortestSecret = 8
 
-// secretName ends the name of a variable or flag that holds a credential.
-const secretName = `(?i:key|token|secret|pass|password|passwd|credentials?|auth|authorization|cookie|[_-]pat)`
+// nameEnding ends the name of a variable or flag that holds a credential.
+const nameEnding = `(?i:key|token|secret|pass|password|passwd|credentials?|auth|authorization|cookie|[_-]pat)`
 
 var (
-	secretInEnv   = regexp.MustCompile(secretName + `$`)
-	secretFlag    = regexp.MustCompile(`^--?[\w-]*` + secretName + `$`)
-	secretInValue = regexp.MustCompile(`://[^/:@\s]*:([^/@\s]+)@|\b(?i:bearer) +([\w.~+/=-]+)|` + secretName + `=([^\s&;]+)`)
+	secretInEnv   = regexp.MustCompile(nameEnding + `$`)
+	secretFlag    = regexp.MustCompile(`^--?[\w-]*` + nameEnding + `$`)
+	secretInValue = regexp.MustCompile(`://[^/:@\s]*:([^/@\s]+)@|\b(?i:bearer) +([\w.~+/=-]+)|` + nameEnding + `=([^\s&;]+)`)
 )
 
 // credentials returns, longest first, the parts of the command that are plainly
