@@ -90,7 +90,11 @@ func (a *app) approvalShow() *cobra.Command {
 			if err := a.printApproval(p); err != nil || p.Status != statusPending || p.Arguments == nil {
 				return err
 			}
-			a.advise("\nDecide it with `tollgate approval approve %s` or `tollgate approval deny %[1]s --reason TEXT`.", p.ID)
+			which := p.ID
+			if a.tenant != "" {
+				which += " --tenant " + a.tenant
+			}
+			a.advise("\nDecide it with `tollgate approval approve %s` or `tollgate approval deny %[1]s --reason TEXT`.", which)
 			return nil
 		})
 	})
