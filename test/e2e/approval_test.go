@@ -324,11 +324,21 @@ func checkApprovalCrash(t *testing.T, b *bank) {
 
 	// A crash while the tool runs does not make its approval new.
 	b.Must("approval", "approve", pending)
-	b.up.Handle("pay", func(context.Context, json.RawMessage) string { b.d.Kill(); return "paid" })
-	if reply := b.agent.Call("pay", `{"amount":1}`); reply.OK() {
+	crashed, replies := make(chan struct{}), make(chan harness.Reply, 1)
+	b.up.Handle("pay", func(ctx context.Context, _ json.RawMessage) string {
+		select {
+		case <-crashed:
+		case <-ctx.Done():
+		}
+		return "paid"
+	})
+	go func() { replies <- b.agent.Call("pay", `{"amount":1}`) }()
+	harness.Eventually(t, "the tool to run", func() bool { return b.up.Count() == 2 })
+	b.d.Restart()
+	close(crashed)
+	if reply := <-replies; reply.OK() {
 		t.Fatalf("the gateway outlived its crash: %v", reply)
 	}
-	b.d.Restart()
 	mustBeHeld(t, b.agent.Call("pay", `{"amount":1}`), "used")
 	mustHaveCalls(t, b.up, 2)
 }
