@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/plain"
 )
@@ -95,7 +94,7 @@ func (r Record) Encode() []byte {
 		r.Args, r.Cut = r.Args[:maxArgs], true
 	}
 	for limit := maxName; ; {
-		body, _ := json.Marshal(&r, jsontext.AllowInvalidUTF8(true)) // With that option every Record encodes.
+		body := r.marshal()
 		if len(body) <= MaxRecord || limit == 0 {
 			return body
 		}

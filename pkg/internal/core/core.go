@@ -41,9 +41,10 @@ type Platform struct {
 // Core is one deployment as a process sees it.
 type Core struct {
 	Platform
-	Ring     *secret.Ring
-	Policies *policystore.Store
-	Site     web.Site
+	Ring         *secret.Ring
+	Policies     *policystore.Store
+	Destinations *account.Destinations
+	Site         web.Site
 	// Retention is how long records stay in the store.
 	Retention time.Duration
 	// MaxWait, unless zero, caps every deadline and wait, for a front that
@@ -71,6 +72,7 @@ func New(p Platform, getenv func(string) string) (*Core, error) {
 		Platform: p, Ring: secret.NewRing(p.Vault, p.Now), Policies: policystore.New(p.Store.Blobs),
 		Site: site, Retention: retention, MaxWait: maxWait, public: egress.New(rules),
 	}
+	c.Destinations = account.NewDestinations(c.Ring)
 	rules.Private = true
 	c.private = egress.New(rules)
 	return c, nil

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"runtime"
 	"sync"
 	"time"
 
@@ -25,11 +26,16 @@ const (
 	drainTime = 25 * time.Second
 	// settleTime is how long those that were then cut off have to say so.
 	settleTime = 3 * time.Second
+	// headroom is held, and never touched, to space the collector's runs: the
+	// live heap is so small that it would run every few hundred calls. A higher
+	// GOGC would do that too, but would also multiply a heap of large bodies.
+	headroom = 6 << 20
 )
 
 // Serve answers requests and runs the jobs until ctx ends. It then takes no new
 // request, and returns when those in flight have ended and are recorded.
 func (s *Server) Serve(ctx context.Context) error {
+	defer runtime.KeepAlive(make([]byte, headroom))
 	requests, cutOff := context.WithCancel(context.WithoutCancel(ctx))
 	defer cutOff()
 	server := &http.Server{

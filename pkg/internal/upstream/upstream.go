@@ -5,7 +5,6 @@ package upstream
 
 import (
 	"context"
-	"fmt"
 	"net/http"
 	"net/url"
 
@@ -15,7 +14,8 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/problem"
 )
 
-// Endpoint reaches one server. Its URL and Header are secrets.
+// Endpoint reaches one server. Its URL and Header are secrets, and are shared
+// between requests, so they must not be changed.
 type Endpoint struct {
 	URL       *url.URL
 	Header    http.Header
@@ -40,19 +40,11 @@ func Open(ctx context.Context, c *core.Core, t Target) (Endpoint, error) {
 	if t.Server.Command {
 		return command(c, t)
 	}
-	address, err := t.Server.OpenAddress(ctx, c.Ring, t.Tenant.ID)
+	to, err := c.Destinations.Open(ctx, t.Tenant.ID, t.Server)
 	if err != nil {
 		return Endpoint{}, err
 	}
-	u, err := url.Parse(address.URL)
-	if err != nil {
-		return Endpoint{}, fmt.Errorf("the stored address of server %s is not a URL", t.Server.Name)
-	}
-	header := make(http.Header, len(address.Headers))
-	for name, value := range address.Headers {
-		header[name] = []string{value}
-	}
-	endpoint := Endpoint{URL: u, Header: header, Transport: c.Egress(t.Tenant).Transport()}
+	endpoint := Endpoint{URL: to.URL, Header: to.Header, Transport: c.Egress(t.Tenant).Transport()}
 	if t.Server.OAuth != nil {
 		err = endpoint.authorize(ctx, c, t)
 	}
@@ -70,6 +62,7 @@ func (e *Endpoint) authorize(ctx context.Context, c *core.Core, t Target) error 
 	if err != nil {
 		return err
 	}
+	e.Header = e.Header.Clone()
 	e.Header.Set("Authorization", "Bearer "+bearer.Token)
 	e.Unauthorized = func() string {
 		advice, err := keeper.Reject(ctx, bearer)

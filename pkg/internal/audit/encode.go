@@ -1,0 +1,73 @@
+package audit
+
+import (
+	"strconv"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// marshal writes what json.Marshal would, which a test holds it to. Every call
+// encodes its record twice, and reflection made that its dearest step.
+func (r *Record) marshal() []byte {
+	const always, unlessZero = true, false
+	o := object(make([]byte, 0, 512))
+	o = o.text("id", r.ID, always)
+	o = append(r.Time.AppendFormat(append(o.key("time"), '"'), time.RFC3339Nano), '"')
+	o = o.text("server", r.Server, always).text("serverId", r.ServerID, always)
+	o = o.text("grant", r.Grant, always).text("label", r.Label, always).text("session", r.Session, unlessZero)
+	o = o.text("method", r.Method, always).text("tool", r.Tool, always)
+	o = o.texts("args", r.Args).flag("cut", r.Cut).flag("values", r.Values)
+	o = o.text("policy", r.Policy, unlessZero).number("policyVersion", int64(r.PolicyVersion), unlessZero)
+	o = o.text("decision", string(r.Decision), always).text("rule", r.Rule, unlessZero).flag("shadow", r.Shadow)
+	o = o.text("approval", r.Approval, unlessZero).text("approvalStatus", r.ApprovalStatus, unlessZero)
+	o = o.text("outcome", string(r.Outcome), always).flag("relayed", r.Relayed).number("status", int64(r.Status), unlessZero)
+	o = o.number("durationMs", r.DurationMs, always).number("waitMs", r.WaitMs, unlessZero).number("upstreamMs", r.UpstreamMs, unlessZero)
+	o[0] = '{'
+	return append(o, '}')
+}
+
+// object is the members of a JSON object so far, each behind a comma.
+type object []byte
+
+func (o object) key(name string) object {
+	return append(append(append(o, ',', '"'), name...), '"', ':')
+}
+
+func (o object) quoted(text string) object {
+	o, _ = jsontext.AppendQuote(o, text) // Invalid UTF-8 becomes U+FFFD.
+	return o
+}
+
+func (o object) text(name, value string, always bool) object {
+	if value == "" && !always {
+		return o
+	}
+	return o.key(name).quoted(value)
+}
+
+func (o object) texts(name string, values []string) object {
+	if len(values) == 0 {
+		return o
+	}
+	o = append(o.key(name), '[')
+	for _, value := range values {
+		o = append(o.quoted(value), ',')
+	}
+	o[len(o)-1] = ']'
+	return o
+}
+
+func (o object) number(name string, value int64, always bool) object {
+	if value == 0 && !always {
+		return o
+	}
+	return strconv.AppendInt(o.key(name), value, 10)
+}
+
+func (o object) flag(name string, set bool) object {
+	if !set {
+		return o
+	}
+	return append(o.key(name), "true"...)
+}
