@@ -26,7 +26,7 @@ func TestAnAnswerTypedAheadAtATerminalIsDropped(t *testing.T) {
 
 func TestAToolsNameCannotPassForAnother(t *testing.T) {
 	for name, want := range map[string]string{
-		"pay": "pay", "files/read.v2": "files/read.v2", "": `""`, "pay ": `"pay "`, "p\u0430y": `"p\u0430y"`, "a\x1b[2K\r": `"a\x1b[2K\r"`, `"pay"`: `"\"pay\""`,
+		"pay": "pay", "files/read.v2": "files/read.v2", "": `""`, "pay or not": `"pay or not"`, "p\u0430y": `"p\u0430y"`, "a\x1b[2K\r": `"a\x1b[2K\r"`, `"pay"`: `"\"pay\""`,
 	} {
 		if got := toolName(name); got != want {
 			t.Errorf("%q is shown as %s, want %s", name, got, want)
