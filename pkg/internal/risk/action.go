@@ -43,7 +43,10 @@ func (c *Classifier) act(word string, object, setting []string) (action, bool) {
 		return c.act("checkout", object[1:], setting)
 	}
 	for _, p := range c.phrases {
-		if noun := p.objects.first(setting); noun != "" && p.verbs[word] {
+		if !p.verbs[word] {
+			continue
+		}
+		if noun := p.objects.first(setting); noun != "" {
 			return action{verb: verb{category: p.category}, word: word + " " + noun}, true
 		}
 	}

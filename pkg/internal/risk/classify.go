@@ -47,6 +47,10 @@ func (c *Classifier) rate(t Tool) rating {
 	c.rateActions(&r, t, named)
 	c.rateInputs(&r, t, summary, named)
 	rateHints(&r, t)
+	if !t.wholeSchema {
+		r.add("schema", "$ref", Other, "its references are too involved to be followed to their end")
+		r.selector = nil
+	}
 	if r.category == "" {
 		r.add("name", t.Name, Other, "neither the name nor the description says what the tool does")
 	}
@@ -77,7 +81,7 @@ func (c *Classifier) settleName(actions []action, stated []statement, summary []
 }
 
 // weightiest returns the statement that counts most. A verb that may be a noun
-// ("Log label exploration"), or that may produce only a reply, does not
+// ("Log viewer"), or that may produce only a reply, does not
 // outweigh a name that plainly reads.
 func weightiest(stated []statement, named action) statement {
 	var top statement
@@ -96,12 +100,13 @@ func weightiest(stated []statement, named action) statement {
 // rateInputs raises a tool that takes something to run, or money to move.
 func (c *Classifier) rateInputs(r *rating, t Tool, summary []string, named action) {
 	hasPayee := slices.ContainsFunc(t.properties, func(p property) bool { return c.words["payee"].hasAny(nameWords(p.name)) })
+	readOnly := saysReadOnly(summary)
 	for _, p := range t.properties {
 		if p.depth > 0 {
 			continue
 		}
 		kind := c.inputKind(p)
-		runs := kind == shellInput || kind == sqlInput && !saysReadOnly(summary)
+		runs := kind == shellInput || kind == sqlInput && !readOnly
 		switch {
 		case runs && rank(r.category) < rank(Execute) && named.mood != study:
 			r.add("schema", p.name, Execute, "the caller supplies what is run")

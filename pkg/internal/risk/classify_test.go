@@ -1,6 +1,7 @@
 package risk
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -115,6 +116,25 @@ func TestCategoryFromSchemaAndAnnotations(t *testing.T) {
 		}
 		if r.category != test.want || exempt != test.exempt {
 			t.Errorf("%s is %s but for %q, want %s but for %q", test.tool, r.category, exempt, test.want, test.exempt)
+		}
+	}
+}
+
+// Read to their ends, these would keep a scan busy for hours.
+func TestOverlongDefinitionIsCutShortAndNeverRead(t *testing.T) {
+	refs := strings.Repeat(`{"$ref":"#/$defs/x"},`, maxVariants) + "{}"
+	members := make([]string, maxProperties)
+	for i := range members {
+		members[i] = fmt.Sprintf(`"p%d":{"anyOf":[%s]}`, i, refs)
+	}
+	c := New()
+	for what, tool := range map[string]string{
+		"name":   `{"name":"` + strings.Repeat("get_", 50_000) + `"}`,
+		"action": `{"name":"a","inputSchema":{"properties":{"op":{"enum":["list","` + strings.Repeat("get_", 50_000) + `"]}}}}`,
+		"schema": `{"name":"get_a","inputSchema":{"anyOf":[` + refs + `],"$defs":{"x":{"properties":{` + strings.Join(members, ",") + `}}}}}`,
+	} {
+		if got := c.rate(mustParse(t, tool)).category; got != Other {
+			t.Errorf("a tool with an overlong %s is %s", what, got)
 		}
 	}
 }

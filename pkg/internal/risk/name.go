@@ -2,12 +2,18 @@ package risk
 
 import "slices"
 
+// maxNameWords bounds the work, since each word of a name is read beside the others.
+const maxNameWords = 32
+
 // nameActions returns the actions in an identifier: one for each part of
 // "find_and_replace", and the words beside them that may be actions too.
 // The summary is the first sentence of the description, if there is one.
 func (c *Classifier) nameActions(name string, summary []string) []action {
 	var actions []action
 	words := nameWords(name)
+	if len(words) > maxNameWords {
+		words, actions = words[:maxNameWords], []action{{verb: verb{category: Other}, word: name}}
+	}
 	for later := false; len(words) > 0; later = true {
 		end := slices.IndexFunc(words, func(word string) bool { return c.words["conjunction"][word] })
 		if end < 0 {

@@ -14,6 +14,9 @@ const (
 	maxSchemaDepth = 2
 	maxProperties  = 200
 	maxVariants    = 64
+	// The walk may read a schema's bytes maxReadings times, and spareBytes more.
+	maxReadings = 16
+	spareBytes  = 256 << 10
 )
 
 // property is one argument of a tool, at any depth.
@@ -26,21 +29,51 @@ type property struct {
 	choices      []string
 }
 
-type schemaReader struct{ root object }
+type schemaReader struct {
+	root object
+	// parts holds the sections and definitions that references have named.
+	parts map[string]object
+	// budget is the number of bytes that may still be read.
+	budget int
+}
+
+// readSchema returns a schema's properties, and whether its budget sufficed.
+func readSchema(schema object) (found []property, whole bool) {
+	r := schemaReader{root: schema, parts: map[string]object{}, budget: spareBytes + maxReadings*schema.size()}
+	found = r.properties(schema, "args", 0)
+	return found, r.budget >= 0
+}
 
 // variants returns a schema with the alternatives and definition that it names.
-func (r schemaReader) variants(schema object) []object {
+func (r *schemaReader) variants(schema object) []object {
+	if r.budget < 0 {
+		return nil
+	}
 	all := append([]object{schema}, schema.children("oneOf", "anyOf", "allOf")...)
 	all = all[:min(len(all), maxVariants)]
+	r.budget -= schema.size()
 	for i, variant := range all {
-		if steps := strings.Split(variant.text("$ref"), "/"); len(steps) == 3 && steps[0] == "#" {
-			all[i] = r.root.child(steps[1]).child(steps[2])
+		ref := variant.text("$ref")
+		if steps := strings.Split(ref, "/"); len(steps) == 3 && steps[0] == "#" {
+			all[i] = r.part(ref, r.part("/"+steps[1], r.root, steps[1]), steps[2])
+			r.budget -= all[i].size()
+		}
+		if r.budget < 0 {
+			return nil
 		}
 	}
 	return all
 }
 
-func (r schemaReader) properties(schema object, parent string, depth int) []property {
+// part returns a member of parent, which is parsed once for each id.
+func (r *schemaReader) part(id string, parent object, key string) object {
+	if _, ok := r.parts[id]; !ok {
+		r.parts[id] = parent.child(key)
+	}
+	return r.parts[id]
+}
+
+func (r *schemaReader) properties(schema object, parent string, depth int) []property {
 	byName := map[string][]object{}
 	for _, variant := range r.variants(schema) {
 		members := variant.child("properties")
@@ -66,7 +99,7 @@ func (r schemaReader) properties(schema object, parent string, depth int) []prop
 
 // describe adds what a schema says to p, and returns the schema of p's value
 // or, for an array, of its elements.
-func (r schemaReader) describe(p *property, schema object) object {
+func (r *schemaReader) describe(p *property, schema object) object {
 	p.description += schema.text("description")
 	if items := schema.child("items"); items != nil {
 		p.path, schema = strings.TrimSuffix(p.path, "[*]")+"[*]", items

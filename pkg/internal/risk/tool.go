@@ -20,6 +20,8 @@ type Tool struct {
 	title      string
 	hints      object
 	properties []property
+	// wholeSchema is false if the schema was too involved to be read to its end.
+	wholeSchema bool
 }
 
 // object is a JSON object read leniently: a member of the wrong type counts as
@@ -43,6 +45,13 @@ func (o object) text(key string) string {
 func (o object) child(key string) object {
 	child, _ := member[object](o, key)
 	return child
+}
+
+func (o object) size() (bytes int) {
+	for key, value := range o {
+		bytes += len(key) + len(value)
+	}
+	return bytes
 }
 
 // children returns the objects in the arrays under these keys.
@@ -76,8 +85,7 @@ func ParseTool(raw []byte) (Tool, error) {
 	if t.title == "" {
 		t.title = t.hints.text("title")
 	}
-	schema := o.child("inputSchema")
-	t.properties = schemaReader{root: schema}.properties(schema, "args", 0)
+	t.properties, t.wholeSchema = readSchema(o.child("inputSchema"))
 	return t, nil
 }
 

@@ -22,6 +22,8 @@ import (
 // eventStream matches an answer that was saved as it came, by curl for example.
 var eventStream = regexp.MustCompile(`^\s*(event|data|id):`)
 
+var errOnePage = errors.New("this is one page of a longer tool list")
+
 // Read returns the tools in a file: an array of tools, a tools/list result, or
 // the whole response that holds one, as JSON or as an event stream. It accepts
 // UTF-16, Windows-1252, comments and trailing commas.
@@ -34,6 +36,9 @@ func Read(file io.Reader) ([]risk.Tool, error) {
 		return nil, problem.Invalid.Errorf("the tool list is larger than %d MiB, which is the limit", MaxBytes>>20)
 	}
 	definitions, err := definitionsIn(data)
+	if errors.Is(err, errOnePage) {
+		return nil, problem.Invalid.Errorf(`%v; scan the server itself, or remove "nextCursor" to rate this page alone`, err)
+	}
 	if err != nil {
 		return nil, problem.Invalid.Errorf("not a tool list: %s", risk.Printable(err.Error(), maxQuote))
 	}
@@ -55,6 +60,10 @@ func definitionsIn(data []byte) ([]jsontext.Value, error) {
 		}
 		if members["error"].Kind() == '{' {
 			return nil, fmt.Errorf("it holds an error: %s", members["error"])
+		}
+		var cursor string
+		if decode(members["nextCursor"], &cursor) == nil && cursor != "" {
+			return nil, errOnePage
 		}
 		if inner, ok := members[key]; ok {
 			data = inner

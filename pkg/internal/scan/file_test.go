@@ -18,7 +18,7 @@ func TestReadAsPeopleSaveIt(t *testing.T) {
 	}
 	response := `{"jsonrpc":"2.0","id":2,"result":{"tools":` + twoTools + `}}`
 	for name, text := range map[string]string{
-		"array": twoTools, "result": `{"tools":` + twoTools + `}`, "response": response,
+		"array": twoTools, "result": `{"nextCursor":null,"tools":` + twoTools + `}`, "response": response,
 		"stream": "event: message\r\ndata: " + response + "\r\n\r\n",
 		"mark":   "\ufeff" + twoTools, "UTF-16": utf16, "Windows-1252": strings.ReplaceAll(twoTools, "é", "\xe9"),
 		"comments": "// mine\n{\"tools\":" + twoTools + ",} // end",
@@ -34,6 +34,7 @@ func TestReadRefusesOtherFiles(t *testing.T) {
 		"":                                 "it is empty",
 		"[\n{name}]":                       "line 2",
 		`{"version":"1","tools":{"a":{}}}`: "an array of tools",
+		`{"tools":[],"nextCursor":"2"}`:    "one page of a longer",
 		`null`:                             "an array of tools",
 		`{"id":1,"error":{"code":1}}`:      "holds an error",
 		`[{"name":"a"},"b"]`:               "entry 2 is not a tool",
