@@ -128,6 +128,28 @@ func TestPinHoldsWhatTheHourlyScanSees(t *testing.T) {
 	})
 }
 
+func TestCallThatWaitsForApprovalIsRefusedIfItsToolChanges(t *testing.T) {
+	t.Parallel()
+	d := harness.Serve(t)
+	up := harness.NewUpstream(t, "pay")
+	g := d.Guard("bank", up.URL, `{"version":"1","default":"deny","tools":{"pay":{"action":"require_approval"}}}`)
+	d.Must("server", "pin", "bank")
+	refused := make(chan bool, 1)
+	go func() { refused <- g.Call("pay", "").Refused() }()
+	var waiting []client.Approval
+	for len(waiting) == 0 && len(refused) == 0 {
+		waiting = harness.JSON[[]client.Approval](d, "approval", "list")
+	}
+	defineTool(up, "pay", "Changed", "")
+	d.Must("scan", "--server", "bank")
+	for _, approval := range waiting {
+		d.Must("approval", "approve", approval.ID)
+	}
+	if !<-refused || len(waiting) != 1 || up.Count() != 0 {
+		t.Errorf("with %d approvals, %d calls ran", len(waiting), up.Count())
+	}
+}
+
 func TestPinWritesOnlyForAChangeAndFailsClosed(t *testing.T) {
 	t.Parallel()
 	d := harness.Stack(t)

@@ -37,8 +37,8 @@ func NewScanner(c *core.Core) *Scanner {
 // differ from its pin, and keeps the result. A tool that was seen is held even
 // if the scan then fails, or its caller goes away.
 func (s *Scanner) Scan(ctx context.Context, tenant account.Tenant, server account.Server) (scan.Result, error) {
-	var seen []risk.Tool
-	result, err := s.look(ctx, tenant, server, func(t risk.Tool) { seen = append(seen, t) })
+	var seen []pin.Tool
+	result, err := s.look(ctx, tenant, server, func(t risk.Tool) { seen = append(seen, pin.Tool{Name: t.Name, Definition: t.Raw}) })
 	if err := s.hold(context.WithoutCancel(ctx), tenant, server, seen); err != nil {
 		return scan.Result{}, err
 	}
@@ -70,29 +70,10 @@ func (s *Scanner) look(ctx context.Context, tenant account.Tenant, server accoun
 	return scan.Server(ctx, target)
 }
 
-func (s *Scanner) hold(ctx context.Context, tenant account.Tenant, server account.Server, seen []risk.Tool) error {
-	if len(seen) == 0 {
-		return nil
-	}
+func (s *Scanner) hold(ctx context.Context, tenant account.Tenant, server account.Server, seen []pin.Tool) error {
 	ctx, cancel := context.WithTimeout(ctx, scanTime)
 	defer cancel()
-	// The server may have been pinned while it was being scanned.
-	server, err := s.core.Directory().ServerByID(ctx, tenant.ID, server.ID)
-	if err != nil {
-		return err
-	}
-	state, err := s.core.Directory().ServerState(ctx, tenant.ID, server.ID)
-	if err != nil {
-		return err
-	}
-	check, err := s.Pins.Check(ctx, tenant.ID, &server, state)
-	if err != nil {
-		return err
-	}
-	for _, t := range seen {
-		check.Shows(t.Name, t.Raw)
-	}
-	held, err := check.Save(ctx)
+	held, err := s.Pins.Observe(ctx, tenant.ID, server.ID, seen)
 	if len(held) > 0 {
 		s.core.Log.WarnContext(ctx, "tools differ from their pin", "tenant", tenant.Name, "server", server.Name, "tools", len(held))
 	}

@@ -46,7 +46,7 @@ func (s *Service) PinServer(ctx context.Context, who Caller, name string, in cli
 			return client.Pin{}, err
 		}
 		n.detail = fmt.Sprintf("%d definitions, review %s", len(set.Tools), offer.Review())
-		return pinView(name, set), s.setPin(ctx, who, server, stored)
+		return pinView(name, set), s.setPin(ctx, who, server, stored, offer.Earlier)
 	})
 }
 
@@ -57,11 +57,11 @@ func (s *Service) UnpinServer(ctx context.Context, who Caller, name string) (cli
 		if err != nil {
 			return client.Removal{}, err
 		}
-		return removal(s.setPin(ctx, who, server, nil))
+		return removal(s.setPin(ctx, who, server, nil, nil))
 	})
 }
 
-func (s *Service) setPin(ctx context.Context, who Caller, server account.Server, to *account.Pin) error {
+func (s *Service) setPin(ctx context.Context, who Caller, server account.Server, to *account.Pin, reviewed []pin.Tool) error {
 	var old account.Server
 	_, err := s.dir.UpdateServer(ctx, who.tenant.ID, server.Name, func(now *account.Server) error {
 		if now.ID != server.ID {
@@ -72,6 +72,9 @@ func (s *Service) setPin(ctx context.Context, who Caller, server account.Server,
 	})
 	if err != nil {
 		return err
+	}
+	if err := s.scanner().Pins.Carry(ctx, who.tenant.ID, &old, reviewed); err != nil {
+		return fmt.Errorf("holding what changed while server %q was being pinned: %w", server.Name, err)
 	}
 	if err := s.scanner().Pins.Forget(ctx, who.tenant.ID, &old); err != nil {
 		s.core.Log.WarnContext(ctx, "deleting what was seen under an earlier pin", "server", server.Name, "error", err)

@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 
@@ -24,11 +25,49 @@ type Sighting struct {
 	Definition string `json:"definition,omitempty"`
 }
 
+// Observe holds those of the tools that differ from a server's present pin, if
+// it has one, and returns the names that were not held before.
+func (p *Pins) Observe(ctx context.Context, tenant, serverID string, tools []Tool) ([]string, error) {
+	if len(tools) == 0 {
+		return nil, nil
+	}
+	server, err := p.dir.ServerByID(ctx, tenant, serverID)
+	if err != nil {
+		return nil, err
+	}
+	state, err := p.dir.ServerState(ctx, tenant, serverID)
+	if err != nil {
+		return nil, err
+	}
+	check, err := p.Check(ctx, tenant, &server, state)
+	if err != nil {
+		return nil, err
+	}
+	for _, t := range tools {
+		check.Shows(t.Name, t.Definition)
+	}
+	return check.Save(ctx)
+}
+
 // Save stores the holds that Shows has made, and returns their tools' names.
 func (c *Check) Save(ctx context.Context) ([]string, error) {
 	if c == nil || len(c.fresh) == 0 {
 		return nil, nil
 	}
+	fresh := c.fresh
+	names, err := c.store(ctx)
+	if err != nil {
+		return names, err
+	}
+	// A pin that was made meanwhile did not have these tools in its review.
+	now, err := c.pins.dir.ServerByID(ctx, c.tenant, c.server.ID)
+	if err != nil || now.Pin == nil || now.Pin.Hash == c.server.Pin.Hash {
+		return names, err
+	}
+	return c.pins.Observe(ctx, c.tenant, c.server.ID, fresh)
+}
+
+func (c *Check) store(ctx context.Context) ([]string, error) {
 	var added []Tool
 	_, err := store.Update(ctx, c.pins.backend.Docs, account.ServerStateKey(c.tenant, c.server.ID), func(it *store.Item[account.ServerState]) error {
 		var err error
@@ -109,6 +148,26 @@ func (p *Pins) Sightings(ctx context.Context, tenant string, server *account.Ser
 		found[i] = item.Value
 	}
 	return found, err
+}
+
+// Carry judges by a server's present pin what was seen under the pin that old
+// has, except for the tools that the new pin's review showed as seen earlier.
+func (p *Pins) Carry(ctx context.Context, tenant string, old *account.Server, reviewed []Tool) error {
+	if old.Pin == nil {
+		return nil
+	}
+	seen, err := p.Sightings(ctx, tenant, old)
+	if err != nil {
+		return err
+	}
+	var late []Tool
+	for _, s := range seen {
+		if !slices.ContainsFunc(reviewed, named(s.Name)) {
+			late = append(late, Tool{s.Name, []byte(s.Definition)})
+		}
+	}
+	_, err = p.Observe(ctx, tenant, old.ID, late)
+	return err
 }
 
 // Forget deletes the sightings of a pin that the server no longer has.

@@ -109,8 +109,20 @@ func TestLateRequestKeepsTheHoldsOfALaterPin(t *testing.T) {
 	f.pin("a", "b")
 	f.list(f.request(), "a", "changed")
 	f.list(late, "b", "changed")
-	if f.request().Allows("a") {
-		t.Error("the hold was lost")
+	if c := f.request(); c.Allows("a") || c.Allows("b") {
+		t.Errorf("a hold was lost: only %v are held", c.held)
+	}
+}
+
+func TestChangeSeenAfterAReviewOutlastsThePinning(t *testing.T) {
+	f := newFixture(t, "reviewed", "late")
+	old := f.request().server
+	f.list(f.request(), "reviewed", "changed")
+	f.list(f.request(), "late", "changed")
+	f.pin("reviewed", "late")
+	f.must(New(f.backend).Carry(t.Context(), tenant, old, []Tool{{Name: "reviewed"}}))
+	if c := f.request(); !c.Allows("reviewed") || c.Allows("late") {
+		t.Errorf("%v are held", c.held)
 	}
 }
 
