@@ -9,6 +9,7 @@ import (
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/api"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/build"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/console"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/control"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/web"
 )
@@ -18,6 +19,7 @@ func Handler(svc *control.Service, site web.Site) http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /healthz", health)
 	api.Mount(mux, svc, site)
+	console.Mount(mux, svc, site)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		if !site.KnownHost(r) {

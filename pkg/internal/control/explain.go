@@ -1,9 +1,11 @@
 package control
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
+	"github.com/tollgate-mcp/tollgate/pkg/internal/logs"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/problem"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/store"
 )
@@ -14,7 +16,7 @@ func (s *Service) Explain(ctx context.Context, operation string, err error) *pro
 	if known, ok := errors.AsType[*problem.Error](err); ok {
 		return known
 	}
-	reference := s.ids.New(s.now())
+	reference := cmp.Or(logs.Request(ctx), s.ids.New(s.now()))
 	s.core.Log.ErrorContext(ctx, "an administrative request failed", "request", reference, "operation", operation, "error", err)
 	switch {
 	case errors.Is(err, store.ErrConflict):

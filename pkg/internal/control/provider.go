@@ -70,7 +70,7 @@ func (s *Service) identityProvider(ctx context.Context, base string) (identityPr
 	}
 	return identityProvider{provider, oauth2.Config{
 		ClientID: clientID, ClientSecret: strings.TrimSpace(clientSecret), Endpoint: provider.Endpoint(),
-		RedirectURL: base + "/console/oidc/callback", Scopes: []string{oidc.ScopeOpenID, "email"},
+		RedirectURL: base + "/console/callback", Scopes: []string{oidc.ScopeOpenID, "email"},
 	}}, nil
 }
 

@@ -79,3 +79,16 @@ func (s *Service) SuspendTenant(ctx context.Context, who Caller, name string, su
 		return tenantView(tenant), err
 	})
 }
+
+// TenantAccount returns any tenant with its plan and balance.
+func (s *Service) TenantAccount(ctx context.Context, who Caller, name string) (view client.Tenant, books client.Account, err error) {
+	books, err = read(ctx, s, who, operatorOnly, func() (client.Account, error) {
+		tenant, err := s.tenantNamed(ctx, name)
+		if err != nil {
+			return client.Account{}, err
+		}
+		view = tenantView(tenant)
+		return s.accountOf(ctx, tenant)
+	})
+	return view, books, err
+}

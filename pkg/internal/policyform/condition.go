@@ -1,6 +1,7 @@
 package policyform
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -97,7 +98,7 @@ func (c Condition) check() error {
 	case !known || !slices.Contains(effects(), c.Effect):
 		return fmt.Errorf("the condition on %s is not one that the form offers", c.Argument)
 	case c.Argument == "":
-		return fmt.Errorf("name the argument that %s is compared with", c.Value)
+		return errors.New("name the argument of the condition")
 	case c.Value == "":
 		return fmt.Errorf(`give the condition on %s a value; empty text is ""`, c.Argument)
 	}

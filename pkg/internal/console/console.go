@@ -1,0 +1,122 @@
+// Package console is the web console: pages drawn on the server over the use
+// cases of package control, which check every role.
+//
+// Only a POST from the console's own origin changes a tenant. A page's forms
+// post to the page itself, and one that fails comes back as it was typed.
+// Addresses are relative, so they hold under any prefix. Every page works
+// without its script.
+package console
+
+import (
+	"context"
+	"html/template"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync"
+
+	"github.com/tollgate-mcp/tollgate/pkg/internal/control"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/problem"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/web"
+)
+
+const (
+	prefix = "/console/"
+	// maxForm holds the largest policy, percent-encoded, beside its rows.
+	maxForm = 4 << 20
+
+	contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+		"form-action 'self'; base-uri 'self'; frame-ancestors 'none'"
+)
+
+type console struct {
+	svc       *control.Service
+	site      web.Site
+	origins   *http.CrossOriginProtection
+	templates func() *template.Template
+	// version changes with the assets, so that browsers can keep them for good.
+	version func() string
+}
+
+type handler func(*visit) error
+
+// actions are a page's forms, by the value of their field "do".
+type actions map[string]handler
+
+type page struct {
+	// path is a pattern below the prefix.
+	path    string
+	show    handler
+	actions actions
+}
+
+// Mount adds the console to mux.
+func Mount(mux *http.ServeMux, svc *control.Service, site web.Site) {
+	c := &console{
+		svc: svc, site: site, origins: http.NewCrossOriginProtection(),
+		templates: sync.OnceValue(parseTemplates), version: sync.OnceValue(assetVersion),
+	}
+	if public, err := url.Parse(site.PublicURL); err == nil && public.Host != "" {
+		_ = c.origins.AddTrustedOrigin(web.Origin(public)) // An origin has no path to be refused for.
+	}
+	for _, p := range entrances() {
+		mux.Handle(prefix+p.path, c.serve(p, false))
+	}
+	for _, p := range pages() {
+		mux.Handle(prefix+p.path, c.serve(p, true))
+	}
+	mux.HandleFunc("GET "+prefix+"assets/{name}", serveAsset)
+	for _, pattern := range []string{"GET /{$}", "GET /console"} {
+		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
+			http.Redirect(w, r, site.Base(r)+prefix, http.StatusSeeOther)
+		})
+	}
+}
+
+func (c *console) serve(p page, private bool) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		header := w.Header()
+		header.Set("Content-Security-Policy", contentPolicy)
+		header.Set("Cache-Control", "no-store")
+		header.Set("Referrer-Policy", "same-origin")
+		header.Set("Cross-Origin-Opener-Policy", "same-origin")
+		ctx, cancel := context.WithTimeout(r.Context(), control.RequestTime)
+		defer cancel()
+		v := &visit{console: c, w: w, r: r, ctx: ctx, path: strings.TrimPrefix(r.URL.EscapedPath(), prefix), now: c.svc.Now()}
+		if err := v.run(p, private); err != nil {
+			v.fail(err)
+		}
+	})
+}
+
+func (v *visit) run(p page, private bool) error {
+	if v.origins.Check(v.r) != nil {
+		return problem.Forbidden.Errorf("this request came from another site, so nothing was changed")
+	}
+	if private {
+		if err := v.resume(); problem.Unauthenticated.Is(err) && v.r.Method != http.MethodPost {
+			return v.redirect("sign-in", "next", v.Address())
+		} else if err != nil {
+			return err
+		}
+	}
+	if v.r.Method == http.MethodGet || v.r.Method == http.MethodHead {
+		return p.show(v)
+	}
+	v.r.Body = http.MaxBytesReader(v.w, v.r.Body, maxForm)
+	if v.r.ParseForm() != nil {
+		return problem.Invalid.Errorf("the form is too large or malformed, so nothing was changed")
+	}
+	act, known := p.actions[v.r.PostForm.Get("do")]
+	if !known || v.r.Method != http.MethodPost {
+		return problem.NotFound.Errorf("this page has no such form")
+	}
+	err := act(v)
+	if err == nil {
+		return nil
+	}
+	if v.Problem = v.explain(err); p.show(v) != nil {
+		return v.Problem
+	}
+	return nil
+}

@@ -1,0 +1,208 @@
+package console
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/tollgate-mcp/tollgate/pkg/client"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/policyform"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/problem"
+	"github.com/tollgate-mcp/tollgate/pkg/policy"
+	"github.com/tollgate-mcp/tollgate/pkg/policy/source"
+)
+
+const emptyPolicy = `{"version": "1", "default": "deny", "tools": {}}`
+
+// editor is a draft of a policy. The page's form carries all of it, so nothing
+// is stored until it is saved.
+type editor struct {
+	Server string
+	// Live is zero for a new policy. Base is the version that the draft began from.
+	Live client.Policy
+	Base int
+	Scan client.Scan
+	Text string
+	// Folded is set when the draft stands in for a text with includes.
+	Folded bool
+	// Changed is set when the draft is not what is live.
+	Changed bool
+	// Form is nil while the text has Mistakes.
+	Form     *policyform.Form
+	Mistakes []source.Diagnostic
+	Rows     []row
+	// Unlisted counts the rows that the search box must find.
+	Unlisted int
+	// wrong holds the rows that could not be applied, as they were typed.
+	wrong  map[string]row
+	Trial  *policy.Decision
+	Replay *client.Replay
+}
+
+func editorActions() actions {
+	return actions{"check": editorPage, "try": tryCall, "replay": replayDraft, "save": saveDraft, "overwrite": saveDraft, "scan": scanServer}
+}
+
+func editorPage(v *visit) error {
+	e, err := v.draft()
+	if err != nil {
+		return err
+	}
+	return e.show(v)
+}
+
+func (e *editor) show(v *visit) error {
+	e.listRows(v.Posted("find"))
+	return show(v, "editor", cmp.Or(e.Live.Name, "New policy"), e)
+}
+
+// draft begins from the live policy, or from the recommended one, and applies
+// the form if one was posted.
+func (v *visit) draft() (*editor, error) {
+	server, err := v.svc.Server(v.ctx, v.who, v.server())
+	if err != nil {
+		return nil, err
+	}
+	e := &editor{Server: server.Name, Text: policyform.Layout([]byte(emptyPolicy))}
+	if e.Scan, err = optional(v.svc.KeptScan(v.ctx, v.who, e.Server, v.Query("profile"), "")); err != nil {
+		return nil, err
+	}
+	if name := v.r.PathValue("policy"); name != "" {
+		live, form, err := v.livePolicy(name)
+		if err != nil {
+			return nil, err
+		}
+		e.Live, e.Base, e.Text, e.Folded = live.Policy, live.Version, unixLines(string(form.Text)), string(form.Text) != live.Text
+	} else if e.Scan.Policy != nil {
+		e.Text = policyform.Layout(e.Scan.Policy)
+	}
+	began := e.Text
+	if v.r.PostForm.Has("text") {
+		e.Text = unixLines(v.r.PostForm.Get("text"))
+		e.Base, _ = strconv.Atoi(v.Posted("base")) // Zero cannot replace any version.
+	}
+	e.Form, err = policyform.Open(e.Text)
+	if mistakes, invalid := errors.AsType[source.Diagnostics](err); invalid {
+		e.Mistakes, err = first(mistakes, 100), nil
+	} else if err == nil {
+		err = e.applyFields(v)
+	}
+	e.Changed = e.Text != began || len(e.wrong) > 0
+	return e, err
+}
+
+func unixLines(text string) string {
+	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
+}
+
+// valid refuses a draft that has mistakes, in its text or in a row.
+func (e *editor) valid() error {
+	if len(e.Mistakes) > 0 {
+		return problem.Invalid.Errorf("the text has a mistake at line %d: %s", e.Mistakes[0].Line, e.Mistakes[0].Message)
+	}
+	for tool, r := range e.wrong {
+		return problem.Invalid.Errorf("the rule of %s has a mistake: %s", tool, r.Mistake)
+	}
+	return nil
+}
+
+func (v *visit) validDraft() (*editor, error) {
+	e, err := v.draft()
+	if err != nil {
+		return nil, err
+	}
+	return e, e.valid()
+}
+
+func saveDraft(v *visit) error {
+	e, err := v.validDraft()
+	if err != nil {
+		return err
+	}
+	if v.Posted("do") == "overwrite" {
+		e.Base, _ = strconv.Atoi(v.Posted("live")) // Zero cannot replace any version.
+	}
+	pushed, err := v.push(cmp.Or(e.Live.Name, v.Posted("policy")), e.Text, e.Base)
+	if err != nil {
+		return err
+	}
+	if v.InSetup() {
+		return v.redirect("setup/"+e.Server+"/agent", "policy", pushed.Name)
+	}
+	notice := "saved"
+	if !pushed.Changed {
+		notice = "unchanged"
+	}
+	return v.redirect("servers/"+e.Server+"/policies/"+pushed.Name, "done", notice)
+}
+
+func tryCall(v *visit) error {
+	e, err := v.validDraft()
+	if err != nil {
+		return err
+	}
+	tool, args := v.Posted("tool"), jsontext.Value(cmp.Or(v.Posted("args"), "{}"))
+	if tool == "" {
+		return problem.Field("tool", "name the tool to try")
+	}
+	if !args.IsValid() || args.Kind() != '{' {
+		return problem.Field("args", `the arguments must be one JSON object with no key twice, such as {"amount": 5}`)
+	}
+	e.Trial = new(e.Form.Policy.Evaluate(policy.Request{Name: tool, Args: args}, v.now))
+	return e.show(v)
+}
+
+func replayDraft(v *visit) error {
+	e, err := v.validDraft()
+	if err != nil {
+		return err
+	}
+	in := client.ReplayRequest{PolicySource: client.PolicySource{Text: e.Text}, Policy: e.Live.Name}
+	if in.Since, err = v.moment("since", v.Posted("since")); err != nil {
+		return err
+	}
+	replay, err := v.svc.ReplayPolicy(v.ctx, v.who, e.Server, in)
+	if err != nil {
+		return err
+	}
+	replay.Differences = first(replay.Differences, 100)
+	e.Replay = &replay
+	return e.show(v)
+}
+
+// Warnings are those of a text that has no mistakes.
+func (e *editor) Warnings() []source.Diagnostic {
+	if e.Form == nil {
+		return nil
+	}
+	return first(e.Form.Warnings, 100)
+}
+
+// Lines counts those of the text.
+func (e *editor) Lines() int { return strings.Count(e.Text, "\n") + 1 }
+
+// gutterRun is line numbers that look alike.
+type gutterRun struct{ Class, Numbers string }
+
+// Gutter numbers the text's lines, and marks those with a mistake or a warning.
+func (e *editor) Gutter() []gutterRun {
+	var runs []gutterRun
+	var plainRun strings.Builder
+	for line := 1; line <= e.Lines(); line++ {
+		here, class := func(d source.Diagnostic) bool { return d.Line == line }, "warn"
+		if slices.ContainsFunc(e.Mistakes, here) {
+			class = "bad"
+		} else if !slices.ContainsFunc(e.Warnings(), here) {
+			fmt.Fprintln(&plainRun, line)
+			continue
+		}
+		runs = append(runs, gutterRun{"", plainRun.String()}, gutterRun{class, fmt.Sprintln(line)})
+		plainRun.Reset()
+	}
+	return append(runs, gutterRun{"", plainRun.String()})
+}

@@ -1,0 +1,88 @@
+package console
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/tollgate-mcp/tollgate/pkg/client"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/audit"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/rules"
+)
+
+// explainDecision puts a record's decision and rule into words.
+func explainDecision(r client.Record) string {
+	why := cmp.Or(approvalReason(r.ApprovalStatus), namedReason(r.Rule), ruleReason(r))
+	if r.Shadow {
+		why += " The policy was in shadow mode, so this was only recorded, and not acted on."
+	}
+	return why
+}
+
+func approvalReason(status string) string {
+	return map[string]string{
+		"pending": "The policy asks a person about this call, and nobody had answered yet.",
+		"denied":  "The policy asks a person about this call, and they denied it.",
+		"expired": "The policy asks a person about this call, and the approval had expired.",
+	}[status]
+}
+
+func namedReason(rule string) string {
+	return map[string]string{
+		rules.RuleNoPolicy:      "The agent had no policy, and without one every call is refused.",
+		rules.RuleHidden:        "The policy hides this tool. The agent was told no more than that it is not available.",
+		rules.RuleDefaultDeny:   "The policy does not name this, and its default is to deny.",
+		rules.RuleDefaultAllow:  "The policy does not name this, and its default is to allow.",
+		rules.RuleAmbiguous:     "The name matches an entry of the policy only if letter case or spaces are ignored, so it was refused.",
+		rules.RuleTooManyLimits: "More limits apply to this call than the gateway charges at once, so it was refused.",
+		audit.NoCredit:          "The team had no credit and no free calls left.",
+		"(pinned)":              "The tool's definition was not the one that was pinned, and nobody had accepted the change.",
+		"(no access)":           "The agent's key no longer gave access when the call was checked.",
+		"(unknown session)":     "The call named a session that does not belong to this agent.",
+		"(server disabled)":     "The server was disabled.",
+		"(not reviewable)":      "The policy asks a person about this call, but its arguments are too large or unclear for one to review.",
+		"(too many approvals)":  "The policy asks a person about this call, and the agent already had as many approvals pending as it may.",
+		"(gateway error)":       "The gateway could not use its store, and so relayed nothing.",
+	}[rule]
+}
+
+func ruleReason(r client.Record) string {
+	// A tool's name may hold anything, so only what follows it tells the kind of rule.
+	kind := strings.TrimPrefix(r.Rule, "/tools/"+r.Tool)
+	switch decision := audit.Decision(r.Decision); {
+	case decision == audit.Pending:
+		return "The call is still running, or its instance ended before it could store the decision."
+	case decision == audit.Limited:
+		return "A limit had no room left for this call. The agent was told which, and when it resets if it does."
+	case decision == audit.Allow && r.Approval != "":
+		return "A person approved this very call, and every limit had room."
+	case decision == audit.Allow:
+		return "The policy admits this, its conditions held, and every limit had room."
+	case decision == audit.Approval:
+		return "The policy asks a person about this call, and no approval was there for it to use."
+	case strings.Contains(kind, "/require/"):
+		return "An argument did not meet a condition that the policy requires, or could not be judged."
+	case strings.Contains(kind, "/deny_if/"), strings.Contains(kind, "/approve_if/"):
+		return "An argument met a condition on which the policy refuses, or could not be judged."
+	case strings.Contains(kind, "/limits/"):
+		return "A limit needs an argument that was absent or could not be counted."
+	}
+	return "The rule named below refused it."
+}
+
+func explainOutcome(r client.Record) string {
+	return cmp.Or(map[string]string{
+		"ok":             "The server answered.",
+		"tool_error":     "The server ran the tool, which reported an error.",
+		"rpc_error":      "The server answered with an error. The tool may have run.",
+		"input_required": "The server asked for more input.",
+		"rejected":       "The server rejected the request.",
+		"server_error":   "The server failed. The tool may have run.",
+		"unreachable":    "The server could not be reached, so the call never left.",
+		"timeout":        "The server did not answer in time. The tool may have run.",
+		"cancelled":      "The agent went away before the answer.",
+		"broken":         "The server's answer was cut short, too large or not MCP. The tool may have run.",
+		"refused":        "The server never saw the call.",
+		"unsupported":    "The gateway never relays this method.",
+		"gateway_error":  "The gateway failed, and the call is not billed.",
+	}[r.Outcome], "How it ended is not known. It may have run, and it is not billed.")
+}

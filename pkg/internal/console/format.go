@@ -1,0 +1,121 @@
+package console
+
+import (
+	"fmt"
+	"html/template"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/tollgate-mcp/tollgate/pkg/internal/account"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/approval"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/money"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/plain"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/policyform"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/risk"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/span"
+)
+
+func functions() template.FuncMap {
+	return template.FuncMap{
+		// Text from an agent or a server passes one of these three, so that no
+		// character of it is unseen or turns its neighbours round.
+		"text": plain.Line, "lines": plain.Text, "arguments": approval.Readable,
+
+		"cut":      func(limit int, s string) string { return plain.Cut(strings.Join(strings.Fields(s), " "), limit) },
+		"code":     func(document []byte) string { return plain.Text(policyform.Layout(document)) },
+		"diff":     diffLines,
+		"sentence": sentence,
+		"words":    func(s string) string { return strings.ReplaceAll(s, "_", " ") },
+		"join":     strings.Join,
+		"list":     func(items ...string) []string { return items },
+		"count":    count,
+		"money":    func(millionths int64) string { return money.Amount(millionths).String() },
+		"span":     func(ms int64) string { return span.Format(time.Duration(ms) * time.Millisecond) },
+		"utc":      func(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05") },
+		"tone":     tone,
+		"facts":    risk.Facts,
+		"worst":    risk.WorstFirst,
+		"verdicts": policyform.Verdicts, "operators": policyform.Operators,
+		"roles": func() (names []string) {
+			for _, role := range account.Roles() {
+				names = append(names, string(role))
+			}
+			return names
+		},
+
+		"value":    func(value string, f field) field { return f.or(value) },
+		"hint":     func(hint string, f field) field { f.Hint = hint; return f },
+		"example":  func(example string, f field) field { f.Example = example; return f },
+		"kind":     func(kind string, f field) field { f.Kind = kind; return f },
+		"among":    func(choices []string, f field) field { f.Choices = choices; return f },
+		"required": func(f field) field { f.Required = true; return f },
+	}
+}
+
+func sentence(s string) string {
+	first, size := utf8.DecodeRuneInString(s)
+	if size == 0 {
+		return ""
+	}
+	return plain.Line(string(unicode.ToUpper(first)) + strings.TrimSuffix(s[size:], ".") + ".")
+}
+
+// count groups thousands.
+func count(n int64) string {
+	digits := strconv.FormatInt(n, 10)
+	for i := len(digits) - 3; i > 0; i -= 3 {
+		digits = digits[:i] + "," + digits[i:]
+	}
+	return digits
+}
+
+// tone is the colour of a status, a decision, a severity or a grade.
+func tone(word string) string {
+	switch word {
+	case "allow", "active", "approved", "used", "done", "low", "A", "B", "added":
+		return "good"
+	case "limited", "medium", "high", "C", "needs_authorization", "tools_changed", "changed", "undetermined":
+		return "warn"
+	case "deny", "denied", "revoked", "suspended", "refused", "critical", "D", "F", "removed":
+		return "bad"
+	case "approval", "pending":
+		return "ask"
+	}
+	return "plain"
+}
+
+// Ago says how far a time lies from now.
+func (v *visit) Ago(t time.Time) string {
+	if t.IsZero() {
+		return "never"
+	}
+	form, distance := "%s ago", v.now.Sub(t)
+	if distance < 0 {
+		form, distance = "in %s", -distance
+	}
+	switch {
+	case distance < time.Second:
+		return "just now"
+	case distance < 90*time.Second:
+		return fmt.Sprintf(form, fmt.Sprintf("%.0f s", distance.Seconds()))
+	case distance < 90*time.Minute:
+		return fmt.Sprintf(form, fmt.Sprintf("%.0f min", distance.Minutes()))
+	case distance < 36*time.Hour:
+		return fmt.Sprintf(form, fmt.Sprintf("%.0f h", distance.Hours()))
+	}
+	return fmt.Sprintf(form, fmt.Sprintf("%.0f days", distance.Hours()/24))
+}
+
+type diffLine struct{ Class, Text string }
+
+func diffLines(unified string) []diffLine {
+	var lines []diffLine
+	for line := range strings.Lines(unified) {
+		class := map[byte]string{'+': "added", '-': "removed", '@': "hunk"}[line[0]]
+		lines = append(lines, diffLine{class, plain.Text(line)})
+	}
+	return lines
+}

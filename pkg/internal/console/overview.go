@@ -1,0 +1,134 @@
+package console
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/tollgate-mcp/tollgate/pkg/client"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/billing"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/control"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/problem"
+)
+
+const (
+	// shownRows is the length of each of the overview's lists.
+	shownRows = 6
+	// meteredGrants is how many of the busiest agents, and again of those used
+	// last, have their limits read.
+	meteredGrants = 10
+	nearEnd       = 80
+)
+
+type overview struct {
+	Days          int
+	Total         billing.Tally
+	Chart         chart
+	Tools, Agents []share
+	// Partial is how many of the newest calls were counted, if not all were.
+	Partial   int64
+	Limits    []meter
+	Pending   []client.Approval
+	Attention []serverRow
+	HasServer bool
+	Exhausted bool
+}
+
+// share is a row of a ranking, with a bar as long as its calls.
+type share struct {
+	billing.Row
+	All              int64
+	Allowed, Stopped float64
+}
+
+func overviewPage(v *visit) error {
+	o := overview{Days: 1}
+	if days, _ := strconv.Atoi(v.Query("days")); days == 7 || days == 30 {
+		o.Days = days
+	}
+	var group errgroup.Group
+	group.Go(func() error { return o.readTraffic(v) })
+	group.Go(func() error {
+		servers, err := v.serverRows(control.Paging{})
+		o.HasServer = len(servers.Items) > 0
+		o.Attention = first(slices.DeleteFunc(servers.Items, func(s serverRow) bool { return s.Trouble() == "" }), shownRows)
+		return err
+	})
+	group.Go(func() error {
+		pending, err := v.svc.Approvals(v.ctx, v.who, control.ApprovalQuery{Status: "pending", Paging: control.Paging{Limit: shownRows}})
+		o.Pending = pending.Items
+		return err
+	})
+	group.Go(func() error {
+		account, err := v.svc.Account(v.ctx, v.who)
+		o.Exhausted = account.Exhausted
+		return err
+	})
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	return show(v, "overview", "Overview", o)
+}
+
+func first[T any](all []T, n int) []T { return all[:min(len(all), n)] }
+
+func (o *overview) readTraffic(v *visit) error {
+	usage, since, err := v.svc.Glance(v.ctx, v.who, o.Days)
+	if err != nil {
+		return err
+	}
+	agents := ranking(usage.Grants)
+	o.Total, o.Chart = usage.All, drawChart(usage.Hours, since, o.Days)
+	o.Tools, o.Agents = first(ranking(usage.Tools), shownRows), first(agents, shownRows)
+	if usage.Partial {
+		o.Partial = control.GlanceCalls
+	}
+	grants, err := v.watchedGrants(first(agents, meteredGrants))
+	if err != nil {
+		return err
+	}
+	meters, err := v.metersOf(grants)
+	near := slices.DeleteFunc(slices.Concat(meters...), func(m meter) bool { return m.Percent < nearEnd })
+	slices.SortStableFunc(near, func(a, b meter) int { return cmp.Compare(b.Percent, a.Percent) })
+	o.Limits = first(near, shownRows)
+	return err
+}
+
+func ranking(breakdown billing.Breakdown) []share {
+	var shares []share
+	for _, row := range breakdown.ByName() {
+		if row.Name != billing.Other {
+			shares = append(shares, share{Row: row, All: row.Tally.Calls + row.Tally.Refusals + row.Tally.Unbilled})
+		}
+	}
+	slices.SortStableFunc(shares, func(a, b share) int { return cmp.Compare(b.All, a.All) })
+	for i := range shares {
+		s, longest := &shares[i], float64(max(shares[0].All, 1))
+		s.Allowed, s.Stopped = 100*float64(s.Tally.Calls)/longest, 100*float64(s.Tally.Refusals)/longest
+	}
+	return shares
+}
+
+// watchedGrants returns the busiest grants, and those of the first page that
+// were used last.
+func (v *visit) watchedGrants(busiest []share) ([]client.Grant, error) {
+	page, err := v.svc.Grants(v.ctx, v.who, "", control.Paging{})
+	if err != nil {
+		return nil, err
+	}
+	slices.SortStableFunc(page.Items, func(a, b client.Grant) int { return b.LastUse.Compare(a.LastUse) })
+	grants := slices.Clone(first(page.Items, meteredGrants))
+	for _, busy := range busiest {
+		if slices.ContainsFunc(grants, func(g client.Grant) bool { return g.ID == busy.Name }) {
+			continue
+		}
+		if grant, err := v.svc.Grant(v.ctx, v.who, busy.Name); err == nil {
+			grants = append(grants, grant)
+		} else if !problem.NotFound.Is(err) {
+			return nil, err
+		}
+	}
+	return grants, nil
+}

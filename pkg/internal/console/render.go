@@ -1,0 +1,82 @@
+package console
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"embed"
+	"encoding/hex"
+	"fmt"
+	"html/template"
+	"io/fs"
+	"net/http"
+	"path"
+)
+
+//go:embed pages assets
+var files embed.FS
+
+func parseTemplates() *template.Template {
+	return template.Must(template.New("").Funcs(functions()).ParseFS(files, "pages/*.html"))
+}
+
+// view is what a page's template gets. D is the page's own data.
+type view[T any] struct {
+	*visit
+	Title   string
+	D       T
+	Content template.HTML
+}
+
+// show draws a template within the layout.
+func show[T any](v *visit, name, title string, data T) error {
+	var content, whole bytes.Buffer
+	page := view[T]{visit: v, Title: title, D: data}
+	if err := v.templates().ExecuteTemplate(&content, name, page); err != nil {
+		return fmt.Errorf("drawing a page: %w", err)
+	}
+	page.Content = template.HTML(content.String()) //nolint:gosec // A template has just escaped it.
+	if err := v.templates().ExecuteTemplate(&whole, "layout", page); err != nil {
+		return fmt.Errorf("drawing a page: %w", err)
+	}
+	v.w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	if v.Problem != nil {
+		v.w.WriteHeader(int(v.Problem.Kind))
+	}
+	v.w.Write(whole.Bytes())
+	return nil
+}
+
+// fail shows a page that holds only the problem.
+func (v *visit) fail(err error) {
+	v.Problem = v.explain(err)
+	if err := show(v, "failure", http.StatusText(int(v.Problem.Kind)), int(v.Problem.Kind)); err != nil {
+		http.Error(v.w, v.explain(err).Message, http.StatusInternalServerError)
+	}
+}
+
+// Asset is the address of a file in assets.
+func (v *visit) Asset(name string) string { return "assets/" + name + "?v=" + v.version() }
+
+func assetVersion() string {
+	sum := sha256.New()
+	names, _ := fs.Glob(files, "assets/*") // The pattern is valid, and embedded files can be read.
+	for _, name := range names {
+		content, _ := files.ReadFile(name)
+		sum.Write(content)
+	}
+	return hex.EncodeToString(sum.Sum(nil)[:6])
+}
+
+func serveAsset(w http.ResponseWriter, r *http.Request) {
+	// The system's table of types cannot be trusted with scripts.
+	kinds := map[string]string{".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+	name := r.PathValue("name")
+	content, err := files.ReadFile("assets/" + name)
+	if err != nil {
+		http.NotFound(w, r)
+		return
+	}
+	w.Header().Set("Content-Type", kinds[path.Ext(name)]+"; charset=utf-8")
+	w.Header().Set("Cache-Control", "public, max-age=31536000, immutable")
+	w.Write(content)
+}

@@ -1,0 +1,84 @@
+package console
+
+import "github.com/tollgate-mcp/tollgate/pkg/internal/problem"
+
+// entrances are the pages that need no session. They alone set cookies, which
+// take their path from them, so each must lie directly below the prefix.
+func entrances() []page {
+	return []page{
+		{"sign-in", signInPage, actions{"token": signInWithToken, "out": signOut, "switch": switchTenant}},
+		{"enter", enterByLink, nil},
+		{"provider", goToProvider, nil},
+		{"callback", returnFromProvider, nil},
+		{"doors", doorsPage, actions{"enter": enterTenant, "sign-up": signUp}},
+	}
+}
+
+func pages() []page {
+	return []page{
+		{"{$}", overviewPage, nil},
+		{"setup", setupPage, actions{"connect": connectServer}},
+		{"setup/{server}/policy", editorPage, editorActions()},
+		{"setup/{server}/agent", newGrantPage, actions{"create": createGrant}},
+
+		{"servers", serversPage, nil},
+		{"tools", toolsPage, nil},
+		{"servers/{server}", serverPage, actions{"scan": scanServer, "pin": pinServer, "unpin": unpinServer}},
+		{"servers/{server}/tool", toolPage, actions{"apply": applyRecommendation}},
+		{"servers/{server}/changes", changesPage, actions{"accept": pinServer}},
+		{"servers/{server}/settings", serverSettingsPage, actions{
+			"save": saveServer, "switch": switchServer, "authorize": authorizeServer, "remove": removeServer,
+		}},
+		{"servers/{server}/new-agent", newGrantPage, actions{"create": createGrant}},
+
+		{"policies", policiesPage, nil},
+		{"servers/{server}/new-policy", editorPage, editorActions()},
+		{"servers/{server}/policies/{policy}", editorPage, editorActions()},
+		{"servers/{server}/policies/{policy}/history", historyPage, actions{"rollback": rollbackPolicy, "delete": deletePolicy}},
+
+		{"agents", grantsPage, nil},
+		{"agents/{grant}", grantPage, actions{
+			"attach": attachPolicy, "rotate": rotateGrant, "reset": resetGrant, "switch": switchGrant, "revoke": revokeGrant,
+		}},
+		{"agents/{grant}/calls", firstCallsPage, nil},
+
+		{"log", logPage, nil},
+		{"log/{record}", recordPage, nil},
+		{"approvals", inboxPage, verdicts()},
+		{"approvals/{approval}", approvalPage, verdicts()},
+
+		{"usage", usagePage, actions{"buy": buyCredit}},
+		{"statement", statementPage, nil},
+		{"statement.csv", statementFile, nil},
+		{"members", membersPage, actions{"add": addMember, "update": updateMember, "rotate": rotateMember, "remove": removeMember}},
+		{"settings", settingsPage, actions{"set": setChannel, "test": testChannel, "remove": removeChannel}},
+		{"audit", auditPage, nil},
+
+		{"tenants", tenantsPage, actions{"create": createTenant}},
+		{"tenants/{tenant}", tenantPage, actions{"plan": setTenantPlan, "credit": addCredit, "suspend": suspendTenant, "delete": deleteTenant}},
+		{"plans", plansPage, actions{"set": setPlan}},
+
+		{"", func(*visit) error { return problem.NotFound.Errorf("the console has no such page") }, nil},
+	}
+}
+
+// notices are what a page says after a change. A link chooses among them, and
+// cannot supply one.
+func notices() map[string]string {
+	return map[string]string{
+		"saved":     "Saved. It applies from the next request.",
+		"unchanged": "Nothing had changed, so no version was added.",
+		"scanned":   "The server was scanned.",
+		"pinned":    "These definitions are pinned. A tool that changes is refused until you accept it.",
+		"unpinned":  "The server's tools may change freely again.",
+		"dropped":   "Saved. The address has another origin, so the credentials stored before were dropped.",
+		"removed":   "Removed.",
+		"revoked":   "The key is revoked. Its next request is refused.",
+		"reset":     "The agent's own counts start afresh.",
+		"approved":  "Approved. The call can go through once.",
+		"denied":    "Denied. The agent gets your reason.",
+		"delivered": "The test notification arrived.",
+		"credited":  "The balance was changed.",
+		"out":       "You are signed out.",
+	}
+}
