@@ -60,7 +60,10 @@ func sentence(s string) string {
 	if size == 0 {
 		return ""
 	}
-	return plain.Line(string(unicode.ToUpper(first)) + strings.TrimSuffix(s[size:], ".") + ".")
+	if !strings.HasSuffix(s, ".") && !strings.HasSuffix(s, "?") {
+		s += "."
+	}
+	return plain.Line(string(unicode.ToUpper(first)) + s[size:])
 }
 
 // count groups thousands.

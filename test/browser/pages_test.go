@@ -1,0 +1,91 @@
+package browser_test
+
+import (
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/tollgate-mcp/tollgate/pkg/client"
+	"github.com/tollgate-mcp/tollgate/test/harness"
+)
+
+func TestEveryPageAndForm(t *testing.T) {
+	t.Parallel()
+	harness.Each(t, func(t *testing.T, d *harness.Deployment) {
+		operator := signedIn(t, d, d.Token)
+		crawl(operator) // Every empty state.
+		furnish(t, d)
+		viewer := signedIn(t, d, memberToken(d, "viewer"))
+		pages := crawl(operator)
+		var forms []submission
+		for _, page := range pages {
+			checkText(t, page)
+			forms = append(forms, page.submissions()...)
+		}
+		trail := func() []client.Change {
+			return append(harness.JSON[[]client.Change](d, "audit"), harness.JSON[[]client.Change](d, "audit", "--operator")...)
+		}
+		before := trail()
+
+		for _, page := range crawl(viewer) {
+			for _, s := range page.submissions() {
+				if action := s.values.Get("do"); !slices.Contains([]string{"out", "check", "try"}, action) {
+					t.Errorf("%s offers a viewer %q", page.Request.URL, action)
+				}
+			}
+			if strings.Contains(page.Request.URL.Path, "approvals") && len(elements(page.tree, "pre")) > 0 {
+				t.Errorf("%s shows a viewer the arguments", page.Request.URL)
+			}
+		}
+		tried, actions := map[string]bool{}, map[string]bool{}
+		for _, s := range forms {
+			action := s.values.Get("do")
+			path, _, _ := strings.Cut(s.address, "?")
+			if tried[path+action] {
+				continue
+			}
+			tried[path+action], actions[action] = true, true
+			operator.send(http.MethodPost, s.address, s.values, "Sec-Fetch-Site", "same-site").is(http.StatusForbidden, "another site")
+			operator.send(http.MethodPost, s.address, s.values, "Origin", "https://elsewhere.example").is(http.StatusForbidden, "another site")
+			if action != "out" && action != "check" && action != "try" {
+				s.values.Set("confirm", confirmation(path))
+				viewer.send(http.MethodPost, s.address, s.values).is(http.StatusForbidden)
+			}
+		}
+		for action := range strings.FieldsSeq("connect create scan unpin apply accept save switch authorize remove replay rollback delete " +
+			"attach rotate reset revoke approve deny add update set plan credit suspend") {
+			if !actions[action] {
+				t.Errorf("no page has the form %q", action)
+			}
+		}
+		if diff := cmp.Diff(before, trail()); diff != "" || len(before) == 0 {
+			t.Errorf("of %d changes: %s", len(before), diff)
+		}
+	})
+}
+
+// confirmation is the name of what a page's form deletes.
+func confirmation(address string) string {
+	address = strings.TrimSuffix(strings.TrimSuffix(address, "/settings"), "/history")
+	return address[strings.LastIndex(address, "/")+1:]
+}
+
+func checkText(t *testing.T, page *document) {
+	t.Helper()
+	if policy := page.Header.Get("Content-Security-Policy"); !strings.HasPrefix(policy, "default-src 'none'") || strings.Contains(policy, "unsafe") {
+		t.Errorf("%s has the content security policy %q", page.Request.URL, policy)
+	}
+	for _, n := range elements(page.tree) {
+		if n.Data == "script" && !strings.HasPrefix(attr(n, "src"), "assets/") || attr(n, "src") == "x" || marked(n, "onerror") || marked(n, "style") {
+			t.Errorf("%s has the element %s %v", page.Request.URL, n.Data, n.Attr)
+		}
+		for child := range n.ChildNodes() {
+			if n.Data != "textarea" && child.FirstChild == nil && strings.Contains(child.Data, reversal) {
+				t.Errorf("%s lets a character turn the text %q round", page.Request.URL, child.Data)
+			}
+		}
+	}
+}
