@@ -3,7 +3,7 @@ package billing_test
 import (
 	"crypto/rand"
 	"fmt"
-	"runtime"
+	"syscall"
 	"testing"
 	"time"
 
@@ -30,10 +30,10 @@ func BenchmarkSealMillion(b *testing.B) {
 		b.StartTimer()
 		same(b, "report", f.seal(), billing.Progress{Periods: 1, Records: records, Charged: records})
 	}
-	// Sys never falls, so it is the peak of all that Go has taken from the system.
-	var memory runtime.MemStats
-	runtime.ReadMemStats(&memory)
-	peak := float64(memory.Sys) / 1e6
+	// Go's own statistics leave out SQLite's memory.
+	var usage syscall.Rusage
+	ok(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+	peak := float64(usage.Maxrss) * 1024 / 1e6
 	if b.ReportMetric(peak, "peak-MB"); peak > mostMB {
 		b.Errorf("took %.0f MB, above %d", peak, mostMB)
 	}
