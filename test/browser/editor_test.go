@@ -11,6 +11,18 @@ import (
 
 const editorPage = "servers/shop/policies/" + harness.PolicyName
 
+func TestTheEditorSaysWhatItCannotKeep(t *testing.T) {
+	t.Parallel()
+	files := harness.NewCLI(t)
+	files.File("shared.json", `{"hide": ["delete_*"]}`)
+	policy := files.File("policy.json", `{"version": "1", "default": "allow", "include": ["shared.json"]}`)
+	d := harness.Serve(t, harness.ServeArgs("--upstream", newShop(t).URL, "--policy", policy))
+	server := harness.JSON[[]client.Server](d, "server", "list")[0]
+	page := signedIn(t, d, d.Token).get("servers/"+server.Name+"/policies/"+server.Policies[0]).has("comes from a file", "included files").submit("scan")
+	page.submit("save", page.row("save_note")+"verdict", "Deny").has("version 2").
+		submit("try", "tool", "delete_customer").has("deny by (hidden)")
+}
+
 func TestEditingAPolicy(t *testing.T) {
 	t.Parallel()
 	harness.Each(t, func(t *testing.T, d *harness.Deployment) {

@@ -100,7 +100,10 @@ func TestTeamsAndMoney(t *testing.T) {
 
 		operator.get("settings").submit("set", "channel", "webhook", "webhookUrl", outside.URL).has("whsec_").
 			follow("Done").submit("test").has("arrived").submit("remove").has("Removed")
+		operator.get("plans").submit("set", "name", "basic").is(http.StatusUnprocessableEntity, "already")
+		ofDefault := operator.get("members")
 		tenant.submit("switch").has("admin of acme")
+		ofDefault.submit("add", "name", "misplaced").is(http.StatusConflict, `for the tenant "default"`)
 		tenant.submit("suspend").has("Resume")
 		admin.get("").is(http.StatusForbidden, "suspended")
 		tenant.submit("delete", "confirm", "acme").has("Removed", "admin of default")

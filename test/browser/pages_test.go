@@ -2,6 +2,7 @@ package browser_test
 
 import (
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -11,6 +12,8 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/client"
 	"github.com/tollgate-mcp/tollgate/test/harness"
 )
+
+var sameInEveryTenant = regexp.MustCompile(`/console/(sign-in|approvals|tenants|plans)`)
 
 func TestEveryPageAndForm(t *testing.T) {
 	t.Parallel()
@@ -48,6 +51,9 @@ func TestEveryPageAndForm(t *testing.T) {
 				continue
 			}
 			tried[path+action], actions[action] = true, true
+			if !s.values.Has("team") && !sameInEveryTenant.MatchString(path) {
+				t.Errorf("the form %q of %s does not say which tenant it is for", action, path)
+			}
 			operator.send(http.MethodPost, s.address, s.values, "Sec-Fetch-Site", "same-site").is(http.StatusForbidden, "another site")
 			operator.send(http.MethodPost, s.address, s.values, "Origin", "https://elsewhere.example").is(http.StatusForbidden, "another site")
 			if action != "out" && action != "check" && action != "try" {

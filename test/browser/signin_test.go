@@ -18,7 +18,7 @@ func TestSessions(t *testing.T) {
 	harness.Each(t, func(t *testing.T, d *harness.Deployment) {
 		token := memberToken(d, "approver")
 		v := newVisitor(t, d.URL)
-		wrong := v.get(d.URL + "/").has("Sign in").submit("token", "token", "SENTINEL").is(http.StatusUnauthorized, "not valid")
+		wrong := v.get(d.URL+"/").has("Sign in").submit("token", "token", "SENTINEL").is(http.StatusUnauthorized, "not valid")
 		if strings.Contains(wrong.source, "SENTINEL") {
 			t.Error("the page repeats the token")
 		}

@@ -107,6 +107,9 @@ func (v *visit) run(p page, private bool) error {
 	if v.r.ParseForm() != nil {
 		return problem.Invalid.Errorf("the form is too large or malformed, so nothing was changed")
 	}
+	if team := v.Posted("team"); team != "" && team != v.Me.Tenant {
+		return problem.Conflict.Errorf("that form was for the tenant %q, and this browser is now in %q, so nothing was changed", team, v.Me.Tenant)
+	}
 	act, known := p.actions[v.r.PostForm.Get("do")]
 	if !known || v.r.Method != http.MethodPost {
 		return problem.NotFound.Errorf("this page has no such form")

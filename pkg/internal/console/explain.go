@@ -52,7 +52,7 @@ func ruleReason(r client.Record) string {
 	case decision == audit.Pending:
 		return "The call is still running, or its instance ended before it could store the decision."
 	case decision == audit.Limited:
-		return "A limit had no room left for this call. The agent was told which, and when it resets if it does."
+		return "A limit had no room left for this call. The agent was told when to try again, unless the limit never resets."
 	case decision == audit.Allow && r.Approval != "":
 		return "A person approved this very call, and every limit had room."
 	case decision == audit.Allow:

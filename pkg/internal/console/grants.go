@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strconv"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -123,10 +124,8 @@ func (v *visit) readGrant() (page grantView, err error) {
 	if page.Grant, err = v.svc.Grant(v.ctx, v.who, v.grant()); err != nil {
 		return page, err
 	}
-	since, err := v.moment("since", "1h")
-	if err != nil {
-		return page, err
-	}
+	// Another instance's clock may be behind.
+	since := slices.MaxFunc([]time.Time{v.now.Add(-time.Hour), page.Created.Add(-time.Minute)}, time.Time.Compare)
 	calls, err := v.svc.Records(v.ctx, v.who, control.RecordQuery{Grant: page.ID, Since: since, Paging: control.Paging{Limit: 8}})
 	page.Calls = calls.Items
 	return page, err

@@ -1,8 +1,11 @@
 package console
 
 import (
+	"slices"
+
 	"github.com/tollgate-mcp/tollgate/pkg/client"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/control"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/problem"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/secret"
 )
 
@@ -31,12 +34,12 @@ func tenantPage(v *visit) error {
 	if err != nil {
 		return err
 	}
-	plans, err := v.svc.Plans(v.ctx, v.who, control.Paging{Limit: 1000})
+	plans, err := v.plans()
 	if err != nil {
 		return err
 	}
 	names := []string{""}
-	for _, plan := range plans.Items {
+	for _, plan := range plans {
 		names = append(names, plan.Name)
 	}
 	return show(v, "tenant", tenant.Name, struct {
@@ -78,13 +81,18 @@ func deleteTenant(v *visit) error {
 	return v.redirect("tenants", "done", "removed")
 }
 
+func (v *visit) plans() ([]client.Plan, error) {
+	page, err := v.svc.Plans(v.ctx, v.who, control.Paging{Limit: 1000})
+	return page.Items, err
+}
+
 func plansPage(v *visit) error {
-	plans, err := v.svc.Plans(v.ctx, v.who, control.Paging{Limit: 1000})
+	plans, err := v.plans()
 	if err != nil {
 		return err
 	}
 	var edited client.Plan
-	for _, plan := range plans.Items {
+	for _, plan := range plans {
 		if plan.Name == v.Query("edit") {
 			edited = plan
 		}
@@ -92,7 +100,7 @@ func plansPage(v *visit) error {
 	return show(v, "plans", "Plans", struct {
 		Plans  []client.Plan
 		Edited client.Plan
-	}{plans.Items, edited})
+	}{plans, edited})
 }
 
 func setPlan(v *visit) error {
@@ -105,6 +113,11 @@ func setPlan(v *visit) error {
 	}
 	if r.err != nil {
 		return r.err
+	}
+	if plans, err := v.plans(); err != nil {
+		return err
+	} else if v.Query("edit") == "" && slices.ContainsFunc(plans, func(p client.Plan) bool { return p.Name == v.Posted("name") }) {
+		return problem.Field("name", "there is a plan %q already; choose it in the list to change it", v.Posted("name"))
 	}
 	if _, err := v.svc.SetPlan(v.ctx, v.who, v.Posted("name"), in); err != nil {
 		return err

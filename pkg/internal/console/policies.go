@@ -1,7 +1,6 @@
 package console
 
 import (
-	"fmt"
 	"strconv"
 
 	"github.com/aymanbagabas/go-udiff"
@@ -32,6 +31,11 @@ func (v *visit) livePolicy(name string) (client.PolicyDetail, *policyform.Form, 
 		form, err = policyform.Open(policyform.Layout(live.Document))
 	}
 	return live, form, err
+}
+
+// FromFile reports whether serve keeps this server's policy in step with a file.
+func (v *visit) FromFile(policy string) (bool, error) {
+	return v.svc.PolicyFromFile(v.ctx, v.who, v.server(), policy)
 }
 
 func (v *visit) push(name, text string, base int) (client.PushedPolicy, error) {
@@ -72,7 +76,7 @@ func historyPage(v *visit) (err error) {
 	if err != nil {
 		return err
 	}
-	h.Diff = udiff.Unified(fmt.Sprint("version ", h.From), fmt.Sprint("version ", shown.Version), before, risk.Indented(shown.Document))
+	h.Diff = udiff.Unified("before", "after", before, risk.Indented(shown.Document))
 	return show(v, "history", "History of "+name, h)
 }
 

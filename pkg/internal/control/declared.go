@@ -18,6 +18,9 @@ import (
 // declaredLabel labels the grant that serve makes for each of its servers.
 const declaredLabel = "local"
 
+// DeclaredPolicy names the policy that serve pushes from a file.
+const DeclaredPolicy = "serve"
+
 // declaration marks a server as serve's own.
 type declaration struct {
 	// Key is the grant's key, sealed, so that each start can show it.

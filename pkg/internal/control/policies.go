@@ -115,3 +115,19 @@ func (s *Service) checkPolicyUnused(ctx context.Context, who Caller, server acco
 	}
 	return problem.Conflict.Errorf("policy %q is used by the grants %s; give them another with `tollgate grant attach`, or add --force to have their every call refused", p.Name, users)
 }
+
+// PolicyFromFile reports whether serve pushes this policy from a file, and so
+// will replace any other version of it.
+func (s *Service) PolicyFromFile(ctx context.Context, who Caller, serverName, name string) (bool, error) {
+	return read(ctx, s, who, account.Viewer, func() (bool, error) {
+		if name != DeclaredPolicy {
+			return false, nil
+		}
+		server, err := s.dir.Server(ctx, who.tenant.ID, serverName)
+		if err != nil {
+			return false, err
+		}
+		known, err := s.declaration(ctx, who, server)
+		return known.Exists(), err
+	})
+}

@@ -27,7 +27,7 @@ import (
 )
 
 // PolicyName is the name under which a server's policy file is pushed.
-const PolicyName = "serve"
+const PolicyName = control.DeclaredPolicy
 
 // Options say which servers there are: those in Config, or else Servers.
 type Options struct {

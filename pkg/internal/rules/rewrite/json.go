@@ -12,7 +12,7 @@ import (
 const (
 	step = "  "
 	// width is that of the longest value written on one line.
-	width = 80
+	width = 64
 )
 
 // Layout returns a value as JSON for people: a short list or object on one line,
