@@ -33,8 +33,11 @@ func BenchmarkOverview(b *testing.B) {
 			r.call(records)
 			b.Run("unsealed", func(b *testing.B) { r.draw(b, "<b>2,000</b>") })
 			r.passed.Add(int64(time.Hour))
-			_, err := r.svc.RunLedger(b.Context(), r.who, client.LedgerRunRequest{})
-			r.check(err)
+			for more := true; more; {
+				run, err := r.svc.RunLedger(b.Context(), r.who, client.LedgerRunRequest{})
+				r.check(err)
+				more = run.Next != ""
+			}
 			b.Run("sealed", func(b *testing.B) {
 				r.draw(b, map[int]string{10_000: "<b>10,000</b>", 1_000_000: "<b>1,000,000</b>"}[records])
 			})
