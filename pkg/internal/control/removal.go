@@ -16,11 +16,11 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/store"
 )
 
-// errMoreToDo ends a removal that has used up its request's time.
-var errMoreToDo = errors.New("more to remove")
+// errUnfinished ends a removal that has used up its request's time.
+var errUnfinished = errors.New("more to remove")
 
 func removal(err error) (client.Removal, error) {
-	if errors.Is(err, errMoreToDo) {
+	if errors.Is(err, errUnfinished) {
 		return client.Removal{}, nil
 	}
 	return client.Removal{Done: err == nil}, err
@@ -88,7 +88,7 @@ func (s *Service) removeServer(ctx context.Context, tenant string, server accoun
 			return err
 		}
 		if !hasTime(ctx) {
-			return errMoreToDo
+			return errUnfinished
 		}
 	}
 	for _, partition := range []string{store.Config(tenant), store.State(tenant)} {
@@ -173,7 +173,7 @@ func (s *Service) purge(ctx context.Context, listing store.Listing, spared ...st
 		}
 		listing.After = docs[len(docs)-1].Key.Sort
 	}
-	return errMoreToDo
+	return errUnfinished
 }
 
 func (s *Service) purgeBlobs(ctx context.Context, prefix string) error {
@@ -189,7 +189,7 @@ func (s *Service) purgeBlobs(ctx context.Context, prefix string) error {
 			return nil
 		}
 	}
-	return errMoreToDo
+	return errUnfinished
 }
 
 func inParallel[T any](items []T, work func(T) error) error {

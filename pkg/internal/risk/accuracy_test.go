@@ -14,9 +14,8 @@ import (
 	"testing"
 )
 
-const samples = "../../../../shared/samples/tools.tsv"
-
 var (
+	samples    = flag.String("sample", "../../../../shared/samples/tools.tsv", "a table of tools, with the columns server, tool and description")
 	showMisses = flag.String("misses", "", "list the tools rated wrongly in the set of this name")
 	npmLists   = flag.String("lists", "", "a folder with SERVER.json, a tools/list result, for each server of testdata/npm-servers.tsv")
 )
@@ -94,7 +93,7 @@ func mustParse(t *testing.T, raw string) Tool {
 
 func TestAccuracy(t *testing.T) {
 	descriptions := map[[2]string]string{}
-	for _, row := range readTable(t, samples) {
+	for _, row := range readTable(t, *samples) {
 		descriptions[[2]string{row[0], row[1]}] = row[2]
 	}
 	labels := readTable(t, "testdata/labels.tsv")

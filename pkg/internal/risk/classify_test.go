@@ -101,6 +101,8 @@ func TestCategoryFromSchemaAndAnnotations(t *testing.T) {
 		{actions("notes", `"list","get"`), Read, ""},
 		{actions("notes", `"list","create","status"`), Write, "list status"},
 		{actions("manage_notes", `"list","delete"`), Destructive, "list"},
+		{actions("manage_notes", `"delete"`), Destructive, ""},
+		{actions("frobnicate", `"list"`), Other, ""},
 		{actions("notes", `"list","zap"`), Other, "list"},
 		{actions("session", `"init","observe","context","summarize","compress"`), Write, "context"},
 		{actions("add_permission", `"read","write"`), Write, ""},

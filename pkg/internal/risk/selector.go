@@ -42,6 +42,9 @@ func (c *Classifier) rateActions(r *rating, t Tool, named action) {
 			}
 		}
 		top := highest(actions)
+		if len(p.choices) == 1 && rank(top.category) <= rank(Other) {
+			continue // A lone value chooses nothing, so it can only raise the rating.
+		}
 		if top.category == Other && r.category == Read && (len(s.reads) == 0 || slices.Contains(nameWords(p.name), "mode")) {
 			continue // These are modes of the one action.
 		}
@@ -63,7 +66,7 @@ func (c *Classifier) rateActions(r *rating, t Tool, named action) {
 
 func (c *Classifier) isSelector(p property) bool {
 	words := nameWords(p.name)
-	return len(p.choices) > 1 && len(words) > 0 && c.words["selector"].has(words[len(words)-1]) &&
+	return len(p.choices) > 0 && len(words) > 0 && c.words["selector"].has(words[len(words)-1]) &&
 		!strings.Contains(strings.ToLower(p.description), "filter")
 }
 

@@ -65,7 +65,7 @@ func TestPolicyGivesEachVerdict(t *testing.T) {
 
 func TestPolicyOfEverySampleServerGivesEachVerdict(t *testing.T) {
 	servers, c := map[string][]Tool{}, New()
-	for _, row := range readTable(t, samples) {
+	for _, row := range readTable(t, *samples) {
 		servers[row[0]] = append(servers[row[0]], describedTool(t, row[1], row[2]))
 	}
 	for _, tools := range servers {
