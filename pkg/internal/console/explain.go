@@ -35,13 +35,13 @@ func namedReason(rule string) string {
 		rules.RuleAmbiguous:     "The name matches an entry of the policy only if letter case or spaces are ignored, so it was refused.",
 		rules.RuleTooManyLimits: "More limits apply to this call than the gateway charges at once, so it was refused.",
 		audit.NoCredit:          "The team had no credit and no free calls left.",
-		"(pinned)":              "The tool's definition was not the one that was pinned, and nobody had accepted the change.",
-		"(no access)":           "The agent's key no longer gave access when the call was checked.",
-		"(unknown session)":     "The call named a session that does not belong to this agent.",
-		"(server disabled)":     "The server was disabled.",
-		"(not reviewable)":      "The policy asks a person about this call, but its arguments are too large or unclear for one to review.",
-		"(too many approvals)":  "The policy asks a person about this call, and the agent already had as many approvals pending as it may.",
-		"(gateway error)":       "The gateway could not use its store, and so relayed nothing.",
+		audit.Pinned:            "The tool's definition was not the one that was pinned, and nobody had accepted the change.",
+		audit.NoAccess:          "The agent's key no longer gave access when the call was checked.",
+		audit.UnknownSession:    "The call named a session that does not belong to this agent.",
+		audit.ServerDisabled:    "The server was disabled.",
+		audit.NotReviewable:     "The policy asks a person about this call, but its arguments are too large or unclear for one to review.",
+		audit.TooManyApprovals:  "The policy asks a person about this call, and the agent already had as many approvals pending as it may.",
+		audit.GatewayError:      "The gateway could not use its store, and so relayed nothing.",
 	}[rule]
 }
 

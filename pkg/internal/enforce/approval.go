@@ -113,9 +113,9 @@ func (c *call) release() {
 
 // unasked answers a call that cannot be put to a person.
 func (c *call) unasked(refusal *problem.Error) bool {
-	decision, rule := audit.Deny, "(not reviewable)"
+	decision, rule := audit.Deny, audit.NotReviewable
 	if refusal.Kind == problem.Conflict {
-		decision, rule = audit.Limited, "(too many approvals)"
+		decision, rule = audit.Limited, audit.TooManyApprovals
 	}
 	return c.refuse(decision, rule, "This call needs a person's approval, but nobody was asked and it was not run: "+sentence(refusal.Message), mcp.Decision{})
 }

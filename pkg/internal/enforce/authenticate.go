@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/account"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/audit"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/problem"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/secret"
@@ -43,7 +44,7 @@ func (c *call) authenticate() bool {
 }
 
 func (c *call) turnAway(refusal *problem.Error) {
-	c.markRefused(ruleNoAccess)
+	c.markRefused(audit.NoAccess)
 	if refusal.Kind == problem.Unauthenticated {
 		c.w.Header().Set("WWW-Authenticate", "Bearer")
 	}
@@ -75,7 +76,7 @@ func (c *call) openSession() bool {
 	}
 	session, err := c.g.Ring.Open(c.ctx, c.sessionPurpose(), secret.Box(sealed))
 	if errors.Is(err, secret.ErrForged) {
-		c.markRefused(ruleNoSession)
+		c.markRefused(audit.UnknownSession)
 		mcp.SessionLost(c.w)
 		return false
 	}

@@ -6,18 +6,11 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/policy"
 )
 
-// The rules of the refusals that are not a policy's.
-const (
-	ruleNoAccess  = "(no access)"
-	ruleNoSession = "(unknown session)"
-	ruleDisabled  = "(server disabled)"
-)
-
 // decide judges the request. What is not the policy's to say comes first, and
 // holds in shadow mode too.
 func (c *call) decide() bool {
 	if c.access.Server.Disabled {
-		return c.deny(ruleDisabled, "The server "+c.server+" has been switched off by an administrator. Nothing was run; do not retry until it is enabled.")
+		return c.deny(audit.ServerDisabled, "The server "+c.server+" has been switched off by an administrator. Nothing was run; do not retry until it is enabled.")
 	}
 	if !c.governed() {
 		return true

@@ -1,12 +1,11 @@
 package enforce
 
 import (
+	"github.com/tollgate-mcp/tollgate/pkg/internal/audit"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/core"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/pin"
 )
-
-const rulePinned = "(pinned)"
 
 type (
 	// pins is what a gateway keeps about pins between requests.
@@ -31,7 +30,7 @@ func (c *call) unchanged() bool {
 	}
 	for _, target := range c.message.Targets {
 		if target.Kind == mcp.Tool && !c.pin.Allows(target.Name) {
-			return c.deny(rulePinned, "This tool is new or has changed since the server's tools were reviewed, so it was not run. "+
+			return c.deny(audit.Pinned, "This tool is new or has changed since the server's tools were reviewed, so it was not run. "+
 				"Do not retry until an administrator has accepted it; they can see why with `tollgate server diff "+c.server+"`.")
 		}
 	}

@@ -8,8 +8,6 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/store"
 )
 
-const rulePlanCap = "(plan cap)"
-
 // withinPlan counts the request against the plan's cap, if it has one.
 func (c *call) withinPlan() bool {
 	tenant := c.access.Tenant
@@ -27,7 +25,7 @@ func (c *call) withinPlan() bool {
 	}
 	// The cap is there to bound what a tenant can make the operator store.
 	c.settled = true
-	return c.limitedUntil(rulePlanCap, fmt.Sprintf("This account's plan allows %d requests a minute. The request was not run", most), end)
+	return c.limitedUntil(audit.PlanCap, fmt.Sprintf("This account's plan allows %d requests a minute. The request was not run", most), end)
 }
 
 // inCredit refuses the calls of a tenant that has nothing left to pay with. It

@@ -16,7 +16,7 @@ import (
 // fail answers a request that the gateway cannot serve.
 func (c *call) fail(what string, err error) bool {
 	c.log(what, err)
-	c.record.Decision, c.record.Rule, c.record.Outcome, c.record.Shadow = audit.Deny, "(gateway error)", audit.Failed, false
+	c.record.Decision, c.record.Rule, c.record.Outcome, c.record.Shadow = audit.Deny, audit.GatewayError, audit.Failed, false
 	c.release()
 	c.w.Header().Set("Retry-After", "5")
 	c.message.Fail(c.w, http.StatusServiceUnavailable, mcp.CodeUnavailable,

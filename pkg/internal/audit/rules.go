@@ -1,0 +1,15 @@
+package audit
+
+// The rules of the refusals that are the gateway's own, and no policy's.
+const (
+	NoAccess         = "(no access)"
+	UnknownSession   = "(unknown session)"
+	ServerDisabled   = "(server disabled)"
+	Pinned           = "(pinned)"
+	NotReviewable    = "(not reviewable)"
+	TooManyApprovals = "(too many approvals)"
+	PlanCap          = "(plan cap)"
+	GatewayError     = "(gateway error)"
+	// NoCredit is free, whatever the plan charges for a refusal.
+	NoCredit = "(no credit)"
+)
