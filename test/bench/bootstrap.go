@@ -35,6 +35,7 @@ func (b *bench) bootstrap(ctx context.Context) error {
 		if s.gateway, err = setUp(ctx, s.stack.URL, s.stack.Token, 0, b.upstreamURL()); err != nil {
 			return err
 		}
+		s.gateway.name = s.name
 	}
 	for range b.repeats * startsPerRepeat {
 		for _, s := range starters {

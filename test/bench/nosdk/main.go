@@ -3,6 +3,8 @@
 package main
 
 import (
+	"encoding/base64"
+	"io"
 	"net/http"
 	"os"
 	"strings"
@@ -13,7 +15,11 @@ import (
 
 func main() {
 	lambda.Start(func(event events.APIGatewayProxyRequest) (*events.APIGatewayProxyStreamingResponse, error) {
-		reply, err := http.Post(os.Getenv("BENCH_UPSTREAM"), "application/json", strings.NewReader(event.Body)) //nolint:bodyclose // The runtime closes it.
+		var body io.Reader = strings.NewReader(event.Body)
+		if event.IsBase64Encoded {
+			body = base64.NewDecoder(base64.StdEncoding, body)
+		}
+		reply, err := http.Post(os.Getenv("BENCH_UPSTREAM"), "application/json", body) //nolint:bodyclose // The runtime closes it.
 		if err != nil {
 			return nil, err
 		}
