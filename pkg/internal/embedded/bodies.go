@@ -16,7 +16,7 @@ import (
 
 const (
 	// smallBody is what any request may hold without asking.
-	smallBody = 64 << 10
+	smallBody = mcp.SmallRequestBytes
 	// The larger bodies of requests in flight total at most these. Senders
 	// without a valid key or token have a room of their own, so that they cannot
 	// keep the others waiting.

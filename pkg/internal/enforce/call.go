@@ -64,12 +64,14 @@ func (c *call) parse() bool {
 	if c.r.Method == http.MethodDelete {
 		return true
 	}
-	message, refusal := mcp.ReadRequest(c.r)
+	body, refusal := mcp.ReadBody(c.r)
+	if refusal == nil {
+		c.inTurn(body, func() { c.message, refusal = mcp.ParseRequest(c.r.Header, body) })
+	}
 	if refusal != nil {
 		refusal.Write(c.w)
 		return false
 	}
-	c.message = message
 	return true
 }
 

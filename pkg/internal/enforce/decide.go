@@ -19,7 +19,7 @@ func (c *call) decide() bool {
 	if !c.inCredit() {
 		return false
 	}
-	c.decision = c.evaluate()
+	c.inTurn(c.message.Args, func() { c.decision = c.evaluate() })
 	c.record.Rule, c.record.Shadow = c.decision.Rule, c.policy.Shadow()
 	if c.decision.Effect == policy.Deny && !c.policy.Shadow() {
 		return c.keepValues() && c.deny(c.decision.Rule, c.decision.Message)
@@ -61,7 +61,8 @@ func (c *call) keepValues() bool {
 	if c.record.Values || c.message.Method != mcp.MethodCallTool {
 		return true
 	}
-	values := c.policy.Recorded(c.message.Args)
+	var values []byte
+	c.inTurn(c.message.Args, func() { values = c.policy.Recorded(c.message.Args) })
 	if values == nil {
 		return true
 	}

@@ -13,6 +13,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/tollgate-mcp/tollgate/pkg/internal/account"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/audit"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/core"
@@ -27,16 +29,18 @@ const Prefix = "/mcp/"
 // Gateway serves agents' requests.
 type Gateway struct {
 	*core.Core
-	keys *account.Authenticator
-	uses *account.Uses
-	ids  audit.IDs
-	pins pins
+	keys  *account.Authenticator
+	uses  *account.Uses
+	ids   audit.IDs
+	pins  pins
+	turns *semaphore.Weighted
 }
 
 // New returns the gateway of a deployment.
 func New(c *core.Core) *Gateway {
 	return &Gateway{
 		Core: c, keys: account.NewAuthenticator(c.Store.Docs), uses: account.NewUses(c.Store.Docs), ids: audit.NewIDs(), pins: newPins(c),
+		turns: semaphore.NewWeighted(largeAtOnce),
 	}
 }
 

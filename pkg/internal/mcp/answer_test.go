@@ -10,7 +10,7 @@ import (
 
 func mustRead(t testing.TB, body string, headers ...string) *Message {
 	t.Helper()
-	m, r := ReadRequest(post(strings.NewReader(body), headers...))
+	m, r := readRequest(post(strings.NewReader(body), headers...))
 	if r != nil {
 		t.Fatalf("%s: %+v", body, r)
 	}

@@ -14,8 +14,12 @@ const (
 	MaxRequestBytes  = 4 << 20
 	MaxReplyBytes    = 16 << 20
 	MaxSubscriptions = 1000
+	MaxArgNames      = 1000
 	MaxDepth         = 128
 )
+
+// SmallRequestBytes is the size up to which a request's memory is not rationed.
+const SmallRequestBytes = 64 << 10
 
 // Header names, in the canonical form that http.Header uses as keys.
 const (
@@ -100,7 +104,7 @@ type Message struct {
 	Modern bool
 	// Args is the arguments object of tools/call or prompts/get; nil stands for {}.
 	Args []byte
-	// ArgNames are the keys of Args, in order.
+	// ArgNames are the keys of Args, in order, up to MaxArgNames.
 	ArgNames []string
 	// Targets are what a policy must allow, all of them. A message with none is
 	// always relayed.

@@ -131,7 +131,9 @@ func (f *fields) readArguments(s *scanner) (err error) {
 	}
 	start := s.next()
 	err = s.object(func(key []byte) error {
-		f.argNames = append(f.argNames, string(key))
+		if len(f.argNames) < MaxArgNames {
+			f.argNames = append(f.argNames, string(key))
+		}
 		return s.skip()
 	})
 	if err == nil {

@@ -190,7 +190,7 @@ func sameReading(t *testing.T, m *Message) {
 		}
 	case "tools/call", "prompts/get":
 		got, want := argumentsOf(t, m.Args), argumentsOf(t, other.Params.Arguments)
-		if !reflect.DeepEqual(got, want) || len(m.ArgNames) != len(want) {
+		if !reflect.DeepEqual(got, want) || len(m.ArgNames) != min(len(want), MaxArgNames) {
 			t.Fatalf("arguments: encoding/json read %s, Parse read %s named %q", want, got, m.ArgNames)
 		}
 	default:

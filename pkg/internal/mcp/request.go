@@ -11,9 +11,9 @@ import (
 	"strings"
 )
 
-// ReadRequest reads a POST whole and judges its form: media type, size, JSON,
-// and the headers that mirror the body. The caller bounds how long it may take.
-func ReadRequest(r *http.Request) (*Message, *Refusal) {
+// ReadBody reads a POST whole, if its media type and size are right. The caller
+// bounds how long it may take.
+func ReadBody(r *http.Request) ([]byte, *Refusal) {
 	if why := unsupportedMedia(r.Header); why != "" {
 		return nil, &Refusal{Status: http.StatusUnsupportedMediaType, Code: CodeInvalidRequest, Message: why}
 	}
@@ -21,18 +21,23 @@ func ReadRequest(r *http.Request) (*Message, *Refusal) {
 	if err != nil {
 		return nil, unread(err)
 	}
+	return body, nil
+}
+
+// ParseRequest judges a body's form, and the headers that mirror it.
+func ParseRequest(h http.Header, body []byte) (*Message, *Refusal) {
 	m, refusal := Parse(body)
 	if refusal != nil {
 		return nil, refusal
 	}
-	if header := m.mismatch(r.Header); header != "" {
+	if header := m.mismatch(h); header != "" {
 		return nil, &Refusal{
 			Status: http.StatusBadRequest, Code: CodeHeaderMismatch, ID: m.answerID(),
 			Message: "Header mismatch: " + header + " does not say what the body says. Send the same value in both.",
 		}
 	}
-	m.Modern = m.Modern || isModern(r.Header.Get(HeaderVersion))
-	m.Accept = parseAccept(r.Header["Accept"])
+	m.Modern = m.Modern || isModern(h.Get(HeaderVersion))
+	m.Accept = parseAccept(h["Accept"])
 	return m, nil
 }
 

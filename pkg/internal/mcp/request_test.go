@@ -50,7 +50,7 @@ func TestHeadersAgainstBody(t *testing.T) {
 		{modern, "Content-Type: ", 415, CodeInvalidRequest},
 		{modern, "Content-Encoding: gzip", 415, CodeInvalidRequest},
 	} {
-		_, r := ReadRequest(post(strings.NewReader(c.body), strings.Split(c.headers, "|")...))
+		_, r := readRequest(post(strings.NewReader(c.body), strings.Split(c.headers, "|")...))
 		if r == nil {
 			r = &Refusal{}
 		}
@@ -75,7 +75,7 @@ func TestRequestSize(t *testing.T) {
 	body := request("ping", "{}")
 	body += strings.Repeat(" ", MaxRequestBytes-len(body))
 	for _, reader := range []io.Reader{strings.NewReader(body), io.MultiReader(strings.NewReader(body))} {
-		if m, r := ReadRequest(post(reader)); r != nil || string(m.Body) != body {
+		if m, r := readRequest(post(reader)); r != nil || string(m.Body) != body {
 			t.Errorf("a request of exactly the limit: %+v", r)
 		}
 	}
@@ -83,7 +83,7 @@ func TestRequestSize(t *testing.T) {
 		source := new(endless)
 		in := post(source)
 		in.ContentLength = announced
-		if _, r := ReadRequest(in); r == nil || r.Status != http.StatusRequestEntityTooLarge || source.taken > mayTake {
+		if _, r := readRequest(in); r == nil || r.Status != http.StatusRequestEntityTooLarge || source.taken > mayTake {
 			t.Errorf("length %d: got %+v after %d bytes", announced, r, source.taken)
 		}
 	}
@@ -91,7 +91,7 @@ func TestRequestSize(t *testing.T) {
 
 func TestBodyThatDoesNotArrive(t *testing.T) {
 	for err, want := range map[error]int{os.ErrDeadlineExceeded: 408, errors.New("reset"): 400} {
-		if _, r := ReadRequest(post(io.MultiReader(strings.NewReader(request("ping", "{}")), iotest.ErrReader(err)))); r == nil || r.Status != want {
+		if _, r := readRequest(post(io.MultiReader(strings.NewReader(request("ping", "{}")), iotest.ErrReader(err)))); r == nil || r.Status != want {
 			t.Errorf("%v: got %+v, want %d", err, r, want)
 		}
 	}
@@ -115,4 +115,12 @@ func TestAccept(t *testing.T) {
 	if parseAccept(nil) != AcceptBoth {
 		t.Error("no Accept header must mean any type")
 	}
+}
+
+func readRequest(r *http.Request) (*Message, *Refusal) {
+	body, refusal := ReadBody(r)
+	if refusal != nil {
+		return nil, refusal
+	}
+	return ParseRequest(r.Header, body)
 }

@@ -42,7 +42,7 @@ func TestEventsAreFlushedAndALeavingClientCancels(t *testing.T) {
 		close(cancelled)
 	})
 	gateway := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		m, _ := mcp.ReadRequest(r)
+		m, _ := readRequest(r)
 		outcome <- Forward(w, r, Call{Message: m, Upstream: up})
 	}))
 	defer gateway.Close()

@@ -87,7 +87,7 @@ func forward(t *testing.T, r *http.Request, call Call) relayed {
 	t.Helper()
 	if r.Method == http.MethodPost {
 		var refusal *mcp.Refusal
-		if call.Message, refusal = mcp.ReadRequest(r); refusal != nil {
+		if call.Message, refusal = readRequest(r); refusal != nil {
 			t.Fatalf("%+v", refusal)
 		}
 	}
@@ -124,3 +124,11 @@ func wantError(t *testing.T, got relayed, class Class, words ...string) {
 type roundTripper func(*http.Request) (*http.Response, error)
 
 func (f roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
+
+func readRequest(r *http.Request) (*mcp.Message, *mcp.Refusal) {
+	body, refusal := mcp.ReadBody(r)
+	if refusal != nil {
+		return nil, refusal
+	}
+	return mcp.ParseRequest(r.Header, body)
+}

@@ -147,7 +147,7 @@ func BenchmarkForward(b *testing.B) {
 			return &http.Response{StatusCode: http.StatusOK, Header: header, ContentLength: int64(len(body)), Body: io.NopCloser(strings.NewReader(body))}, nil
 		}))
 		r := incoming(toolCall)
-		m, _ := mcp.ReadRequest(r)
+		m, _ := readRequest(r)
 		b.Run(contentType, func(b *testing.B) {
 			b.ReportAllocs()
 			w := httptest.NewRecorder()
