@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tollgate-mcp/tollgate/pkg/client"
 	"github.com/tollgate-mcp/tollgate/test/harness"
 	"github.com/tollgate-mcp/tollgate/test/stack"
 )
@@ -134,5 +135,16 @@ func TestRefundWithALostReplyIsNotRepeated(t *testing.T) {
 		if !over.reply.Refused() || !within.reply.OK() {
 			t.Errorf("with 5 left, paying 6 got %v and paying 5 got %v", over.reply, within.reply)
 		}
+	}
+}
+
+// The template sets this variable for an edge endpoint. Without the cap the call
+// would outlast the harness's patience.
+func TestAHungUpstreamIsGivenUpAtTheFrontsCap(t *testing.T) {
+	t.Parallel()
+	d := harness.Stack(t, harness.Env("TOLLGATE_MAX_WAIT", "2s"))
+	reply := d.Guard("bank", newBank(t).url, policy(), "--timeout", "280s").Call("note_1", `{"conduct":"hangs"}`)
+	if record := harness.JSON[client.Record](d, "logs"); reply.Err != nil || record.Outcome != "timeout" {
+		t.Errorf("got %v, recorded as %+v", reply, record)
 	}
 }
