@@ -2,6 +2,7 @@ package control
 
 import (
 	"context"
+	"errors"
 	"strings"
 	"time"
 
@@ -9,6 +10,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/account"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/notify"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/problem"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/secret"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/store"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/upstream"
 )
@@ -40,11 +42,12 @@ func (s *Service) RotateSecret(ctx context.Context, who Caller, in client.Secret
 
 func (s *Service) addKey(ctx context.Context) (string, error) {
 	const apart = 2 * time.Minute
+	underWay := problem.Conflict.Errorf("another rotation is under way; try again in two minutes")
 	turn, err := store.Update(ctx, s.core.Store.Docs, store.Key{Partition: store.System, Sort: "rotation"}, func(it *store.Item[rotation]) error {
 		// A vault may also go on showing the old secret for a moment.
 		current, err := s.core.Ring.Current(ctx)
 		if err == nil && it.Exists() && it.Value.Key != current {
-			err = problem.Conflict.Errorf("another rotation is under way; try again in two minutes")
+			err = underWay
 		}
 		it.Value, it.Expires = rotation{}, s.now().Add(apart)
 		return err
@@ -52,7 +55,9 @@ func (s *Service) addKey(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if turn.Value.Key, err = s.core.Ring.Rotate(ctx); err != nil {
+	if turn.Value.Key, err = s.core.Ring.Rotate(ctx); errors.Is(err, secret.ErrLagging) {
+		return "", underWay
+	} else if err != nil {
 		return "", err
 	}
 	_, err = store.Save(ctx, s.core.Store.Docs, turn)

@@ -30,7 +30,12 @@ func (b Box) Key() string {
 // ErrForged reports a Box that this deployment did not seal for this purpose.
 var ErrForged = errors.New("not sealed by this deployment for this purpose")
 
+// ErrLagging reports a vault that does not show its latest key yet.
+var ErrLagging = errors.New("the root secret does not show its latest key yet")
+
 const (
+	// vaultLag is how long a vault may go on showing what it held before.
+	vaultLag = time.Minute
 	// sealingAge bounds how long after a rotation an instance seals with the
 	// key before.
 	sealingAge = 5 * time.Minute
@@ -109,18 +114,44 @@ func (r *Ring) Current(ctx context.Context) (string, error) {
 // vault has no compare-and-swap, so the caller must keep other instances from
 // rotating at the same time.
 func (r *Ring) Rotate(ctx context.Context) (string, error) {
-	stored, err := r.vault.Load(ctx)
+	r.loading.Lock()
+	defer r.loading.Unlock()
+	stored, _, err := r.read(ctx)
 	if err != nil {
-		return "", fmt.Errorf("reading the root secret: %w", err)
+		return "", err
 	}
 	root, err := parseRoot(stored)
 	if err != nil {
 		return "", err
 	}
-	if err := r.vault.Save(ctx, root.withNewKey()); err != nil {
+	stored = root.withNewKey()
+	set, err := parseKeys(stored)
+	if err != nil {
+		return "", err
+	}
+	if err := r.vault.Save(ctx, stored); err != nil {
 		return "", fmt.Errorf("saving the root secret: %w", err)
 	}
-	return r.Current(ctx)
+	r.held.Store(&heldKeys{keySet: set, loaded: r.now()})
+	return set.current, nil
+}
+
+// read returns the vault's content, unless that is older than what the ring has
+// just seen.
+func (r *Ring) read(ctx context.Context) ([]byte, *keySet, error) {
+	stored, err := r.vault.Load(ctx)
+	if err != nil {
+		return nil, nil, fmt.Errorf("reading the root secret: %w", err)
+	}
+	set, err := parseKeys(stored)
+	if err != nil {
+		return nil, nil, err
+	}
+	held := r.held.Load()
+	if held != nil && set.ciphers[held.current] == nil && held.ciphers[set.current] != nil && r.now().Sub(held.loaded) < vaultLag {
+		return nil, nil, ErrLagging
+	}
+	return stored, set, nil
 }
 
 // reload reads the vault, unless another caller has replaced stale meanwhile.
@@ -130,11 +161,10 @@ func (r *Ring) reload(ctx context.Context, stale *heldKeys) (*heldKeys, error) {
 	if keys := r.held.Load(); keys != stale {
 		return keys, nil
 	}
-	stored, err := r.vault.Load(ctx)
-	if err != nil {
-		return nil, fmt.Errorf("reading the root secret: %w", err)
+	_, set, err := r.read(ctx)
+	if errors.Is(err, ErrLagging) {
+		return stale, nil
 	}
-	set, err := parseKeys(stored)
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package secret
 
 import (
+	"context"
 	"errors"
 	"os"
 	"path/filepath"
@@ -94,5 +95,51 @@ func TestALostVaultIsNoForgery(t *testing.T) {
 	}
 	if _, err := NewRing(vault, time.Now).Open(t.Context(), "mine", box); !errors.Is(err, os.ErrNotExist) {
 		t.Errorf("got %v, want the vault's error", err)
+	}
+}
+
+// laggingVault shows what it held before its last Save, as Secrets Manager may
+// for a moment.
+type laggingVault struct {
+	File
+	shown []byte
+}
+
+func (v *laggingVault) Load(ctx context.Context) ([]byte, error) {
+	if v.shown != nil {
+		return v.shown, nil
+	}
+	return v.File.Load(ctx)
+}
+
+func (v *laggingVault) Save(ctx context.Context, root []byte) (err error) {
+	if v.shown, err = v.File.Load(ctx); err != nil {
+		return err
+	}
+	return v.File.Save(ctx, root)
+}
+
+func TestAVaultThatLagsLosesNoKey(t *testing.T) {
+	vault, now := &laggingVault{File: vaultWith(t, NewRoot())}, time.Now()
+	ring := NewRing(vault, func() time.Time { return now })
+	old := seal(t, ring, "before").Key()
+	id, err := ring.Rotate(t.Context())
+	if err != nil || id == old {
+		t.Errorf("rotated from %s to %s, %v", old, id, err)
+	}
+	if current, err := ring.Current(t.Context()); err != nil || current == old {
+		t.Errorf("went back to %s, %v", current, err)
+	}
+	box := seal(t, NewRing(vault.File, time.Now), "between")
+	if _, err := ring.Rotate(t.Context()); !errors.Is(err, ErrLagging) {
+		t.Errorf("a second rotation gave %v", err)
+	}
+	if _, err := NewRing(vault.File, time.Now).Open(t.Context(), "mine", box); err != nil {
+		t.Errorf("the first rotation's key is lost: %v", err)
+	}
+	// A secret that stays as it was has been put back on purpose.
+	now = now.Add(vaultLag)
+	if current, err := ring.Current(t.Context()); err != nil || current != old {
+		t.Errorf("holds on to %s, %v", current, err)
 	}
 }
