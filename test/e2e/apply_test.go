@@ -3,10 +3,13 @@ package e2e_test
 import (
 	"encoding/json"
 	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -97,6 +100,56 @@ func TestApplyBringsATenantToTheFile(t *testing.T) {
 	})
 }
 
+// A run may stop after any step, and agents call between any two.
+func TestApplyOpensNothingOnItsWay(t *testing.T) {
+	t.Parallel()
+	d := harness.Serve(t)
+	url, soon := harness.NewUpstream(t).URL, time.Now().Add(24*time.Hour).UTC().Format(time.RFC3339)
+	write := func(server, rest string) string {
+		return d.File("tollgate.yaml", "servers:\n  notes:\n    url: "+url+"\n    "+server+"\n    "+rest+"\n")
+	}
+	d.Must("apply", write("disabled: true", `policies: {main: {version: "1", default: allow}, old: {version: "1", default: deny}}
+    grants: {mended: {policy: main}, parked: {policy: old}, leaked: {policy: main}}`), "--keys-out", "keys.jsonl")
+	d.Must("grant", "disable", keysIn(t, filepath.Join(d.Home, "keys.jsonl"))["mended"].ID)
+	got := d.Must("apply", "--prune", write("disabled: false", `policies: {main: {version: "1", default: deny}}
+    grants: {mended: {policy: main, disabled: false}, parked: {policy: main, disabled: true}}`))
+	want := `done: update grant notes/parked (disabled: true)
+done: update policy notes/main (replaces version 1 by operator)
+done: update grant notes/parked (policy main)
+done: revoke grant notes/leaked
+done: remove policy notes/old
+done: update server notes (disabled: false)
+done: update grant notes/mended (disabled: false)
+`
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+
+	// The new key's reply is lost, so a second run would find nothing to do.
+	proxy := httptest.NewServer(&httputil.ReverseProxy{
+		Rewrite: func(r *httputil.ProxyRequest) {
+			r.Out.URL.Scheme, r.Out.URL.Host = "http", strings.TrimPrefix(d.URL, "http://")
+		},
+		ModifyResponse: func(r *http.Response) error {
+			if r.Request.Method == http.MethodPost {
+				r.StatusCode = http.StatusGatewayTimeout
+			}
+			return nil
+		},
+	})
+	defer proxy.Close()
+	withPolicy := func(name, grants string) string {
+		return write("disabled: false", `policies: {`+name+`: {version: "1", default: deny}}`+"\n    grants: "+grants)
+	}
+	d.With("TOLLGATE_URL="+proxy.URL).Fails(1, "tollgate grant rotate", "apply", withPolicy("main", "{late: {policy: main, expires: "+soon+"}}"), "--keys-out", "keys.jsonl")
+
+	// A grant that has expired must not keep its old policy from being pruned.
+	d.Clock.Advance(48 * time.Hour)
+	file := withPolicy("next", "{late: {policy: next, expires: 2020-01-01}}")
+	d.Must("apply", file, "--prune")
+	d.Must("apply", file, "--prune", "--check")
+}
+
 func TestApplyNamesEveryMistake(t *testing.T) {
 	t.Parallel()
 	cli := harness.NewCLI(t)
@@ -111,7 +164,11 @@ func TestApplyNamesEveryMistake(t *testing.T) {
 			t.Errorf("%q is not in:\n%s", want, got)
 		}
 	}
-	for text, want := range map[string]string{"": "empty", "servers:\n": "write {}", "version: 1\n": "servers"} {
+	for text, want := range map[string]string{
+		"": "empty", "servers:\n": "write {}", "version: 1\n": "servers",
+		"servers: {a: {url: example.com/mcp}}":                           "b.yaml:1:20: the URL must start with https://",
+		"servers: {a: {url: 'https://example.com', headers: {Host: x}}}": "b.yaml:1:52: the header Host is the gateway's own",
+	} {
 		cli.Fails(1, want, "apply", cli.File("b.yaml", text), "--prune")
 	}
 }

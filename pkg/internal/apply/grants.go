@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
@@ -23,6 +24,9 @@ func (p *planner) grants(want server, live []client.Grant) error {
 		switch {
 		case exists && over && have.Status != "expired":
 			return fmt.Errorf("the expiry of grant %q is in the past; to end the grant, disable it or take it out of the file", w.label)
+		case exists && over:
+			w.expires = have.Expires
+			p.updateGrant(want.Name, w, have)
 		case over:
 		case exists:
 			p.updateGrant(want.Name, w, have)
@@ -44,8 +48,11 @@ func (p *planner) grants(want server, live []client.Grant) error {
 func (p *planner) createGrant(server string, want grant) {
 	p.add(Step{"create", "grant", server, want.label, "", func(ctx context.Context, keys KeySink) error {
 		made, err := p.c.CreateGrant(ctx, client.NewGrant{Server: server, Label: want.label, Policy: want.policy, Expires: want.expires})
-		if err != nil {
+		if refusal, ok := errors.AsType[*client.Problem](err); ok && refusal.Status < http.StatusInternalServerError {
 			return err
+		}
+		if err != nil {
+			return fmt.Errorf("%w\nIf `tollgate grant list` shows the grant all the same, its key was lost on the way: get one with `tollgate grant rotate`", err)
 		}
 		// A grant whose key nobody has would look done to the next run.
 		if err := keys(made); err != nil {
@@ -63,20 +70,20 @@ func (p *planner) updateGrant(server string, want grant, have client.Grant) {
 			return err
 		}})
 	}
-	update := func(detail string, change client.GrantChange) {
-		p.add(Step{"update", "grant", server, want.label, detail, func(ctx context.Context, _ KeySink) error {
+	update := func(detail string, change client.GrantChange) Step {
+		return Step{"update", "grant", server, want.label, detail, func(ctx context.Context, _ KeySink) error {
 			_, err := p.c.UpdateGrant(ctx, have.ID, change)
 			return err
-		}})
+		}}
 	}
 	if want.disabled != nil && *want.disabled != have.Disabled {
-		update(fmt.Sprintf("disabled: %t", *want.disabled), client.GrantChange{Disabled: want.disabled})
+		p.addSwitch(*want.disabled, update("", client.GrantChange{Disabled: want.disabled}))
 	}
 	switch {
 	case want.expires.Equal(have.Expires):
 	case want.expires.IsZero():
-		update("never expires", client.GrantChange{NeverExpires: true})
+		p.add(update("never expires", client.GrantChange{NeverExpires: true}))
 	default:
-		update("expires "+want.expires.Format(time.RFC3339), client.GrantChange{Expires: want.expires})
+		p.add(update("expires "+want.expires.Format(time.RFC3339), client.GrantChange{Expires: want.expires}))
 	}
 }

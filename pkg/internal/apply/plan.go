@@ -43,10 +43,20 @@ func (s Step) String() string {
 
 // Plan is the difference between a file and a tenant.
 type Plan struct {
-	// Steps make what the file names.
-	Steps []Step
-	// Prunes take away what it does not, each after whatever uses it.
+	// stops switch things off, changes make what the file names, and starts
+	// switch things on.
+	stops, changes, starts []Step
+	// Prunes take away what the file does not name, each after whatever uses it.
 	Prunes []Step
+}
+
+// Steps returns what to do, in an order in which nothing that is off before the
+// run or after it serves a call under rules that are half changed.
+func (p Plan) Steps(prune bool) []Step {
+	if !prune {
+		p.Prunes = nil
+	}
+	return slices.Concat(p.stops, p.changes, p.Prunes, p.starts)
 }
 
 type planner struct {
@@ -79,7 +89,16 @@ func (f File) Plan(ctx context.Context, c *client.Client, now time.Time) (Plan, 
 	return p.Plan, nil
 }
 
-func (p *planner) add(step Step) { p.Steps = append(p.Steps, step) }
+func (p *planner) add(step Step) { p.changes = append(p.changes, step) }
+
+// addSwitch plans a step that disables or enables something.
+func (p *planner) addSwitch(disabled bool, step Step) {
+	if step.Detail = fmt.Sprintf("disabled: %t", disabled); disabled {
+		p.stops = append(p.stops, step)
+	} else {
+		p.starts = append(p.starts, step)
+	}
+}
 
 func (p *planner) server(ctx context.Context, want server, exists bool) (err error) {
 	var (
@@ -118,16 +137,26 @@ func (p *planner) updateServer(ctx context.Context, want server) error {
 	trial := change
 	trial.DryRun = true
 	would, err := p.c.UpdateServer(ctx, want.Name, trial)
-	if err != nil || len(would.Changed) == 0 {
+	if err != nil {
 		return err
+	}
+	update := func(detail string, change client.ServerChange) Step {
+		return Step{"update", "server", want.Name, "", detail, func(ctx context.Context, _ KeySink) error {
+			_, err := p.c.UpdateServer(ctx, want.Name, change)
+			return err
+		}}
+	}
+	if i := slices.Index(would.Changed, "disabled"); i >= 0 {
+		would.Changed = slices.Delete(would.Changed, i, i+1)
+		p.addSwitch(*want.Disabled, update("", client.ServerChange{ServerSettings: client.ServerSettings{Disabled: want.Disabled}}))
+	}
+	if change.Disabled = nil; len(would.Changed) == 0 {
+		return nil
 	}
 	if would.CredentialsDropped {
 		would.Changed = append(would.Changed, "the old origin's credentials are dropped")
 	}
-	p.add(Step{"update", "server", want.Name, "", strings.Join(would.Changed, ", "), func(ctx context.Context, _ KeySink) error {
-		_, err := p.c.UpdateServer(ctx, want.Name, change)
-		return err
-	}})
+	p.add(update(strings.Join(would.Changed, ", "), change))
 	return nil
 }
 

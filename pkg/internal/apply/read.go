@@ -10,6 +10,7 @@ import (
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/account"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/control"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/reference"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/rules/tree"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/span"
@@ -67,12 +68,16 @@ func (r *reader) server(entry tree.Member) server {
 	if !r.Object(n, what, "url", "headers", "timeout", "approval_wait", "approval_ttl", "subscriptions", "disabled", "policies", "grants") {
 		return s
 	}
+	mistakes := len(r.Errors)
 	s.URL = r.secret(r.Need(n, what, "url", "https://mcp.example.com/mcp"), "url")
 	for _, header := range r.entries(n.Get("headers"), "header", func(string, string) error { return nil }) {
 		s.Headers[header.Key] = r.secret(header.Value, "the header "+header.Key)
 		if credential.MatchString(header.Key) && !reference.In(header.Value.Text) {
 			r.Warnf(header.Pos, "the header %s looks like a secret written into the file; write ${env:NAME} in its place", header.Key)
 		}
+	}
+	if len(r.Errors) == mistakes {
+		r.checkAddress(n, s.NewServer)
 	}
 	s.TimeoutMs = r.duration(n.Get("timeout"), "timeout", account.DefaultTimeout, time.Millisecond, account.MaxTimeout)
 	s.ApprovalWaitMs = r.duration(n.Get("approval_wait"), "approval_wait", account.DefaultApprovalWait, 0, account.MaxApprovalWait)
@@ -86,6 +91,15 @@ func (r *reader) server(entry tree.Member) server {
 		s.grants = append(s.grants, r.grant(g, names))
 	}
 	return s
+}
+
+// checkAddress finds what the deployment would refuse only when its turn came.
+func (r *reader) checkAddress(n *tree.Node, s client.NewServer) {
+	if err := control.CheckAddress(account.Address{URL: strings.TrimSpace(s.URL)}); err != nil {
+		r.Errorf(n.Get("url").Pos, "%s", err)
+	} else if err := control.CheckAddress(account.Address{URL: strings.TrimSpace(s.URL), Headers: s.Headers}); err != nil {
+		r.Errorf(n.Get("headers").Pos, "%s", err)
+	}
 }
 
 var credential = regexp.MustCompile(`(?i)auth|key|token|secret|cookie|password`)

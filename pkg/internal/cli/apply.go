@@ -54,10 +54,8 @@ func (a *app) applyCommand() *cobra.Command {
 }
 
 func (a *app) apply(ctx context.Context, plan apply.Plan, run applyRun) error {
-	run.Steps, run.Kept = append([]apply.Step{}, plan.Steps...), []apply.Step{}
-	if run.prune {
-		run.Steps = append(run.Steps, plan.Prunes...)
-	} else {
+	run.Steps, run.Kept = append([]apply.Step{}, plan.Steps(run.prune)...), []apply.Step{}
+	if !run.prune {
 		run.Kept = append(run.Kept, plan.Prunes...)
 	}
 	if run.Applied = !run.dryRun && !run.check; run.Applied {
