@@ -19,7 +19,7 @@ import (
 // Status is where an approval stands.
 type Status string
 
-// The statuses. Expired is never stored.
+// The statuses. Only ExpireAll stores Expired.
 const (
 	Pending  Status = "pending"
 	Approved Status = "approved"

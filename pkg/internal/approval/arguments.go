@@ -21,14 +21,51 @@ import (
 )
 
 // canonical returns arguments with sorted keys, no white space and one spelling
-// for each string. Numbers stay as written. Nil stands for {}.
+// for each string. Numbers stay as written, and so does the order of keys if it
+// could change what a server reads. Nil stands for {}.
 func canonical(arguments []byte) (jsontext.Value, error) {
 	if len(arguments) == 0 {
 		return jsontext.Value("{}"), nil
 	}
 	value := jsontext.Value(bytes.Clone(arguments))
-	err := value.Canonicalize(jsontext.CanonicalizeRawInts(false), jsontext.CanonicalizeRawFloats(false))
+	err := value.Canonicalize(jsontext.CanonicalizeRawInts(false), jsontext.CanonicalizeRawFloats(false), jsontext.ReorderRawObjects(!hasTwins(arguments)))
 	return value, err
+}
+
+// hasTwins reports whether an object has two keys that a lenient parser takes
+// for one, such as "amount" and "Amount". Their order then chooses the value.
+func hasTwins(arguments []byte) bool {
+	var open []map[string]bool
+	for decoder := jsontext.NewDecoder(bytes.NewReader(arguments)); ; {
+		token, err := decoder.ReadToken()
+		if err != nil {
+			return false
+		}
+		switch within, read := decoder.StackIndex(decoder.StackDepth()); {
+		case token.Kind() == '{':
+			open = append(open, map[string]bool{})
+		case token.Kind() == '}':
+			open = open[:len(open)-1]
+		case within == '{' && read%2 == 1:
+			keys, key := open[len(open)-1], folded(token.String())
+			if keys[key] {
+				return true
+			}
+			keys[key] = true
+		}
+	}
+}
+
+// folded is a key to a parser that stops at a NUL, and ignores case, space and
+// what does not show.
+func folded(key string) string {
+	key, _, _ = strings.Cut(key, "\x00")
+	return strings.Map(func(r rune) rune {
+		if unicode.IsSpace(r) || plain.Hidden(r) {
+			return -1
+		}
+		return unicode.ToLower(unicode.ToUpper(r))
+	}, key)
 }
 
 // digest names a call within one grant's queue. It is keyed, or whoever reads

@@ -34,6 +34,12 @@ func TestWhatCountsAsTheSameCall(t *testing.T) {
 		{`{"a":5}`, `{"a":"5"}`, false},
 		{`{"a":5}`, `{"A":5}`, false},
 		{`{"a":[1,2]}`, `{"a":[2,1]}`, false},
+		// A server that ignores case, as Go's do, takes the last of these.
+		{`{"a":5,"A":5000}`, `{"A":5000,"a":5}`, false},
+		{`{"l":[{"s":5,"x":{},"ſ":5000}]}`, `{"l":[{"ſ":5000,"x":{},"s":5}]}`, false},
+		{`{"a":5,"a\u0000b":5000}`, `{"a\u0000b":5000,"a":5}`, false},
+		{`{"a":5,"A":5000}`, `{ "a": 5, "\u0041": 5000 }`, true},
+		{`{"a":"A","b":{"A":["b","B"]},"c":{"a":1}}`, `{"c":{"a":1},"b":{"A":["b","B"]},"a":"A"}`, true},
 		{`{"a":null}`, `{}`, false},
 		{`{"a":"x y"}`, `{"a":"x  y"}`, false},
 		{`{"a":"\u00e9"}`, `{"a":"e\u0301"}`, false},

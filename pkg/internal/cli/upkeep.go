@@ -66,7 +66,7 @@ func (a *app) restoreCommand() *cobra.Command {
 		if err != nil {
 			return fmt.Errorf("restoring: %w", err)
 		}
-		return result(a, b, "Restored %s. Counts are as of the backup, and keys revoked since then work again: revoke them once more.", b.Data)
+		return result(a, b, "Restored %s. Counts are as of the backup, and its open approvals have expired.\nKeys and tokens revoked since then work again: revoke them once more.", b.Data)
 	})
 	cmd.Flags().StringVar(&b.Data, "data", "", dataHelp)
 	cmd.Flags().BoolVar(&force, "force", false, "set aside the data that the folder holds")

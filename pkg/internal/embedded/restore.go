@@ -12,7 +12,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tollgate-mcp/tollgate/pkg/internal/account"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/approval"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/secret"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/store"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/store/sqlite"
 )
 
@@ -40,7 +43,7 @@ func Restore(ctx context.Context, file, dir string, replace bool) (replaced stri
 	}
 	defer os.RemoveAll(scratch)
 	if err = unpack(&archive.Reader, scratch); err == nil {
-		err = checkData(ctx, &folder{dir: scratch})
+		err = prepareData(ctx, &folder{dir: scratch})
 	}
 	if err != nil {
 		return "", fmt.Errorf("%s cannot be restored, and nothing was changed: %w", file, err)
@@ -99,8 +102,9 @@ func unpackFile(entry *zip.File, name string) error {
 	})
 }
 
-// checkData opens a folder's database and keys as a server would.
-func checkData(ctx context.Context, f *folder) error {
+// prepareData opens a folder's database and keys as a server would, and ends the
+// approvals that were open.
+func prepareData(ctx context.Context, f *folder) error {
 	if !f.has(databaseFile) || !f.has(rootFile) {
 		return errors.New("it lacks the database or the root secret")
 	}
@@ -111,7 +115,25 @@ func checkData(ctx context.Context, f *folder) error {
 	if err != nil {
 		return err
 	}
-	return db.Close()
+	return errors.Join(expireApprovals(ctx, db), db.Close())
+}
+
+func expireApprovals(ctx context.Context, docs store.Docs) error {
+	dir := account.Directory{Docs: docs}
+	for tenant, err := range dir.AllTenants(ctx) {
+		if err != nil {
+			return err
+		}
+		for server, err := range dir.AllServers(ctx, tenant.ID) {
+			if err == nil {
+				err = approval.Desk{Docs: docs, Now: time.Now, Tenant: tenant.ID}.ExpireAll(ctx, server.ID)
+			}
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // move moves those of the names that exist.
