@@ -211,11 +211,15 @@ func TestBadCommandsNameTheCauseAndChangeNothing(t *testing.T) {
 		{1, "no grant", []string{"grant", "revoke", "nonsense"}},
 		{1, "not a decision", []string{"logs", "--decision", "blocked"}},
 		{2, "table, jsonl or csv", []string{"logs", "--format", "xml"}},
+		{2, "--tenant is empty", []string{"server", "remove", "notes", "--tenant", ""}},
+		{2, "--url is empty", []string{"server", "update", "notes", "--url", "", "--header", "X-Key: for the new origin"}},
+		{2, "--data is empty", []string{"restore", "backup.zip", "--force", "--data", ""}},
 		{1, `no tenant "ghost"`, []string{"logs", "--tenant", "ghost"}},
 		{1, "another `tollgate serve`", []string{"serve", "--data", d.Data, "--listen", "127.0.0.1:0"}},
 	} {
 		d.Fails(c.code, c.want, c.args...)
 	}
+	d.Fails(1, "cannot be a label", "grant", "create", "notes", "tg_"+strings.Repeat("a", 80))
 	if servers, grants := harness.JSON[[]client.Server](d, "server", "list"), harness.JSON[[]client.Grant](d, "grant", "list"); len(servers) != 1 || len(grants) != 0 {
 		t.Errorf("left %+v and %+v", servers, grants)
 	}

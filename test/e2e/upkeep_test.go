@@ -52,8 +52,10 @@ func TestABackupTakenWhileServingRestores(t *testing.T) {
 	d, up := harness.Serve(t), harness.NewUpstream(t, "save_session")
 	grant := d.Guard("notes", up.URL, twoAMinute, "--header", "X-Key: kept")
 	busy := d.Guard("busy", harness.NewUpstream(t, "t").URL, allowsAll)
+	b := newBank(t, d, "bank")
 	d.Clock.Freeze()
 	mustPass(t, grant.Call("save_session", ""))
+	approved, pending := b.approved(payFive), b.ask(`{"amount":6}`)
 	file, calls := filepath.Join(d.Home, "backup.zip"), make(chan []harness.Reply)
 	go func() { calls <- harness.Together(100, func(int) harness.Reply { return busy.Call("t", "") }) }()
 	d.Must("backup", file, "--data", d.Data)
@@ -64,6 +66,7 @@ func TestABackupTakenWhileServingRestores(t *testing.T) {
 	d.Fails(1, "not a Tollgate data folder", "backup", "other.zip", "--data", d.Home)
 	d.Fails(1, "another `tollgate serve`", "restore", file, "--data", d.Data, "--force")
 	d.Must("server", "remove", "notes", "--force")
+	mustPass(t, b.agent.Call("pay", payFive))
 	d.Kill()
 
 	whole, err := os.ReadFile(file)
@@ -80,6 +83,10 @@ func TestABackupTakenWhileServingRestores(t *testing.T) {
 	}
 
 	d.Restart()
+	// The backup cannot know that the approval has been used since.
+	mustBeHeld(t, b.agent.Call("pay", payFive), "expired")
+	b.mustBe(approved, "expired")
+	b.mustBe(pending, "expired")
 	mustPass(t, grant.Call("save_session", ""))
 	mustBeRefused(t, grant.Call("save_session", ""), "retry in")
 	if got := up.Calls()[1].Header.Get("X-Key"); got != "kept" {
@@ -116,6 +123,16 @@ func TestSecretsStayPut(t *testing.T) {
 		run("server", "add", "bad", up.URL, "--header", "Authorization:", "Bearer-"+sentinel)
 		run("server", "authorize", "static")
 		run("server", "authorize", "oauth", "--client-credentials", "--client-id", "app", "--client-secret", sentinel)
+		// Arguments in the wrong place.
+		run("server", "add", up.URL+"?key="+sentinel, "swapped")
+		run("server", "add", "hooks.example.com/"+sentinel, "swapped")
+		run("server", "update", header)
+		run("server", "remove", up.URL+"/"+sentinel)
+		run("grant", "create", "static", "x", "--policy", up.URL+"/"+sentinel)
+		run("grant", "revoke", up.URL+"/"+sentinel)
+		run("member", "remove", header)
+		run("grant", "create", "static", static.Key)
+		run("member", "add", member.Token)
 		run("grant", "revoke", static.Key)
 		run("member", "remove", member.Token)
 		for _, server := range []string{"static", "echoing", "oauth"} {

@@ -13,9 +13,10 @@ import (
 	"errors"
 	"regexp"
 	"strings"
+	"unicode/utf8"
 
-	"github.com/tollgate-mcp/tollgate/pkg/internal/plain"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/problem"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/secret"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/store"
 )
 
@@ -32,7 +33,7 @@ func CheckName(field, name string) error {
 	if namePattern.MatchString(name) {
 		return nil
 	}
-	return problem.Field(field, "%q cannot be a name: use 1 to 63 lower-case letters, digits, - and _, starting with a letter or digit", plain.Cut(name, 80))
+	return problem.Field(field, "%s cannot be a name: use 1 to 63 lower-case letters, digits, - and _, starting with a letter or digit", quoted(name))
 }
 
 // pointer is the document under a name.
@@ -109,9 +110,15 @@ type Page[T any] struct {
 	Next  string
 }
 
+// maxCursor is the length of the longest name: a grant's.
+const maxCursor = secret.IDLength + 1 + maxLabel
+
 // list returns the objects whose names start with prefix, in the order of their
 // names.
 func (n named[T]) list(ctx context.Context, prefix, after string, limit int) (Page[T], error) {
+	if len(after) > maxCursor || !utf8.ValidString(after) {
+		return Page[T]{}, problem.Field("cursor", "the cursor must be the next of the page before")
+	}
 	listing := store.Listing{Partition: n.names.Partition, Prefix: n.names.Sort + prefix, Limit: limit}
 	if after != "" {
 		listing.After = listing.Prefix + after

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -99,6 +100,15 @@ func TestAWalkMeetsEveryGrantOnce(t *testing.T) {
 	}
 	if met != 2*walkPage {
 		t.Errorf("met %d grants", met)
+	}
+}
+
+func TestABadCursorIsNoFaultOfTheStore(t *testing.T) {
+	dir, tenant, _ := withGrants(t, 1)
+	for _, cursor := range []string{"\xff", strings.Repeat("€", 290)} {
+		if _, err := dir.Grants(t.Context(), tenant, "", cursor, 10); !problem.Invalid.Is(err) {
+			t.Errorf("%.10q: got %v", cursor, err)
+		}
 	}
 }
 

@@ -80,7 +80,7 @@ on the one saved by "tollgate login", and then on the local "tollgate serve".`
 func (a *app) root() *cobra.Command {
 	root := group("tollgate", "A policy gateway for MCP", "")
 	root.Long, root.Version = rootHelpIntro, build.Version()
-	root.SilenceErrors, root.SilenceUsage = true, true
+	root.SilenceErrors, root.SilenceUsage, root.PersistentPreRunE = true, true, noEmptyFlags
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print the result as JSON")
 	root.PersistentFlags().StringVar(&a.tenant, "tenant", a.Getenv("TOLLGATE_TENANT"), "the tenant that the operator's token acts on (default \"default\")")
 	root.AddGroup(
@@ -104,6 +104,17 @@ func (a *app) root() *cobra.Command {
 	root.SetOut(a.Stdout)
 	root.SetErr(a.Stderr)
 	return root
+}
+
+// noEmptyFlags refuses what an unset shell variable leaves of a flag whose
+// absence would have the command act on something else, or skip a check.
+func noEmptyFlags(cmd *cobra.Command, _ []string) error {
+	for _, name := range []string{"tenant", "url", "data", "key", "review", "fail-on"} {
+		if flag := cmd.Flags().Lookup(name); flag != nil && flag.Changed && strings.TrimSpace(flag.Value.String()) == "" {
+			return usagef("--%s is empty; give it a value, or leave it out", name)
+		}
+	}
+	return nil
 }
 
 // group returns a command that only holds others.

@@ -1,9 +1,11 @@
 package control
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/account"
@@ -42,7 +44,7 @@ func do[T any](ctx context.Context, s *Service, who Caller, o op, work func(*not
 	if err := who.allowed(o.need); err != nil {
 		return none, err
 	}
-	n := &note{target: o.target}
+	n := &note{}
 	if o.action == "" {
 		return work(n)
 	}
@@ -52,12 +54,15 @@ func do[T any](ctx context.Context, s *Service, who Caller, o op, work func(*not
 	}
 	now := s.now()
 	entry, err := trail.Begin(ctx, audit.Change{
-		ID: s.ids.New(now), Time: now, Actor: who.member.Name, ActorID: who.member.ID, Action: o.action, Target: trailText(o.target),
+		ID: s.ids.New(now), Time: now, Actor: who.member.Name, ActorID: who.member.ID, Action: o.action, Target: trailText(unchecked(o.target)),
 	})
 	if err != nil {
 		return none, fmt.Errorf("writing the trail: %w", err)
 	}
 	result, err := work(n)
+	if err == nil && n.target == "" {
+		n.target = o.target
+	}
 	s.finish(ctx, trail, entry, n, err)
 	return result, err
 }
@@ -75,9 +80,9 @@ func (c Caller) allowed(need account.Role) error {
 // finish stores a change's outcome. If it cannot, the change still stands in
 // the trail, as of unknown outcome.
 func (s *Service) finish(ctx context.Context, trail audit.Trail, entry audit.Entry, n *note, err error) {
-	entry.Value.Target, entry.Value.Detail = trailText(n.target), trailText(n.detail)
+	entry.Value.Target, entry.Value.Detail = cmp.Or(trailText(n.target), entry.Value.Target), trailText(n.detail)
 	if refusal, refused := errors.AsType[*problem.Error](err); refused {
-		entry.Value.Outcome, entry.Value.Detail = audit.Refused, trailText(refusal.Message)
+		entry.Value.Outcome, entry.Value.Detail = audit.Refused, trailText(quotation.ReplaceAllStringFunc(refusal.Message, unchecked))
 	} else if err == nil {
 		entry.Value.Outcome = audit.Done
 	}
@@ -91,3 +96,14 @@ func (s *Service) finish(ctx context.Context, trail audit.Trail, entry audit.Ent
 // trailText bounds a text and drops any key or token that was typed where a
 // name belongs.
 func trailText(text string) string { return plain.Cut(account.WithoutSecrets(text), 400) }
+
+var quotation = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
+
+// unchecked returns what the trail may keep of a text that no use case has
+// accepted. Every viewer reads the trail.
+func unchecked(text string) string {
+	if account.Misplaced(text) {
+		return account.Withheld
+	}
+	return text
+}

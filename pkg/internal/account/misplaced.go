@@ -1,0 +1,26 @@
+package account
+
+import (
+	"regexp"
+	"strconv"
+
+	"github.com/tollgate-mcp/tollgate/pkg/internal/plain"
+)
+
+// urlOrHeader matches what no name, id or SERVER/NAME does.
+var urlOrHeader = regexp.MustCompile(`[:?=]|[./].*/`)
+
+// Withheld stands for a text that is not repeated.
+const Withheld = "(a URL or header, not repeated)"
+
+// Misplaced reports whether text, given where a name belongs, looks like a URL or
+// a header. Those hold credentials, and arguments are easily swapped.
+func Misplaced(text string) bool { return urlOrHeader.MatchString(text) }
+
+// quoted returns, for a problem, a text that names nothing.
+func quoted(text string) string {
+	if Misplaced(text) {
+		return Withheld
+	}
+	return strconv.Quote(plain.Cut(WithoutSecrets(text), maxLabel))
+}
