@@ -11,8 +11,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/web"
 )
 
-func (s *Server) handler() http.Handler {
-	gateway := enforce.New(s.Core)
+func (s *Server) handler(gateway *enforce.Gateway) http.Handler {
 	calls := gateway.Handler()
 	rest := s.Core.Identify(admin.Handler(s.Control, s.Core.Site))
 	route := func(w http.ResponseWriter, r *http.Request) {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/account"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/enforce"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/jobs"
 )
 
@@ -38,8 +39,9 @@ func (s *Server) Serve(ctx context.Context) error {
 	defer runtime.KeepAlive(make([]byte, headroom))
 	requests, cutOff := context.WithCancel(context.WithoutCancel(ctx))
 	defer cutOff()
+	gateway := enforce.New(s.Core)
 	server := &http.Server{
-		Handler:           s.handler(),
+		Handler:           s.handler(gateway),
 		ReadHeaderTimeout: headerTime,
 		ReadTimeout:       bodyTime,
 		WriteTimeout:      answerTime,
@@ -63,6 +65,7 @@ func (s *Server) Serve(ctx context.Context) error {
 		return fmt.Errorf("serving: %w", err)
 	case <-ctx.Done():
 	}
+	gateway.Drain()
 	defer time.AfterFunc(drainTime, cutOff).Stop()
 	draining, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainTime+settleTime)
 	defer cancel()

@@ -1,6 +1,7 @@
 package enforce
 
 import (
+	"context"
 	"errors"
 	"time"
 
@@ -59,7 +60,10 @@ func (c *call) ask() (approval.Answer, error) {
 // hold waits for a person. On Lambda the wait counts inside the call's deadline,
 // so it leaves half of that to the upstream, and each look is paid for.
 func (c *call) hold(answer approval.Answer) approval.State {
-	patience := approval.Patience{For: c.access.Server.ApprovalWait.Duration(), Pause: 100 * time.Millisecond, Gone: c.r.Context().Done()}
+	waiting, stop := context.WithCancel(c.r.Context())
+	defer stop()
+	defer context.AfterFunc(c.g.draining, stop)()
+	patience := approval.Patience{For: c.access.Server.ApprovalWait.Duration(), Pause: 100 * time.Millisecond, Gone: waiting.Done()}
 	switch {
 	case !c.g.Embedded:
 		patience.For, patience.Pause = min(patience.For, time.Until(c.deadline())/2), time.Second

@@ -34,13 +34,19 @@ type Gateway struct {
 	ids   audit.IDs
 	pins  pins
 	turns *semaphore.Weighted
+
+	// Drain ends every wait for a person, for a server that is stopping and can
+	// take no decision any more. The approvals stay pending.
+	Drain    func()
+	draining context.Context //nolint:containedctx // It is the gateway's life.
 }
 
 // New returns the gateway of a deployment.
 func New(c *core.Core) *Gateway {
+	draining, drain := context.WithCancel(context.Background()) //nolint:gosec // Drain is optional.
 	return &Gateway{
 		Core: c, keys: account.NewAuthenticator(c.Store.Docs), uses: account.NewUses(c.Store.Docs), ids: audit.NewIDs(), pins: newPins(c),
-		turns: semaphore.NewWeighted(largeAtOnce),
+		turns: semaphore.NewWeighted(largeAtOnce), Drain: drain, draining: draining,
 	}
 }
 
