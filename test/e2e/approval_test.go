@@ -34,6 +34,7 @@ func TestApprovals(t *testing.T) {
 			{"who-decides", checkWhoDecides},
 			{"bad-input", checkApprovalBounds},
 			{"terminal", checkApprovalsInATerminal},
+			{"removed-server", checkApprovalsOutliveTheirServer},
 			{"crash", checkApprovalCrash},
 		})
 	})
@@ -341,6 +342,20 @@ func checkApprovalCrash(t *testing.T, b *bank) {
 	}
 	mustBeHeld(t, b.agent.Call("pay", `{"amount":1}`), "used")
 	mustHaveCalls(t, b.up, 2)
+}
+
+func checkApprovalsOutliveTheirServer(t *testing.T, b *bank) {
+	used, pending := b.approved(payFive), b.ask(`{"amount":6}`)
+	mustPass(t, b.agent.Call("pay", payFive))
+	b.Must("server", "remove", "bank", "--force")
+	if got := b.mustBe(used, "used"); got.DecidedBy != "admin" || got.Arguments != nil {
+		t.Errorf("what is left is %+v", got)
+	}
+	b.mustBe(pending, "expired")
+	b.Fails(1, "expired", "approval", "approve", pending)
+	if left := b.approvals("pending"); len(left) != 0 {
+		t.Errorf("still pending: %+v", left)
+	}
 }
 
 func TestAFaultAtAClaimNeverDoublesAnApproval(t *testing.T) {

@@ -19,7 +19,7 @@ import (
 // Status is where an approval stands.
 type Status string
 
-// The statuses. Only ExpireAll stores Expired.
+// The statuses. Expired is stored only for an approval that was ended early.
 const (
 	Pending  Status = "pending"
 	Approved Status = "approved"

@@ -26,8 +26,8 @@ type ran struct {
 	At time.Time `json:"at"`
 }
 
-// archive keeps what is known of an approval that is about to leave its queue.
-func (d Desk) archive(ctx context.Context, r Ref, s State) error {
+// keepLast copies a state into its approval's own document.
+func (d Desk) keepLast(ctx context.Context, s State) error {
 	_, err := store.Update(ctx, d.Docs, d.key(allPrefix+s.ID), func(it *store.Item[entry]) error {
 		if last := it.Value.Last; !it.Exists() || last != nil && last.Version >= s.Version {
 			return store.ErrUnchanged
@@ -35,10 +35,15 @@ func (d Desk) archive(ctx context.Context, r Ref, s State) error {
 		it.Value.Last = &s
 		return nil
 	})
-	if err != nil || s.Status != Used {
+	return err
+}
+
+// archive keeps what is known of an approval that is about to leave its queue.
+func (d Desk) archive(ctx context.Context, r Ref, s State) error {
+	if err := d.keepLast(ctx, s); err != nil || s.Status != Used {
 		return err
 	}
-	_, err = store.Update(ctx, d.Docs, d.ranKey(r, s.Digest), func(it *store.Item[ran]) error {
+	_, err := store.Update(ctx, d.Docs, d.ranKey(r, s.Digest), func(it *store.Item[ran]) error {
 		if !s.Used.After(it.Value.At) {
 			return store.ErrUnchanged
 		}

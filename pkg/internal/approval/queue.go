@@ -91,6 +91,18 @@ func (q *queue) prune(now time.Time) (dropped []State) {
 	return dropped
 }
 
+// expire ends the approvals that are pending or unused, by any clock.
+func (q *queue) expire(now time.Time) {
+	for i := range q.States {
+		if s := &q.States[i]; s.Status == Pending || s.Status == Approved {
+			s.Status, s.Version = Expired, s.Version+1
+			if now.Before(s.Expires) {
+				s.Expires = now
+			}
+		}
+	}
+}
+
 // digestKey returns the key of a queue's digests, giving a new queue one.
 func (d Desk) digestKey(ctx context.Context, r Ref, q *queue) (key []byte, err error) {
 	purpose := "approvals/" + d.Tenant + "/" + r.Grant

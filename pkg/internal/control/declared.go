@@ -179,3 +179,11 @@ func (s *Service) withdraw(ctx context.Context, who Caller, server account.Serve
 	}
 	return s.changeDeclaration(ctx, who, server, func(d *declaration) { d.Withdrawn = withdrawn })
 }
+
+// forgetWithdrawal leaves a server's switch to whoever has just set it.
+func (s *Service) forgetWithdrawal(ctx context.Context, who Caller, server account.Server) error {
+	if known, err := s.declaration(ctx, who, server); err != nil || !known.Value.Withdrawn {
+		return err
+	}
+	return s.changeDeclaration(ctx, who, server, func(d *declaration) { d.Withdrawn = false })
+}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/account"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/approval"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/problem"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/store"
 )
@@ -90,6 +91,10 @@ func (s *Service) removeServer(ctx context.Context, tenant string, server accoun
 		if !hasTime(ctx) {
 			return errUnfinished
 		}
+	}
+	// If this runs out of time, so does purge, before it deletes anything.
+	if err := approval.For(s.core, tenant).Retire(ctx, server.ID, func() bool { return hasTime(ctx) }); err != nil {
+		return err
 	}
 	for _, partition := range []string{store.Config(tenant), store.State(tenant)} {
 		if err := s.purge(ctx, store.Listing{Partition: partition, Prefix: account.Under(server.ID)}); err != nil {

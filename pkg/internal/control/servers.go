@@ -133,6 +133,11 @@ func (s *Service) UpdateServer(ctx context.Context, who Caller, name string, in 
 		if err != nil {
 			return client.ChangedServer{}, err
 		}
+		if in.Disabled != nil && !in.DryRun {
+			if err := s.forgetWithdrawal(ctx, who, server); err != nil {
+				return client.ChangedServer{}, err
+			}
+		}
 		changed := slices.Sorted(maps.Keys(change.fields))
 		n.detail = change.describe(changed)
 		state, err := s.stateAfterChange(ctx, who.tenant.ID, server, change.dropped && !in.DryRun)

@@ -127,6 +127,13 @@ func TestConfigIsServedAndReloaded(t *testing.T) {
 
 	write(`"My Tool": {"disabled": true}`)
 	harness.Eventually(t, "the last server to stop", func() bool { return strings.Contains(tool.Call("pid", "").Text(), "switched off") })
+
+	// An admin's kill switch holds even if it was thrown while the server was away.
+	harness.Eventually(t, "the other server to stop", func() bool { return strings.Contains(far.Call("other", "").Text(), "switched off") })
+	d.Must("server", "disable", "my-tool")
+	write(command("second"), remote)
+	harness.Eventually(t, "the servers' return", func() bool { return !strings.Contains(far.Call("other", "").Text(), "switched off") })
+	expect(t, tool.Call("pid", ""), false, "switched off")
 }
 
 func TestPolicyIsReloadedBesideAPipedConfig(t *testing.T) {
