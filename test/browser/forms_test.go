@@ -98,6 +98,10 @@ func TestTeamsAndMoney(t *testing.T) {
 		admin.get("members").submit("rotate", "member", "clerk").has("shown only now")
 		clerk.get("").has("Sign in")
 
+		refused := operator.get("settings").submit("set", "slackUrl", "SENTINEL", "slackArguments", "on").is(http.StatusUnprocessableEntity)
+		if !refused.form("set").values.Has("slackArguments") || strings.Contains(refused.source, "SENTINEL") {
+			t.Errorf("the form came back as %s", refused.source)
+		}
 		operator.get("settings").submit("set", "channel", "webhook", "webhookUrl", outside.URL).has("whsec_").
 			follow("Done").submit("test").has("arrived").submit("remove").has("Removed")
 		operator.get("plans").submit("set", "name", "basic").is(http.StatusUnprocessableEntity, "already")

@@ -88,6 +88,10 @@ func checkText(t *testing.T, page *document) {
 		if n.Data == "script" && !strings.HasPrefix(attr(n, "src"), "assets/") || attr(n, "src") == "x" || marked(n, "onerror") || marked(n, "style") {
 			t.Errorf("%s has the element %s %v", page.Request.URL, n.Data, n.Attr)
 		}
+		// A browser fills any other such field with the token that it saved at sign-in.
+		if attr(n, "type") == "password" && attr(n, "name") != "token" && attr(n, "autocomplete") != "new-password" {
+			t.Errorf("%s lets a browser fill in %s", page.Request.URL, attr(n, "name"))
+		}
 		for child := range n.ChildNodes() {
 			if n.Data != "textarea" && child.FirstChild == nil && strings.Contains(child.Data, reversal) {
 				t.Errorf("%s lets a character turn the text %q round", page.Request.URL, child.Data)

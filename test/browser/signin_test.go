@@ -3,6 +3,7 @@ package browser_test
 import (
 	"net/http"
 	"net/url"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -39,6 +40,7 @@ func TestSessions(t *testing.T) {
 		v.get("").has("Sign in")
 
 		link := harness.JSON[client.SignInLink](d.As(token), "console", "--no-browser").URL
+		v.send(http.MethodGet, link, nil, "Sec-Fetch-Site", "cross-site").is(http.StatusForbidden, "address bar")
 		v.get(link).has("Overview", "approver of default")
 		newVisitor(t, d.URL).get(link).is(http.StatusUnauthorized, "used already")
 		d.Must("member", "remove", "approver")
@@ -83,6 +85,15 @@ func TestSignInThroughAProvider(t *testing.T) {
 			signedIn(t, d, d.Token).get("members").submit("add", "name", "clerk", "email", "clerk@example.com", "role", "approver").has("sign in as clerk@example.com")
 			arrive("clerk@example.com", false).is(http.StatusForbidden, "does not vouch")
 			clerk := arrive("Clerk@example.com", true).has("Enter default as approver").submit("enter").has("No calls yet", "approver of default")
+			if d.Data != "" {
+				d.Kill()
+				without := d.Start("serve", "--data", d.Data, "--listen", "127.0.0.1:0")
+				address := regexp.MustCompile(`http://[\d.:]+`).FindString(without.Await("To open the console"))
+				clerk.get(address + "/console/").has("Sign in")
+				without.Kill()
+				d.Restart()
+				clerk.get("").has("approver of default")
+			}
 			d.Must("member", "remove", "clerk")
 			clerk.get("").has("Sign in")
 			newVisitor(t, d.URL).get("callback?code=1&state=2").is(http.StatusUnauthorized, "not begun in this browser")

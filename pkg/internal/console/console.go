@@ -93,6 +93,11 @@ func (v *visit) run(p page, private bool) error {
 	if v.origins.Check(v.r) != nil {
 		return problem.Forbidden.Errorf("this request came from another site, so nothing was changed")
 	}
+	reading := v.r.Method == http.MethodGet || v.r.Method == http.MethodHead
+	// The form is read first, so that a draft can be given back if the session has ended.
+	if v.r.Body = http.MaxBytesReader(v.w, v.r.Body, maxForm); !reading && v.r.ParseForm() != nil {
+		return problem.Invalid.Errorf("the form is too large or malformed, so nothing was changed")
+	}
 	if private {
 		if err := v.resume(); problem.Unauthenticated.Is(err) && v.r.Method != http.MethodPost {
 			return v.redirect("sign-in", "next", v.Address())
@@ -100,12 +105,8 @@ func (v *visit) run(p page, private bool) error {
 			return err
 		}
 	}
-	if v.r.Method == http.MethodGet || v.r.Method == http.MethodHead {
+	if reading {
 		return p.show(v)
-	}
-	v.r.Body = http.MaxBytesReader(v.w, v.r.Body, maxForm)
-	if v.r.ParseForm() != nil {
-		return problem.Invalid.Errorf("the form is too large or malformed, so nothing was changed")
 	}
 	if team := v.Posted("team"); team != "" && team != v.Me.Tenant {
 		return problem.Conflict.Errorf("that form was for the tenant %q, and this browser is now in %q, so nothing was changed", team, v.Me.Tenant)

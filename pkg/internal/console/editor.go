@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/plain"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/policyform"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/problem"
 	"github.com/tollgate-mcp/tollgate/pkg/policy"
@@ -28,7 +29,7 @@ type editor struct {
 	Base int
 	Scan client.Scan
 	Text string
-	// Folded is set when the draft stands in for a text with includes.
+	// Folded is set when the draft stands in for a text that the editor cannot hold.
 	Folded bool
 	// Changed is set when the draft is not what is live.
 	Changed bool
@@ -39,7 +40,11 @@ type editor struct {
 	// Unlisted counts the rows that the search box must find.
 	Unlisted int
 	// wrong holds the rows that could not be applied, as they were typed.
-	wrong  map[string]row
+	wrong map[string]row
+	// typed holds every row that was posted.
+	typed map[string]policyform.Rule
+	// opened names the tools that another field has changed, unseen.
+	opened []string
 	Trial  *policy.Decision
 	Replay *client.Replay
 }
@@ -69,7 +74,7 @@ func (v *visit) draft() (*editor, error) {
 		return nil, err
 	}
 	e := &editor{Server: server.Name, Text: policyform.Layout([]byte(emptyPolicy))}
-	if e.Scan, err = optional(v.svc.KeptScan(v.ctx, v.who, e.Server, v.Query("profile"), "")); err != nil {
+	if e.Scan, err = optional(v.wholeScan()); err != nil {
 		return nil, err
 	}
 	if name := v.r.PathValue("policy"); name != "" {
@@ -77,7 +82,7 @@ func (v *visit) draft() (*editor, error) {
 		if err != nil {
 			return nil, err
 		}
-		e.Live, e.Base, e.Text, e.Folded = live.Policy, live.Version, unixLines(string(form.Text)), string(form.Text) != live.Text
+		e.Live, e.Base, e.Text, e.Folded = live.Policy, live.Version, string(form.Text), string(form.Text) != unixLines(live.Text)
 	} else if e.Scan.Policy != nil {
 		e.Text = policyform.Layout(e.Scan.Policy)
 	}
@@ -89,11 +94,22 @@ func (v *visit) draft() (*editor, error) {
 	e.Form, err = policyform.Open(e.Text)
 	if mistakes, invalid := errors.AsType[source.Diagnostics](err); invalid {
 		e.Mistakes, err = first(mistakes, 100), nil
-	} else if err == nil {
+	}
+	if err == nil {
 		err = e.applyFields(v)
 	}
-	e.Changed = e.Text != began || len(e.wrong) > 0
+	e.Changed = e.Text != began || e.Blocked()
 	return e, err
+}
+
+func (v *visit) wholeScan() (client.Scan, error) {
+	scan, err := v.svc.KeptScan(v.ctx, v.who, v.server(), v.Query("profile"), "")
+	for err == nil && scan.Next != "" {
+		var more client.Scan
+		more, err = v.svc.KeptScan(v.ctx, v.who, v.server(), v.Query("profile"), scan.Next)
+		scan.Tools, scan.Next = append(scan.Tools, more.Tools...), more.Next
+	}
+	return scan, err
 }
 
 func unixLines(text string) string {
@@ -123,6 +139,10 @@ func saveDraft(v *visit) error {
 	e, err := v.validDraft()
 	if err != nil {
 		return err
+	}
+	if len(e.opened) > 0 {
+		return problem.Conflict.Errorf("nothing was saved yet, because this also changes %s; look at the tools, and save again",
+			plain.Cut(strings.Join(e.opened, ", "), 200))
 	}
 	if v.Posted("do") == "overwrite" {
 		e.Base, _ = strconv.Atoi(v.Posted("live")) // Zero cannot replace any version.
@@ -174,6 +194,9 @@ func replayDraft(v *visit) error {
 	e.Replay = &replay
 	return e.show(v)
 }
+
+// Blocked reports whether a row could not be applied.
+func (e *editor) Blocked() bool { return len(e.wrong) > 0 }
 
 // Warnings are those of a text that has no mistakes.
 func (e *editor) Warnings() []source.Diagnostic {

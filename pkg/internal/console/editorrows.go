@@ -2,14 +2,13 @@ package console
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/policyform"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/problem"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/risk"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/secret"
 )
 
 // maxRows keeps a form within the 10,000 fields that net/http reads.
@@ -26,8 +25,6 @@ type row struct {
 	Risk    *client.ToolRisk
 	Mistake string
 }
-
-func fingerprint(r policyform.Rule) string { return secret.Hash(fmt.Sprintf("%#v", r))[:16] }
 
 // Offers reports whether the row can be given this verdict.
 func (r row) Offers(v policyform.Verdict) bool { return slices.Contains(r.Choices, v) }
@@ -65,15 +62,13 @@ func (r row) Arguments() (names []string) {
 	return names
 }
 
-// listRows lists the scanned tools, the riskiest first, and then the policy's others.
+// listRows lists the scanned tools, the riskiest first, and then the policy's
+// others. A row that was not applied is always listed.
 func (e *editor) listRows(find string) {
-	if e.Form == nil {
-		return
-	}
 	listed, find := map[string]bool{}, strings.ToLower(find)
 	add := func(tool string, rated *client.ToolRisk) {
 		r, wrong := e.wrong[tool]
-		if listed[tool] || !wrong && !strings.Contains(strings.ToLower(tool), find) {
+		if listed[tool] || !wrong && (e.Form == nil || !strings.Contains(strings.ToLower(tool), find)) {
 			return
 		}
 		if listed[tool] = true; !wrong && len(e.Rows) >= maxRows {
@@ -83,6 +78,9 @@ func (e *editor) listRows(find string) {
 		if !wrong {
 			r.Row = e.Form.Row(tool)
 			r.Seen = fingerprint(r.Rule)
+			if typed, posted := e.typed[tool]; posted {
+				r.keep(typed)
+			}
 		}
 		r.ID, r.Risk = fmt.Sprint("r", len(e.Rows)), rated
 		e.Rows = append(e.Rows, r)
@@ -90,56 +88,32 @@ func (e *editor) listRows(find string) {
 	for _, rated := range risk.WorstFirst(e.Scan.Tools) {
 		add(rated.Name, &rated)
 	}
-	for _, tool := range e.Form.Named() {
+	others := slices.Collect(maps.Keys(e.wrong))
+	if e.Form != nil {
+		others = append(others, e.Form.Named()...)
+	}
+	slices.Sort(others)
+	for _, tool := range others {
 		add(tool, nil)
 	}
 }
 
-// applyFields writes the fields that were changed into the text.
-func (e *editor) applyFields(v *visit) error {
-	e.wrong = map[string]row{}
-	for name, set := range map[string]func(*policyform.Form, string) (*policyform.Form, error){
-		"default": (*policyform.Form).SetDefault, "mode": (*policyform.Form).SetMode,
-	} {
-		if v.Posted(name) == v.Posted(name+".seen") {
-			continue
-		}
-		form, err := set(e.Form, v.Posted(name))
-		if err != nil {
-			return problem.Field(name, "%v", err)
-		}
-		e.Form = form
+// keep leaves in place what the text has no word for: a limit that is not in
+// use, and the order of conditions with different effects.
+func (r *row) keep(typed policyform.Rule) {
+	if r.Max == "" {
+		r.Window, r.Scope = typed.Window, typed.Scope
 	}
-	for i := 0; i < 2*maxRows && v.ctx.Err() == nil; i++ {
-		id := fmt.Sprint("r", i, ".")
-		rule, seen := v.postedRule(id), v.Posted(id+"seen")
-		if seen == "" || seen == fingerprint(rule) {
-			continue
-		}
-		if form, err := e.Form.Set(rule); err == nil {
-			e.Form = form
-		} else {
-			typed := row{Row: e.Form.Row(rule.Tool), Seen: seen, Mistake: err.Error()}
-			typed.Rule = rule
-			e.wrong[rule.Tool] = typed
+	if r.Verdict == policyform.Allow {
+		r.Max = typed.Max
+	}
+	rest := slices.Clone(r.Conditions)
+	r.Conditions = nil
+	for _, was := range typed.Conditions {
+		if i := slices.IndexFunc(rest, func(c policyform.Condition) bool { return c.Effect == was.Effect }); i >= 0 {
+			r.Conditions = append(r.Conditions, rest[i])
+			rest = slices.Delete(rest, i, i+1)
 		}
 	}
-	e.Text = string(e.Form.Text)
-	return v.ctx.Err()
-}
-
-func (v *visit) postedRule(id string) policyform.Rule {
-	rule := policyform.Rule{
-		Tool: v.r.PostForm.Get(id + "tool"), Verdict: policyform.Verdict(v.Posted(id + "verdict")),
-		Max: v.Posted(id + "max"), Window: v.Posted(id + "window"), Scope: v.Posted(id + "scope"),
-	}
-	for i := range policyform.MaxConditions {
-		posted := func(name string) string { return v.Posted(fmt.Sprint(id, i, ".", name)) }
-		if posted("effect") != "" {
-			rule.Conditions = append(rule.Conditions, policyform.Condition{
-				Effect: posted("effect"), Argument: posted("argument"), Op: posted("op"), Value: posted("value"), Optional: posted("optional") != "",
-			})
-		}
-	}
-	return rule
+	r.Conditions = append(r.Conditions, rest...)
 }

@@ -35,6 +35,15 @@ func (v *visit) Field(name, label string) field {
 // Filter returns an input of a form that makes the page's query.
 func (v *visit) Filter(name, label string) field { return v.Field(name, label).or(v.Query(name)) }
 
+// Autofill keeps a browser from putting the token that it saved at sign-in where
+// a server's key belongs. Browsers ignore "off" for passwords.
+func (f field) Autofill() string {
+	if f.Kind == "password" && f.Name != "token" {
+		return "new-password"
+	}
+	return "off"
+}
+
 func (f field) or(value string) field {
 	if !f.typed {
 		f.Value = value
@@ -49,6 +58,9 @@ func (v *visit) Checked(action, name string, stored bool) bool {
 	}
 	return stored
 }
+
+// Ticked reports whether this one of several checkboxes with a name was sent.
+func (v *visit) Ticked(name, value string) bool { return slices.Contains(v.r.PostForm[name], value) }
 
 // reading converts a form's fields, and notes the first that is wrong. An empty
 // field is zero.

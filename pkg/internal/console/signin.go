@@ -89,6 +89,10 @@ func enterByLink(v *visit) error {
 	if v.r.Method == http.MethodHead {
 		return nil
 	}
+	// Another site must not move this browser into a tenant of its own choice.
+	if from := v.r.Header.Get("Sec-Fetch-Site"); from == "cross-site" || from == "same-site" {
+		return problem.Forbidden.Errorf("another site opened this link; if you made it yourself, paste it into the address bar")
+	}
 	ticket, err := v.svc.RedeemLink(v.ctx, v.Query("code"))
 	if err == nil {
 		return v.admit(ticket, "")

@@ -8,6 +8,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/plain"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/policyform"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/problem"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/secret"
 )
 
 func toolsPage(v *visit) error {
@@ -29,6 +30,8 @@ type toolView struct {
 	Present string
 	// Applied is set when the recommended rule would change nothing.
 	Applied bool
+	// Seen stands for the recommended rule, which a scan may change.
+	Seen string
 }
 
 func (v *visit) tool() (client.CatalogTool, error) {
@@ -44,7 +47,7 @@ func toolPage(v *visit) error {
 	if page.CatalogTool, err = v.tool(); err != nil {
 		return err
 	}
-	if len(server.Policies) > 0 {
+	if page.Seen = secret.Hash(string(page.Rule)); len(server.Policies) > 0 {
 		live, form, err := v.livePolicy(cmp.Or(v.Query("policy"), server.Policies[0]))
 		if err != nil {
 			return err
@@ -59,6 +62,9 @@ func applyRecommendation(v *visit) error {
 	tool, err := v.tool()
 	if err != nil {
 		return err
+	}
+	if v.Posted("seen") != secret.Hash(string(tool.Rule)) {
+		return problem.Conflict.Errorf("the recommendation has changed since you saw it, so nothing was applied")
 	}
 	live, form, err := v.livePolicy(v.Posted("policy"))
 	if err != nil {

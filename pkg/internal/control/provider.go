@@ -27,10 +27,15 @@ const (
 	providerTime = 15 * time.Minute
 
 	attemptPurpose  = "console/attempt"
-	verifiedPurpose = "console/verified"
+	verifiedPurpose = "console/verified/"
 )
 
 func (s *Service) setting(variable string) string { return strings.TrimSpace(s.opts.Getenv(variable)) }
+
+// providerID changes with the provider, and with the application there.
+func (s *Service) providerID() string {
+	return secret.Hash(s.setting(issuerVariable) + " " + s.setting(clientVariable))
+}
 
 // ProviderHost returns the host of the OpenID Connect provider, or "" if the
 // operator has named none.
@@ -119,7 +124,7 @@ func (s *Service) FinishProviderSignIn(ctx context.Context, base string, begun s
 	if err != nil {
 		return Ticket{}, err
 	}
-	return sealTicket(ctx, s, verifiedPurpose, email, s.now().Add(providerTime))
+	return sealTicket(ctx, s, verifiedPurpose+s.providerID(), email, s.now().Add(providerTime))
 }
 
 func (s *Service) redeemCode(ctx context.Context, base string, a attempt, code string) (email string, err error) {

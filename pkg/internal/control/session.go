@@ -70,6 +70,8 @@ type session struct {
 	Token string `json:"token"`
 	// Email is the address that a provider vouched for, if one did.
 	Email string `json:"email,omitzero"`
+	// Provider stands for that provider, so replacing it ends the session.
+	Provider string `json:"provider,omitzero"`
 }
 
 func (s *Service) newSession(ctx context.Context, who Caller) (session, error) {
@@ -129,7 +131,7 @@ func (s *Service) sessionCaller(ctx context.Context, in session, base string) (C
 		return s.sessionOperator(ctx, in, base)
 	}
 	who, err := s.asMember(ctx, Credentials{Base: base}, in.TenantID, in.Member, func(m account.Member) bool {
-		return secret.Matches(m.TokenHash, in.Token) && (in.Email == "" || in.Email == m.Email)
+		return secret.Matches(m.TokenHash, in.Token) && (in.Email == "" || in.Email == m.Email && in.Provider == s.providerID())
 	})
 	if problem.Unauthenticated.Is(err) {
 		err = errSignedOut()

@@ -48,7 +48,7 @@ type Doors struct {
 // FinishProviderSignIn.
 func (s *Service) Doors(ctx context.Context, verified secret.Box) (Doors, error) {
 	const most = 200
-	ticket, err := openTicket[string](ctx, s, verifiedPurpose, verified)
+	ticket, err := openTicket[string](ctx, s, verifiedPurpose+s.providerID(), verified)
 	if err != nil {
 		return Doors{}, err
 	}
@@ -84,7 +84,7 @@ func (s *Service) asAddress(ctx context.Context, tenantID, email string) (Caller
 
 // EnterTenant gives a verified address a session as the tenant's member who has it.
 func (s *Service) EnterTenant(ctx context.Context, verified secret.Box, name string) (Ticket, error) {
-	ticket, err := openTicket[string](ctx, s, verifiedPurpose, verified)
+	ticket, err := openTicket[string](ctx, s, verifiedPurpose+s.providerID(), verified)
 	if err != nil {
 		return Ticket{}, err
 	}
@@ -103,7 +103,7 @@ func (s *Service) EnterTenant(ctx context.Context, verified secret.Box, name str
 	if err != nil {
 		return Ticket{}, err
 	}
-	in.Email = ticket.Value
+	in.Email, in.Provider = ticket.Value, s.providerID()
 	return s.sealSession(ctx, in)
 }
 
@@ -112,7 +112,7 @@ func (s *Service) signUpOpen() bool { return strings.EqualFold(s.setting("TOLLGA
 // SignUp makes a tenant on the default plan, with a verified address as its
 // admin, and enters it.
 func (s *Service) SignUp(ctx context.Context, verified secret.Box, name string) (Ticket, error) {
-	ticket, err := openTicket[string](ctx, s, verifiedPurpose, verified)
+	ticket, err := openTicket[string](ctx, s, verifiedPurpose+s.providerID(), verified)
 	if err != nil {
 		return Ticket{}, err
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/plain"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/rules/tree"
@@ -94,13 +95,15 @@ func readCondition(effect string, predicate *tree.Node) (Condition, bool) {
 }
 
 func (c Condition) check() error {
-	switch _, known := operatorNamed(c.Op); {
+	switch op, known := operatorNamed(c.Op); {
 	case !known || !slices.Contains(effects(), c.Effect):
 		return fmt.Errorf("the condition on %s is not one that the form offers", c.Argument)
 	case c.Argument == "":
 		return errors.New("name the argument of the condition")
 	case c.Value == "":
 		return fmt.Errorf(`give the condition on %s a value; empty text is ""`, c.Argument)
+	case slices.ContainsFunc(op.split(c.Value), op.misquoted):
+		return fmt.Errorf(`write the value for %s without brackets or other quotes than "these"; put those round a text that starts with one`, c.Argument)
 	}
 	return nil
 }
@@ -142,12 +145,25 @@ var listItem = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|[^,\s][^,]*`)
 
 func (op Operator) list() bool { return op.operand == anyList || op.operand == textList }
 
+func (op Operator) split(typed string) []string {
+	if op.list() {
+		return listItem.FindAllString(typed, -1)
+	}
+	return []string{typed}
+}
+
+// misquoted reports a value such as 'main' or [main, which as text would never match.
+func (op Operator) misquoted(typed string) bool {
+	first, _ := utf8.DecodeRuneInString(typed)
+	return op.operand != textValue && strings.ContainsRune("[\"'`“”„‘’«", first) && op.scalar(typed).Text == strings.TrimSpace(typed)
+}
+
 func (op Operator) parse(typed string) *tree.Node {
 	if !op.list() {
 		return op.scalar(typed)
 	}
 	list := &tree.Node{Kind: tree.Array}
-	for _, item := range listItem.FindAllString(typed, -1) {
+	for _, item := range op.split(typed) {
 		list.Items = append(list.Items, op.scalar(item))
 	}
 	return list
@@ -173,7 +189,7 @@ func (op Operator) format(value *tree.Node) string {
 	}
 	s := value.Text
 	if back := op.scalar(s); value.Kind == tree.String && (back.Kind != tree.String || back.Text != s || s == "" ||
-		strings.ContainsFunc(s, plain.Hidden) || op.list() && strings.ContainsAny(s, `,"`)) {
+		op.misquoted(s) || strings.ContainsFunc(s, plain.Hidden) || op.list() && strings.ContainsAny(s, `,"`)) {
 		return quote(s)
 	}
 	return s

@@ -14,11 +14,14 @@ import (
 // Set returns the policy with a tool's fields changed.
 func (f *Form) Set(r Rule) (*Form, error) {
 	was := f.Row(r.Tool)
-	if was.Equal(r) {
+	if was.Equal(r) || was.Verdict == Custom && r.Verdict == Custom {
 		return f, nil
 	}
 	if !slices.Contains(was.Choices, r.Verdict) || len(was.Choices) == 1 {
 		return nil, errors.New("the fields cannot show this tool's rule; change it in the text")
+	}
+	if r.Verdict == Deny || r.Verdict == Hide || r.Verdict == Custom {
+		r.Conditions = nil // They are neither shown nor written.
 	}
 	if len(r.Conditions) > MaxConditions {
 		return nil, fmt.Errorf("the form holds %d conditions for a tool; add more in the text", MaxConditions)
@@ -28,7 +31,11 @@ func (f *Form) Set(r Rule) (*Form, error) {
 			return nil, err
 		}
 	}
-	return f.change(func(root *tree.Node) { writeRule(root, was.Rule, r) })
+	edited, err := f.change(func(root *tree.Node) { writeRule(root, was.Rule, r) })
+	if err == nil && edited.Row(r.Tool).Verdict != r.Verdict {
+		return nil, errors.New("another part of the policy decides about this tool; change it in the text")
+	}
+	return edited, err
 }
 
 // SetDefault returns the policy with another answer to all that it does not name.

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/tollgate-mcp/tollgate/pkg/internal/plain"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/rules"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/rules/rewrite"
@@ -110,7 +112,8 @@ func (f *Form) Named() []string {
 // Row returns the fields of a tool, whether or not the policy names it.
 func (f *Form) Row(tool string) Row {
 	row := Row{Rule: Rule{Tool: tool, Verdict: Custom, Window: "minute", Scope: "grant"}, Choices: []Verdict{Custom}}
-	if strings.Contains(tool, "*") || tool == "" || strings.ContainsFunc(tool, plain.Hidden) {
+	// A policy trims and normalizes names, so an entry for some would be another tool's.
+	if strings.Contains(tool, "*") || tool == "" || tool != norm.NFC.String(strings.TrimSpace(tool)) || strings.ContainsFunc(tool, plain.Hidden) {
 		row.Note = "A pattern, or a name with unusual characters, can be edited only in the text."
 		return row
 	}

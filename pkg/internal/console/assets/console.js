@@ -2,6 +2,7 @@
 // that checks as you type, and forms that keep a typed secret when they fail.
 
 const parse = (html) => new DOMParser().parseFromString(html, "text/html");
+const pageOf = async (response) => parse((await response?.text().catch(() => "")) ?? "");
 
 // morph makes a node like a fresh one in place, so that focus and scrolling stay.
 function morph(node, fresh) {
@@ -30,7 +31,7 @@ function update(id, page) {
 const showProblem = () => document.querySelector("#message [role=alert]")?.focus();
 
 function complain(text) {
-  const banner = Object.assign(document.createElement("p"), { className: "banner bad", role: "alert", textContent: text });
+  const banner = Object.assign(document.createElement("p"), { className: "banner bad", role: "alert", tabIndex: -1, textContent: text });
   document.getElementById("message").replaceChildren(banner);
 }
 
@@ -49,7 +50,7 @@ for (const region of document.querySelectorAll("[data-live]")) {
       // The sign-in has ended. A page that shows a key once must stay.
       if (response?.redirected && !region.dataset.from) return location.reload();
       if (response?.ok) {
-        const page = parse(await response.text());
+        const page = await pageOf(response);
         update(region.id, page);
         update("waiting", page);
       }
@@ -60,7 +61,10 @@ for (const region of document.querySelectorAll("[data-live]")) {
   setTimeout(refresh, region.dataset.live * 1000);
 }
 
-document.addEventListener("click", async ({ target }) => {
+document.addEventListener("click", async (event) => {
+  const { target } = event;
+  // The second of two clicks may land on the next page, whose button nobody has read.
+  if (event.detail > 1 && target.matches("[name=do]")) event.preventDefault();
   if (target.matches("[data-copy]")) {
     const text = target.previousElementSibling;
     getSelection().selectAllChildren(text);
@@ -88,10 +92,10 @@ document.addEventListener("submit", async (event) => {
   form.ariaBusy = "true";
   const response = await post(form, submitter).catch(() => null);
   form.ariaBusy = null;
-  if (!response) return complain("The gateway cannot be reached. Try again.");
-  if (response.redirected) return location.assign(response.url);
-  const page = parse(await response.text());
-  update(response.ok ? "main" : "message", page);
+  if (response?.redirected) return location.assign(response.url);
+  const page = await pageOf(response);
+  if (page.getElementById("message")) update(response.ok ? "main" : "message", page);
+  else complain("The gateway cannot be reached. Try again.");
   showProblem();
 });
 
@@ -101,38 +105,53 @@ if (editor) {
   // turn counts keystrokes and requests. Only an answer to the latest is shown.
   let turn = 0;
   let timer;
-  let saving = false;
+  // behind is set while an answer is owed.
+  let behind = false;
 
+  // A save is sent from here too, so that the draft stays if it fails.
   const send = async (action) => {
+    if (editor.inert) return;
     clearTimeout(timer);
     const mine = ++turn;
+    const answer = post(editor, button(action)).catch(() => null);
+    behind = true;
     editor.ariaBusy = "true";
-    const response = await post(editor, button(action)).catch(() => null);
-    const page = parse((await response?.text()) ?? "");
+    editor.inert = action === "save" || action === "overwrite";
+    const response = await answer;
+    if (response?.redirected) return location.assign(response.url);
+    const page = await pageOf(response);
     if (mine !== turn) return;
+    behind = editor.inert = false;
     editor.ariaBusy = null;
-    if (!page.getElementById("message")) return complain("The gateway cannot be reached. Your draft is still here.");
-    update("editor", page);
-    update("message", page);
+    if (page.getElementById("editor")) {
+      update("editor", page);
+      update("message", page);
+    } else {
+      const cause = page.querySelector("#message [role=alert]")?.textContent ?? "The gateway cannot be reached.";
+      complain(`${cause} Your draft is still here${response?.status === 401 ? ", so use another tab for that" : ""}.`);
+    }
     if (action !== "check") showProblem();
   };
 
   editor.addEventListener("input", ({ target }) => {
+    if (editor.inert) return;
     turn++;
     editor.ariaBusy = null;
     clearTimeout(timer);
-    if (target.dataset.aside) return;
-    if (target.name !== "find") editor.dataset.changed = "";
+    if (!target.dataset.aside && target.name !== "find") editor.dataset.changed = "";
     if (target.id === "text") target.rows = target.value.split("\n").length;
-    if (target.id === "text" || target.name === "find") timer = setTimeout(send, 400, "check");
+    if (target.id === "text" || target.name === "find" || (target.dataset.aside && behind)) {
+      behind = true;
+      timer = setTimeout(send, 400, "check");
+    }
   });
   editor.addEventListener("change", ({ target }) => target.closest("#tools") && target.name !== "find" && send("check"));
   editor.addEventListener("submit", (event) => {
     const action = event.submitter.value;
-    saving = action === "save" || action === "overwrite";
-    if (saving) return void turn++;
     event.preventDefault();
     send(action === "check" ? (document.activeElement.dataset.aside ?? action) : action);
   });
-  addEventListener("beforeunload", (event) => "changed" in editor.dataset && !saving && event.preventDefault());
+  addEventListener("beforeunload", (event) => "changed" in editor.dataset && !editor.inert && event.preventDefault());
+  // Going back may bring the page back as it was while it saved.
+  addEventListener("pageshow", ({ persisted }) => persisted && editor.inert && location.reload());
 }

@@ -1,0 +1,112 @@
+package console
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/tollgate-mcp/tollgate/pkg/internal/policyform"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/problem"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/secret"
+)
+
+// fingerprint is the same for fields that make the same text.
+func fingerprint(r policyform.Rule) string {
+	if r.Verdict == policyform.Allow {
+		r.Max = ""
+	}
+	if r.Max == "" && r.Verdict != policyform.Limit {
+		r.Window, r.Scope = "", ""
+	}
+	r.Conditions = slices.SortedStableFunc(slices.Values(r.Conditions), func(a, b policyform.Condition) int { return cmp.Compare(a.Effect, b.Effect) })
+	return secret.Hash(fmt.Sprintf("%#v", r))[:16]
+}
+
+// applyFields writes the fields that were changed into the text. A change that
+// cannot be written stays in its row, and the draft cannot be saved meanwhile.
+func (e *editor) applyFields(v *visit) error {
+	written := e.Form
+	if err := e.applySettings(v); err != nil {
+		return err
+	}
+	e.wrong, e.typed = map[string]row{}, map[string]policyform.Rule{}
+	var untouched []string
+	for i := 0; i < 2*maxRows && v.ctx.Err() == nil; i++ {
+		id := fmt.Sprint("r", i, ".")
+		rule, seen := v.postedRule(id), v.Posted(id+"seen")
+		if seen == "" || v.Posted(id+"discard") != "" {
+			continue
+		}
+		if e.typed[rule.Tool] = rule; seen == fingerprint(rule) {
+			untouched = append(untouched, rule.Tool)
+		} else if err := e.applyRow(written, rule, seen); err != nil {
+			e.wrong[rule.Tool] = row{Row: policyform.Row{Rule: rule, Choices: e.choices(rule.Tool)}, Seen: seen, Mistake: err.Error()}
+		}
+	}
+	if e.Form != written {
+		e.Text = string(e.Form.Text)
+		e.opened = slices.DeleteFunc(untouched, func(tool string) bool {
+			now := e.Form.Row(tool).Verdict
+			return now == policyform.Hide || now == written.Row(tool).Verdict
+		})
+	}
+	return v.ctx.Err()
+}
+
+// choices keeps every field of a row that was not applied, whatever the text now says.
+func (e *editor) choices(tool string) []policyform.Verdict {
+	if e.Form != nil {
+		if r := (row{Row: e.Form.Row(tool)}); r.Simple() {
+			return r.Choices
+		}
+	}
+	return policyform.Verdicts()
+}
+
+func (e *editor) applySettings(v *visit) error {
+	for name, set := range map[string]func(*policyform.Form, string) (*policyform.Form, error){
+		"default": (*policyform.Form).SetDefault, "mode": (*policyform.Form).SetMode,
+	} {
+		if e.Form == nil || v.Posted(name) == v.Posted(name+".seen") {
+			continue
+		}
+		form, err := set(e.Form, v.Posted(name))
+		if err != nil {
+			return problem.Field(name, "%v", err)
+		}
+		e.Form = form
+	}
+	return nil
+}
+
+// applyRow takes the text as it was posted, and what the row stood for when it was drawn.
+func (e *editor) applyRow(written *policyform.Form, rule policyform.Rule, seen string) error {
+	if written == nil {
+		return errors.New("this change waits until the text has no mistakes")
+	}
+	if now := fingerprint(written.Row(rule.Tool).Rule); now != seen && now != fingerprint(rule) {
+		return errors.New("the text has changed this rule too; undo that, or discard this change")
+	}
+	form, err := e.Form.Set(rule)
+	if err == nil {
+		e.Form = form
+	}
+	return err
+}
+
+func (v *visit) postedRule(id string) policyform.Rule {
+	rule := policyform.Rule{
+		Tool: v.r.PostForm.Get(id + "tool"), Verdict: policyform.Verdict(v.Posted(id + "verdict")),
+		Max: v.Posted(id + "max"), Window: v.Posted(id + "window"), Scope: v.Posted(id + "scope"),
+	}
+	for i := range policyform.MaxConditions {
+		posted := func(name string) string { return v.Posted(fmt.Sprint(id, i, ".", name)) }
+		if posted("effect") != "" {
+			rule.Conditions = append(rule.Conditions, policyform.Condition{
+				Effect: posted("effect"), Argument: posted("argument"), Op: posted("op"), Value: posted("value"), Optional: posted("optional") != "",
+			})
+		}
+	}
+	return rule
+}
