@@ -66,7 +66,7 @@ func furnish(t *testing.T, d *harness.Deployment) {
 	const hostile = markup + reversal
 	shop := newShop(t)
 	offer(shop, "send"+hostile, "Sends. "+hostile, hostile)
-	d.Guard("shop", shop.URL, `{"version":"1","default":"deny"}`, "--approval-wait", "0", "--header", "X-Key: stored")
+	d.Guard("shop", shop.URL+"?key=SENTINEL", `{"version":"1","default":"deny"}`, "--approval-wait", "0", "--header", "X-Key: SENTINEL")
 	d.Push("shop", strings.Replace(shopPolicy, `"list_orders": {}`, `"send*": {"action": "require_approval"}, "list_orders": {}`, 1))
 	d.Must("server", "pin", "shop")
 	agent := d.Grant("shop", markup)

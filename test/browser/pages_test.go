@@ -15,6 +15,9 @@ import (
 
 var sameInEveryTenant = regexp.MustCompile(`/console/(sign-in|approvals|tenants|plans)`)
 
+// storedSecret matches the server's credentials that furnish stores, and any key or token.
+var storedSecret = regexp.MustCompile(`SENTINEL|\btg[a-z]*_\w{20,}`)
+
 func TestEveryPageAndForm(t *testing.T) {
 	t.Parallel()
 	harness.Each(t, func(t *testing.T, d *harness.Deployment) {
@@ -26,6 +29,9 @@ func TestEveryPageAndForm(t *testing.T) {
 		var forms []submission
 		for _, page := range pages {
 			checkText(t, page)
+			if strings.Contains(page.source, d.Token) || storedSecret.MatchString(page.source) {
+				t.Errorf("%s shows a secret: %s", page.Request.URL, storedSecret.FindString(page.source))
+			}
 			forms = append(forms, page.submissions()...)
 		}
 		trail := func() []client.Change {

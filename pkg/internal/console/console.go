@@ -68,7 +68,7 @@ func Mount(mux *http.ServeMux, svc *control.Service, site web.Site) {
 	mux.HandleFunc("GET "+prefix+"assets/{name}", serveAsset)
 	for _, pattern := range []string{"GET /{$}", "GET /console"} {
 		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
-			http.Redirect(w, r, site.Base(r)+prefix, http.StatusSeeOther)
+			http.Redirect(w, r, site.Base(r)+prefix, http.StatusSeeOther) //nolint:gosec // The base is the public URL, or the host that was asked.
 		})
 	}
 }

@@ -29,7 +29,7 @@ type editor struct {
 	Base int
 	Scan client.Scan
 	Text string
-	// Folded is set when the draft stands in for a text that the editor cannot hold.
+	// Folded is set when the draft stands in for a text with includes.
 	Folded bool
 	// Changed is set when the draft is not what is live.
 	Changed bool

@@ -19,15 +19,15 @@ func policiesPage(v *visit) error {
 	return show(v, "policies", "Policies", servers)
 }
 
-// livePolicy opens the author's text or the stored JSON, if that text includes
-// files or would say something else with a browser's line breaks.
+// livePolicy opens the author's text or, if that includes files, the JSON into
+// which they were folded.
 func (v *visit) livePolicy(name string) (client.PolicyDetail, *policyform.Form, error) {
 	live, err := v.svc.Policy(v.ctx, v.who, v.server(), name, 0)
 	if err != nil {
 		return live, nil, err
 	}
 	form, err := policyform.Open(unixLines(live.Text))
-	if err != nil || policyform.Layout(form.JSON) != policyform.Layout(live.Document) {
+	if err != nil {
 		form, err = policyform.Open(policyform.Layout(live.Document))
 	}
 	return live, form, err
