@@ -128,6 +128,13 @@ func exchange[Out any](ctx context.Context, c *Client, method, route string, bod
 }
 
 func (c *Client) do(ctx context.Context, method, route string, body []byte) ([]byte, error) {
+	// A proxy that cleans the path would aim the request at another object.
+	segments, _, _ := strings.Cut(route[1:], "?")
+	for name := range strings.SplitSeq(segments, "/") {
+		if name == "" || name == "." || name == ".." {
+			return nil, fmt.Errorf("%q cannot be a name or an id", name)
+		}
+	}
 	req, err := http.NewRequestWithContext(ctx, method, c.base+route, bytes.NewReader(body))
 	if err != nil {
 		return nil, fmt.Errorf("making the request: %w", err)

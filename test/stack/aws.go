@@ -139,7 +139,15 @@ func (a *awsProxy) apply(w http.ResponseWriter, r *http.Request, service string,
 	}
 }
 
+// secretsTurn is shared by all stacks, as their emulator is. It notes each read of
+// a secret under a lock that is only for reading.
+var secretsTurn sync.Mutex
+
 func (a *awsProxy) forward(w http.ResponseWriter, r *http.Request, service string, call Call) {
+	if service == "secretsmanager" {
+		secretsTurn.Lock()
+		defer secretsTurn.Unlock()
+	}
 	// AWS applies a call that has arrived, whether or not its caller still waits.
 	ctx, cancel := context.WithCancel(context.WithoutCancel(r.Context()))
 	defer cancel()

@@ -12,6 +12,7 @@ import (
 	"net/url"
 	"os"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -45,16 +46,17 @@ func (e Env) Get(name string) string { return e[name] }
 // emulator in the process has those of a float64.
 func (e Env) ExactNumbers() bool { return e["AWS_ENDPOINT_URL_DYNAMODB"] != "" }
 
-// NewEnv starts the emulator and makes an empty table and bucket.
+// emulator serves the whole process. Further ones would share its store, and
+// starting one races with the others.
+var emulator = sync.OnceValue(kumo.NewServer)
+
+// NewEnv makes an empty table and bucket.
 func NewEnv(tb testing.TB) Env {
 	tb.Helper()
-	emulator := kumo.NewServer()
-	tb.Cleanup(emulator.Close)
-	// All emulators of a process share one store.
 	name := "test-" + strings.ToLower(rand.Text())
 	env := Env{
 		"AWS_REGION": "us-east-1", "AWS_ACCESS_KEY_ID": "test", "AWS_SECRET_ACCESS_KEY": "test",
-		"AWS_EC2_METADATA_DISABLED": "true", "AWS_ENDPOINT_URL": emulator.URL,
+		"AWS_EC2_METADATA_DISABLED": "true", "AWS_ENDPOINT_URL": emulator().URL,
 		"AWS_ENDPOINT_URL_DYNAMODB": givenEndpoint(tb), "TOLLGATE_TABLE": name, "TOLLGATE_BUCKET": name,
 	}
 	createTable(tb, env)
