@@ -210,7 +210,12 @@ func (r *reader) maxLength(operand *tree.Node, _ bool) test {
 		case tree.String:
 			return ofText(v)
 		case tree.Array:
-			return is(int64(len(v.children())) <= longest)
+			for i := range v.elements {
+				if int64(i) >= longest {
+					return is(false)
+				}
+			}
+			return is(true)
 		default:
 			return unclear("it must be a string or a list, not " + v.kind().String())
 		}

@@ -175,17 +175,14 @@ func walkArray(v *value, steps []step, fn func(found) bool) bool {
 	if v.kind() != tree.Array {
 		return fn(found{outcome: unclear("it must lie in a list, not in " + v.kind().String())})
 	}
-	kids, index := v.children(), steps[0].index
-	if len(kids) == 0 || index >= len(kids) {
-		return walk(nil, nil, fn)
-	}
-	if index != everyElement {
-		kids = kids[index : index+1]
-	}
-	for i := range kids {
-		if !walk(&kids[i], steps[1:], fn) {
+	index, walked := steps[0].index, false
+	for i, element := range v.elements {
+		if i == index {
+			return walk(element, steps[1:], fn)
+		}
+		if walked = index == everyElement; walked && !walk(element, steps[1:], fn) {
 			return false
 		}
 	}
-	return true
+	return walked || walk(nil, nil, fn)
 }

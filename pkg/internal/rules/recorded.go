@@ -132,9 +132,12 @@ func (e *excerpt) value(v *value, at string, wanted [][]step) {
 		e.json = append(e.json, '}')
 	default:
 		e.json = append(e.json, '[')
-		for i := range v.children() {
+		for i, element := range v.elements {
+			if e.size() > MaxRecordedBytes {
+				break
+			}
 			e.json = tree.Comma(e.json)
-			e.value(&v.kids[i], at+step{index: i}.String(), within(wanted, func(s step) bool { return s.index == i || s.index == everyElement }))
+			e.value(element, at+step{index: i}.String(), within(wanted, func(s step) bool { return s.index == i || s.index == everyElement }))
 		}
 		e.json = append(e.json, ']')
 	}

@@ -88,6 +88,26 @@ func (v *value) children() []value {
 	return v.kids
 }
 
+// elements yields an array's elements. Those of a long one are not kept, since
+// each would take up to forty times its size.
+func (v *value) elements(yield func(int, *value) bool) {
+	if v.kids != nil || len(v.raw) <= MaxRecordedBytes {
+		for i := range v.children() {
+			if !yield(i, &v.kids[i]) {
+				return
+			}
+		}
+		return
+	}
+	element := new(value)
+	for i, rest := 0, skipFiller(v.raw[1:]); len(rest) > 1; i, rest = i+1, skipFiller(rest) {
+		n := valueLength(rest)
+		if *element, rest = (value{raw: rest[:n]}), rest[n:]; !yield(i, element) {
+			return
+		}
+	}
+}
+
 func skipFiller(b []byte) []byte {
 	for b[0] <= ' ' || b[0] == ',' || b[0] == ':' {
 		b = b[1:]
