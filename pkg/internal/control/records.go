@@ -118,3 +118,7 @@ func (s *Service) changes(ctx context.Context, owner string, paging Paging) (cli
 		}
 	}), err
 }
+
+// recordSource is where searches read records: the store, and the archives for
+// what it may have forgotten.
+func (s *Service) recordSource() audit.Source { return s.books() }

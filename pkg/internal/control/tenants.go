@@ -41,7 +41,7 @@ func (s *Service) createTenant(ctx context.Context, in client.NewTenant) (client
 	}
 	tenant := account.Tenant{ID: secret.NewID(), Name: in.Name, Created: s.now()}
 	token := admin.NewToken(tenant.ID)
-	if err := s.enroll(ctx, &tenant); err != nil {
+	if err := s.books().Enroll(ctx, &tenant); err != nil {
 		return client.CreatedTenant{}, err
 	}
 	if err := s.invite(ctx, tenant.ID, admin); err != nil {

@@ -44,12 +44,6 @@ type Result struct {
 	Tools  []risk.Tool
 }
 
-// Tools returns a server's tools, in the server's order.
-func Tools(ctx context.Context, target Target) ([]risk.Tool, error) {
-	result, err := list(ctx, target)
-	return result.Tools, err
-}
-
 // Server returns a server's tools, its identity and what it asks of a caller
 // without credentials.
 func Server(ctx context.Context, target Target) (Result, error) {

@@ -119,7 +119,7 @@ func TestPosture(t *testing.T) {
 					handler.ServeHTTP(w, r)
 				}
 			}))
-			if _, err := Tools(t.Context(), target); (err != nil) != test.guarded || !strings.Contains(fmt.Sprint(err), test.without) {
+			if _, err := list(t.Context(), target); (err != nil) != test.guarded || !strings.Contains(fmt.Sprint(err), test.without) {
 				t.Errorf("without credentials: %v", err)
 			}
 			target.Header = http.Header{"X-Key": {"secret"}}
@@ -160,7 +160,7 @@ func TestFailuresSayWhich(t *testing.T) {
 		target := serve(t, handler)
 		target.URL += "?key=hunter22"
 		target.Header = http.Header{"X-Key": {"another"}}
-		_, err := Tools(t.Context(), target)
+		_, err := list(t.Context(), target)
 		if !problem.Upstream.Is(err) || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter22") {
 			t.Errorf("got %v, want a problem that says %q", err, want)
 		}
