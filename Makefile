@@ -42,8 +42,9 @@ verify: lint ## lint, then run the tests that need other tools
 tools: ## install the pinned tools of verify into .tools
 	test/tools/install.sh
 
+# The linter caches findings with their paths, so each checkout has its own cache.
 lint: tools ## run golangci-lint, go vet for three systems, and cfn-lint
-	"$(TOLLGATE_TOOLS)/bin/golangci-lint" run
+	GOLANGCI_LINT_CACHE="$(CURDIR)/bin/lint-cache" "$(TOLLGATE_TOOLS)/bin/golangci-lint" run
 	go vet ./...
 	for os in linux darwin windows; do GOOS=$$os go vet -tags verify,testclock ./... || exit; done
 	$(OFFLINE) "$(TOLLGATE_TOOLS)/bin/cfn-lint" template.yaml
