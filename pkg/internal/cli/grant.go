@@ -105,7 +105,11 @@ func (a *app) grantRotate() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		a.advise("The old key works until %s.", when(grant.OldKeyUntil, "now"))
+		if grant.OldKeyUntil.IsZero() {
+			a.advise("The old key no longer works.")
+		} else {
+			a.advise("The old key works until %s.", when(grant.OldKeyUntil, ""))
+		}
 		return a.showKey(grant, chosen)
 	})
 	cmd.Flags().Var(&overlap, "overlap", "how long the old key goes on working; 0 for one that has leaked")

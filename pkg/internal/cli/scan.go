@@ -87,7 +87,7 @@ func (a *app) scanCommand() *cobra.Command {
 	cmd.Flags().StringVar(&from.server, "server", "", "scan this registered server, with its stored credentials")
 	cmd.Flags().StringArrayVar(&from.headers, "header", nil, "a header to send to the URL, as 'Name: value'; may be repeated")
 	cmd.Flags().StringArrayVar(&from.env, "env", nil, "a variable for the command, as NAME=value or NAME to pass it on; may be repeated")
-	cmd.Flags().Var(&from.timeout, "timeout", "how long a URL or command gets (default 2m)")
+	cmd.Flags().Var(&from.timeout, "timeout", "how long a URL or command gets")
 	return cmd
 }
 

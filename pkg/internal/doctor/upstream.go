@@ -56,7 +56,11 @@ func (d doctor) servers(ctx context.Context, names []string) ([]client.Server, C
 func (d doctor) upstream(ctx context.Context, server client.Server) Check {
 	switch server.Status {
 	case "disabled":
-		return Check{Status: Skipped, Detail: "it is disabled", Fix: "Run `tollgate server enable " + server.Name + "`."}
+		fix := "Run `tollgate server enable " + server.Name + "`."
+		if server.Command {
+			fix = "Give its command to `tollgate serve` again or, if it has it, run `tollgate server enable " + server.Name + "`."
+		}
+		return Check{Status: Skipped, Detail: "it is disabled", Fix: fix}
 	case "needs_authorization":
 		return failed("Run `tollgate server authorize "+server.Name+"`.", "it needs its owner's consent")
 	}
