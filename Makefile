@@ -29,8 +29,9 @@ cli:
 build: cli ## build bin/tollgate, and bin/functions/NAME/bootstrap for this machine
 	for f in $(FUNCTIONS); do go build $(LDFLAGS) -tags lambda.norpc -o bin/functions/$$f/bootstrap ./functions/$$f || exit; done
 
+# `make lint` runs all of go vet; here it would only slow a first run.
 test: ## run every test that needs only Go; RACE=1 adds the race detector
-	$(OFFLINE) go test $(if $(filter-out 0,$(RACE)),-race) -timeout 20m ./...
+	$(OFFLINE) go test $(if $(filter-out 0,$(RACE)),-race) -vet=off -timeout 20m ./...
 
 stack: build ## run the hosted path on loopback, at LISTEN with TOLLGATE_TOKEN
 	go build -o bin/ ./test/stack/cmd/stack
