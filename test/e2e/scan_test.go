@@ -136,8 +136,9 @@ func TestCatalogKeepsScans(t *testing.T) {
 	})
 }
 
+// It runs alone: beside the others under the race detector, so large a scan can
+// outlast a request's deadline.
 func TestLargeScanComesInPages(t *testing.T) {
-	t.Parallel()
 	const tools = 1500
 	d, up := harness.Serve(t), harness.NewUpstream(t)
 	for i := range tools {
