@@ -70,7 +70,7 @@ func (a *app) policyShowCommand() *cobra.Command {
 			if canonical {
 				return a.say("%s", indentedPolicy(p.Document))
 			}
-			return a.say("%s", strings.TrimSuffix(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(p.Text), "\n"))
+			return a.say("%s", strings.TrimSuffix(plain.UnixLines(p.Text), "\n"))
 		})
 	})
 	cmd.Flags().BoolVar(&canonical, "canonical", false, "print the JSON that is enforced, with includes folded in")

@@ -82,13 +82,13 @@ func (v *visit) draft() (*editor, error) {
 		if err != nil {
 			return nil, err
 		}
-		e.Live, e.Base, e.Text, e.Folded = live.Policy, live.Version, string(form.Text), string(form.Text) != unixLines(live.Text)
+		e.Live, e.Base, e.Text, e.Folded = live.Policy, live.Version, string(form.Text), string(form.Text) != plain.UnixLines(live.Text)
 	} else if e.Scan.Policy != nil {
 		e.Text = policyform.Layout(e.Scan.Policy)
 	}
 	began := e.Text
 	if v.r.PostForm.Has("text") {
-		e.Text = unixLines(v.r.PostForm.Get("text"))
+		e.Text = plain.UnixLines(v.r.PostForm.Get("text"))
 		e.Base, _ = strconv.Atoi(v.Posted("base")) // Zero cannot replace any version.
 	}
 	e.Form, err = policyform.Open(e.Text)
@@ -110,10 +110,6 @@ func (v *visit) wholeScan() (client.Scan, error) {
 		scan.Tools, scan.Next = append(scan.Tools, more.Tools...), more.Next
 	}
 	return scan, err
-}
-
-func unixLines(text string) string {
-	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
 }
 
 // valid refuses a draft that has mistakes, in its text or in a row.

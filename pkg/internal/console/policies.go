@@ -6,6 +6,7 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/plain"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/policyform"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/problem"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/risk"
@@ -26,7 +27,7 @@ func (v *visit) livePolicy(name string) (client.PolicyDetail, *policyform.Form, 
 	if err != nil {
 		return live, nil, err
 	}
-	form, err := policyform.Open(unixLines(live.Text))
+	form, err := policyform.Open(plain.UnixLines(live.Text))
 	if err != nil {
 		form, err = policyform.Open(policyform.Layout(live.Document))
 	}

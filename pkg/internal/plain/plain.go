@@ -69,3 +69,6 @@ func Cell(s string) string {
 	}
 	return s
 }
+
+// UnixLines returns s with every line ending in a line feed alone.
+func UnixLines(s string) string { return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(s) }

@@ -9,6 +9,8 @@ import (
 	"github.com/tailscale/hujson"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/tollgate-mcp/tollgate/pkg/internal/plain"
 )
 
 // reader walks one file and gathers what is wrong with it.
@@ -22,7 +24,7 @@ type reader struct {
 
 func (r *reader) parse(content []byte) (hujson.Value, bool) {
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), content)
-	r.text = bytes.ReplaceAll(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
+	r.text = []byte(plain.UnixLines(string(text)))
 	bad := bytes.IndexFunc(r.text, func(c rune) bool { return c == utf8.RuneError || c == 0 })
 	if err != nil || bad >= 0 {
 		r.fail(hujson.Value{StartOffset: max(bad, 0)}, "this is not UTF-8; save the file as UTF-8")

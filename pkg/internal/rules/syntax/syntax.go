@@ -12,6 +12,7 @@ import (
 	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/tollgate-mcp/tollgate/pkg/internal/plain"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/rules/tree"
 )
 
@@ -27,7 +28,7 @@ func Parse(name string, data []byte, notes *tree.Reader) (*tree.Node, []byte) {
 		notes.Errorf(start, "%v", err)
 		return nil, nil
 	}
-	lines := bytes.ReplaceAll(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
+	lines := []byte(plain.UnixLines(string(text)))
 	var root *tree.Node
 	if IsJSON(lines) {
 		root = parseJSON(name, lines, notes)
