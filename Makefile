@@ -14,10 +14,10 @@ export TOLLGATE_TOOLS
 # No check may find real credentials or ask for instance metadata.
 OFFLINE := AWS_EC2_METADATA_DISABLED=true AWS_ACCESS_KEY_ID=dummy AWS_SECRET_ACCESS_KEY=dummy
 
-.PHONY: help run cli build test stack verify tools lint bench install dist deploy clean
+.PHONY: help run cli build test stack verify tools lint snapshots bench install dist deploy clean
 
 help: ## list these targets
-	@sed -n 's/^\([a-z]*\):.*## /\1|/p' Makefile | awk -F'|' '{ printf "  make %-8s %s\n", $$1, $$2 }'
+	@sed -n 's/^\([a-z]*\):.*## /\1|/p' Makefile | awk -F'|' '{ printf "  make %-9s %s\n", $$1, $$2 }'
 
 run: cli ## build and start the demo
 	bin/tollgate demo $(if $(LISTEN),--listen $(LISTEN))
@@ -49,6 +49,10 @@ lint: tools ## run golangci-lint, go vet for three systems, and cfn-lint
 	go vet ./...
 	for os in linux darwin windows; do GOOS=$$os go vet -tags verify,testclock ./... || exit; done
 	$(OFFLINE) "$(TOLLGATE_TOOLS)/bin/cfn-lint" template.yaml
+
+snapshots: ## renew test/compat/released from FROM, the checkout of a release
+	test/tools/install.sh apidiff oasdiff
+	$(OFFLINE) go test -count=1 -tags verify ./test/compat -skip FindsBreaks -renew-from "$(abspath $(or $(FROM),$(error FROM is not set)))"
 
 bench: ## compare the gateway with bare proxies; ARGS are the benchmark's flags
 	go run ./test/bench $(ARGS)

@@ -42,15 +42,20 @@ get_packages() {
 	PATH=$dir/nodejs/bin:$PATH npm ci --prefix "$dir" --ignore-scripts --no-audit --no-fund --loglevel error
 }
 
-get_golangci_lint() {
-	rm -f "$dir/bin/golangci-lint"
+# conda_or_go NAME VERSION GO_PACKAGE takes conda-forge's build, which saves compiling.
+conda_or_go() {
+	rm -f "$dir/bin/$1"
 	if have micromamba; then
-		conda golangci-lint "$1" --no-deps
-		ln -s "$dir/golangci-lint/bin/golangci-lint" "$dir/bin/"
+		conda "$1" "$2" --no-deps
+		ln -s "$dir/$1/bin/$1" "$dir/bin/"
 	else
-		get_go "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$1"
+		get_go "$3@v$2"
 	fi
 }
+
+get_golangci_lint() { conda_or_go golangci-lint "$1" github.com/golangci/golangci-lint/v2/cmd/golangci-lint; }
+
+get_actionlint() { conda_or_go actionlint "$1" github.com/rhysd/actionlint/cmd/actionlint; }
 
 get_cfn_lint() {
 	if have micromamba; then
@@ -80,10 +85,20 @@ pin() {
 wanted=" $* "
 sdk=$(go list -m -f '{{.Version}}' github.com/modelcontextprotocol/go-sdk)
 
+# These are compiled while the others download.
+{
+	pin everything-server get_go "github.com/modelcontextprotocol/go-sdk/conformance/everything-server@$sdk"
+	pin stripe-mock get_go github.com/stripe/stripe-mock@v0.203.0
+	pin aws-lambda-rie get_go github.com/aws/aws-lambda-runtime-interface-emulator/cmd/aws-lambda-rie@v0.0.0-20261030222936-bef5c4ba774d
+	pin apidiff get_go golang.org/x/exp/cmd/apidiff@v0.0.0-20261211212107-2c960c75c82f
+	pin oasdiff get_go github.com/oasdiff/oasdiff@v1.39.0
+} &
+compiling=$!
+trap wait EXIT
+
 pin node get_node 22.22.3
 pin packages get_packages "$(cksum <package-lock.json)"
 pin golangci-lint get_golangci_lint 2.12.2
+pin actionlint get_actionlint 1.7.12
 pin cfn-lint get_cfn_lint 1.47.1
-pin everything-server get_go "github.com/modelcontextprotocol/go-sdk/conformance/everything-server@$sdk"
-pin stripe-mock get_go github.com/stripe/stripe-mock@v0.203.0
-pin aws-lambda-rie get_go github.com/aws/aws-lambda-runtime-interface-emulator/cmd/aws-lambda-rie@v0.0.0-20261030222936-bef5c4ba774d
+wait "$compiling"
