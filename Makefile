@@ -4,7 +4,7 @@ PLATFORMS ?= linux-amd64 linux-arm64 darwin-amd64 darwin-arm64 windows-amd64 win
 DIST      ?= dist
 
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
-LDFLAGS  = -ldflags='-s -w -X $(MODULE)/pkg/internal/build.version=$(VERSION)'
+LDFLAGS  = -ldflags='-s -w -X $(MODULE)/pkg/internal/base/build.version=$(VERSION)'
 RELEASE  = CGO_ENABLED=0 go build -trimpath $(LDFLAGS)
 LAMBDA   = GOOS=linux GOARCH=arm64 $(RELEASE) -tags lambda.norpc
 

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/tree"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/rules"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/rules/tree"
 )
 
 func (p *Policy) decide(req Request, args *rules.Args, now time.Time) (d Decision, determined bool) {

@@ -60,7 +60,7 @@ func TestGatewayLinksOnlyWhatACallNeeds(t *testing.T) {
 func TestReleasesHoldNoTestCode(t *testing.T) {
 	for _, pattern := range []string{"./functions/...", "./pkg/cmd/tollgate"} {
 		packages := linked(t, pattern)
-		if !strings.Contains(packages, "/pkg/internal/build [build.go clock.go]") {
+		if !strings.Contains(packages, "/pkg/internal/base/build [build.go clock.go]") {
 			t.Errorf("%s does not take the machine's clock from package build", pattern)
 		}
 		for _, unwanted := range []string{"tollgate/test/", "/storetest ", "sivchari/kumo"} {

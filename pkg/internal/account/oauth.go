@@ -3,7 +3,7 @@ package account
 import (
 	"time"
 
-	"github.com/tollgate-mcp/tollgate/pkg/internal/secret"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/secret"
 )
 
 // OAuth marks a server that is called with OAuth tokens.

@@ -6,8 +6,8 @@ import (
 	"net/http"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/control"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/problem"
 )
 
 func (r *router) billingRoutes() {

@@ -20,7 +20,7 @@ import (
 	"github.com/aws/aws-lambda-go/events"
 	"github.com/awslabs/aws-lambda-go-api-proxy/core"
 
-	"github.com/tollgate-mcp/tollgate/pkg/internal/web"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/web"
 )
 
 func newRequest(ctx context.Context, event events.APIGatewayProxyRequest) (*http.Request, error) {

@@ -10,7 +10,7 @@ import (
 	"github.com/aws/aws-lambda-go/events"
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/tollgate-mcp/tollgate/pkg/internal/web"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/web"
 )
 
 const domain = "abc.execute-api.us-east-1.amazonaws.com"

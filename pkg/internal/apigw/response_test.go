@@ -13,7 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
-	"github.com/tollgate-mcp/tollgate/pkg/internal/web"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/web"
 )
 
 type answer struct {

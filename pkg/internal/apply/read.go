@@ -10,10 +10,10 @@ import (
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/account"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/tree"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/secretref"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/timetext"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/control"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/reference"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/rules/tree"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/span"
 	"github.com/tollgate-mcp/tollgate/pkg/policy/source"
 )
 
@@ -72,7 +72,7 @@ func (r *reader) server(entry tree.Member) server {
 	s.URL = r.secret(r.Need(n, what, "url", "https://mcp.example.com/mcp"), "url")
 	for _, header := range r.entries(n.Get("headers"), "header", func(string, string) error { return nil }) {
 		s.Headers[header.Key] = r.secret(header.Value, "the header "+header.Key)
-		if credential.MatchString(header.Key) && !reference.In(header.Value.Text) {
+		if credential.MatchString(header.Key) && !secretref.In(header.Value.Text) {
 			r.Warnf(header.Pos, "the header %s looks like a secret written into the file; write ${env:NAME} in its place", header.Key)
 		}
 	}
@@ -113,7 +113,7 @@ func (r *reader) secret(n *tree.Node, what string) string {
 	if n.Kind != tree.String && n.Kind != tree.Number || strings.TrimSpace(n.Text) == "" {
 		r.Errorf(n.Pos, "%s must be text", what)
 	}
-	text, err := reference.Sources{Env: r.getenv}.Expand(strings.TrimSpace(n.Text))
+	text, err := secretref.Sources{Env: r.getenv}.Expand(strings.TrimSpace(n.Text))
 	if err != nil {
 		r.Errorf(n.Pos, "%s: %s", what, err)
 	}
@@ -124,11 +124,11 @@ func (r *reader) duration(n *tree.Node, what string, usual, least, most time.Dur
 	if n == nil {
 		return new(usual.Milliseconds())
 	}
-	d, err := span.Parse(n.Text)
+	d, err := timetext.Parse(n.Text)
 	if err != nil {
 		r.Errorf(n.Pos, "%s: %s", what, err)
 	} else if d < least || d > most {
-		r.Errorf(n.Pos, "%s must lie between %s and %s", what, span.Format(least), span.Format(most))
+		r.Errorf(n.Pos, "%s must lie between %s and %s", what, timetext.Format(least), timetext.Format(most))
 	}
 	return new(d.Milliseconds())
 }
@@ -185,7 +185,7 @@ func (r *reader) grant(entry tree.Member, policies []string) grant {
 	}
 	if expires := n.Get("expires"); expires != nil && tree.Keyword(expires.Text) != "never" {
 		var ok bool
-		if g.expires, ok = span.ParseTime(expires.Text); !ok {
+		if g.expires, ok = timetext.ParseTime(expires.Text); !ok {
 			r.Errorf(expires.Pos, "expires must be a date such as 2027-01-31, so that every run means the same")
 		}
 	}

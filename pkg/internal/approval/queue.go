@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tollgate-mcp/tollgate/pkg/internal/problem"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/secret"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/secret"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/store"
 )
 

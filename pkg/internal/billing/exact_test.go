@@ -9,8 +9,8 @@ import (
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/account"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/audit"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/money"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/billing"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/money"
 )
 
 // customer keeps its own sum, call by call, with none of the package's code.

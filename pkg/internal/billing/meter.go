@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/audit"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/money"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/money"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/store"
 )
 

@@ -6,9 +6,9 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/money"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/billing"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/money"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/problem"
 )
 
 func TestNewsInAnyOrderLeavesOneBalance(t *testing.T) {

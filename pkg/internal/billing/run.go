@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/account"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/money"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/money"
 )
 
 // Progress is what one call of Seal did, also if it failed.

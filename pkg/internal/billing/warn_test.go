@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/account"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/money"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/billing"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/money"
 )
 
 // outbox notes the balances that were warned of.

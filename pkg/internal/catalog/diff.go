@@ -11,8 +11,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/plain"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/pin"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/plain"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/risk"
 )
 

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tollgate-mcp/tollgate/pkg/internal/money"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/money"
 )
 
 func (a *app) addBillingCommands(root *cobra.Command) {

@@ -11,8 +11,8 @@ import (
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/account"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/money"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/secret"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/money"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/secret"
 )
 
 const exhaustedAdvice = "Calls are being refused for want of credit. Add some with `tollgate credit buy AMOUNT`, or as the operator with `tollgate credit add AMOUNT --tenant NAME`."

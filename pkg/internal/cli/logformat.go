@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/plain"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/plain"
 )
 
 // recordWriter returns the function that prints a record in this format. Each

@@ -15,7 +15,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/plain"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/plain"
 )
 
 // say writes a line, or several, to standard output. Text from an agent or a

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/money"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/money"
 )
 
 // termFlag sets a field of a client.PlanChange, which stays nil unless given.

@@ -8,7 +8,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/spf13/cobra"
 
-	"github.com/tollgate-mcp/tollgate/pkg/internal/plain"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/plain"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/policytest"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/rules"
 	"github.com/tollgate-mcp/tollgate/pkg/policy/source"

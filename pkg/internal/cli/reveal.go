@@ -11,7 +11,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/tollgate-mcp/tollgate/pkg/internal/reference"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/secretref"
 )
 
 const secretHelp = `A secret need not be typed: inside single quotes, ${env:NAME} stands for a
@@ -20,7 +20,7 @@ variable, ${file:PATH} for a file's content and ${stdin} for standard input.`
 // reveal replaces the references in text that secretHelp describes.
 func (a *app) reveal(text string) (string, error) {
 	stdin := func() (string, error) { return a.secretFromStdin("Secret") }
-	return reference.Sources{Env: a.Getenv, File: secretFromFile, Stdin: stdin}.Expand(text)
+	return secretref.Sources{Env: a.Getenv, File: secretFromFile, Stdin: stdin}.Expand(text)
 }
 
 func secretFromFile(path string) (string, error) {

@@ -8,7 +8,7 @@ import (
 	"os"
 	"strings"
 
-	"github.com/tollgate-mcp/tollgate/pkg/internal/egress"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/egress"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/scan"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/stdio"
 )

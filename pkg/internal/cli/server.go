@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/span"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/timetext"
 )
 
 func (a *app) serverCommand() *cobra.Command {
@@ -92,7 +92,7 @@ func statusAdvice(s client.Server) string {
 	return s.Status
 }
 
-func millis(ms int64) string { return span.Format(time.Duration(ms) * time.Millisecond) }
+func millis(ms int64) string { return timetext.Format(time.Duration(ms) * time.Millisecond) }
 
 func (a *app) serverShow() *cobra.Command {
 	return a.remote("show NAME", "Show a server's settings", func(ctx context.Context, c *client.Client, args []string) error {

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tollgate-mcp/tollgate/pkg/internal/span"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/timetext"
 )
 
 // spanFlag is a duration flag that also takes days and weeks, and knows whether
@@ -21,11 +21,11 @@ func (f *spanFlag) String() string {
 	if f.Duration == 0 {
 		return ""
 	}
-	return span.Format(f.Duration)
+	return timetext.Format(f.Duration)
 }
 
 func (f *spanFlag) Set(text string) (err error) {
-	f.Duration, err = span.Parse(text)
+	f.Duration, err = timetext.Parse(text)
 	f.given = true
 	return err
 }
@@ -48,11 +48,11 @@ func (f *momentFlag) Type() string   { return "time" }
 func (f *momentFlag) String() string { return "" }
 
 func (f *momentFlag) Set(text string) error {
-	if at, ok := span.ParseTime(text); ok {
+	if at, ok := timetext.ParseTime(text); ok {
 		*f = momentFlag{at: at}
 		return nil
 	}
-	distance, err := span.Parse(text)
+	distance, err := timetext.Parse(text)
 	if err != nil || distance < time.Millisecond {
 		return fmt.Errorf("%q is neither a duration such as 24h or 30d, nor a time such as 2026-01-31 or 2026-01-31T09:00:00Z", strings.TrimSpace(text))
 	}

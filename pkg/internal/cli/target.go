@@ -13,8 +13,8 @@ import (
 	"strings"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/secret"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/embedded"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/secret"
 )
 
 // The files in the user's own Tollgate folder.

@@ -6,9 +6,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/tollgate-mcp/tollgate/pkg/internal/money"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/problem"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/span"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/money"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/timetext"
 )
 
 // Posted returns a field of the form that was sent.
@@ -85,7 +85,7 @@ func (r *reading) dollars(name string) int64 { return convert(r, name, money.Par
 
 func (r *reading) millis(name string) int64 {
 	return convert(r, name, func(text string) (int64, error) {
-		d, err := span.Parse(text)
+		d, err := timetext.Parse(text)
 		if err == nil && d > 0 && d.Milliseconds() == 0 {
 			err = errors.New("a duration must be at least 1ms")
 		}

@@ -11,11 +11,11 @@ import (
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/account"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/approval"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/money"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/plain"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/money"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/plain"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/timetext"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/policyform"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/risk"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/span"
 )
 
 func functions() template.FuncMap {
@@ -33,7 +33,7 @@ func functions() template.FuncMap {
 		"list":     func(items ...string) []string { return items },
 		"count":    count,
 		"money":    func(millionths int64) string { return money.Amount(millionths).String() },
-		"span":     func(ms int64) string { return span.Format(time.Duration(ms) * time.Millisecond) },
+		"span":     func(ms int64) string { return timetext.Format(time.Duration(ms) * time.Millisecond) },
 		"utc":      func(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05") },
 		"tone":     tone,
 		"facts":    risk.Facts,

@@ -5,18 +5,18 @@ import (
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/timetext"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/control"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/policyform"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/problem"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/span"
 )
 
 // moment reads a time, or a distance back from now. Empty text is the zero time.
 func (v *visit) moment(name, text string) (time.Time, error) {
-	if t, ok := span.ParseTime(text); ok || text == "" {
+	if t, ok := timetext.ParseTime(text); ok || text == "" {
 		return t, nil
 	}
-	if back, err := span.Parse(text); err == nil {
+	if back, err := timetext.Parse(text); err == nil {
 		return v.now.Add(-back), nil
 	}
 	return time.Time{}, problem.Field(name, "%q is neither a time such as 2026-01-31 14:00 nor a distance such as 24h", text)

@@ -1,6 +1,6 @@
 package console
 
-import "github.com/tollgate-mcp/tollgate/pkg/internal/problem"
+import "github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
 
 // entrances are the pages that need no session. They alone set cookies, which
 // take their path from them, so each must lie directly below the prefix.

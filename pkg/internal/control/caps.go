@@ -3,7 +3,7 @@ package control
 import (
 	"iter"
 
-	"github.com/tollgate-mcp/tollgate/pkg/internal/problem"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
 )
 
 // planCap is a plan's bound on how many of something a tenant has.

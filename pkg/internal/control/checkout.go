@@ -6,10 +6,10 @@ import (
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/account"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/money"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/billing"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/billing/stripe"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/money"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/problem"
 )
 
 const stripeSecret = "TOLLGATE_STRIPE_SECRET" //nolint:gosec // The name of a variable.

@@ -5,8 +5,8 @@ import (
 	"context"
 	"errors"
 
-	"github.com/tollgate-mcp/tollgate/pkg/internal/logs"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/problem"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/logs"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/store"
 )
 

@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/plain"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/jobs"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/plain"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/problem"
 )
 
 // RunJobs runs the scheduled jobs now.

@@ -4,7 +4,7 @@ import (
 	"strconv"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/problem"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
 )
 
 // Paging selects a page of a list. Its zero value is the first, of the default

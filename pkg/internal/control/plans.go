@@ -7,10 +7,10 @@ import (
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/account"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/money"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/billing"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/jobs"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/money"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/problem"
 )
 
 func (s *Service) books() billing.Books { return jobs.Books(s.core) }

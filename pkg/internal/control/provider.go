@@ -13,10 +13,10 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/oauth2"
 
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/secret"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/web"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/oauth"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/problem"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/secret"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/web"
 )
 
 const (

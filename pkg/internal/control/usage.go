@@ -6,8 +6,8 @@ import (
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/account"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/billing"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/problem"
 )
 
 // UsageQuery selects the days, in UTC, that a stretch of time touches.

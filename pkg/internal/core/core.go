@@ -13,12 +13,12 @@ import (
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/account"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/audit"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/egress"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/egress"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/secret"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/web"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/metrics"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/policystore"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/secret"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/store"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/web"
 )
 
 // Platform is what differs between Lambda and serve.

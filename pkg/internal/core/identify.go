@@ -4,7 +4,7 @@ import (
 	"net/http"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/audit"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/logs"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/logs"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
 )
 

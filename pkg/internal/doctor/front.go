@@ -10,10 +10,10 @@ import (
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/account"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/plain"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/secret"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/web"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/plain"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/secret"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/web"
 )
 
 const (

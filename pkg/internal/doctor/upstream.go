@@ -12,10 +12,10 @@ import (
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/build"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/build"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/plain"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/connect"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/plain"
 )
 
 const (

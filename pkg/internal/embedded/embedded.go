@@ -14,10 +14,10 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/tollgate-mcp/tollgate/pkg/internal/build"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/build"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/logs"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/control"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/core"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/logs"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/metrics/prom"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/store"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/store/files"

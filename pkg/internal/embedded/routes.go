@@ -5,10 +5,10 @@ import (
 	"strings"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/admin"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/secret"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/web"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/control"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/enforce"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/secret"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/web"
 )
 
 func (s *Server) handler(gateway *enforce.Gateway) http.Handler {

@@ -8,9 +8,9 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/account"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/approval"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/audit"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/web"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/store"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/web"
 	"github.com/tollgate-mcp/tollgate/pkg/policy"
 )
 

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/audit"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/problem"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/relay"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/upstream"
 )

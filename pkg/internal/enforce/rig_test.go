@@ -15,11 +15,11 @@ import (
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/account"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/audit"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/secret"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/core"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/metrics"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/pin"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/secret"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/store/storetest"
 )
 

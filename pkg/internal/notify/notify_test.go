@@ -17,9 +17,9 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/account"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/approval"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/audit"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/secret"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/core"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/problem"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/secret"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/store/storetest"
 )
 

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/tree"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/rules"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/rules/tree"
 )
 
 // usualMax is the limit of a tool that is limited with no number given.

@@ -13,10 +13,10 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
-	"github.com/tollgate-mcp/tollgate/pkg/internal/plain"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/rewrite"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/tree"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/plain"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/rules"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/rules/rewrite"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/rules/tree"
 	"github.com/tollgate-mcp/tollgate/pkg/policy/source"
 )
 

@@ -9,10 +9,10 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/syntax"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/tree"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/timetext"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/rules"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/rules/syntax"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/rules/tree"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/span"
 	"github.com/tollgate-mcp/tollgate/pkg/policy"
 	"github.com/tollgate-mcp/tollgate/pkg/policy/source"
 )
@@ -191,12 +191,12 @@ func (r *reader) timing(n *tree.Node, s *step) {
 	var err error
 	if at := n.Get("at"); at != nil {
 		var ok bool
-		if s.at, ok = span.ParseTime(at.Text); !ok {
+		if s.at, ok = timetext.ParseTime(at.Text); !ok {
 			r.Errorf(at.Pos, `"at" must be a time such as 2026-06-01T09:30:00Z, not %s`, at.Describe())
 		}
 	}
 	if after := n.Get("after"); after != nil {
-		if s.after, err = span.Parse(strings.TrimSpace(after.Text)); err != nil || s.after < 0 {
+		if s.after, err = timetext.Parse(strings.TrimSpace(after.Text)); err != nil || s.after < 0 {
 			r.Errorf(after.Pos, `"after" must be a duration such as 30s, 5m, 2h or 7d, not %s`, after.Describe())
 		}
 	}

@@ -8,8 +8,8 @@ import (
 	"net"
 	"net/http"
 
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/problem"
 )
 
 // failure is why the gateway answers in the upstream's place.

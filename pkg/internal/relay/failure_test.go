@@ -13,7 +13,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/tollgate-mcp/tollgate/pkg/internal/egress"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/egress"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
 )
 

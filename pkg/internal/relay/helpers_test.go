@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tollgate-mcp/tollgate/pkg/internal/egress"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/egress"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
 )
 

@@ -10,8 +10,8 @@ import (
 	"net/url"
 	"sync/atomic"
 
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/web"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/web"
 )
 
 const maxRedirects = 3

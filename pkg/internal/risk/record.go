@@ -3,7 +3,7 @@ package risk
 import (
 	"slices"
 
-	"github.com/tollgate-mcp/tollgate/pkg/internal/plain"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/plain"
 )
 
 // maxDescription is how much of a description a record keeps, in characters.

@@ -3,7 +3,7 @@ package rules
 import (
 	"strings"
 
-	"github.com/tollgate-mcp/tollgate/pkg/internal/rules/tree"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/tree"
 )
 
 // Condition tests one path or, when Any is set, holds if one of Any does.

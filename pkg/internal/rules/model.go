@@ -10,7 +10,7 @@ package rules
 import (
 	"strings"
 
-	"github.com/tollgate-mcp/tollgate/pkg/internal/rules/tree"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/tree"
 )
 
 // The bounds on a policy.

@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
-	"github.com/tollgate-mcp/tollgate/pkg/internal/rules/tree"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/tree"
 )
 
 // Pattern is a name in which * matches any run of characters.

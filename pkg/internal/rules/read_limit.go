@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tollgate-mcp/tollgate/pkg/internal/rules/tree"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/tree"
 )
 
 // limit returns nil for a limit with a mistake, so that it causes no further ones.

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tollgate-mcp/tollgate/pkg/internal/rules/tree"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/tree"
 )
 
 func (r *reader) tool(pattern Pattern, n *tree.Node) {

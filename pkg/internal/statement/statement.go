@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/money"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/plain"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/money"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/plain"
 )
 
 // Line is the opening balance, an entry, or a day's usage.

@@ -8,9 +8,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tollgate-mcp/tollgate/pkg/internal/build"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/build"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/problem"
 )
 
 // maxAsides bounds the gateway's own messages that wait for a process to read.

@@ -18,7 +18,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tollgate-mcp/tollgate/pkg/internal/problem"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
 )
 
 // Options tune a Server. The zero value works.

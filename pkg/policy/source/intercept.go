@@ -6,8 +6,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/tree"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/rules"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/rules/tree"
 )
 
 func isIntercept(root *tree.Node) bool {

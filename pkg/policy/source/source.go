@@ -12,9 +12,9 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/syntax"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/tree"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/rules"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/rules/syntax"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/rules/tree"
 	"github.com/tollgate-mcp/tollgate/pkg/policy"
 )
 

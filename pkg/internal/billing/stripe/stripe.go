@@ -16,8 +16,8 @@ import (
 	"github.com/stripe/stripe-go/v85/checkout/session"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/account"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/money"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/problem"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/money"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
 )
 
 // Account is the operator's Stripe account.

@@ -6,7 +6,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/tollgate-mcp/tollgate/pkg/internal/money"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/money"
 )
 
 func TestParseReadsWhatPeopleWrite(t *testing.T) {

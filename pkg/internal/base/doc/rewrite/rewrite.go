@@ -8,8 +8,8 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/tollgate-mcp/tollgate/pkg/internal/rules/syntax"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/rules/tree"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/syntax"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/tree"
 )
 
 // File returns text, which is UTF-8, as it reads after change has altered its tree.

@@ -12,7 +12,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"go.yaml.in/yaml/v4"
 
-	"github.com/tollgate-mcp/tollgate/pkg/internal/rules/tree"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/tree"
 )
 
 // maxExpansion bounds, in bytes, what aliases can make of a small file.

@@ -12,7 +12,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/tollgate-mcp/tollgate/pkg/internal/problem"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
 )
 
 const (

@@ -1,4 +1,4 @@
-package reference
+package secretref
 
 import (
 	"strings"

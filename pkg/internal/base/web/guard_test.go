@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tollgate-mcp/tollgate/pkg/internal/web"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/web"
 )
 
 const passedGuard = http.StatusTeapot

@@ -1,5 +1,5 @@
-// Package span reads and writes durations and times as people type them.
-package span
+// Package timetext reads and writes durations and times as people type them.
+package timetext
 
 import (
 	"fmt"

@@ -1,8 +1,8 @@
-// Package reference fills in the references that keep a secret out of a command
+// Package secretref fills in the references that keep a secret out of a command
 // line or a file: ${env:NAME} or ${NAME}, ${file:PATH} and ${stdin}. One that
 // gives nothing is an error, what is filled in is not searched again, and no
 // error quotes a value.
-package reference
+package secretref
 
 import (
 	"fmt"
