@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/tree"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/rules"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/rules"
 )
 
 func (p *Policy) decide(req Request, args *rules.Args, now time.Time) (d Decision, determined bool) {

@@ -13,7 +13,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tollgate-mcp/tollgate/pkg/internal/rules"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/rules"
 )
 
 // Policy is a compiled policy. A nil *Policy is "no policy" in every method.

@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/plain"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/policytest"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/rules"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/rules"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/trial"
 	"github.com/tollgate-mcp/tollgate/pkg/policy/source"
 )
 
@@ -111,7 +111,7 @@ func indentedPolicy(document []byte) string {
 
 type policyTestResult struct {
 	File string `json:"file"`
-	policytest.Result
+	trial.Result
 }
 
 type policyTestReport struct {
@@ -138,9 +138,9 @@ func (a *app) policyTestCommand() *cobra.Command {
 }
 
 func runPolicyTests(args []string) (report policyTestReport, err error) {
-	pairs := []policytest.Pair{{Policy: args[0], Cases: args[len(args)-1]}}
+	pairs := []trial.Pair{{Policy: args[0], Cases: args[len(args)-1]}}
 	if len(args) == 1 {
-		if pairs, err = policytest.Find(args[0]); err != nil {
+		if pairs, err = trial.Find(args[0]); err != nil {
 			return report, err
 		}
 	}

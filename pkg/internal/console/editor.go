@@ -13,7 +13,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/client"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/plain"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/policyform"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/form"
 	"github.com/tollgate-mcp/tollgate/pkg/policy"
 	"github.com/tollgate-mcp/tollgate/pkg/policy/source"
 )
@@ -34,7 +34,7 @@ type editor struct {
 	// Changed is set when the draft is not what is live.
 	Changed bool
 	// Form is nil while the text has Mistakes.
-	Form     *policyform.Form
+	Form     *form.Form
 	Mistakes []source.Diagnostic
 	Rows     []row
 	// Unlisted counts the rows that the search box must find.
@@ -42,7 +42,7 @@ type editor struct {
 	// wrong holds the rows that could not be applied, as they were typed.
 	wrong map[string]row
 	// typed holds every row that was posted.
-	typed map[string]policyform.Rule
+	typed map[string]form.Rule
 	// opened names the tools that another field has changed, unseen.
 	opened []string
 	Trial  *policy.Decision
@@ -73,7 +73,7 @@ func (v *visit) draft() (*editor, error) {
 	if err != nil {
 		return nil, err
 	}
-	e := &editor{Server: server.Name, Text: policyform.Layout([]byte(emptyPolicy))}
+	e := &editor{Server: server.Name, Text: form.Layout([]byte(emptyPolicy))}
 	if e.Scan, err = optional(v.wholeScan()); err != nil {
 		return nil, err
 	}
@@ -84,14 +84,14 @@ func (v *visit) draft() (*editor, error) {
 		}
 		e.Live, e.Base, e.Text, e.Folded = live.Policy, live.Version, string(form.Text), string(form.Text) != plain.UnixLines(live.Text)
 	} else if e.Scan.Policy != nil {
-		e.Text = policyform.Layout(e.Scan.Policy)
+		e.Text = form.Layout(e.Scan.Policy)
 	}
 	began := e.Text
 	if v.r.PostForm.Has("text") {
 		e.Text = plain.UnixLines(v.r.PostForm.Get("text"))
 		e.Base, _ = strconv.Atoi(v.Posted("base")) // Zero cannot replace any version.
 	}
-	e.Form, err = policyform.Open(e.Text)
+	e.Form, err = form.Open(e.Text)
 	if mistakes, invalid := errors.AsType[source.Diagnostics](err); invalid {
 		e.Mistakes, err = first(mistakes, 100), nil
 	}

@@ -8,18 +8,18 @@ import (
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/secret"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/policyform"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/form"
 )
 
 // fingerprint is the same for fields that make the same text.
-func fingerprint(r policyform.Rule) string {
-	if r.Verdict == policyform.Allow {
+func fingerprint(r form.Rule) string {
+	if r.Verdict == form.Allow {
 		r.Max = ""
 	}
-	if r.Max == "" && r.Verdict != policyform.Limit {
+	if r.Max == "" && r.Verdict != form.Limit {
 		r.Window, r.Scope = "", ""
 	}
-	r.Conditions = slices.SortedStableFunc(slices.Values(r.Conditions), func(a, b policyform.Condition) int { return cmp.Compare(a.Effect, b.Effect) })
+	r.Conditions = slices.SortedStableFunc(slices.Values(r.Conditions), func(a, b form.Condition) int { return cmp.Compare(a.Effect, b.Effect) })
 	return secret.Hash(fmt.Sprintf("%#v", r))[:16]
 }
 
@@ -30,7 +30,7 @@ func (e *editor) applyFields(v *visit) error {
 	if err := e.applySettings(v); err != nil {
 		return err
 	}
-	e.wrong, e.typed = map[string]row{}, map[string]policyform.Rule{}
+	e.wrong, e.typed = map[string]row{}, map[string]form.Rule{}
 	var untouched []string
 	for i := 0; i < 2*maxRows && v.ctx.Err() == nil; i++ {
 		id := fmt.Sprint("r", i, ".")
@@ -41,32 +41,32 @@ func (e *editor) applyFields(v *visit) error {
 		if e.typed[rule.Tool] = rule; seen == fingerprint(rule) {
 			untouched = append(untouched, rule.Tool)
 		} else if err := e.applyRow(written, rule, seen); err != nil {
-			e.wrong[rule.Tool] = row{Row: policyform.Row{Rule: rule, Choices: e.choices(rule.Tool)}, Seen: seen, Mistake: err.Error()}
+			e.wrong[rule.Tool] = row{Row: form.Row{Rule: rule, Choices: e.choices(rule.Tool)}, Seen: seen, Mistake: err.Error()}
 		}
 	}
 	if e.Form != written {
 		e.Text = string(e.Form.Text)
 		e.opened = slices.DeleteFunc(untouched, func(tool string) bool {
 			now := e.Form.Row(tool).Verdict
-			return now == policyform.Hide || now == written.Row(tool).Verdict
+			return now == form.Hide || now == written.Row(tool).Verdict
 		})
 	}
 	return v.ctx.Err()
 }
 
 // choices keeps every field of a row that was not applied, whatever the text now says.
-func (e *editor) choices(tool string) []policyform.Verdict {
+func (e *editor) choices(tool string) []form.Verdict {
 	if e.Form != nil {
 		if r := (row{Row: e.Form.Row(tool)}); r.Simple() {
 			return r.Choices
 		}
 	}
-	return policyform.Verdicts()
+	return form.Verdicts()
 }
 
 func (e *editor) applySettings(v *visit) error {
-	for name, set := range map[string]func(*policyform.Form, string) (*policyform.Form, error){
-		"default": (*policyform.Form).SetDefault, "mode": (*policyform.Form).SetMode,
+	for name, set := range map[string]func(*form.Form, string) (*form.Form, error){
+		"default": (*form.Form).SetDefault, "mode": (*form.Form).SetMode,
 	} {
 		if e.Form == nil || v.Posted(name) == v.Posted(name+".seen") {
 			continue
@@ -81,7 +81,7 @@ func (e *editor) applySettings(v *visit) error {
 }
 
 // applyRow takes the text as it was posted, and what the row stood for when it was drawn.
-func (e *editor) applyRow(written *policyform.Form, rule policyform.Rule, seen string) error {
+func (e *editor) applyRow(written *form.Form, rule form.Rule, seen string) error {
 	if written == nil {
 		return errors.New("this change waits until the text has no mistakes")
 	}
@@ -95,15 +95,15 @@ func (e *editor) applyRow(written *policyform.Form, rule policyform.Rule, seen s
 	return err
 }
 
-func (v *visit) postedRule(id string) policyform.Rule {
-	rule := policyform.Rule{
-		Tool: v.r.PostForm.Get(id + "tool"), Verdict: policyform.Verdict(v.Posted(id + "verdict")),
+func (v *visit) postedRule(id string) form.Rule {
+	rule := form.Rule{
+		Tool: v.r.PostForm.Get(id + "tool"), Verdict: form.Verdict(v.Posted(id + "verdict")),
 		Max: v.Posted(id + "max"), Window: v.Posted(id + "window"), Scope: v.Posted(id + "scope"),
 	}
-	for i := range policyform.MaxConditions {
+	for i := range form.MaxConditions {
 		posted := func(name string) string { return v.Posted(fmt.Sprint(id, i, ".", name)) }
 		if posted("effect") != "" {
-			rule.Conditions = append(rule.Conditions, policyform.Condition{
+			rule.Conditions = append(rule.Conditions, form.Condition{
 				Effect: posted("effect"), Argument: posted("argument"), Op: posted("op"), Value: posted("value"), Optional: posted("optional") != "",
 			})
 		}

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/policyform"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/form"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/risk"
 )
 
@@ -16,7 +16,7 @@ const maxRows = 150
 
 // row is a tool in the editor.
 type row struct {
-	policyform.Row
+	form.Row
 	// ID starts the names of its fields.
 	ID string
 	// Seen stands for the fields as the text had them. Only a row that comes back
@@ -27,10 +27,10 @@ type row struct {
 }
 
 // Offers reports whether the row can be given this verdict.
-func (r row) Offers(v policyform.Verdict) bool { return slices.Contains(r.Choices, v) }
+func (r row) Offers(v form.Verdict) bool { return slices.Contains(r.Choices, v) }
 
 // Simple reports whether the row has fields for a limit and conditions.
-func (r row) Simple() bool { return r.Offers(policyform.Allow) }
+func (r row) Simple() bool { return r.Offers(form.Allow) }
 
 // Locked reports whether only the text can change the row.
 func (r row) Locked() bool { return len(r.Choices) == 1 }
@@ -45,18 +45,18 @@ func (r row) Windows() []string {
 }
 
 // Fields are the row's conditions, and a blank one while there is room.
-func (r row) Fields() []policyform.Condition {
-	if len(r.Conditions) >= policyform.MaxConditions {
+func (r row) Fields() []form.Condition {
+	if len(r.Conditions) >= form.MaxConditions {
 		return r.Conditions
 	}
-	return append(slices.Clone(r.Conditions), policyform.Condition{})
+	return append(slices.Clone(r.Conditions), form.Condition{})
 }
 
 // Arguments are the tool's own, as a condition names them.
 func (r row) Arguments() (names []string) {
 	if r.Risk != nil {
 		for _, name := range first(r.Risk.Arguments, 50) {
-			names = append(names, policyform.Argument(name))
+			names = append(names, form.Argument(name))
 		}
 	}
 	return names
@@ -100,17 +100,17 @@ func (e *editor) listRows(find string) {
 
 // keep leaves in place what the text has no word for: a limit that is not in
 // use, and the order of conditions with different effects.
-func (r *row) keep(typed policyform.Rule) {
+func (r *row) keep(typed form.Rule) {
 	if r.Max == "" {
 		r.Window, r.Scope = typed.Window, typed.Scope
 	}
-	if r.Verdict == policyform.Allow {
+	if r.Verdict == form.Allow {
 		r.Max = typed.Max
 	}
 	rest := slices.Clone(r.Conditions)
 	r.Conditions = nil
 	for _, was := range typed.Conditions {
-		if i := slices.IndexFunc(rest, func(c policyform.Condition) bool { return c.Effect == was.Effect }); i >= 0 {
+		if i := slices.IndexFunc(rest, func(c form.Condition) bool { return c.Effect == was.Effect }); i >= 0 {
 			r.Conditions = append(r.Conditions, rest[i])
 			rest = slices.Delete(rest, i, i+1)
 		}

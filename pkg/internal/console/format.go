@@ -14,7 +14,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/money"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/plain"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/timetext"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/policyform"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/form"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/risk"
 )
 
@@ -25,7 +25,7 @@ func functions() template.FuncMap {
 		"text": plain.Line, "lines": plain.Text, "arguments": approval.Readable,
 
 		"cut":      func(limit int, s string) string { return plain.Cut(strings.Join(strings.Fields(s), " "), limit) },
-		"code":     func(document []byte) string { return plain.Text(policyform.Layout(document)) },
+		"code":     func(document []byte) string { return plain.Text(form.Layout(document)) },
 		"diff":     diffLines,
 		"sentence": sentence,
 		"words":    func(s string) string { return strings.ReplaceAll(s, "_", " ") },
@@ -38,7 +38,7 @@ func functions() template.FuncMap {
 		"tone":     tone,
 		"facts":    risk.Facts,
 		"worst":    risk.WorstFirst,
-		"verdicts": policyform.Verdicts, "operators": policyform.Operators,
+		"verdicts": form.Verdicts, "operators": form.Operators,
 		"roles": func() (names []string) {
 			for _, role := range account.Roles() {
 				names = append(names, string(role))

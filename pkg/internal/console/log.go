@@ -8,7 +8,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/timetext"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/control"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/policyform"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/form"
 )
 
 // moment reads a time, or a distance back from now. Empty text is the zero time.
@@ -70,11 +70,11 @@ func (v *visit) rulesOf(r client.Record) (string, error) {
 	if err != nil || version.Document == nil || version.At.After(r.Time) {
 		return "", err
 	}
-	form, err := policyform.Open(string(version.Document))
+	f, err := form.Open(string(version.Document))
 	if err != nil {
 		return "", nil //nolint:nilerr // Folded, it may be too large to read as a text; the record stands without it.
 	}
-	return form.Governing(r.Tool), nil
+	return f.Governing(r.Tool), nil
 }
 
 func auditPage(v *visit) error {

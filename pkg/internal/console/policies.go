@@ -8,7 +8,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/client"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/plain"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/policyform"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/form"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/risk"
 )
 
@@ -22,16 +22,16 @@ func policiesPage(v *visit) error {
 
 // livePolicy opens the author's text or, if that includes files, the JSON into
 // which they were folded.
-func (v *visit) livePolicy(name string) (client.PolicyDetail, *policyform.Form, error) {
+func (v *visit) livePolicy(name string) (client.PolicyDetail, *form.Form, error) {
 	live, err := v.svc.Policy(v.ctx, v.who, v.server(), name, 0)
 	if err != nil {
 		return live, nil, err
 	}
-	form, err := policyform.Open(plain.UnixLines(live.Text))
+	f, err := form.Open(plain.UnixLines(live.Text))
 	if err != nil {
-		form, err = policyform.Open(policyform.Layout(live.Document))
+		f, err = form.Open(form.Layout(live.Document))
 	}
-	return live, form, err
+	return live, f, err
 }
 
 // FromFile reports whether serve keeps this server's policy in step with a file.

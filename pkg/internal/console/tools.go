@@ -8,7 +8,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/plain"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/secret"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/policyform"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/form"
 )
 
 func toolsPage(v *visit) error {
@@ -26,7 +26,7 @@ type toolView struct {
 	Policies []string
 	// Policy is zero if the server has none.
 	Policy  client.Policy
-	Verdict policyform.Verdict
+	Verdict form.Verdict
 	Present string
 	// Applied is set when the recommended rule would change nothing.
 	Applied bool

@@ -15,9 +15,9 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/approval"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/audit"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/plain"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/rules"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/trial"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/relay"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/rules"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/tally"
 	"github.com/tollgate-mcp/tollgate/pkg/policy"
 )
 
@@ -35,7 +35,7 @@ type Run struct {
 	// After is the id of the last record that was examined.
 	After string
 	// Used is what calls certainly took, and Doubt what more they may have taken.
-	Used, Doubt tally.Counts
+	Used, Doubt trial.Counts
 	// Differences is keyed by a difference without its Calls and Example.
 	Differences map[client.ReplayDifference]client.ReplayDifference
 }
@@ -44,7 +44,7 @@ type Run struct {
 func New(since, until time.Time) *Run {
 	return &Run{
 		Totals: client.Replay{Since: since, Until: until},
-		Used:   tally.Counts{}, Doubt: tally.Counts{}, Differences: map[client.ReplayDifference]client.ReplayDifference{},
+		Used:   trial.Counts{}, Doubt: trial.Counts{}, Differences: map[client.ReplayDifference]client.ReplayDifference{},
 	}
 }
 
@@ -107,7 +107,7 @@ func was(record audit.Record) audit.Decision {
 }
 
 func (r *Run) decide(draft *policy.Policy, req policy.Request, record audit.Record) (audit.Decision, string) {
-	caller := tally.Caller{Grant: record.Grant, Session: record.Session}
+	caller := trial.Caller{Grant: record.Grant, Session: record.Session}
 	// A call that waited for a person was counted when the wait ended.
 	d, determined := draft.Replay(req, record.Time.Add(time.Duration(record.WaitMs)*time.Millisecond))
 	approved := record.ApprovalStatus == string(approval.Approved)
@@ -130,21 +130,21 @@ func (r *Run) decide(draft *policy.Policy, req policy.Request, record audit.Reco
 		}
 	}
 	for _, c := range d.Charges {
-		r.Used[tally.KeyOf(caller, c)] += c.Amount - refund(record, c)
+		r.Used[trial.KeyOf(caller, c)] += c.Amount - refund(record, c)
 	}
 	return audit.Allow, d.Rule
 }
 
-func (r *Run) doubt(caller tally.Caller, charges []policy.Charge) {
+func (r *Run) doubt(caller trial.Caller, charges []policy.Charge) {
 	for _, c := range charges {
-		key := tally.KeyOf(caller, c)
+		key := trial.KeyOf(caller, c)
 		r.Doubt[key] = min(r.Doubt[key]+c.Amount, c.Max)
 	}
 }
 
 // mostUsed includes the calls whose per values are unknown, which may have been this one's.
-func (r *Run) mostUsed(caller tally.Caller, c policy.Charge) policy.Amount {
-	key := tally.KeyOf(caller, c)
+func (r *Run) mostUsed(caller trial.Caller, c policy.Charge) policy.Amount {
+	key := trial.KeyOf(caller, c)
 	most := r.Used[key] + r.Doubt[key]
 	if key.Per != "" {
 		key.Per = policy.PerEach
@@ -170,7 +170,7 @@ func refund(record audit.Record, c policy.Charge) policy.Amount {
 
 // Forget drops the counts of windows that ended well before now.
 func (r *Run) Forget(now time.Time) {
-	ended := func(key tally.Key, _ policy.Amount) bool { return key.End != 0 && now.Unix()-key.End > 60 }
+	ended := func(key trial.Key, _ policy.Amount) bool { return key.End != 0 && now.Unix()-key.End > 60 }
 	maps.DeleteFunc(r.Used, ended)
 	maps.DeleteFunc(r.Doubt, ended)
 }

@@ -14,7 +14,7 @@ import (
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/syntax"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/tree"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/rules"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/rules"
 	"github.com/tollgate-mcp/tollgate/pkg/policy"
 )
 

@@ -1,6 +1,4 @@
-// Package tally counts charges in memory as the gateway's store does, for one
-// policy on one server. It serves to try a policy without deploying it.
-package tally
+package trial
 
 import (
 	"github.com/tollgate-mcp/tollgate/pkg/policy"
@@ -32,7 +30,8 @@ func KeyOf(caller Caller, c policy.Charge) Key {
 	return key
 }
 
-// Counts is the amount used of each count.
+// Counts is the amount used of each count. It counts in memory as the gateway's
+// store does, for one policy on one server.
 type Counts map[Key]policy.Amount
 
 // Full returns the first charge that has no room, or nil.

@@ -1,11 +1,11 @@
-package policyform
+package form
 
 import (
 	"cmp"
 	"slices"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/tree"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/rules"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/rules"
 )
 
 // usualMax is the limit of a tool that is limited with no number given.

@@ -1,14 +1,13 @@
-// Package policytest runs a file of cases against a policy, with counters in
+// Package trial runs a file of cases against a policy, with counters in
 // memory and a clock that the cases move. A mistake in the file is an error, so
 // that no case passes by checking nothing.
-package policytest
+package trial
 
 import (
 	"fmt"
 	"strings"
 	"time"
 
-	"github.com/tollgate-mcp/tollgate/pkg/internal/tally"
 	"github.com/tollgate-mcp/tollgate/pkg/policy"
 )
 
@@ -24,7 +23,7 @@ func Start() time.Time { return time.Date(2026, time.June, 1, 0, 0, 0, 0, time.U
 type step struct {
 	line    int
 	request policy.Request
-	caller  tally.Caller
+	caller  Caller
 	// at, unless zero, sets the clock; then after moves it.
 	at                    time.Time
 	after                 time.Duration
@@ -45,7 +44,7 @@ type Result struct {
 
 // Run stops at the first call that does not go as expected.
 func (c Case) Run(p *policy.Policy) Result {
-	counts, now := tally.Counts{}, Start()
+	counts, now := Counts{}, Start()
 	for _, s := range c.steps {
 		if !s.at.IsZero() {
 			now = s.at
@@ -64,7 +63,7 @@ func (c Case) Run(p *policy.Policy) Result {
 	return Result{Name: c.Name}
 }
 
-func (s *step) run(p *policy.Policy, counts tally.Counts, now time.Time) (failure string) {
+func (s *step) run(p *policy.Policy, counts Counts, now time.Time) (failure string) {
 	d := p.Evaluate(s.request, now)
 	got := d.Effect.String()
 	if d.Effect == policy.Allow || d.Effect == policy.Approval && s.approved {

@@ -1,4 +1,4 @@
-package policytest_test
+package trial_test
 
 import (
 	"fmt"
@@ -8,26 +8,26 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tollgate-mcp/tollgate/pkg/internal/policytest"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/trial"
 	"github.com/tollgate-mcp/tollgate/pkg/policy/source"
 )
 
-const root = "../../.."
+const root = "../../../.."
 
-func run(t *testing.T, file *source.File, text string) []policytest.Result {
+func run(t *testing.T, file *source.File, text string) []trial.Result {
 	t.Helper()
-	cases, err := policytest.Parse("cases", []byte(text))
+	cases, err := trial.Parse("cases", []byte(text))
 	if err != nil {
 		t.Fatal(err)
 	}
-	var results []policytest.Result
+	var results []trial.Result
 	for _, c := range cases {
 		results = append(results, c.Run(file.Policy))
 	}
 	return results
 }
 
-func assertPassed(t *testing.T, where string, results []policytest.Result) {
+func assertPassed(t *testing.T, where string, results []trial.Result) {
 	t.Helper()
 	for _, r := range results {
 		if r.Failure != "" {
@@ -36,9 +36,9 @@ func assertPassed(t *testing.T, where string, results []policytest.Result) {
 	}
 }
 
-func readyPolicies(t *testing.T) []policytest.Pair {
+func readyPolicies(t *testing.T) []trial.Pair {
 	t.Helper()
-	pairs, err := policytest.Find(filepath.Join(root, "policies"))
+	pairs, err := trial.Find(filepath.Join(root, "policies"))
 	files, _ := filepath.Glob(filepath.Join(root, "policies", "*.json"))
 	if err != nil || len(pairs) != len(files)-1 {
 		t.Fatalf("every file but the schema needs cases: %v, %v", pairs, err)
@@ -122,7 +122,7 @@ func TestCasesThatCheckNothingAreRefused(t *testing.T) {
 		`cases: [{tool: t, expect: deny, args: {a: 1, a: 2}}]`:      "repeats a key",
 		`cases: [{expect: deny, steps: [{tool: t, expect: deny}]}]`: "unknown key",
 	} {
-		if _, err := policytest.Parse("cases", []byte(text)); !strings.Contains(fmt.Sprint(err), want) {
+		if _, err := trial.Parse("cases", []byte(text)); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%s: got %v, want %s", text, err, want)
 		}
 	}

@@ -1,4 +1,4 @@
-package policytest
+package trial
 
 import (
 	"cmp"
@@ -12,7 +12,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/syntax"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/tree"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/timetext"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/rules"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/rules"
 	"github.com/tollgate-mcp/tollgate/pkg/policy"
 	"github.com/tollgate-mcp/tollgate/pkg/policy/source"
 )

@@ -1,4 +1,4 @@
-package policytest_test
+package trial_test
 
 import (
 	"encoding/json"
@@ -11,7 +11,7 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 
-	"github.com/tollgate-mcp/tollgate/pkg/internal/rules"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/rules"
 	"github.com/tollgate-mcp/tollgate/pkg/policy/source"
 )
 

@@ -1,10 +1,10 @@
-// Package policyform shows a policy as one row of fields for each tool, and
+// Package form shows a policy as one row of fields for each tool, and
 // writes a changed row back into the policy's text.
 //
 // The text is the truth. An edit changes only what its fields stand for, and a
 // rule that the fields cannot say is Custom: it can be hidden, and is otherwise
 // kept as it is. An edit that would make the policy invalid is refused.
-package policyform
+package form
 
 import (
 	"errors"
@@ -16,7 +16,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/rewrite"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/tree"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/plain"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/rules"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/rules"
 	"github.com/tollgate-mcp/tollgate/pkg/policy/source"
 )
 

@@ -1,4 +1,4 @@
-package policyform
+package form
 
 import (
 	"bytes"
