@@ -41,7 +41,7 @@ func linked(t *testing.T, pattern string) string {
 
 func TestGatewayLinksOnlyWhatACallNeeds(t *testing.T) {
 	packages := linked(t, "./functions/gateway")
-	if !strings.Contains(packages, "/pkg/internal/store/dynamo ") {
+	if !strings.Contains(packages, "/pkg/internal/state/store/dynamo ") {
 		t.Fatalf("the list lacks the gateway's store:\n%s", packages)
 	}
 	for line := range strings.Lines(packages) {

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/policystore"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/policystore"
 )
 
 // Step is one change of a plan.

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/store"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store"
 )
 
 func numbered(i int) string { return fmt.Sprintf(`{"n":%d}`, i) }

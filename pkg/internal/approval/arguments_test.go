@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/store"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store"
 )
 
 func TestWhatCountsAsTheSameCall(t *testing.T) {

@@ -4,7 +4,7 @@ import (
 	"context"
 	"iter"
 
-	"github.com/tollgate-mcp/tollgate/pkg/internal/store"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store"
 )
 
 // ExpireAll ends every approval of a server that is pending or unused. It is for

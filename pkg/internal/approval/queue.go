@@ -9,7 +9,7 @@ import (
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/secret"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/store"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store"
 )
 
 // These keep a queue small, since a held call reads it again and again.

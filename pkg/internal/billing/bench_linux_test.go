@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/billing"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/store/storetest"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store/storetest"
 )
 
 // BenchmarkSealMillion seals one period of 1,000,000 records, each with a tool

@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tollgate-mcp/tollgate/pkg/internal/audit"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/billing"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/audit"
 )
 
 func TestLargePeriodIsSplitAndSearched(t *testing.T) {

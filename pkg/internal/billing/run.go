@@ -5,8 +5,8 @@ import (
 	"errors"
 	"time"
 
-	"github.com/tollgate-mcp/tollgate/pkg/internal/account"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/money"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 )
 
 // Progress is what one call of Seal did, also if it failed.

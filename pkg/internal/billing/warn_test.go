@@ -7,9 +7,9 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/tollgate-mcp/tollgate/pkg/internal/account"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/money"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/billing"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 )
 
 // outbox notes the balances that were warned of.

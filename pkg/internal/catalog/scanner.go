@@ -5,12 +5,12 @@ import (
 	"errors"
 	"time"
 
-	"github.com/tollgate-mcp/tollgate/pkg/internal/account"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/core"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/pin"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/risk"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/scan"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/upstream"
 )
 

@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tollgate-mcp/tollgate/pkg/internal/account"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/clientconfig"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/connect"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 )
 
 func (a *app) connectCommand() *cobra.Command {

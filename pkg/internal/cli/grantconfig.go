@@ -12,8 +12,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/account"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/clientconfig"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 )
 
 const onWindows = runtime.GOOS == "windows"

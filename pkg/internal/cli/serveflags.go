@@ -5,9 +5,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tollgate-mcp/tollgate/pkg/internal/account"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/declared"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/serveconfig"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 )
 
 // serveFlags say which servers serve is to guard by itself.

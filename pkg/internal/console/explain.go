@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/audit"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/rules"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/audit"
 )
 
 // explainDecision puts a record's decision and rule into words.

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/account"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 )
 
 func setupPage(v *visit) error { return show(v, "setup", "Add a server", struct{}{}) }

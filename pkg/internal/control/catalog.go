@@ -8,10 +8,10 @@ import (
 	"strconv"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/account"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/catalog"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/risk"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 )
 
 // recordsRoom is how many bytes of risk records one reply holds, beside a policy.

@@ -5,11 +5,11 @@ import (
 	"fmt"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/account"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/money"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/billing"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/billing/stripe"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 )
 
 const stripeSecret = "TOLLGATE_STRIPE_SECRET" //nolint:gosec // The name of a variable.

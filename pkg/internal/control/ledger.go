@@ -8,11 +8,11 @@ import (
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/account"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/billing"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/core"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/jobs"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 )
 
 func entryView(e billing.Entry) client.LedgerEntry {

@@ -5,9 +5,9 @@ import (
 	"fmt"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/account"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/limit"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/store"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/counter"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store"
 	"github.com/tollgate-mcp/tollgate/pkg/policy"
 )
 
@@ -35,12 +35,12 @@ func (s *Service) GrantLimits(ctx context.Context, who Caller, id string, paging
 			return out, err
 		}
 		out.Next = page.Next
-		out.Items, err = s.meters(ctx, limit.Owner{Tenant: who.tenant.ID, Grant: &grant, Shadow: compiled.Shadow()}, page.Items)
+		out.Items, err = s.meters(ctx, counter.Owner{Tenant: who.tenant.ID, Grant: &grant, Shadow: compiled.Shadow()}, page.Items)
 		return out, err
 	})
 }
 
-func (s *Service) meters(ctx context.Context, owner limit.Owner, limits []policy.Charge) ([]client.Limit, error) {
+func (s *Service) meters(ctx context.Context, owner counter.Owner, limits []policy.Charge) ([]client.Limit, error) {
 	counters := make([]store.Counter, len(limits))
 	for i, l := range limits {
 		counters[i] = owner.Counter(l)

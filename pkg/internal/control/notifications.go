@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/account"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/notify"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 )
 
 func channelView(kind notify.Kind, channel notify.Channel) client.NotificationChannel {

@@ -4,8 +4,8 @@ import (
 	"context"
 	"time"
 
-	"github.com/tollgate-mcp/tollgate/pkg/internal/account"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/billing"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 )
 
 // GlanceCalls is how many of the calls not yet sealed a glance reads.

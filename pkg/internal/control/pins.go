@@ -6,11 +6,11 @@ import (
 	"slices"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/account"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/catalog"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/pin"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/risk"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 )
 
 func pinView(server string, set pin.Set) client.Pin {

@@ -6,11 +6,11 @@ import (
 	"fmt"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/account"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/money"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/billing"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/jobs"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 )
 
 func (s *Service) books() billing.Books { return jobs.Books(s.core) }

@@ -5,9 +5,9 @@ import (
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/account"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/billing"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 )
 
 // UsageQuery selects the days, in UTC, that a stretch of time touches.

@@ -11,14 +11,14 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/tollgate-mcp/tollgate/pkg/internal/account"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/audit"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/egress"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/secret"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/web"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/metrics"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/policystore"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/store"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/audit"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/metrics"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/policystore"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store"
 )
 
 // Platform is what differs between Lambda and serve.

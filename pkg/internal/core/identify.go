@@ -3,9 +3,9 @@ package core
 import (
 	"net/http"
 
-	"github.com/tollgate-mcp/tollgate/pkg/internal/audit"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/logs"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/audit"
 )
 
 // Identify gives each request to next an id, in its answer and in the log. The

@@ -12,7 +12,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/tollgate-mcp/tollgate/pkg/internal/store/sqlite"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store/sqlite"
 )
 
 // Backup writes a data folder to a new zip file that only its owner can read.

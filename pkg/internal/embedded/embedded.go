@@ -18,10 +18,10 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/logs"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/control"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/core"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/metrics/prom"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/store"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/store/files"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/store/sqlite"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/metrics/prom"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store/files"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store/sqlite"
 )
 
 // DefaultListen is where a server listens unless told otherwise.

@@ -10,9 +10,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tollgate-mcp/tollgate/pkg/internal/account"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/enforce"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/jobs"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 )
 
 const (

@@ -4,9 +4,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tollgate-mcp/tollgate/pkg/internal/audit"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/limit"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/store"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/audit"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/counter"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store"
 	"github.com/tollgate-mcp/tollgate/pkg/policy"
 )
 
@@ -69,8 +69,8 @@ func (c *call) charge(record store.Record) (full *policy.Charge, err error) {
 	return nil, nil //nolint:nilnil // No charge is full.
 }
 
-func (c *call) owner() limit.Owner {
-	return limit.Owner{Tenant: c.access.Tenant.ID, Grant: c.access.Grant, Session: c.record.Session, Shadow: c.policy.Shadow()}
+func (c *call) owner() counter.Owner {
+	return counter.Owner{Tenant: c.access.Tenant.ID, Grant: c.access.Grant, Session: c.record.Session, Shadow: c.policy.Shadow()}
 }
 
 func (c *call) expires() time.Time { return c.record.Time.Add(c.g.Retention) }

@@ -10,9 +10,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tollgate-mcp/tollgate/pkg/internal/account"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/metrics"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/metrics"
 )
 
 const notes = `"default":"deny","resources":{"allow":["file:///docs/*"]},"prompts":{"allow":["greet"]},"tools":{

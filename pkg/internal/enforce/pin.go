@@ -1,10 +1,10 @@
 package enforce
 
 import (
-	"github.com/tollgate-mcp/tollgate/pkg/internal/audit"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/core"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/pin"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/audit"
 )
 
 type (

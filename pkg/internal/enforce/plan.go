@@ -3,9 +3,9 @@ package enforce
 import (
 	"fmt"
 
-	"github.com/tollgate-mcp/tollgate/pkg/internal/audit"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/limit"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/store"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/audit"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/counter"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store"
 )
 
 // withinPlan counts the request against the plan's cap, if it has one.
@@ -15,7 +15,7 @@ func (c *call) withinPlan() bool {
 	if most == 0 {
 		return true
 	}
-	charge, end := limit.Request(tenant.ID, most, c.g.Now())
+	charge, end := counter.Request(tenant.ID, most, c.g.Now())
 	admission, err := c.g.Store.Calls.Admit(c.ctx, store.Record{Tenant: tenant.ID}, []store.Charge{charge})
 	if err != nil {
 		return c.fail("counting the request", err)

@@ -3,9 +3,9 @@ package enforce
 import (
 	"time"
 
-	"github.com/tollgate-mcp/tollgate/pkg/internal/audit"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/metrics"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/relay"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/audit"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/metrics"
 )
 
 // report gives the metrics a request that has been answered.

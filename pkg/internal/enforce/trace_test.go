@@ -9,7 +9,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/tollgate-mcp/tollgate/pkg/internal/store"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store"
 )
 
 var errBroken = errors.New("the store is broken")

@@ -10,11 +10,11 @@ import (
 
 	"github.com/aws/aws-lambda-go/lambdacontext"
 
-	"github.com/tollgate-mcp/tollgate/pkg/internal/awsenv"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/build"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/logs"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/core"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/metrics"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/awsenv"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/metrics"
 )
 
 // Core returns the core on DynamoDB, S3 and Secrets Manager.

@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tollgate-mcp/tollgate/pkg/internal/awsenv"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/awsenv"
 )
 
 // secretAge is how long an instance goes on using a secret that was replaced.

@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/tollgate-mcp/tollgate/pkg/internal/account"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/billing"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/core"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/notify"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 )
 
 // Books returns the deployment's accounts.

@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/tollgate-mcp/tollgate/pkg/internal/account"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 )
 
 // Check applies a server's pin to one request. A nil Check, that of a server

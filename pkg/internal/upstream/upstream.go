@@ -8,10 +8,10 @@ import (
 	"net/http"
 	"net/url"
 
-	"github.com/tollgate-mcp/tollgate/pkg/internal/account"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/core"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/oauth"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 )
 
 // Endpoint reaches one server. Its URL and Header are secrets, and are shared

@@ -10,11 +10,11 @@ import (
 
 	"github.com/stripe/stripe-go/v85/webhook"
 
-	"github.com/tollgate-mcp/tollgate/pkg/internal/account"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/money"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/billing"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/billing/stripe"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 )
 
 func sign(body, secret string, age time.Duration) string {

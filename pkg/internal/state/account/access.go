@@ -1,0 +1,126 @@
+package account
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/secret"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store"
+)
+
+// Access is what a valid key stands for. Its parts are never nil, and are
+// shared between requests, so they must not be changed.
+type Access struct {
+	Tenant *Tenant
+	Server *Server
+	State  *ServerState
+	Grant  *Grant
+}
+
+// Policy returns the grant's live policy, or nil.
+func (a Access) Policy() *Policy { return a.Server.Policies.ByID(a.Grant.Policy) }
+
+// Authenticator checks agents' keys. It reads the store for every key, so a
+// change takes effect on the next request; only the decoding is remembered.
+type Authenticator struct {
+	docs    store.Docs
+	tenants decoder[Tenant]
+	servers decoder[Server]
+	states  decoder[ServerState]
+	grants  decoder[Grant]
+}
+
+// NewAuthenticator returns an authenticator over docs.
+func NewAuthenticator(docs store.Docs) *Authenticator {
+	return &Authenticator{
+		docs:    docs,
+		tenants: newDecoder[Tenant](256),
+		servers: newDecoder[Server](256),
+		states:  newDecoder[ServerState](256),
+		grants:  newDecoder[Grant](4096),
+	}
+}
+
+// Authenticate returns what key may reach at the server with this name. A key
+// that may not is a problem, which gives its reason only to the key's holder.
+func (a *Authenticator) Authenticate(ctx context.Context, key, server string, now time.Time) (Access, error) {
+	if key == "" {
+		return Access{}, problem.Unauthenticated.Errorf("No API key was sent. Send this agent's Tollgate key as \"Authorization: Bearer KEY\" or \"X-Api-Key: KEY\".")
+	}
+	ids, ok := carriedIDs(key, KeyPrefix, 3)
+	if !ok {
+		return Access{}, problem.Unauthenticated.Errorf("This is not a Tollgate agent key, or not all of one. Keys start with %s and come from `tollgate grant create`.", KeyPrefix)
+	}
+	access, err := a.read(ctx, ids[0], ids[1], ids[2])
+	if err != nil {
+		return Access{}, fmt.Errorf("authenticating: %w", err)
+	}
+	if err := access.check(key, server, now); err != nil {
+		return Access{}, err
+	}
+	return access, nil
+}
+
+func (a *Authenticator) read(ctx context.Context, tenant, server, grant string) (Access, error) {
+	docs, err := a.docs.Get(ctx, TenantKey(tenant), ServerKey(tenant, server), ServerStateKey(tenant, server), GrantKey(tenant, grant))
+	if err != nil {
+		return Access{}, err
+	}
+	var (
+		access Access
+		errs   [4]error
+	)
+	access.Tenant, errs[0] = a.tenants.decode(docs[0])
+	access.Server, errs[1] = a.servers.decode(docs[1])
+	access.State, errs[2] = a.states.decode(docs[2])
+	access.Grant, errs[3] = a.grants.decode(docs[3])
+	return access, errors.Join(errs[:]...)
+}
+
+func (a Access) check(key, server string, now time.Time) error {
+	refuse := problem.Unauthenticated.Errorf
+	switch accepted := a.Grant.Accepts(key, now); {
+	case !accepted && secret.Matches(key, a.Grant.OldKeyHash):
+		return refuse("This API key was replaced by a new one. Ask whoever runs this gateway for it.")
+	case !accepted, a.Tenant.ID == "", a.Tenant.Deleting, a.Server.ID != a.Grant.Server:
+		return refuse("This API key is not valid here. Check it, or ask whoever runs this gateway for a new one.")
+	case a.Grant.Status(now) != Active:
+		return refuse("This API key is %s. Ask whoever runs this gateway for access.", a.Grant.Status(now))
+	case a.Server.Name != server:
+		return refuse("This API key belongs to another server. Use it at /mcp/%s.", a.Server.Name)
+	case a.Tenant.Suspended:
+		return problem.Forbidden.Errorf("This account is suspended. Ask whoever runs this gateway to resume it.")
+	}
+	return nil
+}
+
+// decoder remembers the latest decoded revision of each document.
+type decoder[T any] struct {
+	known  *lru.Cache[store.Key, *store.Item[T]]
+	absent *T
+}
+
+func newDecoder[T any](size int) decoder[T] {
+	known, _ := lru.New[store.Key, *store.Item[T]](size) // It fails only for a size below 1.
+	return decoder[T]{known: known, absent: new(T)}
+}
+
+func (d decoder[T]) decode(doc store.Doc) (*T, error) {
+	if doc.Rev == store.Absent {
+		return d.absent, nil
+	}
+	if it, ok := d.known.Get(doc.Key); ok && it.Rev == doc.Rev {
+		return &it.Value, nil
+	}
+	it, err := store.Decode[T](doc)
+	if err != nil {
+		return nil, err
+	}
+	d.known.Add(doc.Key, &it)
+	return &it.Value, nil
+}

@@ -1,0 +1,150 @@
+package account
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"time"
+
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/secret"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store"
+)
+
+// Defaults and bounds of a server's settings.
+const (
+	DefaultTimeout      = 120 * time.Second
+	MaxTimeout          = 280 * time.Second
+	DefaultApprovalWait = 20 * time.Second
+	MaxApprovalWait     = 50 * time.Second
+	DefaultApprovalTTL  = time.Hour
+	MaxApprovalTTL      = 7 * 24 * time.Hour
+)
+
+// Millis is a duration as it is stored.
+type Millis int64
+
+// InMillis rounds d down to milliseconds.
+func InMillis(d time.Duration) Millis { return Millis(d.Milliseconds()) }
+
+// Duration returns m as a duration.
+func (m Millis) Duration() time.Duration { return time.Duration(m) * time.Millisecond }
+
+// Server is an upstream MCP server. Every call reads it, so what is large is
+// kept elsewhere and only pointed to.
+type Server struct {
+	ID      string    `json:"id"`
+	Name    string    `json:"name"`
+	Created time.Time `json:"created"`
+
+	// Origin and HeaderNames are all of the Address that may be shown.
+	Origin      string     `json:"origin,omitzero"`
+	HeaderNames []string   `json:"headerNames,omitempty"`
+	Address     secret.Box `json:"address,omitzero"`
+	// Command marks a server without an address, which `serve` starts from its
+	// own flags or file. The command itself is never stored.
+	Command bool `json:"command,omitzero"`
+
+	Timeout      Millis `json:"timeoutMs"`
+	ApprovalWait Millis `json:"approvalWaitMs"`
+	ApprovalTTL  Millis `json:"approvalTtlMs"`
+	// Subscriptions allows subscriptions/listen on the hosted path, where an
+	// open stream is paid for by the second.
+	Subscriptions bool `json:"subscriptions,omitzero"`
+	Disabled      bool `json:"disabled,omitzero"`
+
+	Policies Policies `json:"policies,omitempty"`
+	OAuth    *OAuth   `json:"oauth,omitzero"`
+	Pin      *Pin     `json:"pin,omitzero"`
+}
+
+// ServerState is what calls and jobs, rather than administrators, change about
+// a server. It is read with the server, and most servers have none.
+type ServerState struct {
+	Tokens *Tokens `json:"tokens,omitzero"`
+	Drift  *Drift  `json:"drift,omitzero"`
+}
+
+// ServerKey locates a server's document.
+func ServerKey(tenant, id string) store.Key {
+	return store.Key{Partition: store.Config(tenant), Sort: "server/" + id}
+}
+
+// ServerStateKey locates a server's ServerState.
+func ServerStateKey(tenant, id string) store.Key {
+	return store.Key{Partition: store.State(tenant), Sort: "server/" + id}
+}
+
+// Under starts the sort key of any other document, in a tenant's config or
+// state, that is to be deleted with the server that has this id.
+func Under(server string) string { return "of/" + server + "/" }
+
+func (d Directory) servers(tenant string) named[Server] {
+	return named[Server]{
+		docs:   d.Docs,
+		names:  store.Key{Partition: store.Config(tenant), Sort: "server-name/"},
+		target: func(id string) store.Key { return ServerKey(tenant, id) },
+	}
+}
+
+func noServer(name string) error {
+	return problem.NotFound.Errorf("there is no server %q; `tollgate server list` shows them", name)
+}
+
+// CreateServer stores a new server.
+func (d Directory) CreateServer(ctx context.Context, tenant string, server Server) error {
+	err := d.servers(tenant).create(ctx, server.Name, server.ID, server)
+	if errors.Is(err, errTaken) {
+		return problem.Conflict.Errorf("a server named %q exists already; change it with `tollgate server update`", server.Name)
+	}
+	return err
+}
+
+// Server returns the server with this name.
+func (d Directory) Server(ctx context.Context, tenant, name string) (Server, error) {
+	if err := CheckName("server", name); err != nil {
+		return Server{}, err
+	}
+	_, it, err := d.servers(tenant).find(ctx, name)
+	return found(it, err, noServer(name))
+}
+
+// ServerByID returns the server with this id.
+func (d Directory) ServerByID(ctx context.Context, tenant, id string) (Server, error) {
+	it, err := store.Load[Server](ctx, d.Docs, ServerKey(tenant, id))
+	return found(it, err, noServer(id))
+}
+
+// ServerState returns a server's state, which is zero if it has none.
+func (d Directory) ServerState(ctx context.Context, tenant, id string) (ServerState, error) {
+	it, err := store.Load[ServerState](ctx, d.Docs, ServerStateKey(tenant, id))
+	return it.Value, err
+}
+
+// Servers returns a page of a tenant's servers, by name.
+func (d Directory) Servers(ctx context.Context, tenant, after string, limit int) (Page[Server], error) {
+	return d.servers(tenant).list(ctx, "", after, limit)
+}
+
+// AllServers yields every server of a tenant, by name.
+func (d Directory) AllServers(ctx context.Context, tenant string) iter.Seq2[Server, error] {
+	return walk(func(after string, limit int) (Page[Server], error) { return d.Servers(ctx, tenant, after, limit) })
+}
+
+// UpdateServer changes the server with this name under the rules of
+// store.Update.
+func (d Directory) UpdateServer(ctx context.Context, tenant, name string, change func(*Server) error) (Server, error) {
+	server, err := d.Server(ctx, tenant, name)
+	if err != nil {
+		return Server{}, err
+	}
+	return update(ctx, d.Docs, ServerKey(tenant, server.ID), noServer(name), change)
+}
+
+// RemoveServer deletes a server with its credentials, and frees its name.
+func (d Directory) RemoveServer(ctx context.Context, tenant string, server Server) error {
+	if err := d.servers(tenant).remove(ctx, server.Name, server.ID); err != nil {
+		return err
+	}
+	return store.Remove(ctx, d.Docs, ServerStateKey(tenant, server.ID))
+}

@@ -1,0 +1,58 @@
+package audit
+
+import (
+	"context"
+	"time"
+
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store"
+)
+
+// Done is the outcome of a change that was made. One that was not is Refused,
+// and one that may have been is Unknown.
+const Done Outcome = "done"
+
+// Change is one entry of the trail. It never holds a secret.
+type Change struct {
+	ID   string    `json:"id"`
+	Time time.Time `json:"time"`
+	// Actor is a member's name; ActorID is empty for the operator.
+	Actor   string  `json:"actor"`
+	ActorID string  `json:"actorId,omitzero"`
+	Action  string  `json:"action"`
+	Target  string  `json:"target"`
+	Detail  string  `json:"detail,omitzero"`
+	Outcome Outcome `json:"outcome"`
+}
+
+// Trail is the administrative changes of one tenant or, with store.System as
+// its Owner, the operator's changes to the deployment. Entries never expire.
+type Trail struct {
+	Docs  store.Docs
+	Owner string
+}
+
+// Entry is a change that has begun.
+type Entry = store.Item[Change]
+
+// Begin stores change, as of unknown outcome, before it is made.
+func (t Trail) Begin(ctx context.Context, change Change) (Entry, error) {
+	change.Outcome = Unknown
+	return store.Save(ctx, t.Docs, Entry{Key: store.Key{Partition: store.Trail(t.Owner), Sort: change.ID}, Value: change})
+}
+
+// Finish stores what became of an entry.
+func (t Trail) Finish(ctx context.Context, entry Entry) error {
+	_, err := store.Save(ctx, t.Docs, entry)
+	return err
+}
+
+// Changes returns up to limit changes before the one with this id, the newest
+// first.
+func (t Trail) Changes(ctx context.Context, before string, limit int) ([]Change, error) {
+	entries, err := store.List[Change](ctx, t.Docs, store.Listing{Partition: store.Trail(t.Owner), After: before, Reverse: true, Limit: limit})
+	changes := make([]Change, len(entries))
+	for i, entry := range entries {
+		changes[i] = entry.Value
+	}
+	return changes, err
+}

@@ -1,0 +1,56 @@
+package awsenv_test
+
+import (
+	"maps"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/secretsmanager"
+
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/awsenv"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store/storetest/hosted"
+)
+
+func TestBadEnvironmentNamesTheVariable(t *testing.T) {
+	good := hosted.NewEnv(t)
+	for name, value := range map[string]string{
+		"AWS_REGION": "", "AWS_ACCESS_KEY_ID": "", "AWS_SECRET_ACCESS_KEY": "", "TOLLGATE_TABLE": "", "TOLLGATE_BUCKET": "",
+		"AWS_ENDPOINT_URL": "127.0.0.1:1", "AWS_ENDPOINT_URL_S3": "ftp://127.0.0.1", "AWS_ENDPOINT_URL_DYNAMODB": "http://",
+	} {
+		env := maps.Clone(good)
+		env[name] = value
+		if _, err := awsenv.Backend(env.Get, time.Now); err == nil || !strings.Contains(err.Error(), name) {
+			t.Errorf("%s=%q: %v", name, value, err)
+		}
+	}
+}
+
+func TestSecretKeepsTextAndBytes(t *testing.T) {
+	env := hosted.NewEnv(t)
+	env["SECRET"] = env["TOLLGATE_TABLE"]
+	secret, err := awsenv.NewSecret(env.Get, "SECRET")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if value, err := secret.Load(t.Context()); err == nil {
+		t.Errorf("a missing secret read as %q", value)
+	}
+	cfg, err := awsenv.Config(env.Get, "SECRETS_MANAGER")
+	if err != nil {
+		t.Fatal(err)
+	}
+	create := &secretsmanager.CreateSecretInput{Name: aws.String(env["SECRET"]), SecretString: aws.String("first")}
+	if _, err := secretsmanager.NewFromConfig(cfg).CreateSecret(t.Context(), create); err != nil {
+		t.Fatal(err)
+	}
+	for _, want := range []string{"\xff\x00", `{"keys":[]}`} {
+		if err := secret.Save(t.Context(), []byte(want)); err != nil {
+			t.Fatal(err)
+		}
+		if got, err := secret.Load(t.Context()); err != nil || string(got) != want {
+			t.Errorf("saved %q, loaded %q, %v", want, got, err)
+		}
+	}
+}

@@ -1,0 +1,108 @@
+// Package counter names the stored counters behind a policy's limits.
+//
+// A counter's name holds its scope, its owner's id, its window and the window's
+// start, and no policy version: a new window is a new counter, and an edit of
+// the policy does not reset a budget. Nothing ever sets a count.
+package counter
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/hex"
+	"time"
+
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store"
+	"github.com/tollgate-mcp/tollgate/pkg/policy"
+)
+
+// kept is how long after its window a counter is cleaned up.
+const kept = 24 * time.Hour
+
+// Owner says whose counters a call is charged to.
+type Owner struct {
+	Tenant string
+	Grant  *account.Grant
+	// Session tells the grant's MCP sessions apart; it is empty outside one.
+	Session string
+	// Shadow selects the counters of shadow mode, which no enforced limit reads.
+	Shadow bool
+}
+
+// Counter returns the counter that a charge falls on.
+func (o Owner) Counter(charge policy.Charge) store.Counter {
+	owner, session, reset := o.Tenant, "", 0
+	switch charge.Scope {
+	case policy.ScopeSession:
+		owner, session, reset = o.Grant.ID, o.Session, o.Grant.Reset
+	case policy.ScopeGrant:
+		owner, reset = o.Grant.ID, o.Grant.Reset
+	case policy.ScopePolicy:
+		owner = o.Grant.Policy
+	case policy.ScopeServer:
+		owner = o.Grant.Server
+	case policy.ScopeGlobal:
+	}
+	mode := "enforce"
+	if o.Shadow {
+		mode = "shadow"
+	}
+	return store.Counter{
+		Tenant: o.Tenant,
+		Name:   name(charge.Start, reset, mode, string(charge.Scope), owner, session, charge.Counter, charge.Per, charge.Window),
+	}
+}
+
+// name hashes the parts behind their lengths, so that no two lists share one.
+// It is a stored format: a change would reset every budget.
+func name(start time.Time, reset int, parts ...string) string {
+	text := make([]byte, 0, 256)
+	text = binary.AppendVarint(text, start.Unix())
+	text = binary.AppendVarint(text, int64(reset))
+	for _, part := range parts {
+		text = append(binary.AppendUvarint(text, uint64(len(part))), part...)
+	}
+	sum := sha256.Sum256(text)
+	return hex.EncodeToString(sum[:16])
+}
+
+// Charges returns what to ask of the store, in the same order.
+func (o Owner) Charges(charges []policy.Charge) []store.Charge {
+	stored := make([]store.Charge, len(charges))
+	for i, charge := range charges {
+		stored[i] = store.Charge{Counter: o.Counter(charge), Amount: int64(charge.Amount), Max: int64(charge.Max)}
+		if !charge.End.IsZero() {
+			stored[i].Expires = charge.End.Add(kept)
+		}
+	}
+	return stored
+}
+
+// Undo returns the refunds of a call that never left the gateway.
+func (o Owner) Undo(charges []policy.Charge) []store.Refund {
+	return o.refunds(charges, func(c policy.Charge) policy.Amount { return c.Amount })
+}
+
+// Declined returns the refunds of a call that the upstream says it did not run.
+// Its call counts stay, so that a loop against a failing server still ends.
+func (o Owner) Declined(charges []policy.Charge) []store.Refund {
+	return o.refunds(charges, func(c policy.Charge) policy.Amount { return c.Refundable })
+}
+
+func (o Owner) refunds(charges []policy.Charge, amount func(policy.Charge) policy.Amount) []store.Refund {
+	var refunds []store.Refund
+	for _, charge := range charges {
+		if back := amount(charge); back > 0 {
+			refunds = append(refunds, store.Refund{Counter: o.Counter(charge), Amount: int64(back)})
+		}
+	}
+	return refunds
+}
+
+// Request returns the charge of one request against a plan's cap for a minute,
+// and when that minute ends.
+func Request(tenant string, perMinute int64, now time.Time) (store.Charge, time.Time) {
+	start := now.Truncate(time.Minute)
+	end := start.Add(time.Minute)
+	return store.Charge{Counter: store.Counter{Tenant: tenant, Name: name(start, 0, "plan")}, Amount: 1, Max: perMinute, Expires: end.Add(kept)}, end
+}

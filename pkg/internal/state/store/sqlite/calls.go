@@ -1,0 +1,77 @@
+package sqlite
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store/internal/port"
+)
+
+const selectRecords = `SELECT id, expires, body FROM records
+	WHERE tenant = ? AND id > ? AND id < ? AND (expires = 0 OR expires > ?) ORDER BY id %s LIMIT ?`
+
+// Admit implements store.Calls. It leaves the record of a refused call to Settle.
+func (db *DB) Admit(ctx context.Context, record store.Record, charges []store.Charge) (answer store.Admission, err error) {
+	if err = errors.Join(ctx.Err(), port.CheckAdmit(record, charges)); err == nil {
+		record.Body = slices.Clone(record.Body)
+		err = db.withRoom(func(r *recent) error {
+			answer, err = r.admit(record, charges)
+			return err
+		})
+	}
+	if err != nil {
+		return store.Admission{}, fmt.Errorf("admitting a call: %w", err)
+	}
+	return answer, nil
+}
+
+// Settle implements store.Calls, even if ctx has ended.
+func (db *DB) Settle(_ context.Context, record store.Record, refunds []store.Refund) error {
+	err := port.CheckSettle(record, refunds)
+	if err == nil {
+		record.Body = slices.Clone(record.Body)
+		err = db.withRoom(func(r *recent) error { return r.settle(record, refunds) })
+	}
+	if err != nil {
+		return fmt.Errorf("settling a call: %w", err)
+	}
+	return nil
+}
+
+// Used implements store.Calls.
+func (db *DB) Used(_ context.Context, counters []store.Counter) (used []int64, err error) {
+	used = make([]int64, len(counters))
+	for i, counter := range counters {
+		var n count
+		if db.recent.locked(func() { n, err = db.recent.count(counter) }); err != nil {
+			return nil, fmt.Errorf("reading counters: %w", err)
+		}
+		used[i] = n.used
+	}
+	return used, nil
+}
+
+// Records implements store.Calls.
+func (db *DB) Records(ctx context.Context, span store.Span) ([]store.Record, error) {
+	if err := errors.Join(port.CheckSpan(span), db.fold()); err != nil {
+		return nil, fmt.Errorf("reading records: %w", err)
+	}
+	scan := func(rows *sql.Rows) (store.Record, error) {
+		record := store.Record{Tenant: span.Tenant}
+		var expires int64
+		err := rows.Scan(&record.ID, &expires, &record.Body)
+		record.Expires = port.Time(expires)
+		return record, err
+	}
+	records, err := collect(ctx, db, scan, fmt.Sprintf(selectRecords, direction(span.Reverse)),
+		span.Tenant, span.After, cmp.Or(span.Before, port.PrefixEnd("")), db.now().Unix(), span.Limit)
+	if err != nil {
+		return nil, fmt.Errorf("reading records: %w", err)
+	}
+	return records, nil
+}
