@@ -14,10 +14,10 @@ import (
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/clientconfig"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/connect"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/declared"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/demo"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/embedded"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp/connect"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/serveconfig"
 )
 

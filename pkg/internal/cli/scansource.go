@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/egress"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp/stdio"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/scan"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/stdio"
 )
 
 // scanSource is what `scan` looks at: exactly one of url, file, server and command.

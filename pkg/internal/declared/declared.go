@@ -21,9 +21,9 @@ import (
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/control"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp/stdio"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/serveconfig"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/stdio"
 )
 
 // PolicyName is the name under which a server's policy file is pushed.

@@ -12,7 +12,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/tollgate-mcp/tollgate/pkg/internal/connect"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp/connect"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/sample"
 )
 

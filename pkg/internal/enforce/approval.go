@@ -8,7 +8,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/approval"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/relay"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp/relay"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/audit"
 	"github.com/tollgate-mcp/tollgate/pkg/policy"
 )

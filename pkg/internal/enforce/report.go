@@ -3,7 +3,7 @@ package enforce
 import (
 	"time"
 
-	"github.com/tollgate-mcp/tollgate/pkg/internal/relay"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp/relay"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/audit"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/metrics"
 )
