@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/risk"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/tools/risk"
 )
 
 func (a *app) catalogCommand() *cobra.Command {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/egress"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp/stdio"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/scan"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/tools/scan"
 )
 
 // scanSource is what `scan` looks at: exactly one of url, file, server and command.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/form"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/risk"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/tools/risk"
 )
 
 // maxRows keeps a form within the 10,000 fields that net/http reads.

@@ -9,9 +9,9 @@ import (
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/catalog"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/risk"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/tools/catalog"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/tools/risk"
 )
 
 // recordsRoom is how many bytes of risk records one reply holds, beside a policy.

@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/catalog"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/risk"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/tools/catalog"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/tools/risk"
 )
 
 // toolSearch is one page of a search in the making. Its cursor is the name of a

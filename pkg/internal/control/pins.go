@@ -7,10 +7,10 @@ import (
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/catalog"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/pin"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/risk"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/tools/catalog"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/tools/pin"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/tools/risk"
 )
 
 func pinView(server string, set pin.Set) client.Pin {

@@ -12,10 +12,10 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/tollgate-mcp/tollgate/pkg/internal/catalog"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/core"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/audit"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/tools/catalog"
 )
 
 // Options are what the use cases need beyond the deployment's core.

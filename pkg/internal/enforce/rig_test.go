@@ -16,11 +16,11 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/secret"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/core"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/pin"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/audit"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/metrics"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store/storetest"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/tools/pin"
 )
 
 const (

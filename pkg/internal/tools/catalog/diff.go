@@ -12,8 +12,8 @@ import (
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/plain"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/pin"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/risk"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/tools/pin"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/tools/risk"
 )
 
 // diffBudget keeps all of a server's diffs within one reply of the API.

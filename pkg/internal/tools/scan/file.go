@@ -16,7 +16,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/risk"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/tools/risk"
 )
 
 // eventStream matches an answer that was saved as it came, by curl for example.

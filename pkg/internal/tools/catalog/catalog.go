@@ -21,10 +21,10 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/secret"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/risk"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/scan"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/tools/risk"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/tools/scan"
 )
 
 // Entry is the document that points to a server's scan.

@@ -15,7 +15,7 @@ import (
 )
 
 var (
-	samples    = flag.String("sample", "../../../../shared/samples/tools.tsv", "a table of tools, with the columns server, tool and description")
+	samples    = flag.String("sample", "../../../../../shared/samples/tools.tsv", "a table of tools, with the columns server, tool and description")
 	showMisses = flag.String("misses", "", "list the tools rated wrongly in the set of this name")
 	npmLists   = flag.String("lists", "", "a folder with SERVER.json, a tools/list result, for each server of testdata/npm-servers.tsv")
 )

@@ -7,10 +7,10 @@ import (
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/core"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/pin"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/risk"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/scan"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/tools/pin"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/tools/risk"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/tools/scan"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/upstream"
 )
 
