@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/secret"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/core"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/deployment"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store"
 )
@@ -101,7 +101,7 @@ type Desk struct {
 }
 
 // For returns the desk of the tenant with this id.
-func For(c *core.Core, tenant string) Desk {
+func For(c *deployment.Core, tenant string) Desk {
 	return Desk{Docs: c.Store.Docs, Ring: c.Ring, Now: c.Now, Tenant: tenant, Retention: c.Retention}
 }
 

@@ -7,7 +7,7 @@ import (
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/plain"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/statement"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/billing/statement"
 )
 
 func (a *app) ledgerList() *cobra.Command {

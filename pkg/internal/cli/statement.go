@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/statement"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/billing/statement"
 )
 
 func (a *app) statementCommand() *cobra.Command {

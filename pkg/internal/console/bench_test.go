@@ -18,7 +18,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/secret"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/console"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/control"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/core"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/deployment"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/audit"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store/storetest"
@@ -48,7 +48,7 @@ func BenchmarkOverview(b *testing.B) {
 type rig struct {
 	b      *testing.B
 	passed atomic.Int64
-	core   *core.Core
+	core   *deployment.Core
 	svc    *control.Service
 	who    control.Caller
 }
@@ -71,7 +71,7 @@ func newRig(b *testing.B) *rig {
 	vault := secret.File(filepath.Join(b.TempDir(), "root"))
 	r.check(vault.Save(b.Context(), secret.NewRoot()))
 	var err error
-	r.core, err = core.New(core.Platform{Store: storetest.Local(b, r.now), Vault: vault, Now: r.now, Log: slog.New(slog.DiscardHandler)}, unset)
+	r.core, err = deployment.New(deployment.Platform{Store: storetest.Local(b, r.now), Vault: vault, Now: r.now, Log: slog.New(slog.DiscardHandler)}, unset)
 	r.check(err)
 	r.svc = control.New(r.core, control.Options{OperatorToken: func(context.Context) (string, error) { return token, nil }, Getenv: unset})
 	r.who, err = r.svc.Authenticate(b.Context(), control.Credentials{Token: token})

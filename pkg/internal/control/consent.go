@@ -13,10 +13,10 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/client"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/secret"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/oauth"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/oauth/discover"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/upstream/oauth"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/upstream/oauth/discover"
 )
 
 const (

@@ -10,7 +10,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/client"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/billing"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/core"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/deployment"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/jobs"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 )
@@ -105,7 +105,7 @@ type ledgerRun struct {
 	unfinished bool
 }
 
-func (r *ledgerRun) seal(ctx context.Context, c *core.Core, tenant account.Tenant) error {
+func (r *ledgerRun) seal(ctx context.Context, c *deployment.Core, tenant account.Tenant) error {
 	progress, err := jobs.Seal(ctx, c, tenant, whileTime(ctx))
 	r.mu.Lock()
 	defer r.mu.Unlock()

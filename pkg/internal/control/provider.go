@@ -16,7 +16,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/secret"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/web"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/oauth"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/upstream/oauth"
 )
 
 const (

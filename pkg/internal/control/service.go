@@ -12,7 +12,7 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/tollgate-mcp/tollgate/pkg/internal/core"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/deployment"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/audit"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/tools/catalog"
@@ -32,7 +32,7 @@ type Options struct {
 
 // Service offers the use cases of one deployment.
 type Service struct {
-	core *core.Core
+	core *deployment.Core
 	opts Options
 	dir  account.Directory
 	ids  audit.IDs
@@ -41,7 +41,7 @@ type Service struct {
 }
 
 // New returns the use cases over c.
-func New(c *core.Core, opts Options) *Service {
+func New(c *deployment.Core, opts Options) *Service {
 	return &Service{core: c, opts: opts, dir: c.Directory(), ids: audit.NewIDs(), scans: catalog.NewScanner(c)}
 }
 

@@ -17,7 +17,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/build"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/logs"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/control"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/core"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/deployment"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/metrics/prom"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store/files"
@@ -44,7 +44,7 @@ type Server struct {
 	// URL is where programs on this machine reach it.
 	URL     string
 	Token   string
-	Core    *core.Core
+	Core    *deployment.Core
 	Control *control.Service
 
 	folder   *folder
@@ -72,7 +72,7 @@ func (s *Server) openStore(ctx context.Context, opts Options) (err error) {
 		return err
 	}
 	s.closers = append(s.closers, s.folder.release)
-	platform := core.Platform{Now: build.Clock(opts.Getenv), Log: opts.Log, Metrics: s.metrics, Embedded: true, Commands: opts.Commands}
+	platform := deployment.Platform{Now: build.Clock(opts.Getenv), Log: opts.Log, Metrics: s.metrics, Embedded: true, Commands: opts.Commands}
 	if platform.Vault, err = s.folder.vault(ctx); err != nil {
 		return err
 	}
@@ -85,7 +85,7 @@ func (s *Server) openStore(ctx context.Context, opts Options) (err error) {
 		return fmt.Errorf("opening the data folder %s: %w", opts.Data, err)
 	}
 	platform.Store = store.Backend{Docs: s.db, Calls: s.db, Blobs: blobs}
-	if s.Core, err = core.New(platform, opts.Getenv); err != nil {
+	if s.Core, err = deployment.New(platform, opts.Getenv); err != nil {
 		return err
 	}
 	_, err = s.Core.Ring.Current(ctx)

@@ -17,7 +17,7 @@ import (
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/logs"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/web"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/core"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/deployment"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/audit"
@@ -28,7 +28,7 @@ const Prefix = "/mcp/"
 
 // Gateway serves agents' requests.
 type Gateway struct {
-	*core.Core
+	*deployment.Core
 	keys  *account.Authenticator
 	uses  *account.Uses
 	ids   audit.IDs
@@ -42,7 +42,7 @@ type Gateway struct {
 }
 
 // New returns the gateway of a deployment.
-func New(c *core.Core) *Gateway {
+func New(c *deployment.Core) *Gateway {
 	draining, drain := context.WithCancel(context.Background()) //nolint:gosec // Drain is optional.
 	return &Gateway{
 		Core: c, keys: account.NewAuthenticator(c.Store.Docs), uses: account.NewUses(c.Store.Docs), ids: audit.NewIDs(), pins: newPins(c),

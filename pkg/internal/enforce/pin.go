@@ -1,7 +1,7 @@
 package enforce
 
 import (
-	"github.com/tollgate-mcp/tollgate/pkg/internal/core"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/deployment"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/audit"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/tools/pin"
@@ -14,7 +14,7 @@ type (
 	pinState = *pin.Check
 )
 
-func newPins(c *core.Core) pins { return pin.New(c.Store) }
+func newPins(c *deployment.Core) pins { return pin.New(c.Store) }
 
 func (c *call) loadPin() (err error) {
 	if c.pin == nil {

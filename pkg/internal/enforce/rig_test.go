@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/secret"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/core"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/deployment"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/audit"
@@ -57,7 +57,7 @@ func newRig(t *testing.T, platform bool, policy string) *rig {
 	now := func() time.Time { return start.Add(time.Duration(r.passed.Load())) }
 	vault := secret.File(filepath.Join(t.TempDir(), "root"))
 	r.check(vault.Save(t.Context(), secret.NewRoot()))
-	c, err := core.New(core.Platform{
+	c, err := deployment.New(deployment.Platform{
 		Store: r.trace.watch(storetest.Local(t, now)), Vault: vault, Now: now, Log: slog.New(slog.DiscardHandler), Metrics: sink{rig: r}, Embedded: platform,
 	}, func(name string) string { return map[string]string{"TOLLGATE_EGRESS_ALLOW": "127.0.0.1"}[name] })
 	r.check(err)

@@ -12,13 +12,13 @@ import (
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/build"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/logs"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/core"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/deployment"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/awsenv"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/metrics"
 )
 
 // Core returns the core on DynamoDB, S3 and Secrets Manager.
-func Core(getenv func(string) string) (*core.Core, error) {
+func Core(getenv func(string) string) (*deployment.Core, error) {
 	now := build.Clock(getenv)
 	backend, err := awsenv.Backend(getenv, now)
 	if err != nil {
@@ -31,7 +31,7 @@ func Core(getenv func(string) string) (*core.Core, error) {
 	log := logs.New(slog.NewJSONHandler(os.Stdout, nil), logs.Field{Key: "invocation", Value: invocation})
 	slog.SetDefault(log) // The front reports a panic there.
 	sink := metrics.CloudWatch{Log: log, Stack: cmp.Or(getenv("TOLLGATE_STACK"), "tollgate")}
-	return core.New(core.Platform{Store: backend, Vault: vault, Now: now, Log: log, Metrics: sink}, getenv)
+	return deployment.New(deployment.Platform{Store: backend, Vault: vault, Now: now, Log: log, Metrics: sink}, getenv)
 }
 
 // invocation returns Lambda's own id, under which it logs the duration and memory.

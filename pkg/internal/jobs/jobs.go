@@ -10,7 +10,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tollgate-mcp/tollgate/pkg/internal/core"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/deployment"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/metrics"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store"
@@ -24,7 +24,7 @@ const Interval = time.Minute
 // the next round.
 type Job struct {
 	Name string
-	Run  func(ctx context.Context, c *core.Core, tenant account.Tenant) error
+	Run  func(ctx context.Context, c *deployment.Core, tenant account.Tenant) error
 }
 
 // All returns the jobs, those that wait on other people's servers last.
@@ -67,7 +67,7 @@ const (
 )
 
 // Run runs jobs for the tenants behind cursor, while ctx has time.
-func Run(ctx context.Context, c *core.Core, jobs []Job, cursor string) (Round, error) {
+func Run(ctx context.Context, c *deployment.Core, jobs []Job, cursor string) (Round, error) {
 	round := Round{Next: cursor}
 	for {
 		page, err := c.Directory().Tenants(ctx, round.Next, tenantsAtOnce)
@@ -90,7 +90,7 @@ func Run(ctx context.Context, c *core.Core, jobs []Job, cursor string) (Round, e
 	}
 }
 
-func runFor(ctx context.Context, c *core.Core, jobs []Job, tenant account.Tenant) []Failure {
+func runFor(ctx context.Context, c *deployment.Core, jobs []Job, tenant account.Tenant) []Failure {
 	if tenant.Deleting {
 		return nil
 	}
@@ -104,7 +104,7 @@ func runFor(ctx context.Context, c *core.Core, jobs []Job, tenant account.Tenant
 	return failures
 }
 
-func (j Job) runSafely(ctx context.Context, c *core.Core, tenant account.Tenant) (err error) {
+func (j Job) runSafely(ctx context.Context, c *deployment.Core, tenant account.Tenant) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("panic: %v", cause)
@@ -119,7 +119,7 @@ type bookmark struct {
 }
 
 // Scheduled runs one round of all jobs, and reports it to the metrics.
-func Scheduled(ctx context.Context, c *core.Core) (Round, error) {
+func Scheduled(ctx context.Context, c *deployment.Core) (Round, error) {
 	var ledgers lag
 	round, err := resume(ctx, c, all(&ledgers))
 	report := metrics.Round{Tenants: round.Tenants, Failures: len(round.Failures), LedgerLag: ledgers.longest, Broken: err != nil}
@@ -132,7 +132,7 @@ func Scheduled(ctx context.Context, c *core.Core) (Round, error) {
 
 // resume takes up a round that ran out of time where it stopped, so that the
 // last tenants are not starved by the first.
-func resume(ctx context.Context, c *core.Core, jobs []Job) (Round, error) {
+func resume(ctx context.Context, c *deployment.Core, jobs []Job) (Round, error) {
 	mark, err := store.Load[bookmark](ctx, c.Store.Docs, store.Key{Partition: store.System, Sort: "jobs"})
 	if err != nil {
 		return Round{}, err

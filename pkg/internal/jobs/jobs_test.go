@@ -10,14 +10,14 @@ import (
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/secret"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/core"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/deployment"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store/storetest"
 )
 
 func TestOneTenantsFailureStopsNothingElse(t *testing.T) {
 	const tenants = tenantsAtOnce + 3
-	c, err := core.New(core.Platform{Store: storetest.Local(t, time.Now), Now: time.Now, Log: slog.New(slog.DiscardHandler)}, func(string) string { return "" })
+	c, err := deployment.New(deployment.Platform{Store: storetest.Local(t, time.Now), Now: time.Now, Log: slog.New(slog.DiscardHandler)}, func(string) string { return "" })
 	for i := 0; i < tenants && err == nil; i++ {
 		err = c.Directory().CreateTenant(t.Context(), account.Tenant{ID: secret.NewID(), Name: fmt.Sprintf("t%02d", i)})
 	}
@@ -26,13 +26,13 @@ func TestOneTenantsFailureStopsNothingElse(t *testing.T) {
 	}
 	var served atomic.Int64
 	jobs := []Job{
-		{"breaks", func(_ context.Context, _ *core.Core, tenant account.Tenant) error {
+		{"breaks", func(_ context.Context, _ *deployment.Core, tenant account.Tenant) error {
 			if tenant.Name == "t01" {
 				panic("bug")
 			}
 			return map[string]error{"t09": errors.New("down")}[tenant.Name]
 		}},
-		{"counts", func(context.Context, *core.Core, account.Tenant) error { served.Add(1); return nil }},
+		{"counts", func(context.Context, *deployment.Core, account.Tenant) error { served.Add(1); return nil }},
 	}
 	// With less than leastTime left, a round ends after its first tenants.
 	short, cancel := context.WithTimeout(t.Context(), leastTime)

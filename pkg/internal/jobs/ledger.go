@@ -7,13 +7,13 @@ import (
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/billing"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/core"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/deployment"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/notify"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 )
 
 // Books returns the deployment's accounts.
-func Books(c *core.Core) billing.Books {
+func Books(c *deployment.Core) billing.Books {
 	warn := func(ctx context.Context, tenant account.Tenant, status billing.Status) (func(context.Context), error) {
 		return notify.For(c, tenant).Post(ctx, lowBalance(status))
 	}
@@ -32,7 +32,7 @@ func lowBalance(status billing.Status) notify.Event {
 }
 
 // Seal seals what is due for one tenant while more allows, and logs any gap.
-func Seal(ctx context.Context, c *core.Core, tenant account.Tenant, more func() bool) (billing.Progress, error) {
+func Seal(ctx context.Context, c *deployment.Core, tenant account.Tenant, more func() bool) (billing.Progress, error) {
 	progress, err := Books(c).Seal(ctx, tenant, more)
 	for _, gap := range progress.Gaps {
 		c.Log.ErrorContext(ctx, "records may have expired before they were sealed", "tenant", tenant.Name, "from", gap.From, "until", gap.Until)
@@ -49,7 +49,7 @@ const (
 
 // runLedger lets a period that it has begun outlast the round: one too large
 // for a round would otherwise hold the tenant's ledger up for good.
-func (l *lag) runLedger(round context.Context, c *core.Core, tenant account.Tenant) error {
+func (l *lag) runLedger(round context.Context, c *deployment.Core, tenant account.Tenant) error {
 	beginning, cancelBeginning := context.WithTimeout(round, sealingTime)
 	defer cancelBeginning()
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(round), periodTime)

@@ -3,11 +3,11 @@ package jobs
 import (
 	"context"
 
-	"github.com/tollgate-mcp/tollgate/pkg/internal/core"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/deployment"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/notify"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 )
 
-func runNotify(ctx context.Context, c *core.Core, tenant account.Tenant) error {
+func runNotify(ctx context.Context, c *deployment.Core, tenant account.Tenant) error {
 	return notify.For(c, tenant).Retry(ctx)
 }

@@ -8,7 +8,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/core"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/deployment"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/tools/catalog"
 )
@@ -25,7 +25,7 @@ const (
 // runRescan scans each pinned server once an hour, so that a changed tool is
 // held even if no agent lists the tools again. A server that cannot be scanned
 // has that noted in the catalog, which is no failure of the job.
-func runRescan(ctx context.Context, c *core.Core, tenant account.Tenant) error {
+func runRescan(ctx context.Context, c *deployment.Core, tenant account.Tenant) error {
 	if tenant.Suspended {
 		return nil
 	}
@@ -49,7 +49,7 @@ func runRescan(ctx context.Context, c *core.Core, tenant account.Tenant) error {
 	return errors.Join(err, group.Wait())
 }
 
-func dueForRescan(ctx context.Context, c *core.Core, scanner *catalog.Scanner, tenant account.Tenant) ([]account.Server, error) {
+func dueForRescan(ctx context.Context, c *deployment.Core, scanner *catalog.Scanner, tenant account.Tenant) ([]account.Server, error) {
 	var pinned, due []account.Server
 	for server, err := range c.Directory().AllServers(ctx, tenant.ID) {
 		if err != nil {

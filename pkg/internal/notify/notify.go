@@ -13,7 +13,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/tollgate-mcp/tollgate/pkg/internal/core"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/deployment"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 )
 
@@ -84,9 +84,11 @@ func (e Event) seenBy(channel Channel) Event {
 
 // Notifier sends one tenant's notifications.
 type Notifier struct {
-	core   *core.Core
+	core   *deployment.Core
 	tenant account.Tenant
 }
 
 // For returns a tenant's notifier.
-func For(c *core.Core, tenant account.Tenant) Notifier { return Notifier{core: c, tenant: tenant} }
+func For(c *deployment.Core, tenant account.Tenant) Notifier {
+	return Notifier{core: c, tenant: tenant}
+}

@@ -17,7 +17,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/approval"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/secret"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/core"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/deployment"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/audit"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store/storetest"
@@ -43,7 +43,7 @@ func newRig(t *testing.T) *rig {
 	now := func() time.Time { return start.Add(time.Duration(r.passed.Load())) }
 	vault := secret.File(filepath.Join(t.TempDir(), "root"))
 	r.check(vault.Save(t.Context(), secret.NewRoot()))
-	c, err := core.New(core.Platform{Store: storetest.Local(t, now), Vault: vault, Now: now, Log: slog.New(slog.DiscardHandler), Embedded: true},
+	c, err := deployment.New(deployment.Platform{Store: storetest.Local(t, now), Vault: vault, Now: now, Log: slog.New(slog.DiscardHandler), Embedded: true},
 		func(string) string { return "" })
 	r.check(err)
 	r.Notifier = For(c, account.Tenant{ID: "tenant", Name: account.DefaultTenant})

@@ -9,9 +9,9 @@ import (
 	"net/url"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/core"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/oauth"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/deployment"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/upstream/oauth"
 )
 
 // Endpoint reaches one server. Its URL and Header are secrets, and are shared
@@ -36,7 +36,7 @@ type Target struct {
 
 // Open returns the endpoint of a target. A problem.Error says, in words fit for
 // an agent, why the server cannot be called for now.
-func Open(ctx context.Context, c *core.Core, t Target) (Endpoint, error) {
+func Open(ctx context.Context, c *deployment.Core, t Target) (Endpoint, error) {
 	if t.Server.Command {
 		return command(c, t)
 	}
@@ -52,11 +52,11 @@ func Open(ctx context.Context, c *core.Core, t Target) (Endpoint, error) {
 }
 
 // Keeper returns what keeps the OAuth tokens of a server that has them.
-func Keeper(c *core.Core, tenant *account.Tenant, server *account.Server) oauth.Keeper {
+func Keeper(c *deployment.Core, tenant *account.Tenant, server *account.Server) oauth.Keeper {
 	return oauth.Keeper{Docs: c.Store.Docs, Ring: c.Ring, Now: c.Now, HTTP: c.Egress(tenant).Client(), Tenant: tenant.ID, Server: server}
 }
 
-func (e *Endpoint) authorize(ctx context.Context, c *core.Core, t Target) error {
+func (e *Endpoint) authorize(ctx context.Context, c *deployment.Core, t Target) error {
 	keeper := Keeper(c, t.Tenant, t.Server)
 	bearer, err := keeper.Bearer(ctx, *t.State)
 	if err != nil {
@@ -74,7 +74,7 @@ func (e *Endpoint) authorize(ctx context.Context, c *core.Core, t Target) error 
 	return nil
 }
 
-func command(c *core.Core, t Target) (Endpoint, error) {
+func command(c *deployment.Core, t Target) (Endpoint, error) {
 	if c.Commands != nil && t.Tenant.Name == account.DefaultTenant {
 		if transport := c.Commands(t.Server.Name, t.Grant); transport != nil {
 			return Endpoint{URL: &url.URL{Scheme: "http", Host: "command.invalid", Path: "/"}, Transport: transport}, nil

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/core"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/deployment"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/tools/pin"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/tools/risk"
@@ -25,11 +25,11 @@ const (
 type Scanner struct {
 	*Catalog
 	Pins *pin.Pins
-	core *core.Core
+	core *deployment.Core
 }
 
 // NewScanner returns the scanner of a deployment.
-func NewScanner(c *core.Core) *Scanner {
+func NewScanner(c *deployment.Core) *Scanner {
 	return &Scanner{Catalog: New(c.Store), Pins: pin.New(c.Store), core: c}
 }
 

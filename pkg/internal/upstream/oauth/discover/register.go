@@ -14,7 +14,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/oauthex"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/oauth"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/upstream/oauth"
 )
 
 // CheckConsent refuses a provider at which a person cannot safely consent.

@@ -1,4 +1,4 @@
-package core
+package deployment
 
 import (
 	"net/http"

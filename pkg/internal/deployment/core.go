@@ -1,8 +1,8 @@
-// Package core holds the parts of a deployment that the gateway, the admin use
+// Package deployment holds the parts of a deployment that the gateway, the admin use
 // cases and the jobs share, so that Lambda and serve differ only in how they
 // fill it. A setting that cannot be read stops the start, with an error that
 // names it.
-package core
+package deployment
 
 import (
 	"errors"
