@@ -7,7 +7,7 @@ import (
 	"github.com/aws/aws-lambda-go/events"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/apigw"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/enforce"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/gateway"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/hosted"
 )
 
@@ -21,5 +21,5 @@ func New(getenv func(string) string) (Handler, error) {
 	if err != nil {
 		return nil, err
 	}
-	return apigw.Stream(enforce.New(c).Handler()), nil
+	return apigw.Stream(gateway.New(c).Handler()), nil
 }

@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
-	"github.com/tollgate-mcp/tollgate/pkg/internal/enforce"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/gateway"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
 )
 
@@ -86,7 +86,7 @@ func noRoom(w http.ResponseWriter, r *http.Request) {
 	// A client that is still sending would see a broken connection, not the answer.
 	_, _ = io.CopyN(io.Discard, r.Body, mcp.MaxRequestBytes+1)
 	w.Header().Set("Retry-After", "5")
-	if !strings.HasPrefix(r.URL.Path, enforce.Prefix) {
+	if !strings.HasPrefix(r.URL.Path, gateway.Prefix) {
 		http.Error(w, text, http.StatusServiceUnavailable)
 		return
 	}

@@ -8,16 +8,16 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/secret"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/web"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/control"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/enforce"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/gateway"
 )
 
-func (s *Server) handler(gateway *enforce.Gateway) http.Handler {
+func (s *Server) handler(gateway *gateway.Gateway) http.Handler {
 	calls := gateway.Handler()
 	rest := s.Core.Identify(admin.Handler(s.Control, s.Core.Site))
 	route := func(w http.ResponseWriter, r *http.Request) {
 		// A mux would redirect some paths, and MCP clients do not follow.
 		switch {
-		case strings.HasPrefix(r.URL.Path, enforce.Prefix):
+		case strings.HasPrefix(r.URL.Path, gateway.Prefix):
 			calls.ServeHTTP(w, r)
 		case r.URL.Path == "/metrics":
 			s.serveMetrics(w, r)
@@ -26,7 +26,7 @@ func (s *Server) handler(gateway *enforce.Gateway) http.Handler {
 		}
 	}
 	return boundBodies(http.HandlerFunc(route), func(r *http.Request) bool {
-		if strings.HasPrefix(r.URL.Path, enforce.Prefix) {
+		if strings.HasPrefix(r.URL.Path, gateway.Prefix) {
 			return gateway.Knows(r)
 		}
 		_, err := s.Control.Authenticate(r.Context(), control.Credentials{Token: web.Bearer(r)})

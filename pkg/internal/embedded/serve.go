@@ -10,7 +10,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tollgate-mcp/tollgate/pkg/internal/enforce"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/gateway"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/jobs"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 )
@@ -39,7 +39,7 @@ func (s *Server) Serve(ctx context.Context) error {
 	defer runtime.KeepAlive(make([]byte, headroom))
 	requests, cutOff := context.WithCancel(context.WithoutCancel(ctx))
 	defer cutOff()
-	gateway := enforce.New(s.Core)
+	gateway := gateway.New(s.Core)
 	server := &http.Server{
 		Handler:           s.handler(gateway),
 		ReadHeaderTimeout: headerTime,

@@ -1,4 +1,4 @@
-package enforce
+package gateway
 
 import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"

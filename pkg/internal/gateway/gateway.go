@@ -1,11 +1,11 @@
-// Package enforce is the path of a call: parse, authenticate, decide, admit,
+// Package gateway is the path of a call: parse, authenticate, decide, admit,
 // relay, settle.
 //
 // It fails closed. Nothing is relayed unless the key, the server and the policy
 // were read for this very request, and no governed call is relayed before its
 // record and all its charges are acknowledged by the store. It keeps nothing
 // between requests that a decision depends on, so any instance serves any call.
-package enforce
+package gateway
 
 import (
 	"context"
