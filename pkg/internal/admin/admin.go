@@ -7,11 +7,11 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/tollgate-mcp/tollgate/pkg/internal/api"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/api"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/console"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/control"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/build"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/web"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/console"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/control"
 )
 
 // Handler returns the routes over svc. Any other path is a plain 404.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tollgate-mcp/tollgate/pkg/internal/clientconfig"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/clientconfig"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp/connect"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 )

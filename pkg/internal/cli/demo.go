@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/clientconfig"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/clientconfig"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/declared"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/demo"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/embedded"

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/clientconfig"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/clientconfig"
 )
 
 func (a *app) grantCreate() *cobra.Command {

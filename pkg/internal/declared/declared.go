@@ -20,7 +20,7 @@ import (
 	"sync"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/control"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/control"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp/stdio"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/serveconfig"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"

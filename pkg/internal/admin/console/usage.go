@@ -4,8 +4,8 @@ import (
 	"bytes"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/control"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/billing/statement"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/control"
 )
 
 type breakdown struct {

@@ -2,7 +2,7 @@ package console
 
 import (
 	"github.com/tollgate-mcp/tollgate/pkg/client"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/control"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/control"
 )
 
 // serverRow is a server with the summary of its last scan.

@@ -7,7 +7,7 @@ import (
 	"net/http"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/control"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/control"
 )
 
 func (r *router) oauthRoutes() {

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/control"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/control"
 )
 
 // ApprovalPath names an approval in a route.

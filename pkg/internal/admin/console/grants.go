@@ -9,8 +9,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/clientconfig"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/control"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/clientconfig"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/control"
 )
 
 // meter is a limit of a grant, with how full it is.
