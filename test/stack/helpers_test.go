@@ -29,7 +29,7 @@ func configure(t *testing.T, edits ...string) stack.Config {
 	if err := os.WriteFile(template, []byte(edited), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	probe := harness.Build(t, "./pkg/internal/apigw/testdata/probe")
+	probe := harness.Build(t, "./pkg/internal/host/apigw/testdata/probe")
 	return stack.Config{
 		Template: template, Bootstrap: func(string) string { return probe }, Log: &harness.Buffer{},
 		Env: map[string]string{"GORACE": "atexit_sleep_ms=0"},

@@ -10,8 +10,8 @@ import (
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/admin"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/control"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/apigw"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/hosted"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/host/apigw"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/host/lambda"
 )
 
 // Handler answers a proxy integration of an API Gateway REST API.
@@ -21,14 +21,14 @@ type Handler func(context.Context, events.APIGatewayProxyRequest) (events.APIGat
 // variable that is missing or wrong.
 func New(getenv func(string) string) (Handler, error) {
 	const tokenVariable = "TOLLGATE_TOKEN_SECRET" //nolint:gosec // A variable's name.
-	c, err := hosted.Core(getenv)
+	c, err := lambda.Core(getenv)
 	if err != nil {
 		return nil, err
 	}
 	if getenv(tokenVariable) == "" {
 		return nil, errors.New(tokenVariable + " is not set; it names the secret that holds the operator's token")
 	}
-	secrets := &hosted.Secrets{Getenv: getenv, Now: c.Now}
+	secrets := &lambda.Secrets{Getenv: getenv, Now: c.Now}
 	svc := control.New(c, control.Options{
 		OperatorToken: func(ctx context.Context) (string, error) { return secrets.Value(ctx, tokenVariable) },
 		Getenv:        getenv,

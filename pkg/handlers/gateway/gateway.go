@@ -6,9 +6,9 @@ import (
 
 	"github.com/aws/aws-lambda-go/events"
 
-	"github.com/tollgate-mcp/tollgate/pkg/internal/apigw"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/gateway"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/hosted"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/host/apigw"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/host/lambda"
 )
 
 // Handler answers a streaming integration of an API Gateway REST API.
@@ -17,7 +17,7 @@ type Handler func(context.Context, events.APIGatewayProxyRequest) (*events.APIGa
 // New returns the value to give lambda.Start, or an error that names the
 // variable that is missing or wrong.
 func New(getenv func(string) string) (Handler, error) {
-	c, err := hosted.Core(getenv)
+	c, err := lambda.Core(getenv)
 	if err != nil {
 		return nil, err
 	}

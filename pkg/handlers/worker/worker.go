@@ -4,7 +4,7 @@ package worker
 import (
 	"context"
 
-	"github.com/tollgate-mcp/tollgate/pkg/internal/hosted"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/host/lambda"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/jobs"
 )
 
@@ -15,7 +15,7 @@ type Handler func(context.Context) error
 // New returns the value to give lambda.Start, or an error that names the
 // variable that is missing or wrong.
 func New(getenv func(string) string) (Handler, error) {
-	c, err := hosted.Core(getenv)
+	c, err := lambda.Core(getenv)
 	if err != nil {
 		return nil, err
 	}

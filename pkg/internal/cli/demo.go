@@ -14,11 +14,11 @@ import (
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/clientconfig"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/declared"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/demo"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/embedded"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/host/serve"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/host/serve/declared"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/host/serve/mcpjson"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp/connect"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/serveconfig"
 )
 
 func (a *app) demoCommand() *cobra.Command {
@@ -34,16 +34,16 @@ func (a *app) demoCommand() *cobra.Command {
 		}
 		return a.demo(ctx, folder, listen)
 	})
-	cmd.Flags().StringVar(&listen, "listen", "", "the address to listen on (default "+embedded.DefaultListen+", or a free port if that is taken)")
+	cmd.Flags().StringVar(&listen, "listen", "", "the address to listen on (default "+serve.DefaultListen+", or a free port if that is taken)")
 	return under(groupRun, cmd)
 }
 
 func demoAddress(ctx context.Context) string {
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", embedded.DefaultListen)
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", serve.DefaultListen)
 	if err != nil || listener.Close() != nil {
 		return "127.0.0.1:0"
 	}
-	return embedded.DefaultListen
+	return serve.DefaultListen
 }
 
 type demoReport struct {
@@ -66,10 +66,10 @@ func (a *app) demo(ctx context.Context, folder, listen string) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, stop()) }()
-	opts := embedded.Options{Data: filepath.Join(folder, "data"), Listen: listen, Log: slog.New(slog.NewTextHandler(a.Stderr, nil))}
-	servers := declared.Options{Policy: policy, Servers: []serveconfig.Server{{Name: "notes", URL: upstream}}}
+	opts := serve.Options{Data: filepath.Join(folder, "data"), Listen: listen, Log: slog.New(slog.NewTextHandler(a.Stderr, nil))}
+	servers := declared.Options{Policy: policy, Servers: []mcpjson.Server{{Name: "notes", URL: upstream}}}
 	defer a.keepServed(ctx, opts.Data)()
-	return a.apart().serve(ctx, opts, servers, func(ctx context.Context, server *embedded.Server, grants []client.GrantKey) error {
+	return a.apart().serve(ctx, opts, servers, func(ctx context.Context, server *serve.Server, grants []client.GrantKey) error {
 		outcome, err := demoLoop(ctx, server)
 		if err != nil {
 			return err
@@ -107,7 +107,7 @@ func (a *app) keepServed(ctx context.Context, data string) func() {
 
 // redirect returns the line that makes a shell's commands act on the demo, or ""
 // if they do already. Without it they would change a real deployment.
-func (a *app) redirect(server *embedded.Server) string {
+func (a *app) redirect(server *serve.Server) string {
 	if found, err := a.target(); err == nil && found == (target{URL: server.URL, Token: server.Token}) && a.tenant == "" {
 		return ""
 	}
@@ -118,7 +118,7 @@ func (a *app) redirect(server *embedded.Server) string {
 }
 
 // demoLoop gives the looping agent a key of its own, so the user's is unspent.
-func demoLoop(ctx context.Context, server *embedded.Server) (demo.Outcome, error) {
+func demoLoop(ctx context.Context, server *serve.Server) (demo.Outcome, error) {
 	operator, err := server.Operator(ctx)
 	if err != nil {
 		return demo.Outcome{}, err

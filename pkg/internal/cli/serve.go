@@ -9,8 +9,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/declared"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/embedded"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/host/serve"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/host/serve/declared"
 )
 
 func (a *app) addLocalCommands(root *cobra.Command) {
@@ -20,7 +20,7 @@ func (a *app) addLocalCommands(root *cobra.Command) {
 
 func (a *app) serveCommand() *cobra.Command {
 	var (
-		opts  embedded.Options
+		opts  serve.Options
 		flags serveFlags
 		level slog.Level
 	)
@@ -37,7 +37,7 @@ func (a *app) serveCommand() *cobra.Command {
 			return err
 		}
 		opts.Log = slog.New(slog.NewJSONHandler(a.Stderr, &slog.HandlerOptions{Level: level}))
-		return a.serve(ctx, opts, servers, func(ctx context.Context, server *embedded.Server, grants []client.GrantKey) error {
+		return a.serve(ctx, opts, servers, func(ctx context.Context, server *serve.Server, grants []client.GrantKey) error {
 			if err := a.announce(server.URL, opts.Data, grants); err != nil {
 				return err
 			}
@@ -49,7 +49,7 @@ func (a *app) serveCommand() *cobra.Command {
   tollgate serve --policy policy.json -- npx -y @modelcontextprotocol/server-filesystem ~/notes
   tollgate serve --config mcp.json`
 	cmd.Flags().StringVar(&opts.Data, "data", "", "the data folder (default TOLLGATE_DATA, or tollgate/data in your settings folder)")
-	cmd.Flags().StringVar(&opts.Listen, "listen", embedded.DefaultListen, "the address to listen on")
+	cmd.Flags().StringVar(&opts.Listen, "listen", serve.DefaultListen, "the address to listen on")
 	cmd.Flags().StringVar(&opts.TLSCert, "tls-cert", "", "serve HTTPS with the certificate chain in this PEM `FILE`, reloaded when renewed")
 	cmd.Flags().StringVar(&opts.TLSKey, "tls-key", "", "the PEM `FILE` of the certificate's key")
 	cmd.Flags().TextVar(&level, "log-level", slog.LevelInfo, "the least `LEVEL` to log: debug (every request), info, warn or error")
@@ -59,8 +59,8 @@ func (a *app) serveCommand() *cobra.Command {
 
 // serve runs a gateway with its servers until ctx ends. It calls started once
 // they are in place, while it is answering.
-func (a *app) serve(ctx context.Context, opts embedded.Options, servers declared.Options,
-	started func(context.Context, *embedded.Server, []client.GrantKey) error,
+func (a *app) serve(ctx context.Context, opts serve.Options, servers declared.Options,
+	started func(context.Context, *serve.Server, []client.GrantKey) error,
 ) (err error) {
 	servers.Log = opts.Log
 	keeper, err := declared.Read(servers)
@@ -69,7 +69,7 @@ func (a *app) serve(ctx context.Context, opts embedded.Options, servers declared
 	}
 	defer keeper.Close()
 	opts.Getenv, opts.Commands = a.Getenv, keeper.Transport
-	server, err := embedded.Open(ctx, opts)
+	server, err := serve.Open(ctx, opts)
 	if err != nil {
 		return err
 	}
@@ -116,7 +116,7 @@ func (a *app) announce(url, data string, grants []client.GrantKey) error {
 
 // sayConsole gives a sign-in link to a terminal only: it is the operator's
 // credential, and other output may be a service's log.
-func (a *app) sayConsole(ctx context.Context, server *embedded.Server) error {
+func (a *app) sayConsole(ctx context.Context, server *serve.Server) error {
 	if a.json {
 		return nil
 	}
@@ -130,7 +130,7 @@ func (a *app) sayConsole(ctx context.Context, server *embedded.Server) error {
 	return a.say("Console (the link works once; `tollgate console` makes another): %s", link)
 }
 
-func consoleLink(ctx context.Context, server *embedded.Server) (string, error) {
+func consoleLink(ctx context.Context, server *serve.Server) (string, error) {
 	operator, err := server.Operator(ctx)
 	if err != nil {
 		return "", err

@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tollgate-mcp/tollgate/pkg/internal/declared"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/serveconfig"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/host/serve/declared"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/host/serve/mcpjson"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 )
 
@@ -66,7 +66,7 @@ func (a *app) servers(f serveFlags, command []string) (declared.Options, error) 
 		value := a.Getenv(name)
 		return value, value != ""
 	}}
-	server := serveconfig.Server{Name: f.name}
+	server := mcpjson.Server{Name: f.name}
 	var err error
 	switch {
 	case len(command) > 0:
@@ -83,7 +83,7 @@ func (a *app) servers(f serveFlags, command []string) (declared.Options, error) 
 	default:
 		return opts, nil
 	}
-	opts.Servers = []serveconfig.Server{server}
+	opts.Servers = []mcpjson.Server{server}
 	return opts, err
 }
 

@@ -14,7 +14,7 @@ import (
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/secret"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/embedded"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/host/serve"
 )
 
 // The files in the user's own Tollgate folder.
@@ -98,7 +98,7 @@ func (a *app) known() ([]target, error) {
 		if dir == "" {
 			continue
 		}
-		if running, ok := embedded.Find(dir); ok {
+		if running, ok := serve.Find(dir); ok {
 			targets = append(targets, target(running))
 		}
 	}

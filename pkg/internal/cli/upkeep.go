@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/embedded"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/host/serve"
 )
 
 const dataHelp = "the data folder, as for serve"
@@ -40,7 +40,7 @@ func (a *app) backupCommand() *cobra.Command {
 		if b.Data, err = a.dataDir(b.Data); err != nil {
 			return err
 		}
-		if err := embedded.Backup(ctx, b.Data, b.File); err != nil {
+		if err := serve.Backup(ctx, b.Data, b.File); err != nil {
 			return err
 		}
 		return result(a, b, "Wrote %s to %s.\nIt holds the root secret: keep it as safe as the credentials themselves.", b.Data, b.File)
@@ -59,7 +59,7 @@ func (a *app) restoreCommand() *cobra.Command {
 		if b.Data, err = a.dataDir(b.Data); err != nil {
 			return err
 		}
-		b.Replaced, err = embedded.Restore(ctx, b.File, b.Data, force)
+		b.Replaced, err = serve.Restore(ctx, b.File, b.Data, force)
 		if b.Replaced != "" {
 			a.advise("What the folder held is now in %s.", b.Replaced)
 		}

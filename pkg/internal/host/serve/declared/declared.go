@@ -21,8 +21,8 @@ import (
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/control"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/host/serve/mcpjson"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp/stdio"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/serveconfig"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 )
 
@@ -32,7 +32,7 @@ const PolicyName = control.DeclaredPolicy
 // Options say which servers there are: those in Config, or else Servers.
 type Options struct {
 	Config  string
-	Servers []serveconfig.Server
+	Servers []mcpjson.Server
 	// Policy is the policy file of each server that names none.
 	Policy    string
 	LookupEnv func(string) (string, bool)
@@ -46,7 +46,7 @@ type Keeper struct {
 	who     control.Caller
 
 	// servers is the last valid list, and plans what was last read for each.
-	servers []serveconfig.Server
+	servers []mcpjson.Server
 	plans   []plan
 	applied map[string]plan
 	files   fingerprints
@@ -150,7 +150,7 @@ func (k *Keeper) applyOne(ctx context.Context, p plan) (client.GrantKey, error) 
 
 // pointsAtItself spots an entry that was overwritten with the configuration meant
 // for the client. A key carries its server's id.
-func (k *Keeper) pointsAtItself(ctx context.Context, s serveconfig.Server) bool {
+func (k *Keeper) pointsAtItself(ctx context.Context, s mcpjson.Server) bool {
 	stored, err := k.control.Server(ctx, k.who, s.Name)
 	values := slices.AppendSeq(slices.Collect(maps.Values(s.Headers)), maps.Values(s.Env))
 	return err == nil && slices.ContainsFunc(values, func(value string) bool { return strings.Contains(value, stored.ID) })
@@ -171,11 +171,11 @@ func (k *Keeper) govern(ctx context.Context, p plan, grant client.Grant) (client
 	return k.control.AttachPolicy(ctx, k.who, grant.ID, PolicyName)
 }
 
-func addressOf(s serveconfig.Server) account.Address {
+func addressOf(s mcpjson.Server) account.Address {
 	return account.Address{URL: s.URL, Headers: s.Headers}
 }
 
-func commandOf(s serveconfig.Server) stdio.Command {
+func commandOf(s mcpjson.Server) stdio.Command {
 	return stdio.Command{Program: s.Command, Args: s.Args, Env: s.Env, Dir: s.Dir}
 }
 

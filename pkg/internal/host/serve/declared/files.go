@@ -14,7 +14,7 @@ import (
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/control"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/serveconfig"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/host/serve/mcpjson"
 	"github.com/tollgate-mcp/tollgate/pkg/policy/source"
 )
 
@@ -28,7 +28,7 @@ const (
 
 // plan is a server whose command and policy have been checked.
 type plan struct {
-	server   serveconfig.Server
+	server   mcpjson.Server
 	policy   client.PolicyPush
 	warnings []string
 }
@@ -86,7 +86,7 @@ func (k *Keeper) read() error {
 	return errors.Join(errs...)
 }
 
-func check(s serveconfig.Server) error {
+func check(s mcpjson.Server) error {
 	if s.Command != "" {
 		return commandOf(s).Check()
 	}
@@ -122,7 +122,7 @@ func (k *Keeper) readConfig() error {
 	if err != nil {
 		return fmt.Errorf("reading the list of servers: %w", err)
 	}
-	file, err := serveconfig.Parse(k.opts.Config, content, k.opts.LookupEnv)
+	file, err := mcpjson.Parse(k.opts.Config, content, k.opts.LookupEnv)
 	if err != nil {
 		return err
 	}
@@ -146,7 +146,7 @@ func (k *Keeper) readPolicy(path string) (*source.File, error) {
 	}})
 }
 
-func newPlan(s serveconfig.Server, file *source.File) plan {
+func newPlan(s mcpjson.Server, file *source.File) plan {
 	if file == nil {
 		return plan{server: s}
 	}

@@ -1,6 +1,6 @@
-// Package hosted wires the core of a deployment on Lambda, from the variables
+// Package lambda wires the core of a deployment on Lambda, from the variables
 // that template.yaml sets. It contacts nothing: the first request does.
-package hosted
+package lambda
 
 import (
 	"cmp"

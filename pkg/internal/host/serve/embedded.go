@@ -1,6 +1,6 @@
-// Package embedded wires a whole deployment into one process, on SQLite and
+// Package serve wires a whole deployment into one process, on SQLite and
 // files in a data folder. One process owns a folder; a second is refused.
-package embedded
+package serve
 
 import (
 	"context"

@@ -19,8 +19,8 @@ import (
 	"github.com/aws/aws-lambda-go/events"
 	"github.com/aws/aws-lambda-go/lambda"
 
-	"github.com/tollgate-mcp/tollgate/pkg/internal/apigw"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/web"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/host/apigw"
 )
 
 func main() {

@@ -1,10 +1,10 @@
-// Package serveconfig reads the file in which an MCP client lists its servers,
+// Package mcpjson reads the file in which an MCP client lists its servers,
 // as people save it: with a byte-order mark, as UTF-16, with comments, trailing
 // commas and the client's own settings around it. A setting that would change
 // what runs, and that Tollgate cannot honour, is an error and never ignored.
 // All errors come at once, each with its line and column, and quote no value
 // that may be a secret.
-package serveconfig
+package mcpjson
 
 import (
 	"errors"

@@ -1,4 +1,4 @@
-package serveconfig
+package mcpjson
 
 import (
 	"path/filepath"
