@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/apply"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/cli/apply"
 )
 
 // applyRun is one run of `tollgate apply`, and its result.

@@ -14,7 +14,7 @@ import (
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/clientconfig"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/demo"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/cli/demo"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/host/serve"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/host/serve/declared"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/host/serve/mcpjson"

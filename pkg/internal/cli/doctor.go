@@ -8,7 +8,7 @@ import (
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/plain"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/doctor"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/cli/doctor"
 )
 
 type diagnosis struct {

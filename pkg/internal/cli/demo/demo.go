@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp/connect"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/sample"
 )
 
 // Policy allows save_session 30 times a minute.
@@ -27,7 +26,7 @@ func Upstream(ctx context.Context) (url string, stop func() error, err error) {
 	if err != nil {
 		return "", nil, fmt.Errorf("starting the sample server: %w", err)
 	}
-	server := &http.Server{Handler: sample.Handler(), ReadHeaderTimeout: 10 * time.Second}
+	server := &http.Server{Handler: Handler(), ReadHeaderTimeout: 10 * time.Second}
 	go func() { _ = server.Serve(listener) }() // It ends with stop.
 	return "http://" + listener.Addr().String() + "/mcp", server.Close, nil
 }

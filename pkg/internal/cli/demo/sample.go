@@ -1,8 +1,4 @@
-// Package sample is the MCP server behind the demo: a notebook in which agents
-// save and restore session notes. It speaks both protocol eras, holds no MCP
-// sessions, and keeps a bounded number of bounded notes in memory only. A call
-// that would pass a bound gets a tool error and changes nothing.
-package sample
+package demo
 
 import (
 	"net/http"
@@ -12,7 +8,9 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/build"
 )
 
-// Handler returns an empty notebook that speaks Streamable HTTP on any path.
+// Handler returns an empty notebook, the MCP server behind the demo. It speaks
+// both protocol eras on any path, holds no MCP sessions, and keeps a bounded number
+// of bounded notes in memory. A call that would pass a bound changes nothing.
 func Handler() http.Handler {
 	server := NewServer()
 	return mcp.NewStreamableHTTPHandler(

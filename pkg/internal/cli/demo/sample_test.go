@@ -1,4 +1,4 @@
-package sample
+package demo
 
 import (
 	"encoding/json"
