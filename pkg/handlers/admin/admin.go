@@ -21,7 +21,7 @@ type Handler func(context.Context, events.APIGatewayProxyRequest) (events.APIGat
 // variable that is missing or wrong.
 func New(getenv func(string) string) (Handler, error) {
 	const tokenVariable = "TOLLGATE_TOKEN_SECRET" //nolint:gosec // A variable's name.
-	c, err := lambda.Core(getenv)
+	c, err := lambda.Open(getenv)
 	if err != nil {
 		return nil, err
 	}

@@ -15,7 +15,7 @@ type Handler func(context.Context) error
 // New returns the value to give lambda.Start, or an error that names the
 // variable that is missing or wrong.
 func New(getenv func(string) string) (Handler, error) {
-	c, err := lambda.Core(getenv)
+	c, err := lambda.Open(getenv)
 	if err != nil {
 		return nil, err
 	}

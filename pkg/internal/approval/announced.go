@@ -9,8 +9,8 @@ import (
 )
 
 // Announced notes that the notifications of a pending approval are stored.
-func (d Desk) Announced(ctx context.Context, id string) error {
-	_, err := store.Update(ctx, d.Docs, d.key(pendingPrefix+id), func(it *store.Item[entry]) error {
+func (st Store) Announced(ctx context.Context, id string) error {
+	_, err := store.Update(ctx, st.Docs, st.key(pendingPrefix+id), func(it *store.Item[entry]) error {
 		if !it.Exists() || it.Value.Announced {
 			return store.ErrUnchanged
 		}
@@ -22,14 +22,14 @@ func (d Desk) Announced(ctx context.Context, id string) error {
 
 // Unannounced returns the oldest pending approvals, about a page of them at
 // most, that were opened before a time and never Announced.
-func (d Desk) Unannounced(ctx context.Context, before time.Time) (found []Approval, err error) {
+func (st Store) Unannounced(ctx context.Context, before time.Time) (found []Approval, err error) {
 	const page = 100
-	for listing := (store.Listing{Partition: store.State(d.Tenant), Prefix: pendingPrefix, Limit: page}); len(found) < page; {
-		entries, err := store.List[entry](ctx, d.Docs, listing)
+	for listing := (store.Listing{Partition: store.State(st.Tenant), Prefix: pendingPrefix, Limit: page}); len(found) < page; {
+		entries, err := store.List[entry](ctx, st.Docs, listing)
 		if err != nil {
 			return nil, err
 		}
-		approvals, err := d.resolve(ctx, slices.DeleteFunc(slices.Clone(entries), func(it store.Item[entry]) bool {
+		approvals, err := st.resolve(ctx, slices.DeleteFunc(slices.Clone(entries), func(it store.Item[entry]) bool {
 			return it.Value.Announced || !it.Value.Facts.Created.Before(before)
 		}))
 		if err != nil {

@@ -90,8 +90,8 @@ type Approval struct {
 	State State
 }
 
-// Desk holds one tenant's approvals.
-type Desk struct {
+// Store holds one tenant's approvals.
+type Store struct {
 	Docs   store.Docs
 	Ring   *secret.Ring
 	Now    func() time.Time
@@ -100,12 +100,12 @@ type Desk struct {
 	Retention time.Duration
 }
 
-// For returns the desk of the tenant with this id.
-func For(c *deployment.Core, tenant string) Desk {
-	return Desk{Docs: c.Store.Docs, Ring: c.Ring, Now: c.Now, Tenant: tenant, Retention: c.Retention}
+// For returns the approvals of the tenant with this id.
+func For(d *deployment.Deployment, tenant string) Store {
+	return Store{Docs: d.Store.Docs, Ring: d.Ring, Now: d.Now, Tenant: tenant, Retention: d.Retention}
 }
 
-func (d Desk) now() time.Time { return d.Now().UTC().Truncate(time.Millisecond) }
+func (st Store) now() time.Time { return st.Now().UTC().Truncate(time.Millisecond) }
 
 // Ref locates an approval's state.
 type Ref struct {
@@ -121,18 +121,18 @@ const (
 	pendingPrefix = "approval-pending/"
 )
 
-func (d Desk) key(sort string) store.Key {
-	return store.Key{Partition: store.State(d.Tenant), Sort: sort}
+func (st Store) key(sort string) store.Key {
+	return store.Key{Partition: store.State(st.Tenant), Sort: sort}
 }
 
-func (d Desk) queueKey(r Ref) store.Key {
-	return d.key(account.Under(r.Server) + "approvals/" + r.Grant)
+func (st Store) queueKey(r Ref) store.Key {
+	return st.key(account.ServerPrefix(r.Server) + "approvals/" + r.Grant)
 }
 
-func (d Desk) contentKey(r Ref) store.Key {
-	return d.key(account.Under(r.Server) + "approval-content/" + r.ID)
+func (st Store) contentKey(r Ref) store.Key {
+	return st.key(account.ServerPrefix(r.Server) + "approval-content/" + r.ID)
 }
 
-func (d Desk) ranKey(r Ref, digest string) store.Key {
-	return d.key(account.Under(r.Server) + "approval-ran/" + r.Grant + "/" + digest)
+func (st Store) ranKey(r Ref, digest string) store.Key {
+	return st.key(account.ServerPrefix(r.Server) + "approval-ran/" + r.Grant + "/" + digest)
 }

@@ -17,7 +17,7 @@ import (
 func numbered(i int) string { return fmt.Sprintf(`{"n":%d}`, i) }
 
 func TestConcurrentRepeatsOpenOneApprovalAndOneClaimsIt(t *testing.T) {
-	o := newOffice(t)
+	o := newRig(t)
 	var opened, held atomic.Int64
 	refs := make([]Ref, 50)
 	together(len(refs), func(i int) {
@@ -47,7 +47,7 @@ func TestConcurrentRepeatsOpenOneApprovalAndOneClaimsIt(t *testing.T) {
 }
 
 func TestOnlyAnApprovedApprovalCanBeClaimed(t *testing.T) {
-	o := newOffice(t)
+	o := newRig(t)
 	expired := o.approved(numbered(0))
 	o.advance(time.Hour)
 	pending, denied, withdrawn := o.ask(numbered(1), Pending).Ref, o.ask(numbered(2), Pending).Ref, o.approved(numbered(3))
@@ -62,7 +62,7 @@ func TestOnlyAnApprovedApprovalCanBeClaimed(t *testing.T) {
 }
 
 func TestOnlyTheHolderGivesBack(t *testing.T) {
-	o := newOffice(t)
+	o := newRig(t)
 	r := o.approved("{}")
 	if !o.claims(r, "first") || o.claims(r, "second") {
 		t.Fatal("the first call is not the only holder")
@@ -85,7 +85,7 @@ func TestOnlyTheHolderGivesBack(t *testing.T) {
 }
 
 func TestGivingBackDoesNotExtendAnApproval(t *testing.T) {
-	o := newOffice(t)
+	o := newRig(t)
 	r := o.approved("{}")
 	o.advance(time.Hour - time.Millisecond)
 	if !o.claims(r, "first") {
@@ -97,7 +97,7 @@ func TestGivingBackDoesNotExtendAnApproval(t *testing.T) {
 }
 
 func TestARepeatSentWhileTheCallRanOpensNothing(t *testing.T) {
-	o := newOffice(t)
+	o := newRig(t)
 	early := o.call("{}")
 	o.advance(time.Second)
 	r := o.run("{}")
@@ -110,7 +110,7 @@ func TestARepeatSentWhileTheCallRanOpensNothing(t *testing.T) {
 }
 
 func TestAnAgentIsToldOfExpiryOnceAndOfDenialUntilThen(t *testing.T) {
-	o := newOffice(t)
+	o := newRig(t)
 	lapsed := o.ask(numbered(1), Pending).Ref
 	o.decide(o.ask(numbered(2), Pending).Ref, false)
 	o.advance(time.Hour - time.Millisecond)
@@ -122,24 +122,24 @@ func TestAnAgentIsToldOfExpiryOnceAndOfDenialUntilThen(t *testing.T) {
 }
 
 func TestADecisionThatComesTooLateSaysWhy(t *testing.T) {
-	o := newOffice(t)
+	o := newRig(t)
 	expired := o.ask(numbered(0), Pending).Ref
 	o.advance(time.Hour)
 	denied, used := o.ask(numbered(1), Pending).Ref, o.run(numbered(2))
 	o.decide(denied, false)
 	for _, c := range []struct {
 		id      string
-		verdict Verdict
+		verdict Review
 		want    string
 	}{
-		{expired.ID, Verdict{Approve: true}, "expired at 2030-01-01 01:00:00 UTC"},
-		{denied.ID, Verdict{Approve: true}, `denied already, by "approver"`},
-		{strings.ToLower(used.ID), Verdict{Approve: true, By: "approver"}, "used at"},
-		{used.ID, Verdict{}, "used at"},
-		{o.approved(numbered(3)).ID, Verdict{Approve: true, By: "approver"}, "approved already"},
-		{o.ask(numbered(4), Pending).Ref.ID, Verdict{Reason: strings.Repeat("x", MaxReason+1)}, "shorten it"},
-		{o.ids.New(o.now()), Verdict{}, "there is no approval"},
-		{"../notify", Verdict{}, "not an approval's id"},
+		{expired.ID, Review{Approve: true}, "expired at 2030-01-01 01:00:00 UTC"},
+		{denied.ID, Review{Approve: true}, `denied already, by "approver"`},
+		{strings.ToLower(used.ID), Review{Approve: true, By: "approver"}, "used at"},
+		{used.ID, Review{}, "used at"},
+		{o.approved(numbered(3)).ID, Review{Approve: true, By: "approver"}, "approved already"},
+		{o.ask(numbered(4), Pending).Ref.ID, Review{Reason: strings.Repeat("x", MaxReason+1)}, "shorten it"},
+		{o.ids.New(o.now()), Review{}, "there is no approval"},
+		{"../notify", Review{}, "not an approval's id"},
 	} {
 		if _, err := o.Decide(t.Context(), c.id, c.verdict); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("got %v, want %q", err, c.want)
@@ -148,7 +148,7 @@ func TestADecisionThatComesTooLateSaysWhy(t *testing.T) {
 }
 
 func TestTheCapOnPendingApprovalsIsExact(t *testing.T) {
-	o := newOffice(t)
+	o := newRig(t)
 	var refused atomic.Int64
 	together(MaxPending+10, func(i int) {
 		if _, err := o.Ask(t.Context(), o.call(numbered(i))); problem.Conflict.Is(err) {
@@ -167,7 +167,7 @@ func TestTheCapOnPendingApprovalsIsExact(t *testing.T) {
 }
 
 func TestHistoryOutlivesTheQueueWhichStaysSmall(t *testing.T) {
-	o := newOffice(t)
+	o := newRig(t)
 	const others = 3 * keptClosed
 	first, ran, waiting := o.run("{}"), o.now(), o.approved(`{"waits":true}`)
 	for i := range others {
@@ -193,7 +193,7 @@ func TestHistoryOutlivesTheQueueWhichStaysSmall(t *testing.T) {
 }
 
 func TestEveryChangeSurvivesALostReply(t *testing.T) {
-	o := newOffice(t)
+	o := newRig(t)
 	o.Docs = faultyDocs{o.Docs, func(key store.Key) (apply, reply bool) { return true, !strings.Contains(key.Sort, "approvals/") }}
 	answer := o.ask("{}", Pending)
 	if answer.Opened == nil {
@@ -210,9 +210,9 @@ func TestEveryChangeSurvivesALostReply(t *testing.T) {
 // Calls behave as the gateway's do, while a third of all writes or their replies
 // are lost.
 func TestNoFaultLetsAnApprovalRunTwice(t *testing.T) {
-	o := newOffice(t)
+	o := newRig(t)
 	var mu sync.Mutex
-	dice, faulty := rand.New(rand.NewPCG(1, 2)), o.Desk
+	dice, faulty := rand.New(rand.NewPCG(1, 2)), o.Store
 	faulty.Docs = faultyDocs{o.Docs, func(store.Key) (apply, reply bool) {
 		mu.Lock()
 		defer mu.Unlock()
@@ -247,16 +247,16 @@ func TestNoFaultLetsAnApprovalRunTwice(t *testing.T) {
 }
 
 func TestWaitEndsWithADecisionOrTheClient(t *testing.T) {
-	o := newOffice(t)
+	o := newRig(t)
 	answer, gone := o.ask("{}", Pending), make(chan struct{})
 	close(gone)
-	for _, p := range []Patience{{}, {For: time.Millisecond, Pause: time.Hour}, {For: time.Hour, Pause: time.Hour, Gone: gone}} {
+	for _, p := range []WaitOptions{{}, {For: time.Millisecond, Pause: time.Hour}, {For: time.Hour, Pause: time.Hour, Gone: gone}} {
 		if state := o.Wait(t.Context(), answer.Ref, answer.State, p); state.Status != Pending {
 			t.Errorf("with %+v: %s", p, state.Status)
 		}
 	}
 	o.decide(answer.Ref, false)
-	if state := o.Wait(t.Context(), answer.Ref, answer.State, Patience{For: time.Hour, Pause: time.Millisecond}); state.Status != Denied {
+	if state := o.Wait(t.Context(), answer.Ref, answer.State, WaitOptions{For: time.Hour, Pause: time.Millisecond}); state.Status != Denied {
 		t.Errorf("after the denial: %s", state.Status)
 	}
 }

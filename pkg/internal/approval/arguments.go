@@ -83,28 +83,28 @@ type Content struct {
 	Arguments jsontext.Value `json:"arguments"`
 }
 
-func (d Desk) contentPurpose(r Ref) string { return "approval/" + d.Tenant + "/" + r.ID }
+func (st Store) contentPurpose(r Ref) string { return "approval/" + st.Tenant + "/" + r.ID }
 
-func (d Desk) putContent(ctx context.Context, r Ref, content Content, expires time.Time) error {
+func (st Store) putContent(ctx context.Context, r Ref, content Content, expires time.Time) error {
 	body, err := json.Marshal(content, jsontext.AllowInvalidUTF8(true))
 	if err != nil {
 		return err
 	}
-	box, err := d.Ring.Seal(ctx, d.contentPurpose(r), body)
+	box, err := st.Ring.Seal(ctx, st.contentPurpose(r), body)
 	if err != nil {
 		return err
 	}
-	_, err = d.Docs.Put(ctx, store.Doc{Key: d.contentKey(r), Body: []byte(box), Expires: expires})
+	_, err = st.Docs.Put(ctx, store.Doc{Key: st.contentKey(r), Body: []byte(box), Expires: expires})
 	return err
 }
 
 // Content returns an approval's arguments, or nothing once its server is removed.
-func (d Desk) Content(ctx context.Context, f Facts) (content Content, err error) {
-	docs, err := d.Docs.Get(ctx, d.contentKey(f.ref()))
+func (st Store) Content(ctx context.Context, f Facts) (content Content, err error) {
+	docs, err := st.Docs.Get(ctx, st.contentKey(f.ref()))
 	if err != nil || docs[0].Rev == store.Absent {
 		return content, err
 	}
-	body, err := d.Ring.Open(ctx, d.contentPurpose(f.ref()), secret.Box(docs[0].Body))
+	body, err := st.Ring.Open(ctx, st.contentPurpose(f.ref()), secret.Box(docs[0].Body))
 	if err == nil {
 		err = json.Unmarshal(body, &content)
 	}

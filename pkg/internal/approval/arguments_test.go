@@ -54,7 +54,7 @@ func TestWhatCountsAsTheSameCall(t *testing.T) {
 }
 
 func TestACallThatCannotBeShownWholeOpensNothing(t *testing.T) {
-	o := newOffice(t)
+	o := newRig(t)
 	sized := func(n int) string { return `{"a":"` + strings.Repeat("x", n-len(`{"a":""}`)) + `"}` }
 	longName := o.call("{}")
 	longName.Facts.Tool = strings.Repeat("t", MaxTool+1)
@@ -75,7 +75,7 @@ func TestACallThatCannotBeShownWholeOpensNothing(t *testing.T) {
 }
 
 func TestArgumentsAreStoredEncryptedAndForTheirOwnApproval(t *testing.T) {
-	o := newOffice(t)
+	o := newRig(t)
 	call := o.call(`{"iban":"SENTINEL"}`)
 	call.Why = "pays SENTINEL"
 	first, err := o.Ask(t.Context(), call)

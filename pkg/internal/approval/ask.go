@@ -35,7 +35,7 @@ type Answer struct {
 // Ask returns the approval that speaks for a call, opening one if none does. It
 // claims nothing. A call that cannot be put to a person is a problem, whose text
 // is for the agent.
-func (d Desk) Ask(ctx context.Context, call Call) (Answer, error) {
+func (st Store) Ask(ctx context.Context, call Call) (Answer, error) {
 	switch {
 	case len(call.Arguments) > MaxArguments:
 		return Answer{}, problem.Invalid.Errorf("its arguments are over %d KiB, too much for a person to review. Send less in one call", MaxArguments>>10)
@@ -47,13 +47,13 @@ func (d Desk) Ask(ctx context.Context, call Call) (Answer, error) {
 		return Answer{}, problem.Invalid.Errorf("its arguments hold text that is not valid Unicode, and cannot be shown as they are")
 	}
 	call.Arguments = arguments
-	a := &asking{desk: d, call: call}
+	a := &asking{approvals: st, call: call}
 	ref := call.Facts.ref()
-	err = d.update(ctx, ref, func(it *store.Item[queue]) error { return a.try(ctx, it) })
+	err = st.update(ctx, ref, func(it *store.Item[queue]) error { return a.try(ctx, it) })
 	opened := a.state.ID == ref.ID
 	// After a fault the approval may be open, and would need its documents.
 	if a.begun && (err == nil && !opened || problem.Conflict.Is(err)) {
-		d.discard(ctx, ref)
+		st.discard(ctx, ref)
 	}
 	if err != nil {
 		return Answer{}, fmt.Errorf("asking for approval: %w", err)
@@ -67,16 +67,16 @@ func (d Desk) Ask(ctx context.Context, call Call) (Answer, error) {
 
 // asking is one Ask across its tries.
 type asking struct {
-	desk  Desk
-	call  Call
-	state State
+	approvals Store
+	call      Call
+	state     State
 	// begun and written follow the documents that the queue will point to.
 	begun, written bool
 }
 
 func (a *asking) try(ctx context.Context, it *store.Item[queue]) error {
-	d, q, facts, now := a.desk, &it.Value, a.call.Facts, a.desk.now()
-	key, err := d.digestKey(ctx, facts.ref(), q)
+	st, q, facts, now := a.approvals, &it.Value, a.call.Facts, a.approvals.now()
+	key, err := st.digestKey(ctx, facts.ref(), q)
 	if err != nil {
 		return err
 	}
@@ -98,12 +98,12 @@ func (a *asking) try(ctx context.Context, it *store.Item[queue]) error {
 		return err
 	}
 	for _, over := range q.prune(now) {
-		if err := d.archive(ctx, facts.ref(), over); err != nil {
+		if err := st.archive(ctx, facts.ref(), over); err != nil {
 			return err
 		}
 	}
 	q.States = append(q.States, a.state)
-	if until := d.keptUntil(a.state); until.After(it.Expires) {
+	if until := st.keptUntil(a.state); until.After(it.Expires) {
 		it.Expires = until
 	}
 	return nil
@@ -125,7 +125,7 @@ func (s State) answers(arrived, now time.Time) bool {
 	return false
 }
 
-func (d Desk) keptUntil(s State) time.Time { return s.Expires.Add(d.Retention) }
+func (st Store) keptUntil(s State) time.Time { return s.Expires.Add(st.Retention) }
 
 // write stores, once, all but the state. It comes first so that no approval is
 // ever open that cannot be listed and read.
@@ -133,11 +133,11 @@ func (a *asking) write(ctx context.Context, q *queue) (err error) {
 	if a.written {
 		return nil
 	}
-	d, facts := a.desk, &a.call.Facts
+	st, facts := a.approvals, &a.call.Facts
 	if a.begun {
-		d.discard(ctx, facts.ref())
+		st.discard(ctx, facts.ref())
 	}
-	if facts.LastRan, err = d.lastRan(ctx, facts.ref(), q, a.state.Digest); err != nil {
+	if facts.LastRan, err = st.lastRan(ctx, facts.ref(), q, a.state.Digest); err != nil {
 		return err
 	}
 	a.begun = true
@@ -145,12 +145,12 @@ func (a *asking) write(ctx context.Context, q *queue) (err error) {
 	facts.Rule = plain.Cut(facts.Rule, maxRule)
 	var writes errgroup.Group
 	writes.Go(func() error {
-		return d.putContent(ctx, facts.ref(), Content{Why: plain.Cut(a.call.Why, maxWhy), Arguments: a.call.Arguments}, d.keptUntil(a.state))
+		return st.putContent(ctx, facts.ref(), Content{Why: plain.Cut(a.call.Why, maxWhy), Arguments: a.call.Arguments}, st.keptUntil(a.state))
 	})
 	// The store counts in seconds, and must not drop a listing early.
-	for prefix, expires := range map[string]time.Time{allPrefix: d.keptUntil(a.state), pendingPrefix: a.state.Expires.Add(time.Second)} {
+	for prefix, expires := range map[string]time.Time{allPrefix: st.keptUntil(a.state), pendingPrefix: a.state.Expires.Add(time.Second)} {
 		writes.Go(func() error {
-			_, err := store.Save(ctx, d.Docs, store.Item[entry]{Key: d.key(prefix + facts.ID), Expires: expires, Value: entry{Facts: *facts}})
+			_, err := store.Save(ctx, st.Docs, store.Item[entry]{Key: st.key(prefix + facts.ID), Expires: expires, Value: entry{Facts: *facts}})
 			return err
 		})
 	}
@@ -161,8 +161,8 @@ func (a *asking) write(ctx context.Context, q *queue) (err error) {
 
 // discard removes the documents of an approval that was never opened. Any that
 // it leaves are shown to nobody, and expire.
-func (d Desk) discard(ctx context.Context, r Ref) {
-	for _, key := range []store.Key{d.key(pendingPrefix + r.ID), d.key(allPrefix + r.ID), d.contentKey(r)} {
-		_ = store.Remove(ctx, d.Docs, key)
+func (st Store) discard(ctx context.Context, r Ref) {
+	for _, key := range []store.Key{st.key(pendingPrefix + r.ID), st.key(allPrefix + r.ID), st.contentKey(r)} {
+		_ = store.Remove(ctx, st.Docs, key)
 	}
 }

@@ -7,8 +7,8 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store"
 )
 
-// Patience says how a call waits.
-type Patience struct {
+// WaitOptions says how a call waits.
+type WaitOptions struct {
 	For time.Duration
 	// Pause is the longest time between two looks at the store.
 	Pause time.Duration
@@ -18,7 +18,7 @@ type Patience struct {
 
 // Wait watches a pending approval, and returns its state as soon as that is
 // another, or else as last read. A fault of the store only costs one look.
-func (d Desk) Wait(ctx context.Context, r Ref, state State, p Patience) State {
+func (st Store) Wait(ctx context.Context, r Ref, state State, p WaitOptions) State {
 	end := time.Now().Add(p.For)
 	// The last look is at the very end, and must not hold the answer up for long.
 	ctx, cancel := context.WithDeadline(ctx, end.Add(2*time.Second))
@@ -29,7 +29,7 @@ func (d Desk) Wait(ctx context.Context, r Ref, state State, p Patience) State {
 			return state
 		case <-time.After(min(pause, time.Until(end))):
 		}
-		if fresh, err := d.change(ctx, r, noteExpiry); err == nil {
+		if fresh, err := st.change(ctx, r, noteExpiry); err == nil {
 			state = fresh
 		}
 	}
@@ -49,8 +49,8 @@ func noteExpiry(_ *queue, s *State, now time.Time) error {
 // Claim spends an approval on the call whose record has this id, and which ends
 // within longest. The call may run only if the state returned is HeldBy it.
 // After an error it may hold the claim unawares, and should GiveBack.
-func (d Desk) Claim(ctx context.Context, r Ref, call string, longest time.Duration) (State, error) {
-	return d.change(ctx, r, func(q *queue, s *State, now time.Time) error {
+func (st Store) Claim(ctx context.Context, r Ref, call string, longest time.Duration) (State, error) {
+	return st.change(ctx, r, func(q *queue, s *State, now time.Time) error {
 		if s.at(now).Status != Approved {
 			return noteExpiry(q, s, now)
 		}
@@ -64,8 +64,8 @@ func (s State) HeldBy(call string) bool { return s.Status == Used && s.UsedBy ==
 
 // GiveBack undoes a claim whose call did not run. Only its holder can, and not
 // once the same call has been asked for anew.
-func (d Desk) GiveBack(ctx context.Context, r Ref, call string) error {
-	_, err := d.change(ctx, r, func(q *queue, s *State, _ time.Time) error {
+func (st Store) GiveBack(ctx context.Context, r Ref, call string) error {
+	_, err := st.change(ctx, r, func(q *queue, s *State, _ time.Time) error {
 		if !s.HeldBy(call) || q.latest(s.Digest) != s {
 			return store.ErrUnchanged
 		}
@@ -77,8 +77,8 @@ func (d Desk) GiveBack(ctx context.Context, r Ref, call string) error {
 
 // Finish notes that a claim's call has ended, so that the same call is from now
 // on a new request.
-func (d Desk) Finish(ctx context.Context, r Ref, call string) error {
-	_, err := d.change(ctx, r, func(_ *queue, s *State, now time.Time) error {
+func (st Store) Finish(ctx context.Context, r Ref, call string) error {
+	_, err := st.change(ctx, r, func(_ *queue, s *State, now time.Time) error {
 		if !s.HeldBy(call) || !now.Before(s.Ended) {
 			return store.ErrUnchanged
 		}

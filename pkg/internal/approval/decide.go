@@ -9,8 +9,8 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store"
 )
 
-// Verdict is a person's answer.
-type Verdict struct {
+// Review is a person's answer.
+type Review struct {
 	Approve bool
 	By      string
 	Reason  string
@@ -18,15 +18,15 @@ type Verdict struct {
 
 // Decide records a verdict on a pending approval. One that was approved can
 // still be denied until it is used. Anything else is a problem.
-func (d Desk) Decide(ctx context.Context, id string, v Verdict) (Approval, error) {
+func (st Store) Decide(ctx context.Context, id string, v Review) (Approval, error) {
 	if v.Reason = strings.TrimSpace(v.Reason); len(v.Reason) > MaxReason {
 		return Approval{}, problem.Field("reason", "the reason has %d bytes; shorten it to %d", len(v.Reason), MaxReason)
 	}
-	a, err := d.Get(ctx, id)
+	a, err := st.Get(ctx, id)
 	if err != nil {
 		return Approval{}, err
 	}
-	to, when := Denied, d.now()
+	to, when := Denied, st.now()
 	if v.Approve {
 		to = Approved
 	}
@@ -35,7 +35,7 @@ func (d Desk) Decide(ctx context.Context, id string, v Verdict) (Approval, error
 	stands := func(s State) bool {
 		return tried && s.DecidedBy == v.By && s.Decided.Equal(when) && (s.Status == Denied) != v.Approve
 	}
-	a.State, err = d.change(ctx, a.Facts.ref(), func(_ *queue, s *State, now time.Time) error {
+	a.State, err = st.change(ctx, a.Facts.ref(), func(_ *queue, s *State, now time.Time) error {
 		if status := s.at(now).Status; status != Pending && (status != Approved || v.Approve) {
 			return store.ErrUnchanged
 		}
@@ -49,7 +49,7 @@ func (d Desk) Decide(ctx context.Context, id string, v Verdict) (Approval, error
 	if !stands(a.State) {
 		return Approval{}, a.State.tooLate()
 	}
-	_ = store.Remove(ctx, d.Docs, d.key(pendingPrefix+a.Facts.ID)) // Listings check each copy against its queue.
+	_ = store.Remove(ctx, st.Docs, st.key(pendingPrefix+a.Facts.ID)) // Listings check each copy against its queue.
 	return a, nil
 }
 

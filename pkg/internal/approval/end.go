@@ -10,10 +10,10 @@ import (
 // ExpireAll ends every approval of a server that is pending or unused. It is for
 // a store that has gone back in time, where their calls may have run since.
 // Nothing else may be using that store.
-func (d Desk) ExpireAll(ctx context.Context, server string) error {
-	for it, err := range d.expiredQueues(ctx, server) {
+func (st Store) ExpireAll(ctx context.Context, server string) error {
+	for it, err := range st.expiredQueues(ctx, server) {
 		if err == nil {
-			_, err = store.Save(ctx, d.Docs, it)
+			_, err = store.Save(ctx, st.Docs, it)
 		}
 		if err != nil {
 			return err
@@ -24,17 +24,17 @@ func (d Desk) ExpireAll(ctx context.Context, server string) error {
 
 // Retire ends the approvals of a server that is being removed, and keeps what
 // became of each. It stops when goOn says so, and can be run again for the rest.
-func (d Desk) Retire(ctx context.Context, server string, goOn func() bool) error {
-	for it, err := range d.expiredQueues(ctx, server) {
+func (st Store) Retire(ctx context.Context, server string, goOn func() bool) error {
+	for it, err := range st.expiredQueues(ctx, server) {
 		if err != nil || !goOn() {
 			return err
 		}
 		for _, s := range it.Value.States {
-			if err := d.keepLast(ctx, s); err != nil {
+			if err := st.keepLast(ctx, s); err != nil {
 				return err
 			}
 		}
-		if err := store.Remove(ctx, d.Docs, it.Key); err != nil {
+		if err := store.Remove(ctx, st.Docs, it.Key); err != nil {
 			return err
 		}
 	}
@@ -43,18 +43,18 @@ func (d Desk) Retire(ctx context.Context, server string, goOn func() bool) error
 
 // expiredQueues yields a server's queues with their open approvals expired. It
 // stores nothing.
-func (d Desk) expiredQueues(ctx context.Context, server string) iter.Seq2[store.Item[queue], error] {
+func (st Store) expiredQueues(ctx context.Context, server string) iter.Seq2[store.Item[queue], error] {
 	const page = 100
-	all := d.queueKey(Ref{Server: server})
+	all := st.queueKey(Ref{Server: server})
 	return func(yield func(store.Item[queue], error) bool) {
 		for listing := (store.Listing{Partition: all.Partition, Prefix: all.Sort, Limit: page}); ; {
-			queues, err := store.List[queue](ctx, d.Docs, listing)
+			queues, err := store.List[queue](ctx, st.Docs, listing)
 			if err != nil {
 				yield(store.Item[queue]{}, err)
 				return
 			}
 			for _, it := range queues {
-				if it.Value.expire(d.now()); !yield(it, nil) {
+				if it.Value.expire(st.now()); !yield(it, nil) {
 					return
 				}
 			}

@@ -27,8 +27,8 @@ type ran struct {
 }
 
 // keepLast copies a state into its approval's own document.
-func (d Desk) keepLast(ctx context.Context, s State) error {
-	_, err := store.Update(ctx, d.Docs, d.key(allPrefix+s.ID), func(it *store.Item[entry]) error {
+func (st Store) keepLast(ctx context.Context, s State) error {
+	_, err := store.Update(ctx, st.Docs, st.key(allPrefix+s.ID), func(it *store.Item[entry]) error {
 		if last := it.Value.Last; !it.Exists() || last != nil && last.Version >= s.Version {
 			return store.ErrUnchanged
 		}
@@ -39,40 +39,40 @@ func (d Desk) keepLast(ctx context.Context, s State) error {
 }
 
 // archive keeps what is known of an approval that is about to leave its queue.
-func (d Desk) archive(ctx context.Context, r Ref, s State) error {
-	if err := d.keepLast(ctx, s); err != nil || s.Status != Used {
+func (st Store) archive(ctx context.Context, r Ref, s State) error {
+	if err := st.keepLast(ctx, s); err != nil || s.Status != Used {
 		return err
 	}
-	_, err := store.Update(ctx, d.Docs, d.ranKey(r, s.Digest), func(it *store.Item[ran]) error {
+	_, err := store.Update(ctx, st.Docs, st.ranKey(r, s.Digest), func(it *store.Item[ran]) error {
 		if !s.Used.After(it.Value.At) {
 			return store.ErrUnchanged
 		}
-		it.Value.At, it.Expires = s.Used, d.keptUntil(s)
+		it.Value.At, it.Expires = s.Used, st.keptUntil(s)
 		return nil
 	})
 	return err
 }
 
-func (d Desk) lastRan(ctx context.Context, r Ref, q *queue, digest string) (time.Time, error) {
+func (st Store) lastRan(ctx context.Context, r Ref, q *queue, digest string) (time.Time, error) {
 	for _, s := range slices.Backward(q.States) {
 		if s.Digest == digest && s.Status == Used {
 			return s.Used, nil
 		}
 	}
-	it, err := store.Load[ran](ctx, d.Docs, d.ranKey(r, digest))
+	it, err := store.Load[ran](ctx, st.Docs, st.ranKey(r, digest))
 	return it.Value.At, err
 }
 
 // Get returns the approval with this id, in any case of letters.
-func (d Desk) Get(ctx context.Context, id string) (Approval, error) {
+func (st Store) Get(ctx context.Context, id string) (Approval, error) {
 	id = strings.ToUpper(strings.TrimSpace(id))
 	if _, ok := audit.TimeOf(id); !ok {
 		return Approval{}, problem.NotFound.Errorf("that is not an approval's id, which has 26 letters and digits; `tollgate approval list` shows them")
 	}
-	it, err := store.Load[entry](ctx, d.Docs, d.key(allPrefix+id))
+	it, err := store.Load[entry](ctx, st.Docs, st.key(allPrefix+id))
 	var found []Approval
 	if err == nil && it.Exists() {
-		found, err = d.resolve(ctx, []store.Item[entry]{it})
+		found, err = st.resolve(ctx, []store.Item[entry]{it})
 	}
 	if err != nil {
 		return Approval{}, err
@@ -85,8 +85,8 @@ func (d Desk) Get(ctx context.Context, id string) (Approval, error) {
 
 // List returns a page of approvals, newest first: those of one status, or with
 // none, all. A page may be short and still not be the last.
-func (d Desk) List(ctx context.Context, status Status, after string, limit int) (account.Page[Approval], error) {
-	listing := store.Listing{Partition: store.State(d.Tenant), Prefix: allPrefix, Reverse: true, Limit: limit}
+func (st Store) List(ctx context.Context, status Status, after string, limit int) (account.Page[Approval], error) {
+	listing := store.Listing{Partition: store.State(st.Tenant), Prefix: allPrefix, Reverse: true, Limit: limit}
 	if status == Pending {
 		listing.Prefix = pendingPrefix
 	}
@@ -97,37 +97,37 @@ func (d Desk) List(ctx context.Context, status Status, after string, limit int) 
 		listing.After = listing.Prefix + after
 	}
 	var page account.Page[Approval]
-	entries, err := store.List[entry](ctx, d.Docs, listing)
+	entries, err := store.List[entry](ctx, st.Docs, listing)
 	if err != nil {
 		return page, err
 	}
 	if len(entries) == limit {
 		page.Next = entries[limit-1].Value.Facts.ID
 	}
-	page.Items, err = d.resolve(ctx, entries)
+	page.Items, err = st.resolve(ctx, entries)
 	page.Items = slices.DeleteFunc(page.Items, func(a Approval) bool { return status != "" && a.State.Status != status })
 	return page, err
 }
 
 // resolve joins entries to their states, and leaves out those that have none.
-func (d Desk) resolve(ctx context.Context, entries []store.Item[entry]) ([]Approval, error) {
+func (st Store) resolve(ctx context.Context, entries []store.Item[entry]) ([]Approval, error) {
 	var keys []store.Key
 	for _, it := range entries {
-		if key := d.queueKey(it.Value.Facts.ref()); !slices.Contains(keys, key) {
+		if key := st.queueKey(it.Value.Facts.ref()); !slices.Contains(keys, key) {
 			keys = append(keys, key)
 		}
 	}
-	queues, err := store.LoadAll[queue](ctx, d.Docs, keys)
+	queues, err := store.LoadAll[queue](ctx, st.Docs, keys)
 	if err != nil {
 		return nil, err
 	}
 	var approvals []Approval
 	for _, it := range entries {
-		facts, q := it.Value.Facts, queues[slices.Index(keys, d.queueKey(it.Value.Facts.ref()))]
+		facts, q := it.Value.Facts, queues[slices.Index(keys, st.queueKey(it.Value.Facts.ref()))]
 		state := q.Value.byID(facts.ID)
 		if state == nil && it.Value.Last == nil && q.Exists() {
 			// It may have left the queue between the two reads.
-			if it, err = store.Load[entry](ctx, d.Docs, d.key(allPrefix+facts.ID)); err != nil {
+			if it, err = store.Load[entry](ctx, st.Docs, st.key(allPrefix+facts.ID)); err != nil {
 				return nil, err
 			}
 		}
@@ -135,7 +135,7 @@ func (d Desk) resolve(ctx context.Context, entries []store.Item[entry]) ([]Appro
 			state = it.Value.Last
 		}
 		if state != nil {
-			approvals = append(approvals, Approval{Facts: facts, State: state.at(d.now())})
+			approvals = append(approvals, Approval{Facts: facts, State: state.at(st.now())})
 		}
 	}
 	return approvals, nil

@@ -104,32 +104,32 @@ func (q *queue) expire(now time.Time) {
 }
 
 // digestKey returns the key of a queue's digests, giving a new queue one.
-func (d Desk) digestKey(ctx context.Context, r Ref, q *queue) (key []byte, err error) {
-	purpose := "approvals/" + d.Tenant + "/" + r.Grant
+func (st Store) digestKey(ctx context.Context, r Ref, q *queue) (key []byte, err error) {
+	purpose := "approvals/" + st.Tenant + "/" + r.Grant
 	if q.Key != "" {
-		return d.Ring.Open(ctx, purpose, q.Key)
+		return st.Ring.Open(ctx, purpose, q.Key)
 	}
 	key = []byte(secret.NewToken())
-	q.Key, err = d.Ring.Seal(ctx, purpose, key)
+	q.Key, err = st.Ring.Seal(ctx, purpose, key)
 	return key, err
 }
 
 // update is store.Update with a second try after a fault, which finds out what
 // became of a write whose reply was lost. So change must know its own work.
-func (d Desk) update(ctx context.Context, r Ref, change func(*store.Item[queue]) error) error {
-	_, err := store.Update(ctx, d.Docs, d.queueKey(r), change)
+func (st Store) update(ctx context.Context, r Ref, change func(*store.Item[queue]) error) error {
+	_, err := store.Update(ctx, st.Docs, st.queueKey(r), change)
 	if _, refused := errors.AsType[*problem.Error](err); err != nil && !refused {
-		_, err = store.Update(ctx, d.Docs, d.queueKey(r), change)
+		_, err = store.Update(ctx, st.Docs, st.queueKey(r), change)
 	}
 	return err
 }
 
 // change updates one approval's state and returns it as it now reads. One that
 // has left its queue is over, and is returned unchanged.
-func (d Desk) change(ctx context.Context, r Ref, change func(q *queue, s *State, now time.Time) error) (State, error) {
+func (st Store) change(ctx context.Context, r Ref, change func(q *queue, s *State, now time.Time) error) (State, error) {
 	var state State
-	err := d.update(ctx, r, func(it *store.Item[queue]) error {
-		s, now := it.Value.byID(r.ID), d.now()
+	err := st.update(ctx, r, func(it *store.Item[queue]) error {
+		s, now := it.Value.byID(r.ID), st.now()
 		if state = (State{}); s == nil {
 			return store.ErrUnchanged
 		}
@@ -144,7 +144,7 @@ func (d Desk) change(ctx context.Context, r Ref, change func(q *queue, s *State,
 		return State{}, fmt.Errorf("changing approval %s: %w", r.ID, err)
 	}
 	if state.ID == "" {
-		found, err := d.Get(ctx, r.ID)
+		found, err := st.Get(ctx, r.ID)
 		return found.State, err
 	}
 	return state, nil

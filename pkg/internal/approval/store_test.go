@@ -34,16 +34,16 @@ func (f faultyDocs) Put(ctx context.Context, doc store.Doc) (rev store.Rev, err 
 	return rev, err
 }
 
-// office is a desk with a clock that stands still. The store's own clock never
+// rig is a Store with a clock that stands still. The store's own clock never
 // moves, so it deletes nothing.
-type office struct {
-	Desk
+type rig struct {
+	Store
 	t      *testing.T
 	ids    audit.IDs
 	passed *atomic.Int64
 }
 
-func newOffice(t *testing.T) office {
+func newRig(t *testing.T) rig {
 	t.Helper()
 	start, passed := time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC), new(atomic.Int64)
 	now := func() time.Time { return start.Add(time.Duration(passed.Load())) }
@@ -52,26 +52,26 @@ func newOffice(t *testing.T) office {
 		t.Fatal(err)
 	}
 	docs := storetest.Local(t, func() time.Time { return start }).Docs
-	return office{Desk{Docs: docs, Ring: secret.NewRing(vault, now), Now: now, Tenant: "tenant", Retention: 24 * time.Hour}, t, audit.NewIDs(), passed}
+	return rig{Store{Docs: docs, Ring: secret.NewRing(vault, now), Now: now, Tenant: "tenant", Retention: 24 * time.Hour}, t, audit.NewIDs(), passed}
 }
 
-func (o office) advance(by time.Duration) { o.passed.Add(int64(by)) }
+func (o rig) advance(by time.Duration) { o.passed.Add(int64(by)) }
 
-func (o office) call(arguments string) Call {
+func (o rig) call(arguments string) Call {
 	return Call{
 		Facts:     Facts{ID: o.ids.New(o.now()), Created: o.now(), Server: "bank", ServerID: "server", Grant: "grant", Tool: "pay"},
 		Arguments: []byte(arguments), TTL: time.Hour,
 	}
 }
 
-func (o office) check(err error) {
+func (o rig) check(err error) {
 	o.t.Helper()
 	if err != nil {
 		o.t.Fatal(err)
 	}
 }
 
-func (o office) ask(arguments string, want Status) Answer {
+func (o rig) ask(arguments string, want Status) Answer {
 	o.t.Helper()
 	answer, err := o.Ask(o.t.Context(), o.call(arguments))
 	if err != nil || answer.State.Status != want {
@@ -80,20 +80,20 @@ func (o office) ask(arguments string, want Status) Answer {
 	return answer
 }
 
-func (o office) decide(r Ref, approve bool) {
+func (o rig) decide(r Ref, approve bool) {
 	o.t.Helper()
-	_, err := o.Decide(o.t.Context(), r.ID, Verdict{Approve: approve, By: "approver"})
+	_, err := o.Decide(o.t.Context(), r.ID, Review{Approve: approve, By: "approver"})
 	o.check(err)
 }
 
-func (o office) approved(arguments string) Ref {
+func (o rig) approved(arguments string) Ref {
 	o.t.Helper()
 	r := o.ask(arguments, Pending).Ref
 	o.decide(r, true)
 	return r
 }
 
-func (o office) claims(r Ref, call string) bool {
+func (o rig) claims(r Ref, call string) bool {
 	o.t.Helper()
 	state, err := o.Claim(o.t.Context(), r, call, time.Minute)
 	o.check(err)
@@ -101,7 +101,7 @@ func (o office) claims(r Ref, call string) bool {
 }
 
 // run takes a call through its whole life.
-func (o office) run(arguments string) Ref {
+func (o rig) run(arguments string) Ref {
 	o.t.Helper()
 	r := o.approved(arguments)
 	if !o.claims(r, "runner") {
@@ -111,14 +111,14 @@ func (o office) run(arguments string) Ref {
 	return r
 }
 
-func (o office) mustBe(r Ref, want Status) {
+func (o rig) mustBe(r Ref, want Status) {
 	o.t.Helper()
 	if a, err := o.Get(o.t.Context(), r.ID); err != nil || a.State.Status != want {
 		o.t.Fatalf("got %+v, %v; want %s", a.State, err, want)
 	}
 }
 
-func (o office) listed(status Status) (all []Approval) {
+func (o rig) listed(status Status) (all []Approval) {
 	o.t.Helper()
 	for after := ""; ; {
 		page, err := o.List(o.t.Context(), status, after, 7)

@@ -92,7 +92,7 @@ func (m *meter) price(r *audit.Record, made time.Time) Tally {
 	return t
 }
 
-func refusal(decision audit.Decision, price money.Amount) Tally {
+func refusal(decision audit.Disposition, price money.Amount) Tally {
 	t := Tally{Refusals: 1, Amount: price}
 	switch decision {
 	case audit.Limited:

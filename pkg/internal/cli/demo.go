@@ -131,7 +131,7 @@ func demoLoop(ctx context.Context, server *serve.Server) (demo.Outcome, error) {
 	if err != nil {
 		return demo.Outcome{}, err
 	}
-	return demo.Loop(ctx, connect.Options{URL: server.URL + "/mcp/notes", Key: grant.Key}, server.Core.Now)
+	return demo.Loop(ctx, connect.Options{URL: server.URL + "/mcp/notes", Key: grant.Key}, server.Deployment.Now)
 }
 
 func (a *app) sayDemo(r demoReport) error {

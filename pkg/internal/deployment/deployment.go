@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"net/http"
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/egress"
@@ -29,17 +28,11 @@ type Platform struct {
 	Log   *slog.Logger
 	// Metrics may be nil.
 	Metrics metrics.Sink
-	// Embedded is set under serve, where the default tenant may reach private
-	// addresses and an open stream costs nothing.
-	Embedded bool
-	// Commands returns the transport by which a grant reaches the command
-	// server with this name, or nil if serve was given none. It is itself nil
-	// on Lambda.
-	Commands func(server, grant string) http.RoundTripper
+	Can     Capabilities
 }
 
-// Core is one deployment as a process sees it.
-type Core struct {
+// Deployment is one deployment as a process sees it.
+type Deployment struct {
 	Platform
 	Ring         *secret.Ring
 	Policies     *policystore.Store
@@ -55,7 +48,7 @@ type Core struct {
 }
 
 // New reads the settings that all parts share.
-func New(p Platform, getenv func(string) string) (*Core, error) {
+func New(p Platform, getenv func(string) string) (*Deployment, error) {
 	site, siteErr := web.SiteFromEnv(getenv)
 	retention, retentionErr := audit.RetentionFromEnv(getenv)
 	maxWait, waitErr := maxWaitFromEnv(getenv)
@@ -68,14 +61,14 @@ func New(p Platform, getenv func(string) string) (*Core, error) {
 	}
 	p.Store = metrics.Watch(p.Store, p.Metrics)
 	rules := egress.Rules{Allow: allow, RuntimeAPI: getenv("AWS_LAMBDA_RUNTIME_API")}
-	c := &Core{
+	d := &Deployment{
 		Platform: p, Ring: secret.NewRing(p.Vault, p.Now), Policies: policystore.New(p.Store.Blobs),
 		Site: site, Retention: retention, MaxWait: maxWait, public: egress.New(rules),
 	}
-	c.Destinations = account.NewDestinations(c.Ring)
+	d.Destinations = account.NewDestinations(d.Ring)
 	rules.Private = true
-	c.private = egress.New(rules)
-	return c, nil
+	d.private = egress.New(rules)
+	return d, nil
 }
 
 func maxWaitFromEnv(getenv func(string) string) (time.Duration, error) {
@@ -91,15 +84,15 @@ func maxWaitFromEnv(getenv func(string) string) (time.Duration, error) {
 }
 
 // Egress returns the guard for every address that this tenant typed.
-func (c *Core) Egress(tenant *account.Tenant) *egress.Guard {
-	if c.Embedded && tenant.Name == account.DefaultTenant {
-		return c.private
+func (d *Deployment) Egress(tenant *account.Tenant) *egress.Guard {
+	if d.Can.ReachPrivate && tenant.Name == account.DefaultTenant {
+		return d.private
 	}
-	return c.public
+	return d.public
 }
 
 // Directory returns the model's documents.
-func (c *Core) Directory() account.Directory { return account.Directory{Docs: c.Store.Docs} }
+func (d *Deployment) Directory() account.Directory { return account.Directory{Docs: d.Store.Docs} }
 
 // Values returns the kept argument values.
-func (c *Core) Values() audit.Values { return audit.Values{Docs: c.Store.Docs, Ring: c.Ring} }
+func (d *Deployment) Values() audit.Values { return audit.Values{Docs: d.Store.Docs, Ring: d.Ring} }

@@ -9,7 +9,7 @@ import (
 // for the store, and never for a receiver.
 func (c *call) announce(answer approval.Answer) {
 	opened := approval.Approval{Facts: *answer.Opened, State: answer.State}
-	deliver, err := notify.For(c.g.Core, *c.access.Tenant).Announce(c.ctx, opened, answer.Arguments)
+	deliver, err := notify.For(c.g.Deployment, *c.access.Tenant).Announce(c.ctx, opened, answer.Arguments)
 	if err != nil {
 		c.log("storing a notification", err)
 	}
@@ -24,7 +24,7 @@ func (c *call) announce(answer approval.Answer) {
 // awaitAnnouncement keeps Lambda from freezing a notification on its way. The
 // agent has its answer by then, which under serve it would not.
 func (c *call) awaitAnnouncement() {
-	if c.announced != nil && !c.g.Embedded {
+	if c.announced != nil && !c.g.Can.WorkInBackground {
 		<-c.announced
 	}
 }

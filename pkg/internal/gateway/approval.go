@@ -17,7 +17,7 @@ func (c *call) needsApproval() bool {
 	return c.decision.Effect == policy.Approval && !c.policy.Shadow()
 }
 
-func (c *call) desk() approval.Desk { return approval.For(c.g.Core, c.access.Tenant.ID) }
+func (c *call) desk() approval.Store { return approval.For(c.g.Deployment, c.access.Tenant.ID) }
 
 // approve lets a call that needs a person's consent go on only with the claim
 // of an approval in hand.
@@ -63,10 +63,13 @@ func (c *call) hold(answer approval.Answer) approval.State {
 	waiting, stop := context.WithCancel(c.r.Context())
 	defer stop()
 	defer context.AfterFunc(c.g.draining, stop)()
-	patience := approval.Patience{For: c.access.Server.ApprovalWait.Duration(), Pause: 100 * time.Millisecond, Gone: waiting.Done()}
+	patience := approval.WaitOptions{For: c.access.Server.ApprovalWait.Duration(), Pause: 100 * time.Millisecond, Gone: waiting.Done()}
+	if !c.g.Can.UseStoreFreely {
+		patience.Pause = time.Second
+	}
 	switch {
-	case !c.g.Embedded:
-		patience.For, patience.Pause = min(patience.For, time.Until(c.deadline())/2), time.Second
+	case !c.g.Can.TakeAnyTime:
+		patience.For = min(patience.For, time.Until(c.deadline())/2)
 	case c.g.MaxWait > 0:
 		patience.For = min(patience.For, c.g.MaxWait/2)
 	}
@@ -121,7 +124,7 @@ func (c *call) unasked(refusal *problem.Error) bool {
 	if refusal.Kind == problem.Conflict {
 		decision, rule = audit.Limited, audit.TooManyApprovals
 	}
-	return c.refuse(decision, rule, "This call needs a person's approval, but nobody was asked and it was not run: "+sentence(refusal.Message), mcp.Decision{})
+	return c.refuse(decision, rule, "This call needs a person's approval, but nobody was asked and it was not run: "+sentence(refusal.Message), mcp.Details{})
 }
 
 // unapproved answers a call that its approval does not let through.
@@ -144,5 +147,5 @@ func (c *call) unapproved(s approval.State) bool {
 		text = sentence(c.decision.Message) + " It has not run: approval " + s.ID + " is pending until " + s.Expires.Format(layout) +
 			". Tell the user, and repeat the same call with exactly the same arguments later; it will run once a person has approved it."
 	}
-	return c.refuse(audit.Approval, c.decision.Rule, text, mcp.Decision{ApprovalID: s.ID, ApprovalStatus: string(s.Status)})
+	return c.refuse(audit.Approval, c.decision.Rule, text, mcp.Details{ApprovalID: s.ID, ApprovalStatus: string(s.Status)})
 }

@@ -22,8 +22,8 @@ var deploy = toolCall("deploy", `{"to":"production"}`)
 // decideLatest answers the pending approval, waiting for one to be opened.
 func (r *rig) decideLatest(approve bool) {
 	r.t.Helper()
-	approvals := approval.For(r.Core, r.tenant)
-	_, err := approvals.Decide(r.t.Context(), r.pending(), approval.Verdict{Approve: approve, By: "reviewer", Reason: "Not on a Friday"})
+	approvals := approval.For(r.Deployment, r.tenant)
+	_, err := approvals.Decide(r.t.Context(), r.pending(), approval.Review{Approve: approve, By: "reviewer", Reason: "Not on a Friday"})
 	r.check(err)
 }
 
@@ -31,7 +31,7 @@ func (r *rig) decideLatest(approve bool) {
 func (r *rig) pending() string {
 	r.t.Helper()
 	for range 30_000 {
-		page, err := approval.For(r.Core, r.tenant).List(r.t.Context(), approval.Pending, "", 1)
+		page, err := approval.For(r.Deployment, r.tenant).List(r.t.Context(), approval.Pending, "", 1)
 		r.check(err)
 		if len(page.Items) > 0 {
 			return page.Items[0].Facts.ID

@@ -48,7 +48,7 @@ func (c *call) turnAway(refusal *problem.Error) {
 	if refusal.Kind == problem.Unauthenticated {
 		c.w.Header().Set("WWW-Authenticate", "Bearer")
 	}
-	c.message.Fail(c.w, int(refusal.Kind), mcp.CodeUnauthenticated, refusal.Message, mcp.Decision{})
+	c.message.Fail(c.w, int(refusal.Kind), mcp.CodeUnauthenticated, refusal.Message, mcp.Details{})
 }
 
 // describe fills in the record what the key and the request say.

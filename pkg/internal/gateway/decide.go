@@ -82,7 +82,7 @@ func (c *call) filter() mcp.Filter {
 }
 
 // verdict is the record's word for the policy's decision.
-func (c *call) verdict() audit.Decision {
+func (c *call) verdict() audit.Disposition {
 	switch {
 	case c.decision.Effect == policy.Deny:
 		return audit.Deny

@@ -28,7 +28,7 @@ const Prefix = "/mcp/"
 
 // Gateway serves agents' requests.
 type Gateway struct {
-	*deployment.Core
+	*deployment.Deployment
 	keys  *account.Authenticator
 	uses  *account.Uses
 	ids   audit.IDs
@@ -42,10 +42,10 @@ type Gateway struct {
 }
 
 // New returns the gateway of a deployment.
-func New(c *deployment.Core) *Gateway {
+func New(d *deployment.Deployment) *Gateway {
 	draining, drain := context.WithCancel(context.Background()) //nolint:gosec // Drain is optional.
 	return &Gateway{
-		Core: c, keys: account.NewAuthenticator(c.Store.Docs), uses: account.NewUses(c.Store.Docs), ids: audit.NewIDs(), pins: newPins(c),
+		Deployment: d, keys: account.NewAuthenticator(d.Store.Docs), uses: account.NewUses(d.Store.Docs), ids: audit.NewIDs(), pins: newPins(d),
 		turns: semaphore.NewWeighted(largeAtOnce), Drain: drain, draining: draining,
 	}
 }
@@ -53,9 +53,9 @@ func New(c *deployment.Core) *Gateway {
 // Handler serves /mcp/{server}. Any other path is a plain 404.
 func (g *Gateway) Handler() http.Handler { return g.Site.Guard(http.HandlerFunc(g.route)) }
 
-// Knows reports whether r has a valid key, for a front that rations before the
+// HasValidKey reports whether r has a valid key, for a front that rations before the
 // body is read. The call is authenticated again all the same.
-func (g *Gateway) Knows(r *http.Request) bool {
+func (g *Gateway) HasValidKey(r *http.Request) bool {
 	server, _ := serverOf(r)
 	_, err := g.keys.Authenticate(r.Context(), key(r), server, g.Now())
 	return err == nil

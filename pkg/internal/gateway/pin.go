@@ -14,7 +14,7 @@ type (
 	pinState = *pin.Check
 )
 
-func newPins(c *deployment.Core) pins { return pin.New(c.Store) }
+func newPins(c *deployment.Deployment) pins { return pin.New(c.Store) }
 
 func (c *call) loadPin() (err error) {
 	if c.pin == nil {

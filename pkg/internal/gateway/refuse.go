@@ -20,7 +20,7 @@ func (c *call) fail(what string, err error) bool {
 	c.release()
 	c.w.Header().Set("Retry-After", "5")
 	c.message.Fail(c.w, http.StatusServiceUnavailable, mcp.CodeUnavailable,
-		"The gateway could not use its store while "+what+", so nothing was run. Retry in a few seconds.", mcp.Decision{ID: c.record.ID})
+		"The gateway could not use its store while "+what+", so nothing was run. Retry in a few seconds.", mcp.Details{ID: c.record.ID})
 	return false
 }
 
@@ -30,7 +30,7 @@ func (c *call) markRefused(rule string) {
 
 // refuse answers with a decision. The record is stored first, so whoever sees
 // the refusal finds it in the log.
-func (c *call) refuse(decision audit.Decision, rule, text string, details mcp.Decision) bool {
+func (c *call) refuse(decision audit.Disposition, rule, text string, details mcp.Details) bool {
 	c.markRefused(rule)
 	c.record.Decision = decision
 	c.settle()
@@ -43,7 +43,7 @@ func (c *call) refuse(decision audit.Decision, rule, text string, details mcp.De
 	return false
 }
 
-func (c *call) deny(rule, text string) bool { return c.refuse(audit.Deny, rule, text, mcp.Decision{}) }
+func (c *call) deny(rule, text string) bool { return c.refuse(audit.Deny, rule, text, mcp.Details{}) }
 
 // limited answers a call for which a counter has no room.
 func (c *call) limited(full policy.Charge) bool {
@@ -58,7 +58,7 @@ func (c *call) limited(full policy.Charge) bool {
 	default:
 		return c.limitedUntil(full.Rule, text, full.End)
 	}
-	return c.refuse(audit.Limited, full.Rule, text, mcp.Decision{})
+	return c.refuse(audit.Limited, full.Rule, text, mcp.Details{})
 }
 
 func (c *call) limitedUntil(rule, text string, end time.Time) bool {
@@ -67,7 +67,7 @@ func (c *call) limitedUntil(rule, text string, end time.Time) bool {
 	if seconds > 120 {
 		text += ", at " + end.UTC().Format("2006-01-02 15:04:05 UTC")
 	}
-	return c.refuse(audit.Limited, rule, text+".", mcp.Decision{RetryAfterSeconds: seconds})
+	return c.refuse(audit.Limited, rule, text+".", mcp.Details{RetryAfterSeconds: seconds})
 }
 
 // sentence ends an author's text so that ours can follow it.

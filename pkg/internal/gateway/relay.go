@@ -19,7 +19,7 @@ func (c *call) relay() {
 		c.notSent(err)
 		return
 	}
-	endpoint, err := upstream.Open(c.ctx, c.g.Core, upstream.Target{Tenant: a.Tenant, Server: a.Server, State: a.State, Grant: a.Grant.ID})
+	endpoint, err := upstream.Open(c.ctx, c.g.Deployment, upstream.Target{Tenant: a.Tenant, Server: a.Server, State: a.State, Grant: a.Grant.ID})
 	if err != nil {
 		c.notSent(err)
 		return
@@ -33,7 +33,7 @@ func (c *call) relay() {
 		SealSession:   c.sealSession,
 		Filter:        filter,
 		Filtered:      c.saveHolds,
-		Subscriptions: c.g.Embedded || a.Server.Subscriptions,
+		Subscriptions: c.g.Can.HoldStreams || a.Server.Subscriptions,
 		RequestID:     c.record.ID,
 		Unauthorized:  endpoint.Unauthorized,
 		Finish: func(outcome relay.Outcome) {
@@ -53,7 +53,7 @@ func (c *call) deadline() time.Time {
 	if c.g.MaxWait > 0 {
 		timeout = min(timeout, c.g.MaxWait)
 	}
-	if c.g.Embedded {
+	if c.g.Can.TakeAnyTime {
 		return time.Now().Add(timeout)
 	}
 	if end, ok := c.r.Context().Deadline(); ok {
@@ -77,7 +77,7 @@ func (c *call) finish(outcome relay.Outcome) {
 	}
 	// The agent's next call must find its refunds and its approval. Any other
 	// settling waits until the agent has its answer, except where it costs no wait.
-	if len(c.refunds) > 0 || c.claimed != nil || c.g.Embedded {
+	if len(c.refunds) > 0 || c.claimed != nil || c.g.Can.UseStoreFreely {
 		c.settle()
 	}
 }
@@ -95,5 +95,5 @@ func (c *call) notSent(err error) {
 	if c.message == nil || c.message.Kind != mcp.Request {
 		status = http.StatusBadGateway
 	}
-	c.message.Fail(c.w, status, mcp.CodeUpstream, "The call was not run: "+sentence(reason.Message), mcp.Decision{ID: c.record.ID})
+	c.message.Fail(c.w, status, mcp.CodeUpstream, "The call was not run: "+sentence(reason.Message), mcp.Details{ID: c.record.ID})
 }

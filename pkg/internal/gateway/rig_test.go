@@ -29,9 +29,9 @@ const (
 )
 
 // The two platforms.
-const (
-	serve  = true
-	lambda = false
+var (
+	serve  = deployment.LongLived()
+	lambda = deployment.Capabilities{}
 )
 
 // rig is a gateway over SQLite, with one tenant, one server and one grant.
@@ -50,7 +50,7 @@ type rig struct {
 }
 
 // newRig attaches the policy, which is the inside of a JSON object, unless it is empty.
-func newRig(t *testing.T, platform bool, policy string) *rig {
+func newRig(t *testing.T, platform deployment.Capabilities, policy string) *rig {
 	t.Helper()
 	r := &rig{t: t, server: secret.NewID(), grant: secret.NewID()}
 	start := time.Date(2030, 1, 1, 0, 0, 10, 0, time.UTC)
@@ -58,7 +58,7 @@ func newRig(t *testing.T, platform bool, policy string) *rig {
 	vault := secret.File(filepath.Join(t.TempDir(), "root"))
 	r.check(vault.Save(t.Context(), secret.NewRoot()))
 	c, err := deployment.New(deployment.Platform{
-		Store: r.trace.watch(storetest.Local(t, now)), Vault: vault, Now: now, Log: slog.New(slog.DiscardHandler), Metrics: sink{rig: r}, Embedded: platform,
+		Store: r.trace.watch(storetest.Local(t, now)), Vault: vault, Now: now, Log: slog.New(slog.DiscardHandler), Metrics: sink{rig: r}, Can: platform,
 	}, func(name string) string { return map[string]string{"TOLLGATE_EGRESS_ALLOW": "127.0.0.1"}[name] })
 	r.check(err)
 	r.Gateway = New(c)

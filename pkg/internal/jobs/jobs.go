@@ -24,7 +24,7 @@ const Interval = time.Minute
 // the next round.
 type Job struct {
 	Name string
-	Run  func(ctx context.Context, c *deployment.Core, tenant account.Tenant) error
+	Run  func(ctx context.Context, d *deployment.Deployment, tenant account.Tenant) error
 }
 
 // All returns the jobs, those that wait on other people's servers last.
@@ -67,17 +67,17 @@ const (
 )
 
 // Run runs jobs for the tenants behind cursor, while ctx has time.
-func Run(ctx context.Context, c *deployment.Core, jobs []Job, cursor string) (Round, error) {
+func Run(ctx context.Context, d *deployment.Deployment, jobs []Job, cursor string) (Round, error) {
 	round := Round{Next: cursor}
 	for {
-		page, err := c.Directory().Tenants(ctx, round.Next, tenantsAtOnce)
+		page, err := d.Directory().Tenants(ctx, round.Next, tenantsAtOnce)
 		if err != nil {
 			return round, fmt.Errorf("listing the tenants: %w", err)
 		}
 		failures := make([][]Failure, len(page.Items))
 		var running sync.WaitGroup
 		for i, tenant := range page.Items {
-			running.Go(func() { failures[i] = runFor(ctx, c, jobs, tenant) })
+			running.Go(func() { failures[i] = runFor(ctx, d, jobs, tenant) })
 		}
 		running.Wait()
 		for _, failed := range failures {
@@ -90,27 +90,27 @@ func Run(ctx context.Context, c *deployment.Core, jobs []Job, cursor string) (Ro
 	}
 }
 
-func runFor(ctx context.Context, c *deployment.Core, jobs []Job, tenant account.Tenant) []Failure {
+func runFor(ctx context.Context, d *deployment.Deployment, jobs []Job, tenant account.Tenant) []Failure {
 	if tenant.Deleting {
 		return nil
 	}
 	var failures []Failure
 	for _, job := range jobs {
-		if err := job.runSafely(ctx, c, tenant); err != nil {
-			c.Log.ErrorContext(ctx, "a job failed", "job", job.Name, "tenant", tenant.Name, "error", err)
+		if err := job.runSafely(ctx, d, tenant); err != nil {
+			d.Log.ErrorContext(ctx, "a job failed", "job", job.Name, "tenant", tenant.Name, "error", err)
 			failures = append(failures, Failure{Job: job.Name, Tenant: tenant.Name, Err: err})
 		}
 	}
 	return failures
 }
 
-func (j Job) runSafely(ctx context.Context, c *deployment.Core, tenant account.Tenant) (err error) {
+func (j Job) runSafely(ctx context.Context, d *deployment.Deployment, tenant account.Tenant) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("panic: %v", cause)
 		}
 	}()
-	return j.Run(ctx, c, tenant)
+	return j.Run(ctx, d, tenant)
 }
 
 // bookmark is where the last scheduled round stopped.
@@ -119,21 +119,21 @@ type bookmark struct {
 }
 
 // Scheduled runs one round of all jobs, and reports it to the metrics.
-func Scheduled(ctx context.Context, c *deployment.Core) (Round, error) {
+func Scheduled(ctx context.Context, d *deployment.Deployment) (Round, error) {
 	var ledgers lag
-	round, err := resume(ctx, c, all(&ledgers))
+	round, err := resume(ctx, d, all(&ledgers))
 	report := metrics.Round{Tenants: round.Tenants, Failures: len(round.Failures), LedgerLag: ledgers.longest, Broken: err != nil}
 	if report.Broken {
 		report.Failures++
 	}
-	c.Metrics.Round(ctx, report)
+	d.Metrics.Round(ctx, report)
 	return round, err
 }
 
 // resume takes up a round that ran out of time where it stopped, so that the
 // last tenants are not starved by the first.
-func resume(ctx context.Context, c *deployment.Core, jobs []Job) (Round, error) {
-	mark, err := store.Load[bookmark](ctx, c.Store.Docs, store.Key{Partition: store.System, Sort: "jobs"})
+func resume(ctx context.Context, d *deployment.Deployment, jobs []Job) (Round, error) {
+	mark, err := store.Load[bookmark](ctx, d.Store.Docs, store.Key{Partition: store.System, Sort: "jobs"})
 	if err != nil {
 		return Round{}, err
 	}
@@ -141,11 +141,11 @@ func resume(ctx context.Context, c *deployment.Core, jobs []Job) (Round, error) 
 	const roundTime = Interval - 10*time.Second
 	working, cancel := context.WithTimeout(ctx, roundTime)
 	defer cancel()
-	round, err := Run(working, c, jobs, mark.Value.Cursor)
+	round, err := Run(working, d, jobs, mark.Value.Cursor)
 	if round.Next != mark.Value.Cursor {
 		mark.Value.Cursor = round.Next
-		if _, saveErr := store.Save(ctx, c.Store.Docs, mark); saveErr != nil {
-			c.Log.WarnContext(ctx, "saving the jobs' place", "error", saveErr)
+		if _, saveErr := store.Save(ctx, d.Store.Docs, mark); saveErr != nil {
+			d.Log.WarnContext(ctx, "saving the jobs' place", "error", saveErr)
 		}
 	}
 	return round, err

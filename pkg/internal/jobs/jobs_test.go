@@ -26,13 +26,13 @@ func TestOneTenantsFailureStopsNothingElse(t *testing.T) {
 	}
 	var served atomic.Int64
 	jobs := []Job{
-		{"breaks", func(_ context.Context, _ *deployment.Core, tenant account.Tenant) error {
+		{"breaks", func(_ context.Context, _ *deployment.Deployment, tenant account.Tenant) error {
 			if tenant.Name == "t01" {
 				panic("bug")
 			}
 			return map[string]error{"t09": errors.New("down")}[tenant.Name]
 		}},
-		{"counts", func(context.Context, *deployment.Core, account.Tenant) error { served.Add(1); return nil }},
+		{"counts", func(context.Context, *deployment.Deployment, account.Tenant) error { served.Add(1); return nil }},
 	}
 	// With less than leastTime left, a round ends after its first tenants.
 	short, cancel := context.WithTimeout(t.Context(), leastTime)

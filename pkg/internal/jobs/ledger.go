@@ -13,11 +13,11 @@ import (
 )
 
 // Books returns the deployment's accounts.
-func Books(c *deployment.Core) billing.Books {
+func Books(d *deployment.Deployment) billing.Books {
 	warn := func(ctx context.Context, tenant account.Tenant, status billing.Status) (func(context.Context), error) {
-		return notify.For(c, tenant).Post(ctx, lowBalance(status))
+		return notify.For(d, tenant).Post(ctx, lowBalance(status))
 	}
-	return billing.Books{Store: c.Store, Now: c.Now, Retention: c.Retention, Warn: warn}
+	return billing.Books{Store: d.Store, Now: d.Now, Retention: d.Retention, Warn: warn}
 }
 
 func lowBalance(status billing.Status) notify.Event {
@@ -32,10 +32,10 @@ func lowBalance(status billing.Status) notify.Event {
 }
 
 // Seal seals what is due for one tenant while more allows, and logs any gap.
-func Seal(ctx context.Context, c *deployment.Core, tenant account.Tenant, more func() bool) (billing.Progress, error) {
-	progress, err := Books(c).Seal(ctx, tenant, more)
+func Seal(ctx context.Context, d *deployment.Deployment, tenant account.Tenant, more func() bool) (billing.Progress, error) {
+	progress, err := Books(d).Seal(ctx, tenant, more)
 	for _, gap := range progress.Gaps {
-		c.Log.ErrorContext(ctx, "records may have expired before they were sealed", "tenant", tenant.Name, "from", gap.From, "until", gap.Until)
+		d.Log.ErrorContext(ctx, "records may have expired before they were sealed", "tenant", tenant.Name, "from", gap.From, "until", gap.Until)
 	}
 	return progress, err
 }
@@ -49,7 +49,7 @@ const (
 
 // runLedger lets a period that it has begun outlast the round: one too large
 // for a round would otherwise hold the tenant's ledger up for good.
-func (l *lag) runLedger(round context.Context, c *deployment.Core, tenant account.Tenant) error {
+func (l *lag) runLedger(round context.Context, d *deployment.Deployment, tenant account.Tenant) error {
 	beginning, cancelBeginning := context.WithTimeout(round, sealingTime)
 	defer cancelBeginning()
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(round), periodTime)
@@ -59,7 +59,7 @@ func (l *lag) runLedger(round context.Context, c *deployment.Core, tenant accoun
 			cancel()
 		}
 	})()
-	progress, err := Seal(ctx, c, tenant, func() bool { return beginning.Err() == nil })
+	progress, err := Seal(ctx, d, tenant, func() bool { return beginning.Err() == nil })
 	l.note(progress.Lag)
 	return err
 }

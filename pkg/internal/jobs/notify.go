@@ -8,6 +8,6 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 )
 
-func runNotify(ctx context.Context, c *deployment.Core, tenant account.Tenant) error {
-	return notify.For(c, tenant).Retry(ctx)
+func runNotify(ctx context.Context, d *deployment.Deployment, tenant account.Tenant) error {
+	return notify.For(d, tenant).Retry(ctx)
 }

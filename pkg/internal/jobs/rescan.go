@@ -25,12 +25,12 @@ const (
 // runRescan scans each pinned server once an hour, so that a changed tool is
 // held even if no agent lists the tools again. A server that cannot be scanned
 // has that noted in the catalog, which is no failure of the job.
-func runRescan(ctx context.Context, c *deployment.Core, tenant account.Tenant) error {
+func runRescan(ctx context.Context, d *deployment.Deployment, tenant account.Tenant) error {
 	if tenant.Suspended {
 		return nil
 	}
-	scanner := catalog.NewScanner(c)
-	due, err := dueForRescan(ctx, c, scanner, tenant)
+	scanner := catalog.NewScanner(d)
+	due, err := dueForRescan(ctx, d, scanner, tenant)
 	var group errgroup.Group
 	group.SetLimit(rescansAtOnce)
 	for _, server := range due {
@@ -40,7 +40,7 @@ func runRescan(ctx context.Context, c *deployment.Core, tenant account.Tenant) e
 			}
 			_, err := scanner.Scan(ctx, tenant, server)
 			if p, ok := errors.AsType[*problem.Error](err); ok {
-				c.Log.WarnContext(ctx, "a pinned server could not be scanned", "tenant", tenant.Name, "server", server.Name, "error", p.Message)
+				d.Log.WarnContext(ctx, "a pinned server could not be scanned", "tenant", tenant.Name, "server", server.Name, "error", p.Message)
 				return nil
 			}
 			return err
@@ -49,9 +49,9 @@ func runRescan(ctx context.Context, c *deployment.Core, tenant account.Tenant) e
 	return errors.Join(err, group.Wait())
 }
 
-func dueForRescan(ctx context.Context, c *deployment.Core, scanner *catalog.Scanner, tenant account.Tenant) ([]account.Server, error) {
+func dueForRescan(ctx context.Context, d *deployment.Deployment, scanner *catalog.Scanner, tenant account.Tenant) ([]account.Server, error) {
 	var pinned, due []account.Server
-	for server, err := range c.Directory().AllServers(ctx, tenant.ID) {
+	for server, err := range d.Directory().AllServers(ctx, tenant.ID) {
 		if err != nil {
 			return nil, err
 		}
@@ -61,7 +61,7 @@ func dueForRescan(ctx context.Context, c *deployment.Core, scanner *catalog.Scan
 	}
 	entries, err := scanner.Entries(ctx, tenant.ID, pinned...)
 	for i, entry := range entries {
-		if age := c.Now().Sub(entry.Tried); age >= rescanEvery || entry.Failure != "" && age >= retryScanAfter {
+		if age := d.Now().Sub(entry.Tried); age >= rescanEvery || entry.Failure != "" && age >= retryScanAfter {
 			due = append(due, pinned[i])
 		}
 	}

@@ -5,12 +5,12 @@ import (
 	"strconv"
 )
 
-// DecisionKey is the key of a [Decision] in a tool result's _meta.
-const DecisionKey = "dev.tollgate/decision"
+// DetailsKey is the key of a [Details] in a tool result's _meta.
+const DetailsKey = "dev.tollgate/decision"
 
-// Decision holds the details of one of the gateway's own answers, for programs.
+// Details holds the details of one of the gateway's own answers, for programs.
 // Empty fields are left out.
-type Decision struct {
+type Details struct {
 	// Decision is "deny", "limited" or "approval".
 	Decision string
 	// ID is the id of the call's record.
@@ -20,7 +20,7 @@ type Decision struct {
 	ApprovalStatus    string
 }
 
-func (d Decision) appendTo(b []byte) []byte {
+func (d Details) appendTo(b []byte) []byte {
 	b = append(b, '{')
 	key := func(name string) {
 		if b[len(b)-1] != '{' {
@@ -58,25 +58,25 @@ type Refusal struct {
 
 // Write sends the refusal as the whole response.
 func (r *Refusal) Write(w http.ResponseWriter) {
-	WriteMessage(w, r.Status, r.accept, ErrorMessage(r.ID, r.Code, r.Message, Decision{}))
+	WriteMessage(w, r.Status, r.accept, ErrorMessage(r.ID, r.Code, r.Message, Details{}))
 }
 
 // Refuse answers a request that was denied, limited or held for approval. A tool
 // call gets a failed result, which clients show to the model, and anything else
 // an error; the status is 200, since others end sessions or lose the text.
-func (m *Message) Refuse(w http.ResponseWriter, text string, d Decision) {
+func (m *Message) Refuse(w http.ResponseWriter, text string, d Details) {
 	if m.Method != MethodCallTool {
 		m.Fail(w, http.StatusOK, CodeRefused, text, d)
 		return
 	}
 	b := appendQuoted(append(openResponse(m.ID, len(text)), `"result":{"content":[{"type":"text","text":`...), text)
-	b = append(b, `}],"isError":true,"resultType":"complete","_meta":{"`+DecisionKey+`":`...)
+	b = append(b, `}],"isError":true,"resultType":"complete","_meta":{"`+DetailsKey+`":`...)
 	WriteMessage(w, http.StatusOK, m.Accept, append(d.appendTo(b), "}}}"...))
 }
 
 // Fail answers with a JSON-RPC error under the given HTTP status. m may be nil.
 // Only a request can be told of a failure under 200; anything else then gets 400.
-func (m *Message) Fail(w http.ResponseWriter, status, code int, text string, d Decision) {
+func (m *Message) Fail(w http.ResponseWriter, status, code int, text string, d Details) {
 	id, accept := m.answerID(), AcceptJSON
 	switch {
 	case id != nil:
@@ -96,10 +96,10 @@ func (m *Message) answerID() []byte {
 }
 
 // ErrorMessage returns a JSON-RPC error response. A nil id is written as null.
-func ErrorMessage(id []byte, code int, text string, d Decision) []byte {
+func ErrorMessage(id []byte, code int, text string, d Details) []byte {
 	b := strconv.AppendInt(append(openResponse(id, len(text)), `"error":{"code":`...), int64(code), 10)
 	b = appendQuoted(append(b, `,"message":`...), text)
-	if d != (Decision{}) {
+	if d != (Details{}) {
 		b = d.appendTo(append(b, `,"data":`...))
 	}
 	return append(b, "}}"...)

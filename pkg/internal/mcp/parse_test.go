@@ -167,7 +167,7 @@ func FuzzParse(f *testing.F) {
 		}
 		if refusal == nil {
 			sameReading(t, m)
-		} else if answer := ErrorMessage(refusal.ID, refusal.Code, refusal.Message, Decision{}); !json.Valid(answer) {
+		} else if answer := ErrorMessage(refusal.ID, refusal.Code, refusal.Message, Details{}); !json.Valid(answer) {
 			t.Fatalf("the refusal is not JSON: %s", answer)
 		}
 	})

@@ -32,7 +32,7 @@ func Redact(message []byte, secrets []string) []byte {
 	})
 	switch {
 	case err != nil:
-		return ErrorMessage(nil, CodeUpstream, "The server's error could not be read.", Decision{})
+		return ErrorMessage(nil, CodeUpstream, "The server's error could not be read.", Details{})
 	case clean == nil:
 		return message
 	}

@@ -34,7 +34,7 @@ func (n Notifier) Announce(ctx context.Context, a approval.Approval, arguments j
 	}
 	deliver, err = n.post(ctx, channels, approvalMessage(a, arguments))
 	if err == nil {
-		err = approval.For(n.core, n.tenant.ID).Announced(ctx, a.Facts.ID)
+		err = approval.For(n.deployment, n.tenant.ID).Announced(ctx, a.Facts.ID)
 	}
 	return deliver, err
 }
@@ -42,7 +42,7 @@ func (n Notifier) Announce(ctx context.Context, a approval.Approval, arguments j
 // announceMissed stores the notifications of pending approvals that have none:
 // their gateway crashed or met a fault, or there was no channel yet.
 func (n Notifier) announceMissed(ctx context.Context, channels map[Kind]Channel, end time.Time) error {
-	desk, now := approval.For(n.core, n.tenant.ID), n.core.Now()
+	desk, now := approval.For(n.deployment, n.tenant.ID), n.deployment.Now()
 	missed, err := desk.Unannounced(ctx, now.Add(-lease))
 	if err != nil {
 		return err

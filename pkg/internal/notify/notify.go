@@ -84,11 +84,11 @@ func (e Event) seenBy(channel Channel) Event {
 
 // Notifier sends one tenant's notifications.
 type Notifier struct {
-	core   *deployment.Core
-	tenant account.Tenant
+	deployment *deployment.Deployment
+	tenant     account.Tenant
 }
 
 // For returns a tenant's notifier.
-func For(c *deployment.Core, tenant account.Tenant) Notifier {
-	return Notifier{core: c, tenant: tenant}
+func For(d *deployment.Deployment, tenant account.Tenant) Notifier {
+	return Notifier{deployment: d, tenant: tenant}
 }

@@ -43,7 +43,7 @@ func newRig(t *testing.T) *rig {
 	now := func() time.Time { return start.Add(time.Duration(r.passed.Load())) }
 	vault := secret.File(filepath.Join(t.TempDir(), "root"))
 	r.check(vault.Save(t.Context(), secret.NewRoot()))
-	c, err := deployment.New(deployment.Platform{Store: storetest.Local(t, now), Vault: vault, Now: now, Log: slog.New(slog.DiscardHandler), Embedded: true},
+	c, err := deployment.New(deployment.Platform{Store: storetest.Local(t, now), Vault: vault, Now: now, Log: slog.New(slog.DiscardHandler), Can: deployment.LongLived()},
 		func(string) string { return "" })
 	r.check(err)
 	r.Notifier = For(c, account.Tenant{ID: "tenant", Name: account.DefaultTenant})
@@ -96,8 +96,8 @@ func (r *rig) lowBalance() {
 
 func (r *rig) open(arguments string) approval.Answer {
 	r.t.Helper()
-	now := r.core.Now()
-	answer, err := approval.For(r.core, r.tenant.ID).Ask(r.t.Context(), approval.Call{
+	now := r.deployment.Now()
+	answer, err := approval.For(r.deployment, r.tenant.ID).Ask(r.t.Context(), approval.Call{
 		Facts:     approval.Facts{ID: audit.NewIDs().New(now), Created: now, Server: "bank", ServerID: "server", Grant: "grant", Tool: "pay"},
 		Arguments: []byte(arguments), TTL: time.Hour,
 	})
@@ -164,7 +164,7 @@ func TestAnApprovalThatWasNeverAnnouncedIsMadeUpForOnce(t *testing.T) {
 	r.set(Webhook, Change{URL: r.url})
 	r.announce(`{"announced":true}`)
 	missed, decided := r.open("{}"), r.open(`{"decided":true}`)
-	_, err := approval.For(r.core, r.tenant.ID).Decide(t.Context(), decided.Ref.ID, approval.Verdict{})
+	_, err := approval.For(r.deployment, r.tenant.ID).Decide(t.Context(), decided.Ref.ID, approval.Review{})
 	r.check(err)
 	if r.retryAfter(0); len(r.received()) != 1 {
 		t.Fatal("the round did not leave a new approval to its gateway")
@@ -226,7 +226,7 @@ func TestARedirectIsAFailureThatHidesThePath(t *testing.T) {
 
 func TestAWrongURLIsRefusedAndNotRepeated(t *testing.T) {
 	r := newRig(t)
-	stranger := For(r.core, account.Tenant{ID: "other", Name: "other"})
+	stranger := For(r.deployment, account.Tenant{ID: "other", Name: "other"})
 	for _, url := range []string{"", " ", "SENTINEL", r.url + "/%SENTINEL", r.url + "/SENTINEL", strings.Replace(r.url, "//", "//u:SENTINEL@", 1)} {
 		if _, _, err := stranger.Set(t.Context(), Webhook, Change{URL: url}); !problem.Invalid.Is(err) || strings.Contains(err.Error(), "SENTINEL") {
 			t.Errorf("%q: got %v", url, err)

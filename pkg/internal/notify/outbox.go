@@ -50,7 +50,7 @@ func (n Notifier) Post(ctx context.Context, event Event) (deliver func(context.C
 func (n Notifier) post(ctx context.Context, channels map[Kind]Channel, m message) (deliver func(context.Context), err error) {
 	var tries []func(context.Context) error
 	for kind, channel := range channels {
-		it, putErr := n.put(ctx, kind, channel, m, n.core.Now().Add(lease))
+		it, putErr := n.put(ctx, kind, channel, m, n.deployment.Now().Add(lease))
 		err = errors.Join(err, putErr)
 		tries = append(tries, func(ctx context.Context) error {
 			if putErr != nil {
@@ -66,7 +66,7 @@ func (n Notifier) post(ctx context.Context, channels map[Kind]Channel, m message
 			group.Go(func() error { return try(ctx) })
 		}
 		if err := group.Wait(); err != nil {
-			n.core.Log.ErrorContext(ctx, "sending a notification", "tenant", n.tenant.Name, "error", err)
+			n.deployment.Log.ErrorContext(ctx, "sending a notification", "tenant", n.tenant.Name, "error", err)
 		}
 	}, err
 }
@@ -84,7 +84,7 @@ func (n Notifier) put(ctx context.Context, kind Kind, channel Channel, m message
 	if a := m.Event.Data.Approval; a != nil && a.Expires.Before(expires) {
 		expires = a.Expires
 	}
-	return store.Save(ctx, n.core.Store.Docs, store.Item[parcel]{
+	return store.Save(ctx, n.deployment.Store.Docs, store.Item[parcel]{
 		Key: key, Expires: expires, Value: parcel{Origin: channel.Origin, Message: sealed, Due: due},
 	})
 }
@@ -96,16 +96,16 @@ func (n Notifier) attempt(ctx context.Context, kind Kind, channel Channel, it st
 		err = n.send(ctx, kind, channel, m)
 	}
 	if err == nil {
-		return true, store.Remove(ctx, n.core.Store.Docs, it.Key)
+		return true, store.Remove(ctx, n.deployment.Store.Docs, it.Key)
 	}
 	if !problem.Upstream.Is(err) {
 		return false, err
 	}
 	p := &it.Value
 	p.Tries++
-	p.Due, p.Failure = n.core.Now().Add(backoff(p.Tries)), err.Error()
-	n.core.Log.WarnContext(ctx, "a notification was not delivered", "tenant", n.tenant.Name, "channel", kind, "tries", p.Tries, "error", err)
-	_, err = store.Save(ctx, n.core.Store.Docs, it)
+	p.Due, p.Failure = n.deployment.Now().Add(backoff(p.Tries)), err.Error()
+	n.deployment.Log.WarnContext(ctx, "a notification was not delivered", "tenant", n.tenant.Name, "channel", kind, "tries", p.Tries, "error", err)
+	_, err = store.Save(ctx, n.deployment.Store.Docs, it)
 	return false, unlessOvertaken(err)
 }
 
@@ -140,7 +140,7 @@ const MaxBacklog = 100
 func (n Notifier) Backlog(ctx context.Context, kind Kind, channel Channel) (backlog Backlog, err error) {
 	listing := n.outbox(kind)
 	listing.Limit, listing.Reverse = MaxBacklog, true
-	parcels, err := store.List[parcel](ctx, n.core.Store.Docs, listing)
+	parcels, err := store.List[parcel](ctx, n.deployment.Store.Docs, listing)
 	if err != nil {
 		return backlog, fmt.Errorf("reading the outbox: %w", err)
 	}

@@ -40,7 +40,7 @@ func (n Notifier) Retry(ctx context.Context) error {
 // costs a round one wait.
 func (n Notifier) drain(ctx context.Context, kind Kind, channel Channel, end time.Time) error {
 	for listing := n.outbox(kind); time.Now().Before(end); {
-		parcels, err := store.List[parcel](ctx, n.core.Store.Docs, listing)
+		parcels, err := store.List[parcel](ctx, n.deployment.Store.Docs, listing)
 		if err != nil {
 			return err
 		}
@@ -70,14 +70,14 @@ func (n Notifier) drain(ctx context.Context, kind Kind, channel Channel, end tim
 
 // take leases a parcel that is due, and drops one meant for a former receiver.
 func (n Notifier) take(ctx context.Context, channel Channel, it store.Item[parcel]) (_ store.Item[parcel], mine bool, err error) {
-	now := n.core.Now()
+	now := n.deployment.Now()
 	switch {
 	case it.Value.Origin != channel.Origin:
-		return it, false, store.Remove(ctx, n.core.Store.Docs, it.Key)
+		return it, false, store.Remove(ctx, n.deployment.Store.Docs, it.Key)
 	case now.Before(it.Value.Due):
 		return it, false, nil
 	}
 	it.Value.Due = now.Add(lease)
-	it, err = store.Save(ctx, n.core.Store.Docs, it)
+	it, err = store.Save(ctx, n.deployment.Store.Docs, it)
 	return it, err == nil, unlessOvertaken(err)
 }

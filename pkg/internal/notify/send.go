@@ -33,7 +33,7 @@ type message struct {
 }
 
 func (n Notifier) newMessage(event Event) message {
-	return message{ID: "msg_" + secret.NewID(), Time: n.core.Now().UTC().Truncate(time.Millisecond), Event: event}
+	return message{ID: "msg_" + secret.NewID(), Time: n.deployment.Now().UTC().Truncate(time.Millisecond), Event: event}
 }
 
 // lenient keeps one bad byte from costing a notification.
@@ -59,7 +59,7 @@ func (n Notifier) send(ctx context.Context, kind Kind, channel Channel, m messag
 	if err != nil {
 		return fmt.Errorf("preparing a notification: %w", err)
 	}
-	resp, err := n.core.Egress(&n.tenant).Client().Do(req)
+	resp, err := n.deployment.Egress(&n.tenant).Client().Do(req)
 	if failure, ok := errors.AsType[*url.Error](err); ok {
 		if failure.Timeout() {
 			return problem.Upstream.Errorf("%s did not answer within %s", channel.Origin, sendTime)
@@ -97,7 +97,7 @@ func (n Notifier) request(ctx context.Context, kind Kind, channel Channel, m mes
 	req.Header.Set("Content-Type", "application/json")
 	req.Header.Set("User-Agent", "Tollgate")
 	if kind == Webhook {
-		err = sign(req.Header, to.Secret, m.ID, n.core.Now(), body)
+		err = sign(req.Header, to.Secret, m.ID, n.deployment.Now(), body)
 	}
 	return req, err
 }
@@ -106,7 +106,7 @@ func (n Notifier) body(kind Kind, channel Channel, m message) ([]byte, error) {
 	event := m.Event.seenBy(channel)
 	data := event.Data
 	data.Tenant = n.tenant.Name
-	if base := cmp.Or(n.core.Site.PublicURL, channel.Base); base != "" && event.Path != "" {
+	if base := cmp.Or(n.deployment.Site.PublicURL, channel.Base); base != "" && event.Path != "" {
 		data.URL = base + event.Path
 	}
 	if data.Command != "" && data.Tenant != account.DefaultTenant {

@@ -61,7 +61,7 @@ func (n Notifier) settingsKey() store.Key {
 
 // Channels returns the channels that are set.
 func (n Notifier) Channels(ctx context.Context) (map[Kind]Channel, error) {
-	it, err := store.Load[settings](ctx, n.core.Store.Docs, n.settingsKey())
+	it, err := store.Load[settings](ctx, n.deployment.Store.Docs, n.settingsKey())
 	return it.Value.Channels, err
 }
 
@@ -79,7 +79,7 @@ func (n Notifier) Set(ctx context.Context, kind Kind, change Change) (channel Ch
 	if change.NewSecret && kind != Webhook {
 		return Channel{}, "", problem.Field("newSecret", "only a webhook has a signing secret")
 	}
-	_, err = store.Update(ctx, n.core.Store.Docs, n.settingsKey(), func(it *store.Item[settings]) (err error) {
+	_, err = store.Update(ctx, n.deployment.Store.Docs, n.settingsKey(), func(it *store.Item[settings]) (err error) {
 		if channel, newSecret, err = n.changed(ctx, kind, it.Value.Channels[kind], change); err != nil {
 			return err
 		}
@@ -133,7 +133,7 @@ func (n Notifier) checkURL(raw string) (origin string, err error) {
 	case err != nil || len(raw) > longest:
 		return "", problem.Field("url", "the URL must look like https://hooks.example.com/path and have at most %d bytes", longest)
 	}
-	if err := n.core.Egress(&n.tenant).CheckURL(u); err != nil {
+	if err := n.deployment.Egress(&n.tenant).CheckURL(u); err != nil {
 		return "", problem.Field("url", "%s", err)
 	}
 	return web.Origin(u), nil
@@ -141,7 +141,7 @@ func (n Notifier) checkURL(raw string) (origin string, err error) {
 
 // Remove deletes a channel. What waits for it is left to expire.
 func (n Notifier) Remove(ctx context.Context, kind Kind) error {
-	_, err := store.Update(ctx, n.core.Store.Docs, n.settingsKey(), func(it *store.Item[settings]) error {
+	_, err := store.Update(ctx, n.deployment.Store.Docs, n.settingsKey(), func(it *store.Item[settings]) error {
 		if _, ok := it.Value.Channels[kind]; !ok {
 			return notSet(kind)
 		}
@@ -153,7 +153,7 @@ func (n Notifier) Remove(ctx context.Context, kind Kind) error {
 
 // Reseal encrypts the channels' addresses and secrets with the ring's current key.
 func (n Notifier) Reseal(ctx context.Context) error {
-	_, err := store.Update(ctx, n.core.Store.Docs, n.settingsKey(), func(it *store.Item[settings]) error {
+	_, err := store.Update(ctx, n.deployment.Store.Docs, n.settingsKey(), func(it *store.Item[settings]) error {
 		if len(it.Value.Channels) == 0 {
 			return store.ErrUnchanged
 		}
@@ -181,11 +181,11 @@ func seal[T any](ctx context.Context, n Notifier, what string, value T) (secret.
 	if err != nil {
 		return "", err
 	}
-	return n.core.Ring.Seal(ctx, "notify/"+n.tenant.ID+"/"+what, body)
+	return n.deployment.Ring.Seal(ctx, "notify/"+n.tenant.ID+"/"+what, body)
 }
 
 func unseal[T any](ctx context.Context, n Notifier, what string, box secret.Box) (value T, err error) {
-	body, err := n.core.Ring.Open(ctx, "notify/"+n.tenant.ID+"/"+what, box)
+	body, err := n.deployment.Ring.Open(ctx, "notify/"+n.tenant.ID+"/"+what, box)
 	if err == nil {
 		err = json.Unmarshal(body, &value)
 	}

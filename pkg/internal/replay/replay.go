@@ -22,7 +22,7 @@ import (
 )
 
 const (
-	undetermined audit.Decision = "undetermined"
+	undetermined audit.Disposition = "undetermined"
 	// maxDifferences bounds a report, since agents choose the names in it.
 	maxDifferences = 1000
 	others         = "(others)"
@@ -99,14 +99,14 @@ func request(record audit.Record, kept []byte) (req policy.Request, replayable b
 }
 
 // was gives a record's decision. One that was never settled had been admitted.
-func was(record audit.Record) audit.Decision {
+func was(record audit.Record) audit.Disposition {
 	if record.Decision == audit.Pending {
 		return audit.Allow
 	}
 	return record.Decision
 }
 
-func (r *Run) decide(draft *policy.Policy, req policy.Request, record audit.Record) (audit.Decision, string) {
+func (r *Run) decide(draft *policy.Policy, req policy.Request, record audit.Record) (audit.Disposition, string) {
 	caller := trial.Caller{Grant: record.Grant, Session: record.Session}
 	// A call that waited for a person was counted when the wait ended.
 	d, determined := draft.Replay(req, record.Time.Add(time.Duration(record.WaitMs)*time.Millisecond))

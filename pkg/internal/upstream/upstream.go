@@ -36,28 +36,28 @@ type Target struct {
 
 // Open returns the endpoint of a target. A problem.Error says, in words fit for
 // an agent, why the server cannot be called for now.
-func Open(ctx context.Context, c *deployment.Core, t Target) (Endpoint, error) {
+func Open(ctx context.Context, d *deployment.Deployment, t Target) (Endpoint, error) {
 	if t.Server.Command {
-		return command(c, t)
+		return command(d, t)
 	}
-	to, err := c.Destinations.Open(ctx, t.Tenant.ID, t.Server)
+	to, err := d.Destinations.Open(ctx, t.Tenant.ID, t.Server)
 	if err != nil {
 		return Endpoint{}, err
 	}
-	endpoint := Endpoint{URL: to.URL, Header: to.Header, Transport: c.Egress(t.Tenant).Transport()}
+	endpoint := Endpoint{URL: to.URL, Header: to.Header, Transport: d.Egress(t.Tenant).Transport()}
 	if t.Server.OAuth != nil {
-		err = endpoint.authorize(ctx, c, t)
+		err = endpoint.authorize(ctx, d, t)
 	}
 	return endpoint, err
 }
 
 // Keeper returns what keeps the OAuth tokens of a server that has them.
-func Keeper(c *deployment.Core, tenant *account.Tenant, server *account.Server) oauth.Keeper {
-	return oauth.Keeper{Docs: c.Store.Docs, Ring: c.Ring, Now: c.Now, HTTP: c.Egress(tenant).Client(), Tenant: tenant.ID, Server: server}
+func Keeper(d *deployment.Deployment, tenant *account.Tenant, server *account.Server) oauth.Keeper {
+	return oauth.Keeper{Docs: d.Store.Docs, Ring: d.Ring, Now: d.Now, HTTP: d.Egress(tenant).Client(), Tenant: tenant.ID, Server: server}
 }
 
-func (e *Endpoint) authorize(ctx context.Context, c *deployment.Core, t Target) error {
-	keeper := Keeper(c, t.Tenant, t.Server)
+func (e *Endpoint) authorize(ctx context.Context, d *deployment.Deployment, t Target) error {
+	keeper := Keeper(d, t.Tenant, t.Server)
 	bearer, err := keeper.Bearer(ctx, *t.State)
 	if err != nil {
 		return err
@@ -67,16 +67,16 @@ func (e *Endpoint) authorize(ctx context.Context, c *deployment.Core, t Target) 
 	e.Unauthorized = func() string {
 		advice, err := keeper.Reject(ctx, bearer)
 		if err != nil {
-			c.Log.ErrorContext(ctx, "noting a rejected token", "server", t.Server.Name, "error", err)
+			d.Log.ErrorContext(ctx, "noting a rejected token", "server", t.Server.Name, "error", err)
 		}
 		return advice
 	}
 	return nil
 }
 
-func command(c *deployment.Core, t Target) (Endpoint, error) {
-	if c.Commands != nil && t.Tenant.Name == account.DefaultTenant {
-		if transport := c.Commands(t.Server.Name, t.Grant); transport != nil {
+func command(d *deployment.Deployment, t Target) (Endpoint, error) {
+	if d.Can.RunCommand != nil && t.Tenant.Name == account.DefaultTenant {
+		if transport := d.Can.RunCommand(t.Server.Name, t.Grant); transport != nil {
 			return Endpoint{URL: &url.URL{Scheme: "http", Host: "command.invalid", Path: "/"}, Transport: transport}, nil
 		}
 	}

@@ -46,11 +46,11 @@ func BenchmarkOverview(b *testing.B) {
 }
 
 type rig struct {
-	b      *testing.B
-	passed atomic.Int64
-	core   *deployment.Core
-	svc    *control.Service
-	who    control.Caller
+	b          *testing.B
+	passed     atomic.Int64
+	deployment *deployment.Deployment
+	svc        *control.Service
+	who        control.Caller
 }
 
 const token = "the operator's token"
@@ -71,9 +71,9 @@ func newRig(b *testing.B) *rig {
 	vault := secret.File(filepath.Join(b.TempDir(), "root"))
 	r.check(vault.Save(b.Context(), secret.NewRoot()))
 	var err error
-	r.core, err = deployment.New(deployment.Platform{Store: storetest.Local(b, r.now), Vault: vault, Now: r.now, Log: slog.New(slog.DiscardHandler)}, unset)
+	r.deployment, err = deployment.New(deployment.Platform{Store: storetest.Local(b, r.now), Vault: vault, Now: r.now, Log: slog.New(slog.DiscardHandler)}, unset)
 	r.check(err)
-	r.svc = control.New(r.core, control.Options{OperatorToken: func(context.Context) (string, error) { return token, nil }, Getenv: unset})
+	r.svc = control.New(r.deployment, control.Options{OperatorToken: func(context.Context) (string, error) { return token, nil }, Getenv: unset})
 	r.who, err = r.svc.Authenticate(b.Context(), control.Credentials{Token: token})
 	r.check(err)
 	return r
@@ -92,7 +92,7 @@ func (r *rig) call(records int) {
 		grants[i], err = r.svc.CreateGrant(ctx, r.who, client.NewGrant{Server: "shop", Label: fmt.Sprint("agent-", i), Policy: "main"})
 		r.check(err)
 	}
-	tenant, err := r.core.Directory().Default(ctx, r.now())
+	tenant, err := r.deployment.Directory().Default(ctx, r.now())
 	r.check(err)
 	ids, writers := audit.NewIDs(), errgroup.Group{}
 	writers.SetLimit(64)
@@ -104,7 +104,7 @@ func (r *rig) call(records int) {
 			Method: "tools/call", Tool: fmt.Sprint("tool_", i%50), Decision: audit.Allow, Outcome: "ok", Relayed: true,
 		}
 		writers.Go(func() error {
-			return r.core.Store.Calls.Settle(ctx, store.Record{Tenant: tenant.ID, ID: record.ID, Body: record.Encode(), Expires: record.Time.Add(r.core.Retention)}, nil)
+			return r.deployment.Store.Calls.Settle(ctx, store.Record{Tenant: tenant.ID, ID: record.ID, Body: record.Encode(), Expires: record.Time.Add(r.deployment.Retention)}, nil)
 		})
 	}
 	r.check(writers.Wait())
@@ -114,7 +114,7 @@ func (r *rig) draw(b *testing.B, want string) {
 	session, err := r.svc.SignIn(b.Context(), control.Credentials{Token: token})
 	r.check(err)
 	mux := http.NewServeMux()
-	console.Mount(mux, r.svc, r.core.Site)
+	console.Mount(mux, r.svc, r.deployment.Site)
 	for b.Loop() {
 		request, page := httptest.NewRequestWithContext(b.Context(), http.MethodGet, "/console/", nil), httptest.NewRecorder()
 		request.Header.Set("Cookie", "tollgate_session="+string(session.Box))

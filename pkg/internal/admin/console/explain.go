@@ -48,7 +48,7 @@ func namedReason(rule string) string {
 func ruleReason(r client.Record) string {
 	// A tool's name may hold anything, so only what follows it tells the kind of rule.
 	kind := strings.TrimPrefix(r.Rule, "/tools/"+r.Tool)
-	switch decision := audit.Decision(r.Decision); {
+	switch decision := audit.Disposition(r.Decision); {
 	case decision == audit.Pending:
 		return "The call is still running, or its instance ended before it could store the decision."
 	case decision == audit.Limited:

@@ -36,7 +36,7 @@ func (s *Service) Approvals(ctx context.Context, who Caller, q ApprovalQuery) (c
 		}
 		// Each may be of another grant, whose queue is read with it.
 		const most = 100
-		page, err := approval.For(s.core, who.tenant.ID).List(ctx, status, q.Cursor, min(q.size(), most))
+		page, err := approval.For(s.deployment, who.tenant.ID).List(ctx, status, q.Cursor, min(q.size(), most))
 		return pageOf(page.Items, page.Next, approvalView), err
 	})
 }
@@ -44,7 +44,7 @@ func (s *Service) Approvals(ctx context.Context, who Caller, q ApprovalQuery) (c
 // Approval returns one approval, with its arguments for an approver and above.
 func (s *Service) Approval(ctx context.Context, who Caller, id string) (client.ApprovalDetail, error) {
 	return read(ctx, s, who, account.Viewer, func() (client.ApprovalDetail, error) {
-		desk := approval.For(s.core, who.tenant.ID)
+		desk := approval.For(s.deployment, who.tenant.ID)
 		found, err := desk.Get(ctx, id)
 		if err != nil || !who.May(account.Approver) {
 			return client.ApprovalDetail{Approval: approvalView(found)}, err
@@ -56,18 +56,18 @@ func (s *Service) Approval(ctx context.Context, who Caller, id string) (client.A
 
 // Approve lets a pending approval's call through, once.
 func (s *Service) Approve(ctx context.Context, who Caller, id string, in client.ApprovalVerdict) (client.Approval, error) {
-	return s.decideApproval(ctx, who, op{account.Approver, "approval.approve", id}, approval.Verdict{Approve: true, Reason: in.Reason})
+	return s.decideApproval(ctx, who, op{account.Approver, "approval.approve", id}, approval.Review{Approve: true, Reason: in.Reason})
 }
 
 // Deny refuses an approval that is pending, or approved and not yet used.
 func (s *Service) Deny(ctx context.Context, who Caller, id string, in client.ApprovalVerdict) (client.Approval, error) {
-	return s.decideApproval(ctx, who, op{account.Approver, "approval.deny", id}, approval.Verdict{Reason: in.Reason})
+	return s.decideApproval(ctx, who, op{account.Approver, "approval.deny", id}, approval.Review{Reason: in.Reason})
 }
 
-func (s *Service) decideApproval(ctx context.Context, who Caller, o op, verdict approval.Verdict) (client.Approval, error) {
+func (s *Service) decideApproval(ctx context.Context, who Caller, o op, verdict approval.Review) (client.Approval, error) {
 	return do(ctx, s, who, o, func(n *note) (client.Approval, error) {
 		verdict.By = who.member.Name
-		decided, err := approval.For(s.core, who.tenant.ID).Decide(ctx, o.target, verdict)
+		decided, err := approval.For(s.deployment, who.tenant.ID).Decide(ctx, o.target, verdict)
 		if err != nil {
 			return client.Approval{}, err
 		}

@@ -42,7 +42,7 @@ func (s *Service) BuyCredit(ctx context.Context, who Caller, in client.NewChecko
 		}
 		page, err := seller.OpenCheckout(ctx, who.tenant, amount, who.base+"/console/")
 		if err != nil {
-			s.core.Log.WarnContext(ctx, "opening a payment page", "tenant", who.tenant.Name, "error", err)
+			s.deployment.Log.WarnContext(ctx, "opening a payment page", "tenant", who.tenant.Name, "error", err)
 			return client.Checkout{}, err
 		}
 		// Nobody can pay before they have the link, so this comes in time.

@@ -53,7 +53,7 @@ type consentRequest struct {
 }
 
 func consentKey(tenant, server, id string) store.Key {
-	return store.Key{Partition: store.Config(tenant), Sort: account.Under(server) + "consent/" + id}
+	return store.Key{Partition: store.Config(tenant), Sort: account.ServerPrefix(server) + "consent/" + id}
 }
 
 func consentPurpose(key store.Key) string { return "consent/" + key.Partition + "/" + key.Sort }
@@ -70,10 +70,10 @@ func (s *Service) beginConsent(ctx context.Context, who Caller, server account.S
 		return client.Authorization{}, problem.Field("clientId", "the client's id or secret is not valid text")
 	}
 	it := store.Item[consent]{Key: key, Expires: s.now().Add(consentTime), Value: consent{Status: consentPending, StateHash: secret.Hash(state)}}
-	if it.Value.Request, err = s.core.Ring.Seal(ctx, consentPurpose(key), value); err != nil {
+	if it.Value.Request, err = s.deployment.Ring.Seal(ctx, consentPurpose(key), value); err != nil {
 		return client.Authorization{}, err
 	}
-	_, err = store.Save(ctx, s.core.Store.Docs, it)
+	_, err = store.Save(ctx, s.deployment.Store.Docs, it)
 	return client.Authorization{
 		ID: id, Server: server.Name, Status: consentPending, Expires: it.Expires,
 		URL: c.ConsentURL(provider.AuthorizationEndpoint, who.base+CallbackPath, state, request.Verifier),
@@ -94,7 +94,7 @@ func (s *Service) Authorization(ctx context.Context, who Caller, name, id string
 		if !secret.IsRandom(id, secret.IDLength) {
 			return client.Authorization{}, errNoConsent()
 		}
-		it, err := store.Load[consent](ctx, s.core.Store.Docs, consentKey(who.tenant.ID, server.ID, id))
+		it, err := store.Load[consent](ctx, s.deployment.Store.Docs, consentKey(who.tenant.ID, server.ID, id))
 		if err == nil && !it.Exists() {
 			err = errNoConsent()
 		}
@@ -120,8 +120,8 @@ func (s *Service) FinishConsent(ctx context.Context, query url.Values) (string, 
 		told := s.Explain(ctx, "consent", err)
 		it.Value.Status, it.Value.Message, err = consentFailed, told.Message, told
 	}
-	if _, saveErr := store.Save(ctx, s.core.Store.Docs, it); saveErr != nil {
-		s.core.Log.ErrorContext(ctx, "noting the end of a consent", "error", saveErr)
+	if _, saveErr := store.Save(ctx, s.deployment.Store.Docs, it); saveErr != nil {
+		s.deployment.Log.ErrorContext(ctx, "noting the end of a consent", "error", saveErr)
 	}
 	return request.Server, err
 }
@@ -131,13 +131,13 @@ func (s *Service) claimConsent(ctx context.Context, state string) (tenant string
 	if len(ids) != 4 || !secret.IsRandom(strings.Join(ids, ""), 3*secret.IDLength+secret.TokenLength) {
 		return "", it, request, errNoConsent()
 	}
-	if it, err = store.Load[consent](ctx, s.core.Store.Docs, consentKey(ids[0], ids[1], ids[2])); err != nil {
+	if it, err = store.Load[consent](ctx, s.deployment.Store.Docs, consentKey(ids[0], ids[1], ids[2])); err != nil {
 		return "", it, request, err
 	}
 	if !secret.Matches(state, it.Value.StateHash) {
 		return "", it, request, errNoConsent()
 	}
-	value, err := s.core.Ring.Open(ctx, consentPurpose(it.Key), it.Value.Request)
+	value, err := s.deployment.Ring.Open(ctx, consentPurpose(it.Key), it.Value.Request)
 	if err == nil {
 		err = json.Unmarshal(value, &request)
 	}
@@ -145,7 +145,7 @@ func (s *Service) claimConsent(ctx context.Context, state string) (tenant string
 		return "", it, request, fmt.Errorf("opening a consent: %w", err)
 	}
 	it.Value = consent{Status: consentPending}
-	if it, err = store.Save(ctx, s.core.Store.Docs, it); errors.Is(err, store.ErrConflict) {
+	if it, err = store.Save(ctx, s.deployment.Store.Docs, it); errors.Is(err, store.ErrConflict) {
 		err = errNoConsent()
 	}
 	return ids[0], it, request, err
@@ -171,7 +171,7 @@ func (s *Service) redeem(ctx context.Context, who Caller, request consentRequest
 	if query.Get("code") == "" {
 		return problem.Upstream.Errorf("consent was not given (%s)", oauth.Code(query.Get("error")))
 	}
-	issued, err := request.Client.Exchange(ctx, s.core.Egress(&who.tenant).Client(), query.Get("code"), request.Base+CallbackPath, request.Verifier)
+	issued, err := request.Client.Exchange(ctx, s.deployment.Egress(&who.tenant).Client(), query.Get("code"), request.Base+CallbackPath, request.Verifier)
 	if err != nil {
 		return err
 	}

@@ -30,15 +30,15 @@ type declaration struct {
 }
 
 func declarationKey(who Caller, server account.Server) store.Key {
-	return store.Key{Partition: store.Config(who.tenant.ID), Sort: account.Under(server.ID) + "declared"}
+	return store.Key{Partition: store.Config(who.tenant.ID), Sort: account.ServerPrefix(server.ID) + "declared"}
 }
 
 func (s *Service) declaration(ctx context.Context, who Caller, server account.Server) (store.Item[declaration], error) {
-	return store.Load[declaration](ctx, s.core.Store.Docs, declarationKey(who, server))
+	return store.Load[declaration](ctx, s.deployment.Store.Docs, declarationKey(who, server))
 }
 
 func (s *Service) changeDeclaration(ctx context.Context, who Caller, server account.Server, change func(*declaration)) error {
-	_, err := store.Update(ctx, s.core.Store.Docs, declarationKey(who, server), func(it *store.Item[declaration]) error {
+	_, err := store.Update(ctx, s.deployment.Store.Docs, declarationKey(who, server), func(it *store.Item[declaration]) error {
 		change(&it.Value)
 		return nil
 	})
@@ -118,7 +118,7 @@ func (s *Service) DeclaredGrant(ctx context.Context, who Caller, name string) (c
 		if err = errors.Join(err, loadErr); err != nil || known.Value.Key == "" {
 			return kept, err
 		}
-		key, err := s.core.Ring.Open(ctx, declaredKeyPurpose(server), known.Value.Key)
+		key, err := s.deployment.Ring.Open(ctx, declaredKeyPurpose(server), known.Value.Key)
 		if secret.Matches(string(key), grant.KeyHash) {
 			kept.Key = string(key)
 		}
@@ -133,7 +133,7 @@ func (s *Service) addDeclaredGrant(ctx context.Context, who Caller, server accou
 	if err != nil {
 		return grant, err
 	}
-	box, err := s.core.Ring.Seal(ctx, declaredKeyPurpose(server), []byte(grant.Key))
+	box, err := s.deployment.Ring.Seal(ctx, declaredKeyPurpose(server), []byte(grant.Key))
 	if err != nil {
 		return grant, err
 	}

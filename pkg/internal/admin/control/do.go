@@ -48,7 +48,7 @@ func do[T any](ctx context.Context, s *Service, who Caller, o op, work func(*not
 	if o.action == "" {
 		return work(n)
 	}
-	trail := audit.Trail{Docs: s.core.Store.Docs, Owner: who.tenant.ID}
+	trail := audit.Trail{Docs: s.deployment.Store.Docs, Owner: who.tenant.ID}
 	if o.need == operatorOnly {
 		trail.Owner = store.System
 	}
@@ -89,7 +89,7 @@ func (s *Service) finish(ctx context.Context, trail audit.Trail, entry audit.Ent
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
 	defer cancel()
 	if err := trail.Finish(ctx, entry); err != nil {
-		s.core.Log.ErrorContext(ctx, "finishing an entry of the trail", "change", entry.Value.ID, "error", err)
+		s.deployment.Log.ErrorContext(ctx, "finishing an entry of the trail", "change", entry.Value.ID, "error", err)
 	}
 }
 
@@ -102,7 +102,7 @@ var quotation = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
 // unchecked returns what the trail may keep of a text that no use case has
 // accepted. Every viewer reads the trail.
 func unchecked(text string) string {
-	if account.Misplaced(text) {
+	if account.LooksLikeAddress(text) {
 		return account.Withheld
 	}
 	return text

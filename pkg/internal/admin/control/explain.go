@@ -17,7 +17,7 @@ func (s *Service) Explain(ctx context.Context, operation string, err error) *pro
 		return known
 	}
 	reference := cmp.Or(logs.Request(ctx), s.ids.New(s.now()))
-	s.core.Log.ErrorContext(ctx, "an administrative request failed", "request", reference, "operation", operation, "error", err)
+	s.deployment.Log.ErrorContext(ctx, "an administrative request failed", "request", reference, "operation", operation, "error", err)
 	switch {
 	case errors.Is(err, store.ErrConflict):
 		return &problem.Error{Kind: problem.Conflict, Message: "others are changing the same thing at this moment; try again"}

@@ -128,7 +128,7 @@ func (s *Service) grantViews(ctx context.Context, who Caller, grants []account.G
 			place[grant.Server], keys = len(keys), append(keys, account.ServerKey(who.tenant.ID, grant.Server))
 		}
 	}
-	servers, err := store.LoadAll[account.Server](ctx, s.core.Store.Docs, keys)
+	servers, err := store.LoadAll[account.Server](ctx, s.deployment.Store.Docs, keys)
 	if err != nil {
 		return nil, err
 	}

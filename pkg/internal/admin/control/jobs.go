@@ -22,7 +22,7 @@ func (s *Service) RunJobs(ctx context.Context, who Caller, in client.JobRequest)
 		}
 		ctx, cancel := context.WithTimeout(ctx, 22*time.Second)
 		defer cancel()
-		round, err := jobs.Run(ctx, s.core, chosen, in.Cursor)
+		round, err := jobs.Run(ctx, s.deployment, chosen, in.Cursor)
 		run := client.JobRun{Tenants: round.Tenants, Next: round.Next, Failures: []client.JobFailure{}}
 		for _, failure := range round.Failures {
 			message := "it failed; the deployment's log has the cause"

@@ -84,7 +84,7 @@ func (s *Service) RunLedger(ctx context.Context, who Caller, in client.LedgerRun
 		defer cancel()
 		after := strings.TrimPrefix(in.Cursor, runCursor)
 		var run ledgerRun
-		round, err := jobs.Run(ctx, s.core, []jobs.Job{{Name: "ledger", Run: run.seal}}, after)
+		round, err := jobs.Run(ctx, s.deployment, []jobs.Job{{Name: "ledger", Run: run.seal}}, after)
 		for _, failure := range round.Failures {
 			run.Failures = append(run.Failures, client.JobFailure{Job: failure.Job, Tenant: failure.Tenant, Message: "sealing failed; the deployment's log has the cause"})
 		}
@@ -105,8 +105,8 @@ type ledgerRun struct {
 	unfinished bool
 }
 
-func (r *ledgerRun) seal(ctx context.Context, c *deployment.Core, tenant account.Tenant) error {
-	progress, err := jobs.Seal(ctx, c, tenant, whileTime(ctx))
+func (r *ledgerRun) seal(ctx context.Context, d *deployment.Deployment, tenant account.Tenant) error {
+	progress, err := jobs.Seal(ctx, d, tenant, whileTime(ctx))
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.Periods, r.Records, r.Amount = r.Periods+progress.Periods, r.Records+progress.Records, r.Amount+int64(progress.Charged)

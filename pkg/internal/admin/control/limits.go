@@ -26,7 +26,7 @@ func (s *Service) GrantLimits(ctx context.Context, who Caller, id string, paging
 		}
 		var compiled *policy.Policy
 		if live := server.Policies.ByID(grant.Policy); live != nil {
-			if compiled, err = s.core.Policies.Compiled(ctx, who.tenant.ID, live.Hash); err != nil {
+			if compiled, err = s.deployment.Policies.Compiled(ctx, who.tenant.ID, live.Hash); err != nil {
 				return out, err
 			}
 		}
@@ -45,7 +45,7 @@ func (s *Service) meters(ctx context.Context, owner counter.Owner, limits []poli
 	for i, l := range limits {
 		counters[i] = owner.Counter(l)
 	}
-	used, err := s.core.Store.Calls.Used(ctx, counters)
+	used, err := s.deployment.Store.Calls.Used(ctx, counters)
 	if err != nil {
 		return nil, fmt.Errorf("reading counters: %w", err)
 	}

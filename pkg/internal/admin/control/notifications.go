@@ -18,7 +18,7 @@ func channelView(kind notify.Kind, channel notify.Channel) client.NotificationCh
 // NotificationChannels lists the channels that are set, and what waits for each.
 func (s *Service) NotificationChannels(ctx context.Context, who Caller, paging Paging) (client.Page[client.NotificationChannel], error) {
 	return read(ctx, s, who, account.Viewer, func() (page client.Page[client.NotificationChannel], err error) {
-		notifier := notify.For(s.core, who.tenant)
+		notifier := notify.For(s.deployment, who.tenant)
 		channels, err := notifier.Channels(ctx)
 		if err != nil {
 			return page, err
@@ -46,7 +46,7 @@ func onChannel[T any](ctx context.Context, s *Service, who Caller, action, name 
 			var none T
 			return none, err
 		}
-		return work(notify.For(s.core, who.tenant), kind, n)
+		return work(notify.For(s.deployment, who.tenant), kind, n)
 	})
 }
 

@@ -38,7 +38,7 @@ func (s *Service) AuthorizeServer(ctx context.Context, who Caller, name string, 
 			return s.beginConsent(ctx, who, server, provider, oauthClient)
 		}
 		n.detail = "client credentials at " + provider.Issuer
-		issued, err := oauthClient.Credentials(ctx, s.core.Egress(&who.tenant).Client())
+		issued, err := oauthClient.Credentials(ctx, s.deployment.Egress(&who.tenant).Client())
 		if err == nil {
 			err = s.keepTokens(ctx, who, server, issued)
 		}
@@ -50,7 +50,7 @@ func (s *Service) discoverProvider(ctx context.Context, who Caller, server accou
 	if server.Command {
 		return nil, problem.Conflict.Errorf("server %q is a local command, which takes its credentials from its environment", server.Name)
 	}
-	address, err := server.OpenAddress(ctx, s.core.Ring, who.tenant.ID)
+	address, err := server.OpenAddress(ctx, s.deployment.Ring, who.tenant.ID)
 	if err != nil {
 		return nil, err
 	}
@@ -58,7 +58,7 @@ func (s *Service) discoverProvider(ctx context.Context, who Caller, server accou
 	if err != nil {
 		return nil, fmt.Errorf("the stored address of server %s is not a URL", server.Name)
 	}
-	return discover.Find(ctx, s.core.Egress(&who.tenant), u)
+	return discover.Find(ctx, s.deployment.Egress(&who.tenant), u)
 }
 
 // oauthClient returns the client that was given, now or before, or a new one.
@@ -97,7 +97,7 @@ func (s *Service) withEarlierClient(ctx context.Context, who Caller, server acco
 	if err != nil || in.ClientID != "" || tokens == nil {
 		return in, err
 	}
-	issued, err := upstream.Keeper(s.core, &who.tenant, &server).Open(ctx, tokens)
+	issued, err := upstream.Keeper(s.deployment, &who.tenant, &server).Open(ctx, tokens)
 	if earlier := issued.Client; err == nil && earlier.Given && earlier.Issuer == provider.Issuer && earlier.TokenURL == provider.TokenEndpoint {
 		in.ClientID, in.ClientSecret, in.ClientCredentials = earlier.ID, earlier.Secret, in.ClientCredentials || earlier.Machine
 		if len(in.Scopes) == 0 {
@@ -122,7 +122,7 @@ func (s *Service) keepTokens(ctx context.Context, who Caller, asked account.Serv
 	if err != nil {
 		return err
 	}
-	return upstream.Keeper(s.core, &who.tenant, &server).Store(ctx, issued)
+	return upstream.Keeper(s.deployment, &who.tenant, &server).Store(ctx, issued)
 }
 
 // DeauthorizeServer forgets a server's OAuth client and tokens.

@@ -77,7 +77,7 @@ func (s *Service) setPin(ctx context.Context, who Caller, server account.Server,
 		return fmt.Errorf("holding what changed while server %q was being pinned: %w", server.Name, err)
 	}
 	if err := s.scanner().Pins.Forget(ctx, who.tenant.ID, &old); err != nil {
-		s.core.Log.WarnContext(ctx, "deleting what was seen under an earlier pin", "server", server.Name, "error", err)
+		s.deployment.Log.WarnContext(ctx, "deleting what was seen under an earlier pin", "server", server.Name, "error", err)
 	}
 	return nil
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 )
 
-func (s *Service) books() billing.Books { return jobs.Books(s.core) }
+func (s *Service) books() billing.Books { return jobs.Books(s.deployment) }
 
 // whileTime is hasTime in the form that package billing takes.
 func whileTime(ctx context.Context) func() bool { return func() bool { return hasTime(ctx) } }

@@ -54,11 +54,11 @@ func (s *Service) Policy(ctx context.Context, who Caller, server, name string, v
 		if err != nil {
 			return none, err
 		}
-		text, err := s.core.Policies.Read(ctx, who.tenant.ID, p.Source)
+		text, err := s.deployment.Policies.Read(ctx, who.tenant.ID, p.Source)
 		if err != nil {
 			return none, err
 		}
-		document, err := s.core.Policies.Read(ctx, who.tenant.ID, p.Hash)
+		document, err := s.deployment.Policies.Read(ctx, who.tenant.ID, p.Hash)
 		return client.PolicyDetail{Policy: policyView(server, p), Text: string(text), Document: document}, err
 	})
 }

@@ -75,10 +75,10 @@ func (s *Service) PushPolicy(ctx context.Context, who Caller, server, name strin
 			return none, err
 		}
 		next := account.Policy{ID: secret.NewID(), Name: name}
-		if next.Hash, err = s.core.Policies.Put(ctx, who.tenant.ID, file.JSON); err != nil {
+		if next.Hash, err = s.deployment.Policies.Put(ctx, who.tenant.ID, file.JSON); err != nil {
 			return none, err
 		}
-		if next.Source, err = s.core.Policies.Put(ctx, who.tenant.ID, file.Text); err != nil {
+		if next.Source, err = s.deployment.Policies.Put(ctx, who.tenant.ID, file.Text); err != nil {
 			return none, err
 		}
 		pushed, err := s.makeLive(ctx, who, n, server, next, in.Base)

@@ -75,7 +75,7 @@ func (r *replayer) resume(ctx context.Context, in client.ReplayRequest) error {
 		}
 		return nil
 	}
-	encoded, err := r.core.Ring.Open(ctx, r.purpose, secret.Box(in.Cursor))
+	encoded, err := r.deployment.Ring.Open(ctx, r.purpose, secret.Box(in.Cursor))
 	if err != nil {
 		return problem.Field("cursor", "the cursor must be the next of the reply before, for the same draft")
 	}
@@ -92,7 +92,7 @@ func (r *replayer) suspend(ctx context.Context) (client.Replay, error) {
 	if len(encoded) > maxReplayState {
 		return report, problem.Field("since", "the draft has too many counts open at once to replay so long a period; choose a later since")
 	}
-	cursor, err := r.core.Ring.Seal(ctx, r.purpose, encoded)
+	cursor, err := r.deployment.Ring.Seal(ctx, r.purpose, encoded)
 	report.Next = string(cursor)
 	return report, err
 }
@@ -127,7 +127,7 @@ func (r *replayer) add(ctx context.Context, records []audit.Record) error {
 			ids = append(ids, record.ID)
 		}
 	}
-	values, err := r.core.Values().Get(ctx, r.tenant, ids...)
+	values, err := r.deployment.Values().Get(ctx, r.tenant, ids...)
 	if err != nil {
 		return err
 	}

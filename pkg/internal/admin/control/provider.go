@@ -84,7 +84,7 @@ func (s *Service) providerFailed(ctx context.Context, what string, err error) er
 	if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
 		err = fmt.Errorf("%s: %s", refusal.Response.Status, oauth.Code(refusal.ErrorCode))
 	}
-	s.core.Log.WarnContext(ctx, "the identity provider "+what, "error", err)
+	s.deployment.Log.WarnContext(ctx, "the identity provider "+what, "error", err)
 	return problem.Upstream.Errorf("the identity provider %s; try again, or ask the operator, whose log has the cause", what)
 }
 
@@ -137,7 +137,7 @@ func (s *Service) redeemCode(ctx context.Context, base string, a attempt, code s
 		return "", s.providerFailed(ctx, "refused to finish the sign-in", err)
 	}
 	raw, _ := tokens.Extra("id_token").(string) // An empty one fails the check.
-	token, err := provider.Verifier(&oidc.Config{ClientID: provider.config.ClientID, Now: s.core.Now}).Verify(ctx, raw)
+	token, err := provider.Verifier(&oidc.Config{ClientID: provider.config.ClientID, Now: s.deployment.Now}).Verify(ctx, raw)
 	if err == nil && token.Nonce != a.Nonce {
 		err = errors.New("the token is for another sign-in")
 	}

@@ -27,8 +27,8 @@ type RecordQuery struct {
 }
 
 func (q RecordQuery) check() error {
-	decisions := []audit.Decision{"", audit.Allow, audit.Deny, audit.Limited, audit.Approval, audit.Pending}
-	if !slices.Contains(decisions, audit.Decision(q.Decision)) {
+	decisions := []audit.Disposition{"", audit.Allow, audit.Deny, audit.Limited, audit.Approval, audit.Pending}
+	if !slices.Contains(decisions, audit.Disposition(q.Decision)) {
 		return problem.Field("decision", "%q is not a decision; use allow, deny, limited, approval or pending", plain.Cut(q.Decision, 40))
 	}
 	if !q.Until.IsZero() && q.Until.Before(q.Since) {
@@ -62,7 +62,7 @@ func (s *Service) Records(ctx context.Context, who Caller, q RecordQuery) (clien
 		}
 		page, err := audit.Search(ctx, s.recordSource(), audit.Query{
 			Tenant:      who.tenant.ID,
-			Filter:      audit.Filter{Since: q.Since, Until: q.Until, Server: q.Server, Grant: q.Grant, Tool: q.Tool, Decision: audit.Decision(q.Decision)},
+			Filter:      audit.Filter{Since: q.Since, Until: q.Until, Server: q.Server, Grant: q.Grant, Tool: q.Tool, Decision: audit.Disposition(q.Decision)},
 			OldestFirst: q.OldestFirst, Cursor: q.Cursor, Limit: q.size(),
 		})
 		return pageOf(page.Records, page.Next, recordView), err
@@ -81,7 +81,7 @@ func (s *Service) Record(ctx context.Context, who Caller, id string) (client.Rec
 		if err != nil || !record.Values || !who.May(account.Approver) {
 			return detail, err
 		}
-		kept, err := s.core.Values().Get(ctx, who.tenant.ID, id)
+		kept, err := s.deployment.Values().Get(ctx, who.tenant.ID, id)
 		if err == nil {
 			detail.Kept = kept[0]
 		}
@@ -107,7 +107,7 @@ func (s *Service) changes(ctx context.Context, owner string, paging Paging) (cli
 	if err := checkIDCursor(paging.Cursor); err != nil {
 		return client.Page[client.Change]{}, err
 	}
-	changes, err := audit.Trail{Docs: s.core.Store.Docs, Owner: owner}.Changes(ctx, paging.Cursor, paging.size())
+	changes, err := audit.Trail{Docs: s.deployment.Store.Docs, Owner: owner}.Changes(ctx, paging.Cursor, paging.size())
 	var next string
 	if len(changes) == paging.size() {
 		next = changes[len(changes)-1].ID

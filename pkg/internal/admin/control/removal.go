@@ -93,11 +93,11 @@ func (s *Service) removeServer(ctx context.Context, tenant string, server accoun
 		}
 	}
 	// If this runs out of time, so does purge, before it deletes anything.
-	if err := approval.For(s.core, tenant).Retire(ctx, server.ID, func() bool { return hasTime(ctx) }); err != nil {
+	if err := approval.For(s.deployment, tenant).Retire(ctx, server.ID, func() bool { return hasTime(ctx) }); err != nil {
 		return err
 	}
 	for _, partition := range []string{store.Config(tenant), store.State(tenant)} {
-		if err := s.purge(ctx, store.Listing{Partition: partition, Prefix: account.Under(server.ID)}); err != nil {
+		if err := s.purge(ctx, store.Listing{Partition: partition, Prefix: account.ServerPrefix(server.ID)}); err != nil {
 			return err
 		}
 	}
@@ -161,13 +161,13 @@ const purgePage, purgeAtOnce = 200, 16
 // purge deletes the documents of a listing, but for one that may be spared.
 func (s *Service) purge(ctx context.Context, listing store.Listing, spared ...store.Key) error {
 	for listing.Limit = purgePage; hasTime(ctx); {
-		docs, err := s.core.Store.Docs.List(ctx, listing)
+		docs, err := s.deployment.Store.Docs.List(ctx, listing)
 		if err == nil {
 			err = inParallel(docs, func(doc store.Doc) error {
 				if len(spared) > 0 && doc.Key == spared[0] {
 					return nil
 				}
-				return store.Remove(ctx, s.core.Store.Docs, doc.Key)
+				return store.Remove(ctx, s.deployment.Store.Docs, doc.Key)
 			})
 		}
 		if err != nil {
@@ -183,9 +183,9 @@ func (s *Service) purge(ctx context.Context, listing store.Listing, spared ...st
 
 func (s *Service) purgeBlobs(ctx context.Context, prefix string) error {
 	for hasTime(ctx) {
-		keys, err := s.core.Store.Blobs.List(ctx, prefix, "", purgePage)
+		keys, err := s.deployment.Store.Blobs.List(ctx, prefix, "", purgePage)
 		if err == nil {
-			err = inParallel(keys, func(key string) error { return s.core.Store.Blobs.Delete(ctx, key) })
+			err = inParallel(keys, func(key string) error { return s.deployment.Store.Blobs.Delete(ctx, key) })
 		}
 		if err != nil {
 			return fmt.Errorf("deleting blobs: %w", err)

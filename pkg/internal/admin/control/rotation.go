@@ -29,7 +29,7 @@ func (s *Service) RotateSecret(ctx context.Context, who Caller, in client.Secret
 		if in.Cursor == "" {
 			out.Key, err = s.addKey(ctx)
 		} else {
-			out.Key, err = s.core.Ring.Current(ctx)
+			out.Key, err = s.deployment.Ring.Current(ctx)
 		}
 		if err != nil {
 			return out, err
@@ -43,9 +43,9 @@ func (s *Service) RotateSecret(ctx context.Context, who Caller, in client.Secret
 func (s *Service) addKey(ctx context.Context) (string, error) {
 	const apart = 2 * time.Minute
 	underWay := problem.Conflict.Errorf("another rotation is under way; try again in two minutes")
-	turn, err := store.Update(ctx, s.core.Store.Docs, store.Key{Partition: store.System, Sort: "rotation"}, func(it *store.Item[rotation]) error {
+	turn, err := store.Update(ctx, s.deployment.Store.Docs, store.Key{Partition: store.System, Sort: "rotation"}, func(it *store.Item[rotation]) error {
 		// A vault may also go on showing the old secret for a moment.
-		current, err := s.core.Ring.Current(ctx)
+		current, err := s.deployment.Ring.Current(ctx)
 		if err == nil && it.Exists() && it.Value.Key != current {
 			err = underWay
 		}
@@ -55,12 +55,12 @@ func (s *Service) addKey(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if turn.Value.Key, err = s.core.Ring.Rotate(ctx); errors.Is(err, secret.ErrLagging) {
+	if turn.Value.Key, err = s.deployment.Ring.Rotate(ctx); errors.Is(err, secret.ErrLagging) {
 		return "", underWay
 	} else if err != nil {
 		return "", err
 	}
-	_, err = store.Save(ctx, s.core.Store.Docs, turn)
+	_, err = store.Save(ctx, s.deployment.Store.Docs, turn)
 	return turn.Value.Key, err
 }
 
@@ -75,7 +75,7 @@ func (s *Service) reseal(ctx context.Context, cursor string, out *client.SecretR
 			continue
 		}
 		if tenant.Name != lastTenant {
-			if err := notify.For(s.core, tenant).Reseal(ctx); err != nil {
+			if err := notify.For(s.deployment, tenant).Reseal(ctx); err != nil {
 				return err
 			}
 			if !hasTime(ctx) {
@@ -104,14 +104,14 @@ func (s *Service) reseal(ctx context.Context, cursor string, out *client.SecretR
 
 func (s *Service) resealServer(ctx context.Context, tenant account.Tenant, name string) error {
 	server, err := s.dir.UpdateServer(ctx, tenant.ID, name, func(server *account.Server) error {
-		address, err := server.OpenAddress(ctx, s.core.Ring, tenant.ID)
+		address, err := server.OpenAddress(ctx, s.deployment.Ring, tenant.ID)
 		if err != nil {
 			return err
 		}
-		return server.SetAddress(ctx, s.core.Ring, tenant.ID, address)
+		return server.SetAddress(ctx, s.deployment.Ring, tenant.ID, address)
 	})
 	if err != nil || server.OAuth == nil {
 		return err
 	}
-	return upstream.Keeper(s.core, &tenant, &server).Reseal(ctx)
+	return upstream.Keeper(s.deployment, &tenant, &server).Reseal(ctx)
 }

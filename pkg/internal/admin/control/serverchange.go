@@ -75,7 +75,7 @@ func (s *Service) changeAddress(ctx context.Context, who Caller, server *account
 	var old account.Address
 	if server.Address != "" {
 		var err error
-		if old, err = server.OpenAddress(ctx, s.core.Ring, who.tenant.ID); err != nil {
+		if old, err = server.OpenAddress(ctx, s.deployment.Ring, who.tenant.ID); err != nil {
 			return err
 		}
 	}
@@ -99,7 +99,7 @@ func (s *Service) changeAddress(ctx context.Context, who Caller, server *account
 	if !maps.Equal(address.Headers, old.Headers) {
 		change.fields["headers"] = "[" + strings.Join(slices.Sorted(maps.Keys(address.Headers)), ", ") + "]"
 	}
-	return server.SetAddress(ctx, s.core.Ring, who.tenant.ID, address)
+	return server.SetAddress(ctx, s.deployment.Ring, who.tenant.ID, address)
 }
 
 // checkURL refuses an address that the tenant may not reach. A URL may hold a
@@ -109,7 +109,7 @@ func (s *Service) checkURL(who Caller, field, raw string) (*url.URL, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := s.core.Egress(&who.tenant).CheckURL(u); err != nil {
+	if err := s.deployment.Egress(&who.tenant).CheckURL(u); err != nil {
 		return nil, problem.Field(field, "%s", err)
 	}
 	return u, nil

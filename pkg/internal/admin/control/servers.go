@@ -108,7 +108,7 @@ func (s *Service) serverViews(ctx context.Context, who Caller, servers ...accoun
 	for i, server := range servers {
 		keys[i] = account.ServerStateKey(who.tenant.ID, server.ID)
 	}
-	states, err := store.LoadAll[account.ServerState](ctx, s.core.Store.Docs, keys)
+	states, err := store.LoadAll[account.ServerState](ctx, s.deployment.Store.Docs, keys)
 	views := make([]client.Server, len(states))
 	for i, state := range states {
 		views[i] = s.serverView(who, servers[i], state.Value)
@@ -150,7 +150,7 @@ func (s *Service) UpdateServer(ctx context.Context, who Caller, name string, in 
 // stateAfterChange returns a server's state, having erased its tokens if its
 // credentials were dropped. They were out of use from the moment of the change.
 func (s *Service) stateAfterChange(ctx context.Context, tenant string, server account.Server, dropped bool) (account.ServerState, error) {
-	it, err := store.Update(ctx, s.core.Store.Docs, account.ServerStateKey(tenant, server.ID), func(it *store.Item[account.ServerState]) error {
+	it, err := store.Update(ctx, s.deployment.Store.Docs, account.ServerStateKey(tenant, server.ID), func(it *store.Item[account.ServerState]) error {
 		if !dropped || it.Value.Tokens == nil || server.Tokens(it.Value) != nil {
 			return store.ErrUnchanged
 		}

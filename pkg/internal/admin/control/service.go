@@ -18,7 +18,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/tools/catalog"
 )
 
-// Options are what the use cases need beyond the deployment's core.
+// Options are what the use cases need beyond the deployment.
 type Options struct {
 	// OperatorToken returns the operator's token.
 	OperatorToken func(context.Context) (string, error)
@@ -32,24 +32,24 @@ type Options struct {
 
 // Service offers the use cases of one deployment.
 type Service struct {
-	core *deployment.Core
-	opts Options
-	dir  account.Directory
-	ids  audit.IDs
+	deployment *deployment.Deployment
+	opts       Options
+	dir        account.Directory
+	ids        audit.IDs
 	// scans keeps rated scans between requests.
 	scans *catalog.Scanner
 }
 
 // New returns the use cases over c.
-func New(c *deployment.Core, opts Options) *Service {
-	return &Service{core: c, opts: opts, dir: c.Directory(), ids: audit.NewIDs(), scans: catalog.NewScanner(c)}
+func New(d *deployment.Deployment, opts Options) *Service {
+	return &Service{deployment: d, opts: opts, dir: d.Directory(), ids: audit.NewIDs(), scans: catalog.NewScanner(d)}
 }
 
 // Log returns the deployment's logger.
-func (s *Service) Log() *slog.Logger { return s.core.Log }
+func (s *Service) Log() *slog.Logger { return s.deployment.Log }
 
 // now returns the time as objects store it.
-func (s *Service) now() time.Time { return s.core.Now().UTC().Truncate(time.Millisecond) }
+func (s *Service) now() time.Time { return s.deployment.Now().UTC().Truncate(time.Millisecond) }
 
 // RequestTime is the deadline that a face gives each request. API Gateway ends
 // one at 29 s.

@@ -39,12 +39,12 @@ func sealTicket[T any](ctx context.Context, s *Service, purpose string, value T,
 	if err != nil {
 		return Ticket{}, fmt.Errorf("encoding a ticket: %w", err)
 	}
-	box, err := s.core.Ring.Seal(ctx, purpose, content)
+	box, err := s.deployment.Ring.Seal(ctx, purpose, content)
 	return Ticket{Box: box, Expires: expires}, err
 }
 
 func openTicket[T any](ctx context.Context, s *Service, purpose string, box secret.Box) (ticket stamped[T], err error) {
-	content, err := s.core.Ring.Open(ctx, purpose, box)
+	content, err := s.deployment.Ring.Open(ctx, purpose, box)
 	if err == nil {
 		err = json.Unmarshal(content, &ticket)
 	}
@@ -117,7 +117,7 @@ func (s *Service) Resume(ctx context.Context, box secret.Box, base string) (Call
 	if err != nil {
 		return Caller{}, err
 	}
-	switch ended, err := store.Load[struct{}](ctx, s.core.Store.Docs, signedOutKey(ticket.Value.ID)); {
+	switch ended, err := store.Load[struct{}](ctx, s.deployment.Store.Docs, signedOutKey(ticket.Value.ID)); {
 	case err != nil:
 		return Caller{}, err
 	case ended.Exists():
@@ -159,7 +159,7 @@ func (s *Service) SignOut(ctx context.Context, box secret.Box) error {
 	ticket, err := openTicket[session](ctx, s, sessionPurpose, box)
 	if err == nil {
 		// Another instance's clock may be behind.
-		_, err = store.Save(ctx, s.core.Store.Docs, store.Item[struct{}]{Key: signedOutKey(ticket.Value.ID), Expires: ticket.Expires.Add(time.Hour)})
+		_, err = store.Save(ctx, s.deployment.Store.Docs, store.Item[struct{}]{Key: signedOutKey(ticket.Value.ID), Expires: ticket.Expires.Add(time.Hour)})
 	}
 	if problem.Unauthenticated.Is(err) || errors.Is(err, store.ErrConflict) {
 		return nil
@@ -195,16 +195,16 @@ func (s *Service) SignInLink(ctx context.Context, who Caller) (client.SignInLink
 			return client.SignInLink{}, err
 		}
 		code := secret.NewToken()
-		it, err := store.Save(ctx, s.core.Store.Docs, store.Item[session]{Key: linkKey(code), Expires: s.now().Add(linkTime), Value: in})
+		it, err := store.Save(ctx, s.deployment.Store.Docs, store.Item[session]{Key: linkKey(code), Expires: s.now().Add(linkTime), Value: in})
 		return client.SignInLink{URL: who.base + "/console/enter?code=" + code, Expires: it.Expires}, err
 	})
 }
 
 // RedeemLink exchanges a link's code for a session.
 func (s *Service) RedeemLink(ctx context.Context, code string) (Ticket, error) {
-	it, err := store.Load[session](ctx, s.core.Store.Docs, linkKey(code))
+	it, err := store.Load[session](ctx, s.deployment.Store.Docs, linkKey(code))
 	if err == nil && it.Exists() {
-		err = s.core.Store.Docs.Delete(ctx, it.Key, it.Rev)
+		err = s.deployment.Store.Docs.Delete(ctx, it.Key, it.Rev)
 	}
 	switch {
 	case errors.Is(err, store.ErrConflict), err == nil && !it.Exists():

@@ -29,7 +29,7 @@ func (s *Service) invite(ctx context.Context, tenant string, member account.Memb
 		return nil
 	}
 	key := store.Key{Partition: store.System, Sort: identityPrefix(member.Email) + tenant}
-	_, err := store.Update(ctx, s.core.Store.Docs, key, func(it *store.Item[identity]) error {
+	_, err := store.Update(ctx, s.deployment.Store.Docs, key, func(it *store.Item[identity]) error {
 		it.Value.Tenant = tenant
 		return nil
 	})
@@ -53,7 +53,7 @@ func (s *Service) Doors(ctx context.Context, verified secret.Box) (Doors, error)
 		return Doors{}, err
 	}
 	doors := Doors{Email: ticket.Value, SignUp: s.signUpOpen()}
-	pointers, err := store.List[identity](ctx, s.core.Store.Docs, store.Listing{Partition: store.System, Prefix: identityPrefix(doors.Email), Limit: most})
+	pointers, err := store.List[identity](ctx, s.deployment.Store.Docs, store.Listing{Partition: store.System, Prefix: identityPrefix(doors.Email), Limit: most})
 	if err != nil {
 		return Doors{}, err
 	}
@@ -142,7 +142,7 @@ func (s *Service) signUp(ctx context.Context, in client.NewTenant) error {
 		in.Admin = in.Email
 	}
 	// The claim lapses by itself if this request dies.
-	docs, key := s.core.Store.Docs, store.Key{Partition: store.System, Sort: "signup/" + secret.Hash(in.Email)}
+	docs, key := s.deployment.Store.Docs, store.Key{Partition: store.System, Sort: "signup/" + secret.Hash(in.Email)}
 	claim, err := store.Save(ctx, docs, store.Item[identity]{Key: key, Expires: s.now().Add(time.Minute)})
 	if errors.Is(err, store.ErrConflict) {
 		return problem.Conflict.Errorf("%s has signed up before; ask the operator for another tenant", in.Email)

@@ -1,4 +1,4 @@
-// Package lambda wires the core of a deployment on Lambda, from the variables
+// Package lambda wires a deployment on Lambda, from the variables
 // that template.yaml sets. It contacts nothing: the first request does.
 package lambda
 
@@ -17,8 +17,8 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/metrics"
 )
 
-// Core returns the core on DynamoDB, S3 and Secrets Manager.
-func Core(getenv func(string) string) (*deployment.Core, error) {
+// Open returns the deployment on DynamoDB, S3 and Secrets Manager.
+func Open(getenv func(string) string) (*deployment.Deployment, error) {
 	now := build.Clock(getenv)
 	backend, err := awsenv.Backend(getenv, now)
 	if err != nil {

@@ -42,10 +42,10 @@ type Options struct {
 // requests wait.
 type Server struct {
 	// URL is where programs on this machine reach it.
-	URL     string
-	Token   string
-	Core    *deployment.Core
-	Control *control.Service
+	URL        string
+	Token      string
+	Deployment *deployment.Deployment
+	Control    *control.Service
 
 	folder   *folder
 	db       *sqlite.DB
@@ -72,7 +72,8 @@ func (s *Server) openStore(ctx context.Context, opts Options) (err error) {
 		return err
 	}
 	s.closers = append(s.closers, s.folder.release)
-	platform := deployment.Platform{Now: build.Clock(opts.Getenv), Log: opts.Log, Metrics: s.metrics, Embedded: true, Commands: opts.Commands}
+	platform := deployment.Platform{Now: build.Clock(opts.Getenv), Log: opts.Log, Metrics: s.metrics, Can: deployment.LongLived()}
+	platform.Can.RunCommand = opts.Commands
 	if platform.Vault, err = s.folder.vault(ctx); err != nil {
 		return err
 	}
@@ -85,10 +86,10 @@ func (s *Server) openStore(ctx context.Context, opts Options) (err error) {
 		return fmt.Errorf("opening the data folder %s: %w", opts.Data, err)
 	}
 	platform.Store = store.Backend{Docs: s.db, Calls: s.db, Blobs: blobs}
-	if s.Core, err = deployment.New(platform, opts.Getenv); err != nil {
+	if s.Deployment, err = deployment.New(platform, opts.Getenv); err != nil {
 		return err
 	}
-	_, err = s.Core.Ring.Current(ctx)
+	_, err = s.Deployment.Ring.Current(ctx)
 	return err
 }
 
@@ -101,7 +102,7 @@ func (s *Server) listen(ctx context.Context, opts Options) (err error) {
 		return nil
 	})
 	at := *s.listener.Addr().(*net.TCPAddr) //nolint:forcetypeassert // The network is tcp.
-	s.Core.Site.Loopback = at.IP.IsLoopback()
+	s.Deployment.Site.Loopback = at.IP.IsLoopback()
 	if at.IP.IsUnspecified() {
 		at.IP = net.IPv4(127, 0, 0, 1)
 	}
@@ -126,10 +127,10 @@ func (s *Server) wire(ctx context.Context, opts Options) (err error) {
 			return err
 		}
 	}
-	if exposed := !s.Core.Site.Loopback || s.Core.Site.PublicURL != ""; exposed && len(s.Token) < shortestExposed {
+	if exposed := !s.Deployment.Site.Loopback || s.Deployment.Site.PublicURL != ""; exposed && len(s.Token) < shortestExposed {
 		return fmt.Errorf("TOLLGATE_TOKEN must have at least %d characters where other machines can reach the server; unset it to have one made", shortestExposed)
 	}
-	s.Control = control.New(s.Core, control.Options{
+	s.Control = control.New(s.Deployment, control.Options{
 		OperatorToken: func(context.Context) (string, error) { return s.Token, nil },
 		Getenv:        opts.Getenv,
 		Secret:        func(_ context.Context, variable string) (string, error) { return opts.Getenv(variable), nil },
@@ -140,7 +141,7 @@ func (s *Server) wire(ctx context.Context, opts Options) (err error) {
 
 // Operator returns the operator, acting on the default tenant.
 func (s *Server) Operator(ctx context.Context) (control.Caller, error) {
-	base := s.Core.Site.PublicURL
+	base := s.Deployment.Site.PublicURL
 	if base == "" {
 		base = s.URL
 	}

@@ -126,7 +126,7 @@ func expireApprovals(ctx context.Context, docs store.Docs) error {
 		}
 		for server, err := range dir.AllServers(ctx, tenant.ID) {
 			if err == nil {
-				err = approval.Desk{Docs: docs, Now: time.Now, Tenant: tenant.ID}.ExpireAll(ctx, server.ID)
+				err = approval.Store{Docs: docs, Now: time.Now, Tenant: tenant.ID}.ExpireAll(ctx, server.ID)
 			}
 			if err != nil {
 				return err

@@ -11,9 +11,9 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/gateway"
 )
 
-func (s *Server) handler(gateway *gateway.Gateway) http.Handler {
-	calls := gateway.Handler()
-	rest := s.Core.Identify(admin.Handler(s.Control, s.Core.Site))
+func (s *Server) handler(g *gateway.Gateway) http.Handler {
+	calls := g.Handler()
+	rest := s.Deployment.Identify(admin.Handler(s.Control, s.Deployment.Site))
 	route := func(w http.ResponseWriter, r *http.Request) {
 		// A mux would redirect some paths, and MCP clients do not follow.
 		switch {
@@ -27,7 +27,7 @@ func (s *Server) handler(gateway *gateway.Gateway) http.Handler {
 	}
 	return boundBodies(http.HandlerFunc(route), func(r *http.Request) bool {
 		if strings.HasPrefix(r.URL.Path, gateway.Prefix) {
-			return gateway.Knows(r)
+			return g.HasValidKey(r)
 		}
 		_, err := s.Control.Authenticate(r.Context(), control.Credentials{Token: web.Bearer(r)})
 		return err == nil

@@ -39,7 +39,7 @@ func (s *Server) Serve(ctx context.Context) error {
 	defer runtime.KeepAlive(make([]byte, headroom))
 	requests, cutOff := context.WithCancel(context.WithoutCancel(ctx))
 	defer cutOff()
-	gateway := gateway.New(s.Core)
+	gateway := gateway.New(s.Deployment)
 	server := &http.Server{
 		Handler:           s.handler(gateway),
 		ReadHeaderTimeout: headerTime,
@@ -47,7 +47,7 @@ func (s *Server) Serve(ctx context.Context) error {
 		WriteTimeout:      answerTime,
 		IdleTimeout:       idleTime,
 		MaxHeaderBytes:    64 << 10,
-		ErrorLog:          slog.NewLogLogger(s.Core.Log.Handler(), slog.LevelWarn),
+		ErrorLog:          slog.NewLogLogger(s.Deployment.Log.Handler(), slog.LevelWarn),
 		BaseContext:       func(net.Listener) context.Context { return requests },
 	}
 	if err := s.folder.announce(ctx, address{URL: s.URL, OwnToken: s.ownToken}); err != nil {
@@ -84,11 +84,11 @@ func (s *Server) runJobs(ctx context.Context) {
 			return
 		case <-ticker.C:
 		}
-		if _, err := jobs.Scheduled(ctx, s.Core); err != nil && ctx.Err() == nil {
-			s.Core.Log.ErrorContext(ctx, "running the jobs", "error", err)
+		if _, err := jobs.Scheduled(ctx, s.Deployment); err != nil && ctx.Err() == nil {
+			s.Deployment.Log.ErrorContext(ctx, "running the jobs", "error", err)
 		}
 		if err := s.db.Sweep(ctx); err != nil && ctx.Err() == nil {
-			s.Core.Log.ErrorContext(ctx, "deleting what has expired", "error", err)
+			s.Deployment.Log.ErrorContext(ctx, "deleting what has expired", "error", err)
 		}
 	}
 }

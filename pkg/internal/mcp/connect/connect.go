@@ -114,7 +114,7 @@ func (b *bridge) refuse(ctx context.Context, line, id []byte, code int, text str
 	if id = idAtEdge(line); id == nil {
 		return
 	}
-	if _, err := b.gateway.Send(ctx, string(mcp.ErrorMessage(id, code, text, mcp.Decision{}))); err != nil {
+	if _, err := b.gateway.Send(ctx, string(mcp.ErrorMessage(id, code, text, mcp.Details{}))); err != nil {
 		b.log.Error("the server could not be told", "error", err)
 	}
 }
@@ -159,7 +159,7 @@ func (b *bridge) answer(ctx context.Context, m *mcp.Message) {
 }
 
 func (b *bridge) fail(id []byte, code int, text string) {
-	b.write(mcp.ErrorMessage(id, code, text, mcp.Decision{}))
+	b.write(mcp.ErrorMessage(id, code, text, mcp.Details{}))
 }
 
 // write drops line breaks, which in JSON can only be white space.

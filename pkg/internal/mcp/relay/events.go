@@ -123,7 +123,7 @@ func (s *stream) passRetry() {
 func (s *stream) decline(ctx context.Context, id []byte) *failure {
 	side := exchange{Call: s.Call, in: s.in}
 	defer side.res.close()
-	answer := mcp.ErrorMessage(id, mcp.CodeMethodNotFound, "The client does not accept an event stream, so it cannot be asked.", mcp.Decision{})
+	answer := mcp.ErrorMessage(id, mcp.CodeMethodNotFound, "The client does not accept an event stream, so it cannot be asked.", mcp.Details{})
 	if err := side.send(ctx, http.MethodPost, side.sessionHeader(), answer); err != nil {
 		return &failure{class: Broken, what: "asked a question that this client cannot receive without accepting text/event-stream", cause: err}
 	}

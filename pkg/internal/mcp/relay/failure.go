@@ -73,7 +73,7 @@ func (x *exchange) fail(ctx context.Context, f *failure) {
 	if f.advice != "" {
 		text += " " + f.advice
 	}
-	details := mcp.Decision{ID: x.RequestID, RetryAfterSeconds: f.retryAfter}
+	details := mcp.Details{ID: x.RequestID, RetryAfterSeconds: f.retryAfter}
 	if x.streaming {
 		x.writeLast(mcp.ErrorMessage(x.Message.ID, mcp.CodeUpstream, text, details))
 		return

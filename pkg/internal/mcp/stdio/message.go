@@ -130,5 +130,5 @@ func ownID(token jsontext.Value) int64 {
 }
 
 func errorLine(id jsontext.Value, code int, text string) []byte {
-	return mcp.ErrorMessage(id, code, text, mcp.Decision{})
+	return mcp.ErrorMessage(id, code, text, mcp.Details{})
 }

@@ -63,7 +63,7 @@ func (d Directory) PolicyHistory(tenant, server string, live Policy) PolicyHisto
 	return PolicyHistory{d.Docs, tenant, server, live}
 }
 
-func (h PolicyHistory) prefix() string { return Under(h.server) + "policy/" + h.live.ID + "/" }
+func (h PolicyHistory) prefix() string { return ServerPrefix(h.server) + "policy/" + h.live.ID + "/" }
 
 func (h PolicyHistory) key(version int) store.Key {
 	return store.Key{Partition: store.Config(h.tenant), Sort: fmt.Sprintf("%s%010d", h.prefix(), version)}

@@ -13,13 +13,13 @@ var urlOrHeader = regexp.MustCompile(`[:?=]|[./].*/`)
 // Withheld stands for a text that is not repeated.
 const Withheld = "(a URL or header, not repeated)"
 
-// Misplaced reports whether text, given where a name belongs, looks like a URL or
+// LooksLikeAddress reports whether text, given where a name belongs, looks like a URL or
 // a header. Those hold credentials, and arguments are easily swapped.
-func Misplaced(text string) bool { return urlOrHeader.MatchString(text) }
+func LooksLikeAddress(text string) bool { return urlOrHeader.MatchString(text) }
 
 // quoted returns, for a problem, a text that names nothing.
 func quoted(text string) string {
-	if Misplaced(text) {
+	if LooksLikeAddress(text) {
 		return Withheld
 	}
 	return strconv.Quote(plain.Cut(WithoutSecrets(text), maxLabel))

@@ -75,9 +75,9 @@ func ServerStateKey(tenant, id string) store.Key {
 	return store.Key{Partition: store.State(tenant), Sort: "server/" + id}
 }
 
-// Under starts the sort key of any other document, in a tenant's config or
+// ServerPrefix starts the sort key of any other document, in a tenant's config or
 // state, that is to be deleted with the server that has this id.
-func Under(server string) string { return "of/" + server + "/" }
+func ServerPrefix(server string) string { return "of/" + server + "/" }
 
 func (d Directory) servers(tenant string) named[Server] {
 	return named[Server]{

@@ -12,16 +12,16 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/plain"
 )
 
-// Decision is what the gateway made of a call.
-type Decision string
+// Disposition is the record's word for what was decided about a call.
+type Disposition string
 
-// The decisions. Pending is that of a record not yet settled.
+// The dispositions. Pending is that of a record not yet settled.
 const (
-	Pending  Decision = "pending"
-	Allow    Decision = "allow"
-	Deny     Decision = "deny"
-	Limited  Decision = "limited"
-	Approval Decision = "approval"
+	Pending  Disposition = "pending"
+	Allow    Disposition = "allow"
+	Deny     Disposition = "deny"
+	Limited  Disposition = "limited"
+	Approval Disposition = "approval"
 )
 
 // Outcome is what became of a call: one of the constants, or for a call that
@@ -58,10 +58,10 @@ type Record struct {
 	// Values is set when argument values were kept beside the record.
 	Values bool `json:"values,omitzero"`
 
-	Policy        string   `json:"policy,omitzero"`
-	PolicyVersion int      `json:"policyVersion,omitzero"`
-	Decision      Decision `json:"decision"`
-	Rule          string   `json:"rule,omitzero"`
+	Policy        string      `json:"policy,omitzero"`
+	PolicyVersion int         `json:"policyVersion,omitzero"`
+	Decision      Disposition `json:"decision"`
+	Rule          string      `json:"rule,omitzero"`
 	// Shadow marks a decision that was only recorded, not acted on.
 	Shadow         bool   `json:"shadow,omitzero"`
 	Approval       string `json:"approval,omitzero"`

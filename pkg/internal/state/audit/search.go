@@ -16,7 +16,7 @@ type Filter struct {
 	// Grant is a grant's id or label.
 	Grant    string
 	Tool     string
-	Decision Decision
+	Decision Disposition
 }
 
 // Matches reports whether r passes all but the filter's times.

@@ -72,7 +72,7 @@ func New(backend store.Backend) *Catalog {
 func Folder(tenant, server string) string { return tenant + "/scans/" + server + "/" }
 
 func entryKey(tenant, server string) store.Key {
-	return store.Key{Partition: store.Config(tenant), Sort: account.Under(server) + "scan"}
+	return store.Key{Partition: store.Config(tenant), Sort: account.ServerPrefix(server) + "scan"}
 }
 
 // Entries returns each server's entry, which is zero if it was never scanned.

@@ -24,13 +24,13 @@ const (
 // Scanner scans registered servers into a catalog.
 type Scanner struct {
 	*Catalog
-	Pins *pin.Pins
-	core *deployment.Core
+	Pins       *pin.Pins
+	deployment *deployment.Deployment
 }
 
 // NewScanner returns the scanner of a deployment.
-func NewScanner(c *deployment.Core) *Scanner {
-	return &Scanner{Catalog: New(c.Store), Pins: pin.New(c.Store), core: c}
+func NewScanner(d *deployment.Deployment) *Scanner {
+	return &Scanner{Catalog: New(d.Store), Pins: pin.New(d.Store), deployment: d}
 }
 
 // Scan lists a server's tools with its stored credentials, holds those that
@@ -42,7 +42,7 @@ func (s *Scanner) Scan(ctx context.Context, tenant account.Tenant, server accoun
 	if err := s.hold(context.WithoutCancel(ctx), tenant, server, seen); err != nil {
 		return scan.Result{}, err
 	}
-	now := s.core.Now().UTC().Truncate(time.Millisecond)
+	now := s.deployment.Now().UTC().Truncate(time.Millisecond)
 	if p, ok := errors.AsType[*problem.Error](err); ok {
 		if err := s.Fail(ctx, tenant.ID, server.ID, p.Message, now); err != nil {
 			return result, err
@@ -75,18 +75,18 @@ func (s *Scanner) hold(ctx context.Context, tenant account.Tenant, server accoun
 	defer cancel()
 	held, err := s.Pins.Observe(ctx, tenant.ID, server.ID, seen)
 	if len(held) > 0 {
-		s.core.Log.WarnContext(ctx, "tools differ from their pin", "tenant", tenant.Name, "server", server.Name, "tools", len(held))
+		s.deployment.Log.WarnContext(ctx, "tools differ from their pin", "tenant", tenant.Name, "server", server.Name, "tools", len(held))
 	}
 	return err
 }
 
 // Target returns the means of scanning a registered server.
 func (s *Scanner) Target(ctx context.Context, tenant account.Tenant, server account.Server) (scan.Target, error) {
-	state, err := s.core.Directory().ServerState(ctx, tenant.ID, server.ID)
+	state, err := s.deployment.Directory().ServerState(ctx, tenant.ID, server.ID)
 	if err != nil {
 		return scan.Target{}, err
 	}
-	endpoint, err := upstream.Open(ctx, s.core, upstream.Target{Tenant: &tenant, Server: &server, State: &state})
+	endpoint, err := upstream.Open(ctx, s.deployment, upstream.Target{Tenant: &tenant, Server: &server, State: &state})
 	if err != nil {
 		return scan.Target{}, err
 	}

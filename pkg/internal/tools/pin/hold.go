@@ -121,7 +121,7 @@ func sightingKey(tenant string, server *account.Server, name string) store.Key {
 }
 
 func sightings(server *account.Server) string {
-	return account.Under(server.ID) + "sighting/" + server.Pin.Hash + "/"
+	return account.ServerPrefix(server.ID) + "sighting/" + server.Pin.Hash + "/"
 }
 
 func (c *Check) keep(ctx context.Context, t Tool) error {

@@ -1,0 +1,30 @@
+package deployment
+
+import "net/http"
+
+// Capabilities are what a platform can do. The zero value, which is Lambda's,
+// can do none of it. Code asks for the capability that it needs, and never for
+// which platform it runs on.
+type Capabilities struct {
+	// HoldStreams is set where an idle open stream costs nothing.
+	HoldStreams bool
+	// TakeAnyTime is set where a request has no time limit of its own, so that
+	// waiting for a person takes nothing from the upstream's time.
+	TakeAnyTime bool
+	// WorkInBackground is set where work goes on after its request has returned.
+	WorkInBackground bool
+	// UseStoreFreely is set where the store is in this process, so that a read
+	// or a write costs neither money nor a round trip.
+	UseStoreFreely bool
+	// ReachPrivate lets the default tenant name private addresses.
+	ReachPrivate bool
+	// RunCommand, unless nil, returns the transport by which a grant reaches the
+	// command server with this name, or nil if there is no such command.
+	RunCommand func(server, grant string) http.RoundTripper
+}
+
+// LongLived returns the capabilities of a process that stays up and owns its
+// store, but for running commands.
+func LongLived() Capabilities {
+	return Capabilities{HoldStreams: true, TakeAnyTime: true, WorkInBackground: true, UseStoreFreely: true, ReachPrivate: true}
+}
