@@ -10,7 +10,7 @@ fail() {
 	exit 1
 }
 
-command -v sam >/dev/null || fail "the AWS SAM CLI is not installed; see docs/deploying.md"
+command -v sam >/dev/null || fail "the AWS SAM CLI is not installed; see docs/guides/deploying.md"
 root=$(cd "$(dirname "$0")/.." && pwd)
 names=$(sed -n '/^Parameters:/,/^[A-OQ-Z]/s/^  \([A-Za-z]*\):$/\1/p' "$root/template.yaml")
 

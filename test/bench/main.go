@@ -1,7 +1,7 @@
 // Bench measures Tollgate beside bare proxies, on loopback, and prints tables in
 // Markdown. Every answer is checked, and so are Tollgate's count and records
 // afterwards: a wrong one ends the run. It judges no time. CPU and memory are
-// read from /proc, so they show on Linux only. docs/performance.md has the method.
+// read from /proc, so they show on Linux only. docs/reference/performance.md has the method.
 package main
 
 import (

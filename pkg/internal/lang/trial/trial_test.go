@@ -60,7 +60,7 @@ func TestReadyPolicies(t *testing.T) {
 }
 
 func TestExamplesInTheReference(t *testing.T) {
-	page, err := os.ReadFile(filepath.Join(root, "docs", "policies.md"))
+	page, err := os.ReadFile(filepath.Join(root, "docs", "reference", "policies.md"))
 	if err != nil {
 		t.Fatal(err)
 	}
