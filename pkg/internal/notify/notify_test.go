@@ -3,10 +3,8 @@ package notify
 import (
 	"encoding/json"
 	"io"
-	"log/slog"
 	"net/http"
 	"net/http/httptest"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -16,11 +14,10 @@ import (
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/approval"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/base/secret"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/deployment"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/deployment/deploymenttest"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/audit"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store/storetest"
 )
 
 // rig is a notifier with a clock that stands still, and a receiver on loopback.
@@ -28,7 +25,7 @@ type rig struct {
 	Notifier
 	t      *testing.T
 	url    string
-	passed atomic.Int64
+	clock  *deploymenttest.Clock
 	status atomic.Int64
 
 	mu  sync.Mutex
@@ -39,14 +36,8 @@ type received struct{ id, path, body string }
 
 func newRig(t *testing.T) *rig {
 	t.Helper()
-	r, start := &rig{t: t}, time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
-	now := func() time.Time { return start.Add(time.Duration(r.passed.Load())) }
-	vault := secret.File(filepath.Join(t.TempDir(), "root"))
-	r.check(vault.Save(t.Context(), secret.NewRoot()))
-	c, err := deployment.New(deployment.Platform{Store: storetest.Local(t, now), Vault: vault, Now: now, Log: slog.New(slog.DiscardHandler), Can: deployment.LongLived()},
-		func(string) string { return "" })
-	r.check(err)
-	r.Notifier = For(c, account.Tenant{ID: "tenant", Name: account.DefaultTenant})
+	d, clock := deploymenttest.New(t, deploymenttest.Options{Can: deployment.LongLived()})
+	r := &rig{Notifier: For(d, account.Tenant{ID: "tenant", Name: account.DefaultTenant}), t: t, clock: clock}
 	r.status.Store(http.StatusNoContent)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, in *http.Request) {
 		body, _ := io.ReadAll(in.Body)
@@ -83,7 +74,7 @@ func (r *rig) received() []received {
 
 func (r *rig) retryAfter(wait time.Duration) {
 	r.t.Helper()
-	r.passed.Add(int64(wait))
+	r.clock.Advance(wait)
 	r.check(r.Retry(r.t.Context()))
 }
 
