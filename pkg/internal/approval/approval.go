@@ -72,8 +72,8 @@ type State struct {
 	Used   time.Time `json:"used,omitzero"`
 	Ended  time.Time `json:"ended,omitzero"`
 
-	// Told is set once the agent has been told of the expiry.
-	Told bool `json:"told,omitzero"`
+	// ExpiryReported is set once the agent has been told of the expiry.
+	ExpiryReported bool `json:"told,omitzero"`
 }
 
 // at returns the state as it reads at a time.
@@ -133,6 +133,6 @@ func (st Store) contentKey(r Ref) store.Key {
 	return st.key(account.ServerPrefix(r.Server) + "approval-content/" + r.ID)
 }
 
-func (st Store) ranKey(r Ref, digest string) store.Key {
+func (st Store) lastRunKey(r Ref, digest string) store.Key {
 	return st.key(account.ServerPrefix(r.Server) + "approval-ran/" + r.Grant + "/" + digest)
 }

@@ -128,9 +128,9 @@ func TestADecisionThatComesTooLateSaysWhy(t *testing.T) {
 	denied, used := o.ask(numbered(1), Pending).Ref, o.run(numbered(2))
 	o.decide(denied, false)
 	for _, c := range []struct {
-		id      string
-		verdict Review
-		want    string
+		id     string
+		review Review
+		want   string
 	}{
 		{expired.ID, Review{Approve: true}, "expired at 2030-01-01 01:00:00 UTC"},
 		{denied.ID, Review{Approve: true}, `denied already, by "approver"`},
@@ -141,7 +141,7 @@ func TestADecisionThatComesTooLateSaysWhy(t *testing.T) {
 		{o.ids.New(o.now()), Review{}, "there is no approval"},
 		{"../notify", Review{}, "not an approval's id"},
 	} {
-		if _, err := o.Decide(t.Context(), c.id, c.verdict); err == nil || !strings.Contains(err.Error(), c.want) {
+		if _, err := o.Decide(t.Context(), c.id, c.review); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("got %v, want %q", err, c.want)
 		}
 	}
@@ -236,7 +236,8 @@ func TestNoFaultLetsAnApprovalRunTwice(t *testing.T) {
 		if o.claims(r, "last") {
 			runs.Add(1)
 		}
-		if total += runs.Load(); runs.Load() > 1 {
+		total += runs.Load()
+		if runs.Load() > 1 {
 			t.Fatalf("one approval ran %d calls", runs.Load())
 		}
 		o.advance(time.Minute)

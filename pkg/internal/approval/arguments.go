@@ -28,13 +28,13 @@ func canonical(arguments []byte) (jsontext.Value, error) {
 		return jsontext.Value("{}"), nil
 	}
 	value := jsontext.Value(bytes.Clone(arguments))
-	err := value.Canonicalize(jsontext.CanonicalizeRawInts(false), jsontext.CanonicalizeRawFloats(false), jsontext.ReorderRawObjects(!hasTwins(arguments)))
+	err := value.Canonicalize(jsontext.CanonicalizeRawInts(false), jsontext.CanonicalizeRawFloats(false), jsontext.ReorderRawObjects(!hasAmbiguousKeys(arguments)))
 	return value, err
 }
 
-// hasTwins reports whether an object has two keys that a lenient parser takes
+// hasAmbiguousKeys reports whether an object has two keys that a lenient parser takes
 // for one, such as "amount" and "Amount". Their order then chooses the value.
-func hasTwins(arguments []byte) bool {
+func hasAmbiguousKeys(arguments []byte) bool {
 	var open []map[string]bool
 	for decoder := jsontext.NewDecoder(bytes.NewReader(arguments)); ; {
 		token, err := decoder.ReadToken()

@@ -47,7 +47,7 @@ func (st Store) Ask(ctx context.Context, call Call) (Answer, error) {
 		return Answer{}, problem.Invalid.Errorf("its arguments hold text that is not valid Unicode, and cannot be shown as they are")
 	}
 	call.Arguments = arguments
-	a := &asking{approvals: st, call: call}
+	a := &askProgress{approvals: st, call: call}
 	ref := call.Facts.ref()
 	err = st.update(ctx, ref, func(it *store.Item[queue]) error { return a.try(ctx, it) })
 	opened := a.state.ID == ref.ID
@@ -65,8 +65,8 @@ func (st Store) Ask(ctx context.Context, call Call) (Answer, error) {
 	return Answer{Ref: ref, State: a.state, Opened: &a.call.Facts, Arguments: arguments}, nil
 }
 
-// asking is one Ask across its tries.
-type asking struct {
+// askProgress is what one Ask has done so far, kept across its tries.
+type askProgress struct {
 	approvals Store
 	call      Call
 	state     State
@@ -74,7 +74,7 @@ type asking struct {
 	begun, written bool
 }
 
-func (a *asking) try(ctx context.Context, it *store.Item[queue]) error {
+func (a *askProgress) try(ctx context.Context, it *store.Item[queue]) error {
 	st, q, facts, now := a.approvals, &it.Value, a.call.Facts, a.approvals.now()
 	key, err := st.digestKey(ctx, facts.ref(), q)
 	if err != nil {
@@ -82,11 +82,12 @@ func (a *asking) try(ctx context.Context, it *store.Item[queue]) error {
 	}
 	sum := digest(key, facts.Tool, a.call.Arguments)
 	if s := q.latest(sum); s != nil {
-		switch a.state = s.at(now); {
+		a.state = s.at(now)
+		switch {
 		case s.ID == facts.ID, a.state.answers(facts.Created, now):
 			return store.ErrUnchanged
-		case a.state.Status == Expired && !s.Told:
-			s.Told = true
+		case a.state.Status == Expired && !s.ExpiryReported:
+			s.ExpiryReported = true
 			return nil
 		}
 	}
@@ -94,7 +95,7 @@ func (a *asking) try(ctx context.Context, it *store.Item[queue]) error {
 		return err
 	}
 	a.state = State{ID: facts.ID, Digest: sum, Status: Pending, Expires: facts.Created.Add(a.call.TTL)}
-	if err := a.write(ctx, q); err != nil {
+	if err := a.writeDocuments(ctx, q); err != nil {
 		return err
 	}
 	for _, over := range q.prune(now) {
@@ -127,9 +128,9 @@ func (s State) answers(arrived, now time.Time) bool {
 
 func (st Store) keptUntil(s State) time.Time { return s.Expires.Add(st.Retention) }
 
-// write stores, once, all but the state. It comes first so that no approval is
+// writeDocuments stores, once, all but the state. It comes first so that no approval is
 // ever open that cannot be listed and read.
-func (a *asking) write(ctx context.Context, q *queue) (err error) {
+func (a *askProgress) writeDocuments(ctx context.Context, q *queue) (err error) {
 	if a.written {
 		return nil
 	}

@@ -39,10 +39,10 @@ func (st Store) Wait(ctx context.Context, r Ref, state State, p WaitOptions) Sta
 // noteExpiry lets the next repeat of a call that sees its approval expire open a
 // new one.
 func noteExpiry(_ *queue, s *State, now time.Time) error {
-	if s.Told || s.at(now).Status != Expired {
+	if s.ExpiryReported || s.at(now).Status != Expired {
 		return store.ErrUnchanged
 	}
-	s.Told = true
+	s.ExpiryReported = true
 	return nil
 }
 

@@ -16,44 +16,45 @@ type Review struct {
 	Reason  string
 }
 
-// Decide records a verdict on a pending approval. One that was approved can
+// Decide records a review of a pending approval. One that was approved can
 // still be denied until it is used. Anything else is a problem.
-func (st Store) Decide(ctx context.Context, id string, v Review) (Approval, error) {
-	if v.Reason = strings.TrimSpace(v.Reason); len(v.Reason) > MaxReason {
-		return Approval{}, problem.Field("reason", "the reason has %d bytes; shorten it to %d", len(v.Reason), MaxReason)
+func (st Store) Decide(ctx context.Context, id string, review Review) (Approval, error) {
+	review.Reason = strings.TrimSpace(review.Reason)
+	if len(review.Reason) > MaxReason {
+		return Approval{}, problem.Field("reason", "the reason has %d bytes; shorten it to %d", len(review.Reason), MaxReason)
 	}
 	a, err := st.Get(ctx, id)
 	if err != nil {
 		return Approval{}, err
 	}
 	to, when := Denied, st.now()
-	if v.Approve {
+	if review.Approve {
 		to = Approved
 	}
 	// What was written is told by more than its status: a call may have used it since.
 	var tried bool
-	stands := func(s State) bool {
-		return tried && s.DecidedBy == v.By && s.Decided.Equal(when) && (s.Status == Denied) != v.Approve
+	isOurs := func(s State) bool {
+		return tried && s.DecidedBy == review.By && s.Decided.Equal(when) && (s.Status == Denied) != review.Approve
 	}
 	a.State, err = st.change(ctx, a.Facts.ref(), func(_ *queue, s *State, now time.Time) error {
-		if status := s.at(now).Status; status != Pending && (status != Approved || v.Approve) {
+		if status := s.at(now).Status; status != Pending && (status != Approved || review.Approve) {
 			return store.ErrUnchanged
 		}
-		s.Status, s.DecidedBy, s.Decided, s.Reason = to, v.By, when, v.Reason
+		s.Status, s.DecidedBy, s.Decided, s.Reason = to, review.By, when, review.Reason
 		tried = true
 		return nil
 	})
 	if err != nil {
 		return Approval{}, err
 	}
-	if !stands(a.State) {
-		return Approval{}, a.State.tooLate()
+	if !isOurs(a.State) {
+		return Approval{}, a.State.errCannotDecide()
 	}
 	_ = store.Remove(ctx, st.Docs, st.key(pendingPrefix+a.Facts.ID)) // Listings check each copy against its queue.
 	return a, nil
 }
 
-func (s State) tooLate() error {
+func (s State) errCannotDecide() error {
 	const layout = "2006-01-02 15:04:05 UTC"
 	switch s.Status {
 	case Expired:

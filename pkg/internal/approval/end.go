@@ -30,7 +30,7 @@ func (st Store) Retire(ctx context.Context, server string, goOn func() bool) err
 			return err
 		}
 		for _, s := range it.Value.States {
-			if err := st.keepLast(ctx, s); err != nil {
+			if err := st.copyToEntry(ctx, s); err != nil {
 				return err
 			}
 		}
@@ -54,7 +54,8 @@ func (st Store) expiredQueues(ctx context.Context, server string) iter.Seq2[stor
 				return
 			}
 			for _, it := range queues {
-				if it.Value.expire(st.now()); !yield(it, nil) {
+				it.Value.expire(st.now())
+				if !yield(it, nil) {
 					return
 				}
 			}

@@ -21,13 +21,13 @@ type entry struct {
 	Announced bool `json:"announced,omitzero"`
 }
 
-// ran remembers when a call last ran, once its approval has left the queue.
-type ran struct {
+// lastRun remembers when a call last ran, once its approval has left the queue.
+type lastRun struct {
 	At time.Time `json:"at"`
 }
 
-// keepLast copies a state into its approval's own document.
-func (st Store) keepLast(ctx context.Context, s State) error {
+// copyToEntry copies a state into its approval's own document.
+func (st Store) copyToEntry(ctx context.Context, s State) error {
 	_, err := store.Update(ctx, st.Docs, st.key(allPrefix+s.ID), func(it *store.Item[entry]) error {
 		if last := it.Value.Last; !it.Exists() || last != nil && last.Version >= s.Version {
 			return store.ErrUnchanged
@@ -40,10 +40,10 @@ func (st Store) keepLast(ctx context.Context, s State) error {
 
 // archive keeps what is known of an approval that is about to leave its queue.
 func (st Store) archive(ctx context.Context, r Ref, s State) error {
-	if err := st.keepLast(ctx, s); err != nil || s.Status != Used {
+	if err := st.copyToEntry(ctx, s); err != nil || s.Status != Used {
 		return err
 	}
-	_, err := store.Update(ctx, st.Docs, st.ranKey(r, s.Digest), func(it *store.Item[ran]) error {
+	_, err := store.Update(ctx, st.Docs, st.lastRunKey(r, s.Digest), func(it *store.Item[lastRun]) error {
 		if !s.Used.After(it.Value.At) {
 			return store.ErrUnchanged
 		}
@@ -59,7 +59,7 @@ func (st Store) lastRan(ctx context.Context, r Ref, q *queue, digest string) (ti
 			return s.Used, nil
 		}
 	}
-	it, err := store.Load[ran](ctx, st.Docs, st.ranKey(r, digest))
+	it, err := store.Load[lastRun](ctx, st.Docs, st.lastRunKey(r, digest))
 	return it.Value.At, err
 }
 

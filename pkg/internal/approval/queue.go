@@ -129,8 +129,9 @@ func (st Store) update(ctx context.Context, r Ref, change func(*store.Item[queue
 func (st Store) change(ctx context.Context, r Ref, change func(q *queue, s *State, now time.Time) error) (State, error) {
 	var state State
 	err := st.update(ctx, r, func(it *store.Item[queue]) error {
+		state = State{}
 		s, now := it.Value.byID(r.ID), st.now()
-		if state = (State{}); s == nil {
+		if s == nil {
 			return store.ErrUnchanged
 		}
 		err := change(&it.Value, s, now)

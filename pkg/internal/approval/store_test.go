@@ -123,7 +123,8 @@ func (o rig) listed(status Status) (all []Approval) {
 	for after := ""; ; {
 		page, err := o.List(o.t.Context(), status, after, 7)
 		o.check(err)
-		if all, after = append(all, page.Items...), page.Next; after == "" {
+		all, after = append(all, page.Items...), page.Next
+		if after == "" {
 			return all
 		}
 	}

@@ -24,7 +24,7 @@ type Capabilities struct {
 }
 
 // LongLived returns the capabilities of a process that stays up and owns its
-// store, but for running commands.
+// store. RunCommand is left to the caller, who knows the commands.
 func LongLived() Capabilities {
 	return Capabilities{HoldStreams: true, TakeAnyTime: true, WorkInBackground: true, UseStoreFreely: true, ReachPrivate: true}
 }

@@ -1,7 +1,6 @@
-// Package deployment holds the parts of a deployment that the gateway, the admin use
-// cases and the jobs share, so that Lambda and serve differ only in how they
-// fill it. A setting that cannot be read stops the start, with an error that
-// names it.
+// Package deployment holds what the gateway, the admin use cases and the jobs
+// share, so that Lambda and serve differ only in how they fill it. A setting
+// that cannot be read stops the start, with an error that names it.
 package deployment
 
 import (
@@ -91,7 +90,7 @@ func (d *Deployment) Egress(tenant *account.Tenant) *egress.Guard {
 	return d.public
 }
 
-// Directory returns the model's documents.
+// Directory returns the stored tenants, members, servers and grants.
 func (d *Deployment) Directory() account.Directory { return account.Directory{Docs: d.Store.Docs} }
 
 // Values returns the kept argument values.

@@ -42,22 +42,22 @@ func (n Notifier) Announce(ctx context.Context, a approval.Approval, arguments j
 // announceMissed stores the notifications of pending approvals that have none:
 // their gateway crashed or met a fault, or there was no channel yet.
 func (n Notifier) announceMissed(ctx context.Context, channels map[Kind]Channel, end time.Time) error {
-	desk, now := approval.For(n.deployment, n.tenant.ID), n.deployment.Now()
-	missed, err := desk.Unannounced(ctx, now.Add(-lease))
+	approvals, now := approval.For(n.deployment, n.tenant.ID), n.deployment.Now()
+	missed, err := approvals.Unannounced(ctx, now.Add(-lease))
 	if err != nil {
 		return err
 	}
 	for _, a := range missed {
-		content, err := desk.Content(ctx, a.Facts)
+		content, err := approvals.Content(ctx, a.Facts)
 		if err != nil {
 			return err
 		}
 		for kind, channel := range channels {
-			if _, err := n.put(ctx, kind, channel, approvalMessage(a, content.Arguments), now); unlessOvertaken(err) != nil {
+			if _, err := n.put(ctx, kind, channel, approvalMessage(a, content.Arguments), now); ignoreConflict(err) != nil {
 				return err
 			}
 		}
-		if err := desk.Announced(ctx, a.Facts.ID); err != nil || !time.Now().Before(end) {
+		if err := approvals.Announced(ctx, a.Facts.ID); err != nil || !time.Now().Before(end) {
 			return err
 		}
 	}

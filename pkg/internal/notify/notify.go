@@ -66,8 +66,8 @@ type Approval struct {
 // maxArguments bounds the arguments in a notification.
 const maxArguments = 64 << 10
 
-// seenBy returns the event without what a channel is not to have.
-func (e Event) seenBy(channel Channel) Event {
+// redactedFor returns the event without what a channel is not to have.
+func (e Event) redactedFor(channel Channel) Event {
 	if e.Data.Approval == nil {
 		return e
 	}

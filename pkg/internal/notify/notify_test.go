@@ -111,7 +111,8 @@ func TestRetriesSlowDownAndEndAfterADay(t *testing.T) {
 	r.lowBalance()
 	var minutes []int
 	for minute := 1; minute <= 26*60; minute++ {
-		if r.retryAfter(time.Minute); len(r.received()) > len(minutes)+1 {
+		r.retryAfter(time.Minute)
+		if len(r.received()) > len(minutes)+1 {
 			minutes = append(minutes, minute)
 		}
 	}
@@ -131,7 +132,8 @@ func TestRoundsAtOnceDeliverABacklogOnce(t *testing.T) {
 	for range events {
 		r.lowBalance()
 	}
-	if r.retryAfter(0); len(r.received()) != events+outboxPage {
+	r.retryAfter(0)
+	if len(r.received()) != events+outboxPage {
 		t.Errorf("a dead receiver got %d retries in a round, want one page", len(r.received())-events)
 	}
 	r.status.Store(http.StatusOK)
@@ -157,7 +159,8 @@ func TestAnApprovalThatWasNeverAnnouncedIsMadeUpForOnce(t *testing.T) {
 	missed, decided := r.open("{}"), r.open(`{"decided":true}`)
 	_, err := approval.For(r.deployment, r.tenant.ID).Decide(t.Context(), decided.Ref.ID, approval.Review{})
 	r.check(err)
-	if r.retryAfter(0); len(r.received()) != 1 {
+	r.retryAfter(0)
+	if len(r.received()) != 1 {
 		t.Fatal("the round did not leave a new approval to its gateway")
 	}
 	r.retryAfter(time.Minute)
@@ -173,7 +176,8 @@ func TestNobodyIsCalledToAnExpiredApproval(t *testing.T) {
 	r.status.Store(http.StatusNotFound)
 	r.announce("{}")
 	r.retryAfter(59 * time.Minute)
-	if r.retryAfter(time.Minute); len(r.received()) != 2 {
+	r.retryAfter(time.Minute)
+	if len(r.received()) != 2 {
 		t.Errorf("it was tried %d times, want twice", len(r.received()))
 	}
 }
@@ -201,7 +205,8 @@ func TestAnotherOriginInheritsNothing(t *testing.T) {
 	r.status.Store(http.StatusBadGateway)
 	r.announce("{}")
 	_, newKey := r.set(Webhook, Change{URL: other.url})
-	if r.retryAfter(0); newKey == "" || newKey == key || len(other.received()) != 0 || len(r.received()) != 1 {
+	r.retryAfter(0)
+	if newKey == "" || newKey == key || len(other.received()) != 0 || len(r.received()) != 1 {
 		t.Errorf("the secret went from %q to %q, and the new receiver got %v", key, newKey, other.received())
 	}
 }
@@ -235,7 +240,8 @@ func TestAnAgentsTextStaysTextInSlack(t *testing.T) {
 		if !strings.Contains(text, "channel") {
 			continue
 		}
-		if shown++; block.Text.Type != "plain_text" || strings.ContainsAny(text, "<>\u202e") || strings.Contains(text, "\nServer: other") {
+		shown++
+		if block.Text.Type != "plain_text" || strings.ContainsAny(text, "<>\u202e") || strings.Contains(text, "\nServer: other") {
 			t.Errorf("%s: %q", block.Text.Type, text)
 		}
 	}

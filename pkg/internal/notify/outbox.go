@@ -22,8 +22,8 @@ const (
 	outboxPage = 20
 )
 
-// parcel is a notification that one channel has yet to receive.
-type parcel struct {
+// delivery is a notification that one channel has yet to receive.
+type delivery struct {
 	// Origin is the receiver that it is meant for.
 	Origin  string     `json:"origin"`
 	Message secret.Box `json:"message"`
@@ -71,26 +71,26 @@ func (n Notifier) post(ctx context.Context, channels map[Kind]Channel, m message
 	}, err
 }
 
-func (n Notifier) put(ctx context.Context, kind Kind, channel Channel, m message, due time.Time) (store.Item[parcel], error) {
+func (n Notifier) put(ctx context.Context, kind Kind, channel Channel, m message, due time.Time) (store.Item[delivery], error) {
 	box := n.outbox(kind)
 	key := store.Key{Partition: box.Partition, Sort: box.Prefix + audit.Bound(m.Time) + m.ID}
-	m.Event = m.Event.seenBy(channel)
+	m.Event = m.Event.redactedFor(channel)
 	sealed, err := seal(ctx, n, key.Sort, m)
 	if err != nil {
-		return store.Item[parcel]{}, err
+		return store.Item[delivery]{}, err
 	}
 	expires := m.Time.Add(giveUpAfter)
 	// Nobody is to be called to an approval that can no longer be given.
 	if a := m.Event.Data.Approval; a != nil && a.Expires.Before(expires) {
 		expires = a.Expires
 	}
-	return store.Save(ctx, n.deployment.Store.Docs, store.Item[parcel]{
-		Key: key, Expires: expires, Value: parcel{Origin: channel.Origin, Message: sealed, Due: due},
+	return store.Save(ctx, n.deployment.Store.Docs, store.Item[delivery]{
+		Key: key, Expires: expires, Value: delivery{Origin: channel.Origin, Message: sealed, Due: due},
 	})
 }
 
-// attempt sends a parcel whose lease the caller holds, and stores what came of it.
-func (n Notifier) attempt(ctx context.Context, kind Kind, channel Channel, it store.Item[parcel]) (delivered bool, err error) {
+// attempt sends a delivery whose lease the caller holds, and stores what came of it.
+func (n Notifier) attempt(ctx context.Context, kind Kind, channel Channel, it store.Item[delivery]) (delivered bool, err error) {
 	m, err := unseal[message](ctx, n, it.Key.Sort, it.Value.Message)
 	if err == nil {
 		err = n.send(ctx, kind, channel, m)
@@ -106,7 +106,7 @@ func (n Notifier) attempt(ctx context.Context, kind Kind, channel Channel, it st
 	p.Due, p.Failure = n.deployment.Now().Add(backoff(p.Tries)), err.Error()
 	n.deployment.Log.WarnContext(ctx, "a notification was not delivered", "tenant", n.tenant.Name, "channel", kind, "tries", p.Tries, "error", err)
 	_, err = store.Save(ctx, n.deployment.Store.Docs, it)
-	return false, unlessOvertaken(err)
+	return false, ignoreConflict(err)
 }
 
 // backoff leaves the first three retries to the next rounds of the job.
@@ -118,7 +118,7 @@ func backoff(tries int) time.Duration {
 	return min(time.Minute<<min(tries-eager, 6), time.Hour)
 }
 
-func unlessOvertaken(err error) error {
+func ignoreConflict(err error) error {
 	if errors.Is(err, store.ErrConflict) {
 		return nil
 	}
@@ -140,15 +140,16 @@ const MaxBacklog = 100
 func (n Notifier) Backlog(ctx context.Context, kind Kind, channel Channel) (backlog Backlog, err error) {
 	listing := n.outbox(kind)
 	listing.Limit, listing.Reverse = MaxBacklog, true
-	parcels, err := store.List[parcel](ctx, n.deployment.Store.Docs, listing)
+	deliveries, err := store.List[delivery](ctx, n.deployment.Store.Docs, listing)
 	if err != nil {
 		return backlog, fmt.Errorf("reading the outbox: %w", err)
 	}
-	for _, it := range parcels {
+	for _, it := range deliveries {
 		if it.Value.Origin != channel.Origin {
 			continue
 		}
-		if backlog.Waiting++; backlog.Failure == "" {
+		backlog.Waiting++
+		if backlog.Failure == "" {
 			backlog.Failure = it.Value.Failure
 		}
 	}

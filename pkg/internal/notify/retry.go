@@ -40,7 +40,7 @@ func (n Notifier) Retry(ctx context.Context) error {
 // costs a round one wait.
 func (n Notifier) drain(ctx context.Context, kind Kind, channel Channel, end time.Time) error {
 	for listing := n.outbox(kind); time.Now().Before(end); {
-		parcels, err := store.List[parcel](ctx, n.deployment.Store.Docs, listing)
+		deliveries, err := store.List[delivery](ctx, n.deployment.Store.Docs, listing)
 		if err != nil {
 			return err
 		}
@@ -48,9 +48,9 @@ func (n Notifier) drain(ctx context.Context, kind Kind, channel Channel, end tim
 			group            errgroup.Group
 			tried, delivered atomic.Bool
 		)
-		for _, it := range parcels {
+		for _, it := range deliveries {
 			group.Go(func() error {
-				it, mine, err := n.take(ctx, channel, it)
+				it, mine, err := n.acquire(ctx, channel, it)
 				if !mine {
 					return err
 				}
@@ -60,16 +60,16 @@ func (n Notifier) drain(ctx context.Context, kind Kind, channel Channel, end tim
 				return err
 			})
 		}
-		if err := group.Wait(); err != nil || len(parcels) < listing.Limit || tried.Load() && !delivered.Load() {
+		if err := group.Wait(); err != nil || len(deliveries) < listing.Limit || tried.Load() && !delivered.Load() {
 			return err
 		}
-		listing.After = parcels[len(parcels)-1].Key.Sort
+		listing.After = deliveries[len(deliveries)-1].Key.Sort
 	}
 	return nil
 }
 
-// take leases a parcel that is due, and drops one meant for a former receiver.
-func (n Notifier) take(ctx context.Context, channel Channel, it store.Item[parcel]) (_ store.Item[parcel], mine bool, err error) {
+// acquire leases a delivery that is due, and drops one meant for a former receiver.
+func (n Notifier) acquire(ctx context.Context, channel Channel, it store.Item[delivery]) (_ store.Item[delivery], mine bool, err error) {
 	now := n.deployment.Now()
 	switch {
 	case it.Value.Origin != channel.Origin:
@@ -79,5 +79,5 @@ func (n Notifier) take(ctx context.Context, channel Channel, it store.Item[parce
 	}
 	it.Value.Due = now.Add(lease)
 	it, err = store.Save(ctx, n.deployment.Store.Docs, it)
-	return it, err == nil, unlessOvertaken(err)
+	return it, err == nil, ignoreConflict(err)
 }

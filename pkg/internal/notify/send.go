@@ -36,8 +36,8 @@ func (n Notifier) newMessage(event Event) message {
 	return message{ID: "msg_" + secret.NewID(), Time: n.deployment.Now().UTC().Truncate(time.Millisecond), Event: event}
 }
 
-// lenient keeps one bad byte from costing a notification.
-func lenient() json.Options { return jsontext.AllowInvalidUTF8(true) }
+// allowInvalidUTF8 keeps one bad byte from costing a notification.
+func allowInvalidUTF8() json.Options { return jsontext.AllowInvalidUTF8(true) }
 
 // Try sends a test event to a channel, once. A receiver's failure is a problem.
 func (n Notifier) Try(ctx context.Context, kind Kind) error {
@@ -103,7 +103,7 @@ func (n Notifier) request(ctx context.Context, kind Kind, channel Channel, m mes
 }
 
 func (n Notifier) body(kind Kind, channel Channel, m message) ([]byte, error) {
-	event := m.Event.seenBy(channel)
+	event := m.Event.redactedFor(channel)
 	data := event.Data
 	data.Tenant = n.tenant.Name
 	if base := cmp.Or(n.deployment.Site.PublicURL, channel.Base); base != "" && event.Path != "" {
@@ -113,13 +113,13 @@ func (n Notifier) body(kind Kind, channel Channel, m message) ([]byte, error) {
 		data.Command += " --tenant " + data.Tenant
 	}
 	if kind == Slack {
-		return json.Marshal(slackMessage(data), lenient())
+		return json.Marshal(slackMessage(data), allowInvalidUTF8())
 	}
 	return json.Marshal(struct {
 		Type      string    `json:"type"`
 		Timestamp time.Time `json:"timestamp"`
 		Data      Data      `json:"data"`
-	}{event.Type, m.Time, data}, lenient())
+	}{event.Type, m.Time, data}, allowInvalidUTF8())
 }
 
 func sign(header http.Header, key, id string, now time.Time, body []byte) error {

@@ -177,7 +177,7 @@ func notSet(kind Kind) error {
 }
 
 func seal[T any](ctx context.Context, n Notifier, what string, value T) (secret.Box, error) {
-	body, err := json.Marshal(value, lenient())
+	body, err := json.Marshal(value, allowInvalidUTF8())
 	if err != nil {
 		return "", err
 	}

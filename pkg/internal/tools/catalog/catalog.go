@@ -43,8 +43,8 @@ type Entry struct {
 	Failure string    `json:"failure,omitzero"`
 }
 
-// kept is the content of a blob.
-type kept struct {
+// storedScan is the content of a blob.
+type storedScan struct {
 	Server risk.Server      `json:"server"`
 	Tools  []jsontext.Value `json:"tools"`
 }
@@ -91,7 +91,7 @@ func (c *Catalog) Entries(ctx context.Context, tenant string, servers ...account
 
 // Keep makes a scan the server's latest. One that found nothing new stores no blob.
 func (c *Catalog) Keep(ctx context.Context, tenant, server string, result scan.Result, now time.Time) error {
-	content := kept{Server: result.Server}
+	content := storedScan{Server: result.Server}
 	for _, t := range result.Tools {
 		content.Tools = append(content.Tools, t.Raw)
 	}
@@ -174,7 +174,8 @@ func latest[T risk.Report | scan.Result](ctx context.Context, c *Catalog, tenant
 		if entries[0].Blob == "" {
 			return entries[0], value, ErrNotScanned
 		}
-		if value, err = read(entries[0]); !errors.Is(err, store.ErrNotFound) || attempt == attempts {
+		value, err = read(entries[0])
+		if !errors.Is(err, store.ErrNotFound) || attempt == attempts {
 			return entries[0], value, err
 		}
 	}
@@ -191,7 +192,7 @@ func (c *Catalog) rate(hash string, result scan.Result, profile risk.Profile) ri
 }
 
 func (c *Catalog) open(ctx context.Context, entry Entry) (scan.Result, error) {
-	var content kept
+	var content storedScan
 	blob, err := c.backend.Blobs.Open(ctx, entry.Blob)
 	if err == nil {
 		defer func() { _ = blob.Close() }()

@@ -38,7 +38,7 @@ func NewScanner(d *deployment.Deployment) *Scanner {
 // if the scan then fails, or its caller goes away.
 func (s *Scanner) Scan(ctx context.Context, tenant account.Tenant, server account.Server) (scan.Result, error) {
 	var seen []pin.Tool
-	result, err := s.look(ctx, tenant, server, func(t risk.Tool) { seen = append(seen, pin.Tool{Name: t.Name, Definition: t.Raw}) })
+	result, err := s.listTools(ctx, tenant, server, func(t risk.Tool) { seen = append(seen, pin.Tool{Name: t.Name, Definition: t.Raw}) })
 	if err := s.hold(context.WithoutCancel(ctx), tenant, server, seen); err != nil {
 		return scan.Result{}, err
 	}
@@ -55,7 +55,7 @@ func (s *Scanner) Scan(ctx context.Context, tenant account.Tenant, server accoun
 	return result, s.Keep(ctx, tenant.ID, server.ID, result, now)
 }
 
-func (s *Scanner) look(ctx context.Context, tenant account.Tenant, server account.Server, saw func(risk.Tool)) (scan.Result, error) {
+func (s *Scanner) listTools(ctx context.Context, tenant account.Tenant, server account.Server, saw func(risk.Tool)) (scan.Result, error) {
 	limit := scanTime
 	if deadline, ok := ctx.Deadline(); ok {
 		limit = min(limit, time.Until(deadline)-storeTime)

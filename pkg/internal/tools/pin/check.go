@@ -62,7 +62,8 @@ func (c *Check) Shows(name string, definition []byte) bool {
 		return c.Allows(name)
 	}
 	// A tool that was never pinned is refused without being remembered.
-	if t := (Tool{name, Canonical(definition)}); c.hold(t) && c.accepted.names[name] {
+	t := Tool{name, Canonical(definition)}
+	if c.hold(t) && c.accepted.names[name] {
 		c.accepted.seen.note(t)
 	}
 	return false

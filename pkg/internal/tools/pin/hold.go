@@ -14,8 +14,8 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store"
 )
 
-// maxKept is the largest definition that is kept for review.
-const maxKept = 16 << 10
+// maxSightingSize is the largest definition that is kept for review.
+const maxSightingSize = 16 << 10
 
 // Sighting is the definition that caused a tool to be held. It is kept because
 // a server may show a scan something other than what it shows an agent.
@@ -60,8 +60,8 @@ func (c *Check) Save(ctx context.Context) ([]string, error) {
 		return names, err
 	}
 	// A pin that was made meanwhile did not have these tools in its review.
-	now, err := c.pins.dir.ServerByID(ctx, c.tenant, c.server.ID)
-	if err != nil || now.Pin == nil || now.Pin.Hash == c.server.Pin.Hash {
+	current, err := c.pins.dir.ServerByID(ctx, c.tenant, c.server.ID)
+	if err != nil || current.Pin == nil || current.Pin.Hash == c.server.Pin.Hash {
 		return names, err
 	}
 	return c.pins.Observe(ctx, c.tenant, c.server.ID, fresh)
@@ -93,11 +93,11 @@ func (c *Check) store(ctx context.Context) ([]string, error) {
 func (c *Check) merge(ctx context.Context, state *account.ServerState) ([]Tool, error) {
 	if !c.server.Drifted(*state) {
 		// The stored holds may be those of a later pin, which must not be lost.
-		now, err := c.pins.dir.ServerByID(ctx, c.tenant, c.server.ID)
+		current, err := c.pins.dir.ServerByID(ctx, c.tenant, c.server.ID)
 		if err != nil {
 			return nil, err
 		}
-		if now.Pin == nil || now.Pin.Hash != c.server.Pin.Hash {
+		if current.Pin == nil || current.Pin.Hash != c.server.Pin.Hash {
 			return nil, store.ErrUnchanged
 		}
 	}
@@ -126,7 +126,7 @@ func sightings(server *account.Server) string {
 
 func (c *Check) keep(ctx context.Context, t Tool) error {
 	s := Sighting{Name: t.Name}
-	if len(t.Definition) <= maxKept {
+	if len(t.Definition) <= maxSightingSize {
 		s.Definition = string(t.Definition)
 	}
 	_, err := store.Save(ctx, c.pins.backend.Docs, store.Item[Sighting]{Key: sightingKey(c.tenant, c.server, t.Name), Value: s})

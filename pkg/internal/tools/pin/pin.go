@@ -58,7 +58,7 @@ type Set struct {
 type accepted struct {
 	names   map[string]bool
 	digests map[[sha256.Size]byte]bool
-	seen    *memory
+	seen    *localHolds
 }
 
 // Pins stores and applies pins. It is safe for concurrent use.
@@ -115,7 +115,7 @@ func (p *Pins) accepted(ctx context.Context, tenant string, server *account.Serv
 	if err != nil {
 		return accepted{}, err
 	}
-	a := accepted{names: map[string]bool{}, digests: map[[sha256.Size]byte]bool{}, seen: &memory{}}
+	a := accepted{names: map[string]bool{}, digests: map[[sha256.Size]byte]bool{}, seen: &localHolds{}}
 	for _, t := range set.Tools {
 		a.names[t.Name], a.digests[Digest(t.Definition)] = true, true
 	}

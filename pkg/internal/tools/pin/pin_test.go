@@ -81,7 +81,8 @@ func TestChangeIsHeldUntilPinnedAgain(t *testing.T) {
 	if f.list(f.request(), "a", "changed") || f.request().Allows("a") || f.list(f.request(), "a", "pinned") || !f.request().Allows("b") {
 		t.Error("the changed tool, and it alone, must stay held")
 	}
-	if f.pin("a", "b"); !f.request().Allows("a") {
+	f.pin("a", "b")
+	if !f.request().Allows("a") {
 		t.Error("pinning the same definitions again keeps the hold")
 	}
 }
@@ -95,10 +96,12 @@ func TestUnsavedHoldIsStoredByTheNextRequest(t *testing.T) {
 		t.Error("a tool that was seen to change may be called")
 	}
 	seen, err := instance.Sightings(t.Context(), tenant, next.server)
-	if f.must(err); len(seen) != 1 || !strings.Contains(seen[0].Definition, "changed") {
+	f.must(err)
+	if len(seen) != 1 || !strings.Contains(seen[0].Definition, "changed") {
 		t.Errorf("kept for review: %v", seen)
 	}
-	if f.pin("a"); !f.requestOn(instance).Allows("a") {
+	f.pin("a")
+	if !f.requestOn(instance).Allows("a") {
 		t.Error("the hold outlasts its pin")
 	}
 }
@@ -146,7 +149,8 @@ func TestHoldsAreBoundedAndFailClosed(t *testing.T) {
 	for i := range 1000 {
 		h.add(fmt.Sprint("new", i), false)
 	}
-	if h.add(Everything, false); len(h) != maxNew || h.covers("other") {
+	h.add(Everything, false)
+	if len(h) != maxNew || h.covers("other") {
 		t.Errorf("new tools took %d places, or hold the rest", len(h))
 	}
 	for i := range 1000 {

@@ -141,13 +141,13 @@ func explain(err error) error {
 		return problem.Upstream.Errorf("the authorization server could not be reached, or did not answer with a token")
 	}
 	status := refusal.Response.StatusCode
-	told := problem.Upstream.Errorf("the authorization server refused to issue a token (HTTP %d, %s)", status, Code(refusal.ErrorCode))
+	shown := problem.Upstream.Errorf("the authorization server refused to issue a token (HTTP %d, %s)", status, Code(refusal.ErrorCode))
 	switch refusal.ErrorCode {
 	case "", "server_error", "temporarily_unavailable", "slow_down":
-		return told
+		return shown
 	}
 	if status >= http.StatusInternalServerError || status == http.StatusTooManyRequests {
-		return told
+		return shown
 	}
-	return errors.Join(told, errFinal)
+	return errors.Join(shown, errFinal)
 }

@@ -91,8 +91,8 @@ func (k Keeper) update(ctx context.Context, change func(*account.Tokens) error) 
 	return k.Server.Tokens(it.Value), err
 }
 
-// amend is update for the tokens with this serial only.
-func (k Keeper) amend(ctx context.Context, serial string, change func(*account.Tokens)) (*account.Tokens, error) {
+// updateIfCurrent is update for the tokens with this serial only.
+func (k Keeper) updateIfCurrent(ctx context.Context, serial string, change func(*account.Tokens)) (*account.Tokens, error) {
 	return k.update(ctx, func(tokens *account.Tokens) error {
 		if tokens.Serial != serial {
 			return store.ErrUnchanged
@@ -106,13 +106,13 @@ func (k Keeper) amend(ctx context.Context, serial string, change func(*account.T
 // has just read it. While the token is fresh that costs no I/O.
 func (k Keeper) Bearer(ctx context.Context, state account.ServerState) (Bearer, error) {
 	tokens := k.Server.Tokens(state)
-	if tokens != nil && k.due(tokens) {
-		return k.renewed(ctx)
+	if tokens != nil && k.needsRenewal(tokens) {
+		return k.renewOrWait(ctx)
 	}
 	return k.bearerOf(ctx, tokens)
 }
 
-func (k Keeper) due(tokens *account.Tokens) bool {
+func (k Keeper) needsRenewal(tokens *account.Tokens) bool {
 	now := k.Now()
 	return tokens.Renewable && (!tokens.Usable(now) || !tokens.Renew.IsZero() && !now.Before(tokens.Renew))
 }
@@ -128,7 +128,7 @@ func (k Keeper) bearerOf(ctx context.Context, tokens *account.Tokens) (Bearer, e
 // Reject notes that the server answered 401 to a token, so that the next call
 // renews it, and returns what the agent is to be told.
 func (k Keeper) Reject(ctx context.Context, bearer Bearer) (string, error) {
-	tokens, err := k.amend(ctx, bearer.serial, func(tokens *account.Tokens) { tokens.Rejected = true })
+	tokens, err := k.updateIfCurrent(ctx, bearer.serial, func(tokens *account.Tokens) { tokens.Rejected = true })
 	if err == nil && (tokens == nil || tokens.Rejected && !tokens.Renewable) {
 		return "The " + k.errConsent().Error() + ".", nil
 	}

@@ -14,19 +14,19 @@ import (
 const (
 	// leaseTime outlasts a request to the token endpoint and the write after it.
 	leaseTime = 30 * time.Second
-	// patience is how long a call waits for another's renewal.
-	patience     = 12 * time.Second
+	// renewalWait is how long a call waits for another's renewal.
+	renewalWait  = 12 * time.Second
 	firstPause   = 20 * time.Millisecond
 	longestPause = 500 * time.Millisecond
 	saveAttempts = 3
 )
 
-// renewed renews the tokens, or waits for whoever holds the lease to do so.
-func (k Keeper) renewed(ctx context.Context) (Bearer, error) {
-	lease, giveUp := secret.NewID(), time.After(patience)
+// renewOrWait renews the tokens, or waits for whoever holds the lease to do so.
+func (k Keeper) renewOrWait(ctx context.Context) (Bearer, error) {
+	lease, timeout := secret.NewID(), time.After(renewalWait)
 	for pause := firstPause; ; pause = min(2*pause, longestPause) {
 		tokens, err := k.update(ctx, func(tokens *account.Tokens) error {
-			if now := k.Now(); k.due(tokens) && !now.Before(tokens.LeaseEnds) {
+			if now := k.Now(); k.needsRenewal(tokens) && !now.Before(tokens.LeaseEnds) {
 				tokens.Lease, tokens.LeaseEnds = lease, now.UTC().Add(leaseTime)
 				return nil
 			}
@@ -43,7 +43,7 @@ func (k Keeper) renewed(ctx context.Context) (Bearer, error) {
 		}
 		select {
 		case <-time.After(pause):
-		case <-giveUp:
+		case <-timeout:
 			return Bearer{}, problem.Upstream.Errorf("the token of server %q is being renewed; retry in 20 s", k.Server.Name)
 		case <-ctx.Done():
 			return Bearer{}, ctx.Err()
@@ -55,11 +55,11 @@ func (k Keeper) renewed(ctx context.Context) (Bearer, error) {
 func (k Keeper) renew(ctx context.Context, held *account.Tokens) (Bearer, error) {
 	issued, err := k.Open(ctx, held)
 	if err != nil {
-		return k.giveUp(ctx, held, false, err)
+		return k.endFailedRenewal(ctx, held, false, err)
 	}
 	next, err := issued.renew(ctx, k.HTTP)
 	if err != nil {
-		return k.giveUp(ctx, held, errors.Is(err, errFinal), err)
+		return k.endFailedRenewal(ctx, held, errors.Is(err, errFinal), err)
 	}
 	tokens, err := k.seal(ctx, next)
 	if err != nil {
@@ -67,17 +67,17 @@ func (k Keeper) renew(ctx context.Context, held *account.Tokens) (Bearer, error)
 	}
 	// The old refresh token may be spent, so this write is worth insisting on.
 	for range saveAttempts {
-		if _, err = k.amend(ctx, held.Serial, func(stored *account.Tokens) { *stored = *tokens }); err == nil {
+		if _, err = k.updateIfCurrent(ctx, held.Serial, func(stored *account.Tokens) { *stored = *tokens }); err == nil {
 			break
 		}
 	}
 	return Bearer{Token: next.Access, serial: tokens.Serial}, err
 }
 
-// giveUp ends a renewal that failed. The call goes on if the token that is
+// endFailedRenewal gives up the lease. The call goes on if the token that is
 // stored now, the old one or another's newer one, still works.
-func (k Keeper) giveUp(ctx context.Context, held *account.Tokens, final bool, cause error) (Bearer, error) {
-	tokens, err := k.amend(ctx, held.Serial, func(stored *account.Tokens) {
+func (k Keeper) endFailedRenewal(ctx context.Context, held *account.Tokens, final bool, cause error) (Bearer, error) {
+	tokens, err := k.updateIfCurrent(ctx, held.Serial, func(stored *account.Tokens) {
 		stored.Renewable = stored.Renewable && !final
 		if stored.Lease == held.Lease {
 			stored.Lease, stored.LeaseEnds = "", time.Time{}

@@ -83,7 +83,8 @@ func (p *Provider) Register(ctx context.Context, name, redirect string, scopes [
 		return oauth.Client{}, problem.Upstream.Errorf("the authorization server did not register the gateway (HTTP %d, %s); %s", res.status, oauth.Code(answer.Error), advice)
 	}
 	client.ID, client.Secret, client.Given = answer.ID, answer.Secret, false
-	if client.AuthMethod = cmp.Or(answer.Method, request.TokenEndpointAuthMethod); client.Secret == "" || client.AuthMethod == oauth.AuthNone {
+	client.AuthMethod = cmp.Or(answer.Method, request.TokenEndpointAuthMethod)
+	if client.Secret == "" || client.AuthMethod == oauth.AuthNone {
 		client.AuthMethod, client.Secret = oauth.AuthNone, ""
 	}
 	return client, nil
