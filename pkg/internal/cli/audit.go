@@ -20,7 +20,7 @@ func (a *app) auditCommand() *cobra.Command {
 		if limit < 0 {
 			return usagef("--limit cannot be negative")
 		}
-		all, from := c.Changes(ctx), since.past(time.Now())
+		all, from := c.Changes(ctx), since.Past(time.Now())
 		if operator {
 			all = c.OperatorChanges(ctx)
 		}

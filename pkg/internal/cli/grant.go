@@ -127,6 +127,6 @@ func (a *app) grantExpire() *cobra.Command {
 			if err := expires.Set(args[1]); err != nil {
 				return client.Grant{}, usageError{err}
 			}
-			return c.UpdateGrant(ctx, args[0], client.GrantChange{Expires: expires.at, ExpiresInMs: expires.distance.Milliseconds()})
+			return c.UpdateGrant(ctx, args[0], client.GrantChange{Expires: expires.At, ExpiresInMs: expires.Distance.Milliseconds()})
 		})
 }

@@ -19,7 +19,7 @@ func (a *app) grantCreate() *cobra.Command {
 	)
 	cmd := a.remote("create SERVER LABEL", "Make a key for one agent", func(ctx context.Context, c *client.Client, args []string) error {
 		grant, err := c.CreateGrant(ctx, client.NewGrant{
-			Server: args[0], Label: args[1], Policy: policy, Expires: expires.at, ExpiresInMs: expires.distance.Milliseconds(),
+			Server: args[0], Label: args[1], Policy: policy, Expires: expires.At, ExpiresInMs: expires.Distance.Milliseconds(),
 		})
 		if err != nil {
 			return err

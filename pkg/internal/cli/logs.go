@@ -33,7 +33,7 @@ func (a *app) logsCommand() *cobra.Command {
 		cmd *cobra.Command
 	)
 	cmd = a.remote("logs", "Search the record of calls", func(ctx context.Context, c *client.Client, _ []string) error {
-		run.query.Since, run.query.Until = run.since.past(time.Now()), run.until.past(time.Now())
+		run.query.Since, run.query.Until = run.since.Past(time.Now()), run.until.Past(time.Now())
 		run.query.Decision = strings.ToLower(strings.TrimSpace(run.query.Decision))
 		if !cmd.Flags().Changed("limit") && !run.query.Since.IsZero() {
 			run.limit = 0

@@ -19,7 +19,7 @@ func (a *app) policyReplayCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		in.PolicySource, in.Since = control.SourceOf(file), since.past(time.Now())
+		in.PolicySource, in.Since = control.SourceOf(file), since.Past(time.Now())
 		report, err := c.ReplayPolicy(ctx, args[0], in)
 		if err != nil {
 			return err

@@ -39,32 +39,17 @@ func (f *spanFlag) millis() *int64 {
 }
 
 // momentFlag is a time, given as such or as a distance from now.
-type momentFlag struct {
-	at       time.Time
-	distance time.Duration
-}
+type momentFlag struct{ timetext.Moment }
 
 func (f *momentFlag) Type() string   { return "time" }
 func (f *momentFlag) String() string { return "" }
 
 func (f *momentFlag) Set(text string) error {
-	if at, ok := timetext.ParseTime(text); ok {
-		*f = momentFlag{at: at}
-		return nil
-	}
-	distance, err := timetext.Parse(text)
-	if err != nil || distance < time.Millisecond {
+	// The API takes a distance in milliseconds, and reads 0 as none.
+	m, ok := timetext.ParseMoment(text)
+	if !ok || m.Relative && m.Distance < time.Millisecond {
 		return fmt.Errorf("%q is neither a duration such as 24h or 30d, nor a time such as 2026-01-31 or 2026-01-31T09:00:00Z", strings.TrimSpace(text))
 	}
-	*f = momentFlag{distance: distance}
+	f.Moment = m
 	return nil
-}
-
-// past returns the flag's time, a distance being counted back from now. It is
-// zero if the flag was not given.
-func (f *momentFlag) past(now time.Time) time.Time {
-	if f.distance > 0 {
-		return now.Add(-f.distance)
-	}
-	return f.at
 }

@@ -21,7 +21,7 @@ func (a *app) usageCommand() *cobra.Command {
 			return usagef("--by is %q; use day, hour, server, grant or tool", by)
 		}
 		now := build.Clock(a.Getenv)()
-		from, to := since.past(now), until.past(now)
+		from, to := since.Past(now), until.Past(now)
 		if month != "" {
 			var err error
 			if from, err = time.Parse("2006-1", strings.TrimSpace(month)); err != nil {

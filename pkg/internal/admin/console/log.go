@@ -13,11 +13,8 @@ import (
 
 // moment reads a time, or a distance back from now. Empty text is the zero time.
 func (v *visit) moment(name, text string) (time.Time, error) {
-	if t, ok := timetext.ParseTime(text); ok || text == "" {
-		return t, nil
-	}
-	if back, err := timetext.Parse(text); err == nil {
-		return v.now.Add(-back), nil
+	if m, ok := timetext.ParseMoment(text); ok || text == "" {
+		return m.Past(v.now), nil
 	}
 	return time.Time{}, problem.Field(name, "%q is neither a time such as 2026-01-31 14:00 nor a distance such as 24h", text)
 }

@@ -31,3 +31,22 @@ func TestTimes(t *testing.T) {
 		t.Errorf("an ambiguous date was read as %s", got)
 	}
 }
+
+func TestMoments(t *testing.T) {
+	now := time.Date(2026, 1, 31, 12, 0, 0, 0, time.UTC)
+	for text, want := range map[string]time.Time{
+		"2026-01-30 14:00": now.Add(-22 * time.Hour),
+		"24h":              now.AddDate(0, 0, -1),
+		" 2W ":             now.AddDate(0, 0, -14),
+		"0":                now,
+	} {
+		if m, ok := ParseMoment(text); !ok || !m.Past(now).Equal(want) {
+			t.Errorf("%q: got %s, %t; want %s", text, m.Past(now), ok, want)
+		}
+	}
+	for _, text := range []string{"", "yesterday", "-1h", "2026"} {
+		if m, ok := ParseMoment(text); ok || !m.Past(now).IsZero() {
+			t.Errorf("%q was read as %+v", text, m)
+		}
+	}
+}
