@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/spf13/cobra"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/plain"
@@ -99,14 +98,8 @@ func (a *app) policyConvertCommand() *cobra.Command {
 			return err
 		}
 		a.printDiagnostics("warning", file.Warnings)
-		return a.say("%s", indentedPolicy(file.JSON))
+		return a.say("%s", plain.Indent(file.JSON))
 	})
-}
-
-func indentedPolicy(document []byte) string {
-	value := jsontext.Value(document).Clone()
-	_ = value.Indent(jsontext.WithIndent("  ")) // What cannot be indented stays as it is.
-	return string(value)
 }
 
 type policyTestResult struct {

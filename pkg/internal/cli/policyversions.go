@@ -68,7 +68,7 @@ func (a *app) policyShowCommand() *cobra.Command {
 			}
 			a.advise("%s", about)
 			if canonical {
-				return a.say("%s", indentedPolicy(p.Document))
+				return a.say("%s", plain.Indent(p.Document))
 			}
 			return a.say("%s", strings.TrimSuffix(plain.UnixLines(p.Text), "\n"))
 		})
@@ -108,13 +108,13 @@ func (a *app) policySides(ctx context.Context, c *client.Client, server, name st
 	side := func(which string) (policySide, error) {
 		if version, err := policyVersionArg([]string{which}, 0); err == nil {
 			p, err := c.Policy(ctx, server, name, version)
-			return policySide{fmt.Sprintf("%s version %d", name, version), indentedPolicy(p.Document) + "\n"}, err
+			return policySide{fmt.Sprintf("%s version %d", name, version), plain.Indent(p.Document) + "\n"}, err
 		}
 		file, err := a.validPolicyFile(which)
 		if err != nil {
 			return policySide{}, err
 		}
-		return policySide{which, indentedPolicy(file.JSON) + "\n"}, nil
+		return policySide{which, plain.Indent(file.JSON) + "\n"}, nil
 	}
 	switch _, notVersion := policyVersionArg(given, 0); {
 	case len(given) == 0:

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/plain"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/tools/risk"
 )
 
@@ -107,14 +108,14 @@ func (a *app) scanRegistered(ctx context.Context, server string, flags reportFla
 func deliver[T client.RiskReport | client.Scan](a *app, whole T, report client.RiskReport, flags reportFlags) error {
 	toFile := flags.output != "" && flags.output != "-"
 	if toFile {
-		if err := writePolicy(flags.output, risk.Indented(report.Policy), flags.force); err != nil {
+		if err := writePolicy(flags.output, plain.JSON(report.Policy), flags.force); err != nil {
 			return err
 		}
 	}
 	err := show(a, whole, func() error {
 		switch {
 		case flags.output == "-":
-			return a.sayText(risk.Indented(report.Policy))
+			return a.sayText(plain.JSON(report.Policy))
 		case flags.markdown:
 			return a.sayText(risk.Markdown(report))
 		}

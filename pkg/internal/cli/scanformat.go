@@ -77,7 +77,7 @@ func (a *app) sayTool(t client.CatalogTool) error {
 	if err := a.fields(append(pairs, "Verdict", t.Recommendation)...); err != nil {
 		return err
 	}
-	text := "\n" + risk.Indented(t.Rule)
+	text := "\n" + plain.JSON(t.Rule)
 	for _, s := range t.Suggestions {
 		text += fmt.Sprintf("\nFor %s: %s\n  %s\n", plain.Line(s.Argument), s.Why, plain.Line(string(s.Rule)))
 	}

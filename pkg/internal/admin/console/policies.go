@@ -9,7 +9,6 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/plain"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/form"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/tools/risk"
 )
 
 func policiesPage(v *visit) error {
@@ -72,12 +71,12 @@ func historyPage(v *visit) (err error) {
 	}
 	before := ""
 	if h.From > 0 {
-		before = risk.Indented(version(h.From).Document)
+		before = plain.JSON(version(h.From).Document)
 	}
 	if err != nil {
 		return err
 	}
-	h.Diff = udiff.Unified("before", "after", before, risk.Indented(shown.Document))
+	h.Diff = udiff.Unified("before", "after", before, plain.JSON(shown.Document))
 	return show(v, "history", "History of "+name, h)
 }
 

@@ -33,3 +33,17 @@ func TestLineKeepsJSONEqual(t *testing.T) {
 		t.Errorf("got %q, %v; want %q", got, err, value)
 	}
 }
+
+func TestJSON(t *testing.T) {
+	for data, want := range map[string]string{
+		`{"b":[1.50,{}],"a":[]}`:  "{\n  \"b\": [\n    1.50,\n    {}\n  ],\n  \"a\": []\n}\n",
+		`{"a":1,"a":"\u0041<é>"}`: "{\n  \"a\": 1,\n  \"a\": \"\\u0041<é>\"\n}\n",
+		"\"\u202e\xff\"":          "\"\\u202e\ufffd\"\n",
+		"{\n```":                  "{\\u000a```\n",
+	} {
+		given := []byte(data)
+		if got := JSON(given); got != want || string(given) != data {
+			t.Errorf("%q: got %q, want %q; it left %q", data, got, want, given)
+		}
+	}
+}

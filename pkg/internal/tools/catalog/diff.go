@@ -89,7 +89,8 @@ func differences(pinned []pin.Tool, o Offer) []difference {
 	var found []difference
 	listed := map[string]bool{}
 	for _, t := range o.Present {
-		if listed[t.Name] = true; !accepted[string(t.Definition)] {
+		listed[t.Name] = true
+		if !accepted[string(t.Definition)] {
 			found = append(found, difference{t.Name, before[t.Name], t.Definition, false})
 		}
 	}
@@ -154,7 +155,5 @@ func indented(definition jsontext.Value) string {
 	if len(definition) == 0 {
 		return ""
 	}
-	v := definition.Clone()
-	_ = v.Indent(jsontext.WithIndent("  ")) // On failure it is left as it was.
-	return string(v) + "\n"
+	return plain.Indent(definition) + "\n"
 }

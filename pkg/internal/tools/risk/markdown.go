@@ -1,7 +1,6 @@
 package risk
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"strings"
@@ -85,13 +84,4 @@ func span(text string) string {
 func cell(text string) string { return span(strings.ReplaceAll(text, "|", `\u007c`)) }
 
 // block returns JSON as a code block. No line of JSON can be a fence.
-func block(data json.RawMessage) string { return "```json\n" + Indented(data) + "```\n" }
-
-// Indented returns a policy or rule as a file that is safe to print.
-func Indented(data json.RawMessage) string {
-	var b bytes.Buffer
-	if json.Indent(&b, data, "", "  ") != nil {
-		return plain.Line(string(data)) + "\n"
-	}
-	return plain.Text(b.String()) + "\n"
-}
+func block(data json.RawMessage) string { return "```json\n" + plain.JSON(data) + "```\n" }

@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/plain"
 	"github.com/tollgate-mcp/tollgate/pkg/policy"
 	"github.com/tollgate-mcp/tollgate/pkg/policy/source"
 )
@@ -44,7 +45,7 @@ func checkVerdicts(t *testing.T, c *Classifier, tools []Tool) {
 	t.Helper()
 	for _, profile := range []Profile{Recommended, Strict, ReadOnly} {
 		report := c.Report(Server{}, tools, profile)
-		whole := compile(t, []byte(Indented(report.Policy)))
+		whole := compile(t, []byte(plain.JSON(report.Policy)))
 		for _, r := range report.Tools {
 			if got, alone := observed(whole, r.Name, "{}"), observed(compile(t, r.Rule), r.Name, "{}"); got != r.Verdict || alone != r.Verdict {
 				t.Errorf("%s: %q has the verdict %s, but the policy gives %s and its rule %s", profile, r.Name, r.Verdict, got, alone)
