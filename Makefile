@@ -2,6 +2,7 @@ MODULE    := github.com/tollgate-mcp/tollgate
 FUNCTIONS := gateway admin worker
 PLATFORMS ?= linux-amd64 linux-arm64 darwin-amd64 darwin-arm64 windows-amd64 windows-arm64
 DIST      ?= dist
+FUZZTIME  ?= 30s
 
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 LDFLAGS  = -ldflags='-s -w -X $(MODULE)/pkg/internal/base/build.version=$(VERSION)'
@@ -14,7 +15,7 @@ export TOLLGATE_TOOLS
 # No check may find real credentials or ask for instance metadata.
 OFFLINE := AWS_EC2_METADATA_DISABLED=true AWS_ACCESS_KEY_ID=dummy AWS_SECRET_ACCESS_KEY=dummy
 
-.PHONY: help run cli build test stack verify tools lint snapshots bench install dist deploy clean
+.PHONY: help run cli build quick test cover fuzz stack verify tools lint snapshots bench install dist deploy clean
 
 help: ## list these targets
 	@sed -n 's/^\([a-z]*\):.*## /\1|/p' Makefile | awk -F'|' '{ printf "  make %-9s %s\n", $$1, $$2 }'
@@ -29,9 +30,19 @@ cli:
 build: cli ## build bin/tollgate, and bin/functions/NAME/bootstrap for this machine
 	for f in $(FUNCTIONS); do go build $(LDFLAGS) -tags lambda.norpc -o bin/functions/$$f/bootstrap ./functions/$$f || exit; done
 
+# What is left out here starts programs: the stdio transport's tests, and a shell.
+quick: ## run the in-process tests, which build and start no program
+	$(OFFLINE) go test -short -vet=off -skip TestShellReadsTheSameWords $$(go list ./pkg/... ./infra/... | grep -v '/stdio$$')
+
 # `make lint` runs all of go vet; here it would only slow a first run.
 test: ## run every test that needs only Go; RACE=1 adds the race detector
 	$(OFFLINE) go test $(if $(filter-out 0,$(RACE)),-race) -vet=off -timeout 20m ./...
+
+cover: ## print statement coverage; ARGS, such as ./test/e2e -run Pin, chooses the black-box tests
+	$(OFFLINE) test/tools/cover.sh $(ARGS)
+
+fuzz: ## run every fuzz target for FUZZTIME
+	$(OFFLINE) test/tools/fuzz.sh $(FUZZTIME)
 
 stack: build ## run the hosted path on loopback, at LISTEN with TOLLGATE_TOKEN
 	go build -o bin/ ./test/stack/cmd/stack
@@ -44,11 +55,12 @@ tools: ## install the pinned tools of verify into .tools
 	test/tools/install.sh
 
 # The linter caches findings with their paths, so each checkout has its own cache.
-lint: tools ## run golangci-lint, go vet for three systems, and cfn-lint
+lint: tools ## run golangci-lint, go vet for three systems, cfn-lint and actionlint
 	GOLANGCI_LINT_CACHE="$(CURDIR)/bin/lint-cache" "$(TOLLGATE_TOOLS)/bin/golangci-lint" run
 	go vet ./...
 	for os in linux darwin windows; do GOOS=$$os go vet -tags verify,testclock ./... || exit; done
 	$(OFFLINE) "$(TOLLGATE_TOOLS)/bin/cfn-lint" template.yaml
+	"$(TOLLGATE_TOOLS)/bin/actionlint" .github/workflows/*.yml infra/github-deploy.yml
 
 snapshots: ## renew test/compat/released from FROM, the checkout of a release
 	test/tools/install.sh apidiff oasdiff

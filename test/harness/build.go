@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strconv"
 	"sync"
 	"testing"
@@ -59,6 +60,9 @@ func build(t testing.TB, pattern string) string {
 	t.Helper()
 	root := tools.Root(t)
 	dir := filepath.Join(root, "bin", "test", "race="+strconv.FormatBool(raceDetector))
+	if coverDir() != "" {
+		dir += ",cover"
+	}
 	once, _ := builds.LoadOrStore(pattern, sync.OnceValue(func() error { return compile(root, dir, pattern) }))
 	if err := once.(func() error)(); err != nil {
 		t.Fatal(err)
@@ -76,7 +80,8 @@ func compile(root, dir, pattern string) error {
 		return err
 	}
 	defer lock.Close()
-	cmd := exec.Command("go", "build", "-tags=testclock", "-race="+strconv.FormatBool(raceDetector), "-ldflags=-s -w", "-o", dir+string(filepath.Separator), pattern)
+	args := []string{"build", "-tags=testclock", "-race=" + strconv.FormatBool(raceDetector), "-ldflags=-s -w", "-o", dir + string(filepath.Separator)}
+	cmd := exec.Command("go", slices.Concat(args, coverFlags(), []string{pattern})...)
 	cmd.Dir = root
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("building %s: %w\n%s", pattern, err, out)

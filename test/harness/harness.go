@@ -77,7 +77,7 @@ func newDeployment(t testing.TB, options []Option) (*Deployment, settings) {
 func Stack(t testing.TB, options ...Option) *Deployment {
 	t.Helper()
 	d, s := newDeployment(t, options)
-	env := map[string]string{"GORACE": raceOptions}
+	env := map[string]string{"GORACE": raceOptions, "GOCOVERDIR": coverDir()}
 	maps.Copy(env, s.env)
 	hosted, err := stack.Start(t.Context(), stack.Config{
 		Template: templatePath(t), Bootstrap: bootstraps(t), Token: d.Token, Log: d.log,
@@ -87,6 +87,7 @@ func Stack(t testing.TB, options ...Option) *Deployment {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() {
+		saveStackCoverage(hosted)
 		hosted.Close()
 		for _, violation := range hosted.Violations() {
 			t.Errorf("template.yaml does not allow a call: %s", violation)

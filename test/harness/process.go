@@ -121,6 +121,7 @@ func (p *Process) Wait() int {
 
 // Kill ends the process as kill -9 does, and waits until it has gone.
 func (p *Process) Kill() {
+	saveCoverage(p.process, p.Exited)
 	_ = p.process.Kill() // It fails only if the process has ended.
 	<-p.exited
 }
