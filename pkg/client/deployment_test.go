@@ -108,11 +108,10 @@ func equal[T any](t *testing.T, what string, got, want T) {
 	}
 }
 
-func refused(t *testing.T, err error, status int, detail string) *client.Problem {
+func refused(t *testing.T, err error, status int, detail string) {
 	t.Helper()
 	problem, ok := errors.AsType[*client.Problem](err)
-	if !ok || problem.Status != status || !strings.Contains(problem.Error(), detail) {
+	if !ok || problem.Status != status || problem.Title != http.StatusText(status) || !strings.Contains(problem.Error(), detail) {
 		t.Fatalf("got %#v, want a problem of status %d with %q", err, status, detail)
 	}
-	return problem
 }

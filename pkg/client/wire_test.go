@@ -116,7 +116,7 @@ func TestAListFollowsItsPagesAndStartsAfreshEachTime(t *testing.T) {
 func TestAListThatFailsIsNotTakenForAWholeOne(t *testing.T) {
 	c := scripted(t,
 		exchange{request: "GET /v1/servers", reply: `{"items":[{"name":"a"}],"next":"1"}`},
-		exchange{request: "GET /v1/servers?cursor=1", status: 503, reply: `{"status":503,"detail":"The store failed."}`},
+		exchange{request: "GET /v1/servers?cursor=1", status: 503, reply: `{"title":"Service Unavailable","status":503,"detail":"The store failed."}`},
 	)
 	servers, err := client.Collect(c.Servers(t.Context()))
 	refused(t, err, 503, "The store failed.")
@@ -137,8 +137,7 @@ func TestAProxysAnswerBecomesAProblemWithAdvice(t *testing.T) {
 	} {
 		t.Run(strconv.Itoa(test.status), func(t *testing.T) {
 			c := scripted(t, exchange{"POST /v1/grants/g/revoke", test.status, test.reply})
-			problem := refused(t, errorOf(c.RevokeGrant(t.Context(), "g")), test.status, test.advice)
-			equal(t, "the title", problem.Title, http.StatusText(test.status))
+			refused(t, errorOf(c.RevokeGrant(t.Context(), "g")), test.status, test.advice)
 		})
 	}
 }
