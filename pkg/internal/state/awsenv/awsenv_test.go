@@ -2,7 +2,10 @@ package awsenv_test
 
 import (
 	"maps"
+	"net/http"
+	"net/http/httptest"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -24,6 +27,28 @@ func TestBadEnvironmentNamesTheVariable(t *testing.T) {
 		if _, err := awsenv.Backend(env.Get, time.Now); err == nil || !strings.Contains(err.Error(), name) {
 			t.Errorf("%s=%q: %v", name, value, err)
 		}
+	}
+}
+
+func TestASignedRequestGoesOnlyToItsServicesEndpoint(t *testing.T) {
+	other := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { t.Errorf("%s was sent elsewhere", r.URL) }))
+	defer other.Close()
+	var signed atomic.Bool
+	own := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		signed.Store(strings.Contains(r.Header.Get("Authorization"), "Credential=dummy/") && r.Header.Get("X-Amz-Security-Token") == "session")
+		http.Redirect(w, r, other.URL, http.StatusTemporaryRedirect)
+	}))
+	defer own.Close()
+	env := hosted.Env{
+		"AWS_REGION": "us-east-1", "AWS_ACCESS_KEY_ID": "dummy", "AWS_SECRET_ACCESS_KEY": "dummy", "AWS_SESSION_TOKEN": "session",
+		"AWS_EC2_METADATA_DISABLED": "true", "AWS_ENDPOINT_URL": other.URL, "AWS_ENDPOINT_URL_SECRETS_MANAGER": own.URL, "SECRET": "root",
+	}
+	secret, err := awsenv.NewSecret(env.Get, "SECRET")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := secret.Save(t.Context(), []byte("value")); err == nil || !signed.Load() {
+		t.Errorf("a redirected write gave %v; signed: %t", err, signed.Load())
 	}
 }
 

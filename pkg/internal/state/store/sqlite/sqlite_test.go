@@ -90,6 +90,9 @@ func TestAcknowledgedAdmissionsSurviveAKill(t *testing.T) {
 		admitUntilKilled(t, path)
 		return
 	}
+	if testing.Short() {
+		t.Skip("it starts a process")
+	}
 	t.Parallel()
 	path := tempPath(t)
 	child := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$")

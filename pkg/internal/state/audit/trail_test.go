@@ -1,0 +1,34 @@
+package audit
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store/storetest"
+)
+
+func TestAChangeIsOfUnknownOutcomeUntilItIsFinished(t *testing.T) {
+	trail, ctx := Trail{Docs: storetest.Local(t, time.Now).Docs, Owner: "t"}, t.Context()
+	finished, err := trail.Begin(ctx, Change{ID: "1"})
+	must(t, err)
+	finished.Value.Outcome = Done
+	must(t, trail.Finish(ctx, finished))
+	_, err = trail.Begin(ctx, Change{ID: "2", Outcome: Done})
+	must(t, err)
+	if _, err := trail.Begin(ctx, Change{ID: "1"}); err == nil {
+		t.Error("an entry was written over")
+	}
+	for _, test := range []struct {
+		owner, before string
+		want          []Change
+	}{
+		{"t", "", []Change{{ID: "2", Outcome: Unknown}, {ID: "1", Outcome: Done}}},
+		{"t", "2", []Change{{ID: "1", Outcome: Done}}},
+		{"other", "", nil},
+	} {
+		if got, err := (Trail{trail.Docs, test.owner}).Changes(ctx, test.before, 10); err != nil || !slices.Equal(got, test.want) {
+			t.Errorf("%+v: got %+v, %v", test, got, err)
+		}
+	}
+}
