@@ -1,0 +1,179 @@
+package discover
+
+import (
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/egress"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
+)
+
+const (
+	resourcePath = "/.well-known/oauth-protected-resource"
+	issuerPath   = "/.well-known/oauth-authorization-server"
+	openIDPath   = "/.well-known/openid-configuration"
+)
+
+// page is an answer. In its texts, SELF stands for the site's origin, and BARRED
+// for that of a second site, which the guard refuses.
+type page struct {
+	status        int
+	header, value string
+	body          string
+	drop          bool
+}
+
+// pages are by path. Any other path is not found.
+type pages map[string]page
+
+func document(body string) page { return page{status: http.StatusOK, body: body} }
+
+func redirect(to string) page { return page{status: http.StatusFound, header: "Location", value: to} }
+
+func challenge(value string) page {
+	return page{status: http.StatusUnauthorized, header: "WWW-Authenticate", value: value}
+}
+
+func resourceOf(resource string, issuers ...string) page {
+	return document(`{"resource":"` + resource + `","scopes_supported":["listed"],"authorization_servers":["` + strings.Join(issuers, `","`) + `"]}`)
+}
+
+func issuerOf(issuer string) page {
+	return document(`{"issuer":"` + issuer + `","token_endpoint":"SELF/token"}`)
+}
+
+// site is an MCP server at /team/mcp and its authorization server.
+type site struct {
+	*httptest.Server
+	guard *egress.Guard
+	fill  func(string) string
+
+	mu     sync.Mutex
+	posted map[string]string
+}
+
+func newSite(t *testing.T, content pages) *site {
+	barred := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		t.Errorf("the barred site was asked for %s", r.URL)
+	}))
+	t.Cleanup(barred.Close)
+	s := &site{guard: egress.New(egress.Rules{Private: true, RuntimeAPI: barred.Listener.Addr().String()}), posted: map[string]string{}}
+	s.Server = httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		s.mu.Lock()
+		s.posted[r.URL.Path] = string(body)
+		s.mu.Unlock()
+		answer, found := content[r.URL.Path]
+		switch {
+		case !found:
+			answer.status = http.StatusNotFound
+		case answer.drop:
+			panic(http.ErrAbortHandler)
+		case answer.header != "":
+			w.Header().Set(answer.header, s.fill(answer.value))
+		}
+		w.WriteHeader(answer.status)
+		w.Write([]byte(s.fill(answer.body)))
+	}))
+	host := s.Listener.Addr().String()
+	s.fill = strings.NewReplacer("SELF", "http://"+host, "HOST", host, "BARRED", barred.URL).Replace
+	s.Start()
+	t.Cleanup(s.Close)
+	return s
+}
+
+func (s *site) find(t *testing.T) (*Provider, error) {
+	t.Helper()
+	u, err := url.Parse(s.URL + "/team/mcp?key=SENTINEL")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return Find(t.Context(), s.guard, u)
+}
+
+func TestFindFollowsEachWayOfPublishing(t *testing.T) {
+	for name, test := range map[string]struct {
+		pages                    pages
+		resource, issuer, scopes string
+	}{
+		"the challenge comes first": {pages{
+			"/team/mcp":  challenge(`Basic realm="x", Bearer resource_metadata="SELF/announced", scope="asked for"`),
+			"/announced": resourceOf("SELF/team/mcp", "SELF"), resourcePath: resourceOf("SELF", "SELF"), issuerPath: issuerOf("SELF"),
+		}, "SELF/team/mcp", "SELF", "asked for"},
+		"the server's path comes before the root": {pages{
+			resourcePath + "/team/mcp": resourceOf("SELF/team/mcp", "SELF"), resourcePath: resourceOf("SELF", "SELF"), issuerPath: issuerOf("SELF"),
+		}, "SELF/team/mcp", "SELF", "listed"},
+		"a folder of the server, after a page that is no metadata": {pages{
+			resourcePath + "/team/mcp": document("<html>"), resourcePath: resourceOf("SELF/team/", "SELF"), issuerPath: issuerOf("SELF/"),
+		}, "SELF/team/", "SELF/", "listed"},
+		"a server that is its own issuer": {pages{issuerPath: issuerOf("SELF")}, "SELF", "SELF", ""},
+		"an issuer with a path": {pages{
+			resourcePath: resourceOf("SELF", "SELF/realm"), issuerPath + "/realm": issuerOf("SELF/realm"),
+		}, "SELF", "SELF/realm", "listed"},
+		"OpenID before the issuer's path": {pages{
+			resourcePath: resourceOf("SELF", "SELF/realm"), openIDPath + "/realm": issuerOf("SELF/realm"),
+		}, "SELF", "SELF/realm", "listed"},
+		"OpenID behind the issuer's path": {pages{
+			resourcePath: resourceOf("SELF", "SELF/realm"), "/realm" + openIDPath: issuerOf("SELF/realm"),
+		}, "SELF", "SELF/realm", "listed"},
+		"the first issuer that works": {pages{
+			resourcePath: resourceOf("SELF", "SELF/gone", "SELF/realm", "SELF"), issuerPath + "/realm": issuerOf("SELF/realm"), issuerPath: issuerOf("SELF"),
+		}, "SELF", "SELF/realm", "listed"},
+		"redirects": {pages{issuerPath: redirect("/a"), "/a": redirect("SELF/b"), "/b": redirect("c"), "/c": issuerOf("SELF")}, "SELF", "SELF", ""},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newSite(t, test.pages)
+			p, err := s.find(t)
+			if err != nil {
+				t.Fatal(err)
+			}
+			got := []string{p.Resource, p.Issuer, strings.Join(p.Scopes, " "), p.TokenEndpoint}
+			if want := []string{s.fill(test.resource), s.fill(test.issuer), test.scopes, s.URL + "/token"}; !slices.Equal(got, want) {
+				t.Errorf("got %q, want %q", got, want)
+			}
+		})
+	}
+}
+
+func TestFindRefusesWhatCannotBeTrusted(t *testing.T) {
+	const otherResource, none, barred, notURL = "describes another resource", "HOST publishes no OAuth metadata", "which the gateway never calls", "not an http(s) URL"
+	for name, test := range map[string]struct {
+		pages pages
+		want  string
+	}{
+		"no metadata":               {pages{}, none},
+		"no token endpoint":         {pages{issuerPath: document(`{"issuer":"SELF"}`)}, none},
+		"endless redirects":         {pages{issuerPath: redirect(issuerPath)}, none},
+		"too large a document":      {pages{issuerPath: document(strings.Repeat(" ", maxDocument) + issuerOf("SELF").body)}, none},
+		"only a fourth issuer":      {pages{resourcePath: resourceOf("SELF", "SELF/a", "SELF/b", "SELF/c", "SELF"), issuerPath: issuerOf("SELF")}, none},
+		"another origin's resource": {pages{resourcePath: resourceOf("BARRED/team/mcp", "SELF")}, otherResource},
+		"another path's resource":   {pages{resourcePath: resourceOf("SELF/other", "SELF")}, otherResource},
+		"half a folder's name":      {pages{resourcePath: resourceOf("SELF/te", "SELF")}, otherResource},
+		"another issuer":            {pages{issuerPath: issuerOf("SELF/other")}, "names another issuer than itself"},
+		"barred metadata":           {pages{"/team/mcp": challenge(`Bearer resource_metadata="BARRED/SENTINEL"`)}, barred},
+		"a barred issuer":           {pages{resourcePath: resourceOf("SELF", "BARRED/SENTINEL")}, barred},
+		"a barred redirect":         {pages{issuerPath: redirect("BARRED/SENTINEL")}, barred},
+		"a barred token endpoint":   {pages{issuerPath: document(`{"issuer":"SELF","token_endpoint":"BARRED/SENTINEL"}`)}, barred},
+		"another scheme":            {pages{resourcePath: resourceOf("SELF", "ftp://HOST/SENTINEL")}, notURL},
+		"a password in an address":  {pages{resourcePath: resourceOf("SELF", "http://user:SENTINEL@HOST")}, notURL},
+		"a fault":                   {pages{resourcePath: {status: http.StatusBadGateway}, issuerPath: issuerOf("SELF")}, "HOST answered HTTP 502"},
+		"a dropped connection":      {pages{"/team/mcp": {drop: true}}, "HOST could not be reached"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newSite(t, test.pages)
+			p, err := s.find(t)
+			if p != nil || !problem.Upstream.Is(err) || !strings.Contains(err.Error(), s.fill(test.want)) {
+				t.Fatalf("got %v, want %q", err, test.want)
+			}
+			if text := err.Error(); strings.Contains(text, "SENTINEL") || strings.Contains(text, "/team") {
+				t.Errorf("the error holds a path or a query: %s", text)
+			}
+		})
+	}
+}
