@@ -36,6 +36,16 @@ type PolicySource struct {
 	Includes map[string]string `json:"includes,omitempty" doc:"Each included file, by its path from the policy's folder"`
 }
 
+// NewPolicySource returns the source of a policy file's text and of the files
+// that it includes, by path, as source.File holds them.
+func NewPolicySource(text []byte, includes map[string][]byte) PolicySource {
+	in := PolicySource{Text: string(text), Includes: map[string]string{}}
+	for name, included := range includes {
+		in.Includes[name] = string(included)
+	}
+	return in
+}
+
 // PolicyPush makes a source the live version.
 type PolicyPush struct {
 	PolicySource

@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/control"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/plain"
 	"github.com/tollgate-mcp/tollgate/pkg/policy/source"
 )
@@ -65,7 +64,7 @@ func (a *app) policyPushCommand() *cobra.Command {
 			return err
 		}
 		a.printDiagnostics("warning", file.Warnings)
-		in := client.PolicyPush{PolicySource: control.SourceOf(file)}
+		in := client.PolicyPush{PolicySource: client.NewPolicySource(file.Text, file.Includes)}
 		if cmd.Flags().Changed("base") {
 			in.Base = &base
 		}

@@ -8,7 +8,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/control"
 )
 
 func (a *app) policyReplayCommand() *cobra.Command {
@@ -19,7 +18,7 @@ func (a *app) policyReplayCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		in.PolicySource, in.Since = control.SourceOf(file), since.Past(time.Now())
+		in.PolicySource, in.Since = client.NewPolicySource(file.Text, file.Includes), since.Past(time.Now())
 		report, err := c.ReplayPolicy(ctx, args[0], in)
 		if err != nil {
 			return err

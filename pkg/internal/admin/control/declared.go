@@ -45,16 +45,6 @@ func (s *Service) changeDeclaration(ctx context.Context, who Caller, server acco
 	return err
 }
 
-// CheckAddress reports what DeclareServer would find wrong with the form of a URL
-// or its headers, before there is a store.
-func CheckAddress(address account.Address) error {
-	if _, err := parseURL("url", address.URL); err != nil {
-		return err
-	}
-	_, err := changeHeaders(nil, nil, client.ServerChange{Headers: address.Headers})
-	return err
-}
-
 // DeclareServer adds a server for serve, or gives one that it added before a new
 // address. With no URL the server is a command.
 func (s *Service) DeclareServer(ctx context.Context, who Caller, name string, address account.Address) error {

@@ -13,15 +13,6 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/policy/source"
 )
 
-// SourceOf returns a file that has been read, as the use cases take it.
-func SourceOf(file *source.File) client.PolicySource {
-	in := client.PolicySource{Text: string(file.Text), Includes: map[string]string{}}
-	for path, text := range file.Includes {
-		in.Includes[path] = string(text)
-	}
-	return in
-}
-
 // ParsePolicy reads a source, and never a file of this machine. Its problem has
 // a detail for each mistake, whose field is "text" or an included file's path.
 func ParsePolicy(in client.PolicySource) (*source.File, error) {

@@ -9,20 +9,11 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	"unicode/utf8"
-
-	"golang.org/x/net/http/httpguts"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/web"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
-)
-
-const (
-	maxURL          = 2048
-	maxHeaders      = 20
-	maxHeadersTotal = 16 << 10
 )
 
 // changeServer checks a change and applies it to server.
@@ -105,25 +96,12 @@ func (s *Service) changeAddress(ctx context.Context, who Caller, server *account
 // checkURL refuses an address that the tenant may not reach. A URL may hold a
 // secret, so no problem repeats it.
 func (s *Service) checkURL(who Caller, field, raw string) (*url.URL, error) {
-	u, err := parseURL(field, raw)
+	u, err := account.ParseURL(field, raw)
 	if err != nil {
 		return nil, err
 	}
 	if err := s.deployment.Egress(&who.tenant).CheckURL(u); err != nil {
 		return nil, problem.Field(field, "%s", err)
-	}
-	return u, nil
-}
-
-func parseURL(field, raw string) (*url.URL, error) {
-	u, err := url.Parse(raw)
-	switch {
-	case err != nil || u.Hostname() == "" || (u.Scheme != "http" && u.Scheme != "https") || !utf8.ValidString(raw) || strings.Contains(raw, " "):
-		return nil, problem.Field(field, "the URL must start with https:// or http://, name a host and hold no space, as in https://mcp.example.com/mcp")
-	case len(raw) > maxURL:
-		return nil, problem.Field(field, "the URL is longer than %d bytes", maxURL)
-	case u.User != nil:
-		return nil, problem.Field(field, "the URL holds a user name or password; give them as an Authorization header instead")
 	}
 	return u, nil
 }
@@ -140,44 +118,5 @@ func changeHeaders(kept, before map[string]string, in client.ServerChange) (map[
 		}
 		delete(headers, name)
 	}
-	given := map[string]bool{}
-	for name, value := range in.Headers {
-		name, value = http.CanonicalHeaderKey(strings.TrimSpace(name)), strings.TrimSpace(value)
-		if err := checkHeader(name, value); err != nil {
-			return nil, err
-		}
-		if given[name] {
-			return nil, problem.Field("headers", "the header %s is given twice", name)
-		}
-		given[name], headers[name] = true, value
-	}
-	size := 0
-	for name, value := range headers {
-		size += len(name) + len(value)
-	}
-	if len(headers) > maxHeaders || size > maxHeadersTotal {
-		return nil, problem.Field("headers", "a server may have %d headers of %d bytes in all", maxHeaders, maxHeadersTotal)
-	}
-	return headers, nil
-}
-
-func checkHeader(name, value string) error {
-	// These describe the message or the connection. Set here, they could make
-	// the upstream read another request than the one that was judged.
-	reserved := []string{
-		"Accept", "Accept-Encoding", "Connection", "Content-Encoding", "Content-Length", "Content-Type", "Expect", "Host", "Idempotency-Key",
-		"Keep-Alive", "Last-Event-Id", "Proxy-Connection", "Te", "Trailer", "Transfer-Encoding", "Upgrade", "X-Idempotency-Key",
-		"Mcp-Method", "Mcp-Name", "Mcp-Protocol-Version", "Mcp-Session-Id",
-	}
-	switch {
-	case !httpguts.ValidHeaderFieldName(name):
-		return problem.Field("headers", "a header's name may hold only letters, digits and -, as in 'Authorization: Bearer TOKEN'")
-	case slices.Contains(reserved, name) || strings.HasPrefix(name, "Mcp-Param-"):
-		return problem.Field("headers", "the header %s is the gateway's own to set; leave it out", name)
-	case value == "":
-		return problem.Field("headers", "the header %s has no value", name)
-	case !httpguts.ValidHeaderFieldValue(value) || !utf8.ValidString(value):
-		return problem.Field("headers", "the value of the header %s holds a line break or another control character", name)
-	}
-	return nil
+	return account.WithHeaders(headers, in.Headers)
 }

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/control"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/tree"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/secretref"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/timetext"
@@ -95,9 +94,9 @@ func (r *reader) server(entry tree.Member) server {
 
 // checkAddress finds what the deployment would refuse only when its turn came.
 func (r *reader) checkAddress(n *tree.Node, s client.NewServer) {
-	if err := control.CheckAddress(account.Address{URL: strings.TrimSpace(s.URL)}); err != nil {
+	if err := (account.Address{URL: strings.TrimSpace(s.URL)}).Check(); err != nil {
 		r.Errorf(n.Get("url").Pos, "%s", err)
-	} else if err := control.CheckAddress(account.Address{URL: strings.TrimSpace(s.URL), Headers: s.Headers}); err != nil {
+	} else if err := (account.Address{URL: strings.TrimSpace(s.URL), Headers: s.Headers}).Check(); err != nil {
 		r.Errorf(n.Get("headers").Pos, "%s", err)
 	}
 }

@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/control"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/host/serve/mcpjson"
 	"github.com/tollgate-mcp/tollgate/pkg/policy/source"
 )
@@ -90,7 +89,7 @@ func check(s mcpjson.Server) error {
 	if s.Command != "" {
 		return commandOf(s).Check()
 	}
-	return control.CheckAddress(addressOf(s))
+	return addressOf(s).Check()
 }
 
 // readOnce reads a file. What a pipe gave is kept, since it will not give it again.
@@ -150,7 +149,7 @@ func newPlan(s mcpjson.Server, file *source.File) plan {
 	if file == nil {
 		return plan{server: s}
 	}
-	p := plan{server: s, policy: client.PolicyPush{PolicySource: control.SourceOf(file)}}
+	p := plan{server: s, policy: client.PolicyPush{PolicySource: client.NewPolicySource(file.Text, file.Includes)}}
 	for _, warning := range file.Warnings {
 		p.warnings = append(p.warnings, warning.String())
 	}
