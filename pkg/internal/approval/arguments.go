@@ -32,8 +32,8 @@ func canonical(arguments []byte) (jsontext.Value, error) {
 	return value, err
 }
 
-// hasAmbiguousKeys reports whether an object has two keys that a lenient parser takes
-// for one, such as "amount" and "Amount". Their order then chooses the value.
+// hasAmbiguousKeys reports whether an object has two keys that a lenient parser
+// takes for one, such as "amount" and "Amount". Their order then chooses the value.
 func hasAmbiguousKeys(arguments []byte) bool {
 	var open []map[string]bool
 	for decoder := jsontext.NewDecoder(bytes.NewReader(arguments)); ; {

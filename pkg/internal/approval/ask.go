@@ -128,8 +128,8 @@ func (s State) answers(arrived, now time.Time) bool {
 
 func (st Store) keptUntil(s State) time.Time { return s.Expires.Add(st.Retention) }
 
-// writeDocuments stores, once, all but the state. It comes first so that no approval is
-// ever open that cannot be listed and read.
+// writeDocuments stores, once, all but the state. It comes first so that no
+// approval is ever open that cannot be listed and read.
 func (a *askProgress) writeDocuments(ctx context.Context, q *queue) (err error) {
 	if a.written {
 		return nil

@@ -20,14 +20,14 @@ func (p *planner) grants(want server, live []client.Grant) error {
 	for _, w := range want.grants {
 		have, exists := byLabel[w.label]
 		delete(byLabel, w.label)
-		over := !w.expires.IsZero() && !w.expires.After(p.now)
+		past := !w.expires.IsZero() && !w.expires.After(p.now)
 		switch {
-		case exists && over && have.Status != "expired":
+		case exists && past && have.Status != "expired":
 			return fmt.Errorf("the expiry of grant %q is in the past; to end the grant, disable it or take it out of the file", w.label)
-		case exists && over:
+		case exists && past:
 			w.expires = have.Expires
 			p.updateGrant(want.Name, w, have)
-		case over:
+		case past:
 		case exists:
 			p.updateGrant(want.Name, w, have)
 		case w.disabled == nil || !*w.disabled:
@@ -77,7 +77,7 @@ func (p *planner) updateGrant(server string, want grant, have client.Grant) {
 		}}
 	}
 	if want.disabled != nil && *want.disabled != have.Disabled {
-		p.addSwitch(*want.disabled, update("", client.GrantChange{Disabled: want.disabled}))
+		p.addToggle(*want.disabled, update("", client.GrantChange{Disabled: want.disabled}))
 	}
 	switch {
 	case want.expires.Equal(have.Expires):

@@ -91,9 +91,10 @@ func (f File) Plan(ctx context.Context, c *client.Client, now time.Time) (Plan, 
 
 func (p *planner) add(step Step) { p.changes = append(p.changes, step) }
 
-// addSwitch plans a step that disables or enables something.
-func (p *planner) addSwitch(disabled bool, step Step) {
-	if step.Detail = fmt.Sprintf("disabled: %t", disabled); disabled {
+// addToggle plans a step that disables or enables something.
+func (p *planner) addToggle(disabled bool, step Step) {
+	step.Detail = fmt.Sprintf("disabled: %t", disabled)
+	if disabled {
 		p.stops = append(p.stops, step)
 	} else {
 		p.starts = append(p.starts, step)
@@ -136,7 +137,7 @@ func (p *planner) updateServer(ctx context.Context, want server) error {
 	change := client.ServerChange{URL: want.URL, Headers: want.Headers, ReplaceHeaders: true, ServerSettings: want.ServerSettings}
 	trial := change
 	trial.DryRun = true
-	would, err := p.c.UpdateServer(ctx, want.Name, trial)
+	preview, err := p.c.UpdateServer(ctx, want.Name, trial)
 	if err != nil {
 		return err
 	}
@@ -146,17 +147,18 @@ func (p *planner) updateServer(ctx context.Context, want server) error {
 			return err
 		}}
 	}
-	if i := slices.Index(would.Changed, "disabled"); i >= 0 {
-		would.Changed = slices.Delete(would.Changed, i, i+1)
-		p.addSwitch(*want.Disabled, update("", client.ServerChange{ServerSettings: client.ServerSettings{Disabled: want.Disabled}}))
+	if i := slices.Index(preview.Changed, "disabled"); i >= 0 {
+		preview.Changed = slices.Delete(preview.Changed, i, i+1)
+		p.addToggle(*want.Disabled, update("", client.ServerChange{ServerSettings: client.ServerSettings{Disabled: want.Disabled}}))
 	}
-	if change.Disabled = nil; len(would.Changed) == 0 {
+	change.Disabled = nil
+	if len(preview.Changed) == 0 {
 		return nil
 	}
-	if would.CredentialsDropped {
-		would.Changed = append(would.Changed, "the old origin's credentials are dropped")
+	if preview.CredentialsDropped {
+		preview.Changed = append(preview.Changed, "the old origin's credentials are dropped")
 	}
-	p.add(update(strings.Join(would.Changed, ", "), change))
+	p.add(update(strings.Join(preview.Changed, ", "), change))
 	return nil
 }
 

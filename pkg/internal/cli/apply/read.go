@@ -68,10 +68,10 @@ func (r *reader) server(entry tree.Member) server {
 		return s
 	}
 	mistakes := len(r.Errors)
-	s.URL = r.secret(r.Need(n, what, "url", "https://mcp.example.com/mcp"), "url")
+	s.URL = r.expandSecret(r.Need(n, what, "url", "https://mcp.example.com/mcp"), "url")
 	for _, header := range r.entries(n.Get("headers"), "header", func(string, string) error { return nil }) {
-		s.Headers[header.Key] = r.secret(header.Value, "the header "+header.Key)
-		if credential.MatchString(header.Key) && !secretref.In(header.Value.Text) {
+		s.Headers[header.Key] = r.expandSecret(header.Value, "the header "+header.Key)
+		if secretHeader.MatchString(header.Key) && !secretref.In(header.Value.Text) {
 			r.Warnf(header.Pos, "the header %s looks like a secret written into the file; write ${env:NAME} in its place", header.Key)
 		}
 	}
@@ -81,7 +81,7 @@ func (r *reader) server(entry tree.Member) server {
 	s.TimeoutMs = r.duration(n.Get("timeout"), "timeout", account.DefaultTimeout, time.Millisecond, account.MaxTimeout)
 	s.ApprovalWaitMs = r.duration(n.Get("approval_wait"), "approval_wait", account.DefaultApprovalWait, 0, account.MaxApprovalWait)
 	s.ApprovalTTLMs = r.duration(n.Get("approval_ttl"), "approval_ttl", account.DefaultApprovalTTL, time.Second, account.MaxApprovalTTL)
-	s.Subscriptions, s.Disabled = new(r.Bool(n.Get("subscriptions"), "subscriptions")), r.optional(n.Get("disabled"), "disabled")
+	s.Subscriptions, s.Disabled = new(r.Bool(n.Get("subscriptions"), "subscriptions")), r.optionalBool(n.Get("disabled"), "disabled")
 	var names []string
 	for _, p := range r.entries(n.Get("policies"), "policy", account.CheckName) {
 		s.policies, names = append(s.policies, policy{p.Key, r.policy(p.Value)}), append(names, p.Key)
@@ -101,11 +101,11 @@ func (r *reader) checkAddress(n *tree.Node, s client.NewServer) {
 	}
 }
 
-var credential = regexp.MustCompile(`(?i)auth|key|token|secret|cookie|password`)
+var secretHeader = regexp.MustCompile(`(?i)auth|key|token|secret|cookie|password`)
 
-// secret returns a text with its references to the environment filled in. No
+// expandSecret returns a text with its references to the environment filled in. No
 // note repeats it.
-func (r *reader) secret(n *tree.Node, what string) string {
+func (r *reader) expandSecret(n *tree.Node, what string) string {
 	if n == nil {
 		return ""
 	}
@@ -119,9 +119,9 @@ func (r *reader) secret(n *tree.Node, what string) string {
 	return text
 }
 
-func (r *reader) duration(n *tree.Node, what string, usual, least, most time.Duration) *int64 {
+func (r *reader) duration(n *tree.Node, what string, fallback, least, most time.Duration) *int64 {
 	if n == nil {
-		return new(usual.Milliseconds())
+		return new(fallback.Milliseconds())
 	}
 	d, err := timetext.Parse(n.Text)
 	if err != nil {
@@ -132,7 +132,7 @@ func (r *reader) duration(n *tree.Node, what string, usual, least, most time.Dur
 	return new(d.Milliseconds())
 }
 
-func (r *reader) optional(n *tree.Node, what string) *bool {
+func (r *reader) optionalBool(n *tree.Node, what string) *bool {
 	if n == nil {
 		return nil
 	}
@@ -148,7 +148,8 @@ func (r *reader) policy(n *tree.Node) *source.File {
 	if n.Kind == tree.Object {
 		file, err = source.Parse(n.JSON(), source.Options{})
 	} else if path := r.Name(n, "a policy's file"); path != "" {
-		if path = filepath.FromSlash(strings.ReplaceAll(path, `\`, "/")); !filepath.IsAbs(path) {
+		path = filepath.FromSlash(strings.ReplaceAll(path, `\`, "/"))
+		if !filepath.IsAbs(path) {
 			path = filepath.Join(r.dir, path)
 		}
 		file, err = source.ReadFile(path)
@@ -179,7 +180,8 @@ func (r *reader) grant(entry tree.Member, policies []string) grant {
 		return g
 	}
 	name := r.Need(n, what, "policy", "NAME")
-	if g.policy = r.Name(name, "policy"); g.policy != "" && !slices.Contains(policies, g.policy) {
+	g.policy = r.Name(name, "policy")
+	if g.policy != "" && !slices.Contains(policies, g.policy) {
 		r.Errorf(name.Pos, "the server's policies do not name %s%s", tree.Quote(g.policy), tree.Suggest(g.policy, policies))
 	}
 	if expires := n.Get("expires"); expires != nil && tree.Keyword(expires.Text) != "never" {
@@ -188,6 +190,6 @@ func (r *reader) grant(entry tree.Member, policies []string) grant {
 			r.Errorf(expires.Pos, "expires must be a date such as 2027-01-31, so that every run means the same")
 		}
 	}
-	g.disabled = r.optional(n.Get("disabled"), "disabled")
+	g.disabled = r.optionalBool(n.Get("disabled"), "disabled")
 	return g
 }

@@ -5,8 +5,8 @@ import (
 	"sync"
 )
 
-// localHolds is what one instance has seen to differ from one pin, whether or not
-// the store has it yet. A hold lasts as long as its pin, so it is never stale.
+// localHolds is what one instance has seen to differ from one pin, whether or
+// not the store has it yet. A hold lasts as long as its pin, so it is never stale.
 type localHolds struct {
 	mu    sync.Mutex
 	tools []Tool
