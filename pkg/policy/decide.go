@@ -215,7 +215,7 @@ func (c *call) charge(l *rules.Limit, usage rules.Usage, now time.Time) {
 		charge.Scope = ScopeGrant
 	}
 	for i := range c.decision.Charges {
-		if held := &c.decision.Charges[i]; held.counter() == charge.counter() {
+		if held := &c.decision.Charges[i]; held.Counter == charge.Counter && held.Key(Caller{}) == charge.Key(Caller{}) {
 			held.merge(charge)
 			return
 		}

@@ -108,14 +108,6 @@ func (c *Charge) assumeTheMost(l *rules.Limit) {
 	}
 }
 
-// counter is what charges of one count have in common.
-type counter struct {
-	name, window, per string
-	scope             Scope
-}
-
-func (c *Charge) counter() counter { return counter{c.Counter, c.Window, c.Per, c.Scope} }
-
 // merge folds in another charge of the same counter: the larger amount is paid
 // once. Their Max can differ where a session's limit has become the grant's.
 func (c *Charge) merge(other Charge) {

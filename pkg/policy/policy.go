@@ -112,18 +112,19 @@ func (p *Policy) Limits(now time.Time, per ...string) []Charge {
 		return nil
 	}
 	var all []Charge
-	seen := map[counter]bool{}
+	seen := map[CounterKey]bool{}
 	chosen, countable := rules.PerOf(per)
 	for _, rule := range p.doc.Rules {
 		for _, l := range rule.Limits {
 			c := newCharge(l, now)
 			if len(l.Per) > 0 {
-				if c.Per = PerEach; countable && len(l.Per) == len(per) {
+				c.Per = PerEach
+				if countable && len(l.Per) == len(per) {
 					c.Per = chosen
 				}
 			}
-			if !seen[c.counter()] {
-				seen[c.counter()], all = true, append(all, c)
+			if key := c.Key(Caller{}); !seen[key] {
+				seen[key], all = true, append(all, c)
 			}
 		}
 	}

@@ -107,7 +107,7 @@ func was(record audit.Record) audit.Disposition {
 }
 
 func (r *Run) decide(draft *policy.Policy, req policy.Request, record audit.Record) (audit.Disposition, string) {
-	caller := trial.Caller{Grant: record.Grant, Session: record.Session}
+	caller := policy.Caller{Grant: record.Grant, Session: record.Session}
 	// A call that waited for a person was counted when the wait ended.
 	d, determined := draft.Replay(req, record.Time.Add(time.Duration(record.WaitMs)*time.Millisecond))
 	approved := record.ApprovalStatus == string(approval.Approved)
@@ -130,21 +130,21 @@ func (r *Run) decide(draft *policy.Policy, req policy.Request, record audit.Reco
 		}
 	}
 	for _, c := range d.Charges {
-		r.Used[trial.KeyOf(caller, c)] += c.Amount - refund(record, c)
+		r.Used[c.Key(caller)] += c.Amount - refund(record, c)
 	}
 	return audit.Allow, d.Rule
 }
 
-func (r *Run) doubt(caller trial.Caller, charges []policy.Charge) {
+func (r *Run) doubt(caller policy.Caller, charges []policy.Charge) {
 	for _, c := range charges {
-		key := trial.KeyOf(caller, c)
+		key := c.Key(caller)
 		r.Doubt[key] = min(r.Doubt[key]+c.Amount, c.Max)
 	}
 }
 
 // mostUsed includes the calls whose per values are unknown, which may have been this one's.
-func (r *Run) mostUsed(caller trial.Caller, c policy.Charge) policy.Amount {
-	key := trial.KeyOf(caller, c)
+func (r *Run) mostUsed(caller policy.Caller, c policy.Charge) policy.Amount {
+	key := c.Key(caller)
 	most := r.Used[key] + r.Doubt[key]
 	if key.Per != "" {
 		key.Per = policy.PerEach
@@ -170,7 +170,7 @@ func refund(record audit.Record, c policy.Charge) policy.Amount {
 
 // Forget drops the counts of windows that ended well before now.
 func (r *Run) Forget(now time.Time) {
-	ended := func(key trial.Key, _ policy.Amount) bool { return key.End != 0 && now.Unix()-key.End > 60 }
+	ended := func(key policy.CounterKey, _ policy.Amount) bool { return key.End != 0 && now.Unix()-key.End > 60 }
 	maps.DeleteFunc(r.Used, ended)
 	maps.DeleteFunc(r.Doubt, ended)
 }

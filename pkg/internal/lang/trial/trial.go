@@ -23,7 +23,7 @@ func Start() time.Time { return time.Date(2026, time.June, 1, 0, 0, 0, 0, time.U
 type step struct {
 	line    int
 	request policy.Request
-	caller  Caller
+	caller  policy.Caller
 	// at, unless zero, sets the clock; then after moves it.
 	at                    time.Time
 	after                 time.Duration

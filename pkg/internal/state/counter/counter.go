@@ -6,6 +6,7 @@
 package counter
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
@@ -31,17 +32,12 @@ type Owner struct {
 
 // Counter returns the counter that a charge falls on.
 func (o Owner) Counter(charge policy.Charge) store.Counter {
-	owner, session, reset := o.Tenant, "", 0
-	switch charge.Scope {
-	case policy.ScopeSession:
-		owner, session, reset = o.Grant.ID, o.Session, o.Grant.Reset
-	case policy.ScopeGrant:
-		owner, reset = o.Grant.ID, o.Grant.Reset
-	case policy.ScopePolicy:
-		owner = o.Grant.Policy
-	case policy.ScopeServer:
-		owner = o.Grant.Server
-	case policy.ScopeGlobal:
+	key := charge.Key(policy.Caller{Tenant: o.Tenant, Server: o.Grant.Server, Policy: o.Grant.Policy, Grant: o.Grant.ID, Session: o.Session})
+	owner := cmp.Or(key.Caller.Grant, key.Caller.Policy, key.Caller.Server, key.Caller.Tenant)
+	// Resetting a grant renews only the counts that are its own.
+	reset := 0
+	if key.Caller.Grant != "" {
+		reset = o.Grant.Reset
 	}
 	mode := "enforce"
 	if o.Shadow {
@@ -49,7 +45,7 @@ func (o Owner) Counter(charge policy.Charge) store.Counter {
 	}
 	return store.Counter{
 		Tenant: o.Tenant,
-		Name:   name(charge.Start, reset, mode, string(charge.Scope), owner, session, charge.Counter, charge.Per, charge.Window),
+		Name:   name(charge.Start, reset, mode, string(key.Scope), owner, key.Caller.Session, key.Counter, key.Per, key.Window),
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store"
 	"github.com/tollgate-mcp/tollgate/pkg/policy"
 )
 
@@ -49,8 +50,33 @@ func TestWhatSeparatesCounts(t *testing.T) {
 
 // Another name would give every deployment its budgets anew.
 func TestCounterNamesAreAStoredFormat(t *testing.T) {
+	for scope, want := range map[policy.Scope]struct{ minute, shadowTotalAfterReset string }{
+		policy.ScopeSession: {"6ac21157cdcc26a67ed6dae5c8a68c2b", "a05ec796369b9b345f21f470514039ff"},
+		policy.ScopeGrant:   {"8d2ce6c7a2f91c16dd71ea71b429a8eb", "d14807952721f4ea934f4ec8f16f82cd"},
+		policy.ScopePolicy:  {"d7c97bf52fb8d0f1ed925d32a76c3bda", "6c5c5babac73ab6463e1e278d97d545e"},
+		policy.ScopeServer:  {"9d2b331668063e8198405d65997f4191", "64dc530d36392313511f31f235073607"},
+		policy.ScopeGlobal:  {"0d0a009e2a1df5d1537401ae582af3fe", "5be1571084944e18bc1c87914602e1da"},
+	} {
+		owner, charge := example()
+		charge.Scope = scope
+		if got := owner.Counter(charge).Name; got != want.minute {
+			t.Errorf("%s: got %s, want %s", scope, got, want.minute)
+		}
+		owner.Shadow, owner.Grant.Reset = true, 3
+		charge.Window, charge.Start, charge.Per = "total", time.Time{}, ""
+		if got := owner.Counter(charge).Name; got != want.shadowTotalAfterReset {
+			t.Errorf("%s in total: got %s, want %s", scope, got, want.shadowTotalAfterReset)
+		}
+	}
+	if got, _ := Request("t", 5, time.Unix(1830, 0)); got.Counter.Name != "1fea54698b3a469e97eceb7d422bd33f" {
+		t.Errorf("a plan's cap: got %s", got.Counter.Name)
+	}
+}
+
+func TestNamingACounterAllocatesOnlyTheName(t *testing.T) {
 	owner, charge := example()
-	if got, want := owner.Counter(charge).Name, "8d2ce6c7a2f91c16dd71ea71b429a8eb"; got != want {
-		t.Errorf("got %s, want %s", got, want)
+	var named store.Counter
+	if n := testing.AllocsPerRun(10, func() { named = owner.Counter(charge) }); n > 2 {
+		t.Errorf("%s took %v allocations", named.Name, n)
 	}
 }
