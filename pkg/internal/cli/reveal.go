@@ -8,10 +8,9 @@ import (
 	"strings"
 
 	"golang.org/x/term"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/secretref"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/textfile"
 )
 
 const secretHelp = `A secret need not be typed: inside single quotes, ${env:NAME} stands for a
@@ -51,12 +50,18 @@ func (a *app) secretFromStdin(prompt string) (string, error) {
 // readSecret reads text as editors and PowerShell save it.
 func readSecret(r io.Reader) (string, error) {
 	const longest = 64 << 10
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), longest+1))
+	limit := textfile.MaxEncoded(longest)
+	data, err := io.ReadAll(io.LimitReader(r, int64(limit)+1))
 	if err != nil {
 		return "", fmt.Errorf("reading a secret: %w", err)
 	}
-	if len(text) > longest {
+	// Bytes that are not UTF-8 stay as they are: a header may hold them.
+	text, err := textfile.Decode(data, textfile.Exact)
+	switch {
+	case len(data) > limit || len(text) > longest:
 		return "", errors.New("a secret is longer than 64 KiB; check that it is the right file")
+	case errors.Is(err, textfile.ErrBinary):
+		return "", fmt.Errorf("reading a secret: %w", err)
 	}
 	return strings.TrimSpace(string(text)), nil
 }

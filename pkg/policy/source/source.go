@@ -14,6 +14,7 @@ import (
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/syntax"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/tree"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/textfile"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/rules"
 	"github.com/tollgate-mcp/tollgate/pkg/policy"
 )
@@ -85,15 +86,11 @@ func readBounded(path string) ([]byte, error) {
 		return nil, err
 	}
 	defer func() { _ = f.Close() }()
-	return io.ReadAll(io.LimitReader(f, maxEncodedBytes+1))
+	return io.ReadAll(io.LimitReader(f, int64(textfile.MaxEncoded(rules.MaxBytes))+1))
 }
 
-const (
-	// maxEncodedBytes leaves room for the largest policy in UTF-16.
-	maxEncodedBytes = 2*rules.MaxBytes + 2
-	// maxFoldedBytes leaves room for what shorthand and YAML grow by as JSON.
-	maxFoldedBytes = 4 * rules.MaxBytes
-)
+// maxFoldedBytes leaves room for what shorthand and YAML grow by as JSON.
+const maxFoldedBytes = 4 * rules.MaxBytes
 
 var errTooLarge = fmt.Errorf("a policy, with its includes, holds at most %d MiB", rules.MaxBytes>>20)
 
@@ -107,10 +104,12 @@ type parser struct {
 
 // document reads one file into a tree in Tollgate's dialect, or returns nil.
 func (p *parser) document(name string, data []byte, included bool) (root *tree.Node, text []byte) {
-	if len(data) <= maxEncodedBytes {
+	fits := len(data) <= textfile.MaxEncoded(rules.MaxBytes)
+	if fits {
 		root, text = syntax.Parse(name, data, &p.Reader)
 	}
-	if p.size += len(text); len(data) > maxEncodedBytes || p.size > rules.MaxBytes {
+	p.size += len(text)
+	if !fits || p.size > rules.MaxBytes {
 		p.Errorf(tree.Pos{File: name, Line: 1, Column: 1}, "%v", errTooLarge)
 		return nil, nil
 	}

@@ -6,16 +6,12 @@ import (
 	"fmt"
 	"io"
 	"regexp"
-	"strings"
-	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/tailscale/hujson"
-	"golang.org/x/text/encoding/charmap"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/jsonc"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/textfile"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/tools/risk"
 )
 
@@ -25,15 +21,12 @@ var eventStream = regexp.MustCompile(`^\s*(event|data|id):`)
 var errOnePage = errors.New("this is one page of a longer tool list")
 
 // Read returns the tools in a file: an array of tools, a tools/list result, or
-// the whole response that holds one, as JSON or as an event stream. It accepts
-// UTF-16, Windows-1252, comments and trailing commas.
+// the whole response that holds one, as JSON or as an event stream. It accepts the
+// encodings of a textfile.Document, comments and trailing commas.
 func Read(file io.Reader) ([]risk.Tool, error) {
-	data, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), MaxBytes+1))
+	data, err := readText(file)
 	if err != nil {
-		return nil, fmt.Errorf("reading the tool list: %w", err)
-	}
-	if len(data) > MaxBytes {
-		return nil, problem.Invalid.Errorf("the tool list is larger than %d MiB, which is the limit", MaxBytes>>20)
+		return nil, err
 	}
 	definitions, err := definitionsIn(data)
 	if errors.Is(err, errOnePage) {
@@ -43,6 +36,23 @@ func Read(file io.Reader) ([]risk.Tool, error) {
 		return nil, problem.Invalid.Errorf("not a tool list: %s", risk.Printable(err.Error(), maxQuote))
 	}
 	return parseTools(problem.Invalid, definitions)
+}
+
+// readText passes over damaged characters, as the scan of a live server does.
+func readText(file io.Reader) ([]byte, error) {
+	limit := textfile.MaxEncoded(MaxBytes)
+	data, err := io.ReadAll(io.LimitReader(file, int64(limit)+1))
+	if err != nil {
+		return nil, fmt.Errorf("reading the tool list: %w", err)
+	}
+	text, err := textfile.Decode(data, textfile.Document)
+	switch {
+	case len(data) > limit || len(text) > MaxBytes:
+		return nil, problem.Invalid.Errorf("the tool list is larger than %d MiB, which is the limit", MaxBytes>>20)
+	case errors.Is(err, textfile.ErrBinary):
+		return nil, problem.Invalid.Errorf("not a tool list: %v", err)
+	}
+	return bytes.ToValidUTF8(text, []byte("\uFFFD")), nil
 }
 
 func definitionsIn(data []byte) ([]jsontext.Value, error) {
@@ -78,12 +88,6 @@ func definitionsIn(data []byte) ([]jsontext.Value, error) {
 }
 
 func asJSON(data []byte) ([]byte, error) {
-	var err error
-	if !utf8.Valid(data) {
-		if data, err = charmap.Windows1252.NewDecoder().Bytes(data); err != nil {
-			return nil, err
-		}
-	}
 	switch {
 	case len(bytes.TrimSpace(data)) == 0:
 		return nil, errors.New("it is empty")
@@ -91,14 +95,10 @@ func asJSON(data []byte) ([]byte, error) {
 		return responseEvent(bytes.NewReader(data), nil)
 	case jsontext.Value(data).IsValid(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)):
 		return data, nil
-	case bytes.Count(data, []byte("["))+bytes.Count(data, []byte("{")) > maxLenientValues:
-		return nil, errors.New("it is not JSON")
 	}
-	if data, err = hujson.Standardize(append(data, '\n')); err != nil {
-		return nil, fmt.Errorf("it is not JSON: %s", strings.TrimPrefix(err.Error(), "hujson: "))
+	standard, err := jsonc.Standardize(data)
+	if err != nil {
+		return nil, fmt.Errorf("it is not JSON: %w", err)
 	}
-	return data, nil
+	return standard, nil
 }
-
-// maxLenientValues bounds the stack of the lenient parser, which recurses.
-const maxLenientValues = 100_000

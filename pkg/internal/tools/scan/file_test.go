@@ -21,6 +21,7 @@ func TestReadAsPeopleSaveIt(t *testing.T) {
 		"array": twoTools, "result": `{"nextCursor":null,"tools":` + twoTools + `}`, "response": response,
 		"stream": "event: message\r\ndata: " + response + "\r\n\r\n",
 		"mark":   "\ufeff" + twoTools, "UTF-16": utf16, "Windows-1252": strings.ReplaceAll(twoTools, "é", "\xe9"),
+		"a damaged comment": "// \xe9\n" + twoTools, "UTF-16, no mark": utf16[2:],
 		"comments": "// mine\n{\"tools\":" + twoTools + ",} // end",
 	} {
 		if tools, err := Read(strings.NewReader(text)); err != nil || names(tools) != "café b" {
@@ -32,6 +33,7 @@ func TestReadAsPeopleSaveIt(t *testing.T) {
 func TestReadRefusesOtherFiles(t *testing.T) {
 	for text, want := range map[string]string{
 		"":                                 "it is empty",
+		"\x00\x00\x01":                     "not a text file",
 		"[\n{name}]":                       "line 2",
 		`{"version":"1","tools":{"a":{}}}`: "an array of tools",
 		`{"tools":[],"nextCursor":"2"}`:    "one page of a longer",

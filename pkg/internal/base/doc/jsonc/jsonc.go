@@ -1,43 +1,110 @@
-package syntax
+// Package jsonc reads JSON as people write it, with comments and trailing commas,
+// and says where each value and each mistake is. Its nesting is bounded, so no
+// text can exhaust the stack. JSON that Tollgate stored is read by tree.ParseJSON.
+package jsonc
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
-	"strings"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tailscale/hujson"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/tree"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/plain"
 )
 
-type jsonReader struct {
-	notes *tree.Reader
-	text  []byte
-	// at is the position of offset, which only moves forward.
-	at     tree.Pos
-	offset int
+// Error is the first place at which a text is not JSON.
+type Error struct {
+	tree.Pos
+	// Cause may quote the text, which may hold a secret.
+	Cause string
+	// Next is the character at that place.
+	Next rune
 }
 
-func parseJSON(name string, text []byte, notes *tree.Reader) *tree.Node {
+func (e *Error) Error() string {
+	return fmt.Sprintf("line %d, column %d: %s", e.Line, e.Column, e.Cause)
+}
+
+// File is what a text says.
+type File struct {
+	Root *tree.Node
+	// HalfSurrogates are the strings in which half of a surrogate pair was read as U+FFFD.
+	HalfSurrogates []tree.Pos
+}
+
+// Parse reads UTF-8 text with any line ending. Its positions carry name.
+func Parse(name string, text []byte) (File, *Error) {
+	r := newReader(name, text)
+	value, err := r.parse()
+	if err != nil {
+		return File{}, err
+	}
+	root := r.node(value)
+	return File{root, r.halfSurrogates}, nil
+}
+
+// Standardize returns the text as plain JSON, with every value spelled as it was.
+func Standardize(text []byte) ([]byte, *Error) {
+	value, err := newReader("", text).parse()
+	if err != nil {
+		return nil, err
+	}
+	value.Standardize()
+	return value.Pack(), nil
+}
+
+// End returns the position that follows text.
+func End(name string, text []byte) tree.Pos {
+	r := newReader(name, text)
+	return r.pos(len(r.text) - 1)
+}
+
+type reader struct {
+	text []byte
+	// at is the position of offset, which only moves forward.
+	at             tree.Pos
+	offset         int
+	halfSurrogates []tree.Pos
+}
+
+func newReader(name string, text []byte) *reader {
 	// A line comment at the very end needs its line ended.
-	r := &jsonReader{notes: notes, text: append(text, '\n'), at: tree.Pos{File: name, Line: 1, Column: 1}}
+	return &reader{text: []byte(plain.UnixLines(string(text)) + "\n"), at: tree.Pos{File: name, Line: 1, Column: 1}}
+}
+
+func (r *reader) parse() (hujson.Value, *Error) {
 	if offset := tooDeep(r.text); offset >= 0 {
-		notes.Errorf(r.pos(offset), "the file nests more than %d levels deep", maxDepth)
-		return nil
+		return hujson.Value{}, r.errorAt(offset, fmt.Sprintf("the file nests more than %d levels deep", tree.MaxDepth))
 	}
 	value, err := hujson.Parse(r.text)
-	if err == nil {
-		return r.node(value)
+	if err != nil {
+		return value, r.errorAt(r.offsetOf(err), cmp.Or(errors.Unwrap(err), err).Error())
 	}
-	r.report(err)
-	return nil
+	return value, nil
 }
 
-func (r *jsonReader) pos(offset int) tree.Pos {
-	for offset = min(offset, len(r.text)); r.offset < offset; r.offset++ {
+func (r *reader) errorAt(offset int, cause string) *Error {
+	next, _ := utf8.DecodeRune(r.text[offset:])
+	return &Error{r.pos(offset), cause, next}
+}
+
+// offsetOf places a syntax error, which hujson locates only in its message.
+func (r *reader) offsetOf(err error) int {
+	line, column, offset := 1, 1, 0
+	_, _ = fmt.Sscanf(err.Error(), "hujson: line %d, column %d:", &line, &column)
+	for range line - 1 {
+		offset += bytes.IndexByte(r.text[offset:], '\n') + 1
+	}
+	return min(offset+column-1, len(r.text))
+}
+
+func (r *reader) pos(offset int) tree.Pos {
+	for ; r.offset < offset; r.offset++ {
 		if b := r.text[r.offset]; b == '\n' {
 			r.at.Line, r.at.Column = r.at.Line+1, 1
 		} else if utf8.RuneStart(b) {
@@ -47,44 +114,7 @@ func (r *jsonReader) pos(offset int) tree.Pos {
 	return r.at
 }
 
-// report places a syntax error, which hujson locates only in its text, and in bytes.
-func (r *jsonReader) report(err error) {
-	line, column, offset := 1, 1, 0
-	_, _ = fmt.Sscanf(err.Error(), "hujson: line %d, column %d:", &line, &column)
-	for range line - 1 {
-		offset += bytes.IndexByte(r.text[offset:], '\n') + 1
-	}
-	offset = min(offset+column-1, len(r.text))
-	if cause := errors.Unwrap(err); cause != nil {
-		err = cause
-	}
-	message := strings.Trim(tree.Quote(strings.ReplaceAll(err.Error(), `"`, "")), `"`)
-	r.notes.Errorf(r.pos(offset), "this is not valid JSON: %s%s", strings.ReplaceAll(message, `\\`, `\`), jsonHint(r.text[offset:], message))
-}
-
-func jsonHint(rest []byte, message string) string {
-	next, _ := utf8.DecodeRune(rest)
-	switch {
-	case strings.ContainsRune("“”‘’'", next):
-		return `; use straight double quotes (")`
-	case next == '\u00a0':
-		return "; replace the no-break space with a plain one"
-	case next == '#':
-		return "; a comment starts with //"
-	case strings.Contains(message, "EOF"):
-		return "; a quote, bracket or brace is not closed"
-	case strings.Contains(message, "expecting ','"):
-		return "; is a comma missing before this?"
-	case next == '"' && strings.Contains(message, `\`):
-		return `; write a backslash as \\`
-	case strings.Contains(message, "invalid literal"):
-		return "; keys and strings take double quotes"
-	default:
-		return ""
-	}
-}
-
-func (r *jsonReader) node(v hujson.Value) *tree.Node {
+func (r *reader) node(v hujson.Value) *tree.Node {
 	n := &tree.Node{Pos: r.pos(v.StartOffset)}
 	switch v := v.Value.(type) {
 	case *hujson.Object:
@@ -104,12 +134,12 @@ func (r *jsonReader) node(v hujson.Value) *tree.Node {
 	return n
 }
 
-func (r *jsonReader) literal(n *tree.Node, v hujson.Literal) {
+func (r *reader) literal(n *tree.Node, v hujson.Literal) {
 	switch v.Kind() {
 	case '"':
 		text, err := jsontext.AppendUnquote(nil, []byte(v))
 		if err != nil {
-			r.notes.Errorf(n.Pos, "the string holds half of a Unicode surrogate pair")
+			r.halfSurrogates = append(r.halfSurrogates, n.Pos)
 		}
 		n.Kind, n.Text = tree.String, string(text)
 	case '0':
@@ -119,7 +149,7 @@ func (r *jsonReader) literal(n *tree.Node, v hujson.Literal) {
 	}
 }
 
-// tooDeep returns the offset at which nesting passes maxDepth, or -1. The
+// tooDeep returns the offset at which nesting passes tree.MaxDepth, or -1. The
 // parser recurses without a bound of its own.
 func tooDeep(text []byte) int {
 	depth := 0
@@ -140,7 +170,8 @@ func tooDeep(text []byte) int {
 			}
 			i += end + len("/*/")
 		case rest[0] == '{' || rest[0] == '[':
-			if depth++; depth > maxDepth {
+			depth++
+			if depth > tree.MaxDepth {
 				return i
 			}
 		case rest[0] == '}' || rest[0] == ']':

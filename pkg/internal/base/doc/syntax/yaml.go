@@ -26,7 +26,7 @@ type yamlReader struct {
 
 func parseYAML(name string, text []byte, notes *tree.Reader) *tree.Node {
 	r := &yamlReader{notes: notes, name: name}
-	if r.pasted(text) {
+	if r.reportPasted(text) {
 		return nil
 	}
 	var root *tree.Node
@@ -57,8 +57,8 @@ func parseYAML(name string, text []byte, notes *tree.Reader) *tree.Node {
 // dash or key. YAML reads it as text, so that a list becomes one long name.
 var noBreakLayout = regexp.MustCompile(`^[ -]*(?:[\w"'*$.-]+: *)?\x{a0}`)
 
-// pasted reports what text from a web page brings with it.
-func (r *yamlReader) pasted(text []byte) (found bool) {
+// reportPasted notes what text from a web page brings with it.
+func (r *yamlReader) reportPasted(text []byte) (found bool) {
 	at := tree.Pos{File: r.name}
 	for line := range bytes.Lines(text) {
 		at.Line, at.Column = at.Line+1, 1
@@ -98,7 +98,8 @@ func (r *yamlReader) node(y *yaml.Node, depth int) *tree.Node {
 	if r.size > maxExpansion {
 		return n
 	}
-	if r.size += len(y.Value) + 8; r.size > maxExpansion || depth > maxDepth {
+	r.size += len(y.Value) + 8
+	if r.size > maxExpansion || depth > tree.MaxDepth {
 		r.notes.Errorf(n.Pos, "the file nests too deeply, or its aliases make it too large")
 		r.size = maxExpansion + 1
 		return n

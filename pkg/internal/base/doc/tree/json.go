@@ -8,7 +8,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// ParseJSON reads one strict JSON value. Its nodes have no positions.
+// ParseJSON reads one strict JSON value, such as a stored policy. Its nodes have no
+// positions. What people write is read by package jsonc, which the gateway does not link.
 func ParseJSON(data []byte) (*Node, error) {
 	dec := jsontext.NewDecoder(bytes.NewBuffer(data))
 	n, err := decode(dec)

@@ -9,6 +9,10 @@ import (
 	"strings"
 )
 
+// MaxDepth bounds the nesting of a user's file, and with it the recursion of all
+// that reads its tree.
+const MaxDepth = 128
+
 // Kind is a JSON type.
 type Kind int
 

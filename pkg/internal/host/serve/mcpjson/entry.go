@@ -9,36 +9,37 @@ import (
 	"strings"
 
 	"github.com/agnivade/levenshtein"
-	"github.com/tailscale/hujson"
 	"golang.org/x/net/http/httpguts"
+
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/tree"
 )
 
 // server reads one entry. A disabled entry is not read further, so it may name
 // variables that are not set.
-func (r *reader) server(entry member) (s Server, enabled bool) {
-	before := len(r.errs)
-	fields := r.members(entry.value, fmt.Sprintf("the server %q", entry.key))
+func (r *reader) server(entry tree.Member) (s Server, enabled bool) {
+	before := len(r.notes.Errors)
+	fields := r.members(entry.Value, fmt.Sprintf("the server %q", entry.Key))
 	if slices.ContainsFunc(fields, r.disables) {
 		return Server{}, false
 	}
-	s.Name = Name(entry.key)
+	s.Name = Name(entry.Key)
 	seen := map[string]string{}
 	for _, m := range fields {
-		key := canonical(m.key)
+		key := canonical(m.Key)
 		if other, twice := seen[key]; twice {
-			r.fail(m.at, "%q and %q are the same setting; remove one", other, m.key)
+			r.notes.Errorf(m.Pos, "%q and %q are the same setting; remove one", other, m.Key)
 		}
-		seen[key] = m.key
+		seen[key] = m.Key
 		r.field(&s, key, m)
 	}
-	if len(r.errs) == before {
+	if len(r.notes.Errors) == before {
 		r.complete(&s, entry)
 	}
 	return s, true
 }
 
-func (r *reader) disables(m member) bool {
-	key := keyword(m.key)
+func (r *reader) disables(m tree.Member) bool {
+	key := keyword(m.Key)
 	return key == "disabled" && r.boolean(m) || key == "enabled" && !r.boolean(m)
 }
 
@@ -52,10 +53,10 @@ func canonical(key string) string {
 	return key
 }
 
-func (r *reader) field(s *Server, key string, m member) {
+func (r *reader) field(s *Server, key string, m tree.Member) {
 	switch key {
 	case "command":
-		s.Command = r.fromHome(m.value, r.word(m))
+		s.Command = r.fromHome(m.Value.Pos, r.word(m))
 	case "args":
 		s.Args = r.list(m)
 	case "env":
@@ -71,21 +72,21 @@ func (r *reader) field(s *Server, key string, m member) {
 	case "type", "transport", "transporttype":
 		r.transport(m)
 	default:
-		r.foreign(key, m)
+		r.unusedKey(key, m)
 	}
 }
 
-func (r *reader) address(m member) string {
-	before := len(r.errs)
+func (r *reader) address(m tree.Member) string {
+	before := len(r.notes.Errors)
 	address := r.word(m)
 	u, err := url.Parse(address)
-	if len(r.errs) == before && address != "" && (err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https") {
-		r.fail(m.value, "%s must be an address that starts with https:// or http://", m.key)
+	if len(r.notes.Errors) == before && address != "" && (err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https") {
+		r.notes.Errorf(m.Value.Pos, "%s must be an address that starts with https:// or http://", m.Key)
 	}
 	return address
 }
 
-func (r *reader) headers(m member) map[string]string {
+func (r *reader) headers(m tree.Member) map[string]string {
 	headers := r.table(m, httpguts.ValidHeaderFieldName)
 	// Many servers' instructions list these two, which the gateway sends by itself.
 	maps.DeleteFunc(headers, func(name, _ string) bool {
@@ -94,62 +95,60 @@ func (r *reader) headers(m member) map[string]string {
 	for _, name := range slices.Sorted(maps.Keys(headers)) {
 		headers[name] = strings.TrimSpace(headers[name])
 		if strings.ContainsFunc(headers[name], func(c rune) bool { return c < ' ' || c > '~' }) {
-			r.fail(m.at, "the header %s holds a character that is not plain ASCII, such as a pasted no-break space; type it again", name)
+			r.notes.Errorf(m.Pos, "the header %s holds a character that is not plain ASCII, such as a pasted no-break space; type it again", name)
 		}
 	}
 	return headers
 }
 
-func (r *reader) transport(m member) {
+func (r *reader) transport(m tree.Member) {
 	if word := r.word(m); !slices.Contains([]string{"", "stdio", "local", "http", "streamablehttp", "remote"}, keyword(word)) {
-		r.fail(m.value, `Tollgate relays "stdio" and "http" (Streamable HTTP), not %q; most servers offer the latter at /mcp`, word)
+		r.notes.Errorf(m.Value.Pos, `Tollgate relays "stdio" and "http" (Streamable HTTP), not %q; most servers offer the latter at /mcp`, word)
 	}
 }
 
-// foreign deals with a key that Tollgate has no use for.
-func (r *reader) foreign(key string, m member) {
+// unusedKey deals with a key that Tollgate has no use for.
+func (r *reader) unusedKey(key string, m tree.Member) {
 	switch key {
 	case "disabled", "enabled", "name", "description", "timeout", "trust", "autoapprove", "alwaysallow", "dev", "gallery", "version":
 		// These concern the client alone.
 	case "tools", "includetools", "excludetools", "disabledtools", "enabledtools", "allowedtools", "disallowedtools", "blockedtools":
-		r.refuse(m, `say which tools are allowed in the file that "policy" names`)
+		r.unsupported(m, `say which tools are allowed in the file that "policy" names`)
 	case "policies", "policyfile", "policypath":
-		r.fail(m.at, `%q is not a setting; did you mean "policy"?`, m.key)
+		r.notes.Errorf(m.Pos, `%q is not a setting; did you mean "policy"?`, m.Key)
 	case "envfile":
-		r.refuse(m, `list the variables under "env", as "NAME": "${NAME}"`)
+		r.unsupported(m, `list the variables under "env", as "NAME": "${NAME}"`)
 	case "sandbox", "sandboxenabled":
-		r.refuse(m, "Tollgate has no sandbox, so make the command start one")
+		r.unsupported(m, "Tollgate has no sandbox, so make the command start one")
 	case "oauth", "auth", "headershelper":
-		r.refuse(m, "give \"headers\", or add this server with `tollgate server add`")
+		r.unsupported(m, "give \"headers\", or add this server with `tollgate server add`")
 	default:
 		for _, known := range []string{"command", "args", "env", "cwd", "url", "headers", "policy", "disabled"} {
 			if levenshtein.ComputeDistance(key, known) <= len(known)/3 {
-				r.fail(m.at, "%q is not a setting; did you mean %q?", m.key, known)
+				r.notes.Errorf(m.Pos, "%q is not a setting; did you mean %q?", m.Key, known)
 				return
 			}
 		}
-		r.warn(m.at, "%q is ignored", m.key)
+		r.notes.Warnf(m.Pos, "%q is ignored", m.Key)
 	}
 }
 
-// refuse fails on a setting that cannot be honoured, unless it asks for nothing.
-func (r *reader) refuse(m member, instead string) {
-	value := m.value.Clone()
-	value.Minimize()
-	text := string(hujson.Value{Value: value.Value}.Pack())
-	if allTools := keyword(m.key) == "tools" && text == `["*"]`; !allTools && !slices.Contains([]string{"[]", "{}", "false", `""`}, text) {
-		r.fail(m.at, "%q would have no effect here; remove it, and %s", m.key, instead)
+// unsupported fails on a setting that cannot be honoured, unless it asks for nothing.
+func (r *reader) unsupported(m tree.Member, instead string) {
+	text := string(m.Value.JSON())
+	if allTools := keyword(m.Key) == "tools" && text == `["*"]`; !allTools && !slices.Contains([]string{"[]", "{}", "false", `""`}, text) {
+		r.notes.Errorf(m.Pos, "%q would have no effect here; remove it, and %s", m.Key, instead)
 	}
 }
 
-func (r *reader) complete(s *Server, entry member) {
+func (r *reader) complete(s *Server, entry tree.Member) {
 	switch {
 	case (s.Command == "") == (s.URL == ""):
-		r.fail(entry.at, `the server %q needs either "command" or "url"`, entry.key)
+		r.notes.Errorf(entry.Pos, `the server %q needs either "command" or "url"`, entry.Key)
 	case s.URL != "" && len(s.Args) > 0:
-		r.fail(entry.at, `the server %q has "url", so nothing would get its "args"`, entry.key)
+		r.notes.Errorf(entry.Pos, `the server %q has "url", so nothing would get its "args"`, entry.Key)
 	case s.Command != "" && len(s.Headers) > 0:
-		r.fail(entry.at, `the server %q is a command, so it takes "env" and not "headers"`, entry.key)
+		r.notes.Errorf(entry.Pos, `the server %q is a command, so it takes "env" and not "headers"`, entry.Key)
 	case s.Command != "":
 		s.Dir = cmp.Or(s.Dir, r.workspace())
 	}

@@ -13,7 +13,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/tailscale/hujson"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/tree"
 )
 
 // Server is one entry of the file. It has either Command or URL.
@@ -46,18 +46,18 @@ func Parse(path string, content []byte, lookupEnv func(string) (string, bool)) (
 	if err != nil {
 		return File{}, fmt.Errorf("finding %s: %w", path, err)
 	}
-	r := &reader{path: path, folder: filepath.Dir(absolute), lookupEnv: lookupEnv}
+	r := &reader{folder: filepath.Dir(absolute), lookupEnv: lookupEnv}
 	var servers []Server
-	if root, ok := r.parse(content); ok {
+	if root := r.parse(path, content); root != nil {
 		servers = r.servers(root)
 	}
-	if len(r.errs) > 0 {
-		return File{}, errors.Join(r.errs...)
+	if len(r.notes.Errors) > 0 {
+		return File{}, errors.New(strings.Join(lines(r.notes.Errors), "\n"))
 	}
-	return File{Servers: servers, Warnings: r.warnings}, nil
+	return File{Servers: servers, Warnings: lines(r.notes.Warnings)}, nil
 }
 
-func (r *reader) servers(root hujson.Value) []Server {
+func (r *reader) servers(root *tree.Node) []Server {
 	var servers []Server
 	taken := map[string]string{}
 	entries, listed := r.entries(root)
@@ -67,34 +67,34 @@ func (r *reader) servers(root hujson.Value) []Server {
 			continue
 		}
 		if server.Name == "" {
-			r.fail(m.at, "the name %q needs a letter from a to z or a digit, to become part of an address", m.key)
+			r.notes.Errorf(m.Pos, "the name %q needs a letter from a to z or a digit, to become part of an address", m.Key)
 		} else if other, ok := taken[server.Name]; ok {
-			r.fail(m.at, "%q and %q would both be served as %q; rename one", other, m.key, server.Name)
+			r.notes.Errorf(m.Pos, "%q and %q would both be served as %q; rename one", other, m.Key, server.Name)
 		}
-		taken[server.Name] = m.key
+		taken[server.Name] = m.Key
 		servers = append(servers, server)
 	}
-	if !listed && len(r.errs) == 0 {
-		r.fail(root, `the file lists no servers; it should read {"mcpServers": {"NAME": {"command": "…", "policy": "…"}}}`)
+	if !listed && len(r.notes.Errors) == 0 {
+		r.notes.Errorf(root.Pos, `the file lists no servers; it should read {"mcpServers": {"NAME": {"command": "…", "policy": "…"}}}`)
 	} else if len(servers) == 0 {
 		// As an error, it would leave the last server running for one who disables it.
-		r.warn(root, "the file enables no server")
+		r.notes.Warnf(root.Pos, "the file enables no server")
 	}
 	return servers
 }
 
 // entries finds the servers under "mcpServers", or where VS Code keeps them:
 // under "servers", which its settings file nests in "mcp".
-func (r *reader) entries(root hujson.Value) (entries []member, listed bool) {
+func (r *reader) entries(root *tree.Node) (entries []tree.Member, listed bool) {
 	for _, m := range r.members(root, "the file") {
-		switch keyword(m.key) {
+		switch keyword(m.Key) {
 		case "mcpservers", "servers":
-			entries, listed = append(entries, r.members(m.value, m.key)...), true
+			entries, listed = append(entries, r.members(m.Value, m.Key)...), true
 		case "mcp":
-			nested, found := r.entries(m.value)
+			nested, found := r.entries(m.Value)
 			entries, listed = append(entries, nested...), listed || found
 		case "policy":
-			r.fail(m.at, "%q belongs in a server's entry; for all servers, use --policy", m.key)
+			r.notes.Errorf(m.Pos, "%q belongs in a server's entry; for all servers, use --policy", m.Key)
 		}
 	}
 	return entries, listed

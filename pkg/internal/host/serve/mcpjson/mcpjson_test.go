@@ -35,17 +35,18 @@ func TestFormsThatPeopleSave(t *testing.T) {
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(twoServers)
 	with := func(pairs ...string) string { return strings.NewReplacer(pairs...).Replace(twoServers) }
 	for name, text := range map[string]string{
-		"plain":           twoServers,
-		"byte-order mark": "\ufeff" + twoServers,
-		"UTF-16":          utf16,
-		"comments and CR": with("\n", " // note\r") + " // end",
-		"trailing commas": with("8080]", "8080,]", "\n}}", ",\r\n},}"),
-		"VS Code":         with("mcpServers", "servers"),
-		"its settings":    with(`"mcpServers"`, `"mcp": {"servers"`) + "}",
-		"Gemini CLI":      with(`"url"`, `"httpUrl"`),
-		"loose spelling":  with(`"command"`, `"Command "`, `"npx"`, `" npx "`, `"http"`, `"Streamable-HTTP"`, `"disabled": true`, `"enabled": "False"`),
-		"usual headers":   with(`"Authorization"`, `"accept": "*/*", "Content-Type": "application/json", "Authorization"`),
-		"home":            with("p/files", "~/p/files"),
+		"plain":                 twoServers,
+		"byte-order mark":       "\ufeff" + twoServers,
+		"UTF-16":                utf16,
+		"comments and CR":       with("\n", " // note\r") + " // end",
+		"trailing commas":       with("8080]", "8080,]", "\n}}", ",\r\n},}"),
+		"VS Code":               with("mcpServers", "servers"),
+		"its settings":          with(`"mcpServers"`, `"mcp": {"servers"`) + "}",
+		"Gemini CLI":            with(`"url"`, `"httpUrl"`),
+		"loose spelling":        with(`"command"`, `"Command "`, `"npx"`, `" npx "`, `"http"`, `"Streamable-HTTP"`, `"disabled": true`, `"enabled": "False"`),
+		"usual headers":         with(`"Authorization"`, `"accept": "*/*", "Content-Type": "application/json", "Authorization"`),
+		"half a pair elsewhere": with(`"dark"`, `"cut \ud83d"`),
+		"home":                  with("p/files", "~/p/files"),
 	} {
 		got, err := load(folder, text)
 		if diff := cmp.Diff(want, got); err != nil || diff != "" {

@@ -6,138 +6,114 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/tailscale/hujson"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
-	"github.com/tollgate-mcp/tollgate/pkg/internal/base/plain"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/jsonc"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/tree"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/textfile"
 )
 
-// reader walks one file and gathers what is wrong with it.
+// reader walks one file and gathers what is wrong with it. It takes only the notes
+// of tree.Reader, whose own checks would quote values.
 type reader struct {
-	path, folder string
-	lookupEnv    func(string) (string, bool)
-	text         []byte
-	errs         []error
-	warnings     []string
+	notes     tree.Reader
+	folder    string
+	lookupEnv func(string) (string, bool)
 }
 
-func (r *reader) parse(content []byte) (hujson.Value, bool) {
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), content)
-	r.text = []byte(plain.UnixLines(string(text)))
-	bad := bytes.IndexFunc(r.text, func(c rune) bool { return c == utf8.RuneError || c == 0 })
-	if err != nil || bad >= 0 {
-		r.fail(hujson.Value{StartOffset: max(bad, 0)}, "this is not UTF-8; save the file as UTF-8")
-		return hujson.Value{}, false
+// parse returns nil after a mistake.
+func (r *reader) parse(path string, content []byte) *tree.Node {
+	text, err := textfile.Decode(content, textfile.Exact)
+	// A U+FFFD that an earlier conversion left is damage too.
+	if bad := bytes.IndexAny(text, string(utf8.RuneError)+"\x00"); err != nil || bad >= 0 {
+		r.notes.Errorf(jsonc.End(path, text[:max(bad, 0)]), "this is not UTF-8; save the file as UTF-8")
+		return nil
 	}
-	// The added line end closes a comment on the last line.
-	root, err := hujson.Parse(append(r.text, '\n'))
-	if err != nil {
-		r.errs = append(r.errs, r.syntaxError(err))
+	file, mistake := jsonc.Parse(path, text)
+	if mistake != nil {
+		r.notes.Errorf(mistake.Pos, "this is not JSON: %s", withoutLiteral(mistake.Cause))
 	}
-	return root, err == nil
+	return file.Root
 }
 
-// syntaxError leaves out the literal that the parser quotes: it may be a secret.
-func (r *reader) syntaxError(err error) error {
-	var line, column int
-	_, _ = fmt.Sscanf(err.Error(), "hujson: line %d, column %d:", &line, &column)
-	_, cause, _ := strings.Cut(strings.TrimPrefix(err.Error(), "hujson: "), ": ")
+// withoutLiteral leaves out the value that the parser quotes: it may be a secret.
+func withoutLiteral(cause string) string {
 	if strings.HasPrefix(cause, "invalid literal") {
-		cause = `a value is malformed; put text in straight double quotes, and write each \ as \\`
+		return `a value is malformed; put text in straight double quotes, and write each \ as \\`
 	}
-	return fmt.Errorf("%s:%d:%d: this is not JSON: %s", r.path, line, column, cause)
+	return cause
 }
 
-func (r *reader) place(at hujson.Value) string {
-	before := r.text[:at.StartOffset]
-	line := bytes.Count(before, []byte("\n")) + 1
-	column := utf8.RuneCount(before[bytes.LastIndexByte(before, '\n')+1:]) + 1
-	return fmt.Sprintf("%s:%d:%d", r.path, line, column)
-}
-
-func (r *reader) fail(at hujson.Value, format string, args ...any) {
-	r.errs = append(r.errs, fmt.Errorf("%s: %s", r.place(at), fmt.Sprintf(format, args...)))
-}
-
-func (r *reader) warn(at hujson.Value, format string, args ...any) {
-	r.warnings = append(r.warnings, fmt.Sprintf("%s: %s", r.place(at), fmt.Sprintf(format, args...)))
-}
-
-type member struct {
-	key       string
-	at, value hujson.Value
+func lines(notes []tree.Note) []string {
+	var all []string
+	for _, n := range notes {
+		all = append(all, fmt.Sprintf("%s:%d:%d: %s", n.File, n.Line, n.Column, n.Message))
+	}
+	return all
 }
 
 // members returns an object's members, without those that are null.
-func (r *reader) members(v hujson.Value, what string) []member {
-	object, ok := v.Value.(*hujson.Object)
-	if !ok {
-		r.fail(v, "%s must be an object, in { }", what)
+func (r *reader) members(v *tree.Node, what string) []tree.Member {
+	if v.Kind != tree.Object {
+		r.notes.Errorf(v.Pos, "%s must be an object, in { }", what)
 		return nil
 	}
-	var members []member
+	var members []tree.Member
 	seen := map[string]bool{}
-	for _, m := range object.Members {
-		name, _ := m.Name.Value.(hujson.Literal)
-		key := name.String()
-		if seen[key] {
-			r.fail(m.Name, "%q appears twice; remove one", key)
-		} else if m.Value.Value.Kind() != 'n' {
-			members = append(members, member{key: key, at: m.Name, value: m.Value})
+	for _, m := range v.Members {
+		if seen[m.Key] {
+			r.notes.Errorf(m.Pos, "%q appears twice; remove one", m.Key)
+		} else if m.Value.Kind != tree.Null {
+			members = append(members, m)
 		}
-		seen[key] = true
+		seen[m.Key] = true
 	}
 	return members
 }
 
 // scalar returns a string with its variables filled in, or a number or boolean
 // as it is written.
-func (r *reader) scalar(v hujson.Value, what string) string {
-	literal, ok := v.Value.(hujson.Literal)
-	if !ok || literal.Kind() == 'n' {
-		r.fail(v, "%s must be text, in double quotes", what)
+func (r *reader) scalar(v *tree.Node, what string) string {
+	if v.Kind != tree.String && v.Kind != tree.Number && v.Kind != tree.Bool {
+		r.notes.Errorf(v.Pos, "%s must be text, in double quotes", what)
 		return ""
 	}
-	text := r.expand(v, literal.String())
+	text := r.expand(v.Pos, v.Text)
 	if strings.ContainsRune(text, 0) {
-		r.fail(v, "%s holds a NUL character", what)
+		r.notes.Errorf(v.Pos, "%s holds a NUL character", what)
 	}
 	return text
 }
 
-func (r *reader) word(m member) string { return strings.TrimSpace(r.scalar(m.value, m.key)) }
+func (r *reader) word(m tree.Member) string { return strings.TrimSpace(r.scalar(m.Value, m.Key)) }
 
-func (r *reader) boolean(m member) bool {
+func (r *reader) boolean(m tree.Member) bool {
 	word := strings.ToLower(r.word(m))
 	if word != "true" && word != "false" {
-		r.fail(m.value, "%s must be true or false", m.key)
+		r.notes.Errorf(m.Value.Pos, "%s must be true or false", m.Key)
 	}
 	return word == "true"
 }
 
-func (r *reader) list(m member) []string {
-	array, ok := m.value.Value.(*hujson.Array)
-	if !ok {
-		r.fail(m.value, `%s must be a list, such as ["-y", "some-server"]`, m.key)
+func (r *reader) list(m tree.Member) []string {
+	if m.Value.Kind != tree.Array {
+		r.notes.Errorf(m.Value.Pos, `%s must be a list, such as ["-y", "some-server"]`, m.Key)
 		return nil
 	}
 	var list []string
-	for _, element := range array.Elements {
-		list = append(list, r.scalar(element, "each of "+m.key))
+	for _, element := range m.Value.Items {
+		list = append(list, r.scalar(element, "each of "+m.Key))
 	}
 	return list
 }
 
-func (r *reader) table(m member, validKey func(string) bool) map[string]string {
+func (r *reader) table(m tree.Member, validKey func(string) bool) map[string]string {
 	table := map[string]string{}
-	for _, field := range r.members(m.value, m.key) {
-		key := strings.TrimSpace(field.key)
+	for _, field := range r.members(m.Value, m.Key) {
+		key := strings.TrimSpace(field.Key)
 		if _, twice := table[key]; twice || !validKey(key) {
-			r.fail(field.at, "this cannot be a name in %s, or is there already", m.key)
+			r.notes.Errorf(field.Pos, "this cannot be a name in %s, or is there already", m.Key)
 			continue
 		}
-		table[key] = r.scalar(field.value, key)
+		table[key] = r.scalar(field.Value, key)
 	}
 	return table
 }

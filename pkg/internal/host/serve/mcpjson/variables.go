@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tailscale/hujson"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/tree"
 )
 
 // variable matches ${NAME}, ${NAME:-default} and ${kind:NAME}. A bare $NAME is
@@ -22,19 +22,19 @@ var (
 	bareVariable = regexp.MustCompile(`^(?:Bearer )?(?:\$[A-Z_][A-Z0-9_]*|%\w+%)$`)
 )
 
-func (r *reader) expand(at hujson.Value, text string) string {
+func (r *reader) expand(at tree.Pos, text string) string {
 	if foreign := foreignVariable.FindString(text); foreign != "" {
-		r.fail(at, cannotFill, foreign)
+		r.notes.Errorf(at, cannotFill, foreign)
 		return ""
 	}
 	if bareVariable.MatchString(text) {
-		r.warn(at, "this looks like a variable, but is passed on as it stands; write a variable as ${NAME}")
+		r.notes.Warnf(at, "this looks like a variable, but is passed on as it stands; write a variable as ${NAME}")
 	}
 	return variable.ReplaceAllStringFunc(text, func(reference string) string {
 		parts := variable.FindStringSubmatch(reference)
 		kind, name, fallback := parts[1], parts[2], parts[3]
 		if kind != "" && kind != "env" {
-			r.fail(at, cannotFill, reference)
+			r.notes.Errorf(at, cannotFill, reference)
 			return ""
 		}
 		value, ok := r.lookup(name)
@@ -42,7 +42,7 @@ func (r *reader) expand(at hujson.Value, text string) string {
 			return strings.TrimPrefix(fallback, ":-")
 		}
 		if !ok {
-			r.fail(at, "the environment variable %s is not set, or is empty; set it, or write ${%[1]s:-} if it may be empty", name)
+			r.notes.Errorf(at, "the environment variable %s is not set, or is empty; set it, or write ${%[1]s:-} if it may be empty", name)
 		}
 		return value
 	})
@@ -74,7 +74,7 @@ func (r *reader) workspace() string {
 	return r.folder
 }
 
-func (r *reader) fromHome(at hujson.Value, path string) string {
+func (r *reader) fromHome(at tree.Pos, path string) string {
 	if path == "~" || strings.HasPrefix(path, "~/") || strings.HasPrefix(path, `~\`) {
 		return filepath.Join(r.expand(at, "${userHome}"), path[1:])
 	}
@@ -82,8 +82,8 @@ func (r *reader) fromHome(at hujson.Value, path string) string {
 }
 
 // file returns the absolute path that a member names, or "".
-func (r *reader) file(m member, base string) string {
-	path := r.fromHome(m.value, r.word(m))
+func (r *reader) file(m tree.Member, base string) string {
+	path := r.fromHome(m.Value.Pos, r.word(m))
 	if path == "" || filepath.IsAbs(path) {
 		return path
 	}
