@@ -58,7 +58,8 @@ func (a *app) apply(ctx context.Context, plan apply.Plan, run applyRun) error {
 	if !run.prune {
 		run.Kept = append(run.Kept, plan.Prunes...)
 	}
-	if run.Applied = !run.dryRun && !run.check; run.Applied {
+	run.Applied = !run.dryRun && !run.check
+	if run.Applied {
 		if err := a.runSteps(ctx, run); err != nil {
 			return err
 		}

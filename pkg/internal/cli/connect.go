@@ -39,7 +39,8 @@ func (a *app) connectCommand() *cobra.Command {
 
 // agentKey returns the grant's key that the user has given, or "".
 func (a *app) agentKey(file string) (key string, err error) {
-	if key = a.Getenv(clientconfig.KeyVariable); file != "" {
+	key = a.Getenv(clientconfig.KeyVariable)
+	if file != "" {
 		if key, err = secretFromFile(file); err != nil {
 			return "", err
 		}

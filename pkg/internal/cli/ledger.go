@@ -18,7 +18,8 @@ func (a *app) ledgerList() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if entries = append(entries, entry); uint(len(entries)) == limit {
+			entries = append(entries, entry)
+			if uint(len(entries)) == limit {
 				break
 			}
 		}

@@ -52,7 +52,8 @@ func (a *app) followRecords(ctx context.Context, c *client.Client, run logsRun, 
 			return err
 		}
 		// What --limit left out is not to appear with the first poll.
-		if shown++; shown == 1 {
+		shown++
+		if shown == 1 {
 			f.query.Cursor = record.ID
 		}
 	}

@@ -14,7 +14,8 @@ import (
 // record is written as it comes, so the table's columns have fixed widths.
 func (a *app) recordWriter(format string) (func(client.Record) error, error) {
 	_, interactive := terminal(a.Stdout)
-	switch format = strings.ToLower(format); {
+	format = strings.ToLower(format)
+	switch {
 	case format == "jsonl", format == "json", format == "" && (a.json || !interactive):
 		return func(r client.Record) error { return writeJSON(a.Stdout, r, "") }, nil
 	case a.json:

@@ -143,7 +143,8 @@ func runPolicyTests(args []string) (report policyTestReport, err error) {
 			return report, err
 		}
 		for _, r := range results {
-			if report.Cases = append(report.Cases, policyTestResult{pair.Cases, r}); r.Failure != "" {
+			report.Cases = append(report.Cases, policyTestResult{pair.Cases, r})
+			if r.Failure != "" {
 				report.Failed++
 			}
 		}

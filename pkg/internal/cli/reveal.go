@@ -71,7 +71,8 @@ func (a *app) headers(lines []string) (map[string]string, error) {
 	headers := map[string]string{}
 	for _, line := range lines {
 		name, value, ok := strings.Cut(line, ":")
-		if name = strings.TrimSpace(name); !ok || name == "" {
+		name = strings.TrimSpace(name)
+		if !ok || name == "" {
 			return nil, usagef("--header takes 'Name: value'")
 		}
 		if _, repeated := headers[name]; repeated {

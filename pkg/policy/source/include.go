@@ -63,7 +63,8 @@ func (p *parser) readIncluded(at tree.Pos, name string, chain []string) *tree.No
 	if p.file.Includes == nil {
 		p.file.Includes = map[string][]byte{}
 	}
-	if p.file.Includes[name] = text; root == nil {
+	p.file.Includes[name] = text
+	if root == nil {
 		return nil
 	}
 	p.fold(root, append(slices.Clip(chain), name))

@@ -141,7 +141,8 @@ func (c *converter) rateLimit(e *entry, rate, message *tree.Node) {
 	if e.everyTool() {
 		counter = "all_tools"
 	}
-	if e.rates[window.Text]++; e.rates[window.Text] > 1 {
+	e.rates[window.Text]++
+	if e.rates[window.Text] > 1 {
 		counter += "#" + strconv.Itoa(e.rates[window.Text])
 	}
 	e.rule.Append("limits", rate.Add("counter", rate.New(tree.String, counter)).Add("scope", rate.New(tree.String, "grant")).Add("on_deny", message))

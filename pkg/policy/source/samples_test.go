@@ -24,7 +24,8 @@ func TestPublishedPolicies(t *testing.T) {
 			file, err := source.ReadFile(filepath.Join(dir, fields[0]))
 			got := "loads"
 			if _, refused := errors.AsType[source.Diagnostics](err); refused {
-				if got = "refused"; strings.Contains(err.Error(), "this is a fragment") {
+				got = "refused"
+				if strings.Contains(err.Error(), "this is a fragment") {
 					got = "refused: fragment"
 				}
 			} else if err != nil {

@@ -72,7 +72,8 @@ func ReadFile(path string) (*File, error) {
 		return nil, fmt.Errorf("reading the policy: %w", err)
 	}
 	return Parse(text, Options{Name: path, Include: func(included string) ([]byte, error) {
-		if included = filepath.FromSlash(included); !filepath.IsAbs(included) {
+		included = filepath.FromSlash(included)
+		if !filepath.IsAbs(included) {
 			included = filepath.Join(filepath.Dir(path), included)
 		}
 		return readBounded(included)

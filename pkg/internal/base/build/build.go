@@ -1,7 +1,7 @@
 // Package build tells which build of Tollgate is running.
 package build
 
-// version is set by the linker: -X …/pkg/internal/build.version=1.2.3.
+// version is set by the linker: -X …/pkg/internal/base/build.version=1.2.3.
 var version = "dev"
 
 // Version returns the release's version, or "dev".

@@ -1,5 +1,5 @@
-// Package logs ties each line of the log to the request that caused it: a line
-// logged with a request's context carries the id that the client got in
+// Package logs ties each line of the process log to the request that caused it: a
+// line logged with a request's context carries the id that the client got in
 // X-Request-Id.
 package logs
 

@@ -33,7 +33,8 @@ func (s Sources) Expand(text string) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		if value = strings.TrimSpace(value); value == "" {
+		value = strings.TrimSpace(value)
+		if value == "" {
 			return "", fmt.Errorf("%s is empty or not set", ref)
 		}
 		filled.WriteString(text[done:at[0]] + value)

@@ -35,7 +35,8 @@ func SiteFromEnv(getenv func(string) string) (Site, error) {
 		site.PublicURL = Origin(u) + strings.TrimRight(u.EscapedPath(), "/")
 	}
 	for raw := range strings.SplitSeq(getenv("TOLLGATE_ORIGINS"), ",") {
-		if raw = strings.TrimSpace(raw); raw == "" {
+		raw = strings.TrimSpace(raw)
+		if raw == "" {
 			continue
 		}
 		u, err := url.Parse(raw)

@@ -61,7 +61,8 @@ func (f *Form) Adopt(tool string, other []byte) (*Form, error) {
 	}
 	return f.change(func(root *tree.Node) {
 		rule := entryOf(theirs.root, tool)
-		if setHidden(root, tool, rule == nil); rule != nil {
+		setHidden(root, tool, rule == nil)
+		if rule != nil {
 			adopt(ownEntry(root, tool), rule)
 		}
 	})

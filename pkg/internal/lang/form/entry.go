@@ -34,7 +34,8 @@ func readEntry(r Rule, entry *tree.Node) (Rule, bool) {
 	for _, effect := range effects() {
 		for _, predicate := range items(entry, effect) {
 			condition, shown := readCondition(effect, predicate)
-			if r.Conditions = append(r.Conditions, condition); !shown || len(r.Conditions) > MaxConditions {
+			r.Conditions = append(r.Conditions, condition)
+			if !shown || len(r.Conditions) > MaxConditions {
 				return r, false
 			}
 		}
@@ -59,7 +60,8 @@ func limitNote(entry *tree.Node) string {
 
 // writeRule changes a document from one state of a tool's fields to another.
 func writeRule(root *tree.Node, was, now Rule) {
-	if setHidden(root, now.Tool, now.Verdict == Hide); now.Verdict == Hide || now.Verdict == Custom {
+	setHidden(root, now.Tool, now.Verdict == Hide)
+	if now.Verdict == Hide || now.Verdict == Custom {
 		return
 	}
 	entry := ownEntry(root, now.Tool)
@@ -114,7 +116,8 @@ func setAction(entry *tree.Node, action string) {
 	if cmp.Or(tree.Keyword(word(entry, "action")), rules.ActionAllow) == cmp.Or(action, rules.ActionAllow) {
 		return
 	}
-	if entry.Remove("reason"); action == "" {
+	entry.Remove("reason")
+	if action == "" {
 		entry.Remove("action")
 	} else {
 		set(entry, "action", text(action))
@@ -128,7 +131,8 @@ func setLimit(entry *tree.Node, r Rule) {
 		set(entry, "rate_limit", object().Add("max", most).Add("window", window))
 		return
 	}
-	if entry.Remove("rate_limit"); len(items(entry, "limits")) == 0 {
+	entry.Remove("rate_limit")
+	if len(items(entry, "limits")) == 0 {
 		entry.Append("limits", object().Add("counter", text(r.Tool+"_rate")))
 	}
 	limit := items(entry, "limits")[0]

@@ -35,7 +35,8 @@ func combine(conditions []*Condition, args *Args, decisive Truth) Verdict {
 	result := Verdict{Truth: decisive.not()}
 	for _, c := range conditions {
 		if v := c.judge(args); v.Truth.outranks(result.Truth, decisive) {
-			if result = v; v.Truth == decisive {
+			result = v
+			if v.Truth == decisive {
 				break
 			}
 		}

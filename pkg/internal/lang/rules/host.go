@@ -66,14 +66,16 @@ func parseSite(text string) (s site, want string) {
 	if u.User != nil {
 		return s, "it must be a URL with no user name or password"
 	}
-	if s.port = u.Port(); strings.HasPrefix(s.port, "0") {
+	s.port = u.Port()
+	if strings.HasPrefix(s.port, "0") {
 		return s, "its port must not start with 0"
 	}
 	if address, err := netip.ParseAddr(u.Hostname()); err == nil && address.Zone() == "" && address.Is6() == (u.Host[0] == '[') {
 		s.host = address.Unmap().String()
 		return s, ""
 	}
-	if s.host = strings.TrimSuffix(strings.ToLower(u.Hostname()), "."); !isASCII(u.Host) || !plainHost(s.host) {
+	s.host = strings.TrimSuffix(strings.ToLower(u.Hostname()), ".")
+	if !isASCII(u.Host) || !plainHost(s.host) {
 		return s, "its host must be an ASCII name, or an IP address in its usual form"
 	}
 	return s, ""

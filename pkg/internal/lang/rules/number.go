@@ -58,7 +58,8 @@ func plainNumber(s string) (string, bool) {
 	if digits := whole + fraction; digits == "" || strings.Trim(digits, "0123456789") != "" {
 		return "", false
 	}
-	if whole = strings.TrimLeft(whole, "0"); whole == "" {
+	whole = strings.TrimLeft(whole, "0")
+	if whole == "" {
 		whole = "0"
 	}
 	if fraction == "" {
@@ -82,7 +83,8 @@ func (v *value) number() (n number, want string) {
 	if n.exact, ok = decimal(text); !ok {
 		return n, wantSmaller
 	}
-	if n.float = n.exact; len(text) > floatDigits || strings.ContainsAny(text, "eE") {
+	n.float = n.exact
+	if len(text) > floatDigits || strings.ContainsAny(text, "eE") {
 		n.float = asFloat(text)
 	}
 	v.read = n

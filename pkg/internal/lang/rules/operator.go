@@ -43,7 +43,8 @@ func operators() []operator {
 func Operators() []string {
 	var names []string
 	for _, op := range operators() {
-		if names = append(names, op.name); op.negative != "" {
+		names = append(names, op.name)
+		if op.negative != "" {
 			names = append(names, op.negative)
 		}
 	}
@@ -94,7 +95,8 @@ type scalars struct {
 func (r *reader) oneOf(items []*tree.Node, ignoreCase bool) test {
 	s, cased := &scalars{texts: map[string]bool{}, booleans: map[string]bool{}}, caseOf(ignoreCase)
 	for _, item := range items {
-		switch s.kind = item.Kind; item.Kind {
+		s.kind = item.Kind
+		switch item.Kind {
 		case tree.String:
 			s.texts[cased(composed(item))] = true
 		case tree.Bool:

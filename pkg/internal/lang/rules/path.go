@@ -67,7 +67,8 @@ func ParsePath(text string) (Path, error) {
 		if err != nil {
 			return Path{}, err
 		}
-		if p.steps = append(p.steps, s); len(p.steps) > maxSteps {
+		p.steps = append(p.steps, s)
+		if len(p.steps) > maxSteps {
 			return Path{}, fmt.Errorf("it has more than %d steps", maxSteps)
 		}
 		p.Text, rest = p.Text+s.String(), after
@@ -180,7 +181,8 @@ func walkArray(v *value, steps []step, fn func(found) bool) bool {
 		if i == index {
 			return walk(element, steps[1:], fn)
 		}
-		if walked = index == everyElement; walked && !walk(element, steps[1:], fn) {
+		walked = index == everyElement
+		if walked && !walk(element, steps[1:], fn) {
 			return false
 		}
 	}

@@ -30,7 +30,8 @@ func (r *reader) limit(n *tree.Node, id string) *Limit {
 	r.increment(l, n)
 	for _, item := range r.oneOrMore(n.Get("per"), `"per"`) {
 		p := r.argument(item)
-		if l.Per = append(l.Per, p); p.many() {
+		l.Per = append(l.Per, p)
+		if p.many() {
 			r.Errorf(item.Pos, `a path in "per" must lead to one value, so it cannot hold [*]`)
 		}
 	}
@@ -101,14 +102,16 @@ func (r *reader) window(n *tree.Node) Window {
 	}
 	if _, numeric := plainNumber(strings.TrimSpace(n.Text)); numeric || n.Kind == tree.Number {
 		w := windowOfSeconds(r.whole(n, "a window in seconds", 1, maxWindowSeconds))
-		if n.Text = w.Name; w.Name[0] > '9' {
+		n.Text = w.Name
+		if w.Name[0] > '9' {
 			n.Kind = tree.String
 		}
 		return w
 	}
 	var names []string
 	for _, w := range namedWindows() {
-		if names = append(names, w.Name); tree.Keyword(n.Text) == w.Name {
+		names = append(names, w.Name)
+		if tree.Keyword(n.Text) == w.Name {
 			n.Text = w.Name
 			return w
 		}

@@ -90,7 +90,8 @@ func (r *reader) whole(n *tree.Node, what string, least, most int64) int64 {
 // amount reads a number from 0 to 10^12, in millionths, rounded up.
 func (r *reader) amount(n *tree.Node, what string) (amount int64, exact bool) {
 	if d := r.number(n, what); d.Sign() >= 0 {
-		if amount, exact = millionths(d); amount <= MaxAmount {
+		amount, exact = millionths(d)
+		if amount <= MaxAmount {
 			return amount, exact
 		}
 	}

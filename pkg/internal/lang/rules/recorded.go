@@ -74,7 +74,8 @@ func assemble(parts []excerpt) []byte {
 		}
 		notKept = append(notKept, part.notKept...)
 	}
-	if out = append(out, '}'); notKept != nil {
+	out = append(out, '}')
+	if notKept != nil {
 		out = append(append(append(out, `,"not_kept":[`...), notKept[1:]...), ']')
 	}
 	return append(out, '}')
@@ -171,7 +172,8 @@ func (v *value) forget(steps []step) bool {
 	i := steps[0].index
 	switch {
 	case i == byKey && v.kind() == tree.Object:
-		if i = slices.IndexFunc(v.children(), func(kid value) bool { return string(kid.key) == steps[0].key }); i < 0 {
+		i = slices.IndexFunc(v.children(), func(kid value) bool { return string(kid.key) == steps[0].key })
+		if i < 0 {
 			i, v.kids = len(v.kids), append(v.kids, value{key: []byte(steps[0].key)})
 		}
 	case i < 0 || v.kind() != tree.Array || i >= len(v.children()):

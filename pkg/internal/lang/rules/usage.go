@@ -35,7 +35,8 @@ func (l *Limit) Usage(args *Args) Usage {
 func needed(p Path, args *Args, use func(*value) string) Verdict {
 	result := is(true)
 	p.visit(args, func(f found) bool {
-		if result = f.outcome; f.truth == False {
+		result = f.outcome
+		if f.truth == False {
 			result = unclear("a limit counts by it, so it must be given")
 		} else if f.truth == True {
 			if want := use(f.value); want != "" {

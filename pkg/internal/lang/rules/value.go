@@ -102,7 +102,8 @@ func (v *value) elements(yield func(int, *value) bool) {
 	element := new(value)
 	for i, rest := 0, skipFiller(v.raw[1:]); len(rest) > 1; i, rest = i+1, skipFiller(rest) {
 		n := valueLength(rest)
-		if *element, rest = (value{raw: rest[:n]}), rest[n:]; !yield(i, element) {
+		*element, rest = (value{raw: rest[:n]}), rest[n:]
+		if !yield(i, element) {
 			return
 		}
 	}
@@ -136,7 +137,8 @@ func valueLength(b []byte) int {
 		case '{', '[':
 			depth++
 		case '}', ']':
-			if depth--; depth < 0 {
+			depth--
+			if depth < 0 {
 				return i
 			}
 		case ',', ' ', '\t', '\r', '\n':

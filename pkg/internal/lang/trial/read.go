@@ -180,7 +180,8 @@ func (r *reader) request(n *tree.Node) policy.Request {
 		r.Errorf(n.Pos, `a case needs exactly one of "tool", "resource", "prompt" and "method"`)
 	}
 	if args := n.Get("args"); r.Is(args, tree.Object, `"args"`) {
-		if req.Args = args.JSON(); !rules.NewArgs(req.Args).Valid() {
+		req.Args = args.JSON()
+		if !rules.NewArgs(req.Args).Valid() {
 			r.Errorf(args.Pos, `"args" repeats a key; the gateway refuses such a call before any policy sees it`)
 		}
 	}
@@ -188,7 +189,6 @@ func (r *reader) request(n *tree.Node) policy.Request {
 }
 
 func (r *reader) timing(n *tree.Node, s *step) {
-	var err error
 	if at := n.Get("at"); at != nil {
 		var ok bool
 		if s.at, ok = timetext.ParseTime(at.Text); !ok {
@@ -196,13 +196,15 @@ func (r *reader) timing(n *tree.Node, s *step) {
 		}
 	}
 	if after := n.Get("after"); after != nil {
-		if s.after, err = timetext.Parse(strings.TrimSpace(after.Text)); err != nil || s.after < 0 {
+		var err error
+		if s.after, err = timetext.Parse(after.Text); err != nil {
 			r.Errorf(after.Pos, `"after" must be a duration such as 30s, 5m, 2h or 7d, not %s`, after.Describe())
 		}
 	}
 	if times := n.Get("times"); times != nil {
 		count, err := strconv.ParseFloat(strings.TrimSpace(times.Text), 64)
-		if s.times = int(count); err != nil || float64(s.times) != count || s.times < 1 || s.times > maxTimes {
+		s.times = int(count)
+		if err != nil || float64(s.times) != count || s.times < 1 || s.times > maxTimes {
 			r.Errorf(times.Pos, `"times" must be a whole number from 1 to %d, not %s`, maxTimes, times.Describe())
 		}
 	}

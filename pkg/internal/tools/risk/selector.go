@@ -37,7 +37,8 @@ func (c *Classifier) rateActions(r *rating, t Tool, named action) {
 		var actions []action
 		for _, choice := range p.choices {
 			a := c.choiceAction(choice)
-			if actions = append(actions, a); a.category == Read && a.mood == direct && s.hasRoomFor(choice) {
+			actions = append(actions, a)
+			if a.category == Read && a.mood == direct && s.hasRoomFor(choice) {
 				s.reads = append(s.reads, choice)
 			}
 		}

@@ -39,7 +39,8 @@ func proseWords(sentence string) []string {
 	})
 	kept := words[:0]
 	for _, word := range words {
-		if word = strings.Trim(word, "-_"); word != "" {
+		word = strings.Trim(word, "-_")
+		if word != "" {
 			kept = append(kept, word)
 		}
 	}
@@ -126,7 +127,8 @@ func Printable(text string, limit int) string {
 			return out.String() + "…"
 		}
 		piece := string(r)
-		if count++; hides(last, r) {
+		count++
+		if hides(last, r) {
 			piece = fmt.Sprintf(`\u{%x}`, r)
 			count += len(piece) - 1
 		}

@@ -105,7 +105,8 @@ func vocabularyLines(name string) []vocabularyLine {
 	var lines []vocabularyLine
 	var section string
 	for text := range strings.Lines(string(data)) {
-		switch text = strings.TrimSpace(text); {
+		text = strings.TrimSpace(text)
+		switch {
 		case text == "" || text[0] == '#':
 		case text[0] == '[':
 			section = strings.Trim(text, "[]")

@@ -26,7 +26,8 @@ func layout(n *tree.Node, indent string, open bool) string {
 	}
 	parts := make([]string, len(values))
 	for i, value := range values {
-		if parts[i] = layout(value, indent+step, false); n.Kind == tree.Object {
+		parts[i] = layout(value, indent+step, false)
+		if n.Kind == tree.Object {
 			parts[i] = string(tree.AppendString(nil, n.Members[i].Key)) + ": " + parts[i]
 		}
 	}

@@ -98,7 +98,8 @@ func (r *Reader) Name(n *Node, what string) string {
 	if !r.Is(n, String, what) {
 		return ""
 	}
-	if n.Text = strings.TrimSpace(n.Text); n.Text == "" {
+	n.Text = strings.TrimSpace(n.Text)
+	if n.Text == "" {
 		r.Errorf(n.Pos, "%s is empty", what)
 	}
 	return n.Text

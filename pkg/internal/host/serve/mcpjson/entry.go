@@ -44,7 +44,8 @@ func (r *reader) disables(m tree.Member) bool {
 }
 
 func canonical(key string) string {
-	switch key = keyword(key); key {
+	key = keyword(key)
+	switch key {
 	case "httpurl", "serverurl":
 		return "url"
 	case "httpheaders":
