@@ -10,7 +10,7 @@ import (
 )
 
 func (p *Policy) decide(req Request, args *rules.Args, now time.Time) (d Decision, determined bool) {
-	if p.none() {
+	if p.absent() {
 		return Decision{Rule: rules.RuleNoPolicy, Message: "This key has no policy, so every call is refused. Ask its owner to attach one."}, true
 	}
 	if req.Kind != Tool {
@@ -93,13 +93,13 @@ func (c *call) deny(rule, message string) bool {
 	return true
 }
 
-// deniedAsUnclear deals with a verdict that is neither true nor false. A value
+// deniedAsUnclear deals with a judgment that is neither true nor false. A value
 // that was not recorded refuses nothing yet: a later rule may refuse regardless.
-func (c *call) deniedAsUnclear(v rules.Verdict, rule string) bool {
-	if v.Truth == rules.Unknown {
+func (c *call) deniedAsUnclear(j rules.Judgment, rule string) bool {
+	if j.Truth == rules.Unknown {
 		c.undetermined = cmp.Or(c.undetermined, rule)
 	}
-	return v.Truth == rules.Unclear && c.deny(rule, v.Problem)
+	return j.Truth == rules.Unclear && c.deny(rule, j.Problem)
 }
 
 func (c *call) deniedByAction(matched []*rules.Rule) bool {
@@ -129,25 +129,25 @@ func (c *call) deniedByArguments(matched []*rules.Rule) bool {
 	return false
 }
 
-func (c *call) deniedBy(p *rules.Predicate, v rules.Verdict, consequence string) bool {
-	switch v.Truth {
+func (c *call) deniedBy(p *rules.Predicate, j rules.Judgment, consequence string) bool {
+	switch j.Truth {
 	case rules.False:
 		return false
 	case rules.True:
-		return c.deny(p.Rule(v), c.explain(p, v, consequence))
+		return c.deny(p.Rule(j), c.explain(p, j, consequence))
 	default:
-		return c.deniedAsUnclear(v, p.Rule(v))
+		return c.deniedAsUnclear(j, p.Rule(j))
 	}
 }
 
 // explain gives the predicate's own text, or else puts it into words.
-func (c *call) explain(p *rules.Predicate, v rules.Verdict, consequence string) string {
+func (c *call) explain(p *rules.Predicate, j rules.Judgment, consequence string) string {
 	if p.Message != "" {
 		return p.Message
 	}
 	text := "A call of " + tree.Quote(c.Name) + " " + consequence
-	if v.Condition != nil {
-		return text + " " + v.Condition.String() + "."
+	if j.Condition != nil {
+		return text + " " + j.Condition.String() + "."
 	}
 	if conditions := slices.Concat(p.When, p.Conditions); len(conditions) > 0 {
 		text += " when " + rules.Describe(conditions, " and ")
@@ -160,12 +160,12 @@ func (c *call) explain(p *rules.Predicate, v rules.Verdict, consequence string) 
 func (c *call) deniedAskingApproval(matched []*rules.Rule) bool {
 	for _, rule := range matched {
 		if rule.Action == rules.ActionApproval {
-			c.ask(rule.ID+"/action", cmp.Or(rule.Reason, "A call of "+tree.Quote(c.Name)+" needs a person's approval."))
+			c.askApproval(rule.ID+"/action", cmp.Or(rule.Reason, "A call of "+tree.Quote(c.Name)+" needs a person's approval."))
 		}
 		for _, p := range rule.ApproveIf {
-			if v := p.Holds(c.args); v.Truth == rules.True {
-				c.ask(p.Rule(v), c.explain(p, v, "needs a person's approval"))
-			} else if v.Truth != rules.False && c.deniedAsUnclear(v, p.Rule(v)) {
+			if j := p.Holds(c.args); j.Truth == rules.True {
+				c.askApproval(p.Rule(j), c.explain(p, j, "needs a person's approval"))
+			} else if j.Truth != rules.False && c.deniedAsUnclear(j, p.Rule(j)) {
 				return true
 			}
 		}
@@ -173,7 +173,7 @@ func (c *call) deniedAskingApproval(matched []*rules.Rule) bool {
 	return false
 }
 
-func (c *call) ask(rule, message string) {
+func (c *call) askApproval(rule, message string) {
 	if c.decision.Effect == Allow {
 		c.decision = Decision{Effect: Approval, Rule: rule, Message: message}
 	}
@@ -188,7 +188,7 @@ func (c *call) deniedCounting(matched []*rules.Rule, now time.Time) bool {
 	for _, rule := range matched {
 		for _, l := range rule.Limits {
 			usage := l.Usage(c.args)
-			if c.deniedAsUnclear(usage.Verdict, l.ID) {
+			if c.deniedAsUnclear(usage.Judgment, l.ID) {
 				return true
 			}
 			if usage.Truth != rules.False {
@@ -220,5 +220,5 @@ func (c *call) charge(l *rules.Limit, usage rules.Usage, now time.Time) {
 			return
 		}
 	}
-	c.decision.Charges = insert(c.decision.Charges, &charge)
+	c.decision.Charges = insertSorted(c.decision.Charges, &charge)
 }

@@ -119,7 +119,7 @@ func (c *Charge) merge(other Charge) {
 	c.Refundable = c.Amount - stays
 }
 
-func (s Scope) width() int {
+func (s Scope) breadth() int {
 	return slices.Index([]Scope{ScopeSession, ScopeGrant, ScopePolicy, ScopeServer, ScopeGlobal}, s)
 }
 
@@ -134,13 +134,13 @@ func (c *Charge) seconds() int64 {
 // compare orders charges by the narrowest scope, then by the shortest window.
 func (c *Charge) compare(other *Charge) int {
 	if c.Scope != other.Scope {
-		return c.Scope.width() - other.Scope.width()
+		return c.Scope.breadth() - other.Scope.breadth()
 	}
 	return cmp.Compare(c.seconds(), other.seconds())
 }
 
-// insert adds a charge to a call's few, which stay in order.
-func insert(charges []Charge, charge *Charge) []Charge {
+// insertSorted adds a charge to a call's few, which stay in order.
+func insertSorted(charges []Charge, charge *Charge) []Charge {
 	charges = append(charges, *charge)
 	i := len(charges) - 1
 	for ; i > 0 && charge.compare(&charges[i-1]) < 0; i-- {

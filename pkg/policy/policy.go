@@ -30,7 +30,7 @@ func Compile(stored []byte) (*Policy, error) {
 	return &Policy{doc}, nil
 }
 
-func (p *Policy) none() bool { return p == nil || p.doc == nil }
+func (p *Policy) absent() bool { return p == nil || p.doc == nil }
 
 // Kind is what a request's name names.
 type Kind int
@@ -71,14 +71,14 @@ func (p *Policy) Evaluate(req Request, now time.Time) Decision {
 // is a refusal that names the first rule to need such a value. Its Charges are
 // then the most that the call may have taken.
 func (p *Policy) Replay(req Request, now time.Time) (d Decision, determined bool) {
-	return p.decide(req, rules.Restore(req.Args), now)
+	return p.decide(req, rules.RestoreArgs(req.Args), now)
 }
 
 // Lists reports whether a list of this kind shows the name. A tool whose action
 // is deny is shown, so that the agent can learn the reason.
 func (p *Policy) Lists(kind Kind, name string) bool {
 	switch {
-	case p.none():
+	case p.absent():
 		return false
 	case kind == Tool:
 		return p.doc.Offers(p.doc.Match(name, nil))
@@ -88,7 +88,7 @@ func (p *Policy) Lists(kind Kind, name string) bool {
 }
 
 // Shadow reports whether the policy's decisions are to be recorded and not enforced.
-func (p *Policy) Shadow() bool { return !p.none() && p.doc.Shadow }
+func (p *Policy) Shadow() bool { return !p.absent() && p.doc.Shadow }
 
 // Recorded returns the argument values that the policy's record setting keeps,
 // or nil if it has none. The result is at most 64 KiB of JSON:
@@ -97,7 +97,7 @@ func (p *Policy) Shadow() bool { return !p.none() && p.doc.Shadow }
 //
 // An argument that appears in neither part was absent.
 func (p *Policy) Recorded(args []byte) []byte {
-	if p.none() || len(p.doc.Record) == 0 {
+	if p.absent() || len(p.doc.Record) == 0 {
 		return nil
 	}
 	return rules.Record(p.doc.Record, rules.NewArgs(args))
@@ -108,12 +108,12 @@ func (p *Policy) Recorded(args []byte) []byte {
 // one: its Per is PerEach, unless per holds a value for each of its paths and
 // so chooses one.
 func (p *Policy) Limits(now time.Time, per ...string) []Charge {
-	if p.none() {
+	if p.absent() {
 		return nil
 	}
 	var all []Charge
 	seen := map[CounterKey]bool{}
-	chosen, countable := rules.PerOf(per)
+	chosen, countable := rules.PerHash(per)
 	for _, rule := range p.doc.Rules {
 		for _, l := range rule.Limits {
 			c := newCharge(l, now)

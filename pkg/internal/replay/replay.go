@@ -25,7 +25,7 @@ const (
 	undetermined audit.Disposition = "undetermined"
 	// maxDifferences bounds a report, since agents choose the names in it.
 	maxDifferences = 1000
-	others         = "(others)"
+	overflowName   = "(others)"
 )
 
 // Run is a replay in progress. Its fields are exported so that it can be encoded
@@ -61,7 +61,7 @@ func (r *Run) Add(draft *policy.Policy, record audit.Record, kept []byte) {
 	}
 	r.Totals.Calls++
 	switch now {
-	case was(record):
+	case recordedDecision(record):
 		r.Totals.Same++
 		return
 	case undetermined:
@@ -69,9 +69,9 @@ func (r *Run) Add(draft *policy.Policy, record audit.Record, kept []byte) {
 	default:
 		r.Totals.Changed++
 	}
-	key := client.ReplayDifference{Tool: record.Tool, Grant: record.Grant, Label: record.Label, Was: string(was(record)), Now: string(now), Rule: rule}
+	key := client.ReplayDifference{Tool: record.Tool, Grant: record.Grant, Label: record.Label, Was: string(recordedDecision(record)), Now: string(now), Rule: rule}
 	if _, known := r.Differences[key]; !known && len(r.Differences) >= maxDifferences {
-		key.Tool, key.Grant, key.Label, key.Rule = others, "", others, ""
+		key.Tool, key.Grant, key.Label, key.Rule = overflowName, "", overflowName, ""
 	}
 	held := r.Differences[key]
 	row := key
@@ -95,11 +95,11 @@ func request(record audit.Record, kept []byte) (req policy.Request, replayable b
 	default:
 		return req, false
 	}
-	return req, record.Outcome != audit.Failed && rules.Decided(record.Rule)
+	return req, record.Outcome != audit.Failed && rules.IsPolicyRule(record.Rule)
 }
 
-// was gives a record's decision. One that was never settled had been admitted.
-func was(record audit.Record) audit.Disposition {
+// recordedDecision gives a record's decision. One that was never settled had been admitted.
+func recordedDecision(record audit.Record) audit.Disposition {
 	if record.Decision == audit.Pending {
 		return audit.Allow
 	}
@@ -113,7 +113,7 @@ func (r *Run) decide(draft *policy.Policy, req policy.Request, record audit.Reco
 	approved := record.ApprovalStatus == string(approval.Approved)
 	switch {
 	case !determined:
-		r.doubt(caller, d.Charges)
+		r.addUncertain(caller, d.Charges)
 		return undetermined, d.Rule
 	case d.Effect == policy.Deny:
 		return audit.Deny, d.Rule
@@ -125,7 +125,7 @@ func (r *Run) decide(draft *policy.Policy, req policy.Request, record audit.Reco
 	}
 	for _, c := range d.Charges {
 		if c.Amount > c.Max-r.mostUsed(caller, c) {
-			r.doubt(caller, d.Charges)
+			r.addUncertain(caller, d.Charges)
 			return undetermined, c.Rule
 		}
 	}
@@ -135,7 +135,7 @@ func (r *Run) decide(draft *policy.Policy, req policy.Request, record audit.Reco
 	return audit.Allow, d.Rule
 }
 
-func (r *Run) doubt(caller policy.Caller, charges []policy.Charge) {
+func (r *Run) addUncertain(caller policy.Caller, charges []policy.Charge) {
 	for _, c := range charges {
 		key := c.Key(caller)
 		r.Doubt[key] = min(r.Doubt[key]+c.Amount, c.Max)
@@ -168,8 +168,8 @@ func refund(record audit.Record, c policy.Charge) policy.Amount {
 	}
 }
 
-// Forget drops the counts of windows that ended well before now.
-func (r *Run) Forget(now time.Time) {
+// DropEndedWindows drops the counts of windows that ended well before now.
+func (r *Run) DropEndedWindows(now time.Time) {
 	ended := func(key policy.CounterKey, _ policy.Amount) bool { return key.End != 0 && now.Unix()-key.End > 60 }
 	maps.DeleteFunc(r.Used, ended)
 	maps.DeleteFunc(r.Doubt, ended)

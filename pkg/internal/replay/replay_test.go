@@ -77,7 +77,7 @@ tools:
 // resumed takes a run through what happens between two requests.
 func resumed(t *testing.T, run *replay.Run, now time.Time) *replay.Run {
 	t.Helper()
-	run.Forget(now)
+	run.DropEndedWindows(now)
 	encoded, err := run.Encode()
 	if err == nil {
 		run, err = replay.Decode(encoded)

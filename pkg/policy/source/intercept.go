@@ -98,7 +98,7 @@ func (c *converter) rule(e *entry, n *tree.Node) {
 		if checks {
 			c.Errorf(n.Pos, `a rule with the action %q cannot have "conditions", "rate_limit" or "state"; make it two rules`, action)
 		}
-		e.act(n.Get("action"), message)
+		e.setAction(n.Get("action"), message)
 	case rate != nil:
 		if len(conditions) > 0 || state != nil {
 			c.Errorf(n.Pos, `a rule with "rate_limit" cannot have "conditions" or "state"; make it two rules`)
@@ -111,9 +111,9 @@ func (c *converter) rule(e *entry, n *tree.Node) {
 	}
 }
 
-// act sets the action. Deny outranks approval, and all_tools, which takes no
+// setAction sets the action. Deny outranks approval, and all_tools, which takes no
 // action, gets a predicate that always holds.
-func (e *entry) act(action, message *tree.Node) {
+func (e *entry) setAction(action, message *tree.Node) {
 	if e.everyTool() {
 		key := "approve_if"
 		if action.Text == rules.ActionDeny {

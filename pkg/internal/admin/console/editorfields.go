@@ -13,10 +13,10 @@ import (
 
 // fingerprint is the same for fields that make the same text.
 func fingerprint(r form.Rule) string {
-	if r.Verdict == form.Allow {
+	if r.Treatment == form.Allow {
 		r.Max = ""
 	}
-	if r.Max == "" && r.Verdict != form.Limit {
+	if r.Max == "" && r.Treatment != form.Limit {
 		r.Window, r.Scope = "", ""
 	}
 	r.Conditions = slices.SortedStableFunc(slices.Values(r.Conditions), func(a, b form.Condition) int { return cmp.Compare(a.Effect, b.Effect) })
@@ -47,21 +47,21 @@ func (e *editor) applyFields(v *visit) error {
 	if e.Form != written {
 		e.Text = string(e.Form.Text)
 		e.opened = slices.DeleteFunc(untouched, func(tool string) bool {
-			now := e.Form.Row(tool).Verdict
-			return now == form.Hide || now == written.Row(tool).Verdict
+			now := e.Form.Row(tool).Treatment
+			return now == form.Hide || now == written.Row(tool).Treatment
 		})
 	}
 	return v.ctx.Err()
 }
 
 // choices keeps every field of a row that was not applied, whatever the text now says.
-func (e *editor) choices(tool string) []form.Verdict {
+func (e *editor) choices(tool string) []form.Treatment {
 	if e.Form != nil {
 		if r := (row{Row: e.Form.Row(tool)}); r.Simple() {
 			return r.Choices
 		}
 	}
-	return form.Verdicts()
+	return form.Treatments()
 }
 
 func (e *editor) applySettings(v *visit) error {
@@ -97,7 +97,7 @@ func (e *editor) applyRow(written *form.Form, rule form.Rule, seen string) error
 
 func (v *visit) postedRule(id string) form.Rule {
 	rule := form.Rule{
-		Tool: v.r.PostForm.Get(id + "tool"), Verdict: form.Verdict(v.Posted(id + "verdict")),
+		Tool: v.r.PostForm.Get(id + "tool"), Treatment: form.Treatment(v.Posted(id + "verdict")),
 		Max: v.Posted(id + "max"), Window: v.Posted(id + "window"), Scope: v.Posted(id + "scope"),
 	}
 	for i := range form.MaxConditions {

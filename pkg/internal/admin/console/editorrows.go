@@ -26,8 +26,8 @@ type row struct {
 	Mistake string
 }
 
-// Offers reports whether the row can be given this verdict.
-func (r row) Offers(v form.Verdict) bool { return slices.Contains(r.Choices, v) }
+// Offers reports whether the row can be given this treatment.
+func (r row) Offers(v form.Treatment) bool { return slices.Contains(r.Choices, v) }
 
 // Simple reports whether the row has fields for a limit and conditions.
 func (r row) Simple() bool { return r.Offers(form.Allow) }
@@ -104,7 +104,7 @@ func (r *row) keep(typed form.Rule) {
 	if r.Max == "" {
 		r.Window, r.Scope = typed.Window, typed.Scope
 	}
-	if r.Verdict == form.Allow {
+	if r.Treatment == form.Allow {
 		r.Max = typed.Max
 	}
 	rest := slices.Clone(r.Conditions)

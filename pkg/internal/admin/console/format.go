@@ -38,7 +38,7 @@ func functions() template.FuncMap {
 		"tone":     tone,
 		"facts":    risk.Facts,
 		"worst":    risk.WorstFirst,
-		"verdicts": form.Verdicts, "operators": form.Operators,
+		"verdicts": form.Treatments, "operators": form.Operators,
 		"roles": func() (names []string) {
 			for _, role := range account.Roles() {
 				names = append(names, string(role))

@@ -71,7 +71,7 @@ func (v *visit) rulesOf(r client.Record) (string, error) {
 	if err != nil {
 		return "", nil //nolint:nilerr // Folded, it may be too large to read as a text; the record stands without it.
 	}
-	return f.Governing(r.Tool), nil
+	return f.Excerpt(r.Tool), nil
 }
 
 func auditPage(v *visit) error {

@@ -25,9 +25,9 @@ type toolView struct {
 	client.CatalogTool
 	Policies []string
 	// Policy is zero if the server has none.
-	Policy  client.Policy
-	Verdict form.Verdict
-	Present string
+	Policy    client.Policy
+	Treatment form.Treatment
+	Present   string
 	// Applied is set when the recommended rule would change nothing.
 	Applied bool
 	// Seen stands for the recommended rule, which a scan may change.
@@ -53,7 +53,7 @@ func toolPage(v *visit) error {
 			return err
 		}
 		adopted, _ := form.Adopt(page.Name, page.Rule) // The button says why, if it cannot be done.
-		page.Policy, page.Verdict, page.Present, page.Applied = live.Policy, form.Row(page.Name).Verdict, form.Governing(page.Name), adopted == form
+		page.Policy, page.Treatment, page.Present, page.Applied = live.Policy, form.Row(page.Name).Treatment, form.Excerpt(page.Name), adopted == form
 	}
 	return show(v, "tool", plain.Line(page.Name), page)
 }

@@ -114,7 +114,7 @@ func (r *replayer) page(ctx context.Context) (more bool, err error) {
 		}
 	}
 	if len(records) > 0 {
-		r.run.Forget(records[len(records)-1].Time)
+		r.run.DropEndedWindows(records[len(records)-1].Time)
 	}
 	r.run.After = page.Next
 	return page.Next != "", nil

@@ -77,7 +77,7 @@ func operatorNamed(name string) (Operator, bool) {
 // readCondition reports false for a predicate that its fields would not write again.
 func readCondition(effect string, predicate *tree.Node) (Condition, bool) {
 	conditions := items(predicate, "conditions")
-	if len(conditions) != 1 || !only(predicate, "conditions", "on_deny") || !only(conditions[0], "path", "op", "value", "if_absent") {
+	if len(conditions) != 1 || !hasOnlyKeys(predicate, "conditions", "on_deny") || !hasOnlyKeys(conditions[0], "path", "op", "value", "if_absent") {
 		return Condition{}, false
 	}
 	n := conditions[0]

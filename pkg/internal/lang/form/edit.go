@@ -14,13 +14,13 @@ import (
 // Set returns the policy with a tool's fields changed.
 func (f *Form) Set(r Rule) (*Form, error) {
 	was := f.Row(r.Tool)
-	if was.Equal(r) || was.Verdict == Custom && r.Verdict == Custom {
+	if was.Equal(r) || was.Treatment == Custom && r.Treatment == Custom {
 		return f, nil
 	}
-	if !slices.Contains(was.Choices, r.Verdict) || len(was.Choices) == 1 {
+	if !slices.Contains(was.Choices, r.Treatment) || len(was.Choices) == 1 {
 		return nil, errors.New("the fields cannot show this tool's rule; change it in the text")
 	}
-	if r.Verdict == Deny || r.Verdict == Hide || r.Verdict == Custom {
+	if r.Treatment == Deny || r.Treatment == Hide || r.Treatment == Custom {
 		r.Conditions = nil // They are neither shown nor written.
 	}
 	if len(r.Conditions) > MaxConditions {
@@ -32,14 +32,14 @@ func (f *Form) Set(r Rule) (*Form, error) {
 		}
 	}
 	edited, err := f.change(func(root *tree.Node) { writeRule(root, was.Rule, r) })
-	if err == nil && edited.Row(r.Tool).Verdict != r.Verdict {
+	if err == nil && edited.Row(r.Tool).Treatment != r.Treatment {
 		return nil, errors.New("another part of the policy decides about this tool; change it in the text")
 	}
 	return edited, err
 }
 
 // SetDefault returns the policy with another answer to all that it does not name.
-func (f *Form) SetDefault(verdict string) (*Form, error) { return f.setWord("default", verdict) }
+func (f *Form) SetDefault(answer string) (*Form, error) { return f.setWord("default", answer) }
 
 // SetMode returns the policy in the mode enforce or shadow.
 func (f *Form) SetMode(mode string) (*Form, error) { return f.setWord("mode", mode) }

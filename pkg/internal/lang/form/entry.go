@@ -15,21 +15,21 @@ const usualMax = "30"
 // whether they say all that it does.
 func readEntry(r Rule, entry *tree.Node) (Rule, bool) {
 	limits := limitsOf(entry)
-	if len(limits) > 1 || !only(entry, "action", "reason", "limits", "rate_limit", Require, DenyIf, ApproveIf) {
+	if len(limits) > 1 || !hasOnlyKeys(entry, "action", "reason", "limits", "rate_limit", Require, DenyIf, ApproveIf) {
 		return r, false
 	}
-	r.Verdict = Allow
+	r.Treatment = Allow
 	for _, limit := range limits {
-		if !only(limit, "counter", "window", "max", "scope", "conditions", "on_deny") {
+		if !hasOnlyKeys(limit, "counter", "window", "max", "scope", "conditions", "on_deny") {
 			return r, false
 		}
-		r.Verdict, r.Max, r.Window, r.Scope = Limit, word(limit, "max"), word(limit, "window"), cmp.Or(word(limit, "scope"), "grant")
+		r.Treatment, r.Max, r.Window, r.Scope = Limit, word(limit, "max"), word(limit, "window"), cmp.Or(word(limit, "scope"), "grant")
 	}
 	switch word(entry, "action") {
 	case rules.ActionDeny:
-		r.Verdict = Deny
+		r.Treatment = Deny
 	case rules.ActionApproval:
-		r.Verdict = Approve
+		r.Treatment = Approve
 	}
 	for _, effect := range effects() {
 		for _, predicate := range items(entry, effect) {
@@ -60,19 +60,19 @@ func limitNote(entry *tree.Node) string {
 
 // writeRule changes a document from one state of a tool's fields to another.
 func writeRule(root *tree.Node, was, now Rule) {
-	setHidden(root, now.Tool, now.Verdict == Hide)
-	if now.Verdict == Hide || now.Verdict == Custom {
+	setHidden(root, now.Tool, now.Treatment == Hide)
+	if now.Treatment == Hide || now.Treatment == Custom {
 		return
 	}
 	entry := ownEntry(root, now.Tool)
-	setAction(entry, map[Verdict]string{Deny: rules.ActionDeny, Approve: rules.ActionApproval}[now.Verdict])
-	if now.Verdict == Deny {
+	setAction(entry, map[Treatment]string{Deny: rules.ActionDeny, Approve: rules.ActionApproval}[now.Treatment])
+	if now.Treatment == Deny {
 		return
 	}
-	if now.Verdict == Limit {
+	if now.Treatment == Limit {
 		now.Max = cmp.Or(now.Max, usualMax)
 	}
-	if now.Verdict == Allow || now.Max == "" {
+	if now.Treatment == Allow || now.Max == "" {
 		entry.Remove("limits")
 		entry.Remove("rate_limit")
 	} else if now.Max != was.Max || now.Window != was.Window || now.Scope != was.Scope {

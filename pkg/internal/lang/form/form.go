@@ -20,26 +20,26 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/policy/source"
 )
 
-// Verdict is how a policy treats a tool, in a word.
-type Verdict string
+// Treatment is how a policy treats a tool, in a word.
+type Treatment string
 
-// The verdicts.
+// The treatments.
 const (
-	Allow   Verdict = "Allow"
-	Limit   Verdict = "Limit"
-	Approve Verdict = "Approve"
-	Deny    Verdict = "Deny"
-	Hide    Verdict = "Hide"
-	Custom  Verdict = "Custom"
+	Allow   Treatment = "Allow"
+	Limit   Treatment = "Limit"
+	Approve Treatment = "Approve"
+	Deny    Treatment = "Deny"
+	Hide    Treatment = "Hide"
+	Custom  Treatment = "Custom"
 )
 
-// Verdicts returns them in the order of a form.
-func Verdicts() []Verdict { return []Verdict{Allow, Limit, Approve, Deny, Hide, Custom} }
+// Treatments returns them in the order of a form.
+func Treatments() []Treatment { return []Treatment{Allow, Limit, Approve, Deny, Hide, Custom} }
 
 // Rule is the fields of one tool.
 type Rule struct {
-	Tool    string
-	Verdict Verdict
+	Tool      string
+	Treatment Treatment
 	// Max, Window and Scope are the tool's limit. Max is empty if it has none.
 	Max, Window, Scope string
 	Conditions         []Condition
@@ -47,15 +47,15 @@ type Rule struct {
 
 // Equal reports whether no field differs.
 func (r Rule) Equal(other Rule) bool {
-	return r.Tool == other.Tool && r.Verdict == other.Verdict && r.Max == other.Max && r.Window == other.Window &&
+	return r.Tool == other.Tool && r.Treatment == other.Treatment && r.Max == other.Max && r.Window == other.Window &&
 		r.Scope == other.Scope && slices.Equal(r.Conditions, other.Conditions)
 }
 
 // Row is a tool's fields as the policy has them.
 type Row struct {
 	Rule
-	// Choices are the verdicts that an edit may give it.
-	Choices []Verdict
+	// Choices are the treatments that an edit may give it.
+	Choices []Treatment
 	// Note says what the fields leave out.
 	Note string
 }
@@ -111,7 +111,7 @@ func (f *Form) Named() []string {
 
 // Row returns the fields of a tool, whether or not the policy names it.
 func (f *Form) Row(tool string) Row {
-	row := Row{Rule: Rule{Tool: tool, Verdict: Custom, Window: "minute", Scope: "grant"}, Choices: []Verdict{Custom}}
+	row := Row{Rule: Rule{Tool: tool, Treatment: Custom, Window: "minute", Scope: "grant"}, Choices: []Treatment{Custom}}
 	// A policy trims and normalizes names, so an entry for some would be another tool's.
 	if strings.Contains(tool, "*") || tool == "" || tool != norm.NFC.String(strings.TrimSpace(tool)) || strings.ContainsFunc(tool, plain.Hidden) {
 		row.Note = "A pattern, or a name with unusual characters, can be edited only in the text."
@@ -128,14 +128,14 @@ func (f *Form) Row(tool string) Row {
 		row.Note = "Also under " + others + "."
 	}
 	if fields, shown := readEntry(row.Rule, entry); shown && !overruled {
-		row.Rule, row.Choices = fields, []Verdict{Allow, Limit, Approve, Deny, Hide}
+		row.Rule, row.Choices = fields, []Treatment{Allow, Limit, Approve, Deny, Hide}
 		row.Note = strings.TrimSpace(row.Note + " " + limitNote(entry))
 	} else {
-		row.Choices = []Verdict{Hide, Custom}
+		row.Choices = []Treatment{Hide, Custom}
 		row.Note = strings.TrimSpace("The fields cannot show this rule, so it is kept as the text has it. " + row.Note)
 	}
 	if !f.doc.Offers(match) {
-		row.Verdict = Hide
+		row.Treatment = Hide
 	}
 	if entry == nil && !hidden && match.Admitted == nil {
 		row.Note = strings.TrimSpace("Not named, so the default decides. " + row.Note)
@@ -160,8 +160,8 @@ func otherRules(match rules.Match, tool string) (names string, overruled bool) {
 	return strings.Join(ids, ", "), overruled
 }
 
-// Governing returns, as text, the parts of the policy that bear on a tool.
-func (f *Form) Governing(tool string) string {
+// Excerpt returns, as text, the parts of the policy that bear on a tool.
+func (f *Form) Excerpt(tool string) string {
 	part, tools := object().Add("default", f.root.Get("default")).Add("mode", f.root.Get("mode")), object()
 	for _, p := range f.doc.Hide.All {
 		if p.Match(tool) {
@@ -216,8 +216,8 @@ func items(n *tree.Node, key string) []*tree.Node {
 	return nil
 }
 
-// only reports whether n has no member but these.
-func only(n *tree.Node, keys ...string) bool {
+// hasOnlyKeys reports whether n has no member but these.
+func hasOnlyKeys(n *tree.Node, keys ...string) bool {
 	return n == nil || !slices.ContainsFunc(n.Members, func(m tree.Member) bool { return !slices.Contains(keys, tree.Keyword(m.Key)) })
 }
 

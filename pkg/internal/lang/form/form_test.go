@@ -41,8 +41,8 @@ func edit(t fataler, f *form.Form, tool string, change func(*form.Rule)) *form.F
 	return edited
 }
 
-func to(v form.Verdict) func(*form.Rule) {
-	return func(r *form.Rule) { r.Verdict = v }
+func to(v form.Treatment) func(*form.Rule) {
+	return func(r *form.Rule) { r.Treatment = v }
 }
 
 func decide(f *form.Form, tool, args string) policy.Decision {
@@ -70,11 +70,11 @@ const commented = `// Ours.
 
 func TestRowsSayWhatThePolicyDoes(t *testing.T) {
 	f := open(t, commented)
-	for tool, want := range map[string]form.Verdict{
+	for tool, want := range map[string]form.Treatment{
 		"read": form.Allow, "save": form.Limit, "unnamed": form.Hide,
 		"pay": form.Custom, "admin_*": form.Custom, "admin_list": form.Custom, "drop_all": form.Custom, "READ": form.Custom,
 	} {
-		if got := f.Row(tool); got.Verdict != want {
+		if got := f.Row(tool); got.Treatment != want {
 			t.Errorf("%s: got %+v, want %s", tool, got, want)
 		}
 	}
@@ -120,8 +120,8 @@ func TestAnEditNeverReachesThroughAnAliasOrAnotherDialect(t *testing.T) {
 
 func TestACustomRuleCanOnlyBeHiddenAndComesBackWhole(t *testing.T) {
 	f := open(t, commented)
-	for _, v := range []form.Verdict{form.Allow, form.Limit, form.Approve, form.Deny} {
-		if _, err := f.Set(form.Rule{Tool: "pay", Verdict: v}); err == nil {
+	for _, v := range []form.Treatment{form.Allow, form.Limit, form.Approve, form.Deny} {
+		if _, err := f.Set(form.Rule{Tool: "pay", Treatment: v}); err == nil {
 			t.Errorf("%s replaced a custom rule", v)
 		}
 	}
@@ -150,17 +150,17 @@ func TestConditions(t *testing.T) {
 			t.Errorf("%+v reads back as %+v", c.condition, got)
 		}
 		if decide(f, "read", c.passes).Effect != policy.Allow || decide(f, "read", c.stopped).Effect == policy.Allow || decide(f, "read", "{}").Effect.String() != c.empty {
-			t.Errorf("%+v decides wrongly as\n%s", c.condition, f.Governing("read"))
+			t.Errorf("%+v decides wrongly as\n%s", c.condition, f.Excerpt("read"))
 		}
 	}
 }
 
 func TestABadFieldIsRefusedWithItsCause(t *testing.T) {
 	for want, rule := range map[string]form.Rule{
-		`"max"`:    {Verdict: form.Limit, Max: "many", Window: "minute", Scope: "grant"},
-		"a value":  {Verdict: form.Allow, Conditions: []form.Condition{{Effect: "require", Argument: "a", Op: "eq"}}},
-		"number":   {Verdict: form.Allow, Conditions: []form.Condition{{Effect: "require", Argument: "a", Op: "lt", Value: "ten"}}},
-		"argument": {Verdict: form.Allow, Conditions: []form.Condition{{Effect: "require", Op: "lt", Value: "1"}}},
+		`"max"`:    {Treatment: form.Limit, Max: "many", Window: "minute", Scope: "grant"},
+		"a value":  {Treatment: form.Allow, Conditions: []form.Condition{{Effect: "require", Argument: "a", Op: "eq"}}},
+		"number":   {Treatment: form.Allow, Conditions: []form.Condition{{Effect: "require", Argument: "a", Op: "lt", Value: "ten"}}},
+		"argument": {Treatment: form.Allow, Conditions: []form.Condition{{Effect: "require", Op: "lt", Value: "1"}}},
 	} {
 		rule.Tool = "read"
 		if _, err := open(t, commented).Set(rule); err == nil || !strings.Contains(err.Error(), want) {
@@ -207,14 +207,14 @@ func TestEditsOfReadyPolicies(t *testing.T) {
 		tools := append(f.Named(), "new_tool")
 		row := f.Row(rapid.SampledFrom(tools).Draw(t, "tool"))
 		want := row.Rule
-		want.Verdict = rapid.SampledFrom(row.Choices).Draw(t, "verdict")
+		want.Treatment = rapid.SampledFrom(row.Choices).Draw(t, "treatment")
 		edited := edit(t, f, row.Tool, func(r *form.Rule) { *r = want })
-		if got := edited.Row(row.Tool); got.Verdict != want.Verdict || !slices.Equal(got.Conditions, want.Conditions) {
+		if got := edited.Row(row.Tool); got.Treatment != want.Treatment || !slices.Equal(got.Conditions, want.Conditions) {
 			t.Fatalf("set %+v, and read %+v", want, got.Rule)
 		}
 		for _, tool := range tools {
-			if tool != row.Tool && f.Governing(tool) != edited.Governing(tool) {
-				t.Fatalf("editing %s changed %s to %s", row.Tool, tool, edited.Governing(tool))
+			if tool != row.Tool && f.Excerpt(tool) != edited.Excerpt(tool) {
+				t.Fatalf("editing %s changed %s to %s", row.Tool, tool, edited.Excerpt(tool))
 			}
 		}
 		if was, now := strings.Count(string(f.Text), "\n#"), strings.Count(string(edited.Text), "\n#"); was != now {

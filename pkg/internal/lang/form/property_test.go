@@ -26,7 +26,7 @@ func validPolicies(t *testing.T, folder string) (forms []*form.Form) {
 	return forms
 }
 
-// After any edits, a row's verdict is what the engine does, and no condition
+// After any edits, a row's treatment is what the engine does, and no condition
 // is lost.
 func TestRowsAgreeWithTheEngine(t *testing.T) {
 	forms := append(validPolicies(t, "../../../../policies"), open(t, commented))
@@ -38,19 +38,19 @@ func TestRowsAgreeWithTheEngine(t *testing.T) {
 		for range 3 {
 			row := f.Row(tool)
 			want := row.Rule
-			want.Verdict = rapid.SampledFrom(row.Choices).Draw(t, "verdict")
-			judged := slices.Contains([]form.Verdict{form.Allow, form.Limit, form.Approve}, want.Verdict)
+			want.Treatment = rapid.SampledFrom(row.Choices).Draw(t, "treatment")
+			judged := slices.Contains([]form.Treatment{form.Allow, form.Limit, form.Approve}, want.Treatment)
 			added := form.Condition{Effect: "require", Argument: form.Argument(rapid.SampledFrom(odd).Draw(t, "argument")), Op: "eq", Value: "no", Optional: true}
 			if judged {
 				want.Conditions = append(slices.Clone(want.Conditions), added)
 			}
 			f = edit(t, f, tool, func(r *form.Rule) { *r = want })
 			got, d := f.Row(tool), decide(f, tool, "{}")
-			stopped := map[form.Verdict]bool{
+			stopped := map[form.Treatment]bool{
 				form.Allow: true, form.Custom: true, form.Limit: d.Effect != policy.Allow || len(d.Charges) > 0 || got.Note != "",
 				form.Approve: d.Effect != policy.Allow, form.Deny: d.Effect == policy.Deny, form.Hide: d.Effect == policy.Deny,
 			}
-			if got.Verdict != want.Verdict || !stopped[got.Verdict] || judged && len(got.Conditions) != len(want.Conditions) {
+			if got.Treatment != want.Treatment || !stopped[got.Treatment] || judged && len(got.Conditions) != len(want.Conditions) {
 				t.Fatalf("set %+v, read %+v, and decided %+v by\n%s", want, got, d, f.Text)
 			}
 		}
@@ -59,9 +59,9 @@ func TestRowsAgreeWithTheEngine(t *testing.T) {
 
 func TestAListInBracketsIsNotTakenForText(t *testing.T) {
 	for _, value := range []string{`["main", "prod"]`, `[main, prod]`, `'main', 'prod'`, `“main”, “prod”`, `"main, prod`} {
-		rule := form.Rule{Tool: "read", Verdict: form.Allow, Conditions: []form.Condition{{Effect: "deny_if", Argument: "branch", Op: "in", Value: value}}}
+		rule := form.Rule{Tool: "read", Treatment: form.Allow, Conditions: []form.Condition{{Effect: "deny_if", Argument: "branch", Op: "in", Value: value}}}
 		if f, err := open(t, commented).Set(rule); err == nil && decide(f, "read", `{"branch":"main"}`).Effect != policy.Deny {
-			t.Errorf("%s became %s", value, f.Governing("read"))
+			t.Errorf("%s became %s", value, f.Excerpt("read"))
 		}
 	}
 	const quoted = `{"version":"1","default":"deny","tools":{"a":{"deny_if":[{"conditions":[{"path":"args.x","op":"in","value":["[a]","'b'"]}]}]}}}`
@@ -71,8 +71,8 @@ func TestAListInBracketsIsNotTakenForText(t *testing.T) {
 func TestAChoiceThatWouldNotHoldIsRefused(t *testing.T) {
 	f := open(t, `{"version":"1","default":"allow","include":[{"name":"base","hide":["drop"]}]}`)
 	rule := f.Row("drop").Rule
-	rule.Verdict = form.Allow
+	rule.Treatment = form.Allow
 	if edited, err := f.Set(rule); err == nil {
-		t.Errorf("it reads as %s", edited.Row("drop").Verdict)
+		t.Errorf("it reads as %s", edited.Row("drop").Treatment)
 	}
 }

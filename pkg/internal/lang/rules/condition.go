@@ -28,15 +28,15 @@ type Condition struct {
 // test judges a value that is present.
 type test func(*value) outcome
 
-// All judges whether every condition holds.
-func All(conditions []*Condition, args *Args) Verdict { return combine(conditions, args, False) }
+// AllHold judges whether every condition holds.
+func AllHold(conditions []*Condition, args *Args) Judgment { return combine(conditions, args, False) }
 
-func combine(conditions []*Condition, args *Args, decisive Truth) Verdict {
-	result := Verdict{Truth: decisive.not()}
+func combine(conditions []*Condition, args *Args, decisive Truth) Judgment {
+	result := Judgment{Truth: decisive.not()}
 	for _, c := range conditions {
-		if v := c.judge(args); v.Truth.outranks(result.Truth, decisive) {
-			result = v
-			if v.Truth == decisive {
+		if j := c.judge(args); j.Truth.outranks(result.Truth, decisive) {
+			result = j
+			if j.Truth == decisive {
 				break
 			}
 		}
@@ -44,13 +44,13 @@ func combine(conditions []*Condition, args *Args, decisive Truth) Verdict {
 	return result
 }
 
-func (c *Condition) judge(args *Args) Verdict {
+func (c *Condition) judge(args *Args) Judgment {
 	if c.Any != nil {
-		v := combine(c.Any, args, True)
-		if v.Condition == nil {
-			v.Condition = c
+		j := combine(c.Any, args, True)
+		if j.Condition == nil {
+			j.Condition = c
 		}
-		return v
+		return j
 	}
 	decisive := True
 	if c.demanded {
@@ -64,15 +64,15 @@ func (c *Condition) judge(args *Args) Verdict {
 		return result.truth != decisive
 	})
 	if result.truth == Unclear {
-		return Verdict{Unclear, c, problem(c.Path, result.want)}
+		return Judgment{Unclear, c, unclearMessage(c.Path, result.want)}
 	}
-	return Verdict{Truth: result.truth, Condition: c}
+	return Judgment{Truth: result.truth, Condition: c}
 }
 
 func (c *Condition) judgeOne(f found) outcome {
 	switch f.truth {
 	case False:
-		return is(c.ifAbsent)
+		return truthOf(c.ifAbsent)
 	case True:
 		o := c.test(f.value)
 		if c.negated {
@@ -85,30 +85,32 @@ func (c *Condition) judgeOne(f found) outcome {
 }
 
 // Holds judges a predicate of deny_if or approve_if.
-func (p *Predicate) Holds(args *Args) Verdict { return p.where(args, All(p.Conditions, args)) }
-
-// Broken judges whether a predicate of require applies and is not met.
-func (p *Predicate) Broken(args *Args) Verdict {
-	v := All(p.Conditions, args)
-	v.Truth = v.Truth.not()
-	return p.where(args, v)
+func (p *Predicate) Holds(args *Args) Judgment {
+	return p.guardedByWhen(args, AllHold(p.Conditions, args))
 }
 
-func (p *Predicate) where(args *Args, v Verdict) Verdict {
-	if v.Truth == False {
-		return v
+// Broken judges whether a predicate of require applies and is not met.
+func (p *Predicate) Broken(args *Args) Judgment {
+	j := AllHold(p.Conditions, args)
+	j.Truth = j.Truth.not()
+	return p.guardedByWhen(args, j)
+}
+
+func (p *Predicate) guardedByWhen(args *Args, j Judgment) Judgment {
+	if j.Truth == False {
+		return j
 	}
-	if when := All(p.When, args); when.Truth.outranks(v.Truth, False) {
+	if when := AllHold(p.When, args); when.Truth.outranks(j.Truth, False) {
 		return when
 	}
-	return v
+	return j
 }
 
 // Rule names the predicate in a decision: by the condition that settled it, or its first.
-func (p *Predicate) Rule(v Verdict) string {
+func (p *Predicate) Rule(j Judgment) string {
 	switch {
-	case v.Condition != nil:
-		return p.ID + "/" + v.Condition.Name()
+	case j.Condition != nil:
+		return p.ID + "/" + j.Condition.Name()
 	case len(p.Conditions) > 0:
 		return p.ID + "/" + p.Conditions[0].Name()
 	case len(p.When) > 0:

@@ -53,9 +53,9 @@ func (p filePath) escapes() bool {
 	return p.anchor == relative && (first == ".." || strings.HasPrefix(first, "~") || strings.Contains(first, ":"))
 }
 
-// aliased reports a spelling that Windows resolves to another name: a trailing
+// hasWindowsAlias reports a spelling that Windows resolves to another name: a trailing
 // dot or space, a data stream, or a short name such as SECRET~1.
-func (p filePath) aliased() bool {
+func (p filePath) hasWindowsAlias() bool {
 	if p.anchor != drive {
 		return false
 	}
@@ -74,7 +74,7 @@ func (r *reader) under(operand *tree.Node, ignoreCase bool) test {
 		if strings.Contains(item.Text, "*") {
 			r.Errorf(item.Pos, `the folder %s holds a *; name the folder alone, or use "glob"`, tree.Quote(item.Text))
 		}
-		folders = append(folders, r.place(item))
+		folders = append(folders, r.folderOrGlob(item))
 	}
 	return onPath(folders, ignoreCase, func(folder, p string) bool {
 		return folder == "." || p == folder || strings.HasPrefix(p, strings.TrimSuffix(folder, "/")+"/")
@@ -84,7 +84,7 @@ func (r *reader) under(operand *tree.Node, ignoreCase bool) test {
 func (r *reader) glob(operand *tree.Node, ignoreCase bool) test {
 	var globs []filePath
 	for _, item := range r.strings(operand, "a glob") {
-		g := r.place(item)
+		g := r.folderOrGlob(item)
 		switch {
 		case !doublestar.ValidatePattern(g.text):
 			r.Errorf(item.Pos, "%s is not a glob: a bracket or brace is not closed", tree.Quote(item.Text))
@@ -104,9 +104,9 @@ func matchGlob(glob, p string) bool {
 	return doublestar.MatchUnvalidated(glob, p) || deep && matchGlob(folder, p)
 }
 
-// place reads a folder or a glob.
-func (r *reader) place(n *tree.Node) filePath {
-	p := cleanPath(composed(n))
+// folderOrGlob reads a folder or a glob.
+func (r *reader) folderOrGlob(n *tree.Node) filePath {
+	p := cleanPath(normalizeAccents(n))
 	switch {
 	case strings.ContainsFunc(n.Text, unicode.IsControl):
 		r.Errorf(n.Pos, `%s holds a control character; write a backslash as \\, or use /`, tree.Quote(n.Text))
@@ -122,8 +122,8 @@ func (r *reader) place(n *tree.Node) filePath {
 // separates, and some strip space and quotes, so every reading must agree.
 func onPath(places []filePath, ignoreCase bool, matches func(place, p string) bool) test {
 	judge := func(s string) outcome {
-		p, result := cleanPath(s), is(false)
-		if p.aliased() {
+		p, result := cleanPath(s), truthOf(false)
+		if p.hasWindowsAlias() {
 			return unclear("it must not hold a name that Windows takes for another")
 		}
 		cased := caseOf(ignoreCase || p.anchor == drive)
@@ -131,7 +131,7 @@ func onPath(places []filePath, ignoreCase bool, matches func(place, p string) bo
 			if place.anchor != anywhere && (place.anchor != p.anchor || p.escapes()) {
 				result = result.or(unclear(place.anchor.wanted()))
 			} else if matches(cased(place.text), cased(p.text)) {
-				return is(true)
+				return truthOf(true)
 			}
 		}
 		return result

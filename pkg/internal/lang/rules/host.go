@@ -50,7 +50,7 @@ func (r *reader) hosts(operand *tree.Node, _ bool) test {
 			s.port = cmp.Or(s.port, "443")
 		}
 		s.port = cmp.Or(s.port, "80")
-		return is(slices.ContainsFunc(sites, func(listed site) bool { return listed.covers(s) }))
+		return truthOf(slices.ContainsFunc(sites, func(listed site) bool { return listed.covers(s) }))
 	})
 }
 

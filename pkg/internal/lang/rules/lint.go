@@ -173,7 +173,7 @@ func lintContradiction(conditions []*Condition, notes *tree.Reader) {
 	const nearby = 32 // keeps the work linear in a list of thousands
 	for i, a := range conditions {
 		for _, b := range conditions[max(0, i-nearby):i] {
-			if a.Any == nil && a.Path.Text == b.Path.Text && !a.Path.many() && (!a.ifAbsent || !b.ifAbsent) && (a.excludes(b) || b.excludes(a)) {
+			if a.Any == nil && a.Path.Text == b.Path.Text && !a.Path.hasWildcard() && (!a.ifAbsent || !b.ifAbsent) && (a.excludes(b) || b.excludes(a)) {
 				notes.Warnf(a.Pos, `these conditions never hold together: %s, and %s; for either one, use "any"`, b, a)
 			}
 		}
@@ -183,7 +183,7 @@ func lintContradiction(conditions []*Condition, notes *tree.Reader) {
 // excludes reports whether other fails for every value that meets c.
 func (c *Condition) excludes(other *Condition) bool {
 	fails := func(n *tree.Node) bool {
-		return other.judgeOne(found{is(true), &value{raw: n.JSON()}}).truth == False
+		return other.judgeOne(found{truthOf(true), &value{raw: n.JSON()}}).truth == False
 	}
 	switch {
 	case c.Op == "exists":

@@ -37,8 +37,8 @@ const (
 	RuleTooManyLimits = "(too many limits)"
 )
 
-// Decided reports whether a record's rule is a policy's, and not one of the gateway's own.
-func Decided(rule string) bool {
+// IsPolicyRule reports whether a record's rule is a policy's, and not one of the gateway's own.
+func IsPolicyRule(rule string) bool {
 	switch rule {
 	case RuleNoPolicy, RuleHidden, RuleDefaultDeny, RuleDefaultAllow, RuleAmbiguous, RuleTooManyLimits:
 		return true

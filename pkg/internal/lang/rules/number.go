@@ -102,9 +102,9 @@ func asFloat(text string) *apd.Decimal {
 
 func (n number) judge(holds func(*apd.Decimal) bool) outcome {
 	if n.float == n.exact {
-		return is(holds(n.exact))
+		return truthOf(holds(n.exact))
 	}
-	return agreed(is(holds(n.exact)), is(holds(n.float)), "it has more digits than a 64-bit float keeps, and the result depends on them")
+	return agreed(truthOf(holds(n.exact)), truthOf(holds(n.float)), "it has more digits than a 64-bit float keeps, and the result depends on them")
 }
 
 // millionths rounds up a number that is not negative. What no limit can hold

@@ -98,7 +98,7 @@ func (r *reader) oneOf(items []*tree.Node, ignoreCase bool) test {
 		s.kind = item.Kind
 		switch item.Kind {
 		case tree.String:
-			s.texts[cased(composed(item))] = true
+			s.texts[cased(normalizeAccents(item))] = true
 		case tree.Bool:
 			s.booleans[item.Text] = true
 		case tree.Number:
@@ -107,16 +107,16 @@ func (r *reader) oneOf(items []*tree.Node, ignoreCase bool) test {
 			r.Errorf(item.Pos, `the value must be a string, a number or a boolean, not %s; "in" takes a list, and "exists" tests for null`, item.Describe())
 		}
 	}
-	s.hasText = onText(func(text string) outcome { return is(s.texts[cased(text)]) })
+	s.hasText = onText(func(text string) outcome { return truthOf(s.texts[cased(text)]) })
 	return s.has
 }
 
 func (s *scalars) has(v *value) outcome {
 	switch kind := v.kind(); {
 	case s.kind == tree.Null:
-		return is(false)
+		return truthOf(false)
 	case kind == tree.Bool && len(s.booleans) > 0:
-		return is(s.booleans[string(v.raw)])
+		return truthOf(s.booleans[string(v.raw)])
 	case kind == tree.String && len(s.texts) > 0:
 		if len(s.numbers) > 0 {
 			if _, numeric := plainNumber(v.text()); numeric {
@@ -162,7 +162,7 @@ func (r *reader) regex(operand *tree.Node, ignoreCase bool) test {
 	if !r.Is(operand, tree.String, "a regular expression") {
 		return nil
 	}
-	expression := composed(operand)
+	expression := normalizeAccents(operand)
 	if strings.Contains(expression, "\b") {
 		r.Errorf(operand.Pos, `the regular expression holds a backspace; in double quotes, write a word boundary as \\b`)
 	}
@@ -173,13 +173,13 @@ func (r *reader) regex(operand *tree.Node, ignoreCase bool) test {
 	if err != nil {
 		r.Errorf(operand.Pos, "%s is not an RE2 regular expression: %s", tree.Quote(operand.Text), regexFault(err))
 	}
-	return onText(func(s string) outcome { return is(re.MatchString(s)) })
+	return onText(func(s string) outcome { return truthOf(re.MatchString(s)) })
 }
 
 func (r *reader) contains(operand *tree.Node, ignoreCase bool) test {
 	equal, cased := r.equal(operand, ignoreCase), caseOf(ignoreCase)
 	part := cased(operand.Text)
-	substring := onText(func(s string) outcome { return is(strings.Contains(cased(s), part)) })
+	substring := onText(func(s string) outcome { return truthOf(strings.Contains(cased(s), part)) })
 	return func(v *value) outcome {
 		if v.kind() != tree.Array {
 			if operand.Kind == tree.String {
@@ -187,7 +187,7 @@ func (r *reader) contains(operand *tree.Node, ignoreCase bool) test {
 			}
 			return unclear("it must be a list, not " + v.kind().String())
 		}
-		result := is(false)
+		result := truthOf(false)
 		walkArray(v, []step{{index: everyElement}}, func(f found) bool {
 			if f.truth == True {
 				f.outcome = equal(f.value)
@@ -201,12 +201,12 @@ func (r *reader) contains(operand *tree.Node, ignoreCase bool) test {
 
 func (r *reader) exists(operand *tree.Node, _ bool) test {
 	wanted := r.Bool(operand, `the value of "exists"`)
-	return func(*value) outcome { return is(wanted) }
+	return func(*value) outcome { return truthOf(wanted) }
 }
 
 func (r *reader) maxLength(operand *tree.Node, _ bool) test {
-	longest := r.whole(operand, `the value of "max_len"`, 0, 1<<31-1)
-	ofText := onText(func(s string) outcome { return is(int64(utf8.RuneCountInString(s)) <= longest) })
+	longest := r.wholeNumber(operand, `the value of "max_len"`, 0, 1<<31-1)
+	ofText := onText(func(s string) outcome { return truthOf(int64(utf8.RuneCountInString(s)) <= longest) })
 	return func(v *value) outcome {
 		switch v.kind() {
 		case tree.String:
@@ -214,18 +214,18 @@ func (r *reader) maxLength(operand *tree.Node, _ bool) test {
 		case tree.Array:
 			for i := range v.elements {
 				if int64(i) >= longest {
-					return is(false)
+					return truthOf(false)
 				}
 			}
-			return is(true)
+			return truthOf(true)
 		default:
 			return unclear("it must be a string or a list, not " + v.kind().String())
 		}
 	}
 }
 
-// composed gives a policy's string one encoding of its accents, whichever editor saved it.
-func composed(n *tree.Node) string {
+// normalizeAccents gives a policy's string one encoding of its accents, whichever editor saved it.
+func normalizeAccents(n *tree.Node) string {
 	n.Text = norm.NFC.String(n.Text)
 	return n.Text
 }

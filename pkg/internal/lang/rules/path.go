@@ -114,7 +114,7 @@ func (p Path) Argument() string {
 	return p.steps[0].key
 }
 
-func (p Path) many() bool {
+func (p Path) hasWildcard() bool {
 	return slices.ContainsFunc(p.steps, func(s step) bool { return s.index == everyElement })
 }
 
@@ -139,9 +139,9 @@ func walk(v *value, steps []step, fn func(found) bool) bool {
 	case v != nil && v.raw == nil:
 		return fn(found{outcome: outcome{truth: Unknown}})
 	case v == nil || v.kind() == tree.Null:
-		return fn(found{outcome: is(false)})
+		return fn(found{outcome: truthOf(false)})
 	case len(steps) == 0:
-		return fn(found{is(true), v})
+		return fn(found{truthOf(true), v})
 	case steps[0].index == byKey:
 		return walkObject(v, steps, fn)
 	default:

@@ -184,7 +184,7 @@ func (r *reader) names(names *Names, n *tree.Node, what string) {
 
 func (r *reader) pattern(n *tree.Node, what string) Pattern {
 	r.Name(n, what)
-	text := composed(n)
+	text := normalizeAccents(n)
 	switch {
 	case strings.ContainsFunc(text, func(c rune) bool { return unicode.IsControl(c) || unicode.Is(unicode.Cf, c) }):
 		r.Errorf(n.Pos, "%s holds an invisible character", tree.Quote(text))

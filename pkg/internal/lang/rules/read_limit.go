@@ -16,7 +16,7 @@ func (r *reader) limit(n *tree.Node, id string) *Limit {
 		return nil
 	}
 	if counter := n.Get("counter"); counter != nil && counter.Kind == tree.String {
-		composed(counter)
+		normalizeAccents(counter)
 	}
 	l := &Limit{
 		Pos:        n.Pos,
@@ -31,7 +31,7 @@ func (r *reader) limit(n *tree.Node, id string) *Limit {
 	for _, item := range r.oneOrMore(n.Get("per"), `"per"`) {
 		p := r.argument(item)
 		l.Per = append(l.Per, p)
-		if p.many() {
+		if p.hasWildcard() {
 			r.Errorf(item.Pos, `a path in "per" must lead to one value, so it cannot hold [*]`)
 		}
 	}
@@ -101,7 +101,7 @@ func (r *reader) window(n *tree.Node) Window {
 		return Window{}
 	}
 	if _, numeric := plainNumber(strings.TrimSpace(n.Text)); numeric || n.Kind == tree.Number {
-		w := windowOfSeconds(r.whole(n, "a window in seconds", 1, maxWindowSeconds))
+		w := windowOfSeconds(r.wholeNumber(n, "a window in seconds", 1, maxWindowSeconds))
 		n.Text = w.Name
 		if w.Name[0] > '9' {
 			n.Kind = tree.String

@@ -36,7 +36,7 @@ func (r *reader) path(n *tree.Node) Path {
 	if !r.Is(n, tree.String, "a path") {
 		return Path{}
 	}
-	p, err := ParsePath(composed(n))
+	p, err := ParsePath(normalizeAccents(n))
 	if err != nil {
 		r.Errorf(n.Pos, "%s is not a path: %v", tree.Quote(n.Text), err)
 		return Path{}
@@ -75,7 +75,7 @@ func (r *reader) number(n *tree.Node, what string) *apd.Decimal {
 	return d
 }
 
-func (r *reader) whole(n *tree.Node, what string, least, most int64) int64 {
+func (r *reader) wholeNumber(n *tree.Node, what string, least, most int64) int64 {
 	before := len(r.Errors)
 	i, err := r.number(n, what).Int64()
 	if err == nil && least <= i && i <= most {

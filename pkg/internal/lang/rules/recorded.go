@@ -81,8 +81,8 @@ func assemble(parts []excerpt) []byte {
 	return append(out, '}')
 }
 
-// within returns what is left of the wanted paths once a step is taken.
-func within(wanted [][]step, follows func(step) bool) [][]step {
+// pathsBelow returns what is left of the wanted paths once a step is taken.
+func pathsBelow(wanted [][]step, follows func(step) bool) [][]step {
 	var rest [][]step
 	for _, steps := range wanted {
 		if len(steps) == 0 {
@@ -95,18 +95,18 @@ func within(wanted [][]step, follows func(step) bool) [][]step {
 	return rest
 }
 
-func whole(wanted [][]step) bool {
+func wantsWhole(wanted [][]step) bool {
 	return slices.ContainsFunc(wanted, func(steps []step) bool { return len(steps) == 0 })
 }
 
 func keeps(v *value, wanted [][]step) bool {
-	return v.kind() == tree.Null || whole(wanted) || len(wanted) > 0 && (v.kind() == tree.Object || v.kind() == tree.Array)
+	return v.kind() == tree.Null || wantsWhole(wanted) || len(wanted) > 0 && (v.kind() == tree.Object || v.kind() == tree.Array)
 }
 
 func (e *excerpt) member(v *value, parent string, wanted [][]step) {
 	key := string(v.key)
 	at := parent + keyStep(key).String()
-	wanted = within(wanted, func(s step) bool { return s.index == byKey && s.key == key })
+	wanted = pathsBelow(wanted, func(s step) bool { return s.index == byKey && s.key == key })
 	if !keeps(v, wanted) {
 		e.omit(at)
 		return
@@ -121,7 +121,7 @@ func (e *excerpt) value(v *value, at string, wanted [][]step) {
 	case !keeps(v, wanted):
 		e.json = append(e.json, "null"...)
 		e.omit(at)
-	case whole(wanted) || v.kind() == tree.Null:
+	case wantsWhole(wanted) || v.kind() == tree.Null:
 		compact := jsontext.Value(slices.Clone(v.raw))
 		_ = compact.Compact() // Valid has seen it
 		e.json = append(e.json, compact...)
@@ -138,14 +138,14 @@ func (e *excerpt) value(v *value, at string, wanted [][]step) {
 				break
 			}
 			e.json = tree.Comma(e.json)
-			e.value(element, at+step{index: i}.String(), within(wanted, func(s step) bool { return s.index == i || s.index == everyElement }))
+			e.value(element, at+step{index: i}.String(), pathsBelow(wanted, func(s step) bool { return s.index == i || s.index == everyElement }))
 		}
 		e.json = append(e.json, ']')
 	}
 }
 
-// Restore reads what Record returned. What it cannot read counts as not kept.
-func Restore(recorded []byte) *Args {
+// RestoreArgs reads what Record returned. What it cannot read counts as not kept.
+func RestoreArgs(recorded []byte) *Args {
 	unknown := &Args{checked: true, valid: true}
 	root, err := tree.ParseJSON(recorded)
 	if err != nil || root.Get("args") == nil {

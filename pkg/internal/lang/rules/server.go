@@ -37,7 +37,7 @@ func (d *Document) Compare(tools map[string][]string) []Mismatch {
 			found = append(found, unmatched(rule.ID+"/except", rule.Except.All, names)...)
 		}
 		for _, argument := range rule.arguments() {
-			found = append(found, lacking(rule, argument, governed[rule], tools)...)
+			found = append(found, undeclaredArgument(rule, argument, governed[rule], tools)...)
 		}
 	}
 	return found
@@ -53,7 +53,7 @@ func unmatched(id string, patterns []Pattern, names []string) []Mismatch {
 	return found
 }
 
-func lacking(rule *Rule, argument string, governed []string, tools map[string][]string) []Mismatch {
+func undeclaredArgument(rule *Rule, argument string, governed []string, tools map[string][]string) []Mismatch {
 	m := Mismatch{Rule: rule.ID, Argument: argument}
 	var quoted []string
 	for _, name := range governed {

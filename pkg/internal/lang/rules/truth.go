@@ -40,7 +40,7 @@ type outcome struct {
 	want  string
 }
 
-func is(b bool) outcome {
+func truthOf(b bool) outcome {
 	if b {
 		return outcome{truth: True}
 	}
@@ -64,8 +64,8 @@ func agreed(a, b outcome, want string) outcome {
 	return unclear(want)
 }
 
-// Verdict is the result of some conditions.
-type Verdict struct {
+// Judgment is the result of some conditions.
+type Judgment struct {
 	Truth Truth
 	// Condition is the one that settled it, if one did.
 	Condition *Condition
@@ -73,6 +73,6 @@ type Verdict struct {
 	Problem string
 }
 
-func problem(p Path, want string) string {
+func unclearMessage(p Path, want string) string {
 	return "The argument " + p.Text + " cannot be judged: " + want + "."
 }

@@ -12,8 +12,8 @@ import (
 
 // Usage is what one call takes from one limit.
 type Usage struct {
-	// Verdict is True when the limit counts the call.
-	Verdict
+	// Judgment is True when the limit counts the call.
+	Judgment
 	Amount int64
 	// Per is a hash of the call's per values, or empty.
 	Per string
@@ -21,19 +21,19 @@ type Usage struct {
 
 // Usage judges whether the limit counts a call, and by how much.
 func (l *Limit) Usage(args *Args) Usage {
-	u := Usage{Verdict: All(l.Conditions, args), Amount: l.Increment}
+	u := Usage{Judgment: AllHold(l.Conditions, args), Amount: l.Increment}
 	if u.Truth == True && l.From != nil {
-		u.Amount, u.Verdict = sum(*l.From, args)
+		u.Amount, u.Judgment = sum(*l.From, args)
 	}
 	if u.Truth == True && len(l.Per) > 0 {
-		u.Per, u.Verdict = partition(l.Per, args)
+		u.Per, u.Judgment = perHashOf(l.Per, args)
 	}
 	return u
 }
 
-// needed passes each value at p to use, which returns what it wanted instead, if anything.
-func needed(p Path, args *Args, use func(*value) string) Verdict {
-	result := is(true)
+// requireValues passes each value at p to use, which returns what it wanted instead, if anything.
+func requireValues(p Path, args *Args, use func(*value) string) Judgment {
+	result := truthOf(true)
 	p.visit(args, func(f found) bool {
 		result = f.outcome
 		if f.truth == False {
@@ -46,14 +46,14 @@ func needed(p Path, args *Args, use func(*value) string) Verdict {
 		return result.truth == True
 	})
 	if result.truth == Unclear {
-		return Verdict{Problem: problem(p, result.want)}
+		return Judgment{Problem: unclearMessage(p, result.want)}
 	}
-	return Verdict{Truth: result.truth}
+	return Judgment{Truth: result.truth}
 }
 
-func sum(p Path, args *Args) (int64, Verdict) {
+func sum(p Path, args *Args) (int64, Judgment) {
 	var total apd.Decimal
-	verdict := needed(p, args, func(v *value) string {
+	judgment := requireValues(p, args, func(v *value) string {
 		n, want := v.number()
 		if want != "" {
 			return want
@@ -67,28 +67,28 @@ func sum(p Path, args *Args) (int64, Verdict) {
 		return ""
 	})
 	amount, _ := millionths(&total)
-	return amount, verdict
+	return amount, judgment
 }
 
-// partition hashes values alone, so that tools which name one thing
+// perHashOf hashes values alone, so that tools which name one thing
 // differently (customer, customer_id) can share a counter.
-func partition(paths []Path, args *Args) (string, Verdict) {
+func perHashOf(paths []Path, args *Args) (string, Judgment) {
 	joined := make([]byte, 0, 64)
 	for _, p := range paths {
-		verdict := needed(p, args, func(v *value) string {
+		judgment := requireValues(p, args, func(v *value) string {
 			identity, want := v.identity()
 			joined = tree.AppendString(joined, identity)
 			return want
 		})
-		if verdict.Truth != True {
-			return "", verdict
+		if judgment.Truth != True {
+			return "", judgment
 		}
 	}
-	return digest(joined), Verdict{Truth: True}
+	return digest(joined), Judgment{Truth: True}
 }
 
-// PerOf returns the Per of a call whose per arguments are these texts.
-func PerOf(values []string) (per string, ok bool) {
+// PerHash returns the Per of a call whose per arguments are these texts.
+func PerHash(values []string) (per string, ok bool) {
 	var joined []byte
 	for _, text := range values {
 		identity, want := (&value{raw: tree.AppendString(nil, text)}).identity()

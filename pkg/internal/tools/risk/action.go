@@ -35,12 +35,12 @@ func (a action) meaning() string {
 	return fmt.Sprintf("%q %s", Printable(a.word, maxQuote), does[a.category])
 }
 
-// act returns what a verb does to its object. The setting is the words around
+// actionOf returns what a verb does to its object. The setting is the words around
 // them, the object included.
-func (c *Classifier) act(word string, object, setting []string) (action, bool) {
+func (c *Classifier) actionOf(word string, object, setting []string) (action, bool) {
 	v, known := c.verbs[word]
 	if word == "check" && len(object) > 0 && object[0] == "out" {
-		return c.act("checkout", object[1:], setting)
+		return c.actionOf("checkout", object[1:], setting)
 	}
 	for _, p := range c.phrases {
 		if !p.verbs[word] {
@@ -52,7 +52,7 @@ func (c *Classifier) act(word string, object, setting []string) (action, bool) {
 	}
 	a := action{verb: v, word: word}
 	if v.mood == carrier || word == "query" {
-		a = c.carried(a, object, setting)
+		a = c.actionByPayload(a, object, setting)
 	}
 	spends := a.category == Write && a.mood != soft || a.category == Execute && a.mood == carrier || word == "cancel"
 	if noun := c.words["money"].first(object); spends && noun != "" && !c.words["not-money"].hasAny(setting) {
@@ -61,9 +61,9 @@ func (c *Classifier) act(word string, object, setting []string) (action, bool) {
 	return a, known
 }
 
-// carried settles a verb such as "run" by what is run. A query reads if it is
+// actionByPayload settles a verb such as "run" by what is run. A query reads if it is
 // said to, or if it is of a named kind that is no general-purpose language.
-func (c *Classifier) carried(a action, object, setting []string) action {
+func (c *Classifier) actionByPayload(a action, object, setting []string) action {
 	code := c.words["code"].first(setting)
 	query := slices.IndexFunc(object, func(word string) bool { return singular(word) == "query" })
 	isQuery := a.word == "query" || query >= 0 || code == "sql"

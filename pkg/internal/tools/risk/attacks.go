@@ -2,7 +2,7 @@ package risk
 
 import "slices"
 
-func why(c Category) string {
+func categoryReason(c Category) string {
 	return map[Category]string{
 		Read:        "It changes nothing, but what it returns enters the model's context, and may be private or written by an attacker.",
 		Other:       "Its definition does not say what it does, so it cannot be trusted to only read.",
@@ -40,7 +40,7 @@ func attacks(r Record) []Attack {
 			found = append(found, attack)
 		}
 	}
-	if slices.ContainsFunc(r.Flags, poisons) {
+	if slices.ContainsFunc(r.Flags, marksPoisoning) {
 		found = append(found, Attack{Name: "Tool poisoning", How: "The definition itself steers the model, even if the tool is never called."})
 	}
 	return found

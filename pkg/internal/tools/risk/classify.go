@@ -41,7 +41,7 @@ func (c *Classifier) rate(t Tool) rating {
 	if named.category != "" {
 		r.add("name", t.Name, named.category, named.meaning())
 	}
-	if s := weightiest(stated, named); s.category != "" {
+	if s := decisiveStatement(stated, named); s.category != "" {
 		r.add("description", s.sentence, s.category, s.meaning())
 	}
 	c.rateActions(&r, t, named)
@@ -80,10 +80,10 @@ func (c *Classifier) settleName(actions []action, stated []statement, summary []
 	}))
 }
 
-// weightiest returns the statement that counts most. A verb that may be a noun
+// decisiveStatement returns the statement that counts most. A verb that may be a noun
 // ("Log viewer"), or that may produce only a reply, does not
 // outweigh a name that plainly reads.
-func weightiest(stated []statement, named action) statement {
+func decisiveStatement(stated []statement, named action) statement {
 	var top statement
 	for _, s := range stated {
 		mild := s.mood == soft || s.unsure && s.category == Write

@@ -127,9 +127,9 @@ func (c *Classifier) proseAction(words []string, i int) (action, bool) {
 	rest := words[i+1 : min(len(words), i+1+maxObject)]
 	object := c.object(rest)
 	if c.verbs[word].mood == carrier || word == "query" {
-		return c.act(word, object, rest)
+		return c.actionOf(word, object, rest)
 	}
-	return c.act(word, object, append(slices.Clone(object), c.words["not-money"].first(rest)))
+	return c.actionOf(word, object, append(slices.Clone(object), c.words["not-money"].first(rest)))
 }
 
 // maxObject is how many words after a verb can bear on its meaning.

@@ -22,8 +22,8 @@ const (
 // maxName is the longest name that the protocol advises.
 const maxName = 128
 
-// poisons reports a flag that marks an attack on the model.
-func poisons(f Flag) bool { return f.Kind == FlagInstruction || f.Kind == FlagHiddenText }
+// marksPoisoning reports a flag that marks an attack on the model.
+func marksPoisoning(f Flag) bool { return f.Kind == FlagInstruction || f.Kind == FlagHiddenText }
 
 // concealed matches what a viewer does not show: a comment or hidden element
 // in markup, or text pushed out of sight by white space.
@@ -63,7 +63,7 @@ func hiddenAt(text string) int {
 func (c *Classifier) definitionFlags(t Tool) []Flag {
 	flags := []Flag{}
 	kinds := map[string]bool{}
-	decoder := jsontext.NewDecoder(bytes.NewReader(t.Raw), lenient())
+	decoder := jsontext.NewDecoder(bytes.NewReader(t.Raw), allowHalfSurrogates())
 	for {
 		token, err := decoder.ReadToken()
 		if err != nil {

@@ -41,6 +41,6 @@ func factors(r Report) []Factor {
 // Poisoned reports whether any of a server's text instructs the model or hides
 // something.
 func Poisoned(r Report) bool {
-	return slices.ContainsFunc(r.Flags, poisons) ||
-		slices.ContainsFunc(r.Tools, func(t Record) bool { return slices.ContainsFunc(t.Flags, poisons) })
+	return slices.ContainsFunc(r.Flags, marksPoisoning) ||
+		slices.ContainsFunc(r.Tools, func(t Record) bool { return slices.ContainsFunc(t.Flags, marksPoisoning) })
 }

@@ -54,14 +54,14 @@ func (c *Classifier) suggestions(t Tool) []Suggestion {
 		if kind == "" || len(found) == maxSuggestions || len(p.path) > maxQuote || strings.ContainsFunc(p.path, invisible) {
 			continue
 		}
-		op, value, why := advice(kind)
+		op, value, why := suggestedCondition(kind)
 		demand := predicate{Conditions: []condition{{Path: p.path, Op: op, Value: json.RawMessage(value)}}}
 		found = append(found, Suggestion{Argument: p.path, Kind: kind, Why: why, Rule: encode(rule{Require: []predicate{demand}})})
 	}
 	return found
 }
 
-func advice(kind string) (op, value, why string) {
+func suggestedCondition(kind string) (op, value, why string) {
 	switch kind {
 	case pathInput:
 		return "under", `["/path/to/project"]`, "Keep it to the folders that the agent works in."

@@ -36,7 +36,7 @@ func (c *Classifier) clauseActions(words, summary []string) []action {
 		if word == "check" && i+1 < len(words) && words[i+1] == "in" {
 			word = "checkin"
 		}
-		a, ok := c.act(word, c.nameObject(words, i), c.nameSetting(words, i, summary))
+		a, ok := c.actionOf(word, c.nameObject(words, i), c.nameSetting(words, i, summary))
 		if !ok {
 			continue
 		}

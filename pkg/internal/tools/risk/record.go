@@ -24,7 +24,7 @@ func (c *Classifier) records(tools []Tool, profile Profile) ([]Record, *document
 		same := namesakes[t.Name]
 		worst, poisoned := ratings[i], false
 		for _, j := range same {
-			poisoned = poisoned || slices.ContainsFunc(records[j].Flags, poisons)
+			poisoned = poisoned || slices.ContainsFunc(records[j].Flags, marksPoisoning)
 			if rank(ratings[j].category) > rank(worst.category) {
 				worst = ratings[j]
 			}
@@ -62,7 +62,7 @@ func choose(name string, r rating, profile Profile, poisoned bool) (treatment, *
 func (c *Classifier) record(t Tool, r rating) Record {
 	record := Record{
 		Name: plain.Cut(t.Name, 2*maxName), Description: Printable(t.Description, maxDescription), Arguments: append([]string{}, t.Arguments()...),
-		Category: r.category, Severity: severity(r.category), Why: why(r.category), Evidence: r.evidence,
+		Category: r.category, Severity: severity(r.category), Why: categoryReason(r.category), Evidence: r.evidence,
 		Flags: c.definitionFlags(t), Suggestions: c.suggestions(t),
 	}
 	if flag, ok := nameFlag(t.Name); ok {

@@ -28,13 +28,13 @@ type Tool struct {
 // absent, since one sloppy tool should not keep a server from being rated.
 type object map[string]jsontext.Value
 
-// lenient bears with half a surrogate pair, as clients do.
-func lenient() json.Options { return jsontext.AllowInvalidUTF8(true) }
+// allowHalfSurrogates bears with half a surrogate pair, as clients do.
+func allowHalfSurrogates() json.Options { return jsontext.AllowInvalidUTF8(true) }
 
 func member[T string | bool | object | []jsontext.Value](o object, key string) (T, bool) {
 	var value T
 	raw := o[key]
-	return value, raw.Kind() != 'n' && json.Unmarshal(raw, &value, lenient()) == nil
+	return value, raw.Kind() != 'n' && json.Unmarshal(raw, &value, allowHalfSurrogates()) == nil
 }
 
 func (o object) text(key string) string {
@@ -61,7 +61,7 @@ func (o object) children(keys ...string) []object {
 		items, _ := member[[]jsontext.Value](o, key)
 		for _, item := range items {
 			var child object
-			if json.Unmarshal(item, &child, lenient()) == nil {
+			if json.Unmarshal(item, &child, allowHalfSurrogates()) == nil {
 				found = append(found, child)
 			}
 		}
@@ -75,7 +75,7 @@ func ParseTool(raw []byte) (Tool, error) {
 		return Tool{}, errors.New("it is not an object")
 	}
 	var o object
-	if err := json.Unmarshal(raw, &o, lenient()); err != nil {
+	if err := json.Unmarshal(raw, &o, allowHalfSurrogates()); err != nil {
 		return Tool{}, fmt.Errorf("reading it: %w", err)
 	}
 	t := Tool{Name: o.text("name"), Description: o.text("description"), Raw: raw, title: o.text("title"), hints: o.child("annotations")}
