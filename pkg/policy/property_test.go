@@ -120,8 +120,12 @@ func amounts(d policy.Decision) map[string]int64 {
 
 func TestEvaluatorAgreesWithNaiveModel(t *testing.T) {
 	seen := map[string]int{}
-	for seed := range uint64(600) {
-		g := generator{rand.New(rand.NewPCG(seed, 0))}
+	policies := 600
+	if testing.Short() {
+		policies /= 4
+	}
+	for seed := range policies {
+		g := generator{rand.New(rand.NewPCG(uint64(seed), 0))}
 		model := g.policy()
 		text, err := json.Marshal(model)
 		if err != nil {
@@ -140,7 +144,7 @@ func TestEvaluatorAgreesWithNaiveModel(t *testing.T) {
 		}
 	}
 	for _, kind := range []string{"allow", "approval", "deny", "unclear", "determined", "undetermined"} {
-		if seen[kind] < 300 {
+		if seen[kind] < policies/2 {
 			t.Errorf("too few calls were %s to prove anything: %v", kind, seen)
 		}
 	}

@@ -66,7 +66,11 @@ func TestPolicyGivesEachVerdict(t *testing.T) {
 
 func TestPolicyOfEverySampleServerGivesEachVerdict(t *testing.T) {
 	servers, c := map[string][]Tool{}, New()
-	for _, row := range readTable(t, *samples) {
+	rows := readTable(t, *samples)
+	if testing.Short() {
+		rows = rows[:len(rows)/10]
+	}
+	for _, row := range rows {
 		servers[row[0]] = append(servers[row[0]], describedTool(t, row[1], row[2]))
 	}
 	for _, tools := range servers {
