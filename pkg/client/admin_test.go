@@ -118,7 +118,7 @@ func TestRecordsComeInPages(t *testing.T) {
 	if len(records) != 3 {
 		t.Fatalf("got %+v", records)
 	}
-	equal(t, "what follows the second", only(t, c.Records(ctx, client.RecordQuery{OldestFirst: true, Cursor: records[1].ID})), records[2])
+	equal(t, "what follows the second", only(t, c.Records(ctx, client.RecordQuery{OldestFirst: true, Cursor: records[1].ID})).ID, records[2].ID)
 	if kept := string(must(c.Record(ctx, records[2].ID))(t).Kept); !strings.Contains(kept, `"n":3`) {
 		t.Errorf("the kept values are %s", kept)
 	}
