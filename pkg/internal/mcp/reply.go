@@ -13,7 +13,8 @@ import (
 // maxMembers bounds what a result that repeats its lists can make the gateway hold.
 const maxMembers = 64
 
-var errNotMessage = errors.New("not a JSON-RPC message")
+// ErrNotMessage reports data that is not a JSON-RPC message.
+var ErrNotMessage = errors.New("not a JSON-RPC message")
 
 // Reply is a message from an upstream. Its byte slices share the memory of Data.
 type Reply struct {
@@ -47,7 +48,7 @@ func ParseReply(data []byte) (Reply, error) {
 	r := Reply{Data: bytes.TrimPrefix(data, []byte("\uFEFF"))}
 	var method span
 	if err := scan(r.Data, lenient, func(s *scanner) error { return r.readEnvelope(s, &method) }); err != nil {
-		return Reply{}, errNotMessage
+		return Reply{}, ErrNotMessage
 	}
 	if r.id != (span{}) {
 		r.ID = r.at(r.id)
@@ -56,7 +57,7 @@ func ParseReply(data []byte) (Reply, error) {
 	r.Failed = !isAbsent(r.at(r.failure))
 	switch {
 	case isString(r.at(method)) && (hasResult || r.Failed):
-		return Reply{}, fmt.Errorf("%w: it has both a method and an outcome", errNotMessage)
+		return Reply{}, fmt.Errorf("%w: it has both a method and an outcome", ErrNotMessage)
 	case isString(r.at(method)) && hasID:
 		r.Kind = Request
 	case isString(r.at(method)):
@@ -64,14 +65,14 @@ func ParseReply(data []byte) (Reply, error) {
 	case r.Failed && !hasResult && isObject(r.at(r.failure)), !r.Failed && hasID && r.result != span{}:
 		r.Kind = Response
 	default:
-		return Reply{}, fmt.Errorf("%w: it needs a method, a result or an error", errNotMessage)
+		return Reply{}, fmt.Errorf("%w: it needs a method, a result or an error", ErrNotMessage)
 	}
 	return r, nil
 }
 
 func (r *Reply) readEnvelope(s *scanner, method *span) error {
 	if s.peek() != '{' {
-		return errNotMessage
+		return ErrNotMessage
 	}
 	return s.object(func(key []byte) (err error) {
 		var into *span
@@ -89,7 +90,7 @@ func (r *Reply) readEnvelope(s *scanner, method *span) error {
 			into = method
 		}
 		if name != string(key) || *into != (span{}) {
-			return errNotMessage
+			return ErrNotMessage
 		}
 		start := s.next()
 		if name == "result" && s.peek() == '{' {
@@ -116,7 +117,7 @@ func (r *Reply) readResult(s *scanner) error {
 			r.InputRequired = name == string(key) && isString(value) && string(unquote(value)) == "input_required"
 		default:
 			if r.members = append(r.members, member{span{s.offset() - len(value), s.offset()}, name}); len(r.members) > maxMembers {
-				return errNotMessage
+				return ErrNotMessage
 			}
 		}
 		return err
@@ -147,6 +148,18 @@ func (r *Reply) Answers(id []byte) Match {
 		return NearMatch
 	}
 	return NoMatch
+}
+
+// WithID returns the response under its request's id, which after a [NearMatch] it lacks.
+func (r *Reply) WithID(id []byte) []byte {
+	switch {
+	case r.Answers(id) != NearMatch:
+		return r.Data
+	case r.ID != nil:
+		return patched(r.Data, []patch{{r.id, id}})
+	}
+	inside := bytes.IndexByte(r.Data, '{') + 1
+	return slices.Concat(r.Data[:inside], []byte(`"id":`), id, []byte(","), r.Data[inside:])
 }
 
 func matchNumbers(a, b string) Match {

@@ -1,7 +1,6 @@
 package mcp
 
 import (
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"mime"
@@ -77,42 +76,6 @@ func isJSONInUTF8(contentType string) bool {
 func MediaType(value string) string {
 	mediaType, _, _ := strings.Cut(value, ";")
 	return strings.ToLower(strings.TrimSpace(mediaType))
-}
-
-// mismatch names a header that disagrees with the body. A missing one is left
-// to the upstream, which knows whether it needs it.
-func (m *Message) mismatch(h http.Header) string {
-	for _, version := range h[HeaderVersion] {
-		if version != h.Get(HeaderVersion) || m.version != "" && strings.Trim(version, " \t") != m.version {
-			return "MCP-Protocol-Version"
-		}
-	}
-	for _, method := range h[HeaderMethod] {
-		if strings.Trim(method, " \t") != m.Method {
-			return HeaderMethod
-		}
-	}
-	for _, encoded := range h[HeaderName] {
-		if name, ok := decodeHeader(encoded); !ok || name != textOf(m.subject) {
-			return HeaderName
-		}
-	}
-	return ""
-}
-
-// MirrorsParams reports whether the body declares the modern protocol, whose
-// servers must check Mcp-Param headers against it. Others might believe them.
-func (m *Message) MirrorsParams() bool { return isModern(m.version) }
-
-func decodeHeader(value string) (string, bool) {
-	value = strings.Trim(value, " \t")
-	inner, opens := strings.CutPrefix(value, "=?base64?")
-	inner, closes := strings.CutSuffix(inner, "?=")
-	if !opens || !closes {
-		return value, true
-	}
-	text, err := base64.StdEncoding.DecodeString(inner)
-	return string(text), err == nil
 }
 
 // Accept says in which types a client takes an answer. The zero value is both.

@@ -1,9 +1,7 @@
 package doctor
 
 import (
-	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -12,9 +10,9 @@ import (
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/base/build"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/plain"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
+	mcpclient "github.com/tollgate-mcp/tollgate/pkg/internal/mcp/client"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp/connect"
 )
 
@@ -104,14 +102,14 @@ func (d doctor) borrowGrant(ctx context.Context, server string) (client.GrantKey
 // its own: some servers never answer a method that they do not know.
 func handshake(ctx context.Context, server client.Server, grant client.GrantKey, wait time.Duration) Check {
 	gateway := connect.New(connect.Options{URL: grant.URL, Key: grant.Key})
-	defer gateway.Close(context.WithoutCancel(ctx))
-	self := fmt.Sprintf(`{"name":"tollgate-doctor","version":%q}`, build.Version())
-	modern, modernErr := greet(ctx, gateway, wait, `"server/discover","params":{"_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28",`+
-		`"io.modelcontextprotocol/clientCapabilities":{},"io.modelcontextprotocol/clientInfo":`+self+`}}`)
-	legacy, err := greet(ctx, gateway, wait, `"initialize","params":{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":`+self+`}`)
-	if err == nil {
-		_, err = gateway.Send(ctx, `{"jsonrpc":"2.0","method":"notifications/initialized"}`)
-	} else if modernErr == nil {
+	defer gateway.Close(ctx)
+	peer := mcpclient.Peer{Name: "tollgate-doctor", Send: func(ctx context.Context, m *mcp.Message) (mcpclient.Answer, error) {
+		response, err := gateway.Send(ctx, string(m.Body))
+		return mcpclient.Answered(response), err
+	}}
+	modern, modernErr := greet(ctx, wait, peer.Discover)
+	legacy, err := greet(ctx, wait, peer.Initialize)
+	if legacy == nil && modernErr == nil {
 		err = nil
 	}
 	if err != nil {
@@ -125,30 +123,20 @@ func handshake(ctx context.Context, server client.Server, grant client.GrantKey,
 func (e rpcError) Error() string { return e.Message }
 
 // greet returns the protocol versions in the answer to a handshake.
-func greet(ctx context.Context, gateway *connect.Gateway, wait time.Duration, methodAndParams string) ([]string, error) {
+func greet(ctx context.Context, wait time.Duration, handshake func(context.Context) (mcpclient.Greeting, error)) ([]string, error) {
 	ctx, cancel := context.WithTimeout(ctx, wait)
 	defer cancel()
-	answer, err := gateway.Send(ctx, `{"jsonrpc":"2.0","id":1,"method":`+methodAndParams+`}`)
-	if errors.Is(err, context.DeadlineExceeded) {
-		return nil, rpcError{Message: fmt.Sprintf("it has not answered the handshake in %v", wait)}
-	}
-	if err != nil {
-		return nil, err
-	}
-	var m struct {
-		Result struct {
-			ProtocolVersion   string
-			SupportedVersions []string
-		}
-	}
-	_ = json.Unmarshal(answer, &m)
+	greeting, err := handshake(ctx)
+	refusal, answered := errors.AsType[*mcpclient.ResponseError](err)
 	switch {
-	case m.Result.ProtocolVersion != "":
-		return []string{m.Result.ProtocolVersion}, nil
-	case len(m.Result.SupportedVersions) > 0:
-		return m.Result.SupportedVersions, nil
+	case errors.Is(err, context.DeadlineExceeded):
+		err = rpcError{Message: fmt.Sprintf("it has not answered the handshake in %v", wait)}
+	case answered && refusal.RPC != nil:
+		err = rpcError(*refusal.RPC)
+	case answered || greeting.Result != nil && len(greeting.Versions) == 0:
+		return nil, rpcError{Message: "its answer names no protocol version"}
 	}
-	return nil, cmp.Or(errorOf(answer), rpcError{Message: "its answer names no protocol version"})
+	return greeting.Versions, err
 }
 
 func fixUpstream(server client.Server, err error) string {

@@ -20,6 +20,9 @@ import (
 	"log/slog"
 	"sync"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
 )
 
@@ -58,7 +61,7 @@ func Run(ctx context.Context, options Options, in io.Reader, out io.Writer) erro
 	}
 	go func() { abort(b.serve(running, in)) }()
 	<-running.Done()
-	b.gateway.Close(context.WithoutCancel(ctx))
+	b.gateway.Close(ctx)
 	if err := context.Cause(running); ctx.Err() == nil && !errors.Is(err, io.EOF) {
 		return err
 	}
@@ -97,10 +100,20 @@ func (b *bridge) handle(ctx context.Context, line []byte) {
 			b.log.Error("a message was not delivered", "method", m.Method, "error", err)
 		}
 		if m.Method == "notifications/cancelled" {
-			id := paramsOf(m).RequestID
+			id := cancelledID(m)
 			b.cancel(func(open *mcp.Message) bool { return bytes.Equal(open.ID, id) })
 		}
 	}
+}
+
+func cancelledID(m *mcp.Message) jsontext.Value {
+	var message struct {
+		Params struct {
+			RequestID jsontext.Value `json:"requestId"`
+		} `json:"params"`
+	}
+	_ = json.Unmarshal(m.Body, &message) // One that names no request cancels none.
+	return message.Params.RequestID
 }
 
 // refuse tells whoever waits for a line that it cannot be sent. The id of the

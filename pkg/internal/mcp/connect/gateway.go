@@ -1,20 +1,17 @@
 package connect
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
 	"net/url"
 	"sync"
 	"time"
 
-	"github.com/go-json-experiment/json"
-
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/build"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp/client"
 )
 
 const (
@@ -22,21 +19,19 @@ const (
 	// requests whose connection has gone silent.
 	requestTimeout = 6 * time.Minute
 	notifyTimeout  = 30 * time.Second
-	closeTimeout   = 2 * time.Second
 )
 
 var errSessionLost = errors.New("the session has ended, and the request did not run")
 
-// session is what a legacy handshake has settled. It is zero without one.
+// session is zero before a legacy handshake.
 type session struct {
-	id, version string
-	handshake   *mcp.Message
+	client.Session
+	handshake *mcp.Message
 }
 
 // Gateway is one client's connection to one server on the gateway.
 type Gateway struct {
 	options Options
-	client  *http.Client
 	params  paramHeaders
 	// renewing lets one request replace a lost session for all.
 	renewing sync.Mutex
@@ -46,11 +41,7 @@ type Gateway struct {
 }
 
 // New returns a connection, which must be closed. It sends nothing.
-func New(options Options) *Gateway {
-	return &Gateway{options: options, client: &http.Client{
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}}
-}
+func New(options Options) *Gateway { return &Gateway{options: options} }
 
 func (g *Gateway) current() session {
 	g.mu.Lock()
@@ -67,7 +58,7 @@ func (g *Gateway) Send(ctx context.Context, message string) ([]byte, error) {
 	case m.Kind != mcp.Request:
 		return nil, g.notify(ctx, m)
 	}
-	return g.request(ctx, m, func([]byte) {})
+	return g.request(ctx, m, nil)
 }
 
 // request returns the answer to m, and gives deliver all that comes before it.
@@ -80,31 +71,26 @@ func (g *Gateway) request(ctx context.Context, m *mcp.Message, deliver func([]by
 		return answer, err
 	}
 	s := g.current()
-	answer, _, err := g.exchange(ctx, s, m, deliver)
+	answer, err := g.exchange(ctx, s, m, deliver)
 	if errors.Is(err, errSessionLost) {
 		if err := g.renew(ctx, s); err != nil {
 			return nil, fmt.Errorf("%w; opening another: %w", errSessionLost, err)
 		}
-		answer, _, err = g.exchange(ctx, g.current(), m, deliver)
+		answer, err = g.exchange(ctx, g.current(), m, deliver)
 	}
 	if err == nil && m.Modern && m.Method == "tools/list" {
-		g.params.learn(answer)
+		g.params.learn(answer.Data)
 	}
-	return answer, err
+	return answer.Data, err
 }
 
 // initialize returns the answer, and the session if it opened one.
 func (g *Gateway) initialize(ctx context.Context, m *mcp.Message, deliver func([]byte)) ([]byte, session, error) {
-	answer, id, err := g.exchange(ctx, session{}, m, deliver)
-	var opened struct {
-		Result struct {
-			Version string `json:"protocolVersion"`
-		} `json:"result"`
+	answer, err := g.exchange(ctx, session{}, m, deliver)
+	if opened := answer.Session(); opened.Version != "" {
+		return answer.Data, session{opened, m}, nil
 	}
-	if _ = json.Unmarshal(answer, &opened); opened.Result.Version == "" {
-		return answer, session{}, err
-	}
-	return answer, session{id: id, version: opened.Result.Version, handshake: m}, nil
+	return answer.Data, session{}, err
 }
 
 func (g *Gateway) adopt(s session) {
@@ -120,15 +106,14 @@ func (g *Gateway) renew(ctx context.Context, lost session) error {
 	if g.current() != lost {
 		return nil
 	}
-	answer, s, err := g.initialize(ctx, lost.handshake, func([]byte) {})
+	answer, s, err := g.initialize(ctx, lost.handshake, nil)
 	if err != nil {
 		return err
 	}
-	if s.version != lost.version {
+	if s.Version != lost.Version {
 		return fmt.Errorf("the server now answers the handshake with %.300s", answer)
 	}
-	initialized, _ := mcp.Parse([]byte(`{"jsonrpc":"2.0","method":"notifications/initialized"}`))
-	if _, _, err := g.exchange(ctx, s, initialized, nil); err != nil {
+	if _, err := g.exchange(ctx, s, client.Initialized(), nil); err != nil {
 		return err
 	}
 	g.adopt(s)
@@ -143,55 +128,40 @@ func (g *Gateway) notify(ctx context.Context, m *mcp.Message) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, notifyTimeout)
 	defer cancel()
-	_, _, err := g.exchange(ctx, s, m, nil)
+	_, err := g.exchange(ctx, s, m, nil)
 	return err
 }
 
-// exchange posts m once, and returns the answer and the session id beside it.
-func (g *Gateway) exchange(ctx context.Context, s session, m *mcp.Message, deliver func([]byte)) (answer []byte, id string, err error) {
-	response, err := g.send(ctx, http.MethodPost, s, m)
+// exchange posts m once. The answer's Data is the response, if m is a request.
+func (g *Gateway) exchange(ctx context.Context, s session, m *mcp.Message, deliver func([]byte)) (client.Answer, error) {
+	conn, err := g.conn(s)
 	if err != nil {
-		return nil, "", err
+		return client.Answer{}, err
 	}
-	defer func() { _ = response.Body.Close() }()
-	if response.StatusCode == http.StatusNotFound && s.id != "" {
-		return nil, "", errSessionLost
+	answer, err := conn.Post(ctx, m, g.params.mirror(m), deliver)
+	switch {
+	case answer.Status == http.StatusNotFound && s.ID != "":
+		return client.Answer{}, errSessionLost
+	case err != nil:
+		return client.Answer{}, explain(err)
 	}
-	answer, err = readAnswer(response, m, deliver)
-	return answer, response.Header.Get(mcp.HeaderSession), err
+	answer.Data, err = responseIn(answer, m)
+	return answer, err
 }
 
-func (g *Gateway) send(ctx context.Context, method string, s session, m *mcp.Message) (*http.Response, error) {
-	r, err := http.NewRequestWithContext(ctx, method, g.options.URL, bytes.NewReader(m.Body))
+func (g *Gateway) conn(s session) (*client.Conn, error) {
+	address, err := url.Parse(g.options.URL)
 	if err != nil {
 		return nil, fmt.Errorf("the gateway's address is not a URL: %w", err)
 	}
-	r.GetBody = nil // With it, the transport may send a call twice.
-	r.Header.Set("Authorization", "Bearer "+g.options.Key)
-	r.Header.Set("User-Agent", "tollgate-connect/"+build.Version())
-	g.setProtocolHeaders(r.Header, s, m)
-	response, err := g.client.Do(r)
-	if wrapped, ok := errors.AsType[*url.Error](err); ok {
-		err = wrapped.Err
-	}
-	if op, ok := errors.AsType[*net.OpError](err); ok && op.Op == "dial" {
-		return nil, fmt.Errorf("the gateway cannot be reached, so nothing ran; check that it is running: %w", err)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("the connection to the gateway failed, and the request may have run: %w", err)
-	}
-	return response, nil
+	header := http.Header{"Authorization": {"Bearer " + g.options.Key}, "User-Agent": {"tollgate-connect/" + build.Version()}}
+	endpoint := client.Endpoint{URL: address, Header: header, Transport: http.DefaultTransport, NoRedirects: true}
+	return &client.Conn{Endpoint: endpoint, Session: s.Session}, nil
 }
 
 // Close ends the session, which frees a command server's process.
 func (g *Gateway) Close(ctx context.Context) {
-	s := g.current()
-	if s.id == "" {
-		return
-	}
-	ctx, cancel := context.WithTimeout(ctx, closeTimeout)
-	defer cancel()
-	if response, err := g.send(ctx, http.MethodDelete, s, &mcp.Message{}); err == nil {
-		_ = response.Body.Close()
+	if conn, err := g.conn(g.current()); err == nil {
+		conn.Close(ctx)
 	}
 }

@@ -1,12 +1,9 @@
 package connect
 
 import (
-	"cmp"
-	"encoding/base64"
 	"net/http"
 	"slices"
 	"strconv"
-	"strings"
 	"sync"
 
 	"github.com/go-json-experiment/json"
@@ -15,64 +12,6 @@ import (
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
 )
-
-type params struct {
-	Name      string         `json:"name"`
-	URI       string         `json:"uri"`
-	TaskID    string         `json:"taskId"`
-	RequestID jsontext.Value `json:"requestId"`
-	Meta      struct {
-		Version string `json:"io.modelcontextprotocol/protocolVersion"`
-	} `json:"_meta"`
-}
-
-func paramsOf(m *mcp.Message) params {
-	var message struct {
-		Params params `json:"params"`
-	}
-	_ = json.Unmarshal(m.Body, &message) // The gateway says what is wrong with it.
-	return message.Params
-}
-
-// setProtocolHeaders adds what HTTP asks for and a stdio client never sends.
-func (g *Gateway) setProtocolHeaders(h http.Header, s session, m *mcp.Message) {
-	set := func(name, value string) {
-		if value != "" {
-			h.Set(name, headerValue(value))
-		}
-	}
-	set("Content-Type", mcp.TypeJSON)
-	set("Accept", mcp.TypeJSON+", "+mcp.TypeSSE)
-	if s.id != "" {
-		h.Set(mcp.HeaderSession, s.id)
-	}
-	if !m.Modern {
-		set(mcp.HeaderVersion, s.version)
-		return
-	}
-	p := paramsOf(m)
-	set(mcp.HeaderVersion, p.Meta.Version)
-	set(mcp.HeaderMethod, m.Method)
-	switch {
-	case m.Method == mcp.MethodCallTool:
-		set(mcp.HeaderName, p.Name)
-		g.params.mirror(h, p.Name, m.Args)
-	case m.Method == "prompts/get":
-		set(mcp.HeaderName, p.Name)
-	case m.Method == "resources/read" || strings.HasPrefix(m.Method, "tasks/"):
-		set(mcp.HeaderName, cmp.Or(p.TaskID, p.URI))
-	}
-}
-
-// headerValue wraps a text that a header cannot carry as it is.
-func headerValue(text string) string {
-	const opening, closing = "=?base64?", "?="
-	unsafe := strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' })
-	if unsafe || text != strings.TrimSpace(text) || strings.HasPrefix(text, opening) && strings.HasSuffix(text, closing) {
-		return opening + base64.StdEncoding.EncodeToString([]byte(text)) + closing
-	}
-	return text
-}
 
 // paramHeaders remembers, from the lists that pass, which arguments each tool
 // wants repeated in headers. A modern server refuses a call without them.
@@ -102,8 +41,9 @@ func (p *paramHeaders) learn(answer []byte) {
 		p.tools = map[string][]binding{}
 	}
 	for _, tool := range list.Result.Tools {
-		if p.tools[tool.Name] = bindings(tool.Schema, nil); p.tools[tool.Name] == nil {
-			delete(p.tools, tool.Name)
+		delete(p.tools, tool.Name)
+		if found := bindings(tool.Schema, nil); found != nil {
+			p.tools[tool.Name] = found
 		}
 	}
 }
@@ -127,15 +67,21 @@ func bindings(schema jsontext.Value, path []string) []binding {
 	return found
 }
 
-func (p *paramHeaders) mirror(h http.Header, tool string, args jsontext.Value) {
+// mirror returns the headers that a modern tool call must carry.
+func (p *paramHeaders) mirror(m *mcp.Message) http.Header {
+	if !m.Modern || m.Method != mcp.MethodCallTool {
+		return nil
+	}
 	p.mu.Lock()
-	wanted := p.tools[tool]
+	wanted := p.tools[m.Targets[0].Name]
 	p.mu.Unlock()
+	h := http.Header{}
 	for _, b := range wanted {
-		if text, ok := primitiveAt(args, b.path); ok {
-			h.Set(b.header, headerValue(text))
+		if text, ok := primitiveAt(m.Args, b.path); ok {
+			h.Set(b.header, mcp.HeaderValue(text))
 		}
 	}
+	return h
 }
 
 func primitiveAt(value jsontext.Value, path []string) (text string, ok bool) {

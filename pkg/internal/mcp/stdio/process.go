@@ -8,9 +8,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tollgate-mcp/tollgate/pkg/internal/base/build"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp/client"
 )
 
 // maxAsides bounds the gateway's own messages that wait for a process to read.
@@ -173,16 +173,21 @@ func (p *process) handshake() {
 	if p.seat.mode != bare {
 		return
 	}
-	ctx := context.Background() // The process's end ends each step.
-	m, _ := readMessage(fmt.Appendf(nil, `{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":"2025-11-25",`+
-		`"capabilities":{},"clientInfo":{"name":"tollgate","version":%q}}}`, build.Version()))
+	peer := client.Peer{Send: p.converse}
+	_, _ = peer.Initialize(context.Background()) // The process's end ends each step.
+}
+
+// converse is the process's [client.Sender].
+func (p *process) converse(ctx context.Context, own *mcp.Message) (client.Answer, error) {
+	if own.Kind != mcp.Request {
+		return client.Answered(nil), p.send(ctx, own.Body)
+	}
+	m, _ := readMessage(own.Body)
 	c, err := p.begin(ctx, m)
-	if err != nil {
-		return
+	for last := false; err == nil && !last; {
+		m, last, err = c.next(ctx)
 	}
-	if _, _, err := c.next(ctx); err == nil {
-		_ = p.send(ctx, []byte(`{"jsonrpc":"2.0","method":"notifications/initialized"}`))
-	}
+	return client.Answered(m.line), err
 }
 
 func (p *process) awaitReady(ctx context.Context) error {

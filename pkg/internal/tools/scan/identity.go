@@ -16,6 +16,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/web"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp/client"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/tools/risk"
 )
 
@@ -23,6 +25,7 @@ const (
 	probeTimeout = 5 * time.Second
 	maxMetadata  = 64 << 10
 	maxNames     = 10
+	maxRedirects = 3
 )
 
 // verify returns what a connection proved. A certificate counts only if the
@@ -51,17 +54,18 @@ func posture(ctx context.Context, target Target) string {
 	if err != nil {
 		return risk.AuthUnknown
 	}
-	if len(target.Header) == 0 && s.url.User == nil && s.url.RawQuery == "" {
+	if len(target.Header) == 0 && s.conn.URL.User == nil && s.conn.URL.RawQuery == "" {
 		return risk.AuthOpen
 	}
-	s.url.User, s.url.RawQuery = nil, ""
+	s.conn.URL.User, s.conn.URL.RawQuery, s.conn.Header = nil, "", nil
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
-	defer s.close(ctx)
-	if _, err = s.open(ctx); err == nil {
-		_, err = call[page](ctx, s, "tools/list", params{})
+	defer s.conn.Close(ctx)
+	_, _, err = s.open(ctx)
+	if err == nil {
+		_, err = s.page(ctx, "")
 	}
-	if r, ok := errors.AsType[*refusal](err); ok && r.wantsCredentials() {
+	if r, ok := errors.AsType[*client.ResponseError](err); ok && r.WantsCredentials() {
 		return s.scheme(ctx, r)
 	}
 	if err != nil {
@@ -72,14 +76,14 @@ func posture(ctx context.Context, target Target) string {
 
 // scheme tells OAuth from a key, by the challenge or else by the metadata that
 // an OAuth server publishes. It asks only the server's own origin.
-func (s *session) scheme(ctx context.Context, r *refusal) string {
-	challenges := slices.Concat(r.header.Values("Www-Authenticate"), r.header.Values("X-Amzn-Remapped-Www-Authenticate"))
+func (s *session) scheme(ctx context.Context, r *client.ResponseError) string {
+	challenges := slices.Concat(r.Header.Values("Www-Authenticate"), r.Header.Values("X-Amzn-Remapped-Www-Authenticate"))
 	if strings.Contains(strings.ToLower(strings.Join(challenges, " ")), "resource_metadata") {
 		return risk.AuthOAuth
 	}
 	const resource = "/.well-known/oauth-protected-resource"
-	for _, path := range []string{resource + strings.TrimSuffix(s.url.Path, "/"), resource, "/.well-known/oauth-authorization-server"} {
-		if s.publishesOAuth(ctx, url.URL{Scheme: s.url.Scheme, Host: s.url.Host, Path: path}) {
+	for _, path := range []string{resource + strings.TrimSuffix(s.conn.URL.Path, "/"), resource, "/.well-known/oauth-authorization-server"} {
+		if s.publishesOAuth(ctx, url.URL{Scheme: s.conn.URL.Scheme, Host: s.conn.URL.Host, Path: path}) {
 			return risk.AuthOAuth
 		}
 	}
@@ -91,7 +95,7 @@ func (s *session) publishesOAuth(ctx context.Context, u url.URL) bool {
 	if err != nil {
 		return false
 	}
-	response, err := s.client.Do(r)
+	response, err := (&http.Client{Transport: s.conn.Transport, CheckRedirect: sameOrigin}).Do(r)
 	if err != nil {
 		return false
 	}
@@ -102,4 +106,11 @@ func (s *session) publishesOAuth(ctx context.Context, u url.URL) bool {
 	}
 	err = json.UnmarshalRead(io.LimitReader(response.Body, maxMetadata), &metadata)
 	return err == nil && response.StatusCode == http.StatusOK && (len(metadata.Servers) > 0 || metadata.Endpoint != "")
+}
+
+func sameOrigin(next *http.Request, via []*http.Request) error {
+	if len(via) > maxRedirects || web.Origin(next.URL) != web.Origin(via[0].URL) {
+		return http.ErrUseLastResponse
+	}
+	return nil
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp/client"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/tools/risk"
 )
 
@@ -60,42 +61,38 @@ func list(ctx context.Context, target Target) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	defer s.close(ctx)
-	hello, err := s.open(ctx)
+	defer s.conn.Close(ctx)
+	version, hello, err := s.open(ctx)
 	if err != nil {
 		return Result{}, s.explain(ctx, err)
 	}
 	tools, err := s.tools(ctx)
-	if _, offered := hello.Capabilities["tools"]; err != nil && (offered || !isUnknownMethod(err)) {
+	_, offered := hello.Capabilities["tools"]
+	if err != nil && (offered || !isUnknownMethod(err)) {
 		return Result{}, s.explain(ctx, err)
 	}
 	return Result{Tools: tools, Server: risk.Server{
 		Identity: risk.Identity{Claimed: hello.claimed(), Verified: s.verified},
-		Protocol: s.version, Capabilities: slices.Sorted(maps.Keys(hello.Capabilities)), Instructions: hello.Instructions,
+		Protocol: version, Capabilities: slices.Sorted(maps.Keys(hello.Capabilities)), Instructions: hello.Instructions,
 	}}, nil
-}
-
-// page is a tools/list result.
-type page struct {
-	Tools      jsontext.Value `json:"tools"`
-	NextCursor string         `json:"nextCursor"`
 }
 
 func (s *session) tools(ctx context.Context) ([]risk.Tool, error) {
 	var definitions []jsontext.Value
 	var cursor string
 	for range MaxPages {
-		p, err := call[page](ctx, s, "tools/list", params{Cursor: cursor})
+		p, err := s.page(ctx, cursor)
 		if err != nil {
 			return nil, err
 		}
 		var more []jsontext.Value
-		if decode(p.Tools, &more) != nil {
+		if client.Decode(p.Tools, &more) != nil {
 			return nil, problem.Upstream.Errorf(`the server's answer to tools/list has no array of "tools"`)
 		}
 		s.witness(more)
 		definitions = append(definitions, more...)
-		if cursor = p.NextCursor; cursor == "" || len(definitions) > MaxTools {
+		cursor = p.NextCursor
+		if cursor == "" || len(definitions) > MaxTools {
 			return parseTools(problem.Upstream, definitions)
 		}
 	}

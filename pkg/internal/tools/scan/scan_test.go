@@ -14,6 +14,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp/client"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/tools/risk"
 )
 
@@ -52,9 +53,9 @@ func TestBothErasAndAllPages(t *testing.T) {
 		onlyModern bool
 		want       string
 	}{
-		"sessions and streams": {want: legacyVersion},
-		"plain JSON":           {options: sdk.StreamableHTTPOptions{JSONResponse: true}, want: legacyVersion},
-		"modern only":          {options: sdk.StreamableHTTPOptions{Stateless: true}, onlyModern: true, want: modernVersion},
+		"sessions and streams": {want: client.LegacyVersion},
+		"plain JSON":           {options: sdk.StreamableHTTPOptions{JSONResponse: true}, want: client.LegacyVersion},
+		"modern only":          {options: sdk.StreamableHTTPOptions{Stateless: true}, onlyModern: true, want: client.ModernVersion},
 	} {
 		t.Run(name, func(t *testing.T) {
 			handler, server := sdkHandler(t, &test.options)
@@ -133,7 +134,10 @@ func TestPosture(t *testing.T) {
 // listing answers every tools/list with the same members.
 func listing(members string) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		var in request
+		var in struct {
+			ID     int
+			Method string
+		}
 		_ = json.NewDecoder(r.Body).Decode(&in)
 		answer := `"result":{"capabilities":{"tools":{}}}`
 		if in.Method == "tools/list" {

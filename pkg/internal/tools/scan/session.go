@@ -1,36 +1,26 @@
 package scan
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"fmt"
+	"io"
 	"net/http"
 	"net/url"
-	"time"
 
-	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp/client"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/tools/risk"
-)
-
-const (
-	maxRedirects = 3
-	closeTimeout = 2 * time.Second
 )
 
 // session is one conversation with a server, in either era.
 type session struct {
 	target Target
-	url    *url.URL
-	client *http.Client
-
-	version, id string
-	requests    int
-	// budget is the number of bytes that the server may still send.
-	budget   int64
+	conn   client.Conn
+	peer   client.Peer
+	// verified is what the latest connection proved.
 	verified risk.Verified
 }
 
@@ -39,109 +29,90 @@ func newSession(target Target) (*session, error) {
 	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
 		return nil, problem.Field("url", "the server's URL must start with https:// or http:// and name a host")
 	}
-	client := &http.Client{Transport: target.Transport, CheckRedirect: sameOrigin}
-	return &session{target: target, url: u, client: client, budget: MaxBytes}, nil
+	s := &session{target: target, conn: client.Conn{
+		Endpoint: client.Endpoint{URL: u, Header: credentials(u, target.Header), Transport: cmp.Or(target.Transport, http.DefaultTransport), Harmless: true},
+		Budget:   &io.LimitedReader{N: MaxBytes},
+	}}
+	s.peer = client.Peer{Name: "tollgate-scan", Send: s.send}
+	return s, nil
 }
 
-// sameOrigin follows what the gateway would follow, so that credentials stay
-// with the host that they were given for.
-func sameOrigin(next *http.Request, via []*http.Request) error {
-	first := via[0]
-	if len(via) > maxRedirects || next.Method != first.Method || next.URL.Scheme != first.URL.Scheme || next.URL.Host != first.URL.Host {
-		return http.ErrUseLastResponse
+// credentials returns the given headers, over those for a user name in the URL.
+func credentials(u *url.URL, given http.Header) http.Header {
+	r := http.Request{Header: http.Header{}}
+	if u.User != nil {
+		password, _ := u.User.Password()
+		r.SetBasicAuth(u.User.Username(), password)
 	}
-	return nil
-}
-
-type request struct {
-	JSONRPC string `json:"jsonrpc"`
-	ID      int    `json:"id,omitzero"`
-	Method  string `json:"method"`
-	Params  params `json:"params"`
-}
-
-// call sends a request and decodes its result.
-func call[T greeting | page](ctx context.Context, s *session, method string, p params) (T, error) {
-	var result T
-	s.requests++
-	response, err := s.post(ctx, request{ID: s.requests, Method: method, Params: p})
-	if err != nil {
-		return result, err
-	}
-	defer func() { _ = response.Body.Close() }()
-	if method == mcp.MethodInitialize {
-		s.id = response.Header.Get(mcp.HeaderSession)
-	}
-	raw, err := s.result(response)
-	if err != nil {
-		return result, err
-	}
-	if err := decode(raw, &result); err != nil {
-		return result, problem.Upstream.Errorf("the server's answer to %s is malformed: %s", method, s.quote(err.Error()))
-	}
-	return result, nil
-}
-
-// notify ignores the status: if the server minded, the next request will say so.
-func (s *session) notify(ctx context.Context, method string) error {
-	response, err := s.post(ctx, request{Method: method})
-	if err == nil {
-		_ = response.Body.Close()
-	}
-	return err
-}
-
-func (s *session) post(ctx context.Context, message request) (*http.Response, error) {
-	message.JSONRPC = "2.0"
-	if s.version == modernVersion {
-		message.Params.Meta = &modernMeta{Version: modernVersion, Client: self()}
-	}
-	body, err := json.Marshal(message)
-	if err != nil {
-		return nil, fmt.Errorf("encoding %s: %w", message.Method, err)
-	}
-	r, err := s.request(ctx, http.MethodPost, body)
-	if err != nil {
-		return nil, err
-	}
-	if s.version == modernVersion {
-		r.Header.Set(mcp.HeaderMethod, message.Method)
-	}
-	response, err := s.client.Do(r)
-	if err == nil && s.target.URL != "" {
-		s.verified = verify(s.url, response.TLS)
-	}
-	return response, err
-}
-
-func (s *session) request(ctx context.Context, method string, body []byte) (*http.Request, error) {
-	r, err := http.NewRequestWithContext(ctx, method, s.url.String(), bytes.NewReader(body))
-	if err != nil {
-		return nil, err
-	}
-	for name, values := range s.target.Header {
+	for name, values := range given {
 		r.Header[http.CanonicalHeaderKey(name)] = values
 	}
-	r.Header.Set("Content-Type", mcp.TypeJSON)
-	r.Header.Set("Accept", mcp.TypeJSON+", "+mcp.TypeSSE)
-	for name, value := range map[string]string{mcp.HeaderVersion: s.version, mcp.HeaderSession: s.id} {
-		if value != "" {
-			r.Header.Set(name, value)
-		}
-	}
-	return r, nil
+	return r.Header
 }
 
-// close ends a legacy session, so that hourly scans leave none behind.
-func (s *session) close(ctx context.Context) {
-	if s.id == "" {
-		return
+func (s *session) send(ctx context.Context, m *mcp.Message) (client.Answer, error) {
+	answer, err := s.conn.Send(ctx, m)
+	if answer.Status != 0 && s.target.URL != "" {
+		s.verified = verify(s.conn.URL, answer.TLS)
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), closeTimeout)
-	defer cancel()
-	if r, err := s.request(ctx, http.MethodDelete, nil); err == nil {
-		if response, err := s.client.Do(r); err == nil {
-			_ = response.Body.Close()
-		}
+	return answer, err
+}
+
+// greeting is the result of initialize or of server/discover.
+type greeting struct {
+	Capabilities map[string]jsontext.Value `json:"capabilities"`
+	Instructions string                    `json:"instructions"`
+	Server       implementation            `json:"serverInfo"`
+	Meta         struct {
+		Server implementation `json:"io.modelcontextprotocol/serverInfo"`
+	} `json:"_meta"`
+}
+
+type implementation struct {
+	Name    string `json:"name"`
+	Version string `json:"version"`
+	Title   string `json:"title"`
+	Website string `json:"websiteUrl"`
+}
+
+func (g greeting) claimed() risk.Claimed {
+	s := cmp.Or(g.Server, g.Meta.Server)
+	return risk.Claimed{Name: s.Name, Title: s.Title, Version: s.Version, Website: s.Website}
+}
+
+// open makes the handshake, and returns the protocol version agreed on.
+func (s *session) open(ctx context.Context) (version string, g greeting, err error) {
+	version, hello, err := s.peer.Open(ctx)
+	if err != nil {
+		return "", g, err
 	}
+	method := mcp.MethodInitialize
+	if version == client.ModernVersion {
+		method = mcp.MethodDiscover
+	}
+	err = s.malformed(method, client.Decode(hello.Result, &g))
+	return version, g, err
+}
+
+// page is a tools/list result.
+type page struct {
+	Tools      jsontext.Value `json:"tools"`
+	NextCursor string         `json:"nextCursor"`
+}
+
+func (s *session) page(ctx context.Context, cursor string) (p page, err error) {
+	const method = "tools/list"
+	result, err := s.peer.List(ctx, method, cursor)
+	if err != nil {
+		return p, err
+	}
+	err = s.malformed(method, client.Decode(result, &p))
+	return p, err
+}
+
+func (s *session) malformed(method string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return problem.Upstream.Errorf("the server's answer to %s is malformed: %s", method, s.quote(err.Error()))
 }
