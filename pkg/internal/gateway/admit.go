@@ -2,7 +2,6 @@ package gateway
 
 import (
 	"slices"
-	"time"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/audit"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/counter"
@@ -11,84 +10,68 @@ import (
 )
 
 // admit stores the record and charges the counters.
-func (c *call) admit() bool {
-	if !c.governed() {
-		return true
+func (l *leg) admit() refusal {
+	if !l.governed() {
+		return nil
 	}
-	if c.policy.Shadow() {
-		return c.admitInShadow()
+	if l.policy.Shadow() {
+		return l.admitInShadow()
 	}
-	full, err := c.charge(c.stored())
+	full, err := l.charge(l.storedRecord())
 	if err != nil {
-		return c.fail("admitting the call", err)
+		return fault{"admitting the call", err}
 	}
 	if full != nil {
-		return c.limited(*full)
+		return limited(*full, l.gateway.Now())
 	}
-	c.record.Decision = c.verdict()
-	return true
+	l.record.Decision = audit.Allow
+	return nil
 }
 
 // admitInShadow counts as enforcement would, and lets the call through whatever
 // comes of it. The record goes separately, since a full counter must not keep
 // it from being stored.
-func (c *call) admitInShadow() bool {
-	verdict := c.verdict()
-	if verdict == audit.Allow && len(c.decision.Charges) > 0 {
-		full, err := c.charge(store.Record{Tenant: c.access.Tenant.ID})
+func (l *leg) admitInShadow() refusal {
+	disposition := audit.Allow
+	switch {
+	case l.decision.Effect == policy.Deny:
+		disposition = audit.Deny
+	case l.decision.Effect == policy.Approval:
+		disposition = audit.Approval
+	case len(l.decision.Charges) > 0:
+		full, err := l.charge(store.Record{Tenant: l.access.Tenant.ID})
 		if err != nil {
-			return c.fail("admitting the call", err)
+			return fault{"admitting the call", err}
 		}
 		if full != nil {
-			verdict, c.record.Rule = audit.Limited, full.Rule
+			disposition, l.record.Rule = audit.Limited, full.Rule
 		}
 	}
-	if _, err := c.g.Store.Calls.Admit(c.ctx, c.stored(), nil); err != nil {
-		c.refunds = c.owner().Undo(c.charged)
-		return c.fail("recording the call", err)
+	if _, err := l.gateway.Store.Calls.Admit(l.ctx, l.storedRecord(), nil); err != nil {
+		return fault{"recording the call", err}
 	}
-	c.record.Decision = verdict
-	return true
+	l.record.Decision = disposition
+	return nil
 }
 
 // charge applies the decision's charges beside record, or returns the one that
 // has no room.
-func (c *call) charge(record store.Record) (full *policy.Charge, err error) {
-	charges := c.decision.Charges
-	if i := slices.IndexFunc(charges, func(ch policy.Charge) bool { return ch.Amount > ch.Max }); i >= 0 {
+func (l *leg) charge(record store.Record) (full *policy.Charge, err error) {
+	charges := l.decision.Charges
+	if i := slices.IndexFunc(charges, func(c policy.Charge) bool { return c.Amount > c.Max }); i >= 0 {
 		return &charges[i], nil
 	}
-	admission, err := c.g.Store.Calls.Admit(c.ctx, record, c.owner().Charges(charges))
+	admission, err := l.gateway.Store.Calls.Admit(l.ctx, record, l.owner().Charges(charges))
 	if err != nil {
 		return nil, err
 	}
 	if !admission.Admitted {
 		return &charges[admission.Full], nil
 	}
-	c.charged = charges
+	l.charged = charges
 	return nil, nil //nolint:nilnil // No charge is full.
 }
 
-func (c *call) owner() counter.Owner {
-	return counter.Owner{Tenant: c.access.Tenant.ID, Grant: c.access.Grant, Session: c.record.Session, Shadow: c.policy.Shadow()}
-}
-
-func (c *call) expires() time.Time { return c.record.Time.Add(c.g.Retention) }
-
-func (c *call) stored() store.Record {
-	return store.Record{Tenant: c.access.Tenant.ID, ID: c.record.ID, Body: c.record.Encode(), Expires: c.expires()}
-}
-
-// settle stores the record whole, with the refunds, once, and then releases
-// any approval. If storing fails the record stays as it was admitted, and the
-// allowance stays used.
-func (c *call) settle() {
-	if c.settled || !c.governed() || c.access.Grant == nil {
-		return
-	}
-	c.settled, c.record.DurationMs = true, time.Since(c.began).Milliseconds()
-	if err := c.g.Store.Calls.Settle(c.ctx, c.stored(), c.refunds); err != nil {
-		c.log("settling the call", err)
-	}
-	c.release()
+func (l *leg) owner() counter.Owner {
+	return counter.Owner{Tenant: l.access.Tenant.ID, Grant: l.access.Grant, Session: l.record.Session, Shadow: l.policy.Shadow()}
 }

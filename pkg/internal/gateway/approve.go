@@ -8,128 +8,137 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/approval"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp/relay"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/notify"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/audit"
 	"github.com/tollgate-mcp/tollgate/pkg/policy"
 )
 
-func (c *call) needsApproval() bool {
-	return c.decision.Effect == policy.Approval && !c.policy.Shadow()
-}
-
-func (c *call) desk() approval.Store { return approval.For(c.g.Deployment, c.access.Tenant.ID) }
-
 // approve lets a call that needs a person's consent go on only with the claim
 // of an approval in hand.
-func (c *call) approve() bool {
-	if !c.needsApproval() {
-		return true
+func (l *leg) approve() refusal {
+	if !l.needsApproval() {
+		return nil
 	}
-	answer, err := c.ask()
-	if refusal, ok := errors.AsType[*problem.Error](err); ok {
-		return c.unasked(refusal)
+	asked, err := l.ask()
+	if reason, ok := errors.AsType[*problem.Error](err); ok {
+		return unasked(reason)
 	}
 	if err != nil {
-		return c.fail("asking for approval", err)
+		return fault{"asking for approval", err}
 	}
-	if answer.Opened != nil {
-		c.announce(answer)
+	if asked.Opened != nil {
+		l.notify(asked)
 	}
-	state := answer.State
-	if state.Status == approval.Pending {
-		state = c.hold(answer)
+	state, waited := asked.State, asked.State.Status == approval.Pending
+	if waited {
+		state = l.wait(asked)
 	}
-	c.record.Approval, c.record.ApprovalStatus = state.ID, string(state.Status)
+	l.record.Approval, l.record.ApprovalStatus = state.ID, string(state.Status)
 	if state.Status != approval.Approved {
-		return c.unapproved(state)
+		return l.unapproved(state)
 	}
-	return (answer.State.Status == approval.Approved || c.decideAgain()) && c.claim(answer.Ref)
+	if waited {
+		// It is judged as if it arrived now.
+		if refused := inOrder(l.identify, l.route, l.decide); refused != nil {
+			return refused
+		}
+	}
+	return l.claim(asked.Ref)
 }
 
-func (c *call) ask() (approval.Answer, error) {
-	r := &c.record
-	return c.desk().Ask(c.ctx, approval.Call{
+func (l *leg) needsApproval() bool { return l.decision.Effect == policy.Approval && !l.policy.Shadow() }
+
+func (l *leg) approvals() approval.Store {
+	return approval.For(l.gateway.Deployment, l.access.Tenant.ID)
+}
+
+func (l *leg) ask() (approval.Answer, error) {
+	r := &l.record
+	return l.approvals().Ask(l.ctx, approval.Call{
 		Facts: approval.Facts{
-			ID: c.g.ids.New(r.Time), Created: r.Time, AskedBy: r.ID,
-			Server: r.Server, ServerID: r.ServerID, Grant: r.Grant, Label: r.Label, Tool: r.Tool, Rule: c.decision.Rule,
+			ID: l.gateway.ids.New(r.Time), Created: r.Time, AskedBy: r.ID,
+			Server: r.Server, ServerID: r.ServerID, Grant: r.Grant, Label: r.Label, Tool: r.Tool, Rule: l.decision.Rule,
 		},
-		Why: c.decision.Message, Arguments: c.message.Args, TTL: c.access.Server.ApprovalTTL.Duration(),
+		Why: l.decision.Message, Arguments: l.message.Args, TTL: l.access.Server.ApprovalTTL.Duration(),
 	})
 }
 
-// hold waits for a person. On Lambda the wait counts inside the call's deadline,
-// so it leaves half of that to the upstream, and each look is paid for.
-func (c *call) hold(answer approval.Answer) approval.State {
-	waiting, stop := context.WithCancel(c.r.Context())
+// notify tells the tenant of an approval that this call has opened. It waits for
+// the store, and never for a receiver.
+func (l *leg) notify(asked approval.Answer) {
+	opened := approval.Approval{Facts: *asked.Opened, State: asked.State}
+	deliver, err := notify.For(l.gateway.Deployment, *l.access.Tenant).Announce(l.ctx, opened, asked.Arguments)
+	if err != nil {
+		l.logFault("storing a notification", err)
+	}
+	done := make(chan struct{})
+	l.notified = done
+	go func() {
+		defer close(done)
+		deliver(l.ctx)
+	}()
+}
+
+// awaitNotification keeps a platform from freezing a notification on its way.
+func (l *leg) awaitNotification() {
+	if l.notified != nil && !l.gateway.Can.WorkInBackground {
+		<-l.notified
+	}
+}
+
+// wait waits for a person. Where that counts inside the call's deadline, it leaves
+// half of the time to the upstream.
+func (l *leg) wait(asked approval.Answer) approval.State {
+	g := l.gateway
+	waiting, stop := context.WithCancel(l.in.Context())
 	defer stop()
-	defer context.AfterFunc(c.g.draining, stop)()
-	patience := approval.WaitOptions{For: c.access.Server.ApprovalWait.Duration(), Pause: 100 * time.Millisecond, Gone: waiting.Done()}
-	if !c.g.Can.UseStoreFreely {
-		patience.Pause = time.Second
+	defer context.AfterFunc(g.draining, stop)()
+	options := approval.WaitOptions{For: l.access.Server.ApprovalWait.Duration(), Pause: time.Second, Gone: waiting.Done()}
+	if g.Can.UseStoreFreely {
+		options.Pause = 100 * time.Millisecond
 	}
 	switch {
-	case !c.g.Can.TakeAnyTime:
-		patience.For = min(patience.For, time.Until(c.deadline())/2)
-	case c.g.MaxWait > 0:
-		patience.For = min(patience.For, c.g.MaxWait/2)
+	case !g.Can.TakeAnyTime:
+		options.For = min(options.For, time.Until(l.deadline())/2)
+	case g.MaxWait > 0:
+		options.For = min(options.For, g.MaxWait/2)
 	}
 	began := time.Now()
-	state := c.desk().Wait(c.ctx, answer.Ref, answer.State, patience)
-	c.record.WaitMs = time.Since(began).Milliseconds()
+	state := l.approvals().Wait(l.ctx, asked.Ref, asked.State, options)
+	l.record.WaitMs = time.Since(began).Milliseconds()
 	return state
 }
 
-// decideAgain judges a call that has waited as if it arrived now.
-func (c *call) decideAgain() bool {
-	c.pin = nil
-	return c.authenticate() && c.decide()
-}
-
 // claim spends the approval on this call, before anything is charged.
-func (c *call) claim(ref approval.Ref) bool {
+func (l *leg) claim(ref approval.Ref) refusal {
 	// Set first, because a claim that fails may have been stored.
-	c.claimed = &ref
-	state, err := c.desk().Claim(c.ctx, ref, c.record.ID, time.Until(c.deadline()))
+	l.claimed = &ref
+	state, err := l.approvals().Claim(l.ctx, ref, l.record.ID, time.Until(l.deadline()))
 	if err != nil {
-		return c.fail("claiming the approval", err)
+		return fault{"claiming the approval", err}
 	}
-	if state.HeldBy(c.record.ID) {
-		return true
+	if state.HeldBy(l.record.ID) {
+		return nil
 	}
-	c.claimed, c.record.ApprovalStatus = nil, string(state.Status)
+	l.claimed, l.record.ApprovalStatus = nil, string(state.Status)
 	// During the wait the policy may have stopped asking.
-	return !c.needsApproval() && state.Status != approval.Denied || c.unapproved(state)
+	if !l.needsApproval() && state.Status != approval.Denied {
+		return nil
+	}
+	return l.unapproved(state)
 }
 
-// release ends the call's claim, once, and gives the approval back if the tool
-// certainly did not run. If that fails the approval stays spent.
-func (c *call) release() {
-	if c.claimed == nil {
-		return
+// unasked refuses a call that cannot be put to a person.
+func unasked(reason *problem.Error) refusal {
+	disposition, rule := audit.Deny, audit.NotReviewable
+	if reason.Kind == problem.Conflict {
+		disposition, rule = audit.Limited, audit.TooManyApprovals
 	}
-	ref, end := *c.claimed, c.desk().Finish
-	c.claimed = nil
-	// While the outcome is unknown, Relayed says nothing.
-	if r := &c.record; !r.Relayed && r.Outcome != audit.Unknown || r.Outcome == audit.Outcome(relay.InputRequired) {
-		end = c.desk().GiveBack
-	}
-	if err := end(c.ctx, ref, c.record.ID); err != nil {
-		c.log("releasing an approval", err)
-	}
+	return denial{disposition: disposition, rule: rule, text: "This call needs a person's approval, but nobody was asked and it was not run: " + sentence(reason.Message)}
 }
 
-// unasked answers a call that cannot be put to a person.
-func (c *call) unasked(refusal *problem.Error) bool {
-	decision, rule := audit.Deny, audit.NotReviewable
-	if refusal.Kind == problem.Conflict {
-		decision, rule = audit.Limited, audit.TooManyApprovals
-	}
-	return c.refuse(decision, rule, "This call needs a person's approval, but nobody was asked and it was not run: "+sentence(refusal.Message), mcp.Details{})
-}
-
-// unapproved answers a call that its approval does not let through.
-func (c *call) unapproved(s approval.State) bool {
-	const layout = "2006-01-02 15:04:05 UTC"
+// unapproved refuses a call that its approval does not let through.
+func (l *leg) unapproved(s approval.State) refusal {
 	var text string
 	switch s.Status {
 	case approval.Denied:
@@ -139,13 +148,13 @@ func (c *call) unapproved(s approval.State) bool {
 		}
 		text += "Do not repeat it."
 	case approval.Expired:
-		text = "Approval " + s.ID + " for this call expired at " + s.Expires.Format(layout) + ", so the call was not run. Repeat it to ask for a new approval."
+		text = "Approval " + s.ID + " for this call expired at " + s.Expires.Format(timeLayout) + ", so the call was not run. Repeat it to ask for a new approval."
 	case approval.Used:
-		text = "Approval " + s.ID + " was used at " + s.Used.Format(layout) + " by another request for this same call, which has run or is running. " +
+		text = "Approval " + s.ID + " was used at " + s.Used.Format(timeLayout) + " by another request for this same call, which has run or is running. " +
 			"This request was not run. Do not repeat it unless the tool should run a second time, which needs a new approval."
 	default:
-		text = sentence(c.decision.Message) + " It has not run: approval " + s.ID + " is pending until " + s.Expires.Format(layout) +
+		text = sentence(l.decision.Message) + " It has not run: approval " + s.ID + " is pending until " + s.Expires.Format(timeLayout) +
 			". Tell the user, and repeat the same call with exactly the same arguments later; it will run once a person has approved it."
 	}
-	return c.refuse(audit.Approval, c.decision.Rule, text, mcp.Details{ApprovalID: s.ID, ApprovalStatus: string(s.Status)})
+	return denial{audit.Approval, l.decision.Rule, text, mcp.Details{ApprovalID: s.ID, ApprovalStatus: string(s.Status)}}
 }

@@ -76,7 +76,7 @@ func TestOneRequest(t *testing.T) {
 		{name: "a suspended tenant", body: read, want: want{status: 403, says: "suspended", trace: "answer"},
 			before: func(r *rig) { r.editTenant(func(t *account.Tenant) { t.Suspended = true }) }},
 		{name: "a forged session", body: read, headers: []string{"Mcp-Session-Id: forged"},
-			want: want{status: 404, says: `"id":null,"error":{"code":-31005`, record: "deny refused (unknown session)"}},
+			want: want{status: 404, says: `"id":null,"error":{"code":-31005`, record: "deny refused (unknown session)", trace: "settle answer"}},
 
 		{name: "a tool that is not named", body: toolCall("other", `{}`), want: want{says: `"isError":true`, record: "deny refused (default deny)", trace: "settle answer"}},
 		{name: "a denied tool", body: toolCall("drop", `{}`), want: want{says: "Ask the database team", record: "deny refused /tools/drop/action", trace: "settle answer"}},
@@ -117,7 +117,7 @@ func TestOneRequest(t *testing.T) {
 			before: func(r *rig) { r.editServer(func(s *account.Server) { s.Command = true }) }},
 		{name: "a command's session", want: want{status: 502, says: "-31003", trace: "answer"},
 			before: func(r *rig) { r.editServer(func(s *account.Server) { s.Command = true }) }},
-		{name: "an address that cannot be opened", body: save, want: want{status: 503, says: unavailable + "preparing the call", record: "deny gateway_error (gateway error)"},
+		{name: "an address that cannot be opened", body: save, want: want{status: 503, says: unavailable + "preparing the call", record: "deny gateway_error (gateway error)", trace: "admit refund answer"},
 			before: func(r *rig) { r.editServer(func(s *account.Server) { s.Address = "damaged" }) }},
 
 		{name: "a key that cannot be read", before: breaking("get"), body: read, want: want{status: 503, says: unavailable + "reading the key", trace: "answer"}},
@@ -132,7 +132,7 @@ func TestOneRequest(t *testing.T) {
 			want: want{status: 503, says: unavailable + "counting the request", record: "deny gateway_error (gateway error)", trace: "count answer settle"}},
 		{name: "a failed admission", before: breaking("admit"), body: save, want: want{status: 503, says: unavailable + "admitting the call", record: "deny gateway_error (gateway error)", trace: "admit answer settle"}},
 		{name: "a failed count in shadow", before: all(inShadow, breaking("count")), body: save, want: want{status: 503, says: unavailable + "admitting the call", record: "deny gateway_error (gateway error)", trace: "count answer settle"}},
-		{name: "a failed record in shadow", before: all(inShadow, breaking("record")), body: save, want: want{status: 503, says: unavailable + "recording the call", record: "deny gateway_error (gateway error)"}},
+		{name: "a failed record in shadow", before: all(inShadow, breaking("record")), body: save, want: want{status: 503, says: unavailable + "recording the call", record: "deny gateway_error (gateway error)", trace: "count record refund answer"}},
 		{name: "a failed settlement", before: breaking("settle"), body: read, want: want{says: `"ran"`, record: "pending unknown /tools/read", trace: "record relay answer settle"}},
 	}
 	for _, tt := range tests {
@@ -150,6 +150,34 @@ func TestOneRequest(t *testing.T) {
 func TestUnderServeARecordIsWholeBeforeItsAnswer(t *testing.T) {
 	t.Parallel()
 	newRig(t, serve, notes).send(save).expect(t, want{says: `"ran"`, record: "allow ok /tools/save", trace: "admit relay settle answer"})
+}
+
+func TestARefusalNamesOnlyARecordThatIsStored(t *testing.T) {
+	disabled := func(r *rig) { r.editServer(func(s *account.Server) { s.Disabled = true }) }
+	tests := []struct {
+		name   string
+		before func(*rig)
+		body   string
+		stored bool
+	}{
+		{"denied", all(), toolCall("drop", `{}`), true},
+		{"at a disabled server", disabled, read, true},
+		{"not governed, at a disabled server", disabled, rpc("ping", `{}`), false},
+		{"over a plan's cap", all(withStanding(account.Standing{RequestsPerMinute: 1}), sending(read)), read, false},
+		{"with a store that fails", breaking("settle"), toolCall("drop", `{}`), false},
+	}
+	for _, tt := range tests {
+		t.Run(tt.name, func(t *testing.T) {
+			t.Parallel()
+			r := newRig(t, lambda, notes)
+			tt.before(r)
+			got := r.send(tt.body)
+			body, id := got.Body.String(), got.Header().Get(mcp.HeaderRequestID)
+			if !strings.Contains(body, `"decision":`) || id == "" || strings.Contains(body, id) != tt.stored || (got.record.ID == id) != tt.stored {
+				t.Errorf("request %s got %s, and its record is %+v", id, body, got.record)
+			}
+		})
+	}
 }
 
 func TestOnlyPostAndDeleteOfAServerAreCalls(t *testing.T) {
@@ -210,31 +238,6 @@ func TestConcurrentCallsPassExactlyTheLimit(t *testing.T) {
 	}
 }
 
-func TestListsShowWhatThePolicyAndThePinAllow(t *testing.T) {
-	const list = `{"jsonrpc":"2.0","id":1,"result":{"tools":[{"name":"read"},{"name":"save","description":"changed"},{"name":"other"}]}}`
-	pinned := func(r *rig) { r.pinTools("read", "save", "other") }
-	tests := []struct {
-		name   string
-		before func(*rig)
-		says   string
-	}{
-		{"the policy", all(), `[{"name":"read"},{"name":"save","description":"changed"}]`},
-		{"a policy in shadow", inShadow, list},
-		{"a pin", pinned, `[{"name":"read"}]`},
-		{"a pin in shadow", all(inShadow, pinned), `[{"name":"read"},{"name":"other"}]`},
-		{"a difference that cannot be stored", all(pinned, breaking("put server/")), "could not check its list of tools"},
-	}
-	for _, tt := range tests {
-		t.Run(tt.name, func(t *testing.T) {
-			t.Parallel()
-			r := newRig(t, serve, notes)
-			r.answers(http.StatusOK, list)
-			tt.before(r)
-			r.send(rpc("tools/list", `{}`)).expect(t, want{says: tt.says})
-		})
-	}
-}
-
 func TestASessionIsSealedToItsGrant(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, serve, notes)
@@ -247,10 +250,11 @@ func TestASessionIsSealedToItsGrant(t *testing.T) {
 		if session := in.Header.Get(mcp.HeaderSession); session != "the-upstreams-own" {
 			t.Errorf("the upstream got the session %q", session)
 		}
+		w.Header().Set(mcp.HeaderSession, "the-upstreams-own")
 		_, _ = io.WriteString(w, ran)
 	})
-	if got := r.send(read, "Mcp-Session-Id: "+sealed); len(got.record.Session) != 16 {
-		t.Errorf("the record is %+v", got.record)
+	if got := r.send(read, "Mcp-Session-Id: "+sealed); len(got.record.Session) != 16 || got.Header().Get(mcp.HeaderSession) != sealed {
+		t.Errorf("the agent got %v, and the record is %+v", got.Header(), got.record)
 	}
 
 	other := account.Grant{ID: strings.Repeat("a", len(r.grant)), Server: r.server, Label: "other", Policy: "policy"}

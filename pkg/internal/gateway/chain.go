@@ -1,58 +1,46 @@
 package gateway
 
 import (
-	"github.com/tollgate-mcp/tollgate/pkg/internal/deployment"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/mask"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/state/audit"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/tools/pin"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp/relay"
 )
 
-type (
-	// pins is what a gateway keeps about pins between requests.
-	pins = *pin.Pins
-	// pinState is what one call has seen of a pinned server's tools.
-	pinState = *pin.Check
-)
-
-func newPins(c *deployment.Deployment) pins { return pin.New(c.Store) }
-
-func (c *call) loadPin() (err error) {
-	if c.pin == nil {
-		c.pin, err = c.g.pins.Check(c.ctx, c.access.Tenant.ID, c.access.Server, *c.access.State)
-	}
-	return err
+// chain returns what every message of the upstream's passes on its way to the
+// agent. The pin comes first, so that it sees the tools that only another grant
+// is shown, and as they were before any masking.
+func (l *leg) chain(secrets mask.Secrets) relay.Chain {
+	return relay.Chain{Session: l.sealSession, Steps: []relay.Step{l.applyPin, l.filterLists, l.trimCapabilities, relay.Mask(secrets)}}
 }
 
-// unchanged refuses a tool that differs from the server's pin.
-func (c *call) unchanged() bool {
-	if err := c.loadPin(); err != nil {
-		return c.fail("reading the server's pin", err)
+// applyPin leaves out the tools that differ from the server's pin, and stores
+// that they do before the agent sees the rest.
+func (l *leg) applyPin(reply *mcp.Reply) ([]byte, error) {
+	if l.pin == nil {
+		return reply.Data, nil
 	}
-	for _, target := range c.message.Targets {
-		if target.Kind == mcp.Tool && !c.pin.Allows(target.Name) {
-			return c.deny(audit.Pinned, "This tool is new or has changed since the server's tools were reviewed, so it was not run. "+
-				"Do not retry until an administrator has accepted it; they can see why with `tollgate server diff "+c.server+"`.")
-		}
-	}
-	return true
-}
-
-// pinned adds the server's pin to a list's filter, which may be nil. The pin
-// sees every tool, since another grant may be shown what this one is not.
-func (c *call) pinned(filter mcp.Filter) (mcp.Filter, error) {
-	if err := c.loadPin(); err != nil || c.pin == nil {
-		return filter, err
-	}
-	return func(kind mcp.TargetKind, name string, definition []byte) bool {
-		return (kind != mcp.Tool || c.pin.Shows(name, definition)) && (filter == nil || filter(kind, name, definition))
-	}, nil
-}
-
-// saveHolds stores the differences that the filter has met.
-func (c *call) saveHolds() error {
-	held, err := c.pin.Save(c.ctx)
+	filtered, listErr := reply.FilterLists(l.message, func(kind mcp.TargetKind, name string, definition []byte) bool {
+		return kind != mcp.Tool || l.pin.Shows(name, definition)
+	})
+	// The pin may have seen part of a list that cannot be read to its end.
+	held, err := l.pin.Save(l.ctx)
 	if len(held) > 0 {
-		c.g.Log.WarnContext(c.ctx, "tools differ from their pin", "tenant", c.access.Tenant.Name, "server", c.server, "tools", len(held))
+		l.gateway.Log.WarnContext(l.ctx, "tools differ from their pin", "tenant", l.access.Tenant.Name, "server", l.server, "tools", len(held))
 	}
-	return err
+	if err != nil {
+		return nil, relay.Withhold("check its list of tools", err)
+	}
+	return filtered, listErr
+}
+
+// filterLists leaves out what the policy does not list.
+func (l *leg) filterLists(reply *mcp.Reply) ([]byte, error) {
+	if l.policy.Shadow() {
+		return reply.Data, nil
+	}
+	return reply.FilterLists(l.message, func(kind mcp.TargetKind, name string, _ []byte) bool { return l.policy.Lists(kindOf(kind), name) })
+}
+
+func (l *leg) trimCapabilities(reply *mcp.Reply) ([]byte, error) {
+	return reply.TrimCapabilities(l.message, l.mayListen()), nil
 }

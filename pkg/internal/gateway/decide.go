@@ -6,39 +6,41 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/policy"
 )
 
-// decide judges the request. What is not the policy's to say comes first, and
-// holds in shadow mode too.
-func (c *call) decide() bool {
-	if c.access.Server.Disabled {
-		return c.deny(audit.ServerDisabled, "The server "+c.server+" has been switched off by an administrator. Nothing was run; do not retry until it is enabled.")
+// decide judges the message. What is not the policy's to say holds in shadow mode too.
+func (l *leg) decide() refusal {
+	if l.access.Server.Disabled {
+		return deny(audit.ServerDisabled, "The server "+l.server+" has been switched off by an administrator. Nothing was run; do not retry until it is enabled.")
 	}
-	if !c.governed() {
-		return true
+	if !l.governed() {
+		return nil
 	}
-	// Before the policy, whose refusals may have a price too.
-	if !c.inCredit() {
-		return false
+	// This comes before the policy, whose refusals may have a price too, and covers
+	// more than tools, or an overdraft would have no bound.
+	if l.access.Tenant.Standing.Exhausted {
+		return deny(audit.NoCredit, "This Tollgate account has no credit left, so the call was not run. Tell the user that an administrator has to add credit; do not retry until then.")
 	}
-	c.inTurn(c.message.Args, func() { c.decision = c.evaluate() })
-	c.record.Rule, c.record.Shadow = c.decision.Rule, c.policy.Shadow()
-	if c.decision.Effect == policy.Deny && !c.policy.Shadow() {
-		return c.keepValues() && c.deny(c.decision.Rule, c.decision.Message)
+	l.gateway.judging.with(l.message.Args, l.evaluate)
+	if l.decision.Effect != policy.Deny || l.policy.Shadow() {
+		return inOrder(l.checkPin, l.keepValues)
 	}
-	return c.unchanged() && c.keepValues()
+	if refused := l.keepValues(); refused != nil {
+		return refused
+	}
+	return deny(l.decision.Rule, l.decision.Message)
 }
 
-// evaluate returns the first refusal among the request's targets, or the last
+// evaluate takes the first refusal among the message's targets, or the last
 // decision. Only a tool call has charges, and it has one target.
-func (c *call) evaluate() (decision policy.Decision) {
-	now := c.g.Now()
-	for _, target := range c.message.Targets {
-		request := policy.Request{Kind: kindOf(target.Kind), Name: target.Name, Args: c.message.Args, InSession: c.session != ""}
-		if decision = c.policy.Evaluate(request, now); decision.Effect != policy.Allow {
-			c.record.Tool = target.Name
+func (l *leg) evaluate() {
+	now := l.gateway.Now()
+	for _, target := range l.message.Targets {
+		l.decision = l.policy.Evaluate(policy.Request{Kind: kindOf(target.Kind), Name: target.Name, Args: l.message.Args, InSession: l.session != ""}, now)
+		if l.decision.Effect != policy.Allow {
+			l.record.Tool = target.Name
 			break
 		}
 	}
-	return decision
+	l.record.Rule, l.record.Shadow = l.decision.Rule, l.policy.Shadow()
 }
 
 func kindOf(kind mcp.TargetKind) policy.Kind {
@@ -56,38 +58,40 @@ func kindOf(kind mcp.TargetKind) policy.Kind {
 	return policy.Method
 }
 
-// keepValues stores the argument values that the policy wants recorded, once.
-func (c *call) keepValues() bool {
-	if c.record.Values || c.message.Method != mcp.MethodCallTool {
-		return true
+// checkPin refuses a tool that differs from the server's pin.
+func (l *leg) checkPin() refusal {
+	if err := l.loadPin(); err != nil {
+		return fault{"reading the server's pin", err}
 	}
-	var values []byte
-	c.inTurn(c.message.Args, func() { values = c.policy.Recorded(c.message.Args) })
-	if values == nil {
-		return true
+	for _, target := range l.message.Targets {
+		if target.Kind == mcp.Tool && !l.pin.Allows(target.Name) {
+			return deny(audit.Pinned, "This tool is new or has changed since the server's tools were reviewed, so it was not run. "+
+				"Do not retry until an administrator has accepted it; they can see why with `tollgate server diff "+l.server+"`.")
+		}
 	}
-	if err := c.g.Values().Put(c.ctx, c.access.Tenant.ID, c.record.ID, values, c.expires()); err != nil {
-		return c.fail("recording the call", err)
-	}
-	c.record.Values = true
-	return true
+	return nil
 }
 
-// filter returns what chooses the entries of lists, or nil to show all.
-func (c *call) filter() mcp.Filter {
-	if c.policy.Shadow() {
+func (l *leg) loadPin() (err error) {
+	if l.pin == nil {
+		l.pin, err = l.gateway.pins.Check(l.ctx, l.access.Tenant.ID, l.access.Server, *l.access.State)
+	}
+	return err
+}
+
+// keepValues stores the argument values that the policy wants recorded, once.
+func (l *leg) keepValues() refusal {
+	if l.record.Values || l.message.Method != mcp.MethodCallTool {
 		return nil
 	}
-	return func(kind mcp.TargetKind, name string, _ []byte) bool { return c.policy.Lists(kindOf(kind), name) }
-}
-
-// verdict is the record's word for the policy's decision.
-func (c *call) verdict() audit.Disposition {
-	switch {
-	case c.decision.Effect == policy.Deny:
-		return audit.Deny
-	case c.decision.Effect == policy.Approval && c.policy.Shadow():
-		return audit.Approval
+	var values []byte
+	l.gateway.judging.with(l.message.Args, func() { values = l.policy.Recorded(l.message.Args) })
+	if values == nil {
+		return nil
 	}
-	return audit.Allow
+	if err := l.gateway.Values().Put(l.ctx, l.access.Tenant.ID, l.record.ID, values, l.recordExpires()); err != nil {
+		return fault{"recording the call", err}
+	}
+	l.record.Values = true
+	return nil
 }

@@ -12,88 +12,70 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/upstream"
 )
 
-func (c *call) relay() {
-	deadline, a := c.deadline(), c.access
-	filter, err := c.pinned(c.filter())
-	if err != nil {
-		c.notSent(err)
-		return
+// exchange sends the message upstream, delivers through the leg's chain what comes
+// before the answer, and returns the answer.
+func (l *leg) exchange(out *relay.Delivery) (mcp.Answer, refusal) {
+	deadline := l.deadline()
+	to, err := l.prepare()
+	if reason, ok := errors.AsType[*problem.Error](err); ok {
+		l.noteOutcome(relay.Outcome{Class: relay.Unreachable, Err: err})
+		return l.message.Fail(http.StatusOK, mcp.CodeUpstream, "The call was not run: "+sentence(reason.Message), mcp.Details{ID: l.id}), nil
 	}
-	endpoint, err := upstream.Open(c.ctx, c.g.Deployment, upstream.Target{Tenant: a.Tenant, Server: a.Server, State: a.State, Grant: a.Grant.ID})
 	if err != nil {
-		c.notSent(err)
-		return
+		return mcp.Answer{}, fault{"preparing the call", err}
 	}
-	sent := time.Now()
-	relay.Forward(c.w, c.r, relay.Call{
-		Message:       c.message,
-		Upstream:      relay.Upstream{Name: a.Server.Name, URL: endpoint.URL, Header: endpoint.Header, Transport: endpoint.Transport},
-		Deadline:      deadline,
-		Session:       c.session,
-		SealSession:   c.sealSession,
-		Filter:        filter,
-		Filtered:      c.saveHolds,
-		Subscriptions: c.g.Can.HoldStreams || a.Server.Subscriptions,
-		RequestID:     c.record.ID,
-		Unauthorized:  endpoint.Unauthorized,
-		Finish: func(outcome relay.Outcome) {
-			took := time.Since(sent)
-			c.record.UpstreamMs = took.Milliseconds()
-			c.finish(outcome)
-			c.overhead = time.Since(c.began) - took
-		},
+	l.open = relay.NewExchange(l.in.Context(), relay.Call{
+		Message: l.message, Header: l.in.Header, Upstream: to, Deadline: deadline,
+		Session: l.session, Subscriptions: l.mayListen(), RequestID: l.id,
 	})
+	sent := time.Now()
+	answer, outcome := relay.Forward(l.open, l.chain(to.Secrets), out)
+	l.upstreamTime = time.Since(sent)
+	l.noteOutcome(outcome)
+	return answer, nil
 }
 
-// deadline returns when the exchange with the upstream ends. On Lambda all the
-// request's time counts, and some is kept to answer and settle in.
-func (c *call) deadline() time.Time {
-	const reserve = 8 * time.Second
-	timeout := c.access.Server.Timeout.Duration()
-	if c.g.MaxWait > 0 {
-		timeout = min(timeout, c.g.MaxWait)
+// prepare reads what the exchange and its chain need.
+func (l *leg) prepare() (relay.Upstream, error) {
+	if err := l.loadPin(); err != nil {
+		return relay.Upstream{}, err
 	}
-	if c.g.Can.TakeAnyTime {
+	a := l.access
+	return upstream.Open(l.ctx, l.gateway.Deployment, upstream.Target{Tenant: a.Tenant, Server: a.Server, State: a.State, Grant: a.Grant.ID})
+}
+
+func (l *leg) mayListen() bool { return l.gateway.Can.HoldStreams || l.access.Server.Subscriptions }
+
+// deadline returns when the exchange ends. Where the request has a time limit, all
+// its time counts, and some is kept to answer and settle in.
+func (l *leg) deadline() time.Time {
+	const reserve = 8 * time.Second
+	timeout := l.access.Server.Timeout.Duration()
+	if l.gateway.MaxWait > 0 {
+		timeout = min(timeout, l.gateway.MaxWait)
+	}
+	if l.gateway.Can.TakeAnyTime {
 		return time.Now().Add(timeout)
 	}
-	if end, ok := c.r.Context().Deadline(); ok {
-		left := end.Sub(c.began)
+	if end, ok := l.in.Context().Deadline(); ok {
+		left := end.Sub(l.began)
 		timeout = min(timeout, left-min(reserve, left/4))
 	}
-	return c.began.Add(timeout)
+	return l.began.Add(timeout)
 }
 
-// finish takes note of how the relay ended, before the agent learns of it.
-func (c *call) finish(outcome relay.Outcome) {
-	c.record.Outcome, c.record.Relayed, c.record.Status = audit.Outcome(outcome.Class), outcome.Left, outcome.Status
+func (l *leg) noteOutcome(outcome relay.Outcome) {
+	l.outcome = outcome
+	r := &l.record
+	r.Outcome, r.Relayed, r.Status, r.UpstreamMs = audit.Outcome(outcome.Class), outcome.Left, outcome.Status, l.upstreamTime.Milliseconds()
 	if outcome.Err != nil {
-		c.g.Log.WarnContext(c.ctx, "relaying failed", "server", c.record.Server, "outcome", outcome.Class, "error", outcome.Err)
-	}
-	switch {
-	case !outcome.Left:
-		c.refunds = c.owner().Undo(c.charged)
-	case outcome.Declined():
-		c.refunds = c.owner().Declined(c.charged)
-	}
-	// The agent's next call must find its refunds and its approval. Any other
-	// settling waits until the agent has its answer, except where it costs no wait.
-	if len(c.refunds) > 0 || c.claimed != nil || c.g.Can.UseStoreFreely {
-		c.settle()
+		l.gateway.Log.WarnContext(l.ctx, "relaying failed", "server", r.Server, "outcome", outcome.Class, "error", outcome.Err)
 	}
 }
 
-// notSent ends an admitted call whose upstream cannot even be tried.
-func (c *call) notSent(err error) {
-	reason, known := errors.AsType[*problem.Error](err)
-	if !known {
-		c.refunds = c.owner().Undo(c.charged)
-		c.fail("preparing the call", err)
-		return
+// closeExchange lets go of the upstream once the agent has been answered.
+func (l *leg) closeExchange(out *relay.Delivery) {
+	if l.open != nil {
+		l.open.Close(out.Flush)
 	}
-	c.finish(relay.Outcome{Class: relay.Unreachable, Err: err})
-	status := http.StatusOK
-	if c.message == nil || c.message.Kind != mcp.Request {
-		status = http.StatusBadGateway
-	}
-	c.message.Fail(c.w, status, mcp.CodeUpstream, "The call was not run: "+sentence(reason.Message), mcp.Details{ID: c.record.ID})
 }

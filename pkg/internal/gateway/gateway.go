@@ -1,5 +1,8 @@
-// Package gateway is the path of a call: parse, authenticate, decide, admit,
-// relay, settle.
+// Package gateway is the path of a call, which call.go has in one function.
+//
+// A request is HTTP and the caller; a leg is one server's policy, charges, record
+// and exchange. A step of either returns a refusal or lets the call go on, and
+// only the request's conclusion answers, records and settles.
 //
 // It fails closed. Nothing is relayed unless the key, the server and the policy
 // were read for this very request, and no governed call is relayed before its
@@ -11,16 +14,13 @@ import (
 	"context"
 	"net/http"
 	"strings"
-	"time"
 
-	"golang.org/x/sync/semaphore"
-
-	"github.com/tollgate-mcp/tollgate/pkg/internal/base/logs"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/web"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/deployment"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/audit"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/tools/pin"
 )
 
 // Prefix starts every path that the gateway serves.
@@ -29,11 +29,11 @@ const Prefix = "/mcp/"
 // Gateway serves agents' requests.
 type Gateway struct {
 	*deployment.Deployment
-	keys  *account.Authenticator
-	uses  *account.Uses
-	ids   audit.IDs
-	pins  pins
-	turns *semaphore.Weighted
+	keys    *account.Authenticator
+	uses    *account.Uses
+	ids     audit.IDs
+	pins    *pin.Pins
+	judging judgingMemory
 
 	// Drain ends every wait for a person, for a server that is stopping and can
 	// take no decision any more. The approvals stay pending.
@@ -45,19 +45,19 @@ type Gateway struct {
 func New(d *deployment.Deployment) *Gateway {
 	draining, drain := context.WithCancel(context.Background()) //nolint:gosec // Drain is optional.
 	return &Gateway{
-		Deployment: d, keys: account.NewAuthenticator(d.Store.Docs), uses: account.NewUses(d.Store.Docs), ids: audit.NewIDs(), pins: newPins(d),
-		turns: semaphore.NewWeighted(largeAtOnce), Drain: drain, draining: draining,
+		Deployment: d, keys: account.NewAuthenticator(d.Store.Docs), uses: account.NewUses(d.Store.Docs), ids: audit.NewIDs(),
+		pins: pin.New(d.Store), judging: newJudgingMemory(), Drain: drain, draining: draining,
 	}
 }
 
 // Handler serves /mcp/{server}. Any other path is a plain 404.
-func (g *Gateway) Handler() http.Handler { return g.Site.Guard(http.HandlerFunc(g.route)) }
+func (g *Gateway) Handler() http.Handler { return g.Site.Guard(http.HandlerFunc(g.dispatch)) }
 
-// HasValidKey reports whether r has a valid key, for a front that rations before the
-// body is read. The call is authenticated again all the same.
+// HasValidKey reports whether r has a valid key, for a front that rations before
+// the body is read. The call is authenticated again all the same.
 func (g *Gateway) HasValidKey(r *http.Request) bool {
 	server, _ := serverOf(r)
-	_, err := g.keys.Authenticate(r.Context(), key(r), server, g.Now())
+	_, err := g.keys.Authenticate(r.Context(), keyOf(r), server, g.Now())
 	return err == nil
 }
 
@@ -65,7 +65,7 @@ func serverOf(r *http.Request) (string, bool) {
 	return strings.CutPrefix(strings.TrimSuffix(r.URL.Path, "/"), Prefix)
 }
 
-func (g *Gateway) route(w http.ResponseWriter, r *http.Request) {
+func (g *Gateway) dispatch(w http.ResponseWriter, r *http.Request) {
 	server, ok := serverOf(r)
 	switch {
 	case !ok || server == "" || strings.Contains(server, "/"):
@@ -73,17 +73,8 @@ func (g *Gateway) route(w http.ResponseWriter, r *http.Request) {
 	case r.URL.Path == web.ProbePath:
 		web.Probe(w, r)
 	case r.Method != http.MethodPost && r.Method != http.MethodDelete:
-		mcp.NotAllowed(w)
+		mcp.NotAllowed().Write(w)
 	default:
-		g.newCall(w, r, server).serve()
+		g.newRequest(r, server).serve(w)
 	}
-}
-
-func (g *Gateway) newCall(w http.ResponseWriter, r *http.Request, server string) *call {
-	now := g.Now()
-	c := &call{g: g, w: w, r: r, server: server, began: time.Now()}
-	c.record = audit.Record{ID: g.ids.New(now), Time: now.UTC().Truncate(time.Millisecond), Decision: audit.Pending, Outcome: audit.Unknown}
-	c.ctx = logs.WithRequest(context.WithoutCancel(r.Context()), c.record.ID)
-	w.Header()[mcp.HeaderRequestID] = []string{c.record.ID}
-	return c
 }

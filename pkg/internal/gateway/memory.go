@@ -1,16 +1,27 @@
 package gateway
 
-import "github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
+import (
+	"context"
 
-// Judging a body of many small members takes some twenty times its size in
-// memory, for a moment. So large ones take turns, largeAtOnce bytes at a time.
+	"golang.org/x/sync/semaphore"
+
+	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
+)
+
+// largeAtOnce is how many bytes of large bodies are judged at a time.
 const largeAtOnce = 2 * mcp.MaxRequestBytes
 
-// inTurn runs judge, which must wait for nothing, over a body.
-func (c *call) inTurn(body []byte, judge func()) {
+// judgingMemory makes large bodies take turns. Judging one of many small members
+// takes some twenty times its size in memory, for a moment.
+type judgingMemory struct{ bytes *semaphore.Weighted }
+
+func newJudgingMemory() judgingMemory { return judgingMemory{semaphore.NewWeighted(largeAtOnce)} }
+
+// with runs judge, which must wait for nothing, once there is memory for body.
+func (m judgingMemory) with(body []byte, judge func()) {
 	if size := int64(len(body)); size > mcp.SmallRequestBytes {
-		_ = c.g.turns.Acquire(c.ctx, size) // That context never ends.
-		defer c.g.turns.Release(size)
+		_ = m.bytes.Acquire(context.Background(), size) // That context never ends.
+		defer m.bytes.Release(size)
 	}
 	judge()
 }

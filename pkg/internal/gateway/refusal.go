@@ -6,47 +6,101 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/audit"
 	"github.com/tollgate-mcp/tollgate/pkg/policy"
 )
 
-// The methods here answer the agent and return false, to end a step.
+const timeLayout = "2006-01-02 15:04:05 UTC"
 
-// fail answers a request that the gateway cannot serve.
-func (c *call) fail(what string, err error) bool {
-	c.log(what, err)
-	c.record.Decision, c.record.Rule, c.record.Outcome, c.record.Shadow = audit.Deny, audit.GatewayError, audit.Failed, false
-	c.release()
-	c.w.Header().Set("Retry-After", "5")
-	c.message.Fail(c.w, http.StatusServiceUnavailable, mcp.CodeUnavailable,
-		"The gateway could not use its store while "+what+", so nothing was run. Retry in a few seconds.", mcp.Details{ID: c.record.ID})
-	return false
+// refusal is why a step ends a call before the upstream is tried.
+type refusal interface {
+	// note writes it into the leg's record, which is yet to be settled.
+	note(r *request)
+	// answer returns what the agent is told.
+	answer(r *request) mcp.Answer
 }
 
-func (c *call) markRefused(rule string) {
-	c.record.Decision, c.record.Rule, c.record.Outcome, c.record.Shadow = audit.Deny, rule, audit.Refused, false
+func (l *leg) noteRefusal(disposition audit.Disposition, rule string, outcome audit.Outcome) {
+	l.record.Decision, l.record.Rule, l.record.Outcome, l.record.Shadow = disposition, rule, outcome, false
 }
 
-// refuse answers with a decision. The record is stored first, so whoever sees
-// the refusal finds it in the log.
-func (c *call) refuse(decision audit.Disposition, rule, text string, details mcp.Details) bool {
-	c.markRefused(rule)
-	c.record.Decision = decision
-	c.settle()
-	details.Decision, details.ID = string(decision), c.record.ID
-	if c.message == nil || c.message.Kind != mcp.Request {
-		c.message.Fail(c.w, http.StatusForbidden, mcp.CodeRefused, text, details)
-		return false
+// malformed refuses a request that could be read in more than one way, or not at all.
+type malformed struct{ reason *mcp.Refusal }
+
+func (malformed) note(*request)                {}
+func (m malformed) answer(*request) mcp.Answer { return m.reason.Answer() }
+
+// noAccess refuses a key.
+type noAccess struct{ reason *problem.Error }
+
+func (noAccess) note(r *request) { r.leg.noteRefusal(audit.Deny, audit.NoAccess, audit.Refused) }
+
+func (n noAccess) answer(r *request) mcp.Answer {
+	answer := r.message.Fail(int(n.reason.Kind), mcp.CodeUnauthenticated, n.reason.Message, mcp.Details{})
+	if n.reason.Kind == problem.Unauthenticated {
+		return answer.With("WWW-Authenticate", "Bearer")
 	}
-	c.message.Refuse(c.w, text, details)
-	return false
+	return answer
 }
 
-func (c *call) deny(rule, text string) bool { return c.refuse(audit.Deny, rule, text, mcp.Details{}) }
+// unknownSession refuses a session that is not the grant's.
+type unknownSession struct{}
 
-// limited answers a call for which a counter has no room.
-func (c *call) limited(full policy.Charge) bool {
+func (unknownSession) note(r *request) {
+	r.leg.noteRefusal(audit.Deny, audit.UnknownSession, audit.Refused)
+}
+
+func (unknownSession) answer(*request) mcp.Answer { return mcp.SessionLost() }
+
+// fault refuses a request because the store failed during an activity.
+type fault struct {
+	activity string
+	err      error
+}
+
+func (f fault) note(r *request) {
+	r.leg.logFault(f.activity, f.err)
+	r.leg.noteRefusal(audit.Deny, audit.GatewayError, audit.Failed)
+}
+
+func (f fault) answer(r *request) mcp.Answer {
+	text := "The gateway could not use its store while " + f.activity + ", so nothing was run. Retry in a few seconds."
+	return r.message.Fail(http.StatusServiceUnavailable, mcp.CodeUnavailable, text, mcp.Details{ID: r.id}).With("Retry-After", "5")
+}
+
+// denial refuses a request by a rule: the policy's, or one of the gateway's own.
+type denial struct {
+	disposition audit.Disposition
+	rule, text  string
+	details     mcp.Details
+}
+
+func (d denial) note(r *request) { r.leg.noteRefusal(d.disposition, d.rule, audit.Refused) }
+
+// answer names the record only if it can be looked up.
+func (d denial) answer(r *request) mcp.Answer {
+	d.details.Decision = string(d.disposition)
+	if r.leg.recording == recordStored {
+		d.details.ID = r.leg.record.ID
+	}
+	return r.message.Refuse(d.text, d.details)
+}
+
+// overCap is a denial by a plan's cap. It has no record, since the cap is there
+// to bound what a tenant can make the operator store.
+type overCap struct{ denial }
+
+func (o overCap) note(r *request) {
+	o.denial.note(r)
+	r.leg.recording = noRecord
+}
+
+func deny(rule, text string) denial { return denial{disposition: audit.Deny, rule: rule, text: text} }
+
+// limited refuses a call for which a counter has no room.
+func limited(full policy.Charge, now time.Time) denial {
 	text := sentence(full.Message) + " The call was not run"
 	switch {
 	case full.Max == 0:
@@ -56,23 +110,24 @@ func (c *call) limited(full policy.Charge) bool {
 	case full.End.IsZero():
 		text += ", and waiting will not help: this limit never resets. Ask an administrator."
 	default:
-		return c.limitedUntil(full.Rule, text, full.End)
+		return limitedUntil(full.Rule, text, now, full.End)
 	}
-	return c.refuse(audit.Limited, full.Rule, text, mcp.Details{})
+	return denial{disposition: audit.Limited, rule: full.Rule, text: text}
 }
 
-func (c *call) limitedUntil(rule, text string, end time.Time) bool {
-	seconds := max(int((end.Sub(c.g.Now())+time.Second-1)/time.Second), 1)
+func limitedUntil(rule, text string, now, end time.Time) denial {
+	seconds := max(int((end.Sub(now)+time.Second-1)/time.Second), 1)
 	text += fmt.Sprintf("; retry in %d s", seconds)
 	if seconds > 120 {
-		text += ", at " + end.UTC().Format("2006-01-02 15:04:05 UTC")
+		text += ", at " + end.UTC().Format(timeLayout)
 	}
-	return c.refuse(audit.Limited, rule, text+".", mcp.Details{RetryAfterSeconds: seconds})
+	return denial{audit.Limited, rule, text + ".", mcp.Details{RetryAfterSeconds: seconds}}
 }
 
 // sentence ends an author's text so that ours can follow it.
 func sentence(text string) string {
-	if text = strings.TrimSpace(text); strings.TrimRight(text, ".!?。") == text {
+	text = strings.TrimSpace(text)
+	if strings.TrimRight(text, ".!?。") == text {
 		return text + "."
 	}
 	return text

@@ -1,39 +1,66 @@
 package gateway
 
 import (
+	"context"
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp/relay"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/audit"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/metrics"
 )
 
-// report gives the metrics a request that has been answered.
-func (c *call) report() {
-	if c.overhead == 0 {
-		c.overhead = time.Since(c.began)
-	}
-	r := metrics.Request{
-		Server: c.record.Server, Grant: c.record.Grant, Verdict: c.done(), Outcome: string(c.record.Outcome),
-		GatewayError: c.record.Outcome == audit.Failed,
-		Overhead:     c.overhead - time.Duration(c.record.WaitMs)*time.Millisecond,
-	}
-	if c.access.Tenant != nil {
-		r.Tenant = c.access.Tenant.Name
-	}
-	switch relay.Class(c.record.Outcome) {
-	case relay.ServerError, relay.Unreachable, relay.Timeout, relay.Broken:
-		r.UpstreamError = true
-	default:
-	}
-	c.g.Metrics.Request(c.ctx, r)
+// finishedCall is the one event of a request that has been answered and settled.
+type finishedCall struct {
+	// caller is zero if the key was never found valid.
+	caller account.Access
+	// record is filled in whether or not it was stored.
+	record   *audit.Record
+	governed bool
+	// overhead is the time until the answer, but for the upstream's and a person's.
+	overhead time.Duration
 }
 
-// done says what was done with the call, which in shadow mode is not what its
+func (r *request) overhead() time.Duration {
+	return time.Since(r.began) - r.leg.upstreamTime - time.Duration(r.leg.record.WaitMs)*time.Millisecond
+}
+
+func (r *request) finished(overhead time.Duration) finishedCall {
+	return finishedCall{caller: r.caller, record: &r.leg.record, governed: r.governed(), overhead: overhead}
+}
+
+// report tells of a call all that follow calls. None of them can fail it.
+func (g *Gateway) report(ctx context.Context, call finishedCall) {
+	g.Metrics.Request(ctx, call.measured())
+	if call.caller.Grant == nil {
+		return
+	}
+	if err := g.uses.Note(ctx, call.caller.Tenant.ID, call.caller.Grant.ID, g.Now()); err != nil {
+		g.Log.ErrorContext(ctx, "noting a grant's use", "server", call.record.Server, "grant", call.record.Grant, "error", err)
+	}
+}
+
+func (c finishedCall) measured() metrics.Request {
+	r := c.record
+	m := metrics.Request{
+		Server: r.Server, Grant: r.Grant, Verdict: c.verdict(), Outcome: string(r.Outcome), GatewayError: r.Outcome == audit.Failed, Overhead: c.overhead,
+	}
+	if c.caller.Tenant != nil {
+		m.Tenant = c.caller.Tenant.Name
+	}
+	switch relay.Class(r.Outcome) {
+	case relay.ServerError, relay.Unreachable, relay.Timeout, relay.Broken:
+		m.UpstreamError = true
+	default:
+	}
+	return m
+}
+
+// verdict says what was done with the call, which in shadow mode is not what its
 // record says was decided.
-func (c *call) done() metrics.Verdict {
-	switch r := &c.record; {
-	case !c.governed():
+func (c finishedCall) verdict() metrics.Verdict {
+	switch r := c.record; {
+	case !c.governed:
 		return ""
 	case r.Shadow, r.Decision == audit.Allow:
 		return metrics.Allowed

@@ -1,21 +1,85 @@
 package gateway
 
 import (
+	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"strings"
+	"time"
 
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/logs"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/base/secret"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/web"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/audit"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/counter"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store"
 )
 
-// key returns the agent's key. A proxy in front may use Authorization for a
+// request is one HTTP request of an agent's.
+type request struct {
+	gateway *Gateway
+	in      *http.Request
+	// ctx is for the store. It outlives the client, so that no write is left
+	// in doubt because the client went away.
+	ctx context.Context //nolint:containedctx // It is the request's.
+	id  string
+	// server is the name in the URL.
+	server string
+	// began is by the real clock, which measures and sets deadlines.
+	began time.Time
+
+	// message is nil for DELETE.
+	message *mcp.Message
+	caller  account.Access
+	// leg leads nowhere until the request has been routed.
+	leg *leg
+}
+
+func (g *Gateway) newRequest(in *http.Request, server string) *request {
+	now := g.Now()
+	r := &request{gateway: g, in: in, id: g.ids.New(now), server: server, began: time.Now()}
+	r.ctx = logs.WithRequest(context.WithoutCancel(in.Context()), r.id)
+	r.leg = r.newLeg(now)
+	return r
+}
+
+// parse reads the message strictly.
+func (r *request) parse() refusal {
+	if r.in.Method == http.MethodDelete {
+		return nil
+	}
+	body, doubt := mcp.ReadBody(r.in)
+	if doubt == nil {
+		r.gateway.judging.with(body, func() { r.message, doubt = mcp.ParseRequest(r.in.Header, body) })
+	}
+	if doubt != nil {
+		return malformed{doubt}
+	}
+	return nil
+}
+
+// governed reports whether a policy has a say in the request.
+func (r *request) governed() bool { return r.message != nil && len(r.message.Targets) > 0 }
+
+// identify reads the key's tenant, server and grant as they are now.
+func (r *request) identify() refusal {
+	caller, err := r.gateway.keys.Authenticate(r.ctx, keyOf(r.in), r.server, r.gateway.Now())
+	if reason, ok := errors.AsType[*problem.Error](err); ok {
+		return noAccess{reason}
+	}
+	if err != nil {
+		return fault{"reading the key", err}
+	}
+	r.caller = caller
+	return nil
+}
+
+// keyOf returns the agent's key. A proxy in front may use Authorization for a
 // token of its own.
-func key(r *http.Request) string {
+func keyOf(r *http.Request) string {
 	bearer, header := web.Bearer(r), strings.TrimSpace(r.Header.Get("X-Api-Key"))
 	if header == "" || strings.HasPrefix(bearer, account.KeyPrefix) {
 		return bearer
@@ -23,85 +87,24 @@ func key(r *http.Request) string {
 	return header
 }
 
-// authenticate reads the key's tenant, server, grant and policy as they are now.
-func (c *call) authenticate() bool {
-	access, err := c.g.keys.Authenticate(c.ctx, key(c.r), c.server, c.g.Now())
-	if refusal, ok := errors.AsType[*problem.Error](err); ok {
-		c.turnAway(refusal)
-		return false
+// route leads the leg to the caller's server.
+func (r *request) route() refusal { return r.leg.leadTo(r.caller) }
+
+// countAgainstPlan counts the request against the plan's cap, if it has one.
+func (r *request) countAgainstPlan() refusal {
+	tenant, now := r.caller.Tenant, r.gateway.Now
+	most := tenant.Standing.RequestsPerMinute
+	if most == 0 {
+		return nil
 	}
+	charge, end := counter.Request(tenant.ID, most, now())
+	admission, err := r.gateway.Store.Calls.Admit(r.ctx, store.Record{Tenant: tenant.ID}, []store.Charge{charge})
 	if err != nil {
-		return c.fail("reading the key", err)
+		return fault{"counting the request", err}
 	}
-	c.access, c.policy = access, nil
-	c.describe()
-	if live := access.Policy(); live != nil {
-		if c.policy, err = c.g.Policies.Compiled(c.ctx, access.Tenant.ID, live.Hash); err != nil {
-			return c.fail("reading the policy", err)
-		}
+	if admission.Admitted {
+		return nil
 	}
-	return true
-}
-
-func (c *call) turnAway(refusal *problem.Error) {
-	c.markRefused(audit.NoAccess)
-	if refusal.Kind == problem.Unauthenticated {
-		c.w.Header().Set("WWW-Authenticate", "Bearer")
-	}
-	c.message.Fail(c.w, int(refusal.Kind), mcp.CodeUnauthenticated, refusal.Message, mcp.Details{})
-}
-
-// describe fills in the record what the key and the request say.
-func (c *call) describe() {
-	r, a := &c.record, c.access
-	r.Server, r.ServerID, r.Grant, r.Label = a.Server.Name, a.Server.ID, a.Grant.ID, a.Grant.Label
-	r.Policy, r.PolicyVersion = "", 0
-	if live := a.Policy(); live != nil {
-		r.Policy, r.PolicyVersion = live.Name, live.Version
-	}
-	if c.governed() {
-		r.Method, r.Tool, r.Args = c.message.Method, c.message.Targets[0].Name, c.message.ArgNames
-	}
-}
-
-// sessionPurpose binds a session's id to the grant that opened it.
-func (c *call) sessionPurpose() string {
-	return "session/" + c.access.Tenant.ID + "/" + c.access.Server.ID + "/" + c.access.Grant.ID
-}
-
-func (c *call) openSession() bool {
-	sealed := c.r.Header.Get(mcp.HeaderSession)
-	if sealed == "" {
-		return true
-	}
-	session, err := c.g.Ring.Open(c.ctx, c.sessionPurpose(), secret.Box(sealed))
-	if errors.Is(err, secret.ErrForged) {
-		c.markRefused(audit.UnknownSession)
-		mcp.SessionLost(c.w)
-		return false
-	}
-	if err != nil {
-		return c.fail("opening the session", err)
-	}
-	const digits = 16
-	c.session = string(session)
-	c.record.Session = secret.Hash(c.access.Grant.ID + c.session)[:digits]
-	return true
-}
-
-func (c *call) sealSession(upstream string) string {
-	sealed, err := c.g.Ring.Seal(c.ctx, c.sessionPurpose(), []byte(upstream))
-	if err != nil {
-		c.log("sealing a session", err)
-	}
-	return string(sealed)
-}
-
-func (c *call) noteUse() {
-	if c.access.Grant == nil {
-		return
-	}
-	if err := c.g.uses.Note(c.ctx, c.access.Tenant.ID, c.access.Grant.ID, c.g.Now()); err != nil {
-		c.log("noting a grant's use", err)
-	}
+	text := fmt.Sprintf("This account's plan allows %d requests a minute. The request was not run", most)
+	return overCap{limitedUntil(audit.PlanCap, text, now(), end)}
 }

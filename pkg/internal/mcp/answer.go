@@ -52,44 +52,52 @@ type Refusal struct {
 	Message string
 	// ID is the request's id token, or nil where none is known.
 	ID []byte
+}
 
-	accept Accept
+// Answer returns the refusal as a whole response.
+func (r *Refusal) Answer() Answer {
+	return Answer{Status: r.Status, Body: ErrorMessage(r.ID, r.Code, r.Message, Details{})}
 }
 
 // Write sends the refusal as the whole response.
-func (r *Refusal) Write(w http.ResponseWriter) {
-	WriteMessage(w, r.Status, r.accept, ErrorMessage(r.ID, r.Code, r.Message, Details{}))
+func (r *Refusal) Write(w http.ResponseWriter) { r.Answer().Write(w) }
+
+// Answer returns a response to m in a type that its sender takes. m may be nil.
+func (m *Message) Answer(status int, body []byte) Answer {
+	return Answer{Status: status, Body: body, asEvent: m.IsRequest() && m.Accept == AcceptSSE && status == http.StatusOK}
 }
 
 // Refuse answers a request that was denied, limited or held for approval. A tool
-// call gets a failed result, which clients show to the model, and anything else
-// an error; the status is 200, since others end sessions or lose the text.
-func (m *Message) Refuse(w http.ResponseWriter, text string, d Details) {
-	if m.Method != MethodCallTool {
-		m.Fail(w, http.StatusOK, CodeRefused, text, d)
-		return
+// call gets a failed result, which clients show to the model, and any other request
+// an error; the status is 200, since others end sessions or lose the text. What is
+// no request, nil included, gets a 403.
+func (m *Message) Refuse(text string, d Details) Answer {
+	switch {
+	case !m.IsRequest():
+		return m.Fail(http.StatusForbidden, CodeRefused, text, d)
+	case m.Method != MethodCallTool:
+		return m.Fail(http.StatusOK, CodeRefused, text, d)
 	}
 	b := appendQuoted(append(openResponse(m.ID, len(text)), `"result":{"content":[{"type":"text","text":`...), text)
 	b = append(b, `}],"isError":true,"resultType":"complete","_meta":{"`+DetailsKey+`":`...)
-	WriteMessage(w, http.StatusOK, m.Accept, append(d.appendTo(b), "}}}"...))
+	return m.Answer(http.StatusOK, append(d.appendTo(b), "}}}"...))
 }
 
 // Fail answers with a JSON-RPC error under the given HTTP status. m may be nil.
-// Only a request can be told of a failure under 200; anything else then gets 400.
-func (m *Message) Fail(w http.ResponseWriter, status, code int, text string, d Details) {
-	id, accept := m.answerID(), AcceptJSON
-	switch {
-	case id != nil:
-		accept = m.Accept
-	case status == http.StatusOK:
-		status = http.StatusBadRequest
+// Only a request can be told of a failure under 200; anything else then gets 502.
+func (m *Message) Fail(status, code int, text string, d Details) Answer {
+	if status == http.StatusOK && !m.IsRequest() {
+		status = http.StatusBadGateway
 	}
-	WriteMessage(w, status, accept, ErrorMessage(id, code, text, d))
+	return m.Answer(status, ErrorMessage(m.answerID(), code, text, d))
 }
+
+// IsRequest reports whether m, which may be nil, waits for a response.
+func (m *Message) IsRequest() bool { return m != nil && m.Kind == Request }
 
 // answerID is nil for a client's response, whose id is one of the server's.
 func (m *Message) answerID() []byte {
-	if m == nil || m.Kind != Request {
+	if !m.IsRequest() {
 		return nil
 	}
 	return m.ID
@@ -106,9 +114,9 @@ func ErrorMessage(id []byte, code int, text string, d Details) []byte {
 }
 
 // ListenEnd returns the result that ends the subscriptions/listen request m gracefully.
-func (m *Message) ListenEnd() []byte {
+func (m *Message) ListenEnd() Answer {
 	b := append(openResponse(m.ID, 0), `"result":{"resultType":"complete","_meta":{"io.modelcontextprotocol/subscriptionId":`...)
-	return append(append(b, m.ID...), "}}}"...)
+	return m.Answer(http.StatusOK, append(append(b, m.ID...), "}}}"...))
 }
 
 func openResponse(id []byte, textSize int) []byte {
@@ -121,47 +129,12 @@ func openResponse(id []byte, textSize int) []byte {
 
 // SessionLost answers 404, on which a client opens a new session. The error has
 // no id: with one, the Go SDK would fail only this call and keep the dead session.
-func SessionLost(w http.ResponseWriter) {
-	(&Refusal{Status: http.StatusNotFound, Code: CodeSessionLost, Message: "The session has ended or is unknown. Initialize a new one."}).Write(w)
+func SessionLost() Answer {
+	return (&Refusal{Status: http.StatusNotFound, Code: CodeSessionLost, Message: "The session has ended or is unknown. Initialize a new one."}).Answer()
 }
 
 // NotAllowed answers 405 to an HTTP method other than POST and DELETE.
-func NotAllowed(w http.ResponseWriter) {
-	w.Header().Set("Allow", "POST, DELETE")
-	(&Refusal{Status: http.StatusMethodNotAllowed, Code: CodeInvalidRequest,
-		Message: "This endpoint takes MCP messages by POST (Streamable HTTP). It offers no standalone event stream."}).Write(w)
-}
-
-// Accepted answers a notification or a client's response.
-func Accepted(w http.ResponseWriter) { WriteEmpty(w, http.StatusAccepted) }
-
-// WriteEmpty sends a response with no body.
-func WriteEmpty(w http.ResponseWriter, status int) {
-	writeHeader(w, status, "", "0")
-}
-
-// WriteMessage sends one JSON-RPC message as the whole response: as an event to
-// a client that takes nothing else, otherwise as JSON. Clients read the body of
-// an HTTP error as JSON whatever they asked for.
-func WriteMessage(w http.ResponseWriter, status int, accept Accept, message []byte) {
-	if accept == AcceptSSE && status == http.StatusOK {
-		StartEvents(w)
-		_ = WriteEvent(w, message) // a client that has gone cannot be told
-		return
-	}
-	writeHeader(w, status, TypeJSON, strconv.Itoa(len(message)))
-	_, _ = w.Write(message)
-}
-
-// StartEvents sends the header of an event stream.
-func StartEvents(w http.ResponseWriter) { writeHeader(w, http.StatusOK, TypeSSE, "") }
-
-func writeHeader(w http.ResponseWriter, status int, contentType, length string) {
-	h, values := w.Header(), []string{"no-store", "nosniff", contentType, length} // one allocation for all four
-	for i, name := range [...]string{"Cache-Control", "X-Content-Type-Options", "Content-Type", "Content-Length"} {
-		if values[i] != "" {
-			h[name] = values[i : i+1 : i+1]
-		}
-	}
-	w.WriteHeader(status)
+func NotAllowed() Answer {
+	return (&Refusal{Status: http.StatusMethodNotAllowed, Code: CodeInvalidRequest,
+		Message: "This endpoint takes MCP messages by POST (Streamable HTTP). It offers no standalone event stream."}).Answer().With("Allow", "POST, DELETE")
 }

@@ -1,5 +1,18 @@
 package mcp
 
+// TrimCapabilities returns the response to a handshake without what the gateway
+// does not offer, and any other message as it is. subscriptions keeps the
+// capabilities that invite subscriptions/listen.
+func (r *Reply) TrimCapabilities(request *Message, subscriptions bool) []byte {
+	var patches []patch
+	for _, m := range r.members {
+		if m.name == "capabilities" && (request.Method == MethodInitialize || request.Method == MethodDiscover) {
+			patches = append(patches, patch{m.span, trimCapabilities(r.at(m.span), request.Method == MethodDiscover && !subscriptions)})
+		}
+	}
+	return patched(r.Data, patches)
+}
+
 // trimCapabilities removes what would invite a request that the gateway refuses.
 // Legacy clients keep listChanged and subscribe: they do not listen, and the
 // notifications can still come inside a call's stream.

@@ -1,9 +1,7 @@
 package mcp
 
 import (
-	"bytes"
 	"errors"
-	"slices"
 	"strconv"
 )
 
@@ -11,56 +9,24 @@ import (
 // edited policy has changed.
 const maxListTTL = 60_000
 
-var errBadList = errors.New("a list in the result cannot be read")
+// ErrBadList reports a list that cannot be filtered.
+var ErrBadList = errors.New("a list in the result cannot be read")
 
 // Filter reports whether an entry of a list is shown. name is a tool's or prompt's
 // name, a resource's URI or a template's URI template. definition is the whole
 // entry as the upstream wrote it, valid during the call only.
 type Filter func(kind TargetKind, name string, definition []byte) bool
 
-// Edits are the changes that the gateway makes to a response.
-type Edits struct {
-	// Filter, if not nil, is applied to every list in the result.
-	Filter Filter
-	// Subscriptions keeps the capabilities that invite subscriptions/listen.
-	Subscriptions bool
-}
-
-// Edit returns the response as the client of request gets it: lists filtered,
-// capabilities trimmed, and the request's id restored after a [NearMatch]. All
-// else stays byte for byte. A list that cannot be filtered is an error.
-func (r *Reply) Edit(request *Message, e Edits) ([]byte, error) {
-	var patches []patch
-	if e.Filter != nil && !r.Failed {
-		var err error
-		if patches, err = r.filterLists(request, e.Filter); err != nil {
-			return nil, err
-		}
+// FilterLists returns the response to request with every list in it filtered, and
+// all else byte for byte. It goes by the result's shape: an upstream that confuses
+// two ids may answer any request with a list. Any other message stays as it is.
+func (r *Reply) FilterLists(request *Message, filter Filter) ([]byte, error) {
+	if r.Kind != Response || r.Failed {
+		return r.Data, nil
 	}
-	if request.Method == MethodInitialize || request.Method == MethodDiscover {
-		for _, m := range r.members {
-			if m.name == "capabilities" {
-				patches = append(patches, patch{m.span, trimCapabilities(r.at(m.span), request.Method == MethodDiscover && !e.Subscriptions)})
-			}
-		}
-	}
-	switch {
-	case r.Answers(request.ID) != NearMatch:
-	case r.ID != nil:
-		patches = append(patches, patch{r.id, request.ID})
-	default:
-		inside := bytes.IndexByte(r.Data, '{') + 1
-		patches = append(patches, patch{span{inside, inside}, slices.Concat([]byte(`"id":`), request.ID, []byte(","))})
-	}
-	return patched(r.Data, patches), nil
-}
-
-// filterLists goes by the result's shape: an upstream that confuses two ids may
-// answer any request with a list.
-func (r *Reply) filterLists(request *Message, filter Filter) ([]patch, error) {
 	asked := isList(request.Method)
 	if asked && !isObject(r.at(r.result)) {
-		return nil, errBadList
+		return nil, ErrBadList
 	}
 	var patches []patch
 	for _, m := range r.members {
@@ -76,9 +42,9 @@ func (r *Reply) filterLists(request *Message, filter Filter) ([]patch, error) {
 		patches = append(patches, patch{m.span, kept})
 	}
 	if len(patches) == 0 {
-		return nil, nil
+		return r.Data, nil
 	}
-	return append(patches, r.privateCaching(request.Modern)...), nil
+	return patched(r.Data, append(patches, r.privateCaching(request.Modern)...)), nil
 }
 
 // listOf returns what a member of a result lists, and the key that names an entry.
@@ -101,7 +67,7 @@ func filterList(list []byte, kind TargetKind, key string, filter Filter) ([]byte
 		return []byte("[]"), nil // Go servers write null for an empty list
 	}
 	if list[0] != '[' {
-		return nil, errBadList
+		return nil, ErrBadList
 	}
 	kept, dropped := append(make([]byte, 0, len(list)), '['), false
 	err := scan(list, lenient, func(s *scanner) error {
@@ -121,7 +87,7 @@ func filterList(list []byte, kind TargetKind, key string, filter Filter) ([]byte
 	})
 	switch {
 	case err != nil:
-		return nil, errBadList
+		return nil, ErrBadList
 	case !dropped:
 		return list, nil
 	}
@@ -131,7 +97,7 @@ func filterList(list []byte, kind TargetKind, key string, filter Filter) ([]byte
 // entryName consumes an entry, which must be an object with exactly one name.
 func entryName(s *scanner, key string) (string, error) {
 	if s.peek() != '{' {
-		return "", errBadList
+		return "", ErrBadList
 	}
 	var name []byte
 	err := s.object(func(k []byte) (err error) {
@@ -139,13 +105,13 @@ func entryName(s *scanner, key string) (string, error) {
 		case resembles(k, key) == "":
 			return s.skip()
 		case string(k) != key || name != nil:
-			return errBadList
+			return ErrBadList
 		}
 		name, err = s.value()
 		return err
 	})
 	if err != nil || !isString(name) {
-		return "", errBadList
+		return "", ErrBadList
 	}
 	return textOf(name), nil
 }
@@ -169,12 +135,14 @@ func (r *Reply) privateCaching(modern bool) []patch {
 			scoped, patches = true, append(patches, patch{m.span, []byte(`"private"`)})
 		case "ttlMs":
 			cacheable = true
-			if ttl, err := strconv.ParseFloat(string(r.at(m.span)), 64); !isAbsent(r.at(m.span)) && (err != nil || ttl > maxListTTL) {
+			ttl, err := strconv.ParseFloat(string(r.at(m.span)), 64)
+			if !isAbsent(r.at(m.span)) && (err != nil || ttl > maxListTTL) {
 				patches = append(patches, patch{m.span, []byte(strconv.Itoa(maxListTTL))})
 			}
 		}
 	}
-	if last := r.result.end - 1; cacheable && !scoped {
+	if cacheable && !scoped {
+		last := r.result.end - 1
 		patches = append(patches, patch{span{last, last}, []byte(`,"cacheScope":"private"`)})
 	}
 	return patches

@@ -4,7 +4,7 @@
 // A request is accepted only if every JSON parser would read the same method,
 // name and arguments from it; anything doubtful becomes a [Refusal]. An
 // upstream's messages are read leniently and kept byte for byte, except for the
-// edits that [Reply.Edit] names. Memory is bounded by the limits below.
+// edits that the methods of [Reply] name. Memory is bounded by the limits below.
 package mcp
 
 import "errors"

@@ -109,7 +109,7 @@ func (m *Message) Unsupported(subscriptions bool) *Refusal {
 	default:
 		return nil
 	}
-	return &Refusal{Status: http.StatusOK, Code: CodeMethodNotFound, Message: why, ID: m.ID, accept: m.Accept}
+	return &Refusal{Status: http.StatusOK, Code: CodeMethodNotFound, Message: why, ID: m.ID}
 }
 
 func isList(method string) bool {

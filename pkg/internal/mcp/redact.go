@@ -3,14 +3,15 @@ package mcp
 import (
 	"bytes"
 	"strings"
+	"unicode"
 )
 
 // Redact returns a JSON-RPC message with each of the secrets replaced in its
-// strings and keys, however they are escaped. The id and the protocol's own outer
-// keys are left alone. Longer secrets must come first.
-func Redact(message []byte, secrets []string) []byte {
-	if len(secrets) == 0 {
-		return message
+// strings and keys, however they are escaped. The id, the method and the protocol's
+// own outer keys are left alone. Longer secrets must come first.
+func Redact(message []byte, secrets []string) ([]byte, error) {
+	if !mayHold(message, secrets) {
+		return message, nil
 	}
 	var clean []byte // message[:done], redacted
 	done := 0
@@ -22,21 +23,53 @@ func Redact(message []byte, secrets []string) []byte {
 		}
 		return s.object(func(key []byte) error {
 			switch {
-			case string(key) == "id":
+			case string(key) == "id", string(key) == "method":
 				return s.skip()
 			case s.peek() == '{':
-				return s.object(func([]byte) error { return eachString(s, visit) })
+				return eachMember(s, visit)
 			}
 			return eachString(s, visit)
 		})
 	})
 	switch {
 	case err != nil:
-		return ErrorMessage(nil, CodeUpstream, "The server's error could not be read.", Details{})
+		return nil, ErrNotMessage
 	case clean == nil:
-		return message
+		return message, nil
 	}
-	return append(clean, message[done:]...)
+	return append(clean, message[done:]...), nil
+}
+
+// mayHold spares most messages a second scan. Only \u and \/ can spell a character
+// that needs no escape.
+func mayHold(message []byte, secrets []string) bool {
+	if len(secrets) == 0 {
+		return false
+	}
+	escapes := bytes.IndexByte(message, '\\') >= 0
+	for _, secret := range secrets {
+		if bytes.Contains(message, []byte(secret)) || escapes && strings.ContainsFunc(secret, needsEscape) {
+			return true
+		}
+	}
+	return escapes && (bytes.Contains(message, []byte(`\u`)) || bytes.Contains(message, []byte(`\/`)))
+}
+
+func needsEscape(r rune) bool { return r < ' ' || r == '"' || r == '\\' }
+
+// eachMember is eachString for a result, an error or params, whose keys are the
+// protocol's if they are made of letters.
+func eachMember(s *scanner, visit func(token []byte)) error {
+	return s.sequence('}', func() error {
+		key, err := s.value()
+		if err != nil {
+			return err
+		}
+		if bytes.ContainsFunc(unquote(key), func(r rune) bool { return !unicode.IsLetter(r) }) {
+			visit(key)
+		}
+		return eachString(s, visit)
+	})
 }
 
 // eachString consumes a value, calling visit just after each string in it.

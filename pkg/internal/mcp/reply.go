@@ -27,7 +27,7 @@ type Reply struct {
 	Failed, ToolFailed, InputRequired bool
 
 	id, result, failure span
-	// members are the parts of the result that Edit may change.
+	// members are the parts of the result that the gateway may change.
 	members []member
 }
 

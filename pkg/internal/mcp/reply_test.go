@@ -11,13 +11,18 @@ func result(value string) string { return `{"jsonrpc":"2.0","id":1,"result":` + 
 
 func hideSecret(_ TargetKind, name string, _ []byte) bool { return !strings.Contains(name, "secret") }
 
-func edited(m *Message, data string, e Edits) (string, error) {
+// edited returns data as one edit leaves it.
+func edited(data string, edit func(*Reply) ([]byte, error)) (string, error) {
 	reply, err := ParseReply([]byte(data))
 	if err != nil {
 		return "", err
 	}
-	out, err := reply.Edit(m, e)
+	out, err := edit(&reply)
 	return string(out), err
+}
+
+func filtered(m *Message, data string, filter Filter) (string, error) {
+	return edited(data, func(r *Reply) ([]byte, error) { return r.FilterLists(m, filter) })
 }
 
 func TestParseReply(t *testing.T) {
@@ -70,7 +75,7 @@ func TestNearMatchGetsTheRequestsID(t *testing.T) {
 		`{"error":{},"id":null}`:               `{"error":{},"id":9007199254740993}`,
 		` {"error":{}}`:                        ` {"id":9007199254740993,"error":{}}`,
 	} {
-		if got, err := edited(m, data, Edits{}); got != want {
+		if got, err := edited(data, func(r *Reply) ([]byte, error) { return r.WithID(m.ID), nil }); got != want {
 			t.Errorf("%s: got %s, %v", data, got, err)
 		}
 	}
@@ -107,24 +112,20 @@ func listCases() []listCase {
 func TestListsAreFiltered(t *testing.T) {
 	for _, c := range listCases() {
 		m := mustRead(t, request(c.method, "{}"))
-		got, err := edited(m, result(c.in), Edits{Filter: hideSecret})
+		got, err := filtered(m, result(c.in), hideSecret)
 		if c.want == "" && err == nil || c.want != "" && got != result(c.want) {
 			t.Errorf("%s\n got %s, %v\nwant %s", c.in, got, err, c.want)
-		}
-		if got, err := edited(m, result(c.in), Edits{}); got != result(c.in) {
-			t.Errorf("with no filter, %s became %s, %v", c.in, got, err)
 		}
 	}
 }
 
 func TestFilterSeesEachDefinition(t *testing.T) {
 	var seen []string
-	_, err := edited(mustRead(t, request("tools/list", "{}")), result(`{"tools":[ {"name":"a", "x":1} ],"prompts":[{"name":"p"}]}`), Edits{
-		Filter: func(kind TargetKind, name string, definition []byte) bool {
+	_, err := filtered(mustRead(t, request("tools/list", "{}")), result(`{"tools":[ {"name":"a", "x":1} ],"prompts":[{"name":"p"}]}`),
+		func(kind TargetKind, name string, definition []byte) bool {
 			seen = append(seen, fmt.Sprintf("%s %s %s", kind, name, definition))
 			return true
-		},
-	})
+		})
 	if got := strings.Join(seen, "|"); err != nil || got != `tool a {"name":"a", "x":1}|prompt p {"name":"p"}` {
 		t.Errorf("got %s, %v", got, err)
 	}
@@ -146,16 +147,10 @@ func TestCapabilitiesAreTrimmed(t *testing.T) {
 		{MethodDiscover, false, `{"capabilities":{"tools": {},"resources":{"x":1.0},"logging":{ },"tasks":{"cancel":{}}}}`},
 		{"ping", false, offered},
 	} {
-		if got, err := edited(mustRead(t, request(c.method, "{}")), result(offered), Edits{Subscriptions: c.subscriptions}); got != result(c.want) {
+		m := mustRead(t, request(c.method, "{}"))
+		if got, err := edited(result(offered), func(r *Reply) ([]byte, error) { return r.TrimCapabilities(m, c.subscriptions), nil }); got != result(c.want) {
 			t.Errorf("%+v: got %s, %v", c, got, err)
 		}
-	}
-}
-
-func TestRedact(t *testing.T) {
-	got := Redact([]byte(`{"id":"k/12345","error":{"code":1, "message":"bad k\/1234\u0035!","data":{"k/12345":["k/12345",1.0,"\u00e9"]}}}`), []string{"k/12345", "message"})
-	if want := `{"id":"k/12345","error":{"code":1, "message":"bad [redacted]!","data":{"[redacted]":["[redacted]",1.0,"\u00e9"]}}}`; string(got) != want {
-		t.Errorf("got %s", got)
 	}
 }
 
@@ -166,11 +161,12 @@ func FuzzFilter(f *testing.F) {
 	}
 	m := mustRead(f, request("tools/list", "{}"))
 	f.Fuzz(func(t *testing.T, data string) {
-		out, err := edited(m, data, Edits{Filter: hideSecret})
+		out, err := filtered(m, data, hideSecret)
 		if err != nil {
 			return
 		}
-		if !json.Valid([]byte(out)) || !json.Valid(Redact([]byte(out), []string{"tools"})) {
+		redacted, _ := Redact([]byte(out), []string{"tools"})
+		if !json.Valid([]byte(out)) || !json.Valid(redacted) {
 			t.Fatalf("not JSON: %s", out)
 		}
 		var seen struct {
@@ -194,7 +190,7 @@ func BenchmarkFilter(b *testing.B) {
 			b.SetBytes(int64(len(data)))
 			b.ReportAllocs()
 			for b.Loop() {
-				if _, err := edited(m, data, Edits{Filter: hideSecret}); err != nil {
+				if _, err := filtered(m, data, hideSecret); err != nil {
 					b.Fatal(err)
 				}
 			}

@@ -5,25 +5,16 @@ package upstream
 
 import (
 	"context"
-	"net/http"
 	"net/url"
 
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/mask"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/deployment"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp/client"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp/relay"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/upstream/oauth"
 )
-
-// Endpoint reaches one server. Its URL and Header are secrets, and are shared
-// between requests, so they must not be changed.
-type Endpoint struct {
-	URL       *url.URL
-	Header    http.Header
-	Transport http.RoundTripper
-	// Unauthorized, unless nil, is to be called when the server answers 401.
-	// It returns what the agent is to be told.
-	Unauthorized func() string
-}
 
 // Target is a server and who wants to reach it.
 type Target struct {
@@ -34,21 +25,23 @@ type Target struct {
 	Grant string
 }
 
-// Open returns the endpoint of a target. A problem.Error says, in words fit for
-// an agent, why the server cannot be called for now.
-func Open(ctx context.Context, d *deployment.Deployment, t Target) (Endpoint, error) {
+// Open returns the means of reaching a target, whose parts are shared between
+// requests and must not be changed. A problem.Error says, in words fit for an
+// agent, why the server cannot be called for now.
+func Open(ctx context.Context, d *deployment.Deployment, t Target) (relay.Upstream, error) {
 	if t.Server.Command {
 		return command(d, t)
 	}
 	to, err := d.Destinations.Open(ctx, t.Tenant.ID, t.Server)
 	if err != nil {
-		return Endpoint{}, err
+		return relay.Upstream{}, err
 	}
-	endpoint := Endpoint{URL: to.URL, Header: to.Header, Transport: d.Egress(t.Tenant).Transport()}
+	endpoint := client.Endpoint{URL: to.URL, Header: to.Header, Transport: d.Egress(t.Tenant).Transport()}
+	up := relay.Upstream{Name: t.Server.Name, Endpoint: endpoint, Secrets: to.Secrets}
 	if t.Server.OAuth != nil {
-		err = endpoint.authorize(ctx, d, t)
+		return authorize(ctx, d, t, up)
 	}
-	return endpoint, err
+	return up, nil
 }
 
 // Keeper returns what keeps the OAuth tokens of a server that has them.
@@ -56,29 +49,32 @@ func Keeper(d *deployment.Deployment, tenant *account.Tenant, server *account.Se
 	return oauth.Keeper{Docs: d.Store.Docs, Ring: d.Ring, Now: d.Now, HTTP: d.Egress(tenant).Client(), Tenant: tenant.ID, Server: server}
 }
 
-func (e *Endpoint) authorize(ctx context.Context, d *deployment.Deployment, t Target) error {
+// authorize adds the server's OAuth token.
+func authorize(ctx context.Context, d *deployment.Deployment, t Target, up relay.Upstream) (relay.Upstream, error) {
 	keeper := Keeper(d, t.Tenant, t.Server)
 	bearer, err := keeper.Bearer(ctx, *t.State)
 	if err != nil {
-		return err
+		return relay.Upstream{}, err
 	}
-	e.Header = e.Header.Clone()
-	e.Header.Set("Authorization", "Bearer "+bearer.Token)
-	e.Unauthorized = func() string {
+	up.Secrets = up.Secrets.WithBearer(bearer.Token)
+	up.Header = up.Header.Clone()
+	up.Header.Set("Authorization", "Bearer "+bearer.Token)
+	up.Unauthorized = func() string {
 		advice, err := keeper.Reject(ctx, bearer)
 		if err != nil {
 			d.Log.ErrorContext(ctx, "noting a rejected token", "server", t.Server.Name, "error", err)
 		}
 		return advice
 	}
-	return nil
+	return up, nil
 }
 
-func command(d *deployment.Deployment, t Target) (Endpoint, error) {
+func command(d *deployment.Deployment, t Target) (relay.Upstream, error) {
 	if d.Can.RunCommand != nil && t.Tenant.Name == account.DefaultTenant {
 		if transport := d.Can.RunCommand(t.Server.Name, t.Grant); transport != nil {
-			return Endpoint{URL: &url.URL{Scheme: "http", Host: "command.invalid", Path: "/"}, Transport: transport}, nil
+			endpoint := client.Endpoint{URL: &url.URL{Scheme: "http", Host: "command.invalid", Path: "/"}, Transport: transport}
+			return relay.Upstream{Name: t.Server.Name, Endpoint: endpoint, Secrets: mask.Of(transport)}, nil
 		}
 	}
-	return Endpoint{}, problem.Upstream.Errorf("server %q is a local command, and this run of `tollgate serve` was not given it", t.Server.Name)
+	return relay.Upstream{}, problem.Upstream.Errorf("server %q is a local command, and this run of `tollgate serve` was not given it", t.Server.Name)
 }

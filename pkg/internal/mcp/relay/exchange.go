@@ -1,92 +1,190 @@
 package relay
 
 import (
-	"compress/gzip"
 	"context"
 	"errors"
-	"fmt"
-	"io"
 	"net/http"
-	"strings"
 	"time"
 
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/mask"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp/client"
 )
 
-// What is left of a response is read within these bounds, which is cheaper than
-// a new connection.
 const (
-	drainTime  = 25 * time.Millisecond
-	drainBytes = 64 << 10
+	defaultTimeout = 120 * time.Second
+	// drainTime is how long the rest of a response is waited for, to keep its connection.
+	drainTime = 25 * time.Millisecond
 )
 
-var errEncoding = errors.New("a content encoding that was not offered")
-
-// response is an upstream's response, which knows whether it has been read to
-// its end. The zero value is none.
-type response struct {
-	status int
-	header http.Header
-	size   int64
-	body   io.ReadCloser
-	ended  bool
+// Upstream is the server that a call goes to.
+type Upstream struct {
+	// Name stands for the server in errors.
+	Name string
+	client.Endpoint
+	Secrets mask.Secrets
+	// Unauthorized, unless nil, is called when the server answers 401. What it
+	// returns tells the agent what to do next. The call is not sent again.
+	Unauthorized func() string
 }
 
-func (r *response) Read(p []byte) (int, error) {
-	n, err := r.body.Read(p)
-	r.ended = r.ended || err != nil
-	return n, err
+// Call is one message to relay.
+type Call struct {
+	// Message is nil for DELETE.
+	Message *mcp.Message
+	// Header is the agent's, of which a few go upstream.
+	Header   http.Header
+	Upstream Upstream
+	// Deadline, on the real clock, ends the whole exchange. Zero means two minutes.
+	Deadline time.Time
+	// Session is the upstream's own id of the agent's session, or "".
+	Session string
+	// Subscriptions allows subscriptions/listen.
+	Subscriptions bool
+	// RequestID goes to the agent in the details of errors.
+	RequestID string
 }
 
-func (r *response) isStream() bool { return mcp.MediaType(r.header.Get("Content-Type")) == mcp.TypeSSE }
+// Head is what an agent may learn from the header of an upstream's response.
+type Head struct {
+	Session, RetryAfter string
+	// Stream is set when messages may come before the last.
+	Stream bool
+}
 
-func (r *response) discard() { _, _ = io.CopyN(io.Discard, r, drainBytes) }
+// Message is one thing that an exchange yields for the agent. It is valid until
+// the next. Its Reply has no Kind if it is a keep-alive, or an answer that the
+// gateway gives in the upstream's place.
+type Message struct {
+	mcp.Reply
+	// Status is the HTTP status of the last message, and 0 in any other.
+	Status int
+	// Retry is the reconnection time that the upstream has asked for.
+	Retry time.Duration
+}
 
-func (r *response) close() {
-	if r.body != nil {
-		_ = r.body.Close()
+// Last reports whether the message is the answer.
+func (m *Message) Last() bool { return m.Status != 0 }
+
+// Exchange is the conversation with an upstream about one call: Send, then Next
+// until the last message or an error, then Close. It writes nothing to the agent.
+type Exchange struct {
+	call   Call
+	ctx    context.Context //nolint:containedctx // It is the exchange's life.
+	cancel context.CancelFunc
+
+	// response is the upstream's latest.
+	response client.Response
+	stream   *stream
+	// unsupported is set for a request that is never sent.
+	unsupported *mcp.Refusal
+	outcome     Outcome
+}
+
+// NewExchange returns an exchange that ends with ctx, or at the call's deadline.
+func NewExchange(ctx context.Context, call Call) *Exchange {
+	if call.Deadline.IsZero() {
+		call.Deadline = time.Now().Add(defaultTimeout)
 	}
-	*r = response{}
+	ctx, cancel := context.WithDeadline(ctx, call.Deadline) //nolint:gosec // Close calls it.
+	return &Exchange{call: call, ctx: ctx, cancel: cancel}
 }
 
-// release lets go of the upstream once the client has been answered.
-func (x *exchange) release(cancel context.CancelFunc) {
-	if x.res.body != nil && !x.res.ended && x.outcome.Class != Broken && x.flush() == nil {
-		timer := time.AfterFunc(drainTime, cancel)
-		x.res.discard()
+// Send sends the agent's message, and waits for the header of the response.
+func (x *Exchange) Send() (Head, error) {
+	m := x.call.Message
+	method, body := http.MethodDelete, []byte(nil)
+	if m != nil {
+		method, body = http.MethodPost, m.Body
+		x.unsupported = m.Unsupported(x.call.Subscriptions)
+	}
+	if x.unsupported != nil {
+		return Head{}, nil
+	}
+	err := x.request(method, x.callHeader(), body)
+	if unsent, ok := errors.AsType[*client.SendError](err); ok && !unsent.Left {
+		return Head{}, unreachable(err)
+	}
+	x.outcome.Left = true
+	if err != nil {
+		return Head{}, &failure{class: Broken, what: "broke off before it answered" + explain(err), cause: err}
+	}
+	x.outcome.Status = x.response.Status
+	head := Head{
+		Session: x.response.Header.Get(mcp.HeaderSession), RetryAfter: x.response.Header.Get("Retry-After"),
+		Stream: m.IsRequest() && m.Accept != mcp.AcceptJSON && x.response.OK() && x.response.IsStream(),
+	}
+	if head.Session != "" {
+		x.call.Session = head.Session
+	}
+	return head, nil
+}
+
+// request replaces the exchange's response.
+func (x *Exchange) request(method string, header http.Header, body []byte) (err error) {
+	x.response.Close()
+	x.response, err = x.call.Upstream.Send(x.ctx, method, header, body)
+	return err
+}
+
+// Next returns the next message for the agent.
+func (x *Exchange) Next() (Message, error) {
+	switch m := x.call.Message; {
+	case x.stream != nil:
+		return x.stream.next()
+	case x.unsupported != nil:
+		return x.ownAnswer(Unsupported, x.unsupported.Answer()), nil
+	case !x.response.OK():
+		return x.unsuccessful()
+	case m == nil:
+		return x.ownAnswer(OK, mcp.Answer{Status: http.StatusNoContent}), nil
+	case !m.IsRequest():
+		return x.ownAnswer(OK, mcp.Answer{Status: http.StatusAccepted}), nil
+	case x.response.IsStream():
+		return x.openStream()
+	}
+	return x.readJSON()
+}
+
+func (x *Exchange) readJSON() (Message, error) {
+	reply, err := x.response.Reply(mcp.MaxReplyBytes)
+	if err != nil {
+		return Message{}, unreadable(err)
+	}
+	if reply.Kind != mcp.Response || reply.Answers(x.call.Message.ID) == mcp.NoMatch {
+		return Message{}, &failure{class: Broken, what: "answered with a message that is not this request's response"}
+	}
+	return x.answer(reply)
+}
+
+// answer ends the exchange with the upstream's response, under the request's id.
+func (x *Exchange) answer(reply mcp.Reply) (_ Message, err error) {
+	if id := x.call.Message.ID; reply.Answers(id) == mcp.NearMatch {
+		if reply, err = mcp.ParseReply(reply.WithID(id)); err != nil {
+			return Message{}, unreadable(err)
+		}
+	}
+	x.outcome.Class = classOf(&reply)
+	return Message{Reply: reply, Status: http.StatusOK}, nil
+}
+
+// ownAnswer ends the exchange with an answer that quotes nothing of the upstream's.
+func (x *Exchange) ownAnswer(class Class, answer mcp.Answer) Message {
+	x.outcome.Class = class
+	return Message{Reply: mcp.Reply{Data: answer.Body}, Status: answer.Status}
+}
+
+// Outcome says what became of the call, after the last message or Fail.
+func (x *Exchange) Outcome() Outcome { return x.outcome }
+
+// Close lets go of the upstream once the agent has been answered. Before it waits
+// for the end of a response, it calls flush, so that the agent does not wait too.
+func (x *Exchange) Close(flush func() error) {
+	if x.response.Unread() && x.outcome.Class != Broken && flush() == nil {
+		timer := time.AfterFunc(drainTime, x.cancel)
+		x.response.Drain()
 		timer.Stop()
 	}
-	x.res.close()
-}
-
-func (x *exchange) flush() error {
-	if err := http.NewResponseController(x.w).Flush(); err != nil && !errors.Is(err, http.ErrNotSupported) {
-		return fmt.Errorf("flushing to the client: %w", err)
-	}
-	return nil
-}
-
-// decoded returns the body without its content encoding, and its size or -1.
-func (r *response) decoded() (io.Reader, int64, error) {
-	switch strings.ToLower(strings.Join(r.header["Content-Encoding"], ",")) {
-	case "", "identity":
-		return r, r.size, nil
-	case "gzip", "x-gzip":
-		unpacked, err := gzip.NewReader(r)
-		return unpacked, -1, err
-	}
-	return nil, 0, errEncoding
-}
-
-// readReply reads a whole body as one message, whatever type it claims to be.
-func (r *response) readReply(limit int) (mcp.Reply, error) {
-	body, size, err := r.decoded()
-	if err != nil {
-		return mcp.Reply{}, err
-	}
-	data, err := mcp.ReadAll(body, size, limit)
-	if err != nil {
-		return mcp.Reply{}, err
-	}
-	return mcp.ParseReply(data)
+	x.response.Close()
+	x.cancel()
 }

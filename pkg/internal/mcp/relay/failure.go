@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"strings"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
@@ -26,6 +27,8 @@ type failure struct {
 	retryAfter int
 }
 
+func (f *failure) Error() string { return f.what }
+
 func unreachable(err error) *failure {
 	return &failure{class: Unreachable, what: "could not be reached" + explain(err), advice: "Retry later.", cause: err}
 }
@@ -37,8 +40,12 @@ func unreadable(err error) *failure {
 	return &failure{class: Broken, what: "sent an answer that is cut short or is not MCP", cause: err}
 }
 
-func withheld(step string, err error) *failure {
-	return &failure{class: Withheld, what: "answered, but the gateway could not " + step, advice: "Retry in a few seconds.", cause: err}
+// Withhold returns the error of a [Step] that cannot do its work. activity
+// completes "the gateway could not …", and the agent reads it.
+func Withhold(activity string, err error) error { return withheld(activity, err) }
+
+func withheld(activity string, err error) *failure {
+	return &failure{class: Withheld, what: "answered, but the gateway could not " + activity, advice: "Retry in a few seconds.", cause: err}
 }
 
 func gone(err error) *failure {
@@ -59,32 +66,40 @@ func explain(err error) string {
 	return ""
 }
 
-// fail ends the exchange with an error that carries the request's id.
-func (x *exchange) fail(ctx context.Context, f *failure) {
-	switch {
-	case f.cause == nil || ctx.Err() == nil:
-	case errors.Is(ctx.Err(), context.DeadlineExceeded):
-		f = &failure{class: Timeout, what: "did not answer in time", cause: f.cause}
-	default:
-		f = gone(f.cause)
-	}
-	x.finish(f.class, x.logged(f))
-	text := fmt.Sprintf("The server %q %s. %s", x.Upstream.Name, f.what, x.consequence())
+// Fail ends the exchange with an error of its own or of a [Step], and returns the
+// answer that tells the agent.
+func (x *Exchange) Fail(err error) mcp.Answer {
+	f := x.failureOf(err)
+	x.outcome.Class, x.outcome.Err = f.class, x.logged(f)
+	text := fmt.Sprintf("The server %q %s. %s", x.call.Upstream.Name, f.what, x.consequence())
 	if f.advice != "" {
 		text += " " + f.advice
 	}
-	details := mcp.Details{ID: x.RequestID, RetryAfterSeconds: f.retryAfter}
-	if x.streaming {
-		x.writeLast(mcp.ErrorMessage(x.Message.ID, mcp.CodeUpstream, text, details))
-		return
+	return x.call.Message.Fail(x.statusFor(f), mcp.CodeUpstream, text, mcp.Details{ID: x.call.RequestID, RetryAfterSeconds: f.retryAfter})
+}
+
+func (x *Exchange) failureOf(err error) *failure {
+	f, known := errors.AsType[*failure](err)
+	switch {
+	case known:
+	case errors.Is(err, mcp.ErrBadList):
+		f = &failure{class: Broken, what: "sent a list that the gateway cannot read, and so cannot filter", cause: err}
+	default:
+		f = withheld("check the answer", err)
 	}
-	x.Message.Fail(x.w, x.statusFor(f), mcp.CodeUpstream, text, details)
+	switch {
+	case f.cause == nil || x.ctx.Err() == nil:
+		return f
+	case errors.Is(x.ctx.Err(), context.DeadlineExceeded):
+		return &failure{class: Timeout, what: "did not answer in time", cause: f.cause}
+	}
+	return gone(f.cause)
 }
 
 // consequence tells a model whether repeating the call is safe.
-func (x *exchange) consequence() string {
+func (x *Exchange) consequence() string {
 	ran := x.outcome.Left && !x.outcome.Declined()
-	tool := x.Message != nil && x.Message.Method == mcp.MethodCallTool
+	tool := x.call.Message != nil && x.call.Message.Method == mcp.MethodCallTool
 	switch {
 	case tool && ran:
 		return "The tool may have run; check its effect before calling it again."
@@ -98,11 +113,11 @@ func (x *exchange) consequence() string {
 
 // statusFor is 200 for a request, whose error clients then hand to the caller.
 // Other messages have no id, so only the status can tell of their failure.
-func (x *exchange) statusFor(f *failure) int {
+func (x *Exchange) statusFor(f *failure) int {
 	switch {
 	case f.status != 0:
 		return f.status
-	case x.Message != nil && x.Message.Kind == mcp.Request:
+	case x.call.Message.IsRequest():
 		return http.StatusOK
 	case f.class == Timeout:
 		return http.StatusGatewayTimeout
@@ -111,10 +126,20 @@ func (x *exchange) statusFor(f *failure) int {
 }
 
 // logged flattens the cause to text, as the errors that it wraps hold the address.
-func (x *exchange) logged(f *failure) error {
+func (x *Exchange) logged(f *failure) error {
 	text := f.what
 	if f.cause != nil {
-		text += ": " + x.Upstream.scrub(f.cause)
+		text += ": " + x.call.Upstream.scrub(f.cause)
 	}
-	return fmt.Errorf("server %q %.1000s", x.Upstream.Name, text)
+	return fmt.Errorf("server %q %.1000s", x.call.Upstream.Name, text)
+}
+
+// scrub returns an error's text without the secrets, and without the host, which
+// some services make the secret.
+func (u Upstream) scrub(err error) string {
+	text := u.Secrets.Scrub(err.Error())
+	if host := u.URL.Hostname(); strings.Contains(host, ".") {
+		text = strings.ReplaceAll(text, host, "[host]")
+	}
+	return text
 }

@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/egress"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/mask"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
 )
 
@@ -57,7 +58,7 @@ func TestUpstreamFailuresBecomeErrorsWithTheID(t *testing.T) {
 		"early end":       {streaming(event(progress) + "data: " + done[:20]), Broken, []string{"ended its stream", mayHaveRun}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			got := forward(t, incoming(toolCall), Call{Upstream: serving(t, c.upstream)})
+			got := forwarded(t, incoming(toolCall), Call{Upstream: serving(t, c.upstream)})
 			wantError(t, got, c.class, c.words...)
 			if !got.Left || got.Declined() != (c.class == Rejected) {
 				t.Errorf("got %+v", got.Outcome)
@@ -66,13 +67,25 @@ func TestUpstreamFailuresBecomeErrorsWithTheID(t *testing.T) {
 	}
 }
 
-func TestAnswerIsWithheldWhenAHookFails(t *testing.T) {
-	up := serving(t, answering(200, done, "Mcp-Session-Id: s1"))
-	for words, call := range map[string]Call{
-		"check its list":   {Upstream: up, Filtered: func() error { return errors.New("the store is down") }},
-		"seal the session": {Upstream: up, SealSession: func(string) string { return "" }},
+func TestAnswerIsWithheldWhenTheChainFails(t *testing.T) {
+	down := errors.New("the store is down")
+	failing := func(err error) Chain {
+		return Chain{Steps: []Step{func(reply *mcp.Reply) ([]byte, error) { return reply.Data, err }}}
+	}
+	for _, upstream := range []http.HandlerFunc{
+		answering(200, done, "Mcp-Session-Id: s1"), answering(200, event(progress)+event(done), "Mcp-Session-Id: s1", "Content-Type: text/event-stream"),
 	} {
-		wantError(t, forward(t, incoming(toolCall), call), Withheld, words, mayHaveRun)
+		for words, chain := range map[string]Chain{
+			"check its list":   failing(Withhold("check its list", down)),
+			"check the answer": failing(down),
+			"seal the session": {Session: func(string) (string, error) { return "", down }},
+		} {
+			got := forwardedThrough(t, incoming(toolCall), Call{Upstream: serving(t, upstream)}, chain)
+			wantError(t, got, Withheld, words, mayHaveRun)
+			if strings.Contains(got.Body.String(), "progress") {
+				t.Errorf("got %s", got)
+			}
+		}
 	}
 }
 
@@ -82,7 +95,8 @@ func TestUnauthorizedHookSpeaksAndNothingIsResent(t *testing.T) {
 		calls.Add(1)
 		w.WriteHeader(http.StatusUnauthorized)
 	})
-	wantError(t, forward(t, incoming(toolCall), Call{Upstream: up, Unauthorized: func() string { return "Call again now." }}), Rejected, "Call again now.")
+	up.Unauthorized = func() string { return "Call again now." }
+	wantError(t, forwarded(t, incoming(toolCall), Call{Upstream: up}), Rejected, "Call again now.")
 	if calls.Load() != 1 {
 		t.Errorf("the upstream saw %d calls", calls.Load())
 	}
@@ -101,7 +115,7 @@ func TestErrorPagesKeepTheirStatusOnly(t *testing.T) {
 		{done, "", 500, 502, `"id":null`},
 		{"", "s1", 405, 405, "HTTP 405"},
 	} {
-		got := forward(t, incoming(c.in), Call{Upstream: serving(t, answering(c.upstream, errorPage)), Session: c.session})
+		got := forwarded(t, incoming(c.in), Call{Upstream: serving(t, answering(c.upstream, errorPage)), Session: c.session})
 		if got.Code != c.status || got.Status != c.upstream || !strings.Contains(got.Body.String(), c.words) {
 			t.Errorf("%+v: got %s", c, got)
 		}
@@ -116,7 +130,8 @@ func TestEchoedCredentialsAreRedacted(t *testing.T) {
 	for _, h := range []http.HandlerFunc{answering(400, rpcError), answering(200, rpcError), streaming(event(toolError))} {
 		up := serving(t, h)
 		addHeaders(up.Header, []string{"X-Auth: Basic " + basic, "Cookie: a=b; s=COOKIE-SECRET", "X-Readonly: true"})
-		if body := forward(t, incoming(toolCall), Call{Upstream: up}).Body.String(); !strings.Contains(body, "[redacted] stays true") || strings.Contains(body, "ECRET") {
+		up.Secrets = mask.InAddress(up.URL, up.Header)
+		if body := forwarded(t, incoming(toolCall), Call{Upstream: up}).Body.String(); !strings.Contains(body, "[redacted] stays true") || strings.Contains(body, "ECRET") {
 			t.Errorf("got %s", body)
 		}
 	}
@@ -137,18 +152,20 @@ func TestOnlyAnUnconnectedCallNeverLeft(t *testing.T) {
 		"not trusted":  upstreamAt(t, secure.URL, egress.New(egress.Rules{Private: true}).Transport()),
 		"be reached. ": failing(mcp.ErrNotSent),
 	} {
-		got := forward(t, incoming(toolCall), Call{Upstream: up})
-		if wantError(t, got, Unreachable, words, didNotRun); got.Left {
+		got := forwarded(t, incoming(toolCall), Call{Upstream: up})
+		wantError(t, got, Unreachable, words, didNotRun)
+		if got.Left {
 			t.Errorf("%s: counted as having left", words)
 		}
 	}
-	got := forward(t, incoming(toolCall), Call{Upstream: failing(errors.New("crashed"))})
-	if wantError(t, got, Broken, mayHaveRun); !got.Left {
+	got := forwarded(t, incoming(toolCall), Call{Upstream: failing(errors.New("crashed"))})
+	wantError(t, got, Broken, mayHaveRun)
+	if !got.Left {
 		t.Error("a transport's unexplained error must count as having left")
 	}
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if got := forward(t, incoming(toolCall).WithContext(ctx), Call{Upstream: failing(io.EOF)}); got.Left || got.Class != Cancelled {
+	if got := forwarded(t, incoming(toolCall).WithContext(ctx), Call{Upstream: failing(io.EOF)}); got.Left || got.Class != Cancelled {
 		t.Errorf("a call cancelled beforehand: %s", got)
 	}
 }
@@ -166,10 +183,11 @@ func TestACallIsNeverResent(t *testing.T) {
 		s.StartTLS()
 		up := upstreamAt(t, s.URL, s.Client().Transport)
 		up.Header.Set("Idempotency-Key", "makes net/http retry a POST on a pooled connection")
-		forward(t, incoming(toolCall), Call{Upstream: up})
-		got := forward(t, incoming(toolCall), Call{Upstream: up})
+		forwarded(t, incoming(toolCall), Call{Upstream: up})
+		got := forwarded(t, incoming(toolCall), Call{Upstream: up})
 		s.Close()
-		if wantError(t, got, Broken, mayHaveRun); calls.Load() != 2 || !got.Left {
+		wantError(t, got, Broken, mayHaveRun)
+		if calls.Load() != 2 || !got.Left {
 			t.Errorf("HTTP/2 %t: %d deliveries of two calls; %s", http2, calls.Load(), got)
 		}
 	}
@@ -179,7 +197,7 @@ func TestRedirects(t *testing.T) {
 	other := serving(t, func(http.ResponseWriter, *http.Request) { t.Error("another origin got the call") })
 	for hops, followed := range map[int32]bool{1: true, 3: true, 4: false} {
 		var seen atomic.Int32
-		got := forward(t, incoming(toolCall), Call{Upstream: serving(t, func(w http.ResponseWriter, r *http.Request) {
+		got := forwarded(t, incoming(toolCall), Call{Upstream: serving(t, func(w http.ResponseWriter, r *http.Request) {
 			if body, _ := io.ReadAll(r.Body); string(body) != toolCall || r.Header.Get("Authorization") == "" {
 				t.Errorf("a hop got %q", body)
 			}
@@ -194,5 +212,5 @@ func TestRedirects(t *testing.T) {
 		}
 	}
 	away := serving(t, answering(307, "", "Location: "+other.URL.String()))
-	wantError(t, forward(t, incoming(toolCall), Call{Upstream: away}), Broken, "one origin")
+	wantError(t, forwarded(t, incoming(toolCall), Call{Upstream: away}), Broken, "one origin")
 }

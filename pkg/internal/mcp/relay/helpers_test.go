@@ -10,7 +10,9 @@ import (
 	"testing"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/egress"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/mask"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp/client"
 )
 
 const (
@@ -30,7 +32,8 @@ func upstreamAt(t testing.TB, base string, transport http.RoundTripper) Upstream
 	if err != nil {
 		t.Fatal(err)
 	}
-	return Upstream{Name: "notes", URL: u, Header: http.Header{"Authorization": {"Bearer TOKEN-SECRET"}}, Transport: transport}
+	header := http.Header{"Authorization": {"Bearer TOKEN-SECRET"}}
+	return Upstream{Name: "notes", Endpoint: client.Endpoint{URL: u, Header: header, Transport: transport}, Secrets: mask.InAddress(u, header)}
 }
 
 // serving runs h on loopback, behind the real guarded transport.
@@ -81,9 +84,24 @@ func (r relayed) String() string {
 	return fmt.Sprintf("%d %.600q %+v", r.Code, r.Body, r.Outcome)
 }
 
-// forward also checks what must hold of every call: Finish comes once and before
-// the last bytes, and no secret reaches the client or the log.
-func forward(t *testing.T, r *http.Request, call Call) relayed {
+// relayTo answers r in full, as the gateway does.
+func relayTo(w http.ResponseWriter, r *http.Request, call Call, chain Chain) Outcome {
+	call.Header = r.Header
+	x, to := NewExchange(r.Context(), call), NewDelivery(w)
+	defer x.Close(to.Flush)
+	answer, outcome := Forward(x, chain, to)
+	to.End(answer)
+	return outcome
+}
+
+func forwarded(t *testing.T, r *http.Request, call Call) relayed {
+	t.Helper()
+	return forwardedThrough(t, r, call, Chain{})
+}
+
+// forwardedThrough ends the chain with masking, and checks what must hold of every
+// call: no secret reaches the client or the log.
+func forwardedThrough(t *testing.T, r *http.Request, call Call, chain Chain) relayed {
 	t.Helper()
 	if r.Method == http.MethodPost {
 		var refusal *mcp.Refusal
@@ -92,14 +110,9 @@ func forward(t *testing.T, r *http.Request, call Call) relayed {
 		}
 	}
 	w := httptest.NewRecorder()
-	var finished []Outcome
-	var sentBefore int
 	call.RequestID = "req-1"
-	call.Finish = func(o Outcome) { finished, sentBefore = append(finished, o), w.Body.Len() }
-	got := relayed{w, Forward(w, r, call)}
-	if len(finished) != 1 || finished[0] != got.Outcome || w.Body.Len() > 0 && sentBefore == w.Body.Len() {
-		t.Errorf("Finish got %+v after %d bytes of %s", finished, sentBefore, got)
-	}
+	chain.Steps = append(chain.Steps, Mask(call.Upstream.Secrets))
+	got := relayed{w, relayTo(w, r, call, chain)}
 	if seen := fmt.Sprint(w.Header(), w.Body, got.Err); strings.Contains(seen, "SECRET") || strings.Contains(seen, call.Upstream.URL.Host) {
 		t.Errorf("a secret or the address got out: %.600s", seen)
 	}

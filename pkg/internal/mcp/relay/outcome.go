@@ -21,7 +21,7 @@ const (
 	Timeout       Class = "timeout"
 	Cancelled     Class = "cancelled"     // the client went away
 	Broken        Class = "broken"        // the answer was cut short, too large or not MCP
-	Withheld      Class = "gateway_error" // a hook failed on the answer
+	Withheld      Class = "gateway_error" // a step of the chain failed on the answer
 	Unsupported   Class = "unsupported"   // a method that is never relayed
 )
 

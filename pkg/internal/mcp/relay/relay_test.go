@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"testing"
 
@@ -32,12 +33,12 @@ func TestOnlyListedHeadersCross(t *testing.T) {
 		}
 		answering(200, done, "Set-Cookie: a=b", "Www-Authenticate: Bearer", "Cache-Control: public", "Retry-After: 3", "Access-Control-Allow-Origin: *")(w, r)
 	})
-	got := forward(t, incoming(body, "Accept: application/json", "Authorization: Bearer tg_key", "X-Api-Key: tg_key", "Cookie: c=d", "Last-Event-ID: 4",
+	got := forwarded(t, incoming(body, "Accept: application/json", "Authorization: Bearer tg_key", "X-Api-Key: tg_key", "Cookie: c=d", "Last-Event-ID: 4",
 		"X-Forwarded-For: 10.0.0.1", "Mcp-Session-Id: unopened", "Mcp-Method: tools/call", "Mcp-Name: save", "Mcp-Param-Region: eu",
 		"MCP-Protocol-Version: 2026-07-28", "traceparent: 00-a-b-01", "tracestate: k=v"), Call{Upstream: up})
 	if diff := cmp.Diff(http.Header{
 		"Cache-Control": {"no-store"}, "Content-Length": {fmt.Sprint(len(done))}, "Content-Type": {"application/json"},
-		"Retry-After": {"3"}, "X-Content-Type-Options": {"nosniff"}, "X-Request-Id": {"req-1"},
+		"Retry-After": {"3"}, "X-Content-Type-Options": {"nosniff"},
 	}, got.Header()); diff != "" {
 		t.Error(diff)
 	}
@@ -51,22 +52,19 @@ func TestLegacyRequestsLoseParamHeaders(t *testing.T) {
 		answering(200, done)(w, r)
 	})
 	for _, version := range []string{"2025-11-25", "2026-07-28"} {
-		forward(t, incoming(toolCall, "MCP-Protocol-Version: "+version, "Mcp-Param-Region: eu"), Call{Upstream: up})
+		forwarded(t, incoming(toolCall, "MCP-Protocol-Version: "+version, "Mcp-Param-Region: eu"), Call{Upstream: up})
 	}
 }
 
-func TestSessionsAreSealedOnce(t *testing.T) {
+func TestSessionsPassTheChain(t *testing.T) {
 	var sent string
-	call := Call{SealSession: func(id string) string { return "sealed(" + id + ")" }, Upstream: serving(t, func(w http.ResponseWriter, r *http.Request) {
+	chain := Chain{Session: func(id string) (string, error) { return "sealed(" + id + ")", nil }}
+	call := Call{Session: "s0", Upstream: serving(t, func(w http.ResponseWriter, r *http.Request) {
 		sent = r.Header.Get(mcp.HeaderSession)
 		answering(200, done, "Mcp-Session-Id: s1")(w, r)
 	})}
-	if got := forward(t, incoming(toolCall), call).Header().Get(mcp.HeaderSession); got != "sealed(s1)" {
-		t.Errorf("a new session came back as %q", got)
-	}
-	call.Session = "s1"
-	if got := forward(t, incoming(toolCall, "Mcp-Session-Id: older-seal"), call).Header().Get(mcp.HeaderSession); got != "older-seal" || sent != "s1" {
-		t.Errorf("a known session went up as %q and came back as %q", sent, got)
+	if got := forwardedThrough(t, incoming(toolCall, "Mcp-Session-Id: sealed(s0)"), call, chain).Header().Get(mcp.HeaderSession); got != "sealed(s1)" || sent != "s0" {
+		t.Errorf("the session went up as %q and came back as %q", sent, got)
 	}
 }
 
@@ -106,7 +104,7 @@ func TestAnswers(t *testing.T) {
 		"client's reply, 204": {incoming(done), answering(204, ""), 202, "", OK},
 		"DELETE":              {incoming(""), answering(200, "bye"), 204, "", OK},
 	} {
-		got := forward(t, c.in, Call{Upstream: serving(t, c.upstream)})
+		got := forwarded(t, c.in, Call{Upstream: serving(t, c.upstream)})
 		if got.Code != c.status || got.Body.String() != c.body || got.Class != c.class || !got.Left || got.Declined() != (c.class == InputRequired) {
 			t.Errorf("%s: got %s", name, got)
 		}
@@ -118,21 +116,63 @@ func TestAnswers(t *testing.T) {
 
 func TestListsAreFilteredInBothTypes(t *testing.T) {
 	const list = `{"jsonrpc":"2.0","id":7,"result":{"tools":[{"name":"a"},{"name":"SECRET"}]}}`
-	filter := func(_ mcp.TargetKind, name string, _ []byte) bool { return name == "a" }
 	ask := `{"jsonrpc":"2.0","id":7,"method":"tools/list"}`
+	request, _ := readRequest(incoming(ask))
+	chain := Chain{Steps: []Step{func(reply *mcp.Reply) ([]byte, error) {
+		return reply.FilterLists(request, func(_ mcp.TargetKind, name string, _ []byte) bool { return name == "a" })
+	}}}
 	for _, h := range []http.HandlerFunc{answering(200, list), streaming(event(strings.Replace(list, "7", "8", 1)) + event(list))} {
-		if got := forward(t, incoming(ask), Call{Upstream: serving(t, h), Filter: filter}); !strings.Contains(got.Body.String(), `"tools":[{"name":"a"}]`) {
+		if got := forwardedThrough(t, incoming(ask), Call{Upstream: serving(t, h)}, chain); !strings.Contains(got.Body.String(), `"tools":[{"name":"a"}]`) {
 			t.Errorf("got %s", got)
 		}
 	}
 	broken := serving(t, streaming(event(`{"jsonrpc":"2.0","id":7,"result":{"tools":["SECRET"]}}`)))
-	wantError(t, forward(t, incoming(ask), Call{Upstream: broken, Filter: filter}), Broken, "cannot filter")
+	wantError(t, forwardedThrough(t, incoming(ask), Call{Upstream: broken}, chain), Broken, "cannot filter")
+}
+
+func TestEveryMessagePassesEveryStepInOrder(t *testing.T) {
+	const (
+		question = `{"jsonrpc":"2.0","id":"q","method":"roots/list"}`
+		refused  = `{"jsonrpc":"2.0","id":null,"error":{"code":1}}`
+	)
+	signing := func(name string) Step {
+		return func(reply *mcp.Reply) ([]byte, error) {
+			return slices.Concat(reply.Data[:len(reply.Data)-1], []byte(`,"`+name+`":1}`)), nil
+		}
+	}
+	signed := func(message string) string { return message[:len(message)-1] + `,"a":1,"b":1}` }
+	for want, upstream := range map[string]http.HandlerFunc{
+		signed(done):    answering(200, done),
+		signed(refused): answering(400, refused),
+		event(signed(progress)) + ": keep-alive\n\n" + event(signed(question)) + event(signed(done)): streaming(event(progress) + ": ping\n" + event(question) + event(done)),
+	} {
+		if got := forwardedThrough(t, incoming(toolCall), Call{Upstream: serving(t, upstream)}, Chain{Steps: []Step{signing("a"), signing("b")}}); got.Body.String() != want {
+			t.Errorf("got %s; want %q", got, want)
+		}
+	}
+}
+
+func TestAnExchangeNeedsNoAgent(t *testing.T) {
+	request, _ := readRequest(incoming(toolCall))
+	x := NewExchange(t.Context(), Call{Message: request, Upstream: serving(t, streaming(event(progress)+event(done)))})
+	defer x.Close(func() error { return nil })
+	if head, err := x.Send(); err != nil || !head.Stream {
+		t.Fatalf("got %+v, %v", head, err)
+	}
+	for _, want := range []string{progress, done} {
+		if m, err := x.Next(); err != nil || string(m.Data) != want || m.Last() != (want == done) {
+			t.Fatalf("got %s, %v; want %s", m.Data, err, want)
+		}
+	}
+	if got := x.Outcome(); got != (Outcome{Left: true, Status: http.StatusOK, Class: OK}) {
+		t.Errorf("got %+v", got)
+	}
 }
 
 func TestUnsupportedMethodsStayHere(t *testing.T) {
 	up := serving(t, func(http.ResponseWriter, *http.Request) { t.Error("the request went upstream") })
 	for _, method := range []string{"tasks/list", "subscriptions/listen"} {
-		got := forward(t, incoming(`{"jsonrpc":"2.0","id":7,"method":"`+method+`"}`), Call{Upstream: up})
+		got := forwarded(t, incoming(`{"jsonrpc":"2.0","id":7,"method":"`+method+`"}`), Call{Upstream: up})
 		if got.Code != http.StatusOK || got.Left || got.Class != Unsupported || !strings.Contains(got.Body.String(), `"id":7,"error":{"code":-32601`) {
 			t.Errorf("%s: got %s", method, got)
 		}
@@ -148,12 +188,13 @@ func BenchmarkForward(b *testing.B) {
 		}))
 		r := incoming(toolCall)
 		m, _ := readRequest(r)
+		chain := Chain{Steps: []Step{Mask(up.Secrets)}}
 		b.Run(contentType, func(b *testing.B) {
 			b.ReportAllocs()
 			w := httptest.NewRecorder()
 			for b.Loop() {
 				w.Body.Reset()
-				if o := Forward(w, r, Call{Message: m, Upstream: up, RequestID: "r"}); o.Class != OK {
+				if o := relayTo(w, r, Call{Message: m, Upstream: up, RequestID: "r"}, chain); o.Class != OK {
 					b.Fatal(o)
 				}
 			}

@@ -14,15 +14,31 @@ const maxErrorBytes = 1 << 20
 
 // unsuccessful handles a status outside 2xx. Only a JSON-RPC error is ever taken
 // from such a body: error pages repeat URLs and credentials.
-func (x *exchange) unsuccessful() *failure {
-	status := x.res.status
-	f := &failure{class: Rejected, what: fmt.Sprintf("answered HTTP %d", status), retryAfter: retryAfter(x.res.header)}
+func (x *Exchange) unsuccessful() (Message, error) {
+	status := x.response.Status
+	if status/100 != 4 || declines(status) {
+		return Message{}, x.statusFailure()
+	}
+	// Clients tell the upstream's era from such an error.
+	if reply, err := x.response.Reply(maxErrorBytes); err == nil && reply.Failed {
+		x.outcome.Class = Rejected
+		return Message{Reply: reply, Status: status}, nil
+	}
+	if status == http.StatusNotFound && x.call.Session != "" {
+		return x.ownAnswer(Rejected, mcp.SessionLost()), nil
+	}
+	return Message{}, x.statusFailure()
+}
+
+func (x *Exchange) statusFailure() *failure {
+	status := x.response.Status
+	f := &failure{class: Rejected, what: fmt.Sprintf("answered HTTP %d", status), retryAfter: retryAfter(x.response.Header)}
 	switch {
 	case status == http.StatusUnauthorized || status == http.StatusForbidden:
 		// Relayed, these would start the client's OAuth against the wrong party.
 		f.what = fmt.Sprintf("did not accept the gateway's credentials (HTTP %d)", status)
-		if status == http.StatusUnauthorized && x.Unauthorized != nil {
-			f.advice = x.Unauthorized()
+		if status == http.StatusUnauthorized && x.call.Upstream.Unauthorized != nil {
+			f.advice = x.call.Upstream.Unauthorized()
 		}
 		if f.advice == "" {
 			f.advice = "Retrying will not help; the gateway's administrator must check the server's credentials."
@@ -33,12 +49,6 @@ func (x *exchange) unsuccessful() *failure {
 		f.class, f.what = ServerError, fmt.Sprintf("failed with HTTP %d", status)
 	case status < 400:
 		f.class, f.advice = Broken, "The gateway follows only a few 307 or 308 redirects on one origin; its administrator must set the server's final URL."
-	case x.passError():
-		return nil
-	case status == http.StatusNotFound && x.Session != "":
-		x.finish(Rejected, nil)
-		mcp.SessionLost(x.w)
-		return nil
 	default:
 		f.status = status
 	}
@@ -46,18 +56,6 @@ func (x *exchange) unsuccessful() *failure {
 		f.advice = fmt.Sprintf("It asks for %d s before a retry.", f.retryAfter)
 	}
 	return f
-}
-
-// passError relays a 4xx whose body is a JSON-RPC error, from which clients tell
-// the upstream's era. It reports false for any other body.
-func (x *exchange) passError() bool {
-	reply, err := x.res.readReply(maxErrorBytes)
-	if err != nil || !reply.Failed {
-		return false
-	}
-	x.finish(Rejected, nil)
-	mcp.WriteMessage(x.w, x.res.status, mcp.AcceptJSON, mcp.Redact(reply.Data, x.Upstream.secrets()))
-	return true
 }
 
 // retryAfter returns the header's seconds, or 0. A date is measured against the

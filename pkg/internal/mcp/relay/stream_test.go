@@ -26,7 +26,7 @@ func TestStreamTranscripts(t *testing.T) {
 		event(nameless) + event(progress):                                            event(progress) + event(`{"id":7,"error":{"code":-32603}}`),
 		"data: " + done + "\n":                                                       event(done),
 	} {
-		if got := forward(t, incoming(toolCall), Call{Upstream: serving(t, streaming(upstream))}); got.Body.String() != want {
+		if got := forwarded(t, incoming(toolCall), Call{Upstream: serving(t, streaming(upstream))}); got.Body.String() != want {
 			t.Errorf("%q\n got %q\nwant %q", upstream, got.Body, want)
 		}
 	}
@@ -43,7 +43,7 @@ func TestEventsAreFlushedAndALeavingClientCancels(t *testing.T) {
 	})
 	gateway := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		m, _ := readRequest(r)
-		outcome <- Forward(w, r, Call{Message: m, Upstream: up})
+		outcome <- relayTo(w, r, Call{Message: m, Upstream: up}, Chain{})
 	}))
 	defer gateway.Close()
 	res, err := gateway.Client().Post(gateway.URL, mcp.TypeJSON, strings.NewReader(toolCall))
@@ -72,7 +72,7 @@ func TestStreamIsResumedFromTheGateway(t *testing.T) {
 			"b": "id: d\n" + event(done),
 		}[last])(w, r)
 	})
-	got := forward(t, incoming(toolCall, "MCP-Protocol-Version: 2025-11-25"), Call{Upstream: up})
+	got := forwarded(t, incoming(toolCall, "MCP-Protocol-Version: 2025-11-25"), Call{Upstream: up})
 	if want := ": keep-alive\n\n" + event(progress) + event(done); got.Body.String() != want {
 		t.Errorf("got %s", got)
 	}
@@ -82,14 +82,15 @@ func TestStreamIsResumedFromTheGateway(t *testing.T) {
 }
 
 func TestRefusedResumptionEarnsNoRefund(t *testing.T) {
-	got := forward(t, incoming(toolCall), Call{Upstream: serving(t, func(w http.ResponseWriter, r *http.Request) {
+	got := forwarded(t, incoming(toolCall), Call{Upstream: serving(t, func(w http.ResponseWriter, r *http.Request) {
 		if r.Method == http.MethodGet {
 			w.WriteHeader(http.StatusUnauthorized)
 			return
 		}
 		streaming("id: a\ndata:\n\n")(w, r)
 	})})
-	if wantError(t, got, Broken, mayHaveRun); got.Declined() {
+	wantError(t, got, Broken, mayHaveRun)
+	if got.Declined() {
 		t.Errorf("got %+v", got.Outcome)
 	}
 }
@@ -97,7 +98,7 @@ func TestRefusedResumptionEarnsNoRefund(t *testing.T) {
 func TestQuestionToAJSONOnlyClientIsDeclined(t *testing.T) {
 	answers := make(chan string, 1)
 	var answer string
-	got := forward(t, incoming(toolCall, "Accept: application/json"), Call{Upstream: serving(t, func(w http.ResponseWriter, r *http.Request) {
+	got := forwarded(t, incoming(toolCall, "Accept: application/json"), Call{Upstream: serving(t, func(w http.ResponseWriter, r *http.Request) {
 		if body, _ := io.ReadAll(r.Body); string(body) != toolCall {
 			answers <- string(body)
 			return
@@ -116,7 +117,8 @@ func TestQuestionToAJSONOnlyClientIsDeclined(t *testing.T) {
 // it holds open if asked, and it never answers if text is empty.
 func inMemory(t *testing.T, text string, hold bool, requests *int) Upstream {
 	return upstreamAt(t, "http://local.test", roundTripper(func(r *http.Request) (*http.Response, error) {
-		if *requests++; text == "" {
+		*requests++
+		if text == "" {
 			<-r.Context().Done()
 			return nil, r.Context().Err()
 		}
@@ -144,8 +146,9 @@ func TestDeadline(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			var requests int
 			deadline := time.Now().Add(time.Minute)
-			got := forward(t, incoming(toolCall), Call{Upstream: inMemory(t, c.text, c.hold, &requests), Deadline: deadline})
-			if wantError(t, got, Timeout, "in time", mayHaveRun); !time.Now().Equal(deadline) || requests > c.mostRequests {
+			got := forwarded(t, incoming(toolCall), Call{Upstream: inMemory(t, c.text, c.hold, &requests), Deadline: deadline})
+			wantError(t, got, Timeout, "in time", mayHaveRun)
+			if !time.Now().Equal(deadline) || requests > c.mostRequests {
 				t.Errorf("%s: ended %s from the deadline after %d requests", name, time.Until(deadline), requests)
 			}
 		})
@@ -155,7 +158,7 @@ func TestDeadline(t *testing.T) {
 func TestStreamHeldOpenAfterTheResponseIsLeft(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		start := time.Now()
-		if got := forward(t, incoming(toolCall), Call{Upstream: inMemory(t, event(done), true, new(int))}); got.Class != OK || time.Since(start) > drainTime {
+		if got := forwarded(t, incoming(toolCall), Call{Upstream: inMemory(t, event(done), true, new(int))}); got.Class != OK || time.Since(start) > drainTime {
 			t.Errorf("got %s after %s", got, time.Since(start))
 		}
 	})
@@ -163,7 +166,7 @@ func TestStreamHeldOpenAfterTheResponseIsLeft(t *testing.T) {
 
 func TestListenEndsGracefully(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		got := forward(t, incoming(`{"jsonrpc":"2.0","id":7,"method":"subscriptions/listen"}`),
+		got := forwarded(t, incoming(`{"jsonrpc":"2.0","id":7,"method":"subscriptions/listen"}`),
 			Call{Upstream: inMemory(t, event(progress), true, new(int)), Subscriptions: true})
 		end := `{"jsonrpc":"2.0","id":7,"result":{"resultType":"complete","_meta":{"io.modelcontextprotocol/subscriptionId":7}}}`
 		if got.Class != OK || got.Body.String() != event(progress)+event(end) {
@@ -185,7 +188,7 @@ func (w *deadlineWriter) SetWriteDeadline(at time.Time) error {
 
 func TestAClientThatDoesNotReadIsCutOff(t *testing.T) {
 	w, deadline := &deadlineWriter{ResponseRecorder: httptest.NewRecorder()}, time.Now().Add(time.Hour)
-	Forward(w, incoming(""), Call{Upstream: serving(t, answering(204, "")), Deadline: deadline})
+	relayTo(w, incoming(""), Call{Upstream: serving(t, answering(204, "")), Deadline: deadline}, Chain{})
 	if !w.deadline.Equal(deadline.Add(writeGrace)) {
 		t.Errorf("the write deadline is %s for a call that ends at %s", w.deadline, deadline)
 	}

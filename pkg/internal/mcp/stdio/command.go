@@ -9,6 +9,8 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/mask"
 )
 
 // Command says how to start a server.
@@ -42,6 +44,8 @@ func (c Command) environment() []string {
 	}
 	return env
 }
+
+func (c Command) secrets() mask.Secrets { return mask.InCommand(c.Args, c.Env) }
 
 // Check reports why the command could not be started, without starting it.
 func (c Command) Check() error {

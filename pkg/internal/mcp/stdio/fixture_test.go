@@ -80,12 +80,6 @@ func playScripted() {
 		case "garble":
 			say("{\"id\":%s,\"result\":{\"text\":\"a raw\ttab", m.ID)
 			continue
-		case "refuse":
-			say(`{"id":%s,"error":{"code":1,"message":"%s is bad for %s"}}`, m.ID, os.Getenv("API_TOKEN"), os.Getenv("ROLE"))
-			continue
-		case "fail":
-			say(`{"id":%s,"result":{"isError":true,"content":"%s is bad for %s"}}`, m.ID, os.Getenv("API_TOKEN"), os.Getenv("ROLE"))
-			continue
 		case "log":
 			say(`{"method":"notifications/message","params":{"data":"private"}}`)
 		case "notifications/initialized":

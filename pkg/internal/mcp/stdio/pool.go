@@ -87,7 +87,7 @@ func (s *Server) startLocked(at seat) (*process, error) {
 		s.options.Log.Error("the server's command did not start", "error", err)
 		return nil, fmt.Errorf("%w: %w", problem.Upstream.Errorf("its command did not start"), err)
 	}
-	p := newProcess(child, at, s.command.credentials())
+	p := newProcess(child, at)
 	s.serving[at] = p
 	s.leases[p] = &lease{idle: time.AfterFunc(s.options.Idle, func() { s.retireIfIdle(p) })}
 	go s.supervise(p)

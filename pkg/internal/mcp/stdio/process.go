@@ -27,8 +27,6 @@ var (
 type process struct {
 	child *child
 	seat  seat
-	// credentials are kept out of the errors that it answers with.
-	credentials []string
 	// lines has no buffer, so a message that was not taken was never written.
 	lines chan []byte
 	// asides are cancellations and answers that nobody waits for.
@@ -47,9 +45,9 @@ type process struct {
 	answered bool
 }
 
-func newProcess(child *child, at seat, credentials []string) *process {
+func newProcess(child *child, at seat) *process {
 	return &process{
-		child: child, seat: at, credentials: credentials, calls: map[int64]*call{},
+		child: child, seat: at, calls: map[int64]*call{},
 		lines: make(chan []byte), asides: make(chan []byte, maxAsides),
 		ready: make(chan struct{}), stopping: make(chan struct{}), done: make(chan struct{}),
 	}

@@ -40,7 +40,7 @@ func (p *process) routeAnswer(m message) {
 	if c == nil {
 		return
 	}
-	m.line = replace(p.withoutCredentials(m.line), c.clientID, "id")
+	m.line = replace(m.line, c.clientID, "id")
 	if c.method == "subscriptions/listen" {
 		m.line = replace(m.line, c.clientID, "result", "_meta", subscriptionKey)
 	}
@@ -48,17 +48,6 @@ func (p *process) routeAnswer(m message) {
 	p.answered = p.answered || m.Error == nil
 	p.mu.Unlock()
 	c.finish(m)
-}
-
-// withoutCredentials does for a command's errors what the relay does for a URL's.
-func (p *process) withoutCredentials(answer []byte) []byte {
-	if len(p.credentials) == 0 {
-		return answer
-	}
-	if reply, err := mcp.ParseReply(answer); err == nil && (reply.Failed || reply.ToolFailed) {
-		return mcp.Redact(answer, p.credentials)
-	}
-	return answer
 }
 
 func (p *process) hasAnswered() bool {

@@ -6,8 +6,9 @@
 // share one, under ids made here. A message is written once, as one line. The
 // number of processes is bounded, idle ones are ended, and none outlives the
 // gateway or sees its environment. When a process ends, its open requests fail
-// and the end of its standard error is logged. Neither that nor an error that it
-// answers with shows its credentials.
+// and the end of its standard error is logged, without its credentials. Its
+// messages are passed on as they are: a transport is a [mask.Holder], which tells
+// its user what to hide in them.
 package stdio
 
 import (
@@ -18,6 +19,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/mask"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
 )
 
@@ -39,6 +41,7 @@ type Options struct {
 type Server struct {
 	command Command
 	options Options
+	secrets mask.Secrets
 
 	mu     sync.Mutex
 	closed bool
@@ -60,7 +63,7 @@ func New(command Command, options Options) *Server {
 	options.Idle = cmp.Or(options.Idle, 30*time.Minute)
 	options.Grace = cmp.Or(options.Grace, 2*time.Second)
 	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
-	return &Server{command: command, options: options, leases: map[*process]*lease{}, serving: map[seat]*process{}}
+	return &Server{command: command, options: options, secrets: command.secrets(), leases: map[*process]*lease{}, serving: map[seat]*process{}}
 }
 
 // For returns the transport of one caller, such as a grant. It ignores the
@@ -69,6 +72,9 @@ func (s *Server) For(caller string) http.RoundTripper { return transport{server:
 
 // RoundTrip serves the caller that has no name.
 func (s *Server) RoundTrip(r *http.Request) (*http.Response, error) { return s.For("").RoundTrip(r) }
+
+// Secrets returns the credentials in the command's arguments and variables.
+func (s *Server) Secrets() mask.Secrets { return s.secrets }
 
 // Close stops every process and waits until all have ended.
 func (s *Server) Close() {

@@ -5,9 +5,16 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/mask"
 )
 
-const tailBytes = 4 << 10
+const (
+	tailBytes = 4 << 10
+	// Shorter values, such as "1" or "true", are no secrets, and hiding them would
+	// garble the text.
+	shortestHidden = 8
+)
 
 // tail keeps the end of what a process has said outside the protocol.
 type tail struct {
@@ -33,13 +40,15 @@ func (t *tail) text(c Command) string {
 	text := string(t.kept)
 	t.mu.Unlock()
 	shown := map[string]string{}
-	for _, secret := range c.credentials() {
+	for _, secret := range c.secrets().InErrors {
 		shown[secret] = "[redacted]"
 	}
 	for name, value := range c.Env {
-		shown[value] = "${" + name + "}"
+		if len(value) >= shortestHidden {
+			shown[value] = "${" + name + "}"
+		}
 	}
-	for _, secret := range longestFirst(slices.Collect(maps.Keys(shown))) {
+	for _, secret := range mask.LongestFirst(slices.Collect(maps.Keys(shown))) {
 		text = strings.ReplaceAll(text, secret, shown[secret])
 	}
 	return strings.ToValidUTF8(strings.TrimSpace(text[max(0, len(text)-tailBytes):]), "")

@@ -1,15 +1,19 @@
 package stdio
 
 import (
+	"net/http"
+	"slices"
 	"strings"
 	"testing"
+
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/mask"
 )
 
-func TestErrorsShowNoCredential(t *testing.T) {
-	s := start(t, "scripted", Options{})
-	for _, method := range []string{"refuse", "fail"} {
-		if got := post(t, s, "", ask(method)).text(); !strings.Contains(got, `"id":1,`) || !strings.Contains(got, "[redacted] is bad for scripted") {
-			t.Errorf("%s gave %s", method, got)
+func TestATransportNamesItsSecrets(t *testing.T) {
+	s := New(Command{Env: map[string]string{"NOTES_TOKEN": "swordfish", "NOTES_ENV": "production"}}, Options{})
+	for _, transport := range []http.RoundTripper{s, s.For("agent")} {
+		if got := mask.Of(transport).Everywhere; !slices.Equal(got, []string{"swordfish"}) {
+			t.Errorf("got %q", got)
 		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/mask"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
 )
 
@@ -16,6 +17,8 @@ type transport struct {
 	server *Server
 	caller string
 }
+
+func (t transport) Secrets() mask.Secrets { return t.server.secrets }
 
 func (t transport) RoundTrip(r *http.Request) (*http.Response, error) {
 	var body []byte

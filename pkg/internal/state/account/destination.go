@@ -8,14 +8,16 @@ import (
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/mask"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/secret"
 )
 
 // Destination is an Address, ready to be called. It is shared between requests,
 // so it must not be changed.
 type Destination struct {
-	URL    *url.URL
-	Header http.Header
+	URL     *url.URL
+	Header  http.Header
+	Secrets mask.Secrets
 }
 
 // sealedAddress is all that opening depends on, so an entry is never stale: a
@@ -54,6 +56,7 @@ func (d *Destinations) Open(ctx context.Context, tenant string, server *Server) 
 	for name, value := range address.Headers {
 		opened.Header[name] = []string{value}
 	}
+	opened.Secrets = mask.InAddress(opened.URL, opened.Header)
 	d.known.Add(sealed, opened)
 	return opened, nil
 }

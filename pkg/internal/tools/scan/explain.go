@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/mask"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp/client"
@@ -92,5 +93,5 @@ func (s *session) quote(text string) string {
 			text = strings.NewReplacer(secret, "[hidden]", url.QueryEscape(secret), "[hidden]").Replace(text)
 		}
 	}
-	return risk.Printable(text, maxQuote)
+	return risk.Printable(mask.Of(s.target.Transport).Scrub(text), maxQuote)
 }

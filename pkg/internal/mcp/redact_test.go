@@ -1,0 +1,52 @@
+package mcp
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+	"unicode/utf8"
+)
+
+func TestRedact(t *testing.T) {
+	secrets := []string{"k/12345", `q"uo\te`, "message"}
+	for in, want := range map[string]string{
+		`{"id":"k/12345","error":{"code":1, "message":"bad k\/1234\u0035!","data":{"k/12345":["k/12345",1.0,"\u00e9"]}}}`: `{"id":"k/12345","error":{"code":1, "message":"bad [redacted]!","data":{"[redacted]":["[redacted]",1.0,"\u00e9"]}}}`,
+
+		`{"method":"notifications/message","params":{"data":"k/12345"}}`: `{"method":"notifications/message","params":{"data":"[redacted]"}}`,
+		`{"id":1,"result":{"k/12345":true}}`:                             `{"id":1,"result":{"[redacted]":true}}`,
+		`{"id":1,"result":["k\/12345"]}`:                                 `{"id":1,"result":["[redacted]"]}`,
+		`{"id":1,"result":"\u006b/12345"}`:                               `{"id":1,"result":"[redacted]"}`,
+		`{"id":1,"result":"q\"uo\\te"}`:                                  `{"id":1,"result":"[redacted]"}`,
+		`{ "id":1, "result":"k/1234\n\u0035 \ud83d" }`:                   `{ "id":1, "result":"k/1234\n\u0035 \ud83d" }`,
+	} {
+		if got, err := Redact([]byte(in), secrets); string(got) != want {
+			t.Errorf("%s\n got %s, %v\nwant %s", in, got, err, want)
+		}
+	}
+	if got, err := Redact([]byte(`{"id":1,"result":"k/12345`), secrets); err == nil {
+		t.Errorf("what cannot be read came back as %s", got)
+	}
+}
+
+// FuzzRedact checks that no spelling of a secret in a result survives.
+func FuzzRedact(f *testing.F) {
+	f.Add(`"k\/1234\u0035"`, "k/12345")
+	f.Add(`"a","x\ny-123"`, "x\ny-123")
+	f.Fuzz(func(t *testing.T, value, secret string) {
+		var before, after struct{ Result []string }
+		message := []byte(`{"id":1,"result":[` + value + `]}`)
+		// The replacement itself could spell the rest of a secret that shares its ends.
+		if json.Unmarshal(message, &before) != nil || len(secret) < 6 || strings.ContainsAny(secret, "[]\uFFFD") || !utf8.ValidString(secret) || strings.Contains("redacted", secret) {
+			return
+		}
+		clean, err := Redact(message, []string{secret})
+		if err != nil || json.Unmarshal(clean, &after) != nil || len(after.Result) != len(before.Result) {
+			t.Fatalf("%s became %s, %v", message, clean, err)
+		}
+		for _, text := range after.Result {
+			if strings.Contains(text, secret) {
+				t.Fatalf("%s became %s", message, clean)
+			}
+		}
+	})
+}

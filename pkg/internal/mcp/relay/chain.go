@@ -1,0 +1,63 @@
+package relay
+
+import (
+	"bytes"
+
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/mask"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
+)
+
+// Step returns an upstream's message as the agent may see it, which is often
+// reply.Data itself. It must not change those bytes. An error ends the exchange,
+// and the agent gets that in place of the message.
+type Step func(reply *mcp.Reply) ([]byte, error)
+
+// Chain is all that is done to what an upstream sends.
+type Chain struct {
+	// Session, unless nil, turns the upstream's id of a session into the agent's.
+	Session func(upstream string) (string, error)
+	// Steps see each request, notification and response, in order.
+	Steps []Step
+}
+
+// Pass returns a message as the last step leaves it.
+func (c Chain) Pass(reply mcp.Reply) ([]byte, error) {
+	data := reply.Data
+	if reply.Kind == 0 {
+		return data, nil // It is a keep-alive, or the gateway's own.
+	}
+	for _, step := range c.Steps {
+		var err error
+		if !bytes.Equal(data, reply.Data) {
+			if reply, err = mcp.ParseReply(data); err != nil {
+				return nil, err
+			}
+		}
+		if data, err = step(&reply); err != nil {
+			return nil, err
+		}
+	}
+	return data, nil
+}
+
+func (c Chain) passHead(head Head) (Head, error) {
+	if head.Session == "" || c.Session == nil {
+		return head, nil
+	}
+	session, err := c.Session(head.Session)
+	if err != nil {
+		return Head{}, Withhold("seal the session", err)
+	}
+	head.Session = session
+	return head, nil
+}
+
+// Mask returns the step that hides a server's secrets.
+func Mask(secrets mask.Secrets) Step {
+	return func(reply *mcp.Reply) ([]byte, error) {
+		if reply.Failed || reply.ToolFailed {
+			return mcp.Redact(reply.Data, secrets.InErrors)
+		}
+		return mcp.Redact(reply.Data, secrets.Everywhere)
+	}
+}
