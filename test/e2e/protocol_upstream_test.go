@@ -118,6 +118,11 @@ func checkUpstreamStatuses(t *testing.T, g harness.Grant, up *puppet) {
 	if r := g.Call("save", ""); r.Status != http.StatusBadRequest || rpcCode(r) != -32022 || r.Text() != "not for [redacted]" {
 		t.Errorf("a 400: got %s", r)
 	}
+	up.does(wireStream(`data: {"jsonrpc":"2.0","method":"notifications/message","params":{"data":"TOKEN-SECRET"}}` + "\n\n" +
+		`data: {"jsonrpc":"2.0","id":1,"result":{"content":[{"type":"text","text":"TOKEN-SECRET at URL-SECRET"}]}}` + "\n\n"))
+	if r := g.Call("save", ""); r.Text() != "[redacted] at [redacted]" || !strings.Contains(r.Body, `{"data":"[redacted]"}`) {
+		t.Errorf("credentials outside an error: got %s", r)
+	}
 	up.does(wireReply(200, "{}", "Set-Cookie", "a=b"))
 	for _, body := range []string{`{"jsonrpc":"2.0","method":"notifications/initialized"}`, `{"jsonrpc":"2.0","id":4,"result":{}}`} {
 		if r := g.Post(body); r.Status != http.StatusAccepted || r.Body != "" || r.Header.Get("Set-Cookie") != "" {

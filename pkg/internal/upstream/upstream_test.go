@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -13,6 +14,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/secret"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/deployment"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/deployment/deploymenttest"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp/relay"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/upstream/oauth"
 )
@@ -43,7 +45,7 @@ func newRig(t *testing.T, can deployment.Capabilities, server account.Server) *r
 	return r
 }
 
-func (r *rig) open() (Endpoint, error) {
+func (r *rig) open() (relay.Upstream, error) {
 	r.t.Helper()
 	state, err := r.d.Directory().ServerState(r.t.Context(), r.tenant.ID, r.server.ID)
 	if err != nil {
@@ -52,7 +54,7 @@ func (r *rig) open() (Endpoint, error) {
 	return Open(r.t.Context(), r.d, Target{Tenant: &r.tenant, Server: &r.server, State: &state, Grant: "grant"})
 }
 
-func (r *rig) mustOpen() Endpoint {
+func (r *rig) mustOpen() relay.Upstream {
 	r.t.Helper()
 	endpoint, err := r.open()
 	if err != nil {
@@ -110,9 +112,12 @@ func TestATokenIsAddedAndRenewedAfterA401(t *testing.T) {
 		t.Errorf("the agent is told %q", advice)
 	}
 	// A later call must not change the header of one that is still under way.
-	for i, endpoint := range []Endpoint{first, r.mustOpen()} {
+	for i, endpoint := range []relay.Upstream{first, r.mustOpen()} {
 		if h := endpoint.Header; h.Get("Authorization") != fmt.Sprint("Bearer access-", i) || h.Get("X-Team") != "blue" {
 			t.Errorf("call %d has %v", i, h)
+		}
+		if hidden := endpoint.Secrets.Everywhere; !slices.Equal(hidden, []string{fmt.Sprint("access-", i)}) {
+			t.Errorf("call %d hides %q", i, hidden)
 		}
 	}
 }

@@ -91,6 +91,15 @@ func TestCommandIsGuarded(t *testing.T) {
 	d.Fails(1, "serve", "server", "update", "default", "--url", "http://127.0.0.1:1")
 }
 
+func TestACommandsCredentialStaysOutOfItsResults(t *testing.T) {
+	t.Parallel()
+	d := harness.Serve(t, harness.ServeArgs("--policy", harness.NewCLI(t).File("policy.json", allowAll),
+		"--env", "NOTES_TOKEN=swordfish", "--env", "NOTES_ENV=production", "--", self(t), asServer, "--api-key", "open-sesame"))
+	env := printed(t, d.Process(), "default").Call("env", "")
+	expect(t, env, true, "NOTES_ENV=production\nNOTES_TOKEN=[redacted]")
+	expect(t, env, true, "--api-key\n[redacted]")
+}
+
 func TestConfigIsServedAndReloaded(t *testing.T) {
 	t.Parallel()
 	up, files := harness.NewUpstream(t, "save"), harness.NewCLI(t)

@@ -12,6 +12,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/jsonc"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/textfile"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp/client"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/tools/risk"
 )
 
@@ -65,14 +66,14 @@ func definitionsIn(data []byte) ([]jsontext.Value, error) {
 		if jsontext.Value(data).Kind() != '{' {
 			break
 		}
-		if err := decode(data, &members); err != nil {
+		if err := client.Decode(data, &members); err != nil {
 			return nil, err
 		}
 		if members["error"].Kind() == '{' {
 			return nil, fmt.Errorf("it holds an error: %s", members["error"])
 		}
 		var cursor string
-		if decode(members["nextCursor"], &cursor) == nil && cursor != "" {
+		if client.Decode(members["nextCursor"], &cursor) == nil && cursor != "" {
 			return nil, errOnePage
 		}
 		if inner, ok := members[key]; ok {
@@ -83,7 +84,7 @@ func definitionsIn(data []byte) ([]jsontext.Value, error) {
 		return nil, errors.New(`it needs an array of tools, or an object with one under "tools"`)
 	}
 	var definitions []jsontext.Value
-	err = decode(data, &definitions)
+	err = client.Decode(data, &definitions)
 	return definitions, err
 }
 
@@ -92,7 +93,11 @@ func asJSON(data []byte) ([]byte, error) {
 	case len(bytes.TrimSpace(data)) == 0:
 		return nil, errors.New("it is empty")
 	case eventStream.Match(data):
-		return responseEvent(bytes.NewReader(data), nil)
+		response, err := client.NewStream(bytes.NewReader(data), nil).Await(nil)
+		if errors.Is(err, io.EOF) {
+			err = errStreamEnded
+		}
+		return response, err
 	case jsontext.Value(data).IsValid(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)):
 		return data, nil
 	}
