@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/money"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/secret"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store"
 )
@@ -71,7 +72,7 @@ func (e Entry) Hash() string {
 		return ""
 	}
 	body, _ := json.Marshal(e) // Its texts were checked or have been through JSON.
-	return hashOf(body)
+	return secret.Hash(string(body))
 }
 
 // following returns e as it stands after last.

@@ -72,7 +72,7 @@ func (b Books) seal(ctx context.Context, tenant account.Tenant, seen Account, fi
 	if !ok {
 		return Entry{}, fmt.Errorf("a record has the id %.40q, which holds no time", first)
 	}
-	entry, pricedRefusals, err := b.archive(ctx, tenant.ID, seen, made.Truncate(Period))
+	entry, pricedRefusals, err := b.archivePeriod(ctx, tenant.ID, seen, made.Truncate(Period))
 	if err != nil {
 		return Entry{}, fmt.Errorf("sealing the period from %s: %w", stamp(made.Truncate(Period)), err)
 	}
@@ -97,9 +97,9 @@ func (b Books) postNew(ctx context.Context, tenant account.Tenant, entry Entry, 
 	return posted, err
 }
 
-// archive writes a period's blobs and returns the entry that would bill it.
+// archivePeriod writes a period's blobs and returns the entry that would bill it.
 // They count only once that entry is posted.
-func (b Books) archive(ctx context.Context, tenant string, seen Account, from time.Time) (entry Entry, pricedRefusals int64, err error) {
+func (b Books) archivePeriod(ctx context.Context, tenant string, seen Account, from time.Time) (entry Entry, pricedRefusals int64, err error) {
 	rates, err := b.tariffOf(ctx, seen.Plans)
 	if err != nil {
 		return Entry{}, 0, err
@@ -107,22 +107,21 @@ func (b Books) archive(ctx context.Context, tenant string, seen Account, from ti
 	until := from.Add(Period)
 	period := manifest{Format: store.Format, Tenant: tenant, From: from, Previous: seen.Last.After.Head, Tariff: rates.between(from, until)}
 	prices := meter{tariff: period.Tariff, free: seen.Last.After.Free}
-	parts := b.newArchiver(tenant, from)
+	parts := b.archive().NewWriter(tenant, from)
 	err = b.eachRecord(ctx, tenant, from, until, func(record store.Record) error {
 		m, err := prices.read(record.Body)
 		if err != nil {
 			return fmt.Errorf("record %s: %w", record.ID, err)
 		}
 		period.Totals.count(m)
-		return parts.add(ctx, record)
+		return parts.Add(ctx, record)
 	})
 	if err == nil {
-		err = parts.flush(ctx)
+		period.Parts, err = parts.Finish(ctx)
 	}
 	if err != nil {
 		return Entry{}, 0, err
 	}
-	period.Parts = parts.parts
 	period.Totals.trim(1)
 	head, err := b.putManifest(ctx, period)
 	return usageEntry(period, head, period.Totals.All, prices.free), prices.pricedRefusals, err

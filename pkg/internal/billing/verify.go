@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/tollgate-mcp/tollgate/pkg/internal/billing/archive"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store"
 )
@@ -35,7 +36,7 @@ func differs(format string, args ...any) error { return differenceError(fmt.Spri
 func (b Books) Verify(ctx context.Context, tenant account.Tenant, after int64, more func() bool) (Verdict, error) {
 	v := verifier{books: b, tenant: tenant.ID}
 	err := v.run(ctx, tenant, after, more)
-	if _, found := errors.AsType[differenceError](err); found || errors.Is(err, errAltered) || errors.Is(err, store.ErrNotFound) {
+	if _, found := errors.AsType[differenceError](err); found || errors.Is(err, archive.ErrAltered) || errors.Is(err, store.ErrNotFound) {
 		v.Difference, err = err.Error(), nil
 	}
 	return v.Verdict, err
@@ -147,7 +148,7 @@ func (v *verifier) reprice(ctx context.Context, entry Entry) (Entry, error) {
 	var tally Tally
 	var lastID string
 	for _, part := range period.Parts {
-		err := v.books.readPart(ctx, part.Key, func(line []byte) error {
+		err := v.books.archive().ReadPart(ctx, part.Key, func(line []byte) error {
 			m, err := prices.read(line)
 			if err != nil || m.ID <= lastID || !m.made.Truncate(Period).Equal(period.From) {
 				return differs("in %s, the record after %q is unreadable, repeated or of another period", part.Key, lastID)

@@ -1,17 +1,16 @@
 package billing
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/go-json-experiment/json"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/billing/archive"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/audit"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store"
 )
@@ -120,7 +119,7 @@ func (b Books) readPeriods(ctx context.Context, periods []Entry, span store.Span
 		group.Go(func() (err error) {
 			found[i], err = b.readPeriod(ctx, period, span)
 			// A missing archive must not pass for a record that does not exist.
-			if errors.Is(err, store.ErrNotFound) || errors.Is(err, errAltered) {
+			if errors.Is(err, store.ErrNotFound) || errors.Is(err, archive.ErrAltered) {
 				return problem.Conflict.Errorf("the archive of the period from %s is missing or has been changed; search around it with --since or --until, and run `tollgate logs verify`", stamp(period.From))
 			}
 			return err
@@ -132,49 +131,11 @@ func (b Books) readPeriods(ctx context.Context, periods []Entry, span store.Span
 
 func (b Books) readPeriod(ctx context.Context, period Entry, span store.Span) ([]store.Record, error) {
 	if period.OnlyPart != "" {
-		return b.selectFrom(ctx, period.OnlyPart, span)
+		return b.archive().SelectPart(ctx, period.OnlyPart, span)
 	}
 	m, err := b.readManifest(ctx, period.After.Head)
 	if err != nil {
 		return nil, err
 	}
-	if span.Reverse {
-		slices.Reverse(m.Parts)
-	}
-	var records []store.Record
-	for _, part := range m.Parts {
-		if len(records) < span.Limit && part.Last > span.After && part.First < span.Before {
-			found, err := b.selectFrom(ctx, part.Key, span)
-			if err != nil {
-				return nil, err
-			}
-			records = append(records, found...)
-		}
-	}
-	return records, nil
-}
-
-// selectFrom returns a part's share of span, holding no more than a page of it.
-func (b Books) selectFrom(ctx context.Context, part string, span store.Span) ([]store.Record, error) {
-	var records []store.Record
-	err := b.readPart(ctx, part, func(line []byte) error {
-		if len(records) == span.Limit && !span.Reverse {
-			return nil
-		}
-		var head struct {
-			ID string `json:"id"`
-		}
-		if err := json.Unmarshal(line, &head); err != nil || head.ID <= span.After || head.ID >= span.Before {
-			return err
-		}
-		if len(records) == span.Limit {
-			records = records[1:]
-		}
-		records = append(records, store.Record{Tenant: span.Tenant, ID: head.ID, Body: bytes.Clone(line)})
-		return nil
-	})
-	if span.Reverse {
-		slices.Reverse(records)
-	}
-	return records, err
+	return b.archive().Select(ctx, m.Parts, span)
 }

@@ -1,0 +1,54 @@
+package billing
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/tollgate-mcp/tollgate/pkg/internal/billing/archive"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store"
+)
+
+// manifest describes a sealed period, with all that is needed to price it again.
+type manifest struct {
+	Format int       `json:"format"`
+	Tenant string    `json:"tenant"`
+	From   time.Time `json:"from"`
+	// Previous is the key of the manifest of the period sealed before.
+	Previous string         `json:"previous,omitzero"`
+	Tariff   tariff         `json:"tariff"`
+	Parts    []archive.Part `json:"parts"`
+	Totals   Totals         `json:"totals"`
+}
+
+func (m manifest) onlyPart() string {
+	if len(m.Parts) != 1 {
+		return ""
+	}
+	return m.Parts[0].Key
+}
+
+func (b Books) archive() archive.Archive { return archive.Archive{Blobs: b.Store.Blobs} }
+
+func (b Books) putManifest(ctx context.Context, m manifest) (string, error) {
+	content, err := json.Marshal(m, json.Deterministic(true))
+	if err != nil {
+		return "", err
+	}
+	return b.archive().PutManifest(ctx, m.Tenant, m.From, content)
+}
+
+func (b Books) readManifest(ctx context.Context, key string) (manifest, error) {
+	content, err := b.archive().Manifest(ctx, key)
+	if err != nil {
+		return manifest{}, err
+	}
+	var m manifest
+	err = json.Unmarshal(content, &m)
+	if m.Format > store.Format {
+		err = fmt.Errorf("blob %s: %w", key, store.ErrNewerFormat)
+	}
+	return m, err
+}
