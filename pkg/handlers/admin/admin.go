@@ -9,7 +9,6 @@ import (
 	"github.com/aws/aws-lambda-go/events"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/admin"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/control"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/host/apigw"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/host/lambda"
 )
@@ -21,18 +20,18 @@ type Handler func(context.Context, events.APIGatewayProxyRequest) (events.APIGat
 // variable that is missing or wrong.
 func New(getenv func(string) string) (Handler, error) {
 	const tokenVariable = "TOLLGATE_TOKEN_SECRET" //nolint:gosec // A variable's name.
-	c, err := lambda.Open(getenv)
+	d, err := lambda.Open(getenv)
 	if err != nil {
 		return nil, err
 	}
 	if getenv(tokenVariable) == "" {
 		return nil, errors.New(tokenVariable + " is not set; it names the secret that holds the operator's token")
 	}
-	secrets := &lambda.Secrets{Getenv: getenv, Now: c.Now}
-	svc := control.New(c, control.Options{
+	secrets := &lambda.Secrets{Getenv: getenv, Now: d.Now}
+	routes := admin.New(d, admin.Options{
 		OperatorToken: func(ctx context.Context) (string, error) { return secrets.Value(ctx, tokenVariable) },
 		Getenv:        getenv,
 		Secret:        secrets.Value,
-	})
-	return apigw.Buffered(c.Identify(admin.Handler(svc, c.Site))), nil
+	}).Handler()
+	return apigw.Buffered(routes), nil
 }

@@ -17,9 +17,9 @@ type Handler func(context.Context, events.APIGatewayProxyRequest) (*events.APIGa
 // New returns the value to give lambda.Start, or an error that names the
 // variable that is missing or wrong.
 func New(getenv func(string) string) (Handler, error) {
-	c, err := lambda.Open(getenv)
+	d, err := lambda.Open(getenv)
 	if err != nil {
 		return nil, err
 	}
-	return apigw.Stream(gateway.New(c).Handler()), nil
+	return apigw.Stream(gateway.New(d).Handler()), nil
 }

@@ -15,12 +15,12 @@ type Handler func(context.Context) error
 // New returns the value to give lambda.Start, or an error that names the
 // variable that is missing or wrong.
 func New(getenv func(string) string) (Handler, error) {
-	c, err := lambda.Open(getenv)
+	d, err := lambda.Open(getenv)
 	if err != nil {
 		return nil, err
 	}
 	return func(ctx context.Context) error {
-		_, err := jobs.Scheduled(ctx, c)
+		_, err := jobs.Scheduled(ctx, d)
 		return err
 	}, nil
 }

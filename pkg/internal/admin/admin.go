@@ -1,33 +1,72 @@
-// Package admin is every route of a deployment but the gateway's: what the
+// Package admin wires every route of a deployment but the gateway's: what the
 // admin function serves on Lambda, and serve beside the gateway.
 package admin
 
 import (
+	"context"
 	"net/http"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/api"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/console"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/control"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/signin"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/build"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/base/web"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/billing/stripe"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/deployment"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/jobs"
 )
 
-// Handler returns the routes over svc. Any other path is a plain 404.
-func Handler(svc *control.Service, site web.Site) http.Handler {
-	mux := http.NewServeMux()
+// Options are the settings that a host reads in its own way.
+type Options struct {
+	// OperatorToken returns the operator's token.
+	OperatorToken func(context.Context) (string, error)
+	// Getenv reads the settings of optional features.
+	Getenv func(string) string
+	// Secret returns the value of an optional secret setting such as
+	// TOLLGATE_STRIPE_SECRET, or "" if it is not set. On Lambda the variable
+	// names a secret in Secrets Manager; under serve it holds the value.
+	Secret func(ctx context.Context, variable string) (string, error)
+}
+
+// Admin is the administration of one deployment.
+type Admin struct {
+	Control *control.Service
+	SignIn  *signin.Service
+
+	deployment *deployment.Deployment
+	shop       stripe.Shop
+}
+
+// New wires the use cases of d to sign-in and to Stripe. It contacts nothing.
+func New(d *deployment.Deployment, opts Options) *Admin {
+	shop := stripe.Shop{Secret: opts.Secret, Billing: jobs.Books(d), Log: d.Log}
+	useCases := control.New(d, control.Options{
+		OperatorToken: opts.OperatorToken,
+		SignUpOpen:    strings.EqualFold(strings.TrimSpace(opts.Getenv("TOLLGATE_SIGNUP")), "true"),
+		OpenCheckout:  shop.OpenCheckout,
+		SellsCredit:   opts.Getenv(stripe.SecretVariable) != "",
+	})
+	signIn := signin.New(d, useCases, signin.Options{Getenv: opts.Getenv, Secret: opts.Secret})
+	return &Admin{Control: useCases, SignIn: signIn, deployment: d, shop: shop}
+}
+
+// Handler returns the routes. Any other path is a plain 404.
+func (a *Admin) Handler() http.Handler {
+	mux, site := http.NewServeMux(), a.deployment.Site
 	mux.HandleFunc("GET /healthz", health)
-	api.Mount(mux, svc, site)
-	console.Mount(mux, svc, site)
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	api.Mount(mux, api.Services{Control: a.Control, SignIn: a.SignIn, StripeWebhook: a.shop.ReceiveWebhook}, site)
+	console.Mount(mux, a.Control, a.SignIn, site)
+	return a.deployment.Identify(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		if !site.KnownHost(r) {
 			http.Error(w, "This gateway listens on loopback and was asked for another host. Behind a proxy, set TOLLGATE_PUBLIC_URL.", http.StatusForbidden)
 			return
 		}
 		mux.ServeHTTP(w, r)
-	})
+	}))
 }
 
 // health reads no store, so that strangers cannot run up its bill.

@@ -135,7 +135,7 @@ func consoleLink(ctx context.Context, server *serve.Server) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	link, err := server.Control.SignInLink(ctx, operator)
+	link, err := server.SignIn.NewLink(ctx, operator)
 	return link.URL, err
 }
 

@@ -17,15 +17,27 @@ import (
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/control"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/signin"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/web"
 )
 
 // maxBody leaves room for a policy and its includes within Lambda's 6 MB.
 const maxBody = 4 << 20
 
+// Services are what the routes lead to.
+type Services struct {
+	Control *control.Service
+	SignIn  *signin.Service
+	// StripeWebhook checks an event's signature, and stores its effect.
+	StripeWebhook func(ctx context.Context, event []byte, signature string) error
+}
+
 // router is what each group of routes is added to.
 type router struct {
-	svc  *control.Service
+	svc          *control.Service
+	signIn       *signin.Service
+	receiveEvent func(ctx context.Context, event []byte, signature string) error
+
 	site web.Site
 	api  huma.API
 	// mux takes the few routes outside /v1 that prove themselves, such as a
@@ -34,8 +46,8 @@ type router struct {
 }
 
 // Mount adds the API to mux, and returns its description.
-func Mount(mux *http.ServeMux, svc *control.Service, site web.Site) *huma.OpenAPI {
-	r := &router{svc: svc, site: site, mux: mux, api: humago.New(mux, config())}
+func Mount(mux *http.ServeMux, to Services, site web.Site) *huma.OpenAPI {
+	r := &router{svc: to.Control, signIn: to.SignIn, receiveEvent: to.StripeWebhook, site: site, mux: mux, api: humago.New(mux, config())}
 	r.api.UseMiddleware(r.authenticate)
 	for _, add := range []func(){
 		r.tenantRoutes, r.memberRoutes, r.serverRoutes, r.oauthRoutes, r.policyRoutes, r.grantRoutes,

@@ -94,7 +94,7 @@ func (r *router) stripeWebhook(w http.ResponseWriter, req *http.Request) {
 	if err != nil {
 		err = problem.Invalid.Errorf("the event could not be read, or is larger than 1 MiB")
 	} else {
-		err = r.svc.ReceiveStripeEvent(ctx, event, req.Header.Get("Stripe-Signature"))
+		err = r.receiveEvent(ctx, event, req.Header.Get("Stripe-Signature"))
 	}
 	if err != nil {
 		r.writeError(w, req, err)

@@ -10,6 +10,6 @@ import (
 func (r *router) signInRoutes() {
 	route(r, "POST /v1/sign-in-links", "create-sign-in-link", "Make a link that opens the console, signed in",
 		func(ctx context.Context, who control.Caller, _ *none) (client.SignInLink, error) {
-			return r.svc.SignInLink(ctx, who)
+			return r.signIn.NewLink(ctx, who)
 		})
 }

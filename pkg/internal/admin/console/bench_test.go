@@ -17,6 +17,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/client"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/console"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/control"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/signin"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/secret"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/deployment"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/audit"
@@ -73,7 +74,7 @@ func newRig(b *testing.B) *rig {
 	var err error
 	r.deployment, err = deployment.New(deployment.Platform{Store: storetest.Local(b, r.now), Vault: vault, Now: r.now, Log: slog.New(slog.DiscardHandler)}, unset)
 	r.check(err)
-	r.svc = control.New(r.deployment, control.Options{OperatorToken: func(context.Context) (string, error) { return token, nil }, Getenv: unset})
+	r.svc = control.New(r.deployment, control.Options{OperatorToken: func(context.Context) (string, error) { return token, nil }})
 	r.who, err = r.svc.Authenticate(b.Context(), control.Credentials{Token: token})
 	r.check(err)
 	return r
@@ -111,13 +112,14 @@ func (r *rig) call(records int) {
 }
 
 func (r *rig) draw(b *testing.B, want string) {
-	session, err := r.svc.SignIn(b.Context(), control.Credentials{Token: token})
+	signIn := signin.New(r.deployment, r.svc, signin.Options{})
+	session, err := signIn.WithToken(b.Context(), control.Credentials{Token: token})
 	r.check(err)
 	mux := http.NewServeMux()
-	console.Mount(mux, r.svc, r.deployment.Site)
+	console.Mount(mux, r.svc, signIn, r.deployment.Site)
 	for b.Loop() {
 		request, page := httptest.NewRequestWithContext(b.Context(), http.MethodGet, "/console/", nil), httptest.NewRecorder()
-		request.Header.Set("Cookie", "tollgate_session="+string(session.Box))
+		request.Header.Set("Cookie", "tollgate_session="+string(session.Value))
 		if mux.ServeHTTP(page, request); !strings.Contains(page.Body.String(), want) {
 			b.Fatalf("%s is not in the page: %d %s", want, page.Code, page.Body)
 		}

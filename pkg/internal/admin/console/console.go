@@ -16,6 +16,7 @@ import (
 	"sync"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/control"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/signin"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/web"
 )
@@ -31,6 +32,7 @@ const (
 
 type console struct {
 	svc       *control.Service
+	signIn    *signin.Service
 	site      web.Site
 	origins   *http.CrossOriginProtection
 	templates func() *template.Template
@@ -51,9 +53,9 @@ type page struct {
 }
 
 // Mount adds the console to mux.
-func Mount(mux *http.ServeMux, svc *control.Service, site web.Site) {
+func Mount(mux *http.ServeMux, svc *control.Service, signIn *signin.Service, site web.Site) {
 	c := &console{
-		svc: svc, site: site, origins: http.NewCrossOriginProtection(),
+		svc: svc, signIn: signIn, site: site, origins: http.NewCrossOriginProtection(),
 		templates: sync.OnceValue(parseTemplates), version: sync.OnceValue(assetVersion),
 	}
 	if public, err := url.Parse(site.PublicURL); err == nil && public.Host != "" {

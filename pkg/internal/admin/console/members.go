@@ -20,7 +20,7 @@ func membersPage(v *visit) error {
 	return show(v, "members", "Members", struct {
 		Members  []client.Member
 		Provider string
-	}{members.Items, v.svc.ProviderHost()})
+	}{members.Items, v.signIn.ProviderHost()})
 }
 
 func addMember(v *visit) error {
@@ -41,7 +41,7 @@ func (v *visit) showToken(member client.MemberToken, err error) error {
 // invitation is what to tell a new member. Tollgate sends no e-mail.
 func (v *visit) invitation(email string) string {
 	console := v.site.Base(v.r) + prefix
-	if email == "" || v.svc.ProviderHost() == "" {
+	if email == "" || v.signIn.ProviderHost() == "" {
 		return "With it they can sign in at " + console + " and use the command line."
 	}
 	return "To invite them, send the address " + console + ", where they sign in as " + email + ". They need the token only for the command line."

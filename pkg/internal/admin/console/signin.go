@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/control"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/signin"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/secret"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/web"
@@ -27,16 +28,16 @@ func (v *visit) cookie(name string) secret.Box {
 	return ""
 }
 
-// keep sets a cookie, or with the zero ticket removes it. It is Lax, since a
+// keep sets a cookie, or with the zero cookie removes it. It is Lax, since a
 // link in a notification must open signed in.
-func (v *visit) keep(name string, ticket control.Ticket) {
+func (v *visit) keep(name string, cookie signin.Cookie) {
 	base, err := url.Parse(v.site.Base(v.r))
 	c := &http.Cookie{ //nolint:gosec // Secure is off only for plain HTTP to this machine.
-		Name: name, Value: string(ticket.Box), MaxAge: -1, HttpOnly: true, SameSite: http.SameSiteLaxMode,
+		Name: name, Value: string(cookie.Value), MaxAge: -1, HttpOnly: true, SameSite: http.SameSiteLaxMode,
 		Secure: err != nil || base.Scheme == "https" || !web.IsLoopback(base),
 	}
-	if ticket.Box != "" {
-		c.MaxAge = max(int(ticket.Expires.Sub(v.now)/time.Second), 1)
+	if cookie.Value != "" {
+		c.MaxAge = max(int(cookie.Expires.Sub(v.now)/time.Second), 1)
 	}
 	http.SetCookie(v.w, c)
 }
@@ -45,7 +46,7 @@ func (v *visit) resume() (err error) {
 	if v.cookie(sessionCookie) == "" {
 		return problem.Unauthenticated.Errorf("you are not signed in")
 	}
-	if v.who, err = v.svc.Resume(v.ctx, v.cookie(sessionCookie), v.site.Base(v.r)); err == nil {
+	if v.who, err = v.signIn.Resume(v.ctx, v.cookie(sessionCookie), v.site.Base(v.r)); err == nil {
 		v.Me = v.who.Identity()
 	}
 	return err
@@ -55,8 +56,8 @@ func (v *visit) resume() (err error) {
 var ownPage = regexp.MustCompile(`^([\w-]+/)*[\w-]*(\?[\w%=&+.~-]*)?$`)
 
 // admit begins a session, and goes on to the page that was wanted.
-func (v *visit) admit(ticket control.Ticket, next string) error {
-	v.keep(sessionCookie, ticket)
+func (v *visit) admit(cookie signin.Cookie, next string) error {
+	v.keep(sessionCookie, cookie)
 	if !ownPage.MatchString(next) {
 		next = ""
 	}
@@ -70,18 +71,18 @@ func signInPage(v *visit) error {
 		Provider string
 		// Plain is set where a browser would not keep the session's cookie.
 		Plain bool
-	}{v.svc.ProviderHost(), err == nil && strings.HasPrefix(base, "http:") && !web.IsLoopback(u)})
+	}{v.signIn.ProviderHost(), err == nil && strings.HasPrefix(base, "http:") && !web.IsLoopback(u)})
 }
 
 func signInWithToken(v *visit) error {
 	if v.Posted("token") == "" {
 		return problem.Field("token", "paste your token")
 	}
-	ticket, err := v.svc.SignIn(v.ctx, control.Credentials{Token: v.Posted("token")})
+	cookie, err := v.signIn.WithToken(v.ctx, control.Credentials{Token: v.Posted("token")})
 	if err != nil {
 		return err
 	}
-	return v.admit(ticket, v.Query("next"))
+	return v.admit(cookie, v.Query("next"))
 }
 
 func enterByLink(v *visit) error {
@@ -93,9 +94,9 @@ func enterByLink(v *visit) error {
 	if from := v.r.Header.Get("Sec-Fetch-Site"); from == "cross-site" || from == "same-site" {
 		return problem.Forbidden.Errorf("another site opened this link; if you made it yourself, paste it into the address bar")
 	}
-	ticket, err := v.svc.RedeemLink(v.ctx, v.Query("code"))
+	cookie, err := v.signIn.RedeemLink(v.ctx, v.Query("code"))
 	if err == nil {
-		return v.admit(ticket, "")
+		return v.admit(cookie, "")
 	}
 	if v.resume() == nil {
 		return v.redirect("")
@@ -104,11 +105,11 @@ func enterByLink(v *visit) error {
 }
 
 func signOut(v *visit) error {
-	if err := v.svc.SignOut(v.ctx, v.cookie(sessionCookie)); err != nil {
+	if err := v.signIn.SignOut(v.ctx, v.cookie(sessionCookie)); err != nil {
 		return err
 	}
-	v.keep(sessionCookie, control.Ticket{})
-	v.keep(providerCookie, control.Ticket{})
+	v.keep(sessionCookie, signin.Cookie{})
+	v.keep(providerCookie, signin.Cookie{})
 	return v.redirect("sign-in", "done", "out")
 }
 
@@ -116,35 +117,35 @@ func switchTenant(v *visit) error {
 	if err := v.resume(); err != nil {
 		return err
 	}
-	ticket, err := v.svc.SwitchTenant(v.ctx, v.who, v.cookie(sessionCookie), v.Posted("tenant"))
+	cookie, err := v.signIn.SwitchTenant(v.ctx, v.who, v.cookie(sessionCookie), v.Posted("tenant"))
 	if err != nil {
 		return err
 	}
-	return v.admit(ticket, "")
+	return v.admit(cookie, "")
 }
 
 func goToProvider(v *visit) error {
-	target, ticket, err := v.svc.BeginProviderSignIn(v.ctx, v.site.Base(v.r))
+	target, cookie, err := v.signIn.BeginAtProvider(v.ctx, v.site.Base(v.r))
 	if err != nil {
 		return err
 	}
-	v.keep(providerCookie, ticket)
-	v.keep(nextCookie, control.Ticket{Box: secret.Box(ownPage.FindString(v.Query("next"))), Expires: ticket.Expires})
+	v.keep(providerCookie, cookie)
+	v.keep(nextCookie, signin.Cookie{Value: secret.Box(ownPage.FindString(v.Query("next"))), Expires: cookie.Expires})
 	http.Redirect(v.w, v.r, target, http.StatusSeeOther)
 	return nil
 }
 
 func returnFromProvider(v *visit) error {
-	ticket, err := v.svc.FinishProviderSignIn(v.ctx, v.site.Base(v.r), v.cookie(providerCookie), v.r.URL.Query())
+	cookie, err := v.signIn.FinishAtProvider(v.ctx, v.site.Base(v.r), v.cookie(providerCookie), v.r.URL.Query())
 	if err != nil {
 		return err
 	}
-	v.keep(providerCookie, ticket)
+	v.keep(providerCookie, cookie)
 	return v.redirect("doors")
 }
 
 func doorsPage(v *visit) error {
-	doors, err := v.svc.Doors(v.ctx, v.cookie(providerCookie))
+	doors, err := v.signIn.Choices(v.ctx, v.cookie(providerCookie))
 	if err != nil {
 		return err
 	}
@@ -152,19 +153,19 @@ func doorsPage(v *visit) error {
 }
 
 func enterTenant(v *visit) error {
-	return v.pass(v.svc.EnterTenant(v.ctx, v.cookie(providerCookie), v.Posted("tenant")))
+	return v.pass(v.signIn.EnterTenant(v.ctx, v.cookie(providerCookie), v.Posted("tenant")))
 }
 
 func signUp(v *visit) error {
-	return v.pass(v.svc.SignUp(v.ctx, v.cookie(providerCookie), v.Posted("name")))
+	return v.pass(v.signIn.SignUp(v.ctx, v.cookie(providerCookie), v.Posted("name")))
 }
 
 // pass ends a sign-in through the provider.
-func (v *visit) pass(ticket control.Ticket, err error) error {
+func (v *visit) pass(cookie signin.Cookie, err error) error {
 	if err != nil {
 		return err
 	}
-	v.keep(providerCookie, control.Ticket{})
-	v.keep(nextCookie, control.Ticket{})
-	return v.admit(ticket, string(v.cookie(nextCookie)))
+	v.keep(providerCookie, signin.Cookie{})
+	v.keep(nextCookie, signin.Cookie{})
+	return v.admit(cookie, string(v.cookie(nextCookie)))
 }

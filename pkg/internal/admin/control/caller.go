@@ -2,7 +2,6 @@ package control
 
 import (
 	"context"
-	"fmt"
 	"strings"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
@@ -12,7 +11,7 @@ import (
 )
 
 // Caller is someone whose access was checked for this request. Only this
-// package can make one, and the zero value may do nothing.
+// package can make one, from a token or a Proof, and the zero value may do nothing.
 type Caller struct {
 	tenant   account.Tenant
 	member   account.Member
@@ -29,6 +28,9 @@ func (c Caller) Identity() client.Identity {
 // May reports whether the caller's role includes this one, so that a face can
 // leave out what would be refused.
 func (c Caller) May(role account.Role) bool { return c.member.Role.Includes(role) }
+
+// Base returns the deployment's address as the caller knows it.
+func (c Caller) Base() string { return c.base }
 
 func (c Caller) endpoint(server string) string { return c.base + "/mcp/" + server }
 
@@ -56,11 +58,11 @@ func (s *Service) Authenticate(ctx context.Context, cred Credentials) (Caller, e
 	if tenant, id, ok := account.ParseMemberToken(cred.Token); ok {
 		return s.asMember(ctx, cred, tenant, id, func(m account.Member) bool { return secret.Matches(cred.Token, m.TokenHash) })
 	}
-	operator, err := s.opts.OperatorToken(ctx)
+	operator, err := s.operatorHash(ctx)
 	switch {
 	case err != nil:
-		return Caller{}, fmt.Errorf("reading the operator's token: %w", err)
-	case secret.Matches(cred.Token, secret.Hash(operator)):
+		return Caller{}, err
+	case secret.Matches(cred.Token, operator):
 		return s.asOperator(ctx, cred)
 	case strings.HasPrefix(cred.Token, account.KeyPrefix):
 		return Caller{}, problem.Unauthenticated.Errorf("that is an agent's key, which works only at /mcp/; administration needs the operator's or a member's token")
@@ -82,7 +84,7 @@ func (s *Service) asOperator(ctx context.Context, cred Credentials) (Caller, err
 
 func (s *Service) tenantNamed(ctx context.Context, name string) (account.Tenant, error) {
 	if name == "" || name == account.DefaultTenant {
-		return s.dir.Default(ctx, s.now())
+		return s.dir.Default(ctx, s.Now())
 	}
 	return s.dir.Tenant(ctx, name)
 }

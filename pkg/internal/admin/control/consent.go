@@ -69,7 +69,7 @@ func (s *Service) beginConsent(ctx context.Context, who Caller, server account.S
 	if err != nil {
 		return client.Authorization{}, problem.Field("clientId", "the client's id or secret is not valid text")
 	}
-	it := store.Item[consent]{Key: key, Expires: s.now().Add(consentTime), Value: consent{Status: consentPending, StateHash: secret.Hash(state)}}
+	it := store.Item[consent]{Key: key, Expires: s.Now().Add(consentTime), Value: consent{Status: consentPending, StateHash: secret.Hash(state)}}
 	if it.Value.Request, err = s.deployment.Ring.Seal(ctx, consentPurpose(key), value); err != nil {
 		return client.Authorization{}, err
 	}

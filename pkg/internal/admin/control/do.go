@@ -52,7 +52,7 @@ func do[T any](ctx context.Context, s *Service, who Caller, o op, work func(*not
 	if o.need == operatorOnly {
 		trail.Owner = store.System
 	}
-	now := s.now()
+	now := s.Now()
 	entry, err := trail.Begin(ctx, audit.Change{
 		ID: s.ids.New(now), Time: now, Actor: who.member.Name, ActorID: who.member.ID, Action: o.action, Target: trailText(unchecked(o.target)),
 	})

@@ -16,7 +16,7 @@ func (s *Service) Explain(ctx context.Context, operation string, err error) *pro
 	if known, ok := errors.AsType[*problem.Error](err); ok {
 		return known
 	}
-	reference := cmp.Or(logs.Request(ctx), s.ids.New(s.now()))
+	reference := cmp.Or(logs.Request(ctx), s.ids.New(s.Now()))
 	s.deployment.Log.ErrorContext(ctx, "an administrative request failed", "request", reference, "operation", operation, "error", err)
 	switch {
 	case errors.Is(err, store.ErrConflict):

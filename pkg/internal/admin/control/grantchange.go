@@ -39,7 +39,7 @@ func (s *Service) changeGrant(ctx context.Context, who Caller, o op, change func
 // RevokeGrant ends a grant for good.
 func (s *Service) RevokeGrant(ctx context.Context, who Caller, id string) (client.Grant, error) {
 	return s.changeGrant(ctx, who, op{account.Admin, revokeAction, id}, func(grant *account.Grant, _ account.Server) (string, error) {
-		grant.Revoked = s.now()
+		grant.Revoked = s.Now()
 		return "", nil
 	})
 }
@@ -60,9 +60,9 @@ func (s *Service) UpdateGrant(ctx context.Context, who Caller, id string, in cli
 			grant.Disabled = *in.Disabled
 		}
 		if grant.Expires.IsZero() {
-			return string(grant.Status(s.now())) + ", never expires", nil
+			return string(grant.Status(s.Now())) + ", never expires", nil
 		}
-		return string(grant.Status(s.now())) + ", expires " + grant.Expires.Format(time.RFC3339), nil
+		return string(grant.Status(s.Now())) + ", expires " + grant.Expires.Format(time.RFC3339), nil
 	})
 }
 
@@ -87,7 +87,7 @@ func (s *Service) RotateGrant(ctx context.Context, who Caller, id string, in cli
 		// With no overlap the old key must end even on an instance whose clock is behind.
 		grant.OldKeyHash, grant.OldKeyUntil = grant.KeyHash, time.Time{}
 		if overlap > 0 {
-			grant.OldKeyUntil = s.now().Add(overlap)
+			grant.OldKeyUntil = s.Now().Add(overlap)
 		}
 		key = grant.NewKey(who.tenant.ID)
 		return "overlap " + overlap.String(), nil

@@ -12,7 +12,7 @@ import (
 )
 
 func (s *Service) grantView(who Caller, grant account.Grant, server account.Server) client.Grant {
-	now := s.now()
+	now := s.Now()
 	view := client.Grant{
 		ID: grant.ID, Server: server.Name, Label: grant.Label, URL: who.endpoint(server.Name),
 		Status: string(grant.Status(now)), Disabled: grant.Disabled, Created: grant.Created, Expires: grant.Expires, Resets: grant.Reset,
@@ -43,7 +43,7 @@ func policyID(server account.Server, name string) (string, error) {
 // expiry returns the time that a request gives in either way, or zero.
 func (s *Service) expiry(at time.Time, inMs int64) (time.Time, error) {
 	const farthest = 100 * 365 * 24 * time.Hour
-	now := s.now()
+	now := s.Now()
 	switch {
 	case inMs == 0 && at.IsZero():
 		return time.Time{}, nil
@@ -88,7 +88,7 @@ func orNone(name string) string {
 }
 
 func (s *Service) newGrant(server account.Server, in client.NewGrant) (account.Grant, error) {
-	grant := account.Grant{ID: secret.NewID(), Server: server.ID, Label: in.Label, Created: s.now()}
+	grant := account.Grant{ID: secret.NewID(), Server: server.ID, Label: in.Label, Created: s.Now()}
 	err := account.CheckLabel("label", in.Label)
 	if err != nil {
 		return grant, err

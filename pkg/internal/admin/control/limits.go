@@ -30,7 +30,7 @@ func (s *Service) GrantLimits(ctx context.Context, who Caller, id string, paging
 				return out, err
 			}
 		}
-		page, err := pageByPlace(compiled.Limits(s.now(), per...), paging)
+		page, err := pageByPlace(compiled.Limits(s.Now(), per...), paging)
 		if err != nil {
 			return out, err
 		}

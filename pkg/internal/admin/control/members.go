@@ -25,7 +25,8 @@ func parseRole(text string) (account.Role, error) {
 	return role, nil
 }
 
-func parseEmail(text string) (string, error) {
+// ParseEmail returns an address in the form in which members hold it, and "" for none.
+func ParseEmail(text string) (string, error) {
 	const longest = 254
 	if text = strings.TrimSpace(text); text == "" {
 		return "", nil
@@ -39,7 +40,7 @@ func parseEmail(text string) (string, error) {
 }
 
 func (s *Service) newMember(in client.NewMember) (account.Member, error) {
-	member := account.Member{ID: secret.NewID(), Name: in.Name, Created: s.now()}
+	member := account.Member{ID: secret.NewID(), Name: in.Name, Created: s.Now()}
 	err := account.CheckLabel("name", in.Name)
 	if err != nil {
 		return member, err
@@ -51,7 +52,7 @@ func (s *Service) newMember(in client.NewMember) (account.Member, error) {
 	if member.Role, err = parseRole(in.Role); err != nil {
 		return member, err
 	}
-	member.Email, err = parseEmail(in.Email)
+	member.Email, err = ParseEmail(in.Email)
 	return member, err
 }
 
@@ -95,7 +96,7 @@ func (s *Service) UpdateMember(ctx context.Context, who Caller, name string, in 
 				}
 			}
 			if in.Email != nil {
-				if member.Email, err = parseEmail(*in.Email); err != nil {
+				if member.Email, err = ParseEmail(*in.Email); err != nil {
 					return err
 				}
 			}

@@ -40,7 +40,7 @@ func (s *Service) PinServer(ctx context.Context, who Caller, name string, in cli
 		if in.Review != "" && in.Review != offer.Review() {
 			return client.Pin{}, problem.Conflict.Errorf("the tools of server %q are not those of that review, so nothing was pinned; read `tollgate server diff %[1]s` again", name)
 		}
-		set := pin.Set{At: s.now(), By: who.member.Name, Tools: offer.Accept(in.Seen)}
+		set := pin.Set{At: s.Now(), By: who.member.Name, Tools: offer.Accept(in.Seen)}
 		stored, err := s.scanner().Pins.Store(ctx, who.tenant.ID, server.ID, set)
 		if err != nil {
 			return client.Pin{}, err

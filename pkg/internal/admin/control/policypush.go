@@ -105,7 +105,7 @@ func (s *Service) RollbackPolicy(ctx context.Context, who Caller, server, name s
 // makeLive gives next's content the next version number, in one compare-and-swap of the server.
 func (s *Service) makeLive(ctx context.Context, who Caller, n *note, server string, next account.Policy, base *int) (client.PushedPolicy, error) {
 	var pushed client.PushedPolicy
-	next.By, next.At, next.Version = who.member.Name, s.now(), 1
+	next.By, next.At, next.Version = who.member.Name, s.Now(), 1
 	_, err := s.dir.UpdateServer(ctx, who.tenant.ID, server, func(server *account.Server) error {
 		live := server.Policies.ByName(next.Name)
 		if live != nil && live.Hash == next.Hash && live.Source == next.Source {

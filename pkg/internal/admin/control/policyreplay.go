@@ -66,7 +66,7 @@ type replayer struct {
 
 func (r *replayer) resume(ctx context.Context, in client.ReplayRequest) error {
 	if in.Cursor == "" {
-		now := r.now().Add(time.Millisecond)
+		now := r.Now().Add(time.Millisecond)
 		if in.Since.IsZero() {
 			in.Since = now.Add(-24 * time.Hour)
 		}

@@ -49,7 +49,7 @@ func (s *Service) addKey(ctx context.Context) (string, error) {
 		if err == nil && it.Exists() && it.Value.Key != current {
 			err = underWay
 		}
-		it.Value, it.Expires = rotation{}, s.now().Add(apart)
+		it.Value, it.Expires = rotation{}, s.Now().Add(apart)
 		return err
 	})
 	if err != nil {

@@ -32,7 +32,7 @@ func (s *Service) serverStatus(server account.Server, state account.ServerState)
 	switch {
 	case server.Disabled:
 		return "disabled"
-	case server.NeedsAuthorization(state, s.now()):
+	case server.NeedsAuthorization(state, s.Now()):
 		return "needs_authorization"
 	case server.Drifted(state):
 		return "tools_changed"
@@ -42,7 +42,7 @@ func (s *Service) serverStatus(server account.Server, state account.ServerState)
 
 func (s *Service) newServer(name string) account.Server {
 	return account.Server{
-		ID: secret.NewID(), Name: name, Created: s.now(),
+		ID: secret.NewID(), Name: name, Created: s.Now(),
 		Timeout:      account.InMillis(account.DefaultTimeout),
 		ApprovalWait: account.InMillis(account.DefaultApprovalWait),
 		ApprovalTTL:  account.InMillis(account.DefaultApprovalTTL),

@@ -12,6 +12,8 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/tollgate-mcp/tollgate/pkg/client"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/money"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/deployment"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/audit"
@@ -22,12 +24,12 @@ import (
 type Options struct {
 	// OperatorToken returns the operator's token.
 	OperatorToken func(context.Context) (string, error)
-	// Getenv reads the settings of optional features.
-	Getenv func(string) string
-	// Secret returns the value of an optional secret setting such as
-	// TOLLGATE_STRIPE_SECRET, or "" if it is not set. On Lambda the variable
-	// names a secret in Secrets Manager; under serve it holds the value.
-	Secret func(ctx context.Context, variable string) (string, error)
+	// SignUpOpen lets anyone with a verified address have a tenant.
+	SignUpOpen bool
+	// OpenCheckout opens a page on which a tenant can pay for an amount of credit,
+	// and which leads to the address back. It refuses unless SellsCredit is set.
+	OpenCheckout func(ctx context.Context, tenant account.Tenant, amount money.Amount, back string) (client.Checkout, error)
+	SellsCredit  bool
 }
 
 // Service offers the use cases of one deployment.
@@ -40,7 +42,7 @@ type Service struct {
 	scans *catalog.Scanner
 }
 
-// New returns the use cases over c.
+// New returns the use cases of d.
 func New(d *deployment.Deployment, opts Options) *Service {
 	return &Service{deployment: d, opts: opts, dir: d.Directory(), ids: audit.NewIDs(), scans: catalog.NewScanner(d)}
 }
@@ -48,8 +50,8 @@ func New(d *deployment.Deployment, opts Options) *Service {
 // Log returns the deployment's logger.
 func (s *Service) Log() *slog.Logger { return s.deployment.Log }
 
-// now returns the time as objects store it.
-func (s *Service) now() time.Time { return s.deployment.Now().UTC().Truncate(time.Millisecond) }
+// Now returns the deployment's time, as objects store it.
+func (s *Service) Now() time.Time { return s.deployment.Now().UTC().Truncate(time.Millisecond) }
 
 // RequestTime is the deadline that a face gives each request. API Gateway ends
 // one at 29 s.

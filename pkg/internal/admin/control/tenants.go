@@ -39,7 +39,7 @@ func (s *Service) createTenant(ctx context.Context, in client.NewTenant) (client
 	if err != nil {
 		return client.CreatedTenant{}, err
 	}
-	tenant := account.Tenant{ID: secret.NewID(), Name: in.Name, Created: s.now()}
+	tenant := account.Tenant{ID: secret.NewID(), Name: in.Name, Created: s.Now()}
 	token := admin.NewToken(tenant.ID)
 	if err := s.books().Enroll(ctx, &tenant); err != nil {
 		return client.CreatedTenant{}, err

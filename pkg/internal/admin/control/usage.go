@@ -57,7 +57,7 @@ func usageRows(rows []billing.Row) []client.UsageRow {
 // Usage sums the tenant's calls, those not yet sealed included.
 func (s *Service) Usage(ctx context.Context, who Caller, q UsageQuery) (client.Usage, error) {
 	return read(ctx, s, who, account.Viewer, func() (client.Usage, error) {
-		since, until, err := q.days(s.now())
+		since, until, err := q.days(s.Now())
 		if err != nil {
 			return client.Usage{}, err
 		}

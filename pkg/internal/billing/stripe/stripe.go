@@ -1,6 +1,6 @@
-// Package stripe opens Stripe Checkout pages and reads Stripe's webhooks. It
-// keeps no state. An event that is not signed, or was signed more than five
-// minutes ago, is refused unread.
+// Package stripe opens Stripe Checkout pages and reads Stripe's webhooks. All
+// that it remembers is in the ledger. An event that is not signed, or was
+// signed more than five minutes ago, is refused unread.
 package stripe
 
 import (

@@ -14,6 +14,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tollgate-mcp/tollgate/pkg/internal/admin"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/control"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/build"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/logs"
@@ -45,7 +46,7 @@ type Server struct {
 	URL        string
 	Token      string
 	Deployment *deployment.Deployment
-	Control    *control.Service
+	*admin.Admin
 
 	folder   *folder
 	db       *sqlite.DB
@@ -130,7 +131,7 @@ func (s *Server) wire(ctx context.Context, opts Options) (err error) {
 	if exposed := !s.Deployment.Site.Loopback || s.Deployment.Site.PublicURL != ""; exposed && len(s.Token) < shortestExposed {
 		return fmt.Errorf("TOLLGATE_TOKEN must have at least %d characters where other machines can reach the server; unset it to have one made", shortestExposed)
 	}
-	s.Control = control.New(s.Deployment, control.Options{
+	s.Admin = admin.New(s.Deployment, admin.Options{
 		OperatorToken: func(context.Context) (string, error) { return s.Token, nil },
 		Getenv:        opts.Getenv,
 		Secret:        func(_ context.Context, variable string) (string, error) { return opts.Getenv(variable), nil },

@@ -4,7 +4,6 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/tollgate-mcp/tollgate/pkg/internal/admin"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/control"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/secret"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/web"
@@ -13,7 +12,7 @@ import (
 
 func (s *Server) handler(g *gateway.Gateway) http.Handler {
 	calls := g.Handler()
-	rest := s.Deployment.Identify(admin.Handler(s.Control, s.Deployment.Site))
+	rest := s.Admin.Handler()
 	route := func(w http.ResponseWriter, r *http.Request) {
 		// A mux would redirect some paths, and MCP clients do not follow.
 		switch {

@@ -1,4 +1,4 @@
-package control
+package signin
 
 import (
 	"context"
@@ -13,6 +13,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/oauth2"
 
+	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/control"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/secret"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/web"
@@ -95,36 +96,36 @@ type attempt struct {
 	Verifier string `json:"verifier"`
 }
 
-// BeginProviderSignIn returns the provider's page, and a ticket that the browser
+// BeginAtProvider returns the provider's page, and a cookie that the browser
 // must bring back from it.
-func (s *Service) BeginProviderSignIn(ctx context.Context, base string) (string, Ticket, error) {
+func (s *Service) BeginAtProvider(ctx context.Context, base string) (string, Cookie, error) {
 	provider, err := s.identityProvider(providerContext(ctx), base)
 	if err != nil {
-		return "", Ticket{}, err
+		return "", Cookie{}, err
 	}
 	a := attempt{State: secret.NewToken(), Nonce: secret.NewToken(), Verifier: oauth2.GenerateVerifier()}
-	ticket, err := sealTicket(ctx, s, attemptPurpose, a, s.now().Add(providerTime))
-	return provider.config.AuthCodeURL(a.State, oidc.Nonce(a.Nonce), oauth2.S256ChallengeOption(a.Verifier)), ticket, err
+	cookie, err := sealCookie(ctx, s, attemptPurpose, a, s.control.Now().Add(providerTime))
+	return provider.config.AuthCodeURL(a.State, oidc.Nonce(a.Nonce), oauth2.S256ChallengeOption(a.Verifier)), cookie, err
 }
 
-// FinishProviderSignIn returns a ticket that proves an e-mail address. It is no
+// FinishAtProvider returns a cookie that proves an e-mail address. It is no
 // session yet: any admin can type anybody's address, so the person chooses which
 // tenant to enter.
-func (s *Service) FinishProviderSignIn(ctx context.Context, base string, begun secret.Box, query url.Values) (Ticket, error) {
-	a, err := openTicket[attempt](ctx, s, attemptPurpose, begun)
+func (s *Service) FinishAtProvider(ctx context.Context, base string, begun secret.Box, query url.Values) (Cookie, error) {
+	a, err := openCookie[attempt](ctx, s, attemptPurpose, begun)
 	switch {
 	case problem.Unauthenticated.Is(err), err == nil && !secret.Matches(query.Get("state"), secret.Hash(a.Value.State)):
-		return Ticket{}, problem.Unauthenticated.Errorf("this sign-in was not begun in this browser, or took too long; start again")
+		return Cookie{}, problem.Unauthenticated.Errorf("this sign-in was not begun in this browser, or took too long; start again")
 	case err != nil:
-		return Ticket{}, err
+		return Cookie{}, err
 	case query.Get("code") == "":
-		return Ticket{}, problem.Unauthenticated.Errorf("the identity provider did not sign you in (%s)", oauth.Code(query.Get("error")))
+		return Cookie{}, problem.Unauthenticated.Errorf("the identity provider did not sign you in (%s)", oauth.Code(query.Get("error")))
 	}
 	email, err := s.redeemCode(providerContext(ctx), base, a.Value, query.Get("code"))
 	if err != nil {
-		return Ticket{}, err
+		return Cookie{}, err
 	}
-	return sealTicket(ctx, s, verifiedPurpose+s.providerID(), email, s.now().Add(providerTime))
+	return sealCookie(ctx, s, verifiedPurpose+s.providerID(), email, s.control.Now().Add(providerTime))
 }
 
 func (s *Service) redeemCode(ctx context.Context, base string, a attempt, code string) (email string, err error) {
@@ -174,7 +175,7 @@ type emailClaims struct {
 }
 
 func (c emailClaims) verified() (string, error) {
-	email, err := parseEmail(c.Email)
+	email, err := control.ParseEmail(c.Email)
 	if err != nil || email == "" || strings.Trim(string(c.Verified), `"`) != "true" {
 		return "", problem.Forbidden.Errorf("the identity provider does not vouch for your e-mail address; verify it there, and sign in again")
 	}
