@@ -76,7 +76,8 @@ func TestADraftLosesNothing(t *testing.T) {
 	each("a browser's line breaks change no rule", func(t *testing.T, page *document) {
 		d.Push("shop", with(`"list_orders": {},`, "// Not\r\"delete_customer\": {},\n"))
 		before := agent.Call("delete_customer", "").OK()
-		if page.get(editorPage).submit("save").has(); agent.Call("delete_customer", "").OK() != before {
+		page.get(editorPage).submit("save").has()
+		if agent.Call("delete_customer", "").OK() != before {
 			t.Errorf("saved %s", live())
 		}
 	})

@@ -100,10 +100,12 @@ func crawl(v *visitor) []*document {
 			if attr(n, "method") == "" {
 				address += attr(n, "action")
 			}
-			if address = pages[i].resolve(address); seen[address] {
+			address = pages[i].resolve(address)
+			if seen[address] {
 				continue
 			}
-			if seen[address] = true; !strings.HasPrefix(address, v.root) {
+			seen[address] = true
+			if !strings.HasPrefix(address, v.root) {
 				v.t.Fatalf("%s leads out of the console, to %s", pages[i].Request.URL, address)
 			}
 			if page := v.get(address).has(); strings.HasPrefix(page.Header.Get("Content-Type"), "text/html") {

@@ -201,7 +201,8 @@ func fieldsOf(form *html.Node) url.Values {
 		}
 		for i, option := range elements(n, "option") {
 			if i == 0 || marked(option, "selected") {
-				if value = attr(option, "value"); !marked(option, "value") {
+				value = attr(option, "value")
+				if !marked(option, "value") {
 					value = textOf(option)
 				}
 			}

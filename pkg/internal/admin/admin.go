@@ -42,7 +42,7 @@ type Admin struct {
 
 // New wires the use cases of d to sign-in and to Stripe. It contacts nothing.
 func New(d *deployment.Deployment, opts Options) *Admin {
-	shop := stripe.Shop{Secret: opts.Secret, Billing: jobs.Books(d), Log: d.Log}
+	shop := stripe.Shop{Secret: opts.Secret, Billing: jobs.Billing(d), Log: d.Log}
 	useCases := control.New(d, control.Options{
 		OperatorToken: opts.OperatorToken,
 		SignUpOpen:    strings.EqualFold(strings.TrimSpace(opts.Getenv("TOLLGATE_SIGNUP")), "true"),

@@ -34,7 +34,8 @@ func BenchmarkSealMillion(b *testing.B) {
 	var usage syscall.Rusage
 	ok(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
 	peak := float64(usage.Maxrss) * 1024 / 1e6
-	if b.ReportMetric(peak, "peak-MB"); peak > mostMB {
+	b.ReportMetric(peak, "peak-MB")
+	if peak > mostMB {
 		b.Errorf("took %.0f MB, above %d", peak, mostMB)
 	}
 }

@@ -29,21 +29,21 @@ const (
 	monthLayout = "2006-01"
 )
 
-// Books are the accounts of one deployment.
-type Books struct {
+// Service keeps the plans and the ledgers of one deployment.
+type Service struct {
 	Store store.Backend
 	Now   func() time.Time
 	// Retention is how long records stay in the store.
 	Retention time.Duration
-	// Warn, unless nil, stores the news that a tenant's balance is low, and
+	// Warn, unless nil, stores the notification that a tenant's balance is low, and
 	// returns what then hastens its delivery.
 	Warn func(ctx context.Context, tenant account.Tenant, status Status) (deliver func(context.Context), err error)
 }
 
 // now has the precision of a record's id.
-func (b Books) now() time.Time { return b.Now().UTC().Truncate(time.Millisecond) }
+func (b Service) now() time.Time { return b.Now().UTC().Truncate(time.Millisecond) }
 
-func (b Books) directory() account.Directory { return account.Directory{Docs: b.Store.Docs} }
+func (b Service) directory() account.Directory { return account.Directory{Docs: b.Store.Docs} }
 
 // The documents of a tenant's billing partition start with these.
 const (

@@ -35,7 +35,7 @@ func (c Credit) check() error {
 }
 
 // AddCredit posts c once, and returns its entry and whether this call added it.
-func (b Books) AddCredit(ctx context.Context, tenant account.Tenant, c Credit) (Entry, bool, error) {
+func (b Service) AddCredit(ctx context.Context, tenant account.Tenant, c Credit) (Entry, bool, error) {
 	if err := c.check(); err != nil {
 		return Entry{}, false, err
 	}

@@ -40,7 +40,8 @@ func (c *customer) call(f *fixture, random *rand.Rand) {
 	default:
 		c.calls++
 		c.balance -= overtime
-		if c.callsIn[f.Now().Month()]++; c.callsIn[f.Now().Month()] > c.terms.FreeCalls {
+		c.callsIn[f.Now().Month()]++
+		if c.callsIn[f.Now().Month()] > c.terms.FreeCalls {
 			c.balance -= int64(c.terms.CallPrice)
 		}
 	}
@@ -72,8 +73,8 @@ func checkExactBalances(t *testing.T, f *fixture, calls int) {
 			customers[1].terms.CallPrice = 501
 			f.setPlan("t1", customers[1].terms)
 		}
-		books, died := f.killedAt(rounds - round)
-		_, _ = f.runOn(books)
+		service, died := f.killedAt(rounds - round)
+		_, _ = f.runOn(service)
 		outlived = outlived || round > 5 && !died()
 		raceTopUp(t, f, customers[round%3], round)
 	}
@@ -93,13 +94,13 @@ func raceTopUp(t *testing.T, f *fixture, c *customer, round int) {
 	var running sync.WaitGroup
 	for range 2 {
 		running.Go(func() {
-			if _, err := f.runOn(f.Books); err != nil {
+			if _, err := f.runOn(f.Service); err != nil {
 				t.Error(err)
 			}
 		})
 		running.Go(func() {
-			books, _ := f.killedAt(1 + round%5)
-			_, _, _ = books.AddCredit(f.ctx, c.Tenant, credit)
+			service, _ := f.killedAt(1 + round%5)
+			_, _, _ = service.AddCredit(f.ctx, c.Tenant, credit)
 			if _, _, err := f.AddCredit(f.ctx, c.Tenant, credit); err != nil {
 				t.Error(err)
 			}
@@ -122,8 +123,8 @@ func TestSealingSurvivesAKillAtEachStep(t *testing.T) {
 			f.calls(tenant, 2)
 			calls += 2
 			f.advance(sealed + billing.Period)
-			books, died := f.killedAt(step)
-			_, _ = f.runOn(books)
+			service, died := f.killedAt(step)
+			_, _ = f.runOn(service)
 
 			want := billing.Tally{Calls: calls, Amount: money.Amount(calls)}
 			same(t, fmt.Sprint("usage after a kill at step ", step), f.usage(tenant).All, want)

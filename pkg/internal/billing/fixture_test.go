@@ -29,9 +29,9 @@ const (
 
 type opener func(testing.TB, func() time.Time) store.Backend
 
-// fixture is a deployment's books, an hour before the end of January 2100.
+// fixture is a deployment's billing, an hour before the end of January 2100.
 type fixture struct {
-	billing.Books
+	billing.Service
 	t       testing.TB
 	ctx     context.Context
 	millis  *atomic.Int64
@@ -142,16 +142,16 @@ func (f *fixture) seal() billing.Progress {
 
 func (f *fixture) run() billing.Progress {
 	f.t.Helper()
-	progress, err := f.runOn(f.Books)
+	progress, err := f.runOn(f.Service)
 	ok(f.t, err)
 	return progress
 }
 
 // runOn seals for every tenant, and returns the last one's progress.
-func (f *fixture) runOn(books billing.Books) (progress billing.Progress, err error) {
+func (f *fixture) runOn(service billing.Service) (progress billing.Progress, err error) {
 	for _, tenant := range f.tenants {
 		var failure error
-		progress, failure = books.Seal(f.ctx, tenant, always)
+		progress, failure = service.Seal(f.ctx, tenant, always)
 		err = errors.Join(err, failure)
 	}
 	return progress, err
@@ -180,11 +180,11 @@ func (f *fixture) usage(tenant account.Tenant) billing.Usage {
 	return u
 }
 
-func (f *fixture) verify(tenant account.Tenant) billing.Verdict {
+func (f *fixture) verify(tenant account.Tenant) billing.Verification {
 	f.t.Helper()
-	verdict, err := f.Verify(f.ctx, tenant, 0, always)
+	verification, err := f.Verify(f.ctx, tenant, 0, always)
 	ok(f.t, err)
-	return verdict
+	return verification
 }
 
 func (f *fixture) blobs(prefix string) []string {
@@ -217,7 +217,8 @@ func (d *dying) write(apply func() error) error {
 	if left < 0 {
 		return errKilled
 	}
-	if err := apply(); left > 0 {
+	err := apply()
+	if left > 0 {
 		return err
 	}
 	return errKilled
@@ -235,11 +236,11 @@ func (d dyingBlobs) Put(ctx context.Context, key string, content io.ReadSeeker) 
 	return d.write(func() error { return d.Blobs.Put(ctx, key, content) })
 }
 
-// killedAt returns books that die with their nth write, and whether they have.
-func (f *fixture) killedAt(n int) (books billing.Books, died func() bool) {
+// killedAt returns a service that dies with its nth write, and whether it has.
+func (f *fixture) killedAt(n int) (service billing.Service, died func() bool) {
 	d := &dying{}
 	d.writes.Store(int64(n))
-	books = f.Books
-	books.Store.Docs, books.Store.Blobs = dyingDocs{f.Store.Docs, d}, dyingBlobs{f.Store.Blobs, d}
-	return books, func() bool { return d.writes.Load() <= 0 }
+	service = f.Service
+	service.Store.Docs, service.Store.Blobs = dyingDocs{f.Store.Docs, d}, dyingBlobs{f.Store.Blobs, d}
+	return service, func() bool { return d.writes.Load() <= 0 }
 }

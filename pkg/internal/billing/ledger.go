@@ -55,7 +55,7 @@ type Entry struct {
 	After    Position `json:"after"`
 }
 
-// Position is where the books stand after an entry.
+// Position is where the ledger stands after an entry.
 type Position struct {
 	Balance money.Amount `json:"balance"`
 	// Charged sums all usage so far.
@@ -107,22 +107,22 @@ type Account struct {
 	WarningUntil time.Time `json:"warningUntil,omitzero"`
 }
 
-// opened gives an account that was never stored its start: a period before the
+// setStart gives an account that was never stored its start: a period before the
 // tenant's, for the sake of clocks that differ.
-func opened(a *Account, tenant account.Tenant) {
+func setStart(a *Account, tenant account.Tenant) {
 	if a.SealedUntil.IsZero() {
 		a.SealedUntil = tenant.Created.UTC().Add(-Period).Truncate(Period)
 	}
 }
 
-func (b Books) account(ctx context.Context, tenant account.Tenant) (Account, error) {
+func (b Service) account(ctx context.Context, tenant account.Tenant) (Account, error) {
 	it, err := store.Load[Account](ctx, b.Store.Docs, accountKey(tenant.ID))
-	opened(&it.Value, tenant)
+	setStart(&it.Value, tenant)
 	return it.Value, err
 }
 
 // current returns the account with all its entries in the ledger and totals.
-func (b Books) current(ctx context.Context, tenant account.Tenant) (Account, error) {
+func (b Service) current(ctx context.Context, tenant account.Tenant) (Account, error) {
 	a, err := b.account(ctx, tenant)
 	if err != nil {
 		return Account{}, err
@@ -131,9 +131,9 @@ func (b Books) current(ctx context.Context, tenant account.Tenant) (Account, err
 }
 
 // change updates the account under the rules of store.Update.
-func (b Books) change(ctx context.Context, tenant account.Tenant, change func(*Account) error) (Account, error) {
+func (b Service) change(ctx context.Context, tenant account.Tenant, change func(*Account) error) (Account, error) {
 	it, err := store.Update(ctx, b.Store.Docs, accountKey(tenant.ID), func(it *store.Item[Account]) error {
-		opened(&it.Value, tenant)
+		setStart(&it.Value, tenant)
 		return change(&it.Value)
 	})
 	return it.Value, err
@@ -142,7 +142,7 @@ func (b Books) change(ctx context.Context, tenant account.Tenant, change func(*A
 // post adds entry to the ledger, unless its source is there, and returns the
 // entry under that source and whether this call added it. also, unless nil,
 // makes further changes to the account in the same write, or refuses.
-func (b Books) post(ctx context.Context, tenant account.Tenant, entry Entry, also func(*Account) error) (posted Entry, added bool, err error) {
+func (b Service) post(ctx context.Context, tenant account.Tenant, entry Entry, also func(*Account) error) (posted Entry, added bool, err error) {
 	entry.Time = b.now()
 	_, err = b.change(ctx, tenant, func(a *Account) error {
 		if err := b.copyOut(ctx, tenant.ID, a.Last); err != nil {
@@ -152,7 +152,8 @@ func (b Books) post(ctx context.Context, tenant account.Tenant, entry Entry, als
 		if err != nil {
 			return err
 		}
-		if posted, added = known.Value, !known.Exists(); !added {
+		posted, added = known.Value, !known.Exists()
+		if !added {
 			return store.ErrUnchanged
 		}
 		if also != nil {
@@ -161,7 +162,8 @@ func (b Books) post(ctx context.Context, tenant account.Tenant, entry Entry, als
 			}
 		}
 		posted = entry.following(a.Last)
-		if a.Last = posted; posted.Amount > 0 {
+		a.Last = posted
+		if posted.Amount > 0 {
 			a.ToppedUp = posted.After.Balance
 		}
 		return nil
@@ -174,7 +176,7 @@ func (b Books) post(ctx context.Context, tenant account.Tenant, entry Entry, als
 
 // copyOut writes an entry to everywhere but the account. The copy under its
 // source comes last, and so says that the rest is done.
-func (b Books) copyOut(ctx context.Context, tenant string, entry Entry) error {
+func (b Service) copyOut(ctx context.Context, tenant string, entry Entry) error {
 	if entry.Seq == 0 {
 		return nil
 	}
@@ -204,7 +206,7 @@ func creditKey(tenant string, entry Entry) store.Key {
 
 // Entries returns up to limit entries that precede the one numbered before, or
 // with 0 the latest, the newest first.
-func (b Books) Entries(ctx context.Context, tenant account.Tenant, before int64, limit int) ([]Entry, error) {
+func (b Service) Entries(ctx context.Context, tenant account.Tenant, before int64, limit int) ([]Entry, error) {
 	if _, err := b.current(ctx, tenant); err != nil {
 		return nil, err
 	}

@@ -30,9 +30,9 @@ func (m manifest) onlyPart() string {
 	return m.Parts[0].Key
 }
 
-func (b Books) archive() archive.Archive { return archive.Archive{Blobs: b.Store.Blobs} }
+func (b Service) archive() archive.Archive { return archive.Archive{Blobs: b.Store.Blobs} }
 
-func (b Books) putManifest(ctx context.Context, m manifest) (string, error) {
+func (b Service) putManifest(ctx context.Context, m manifest) (string, error) {
 	content, err := json.Marshal(m, json.Deterministic(true))
 	if err != nil {
 		return "", err
@@ -40,7 +40,7 @@ func (b Books) putManifest(ctx context.Context, m manifest) (string, error) {
 	return b.archive().PutManifest(ctx, m.Tenant, m.From, content)
 }
 
-func (b Books) readManifest(ctx context.Context, key string) (manifest, error) {
+func (b Service) readManifest(ctx context.Context, key string) (manifest, error) {
 	content, err := b.archive().Manifest(ctx, key)
 	if err != nil {
 		return manifest{}, err

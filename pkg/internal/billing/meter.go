@@ -116,7 +116,7 @@ func (m *meter) takeFree(terms Terms, made time.Time) bool {
 const recordPage = 2000
 
 // eachRecord visits the stored records of [from, until) in the order of their ids.
-func (b Books) eachRecord(ctx context.Context, tenant string, from, until time.Time, visit func(store.Record) error) error {
+func (b Service) eachRecord(ctx context.Context, tenant string, from, until time.Time, visit func(store.Record) error) error {
 	span := store.Span{Tenant: tenant, After: audit.Bound(from), Before: audit.Bound(until), Limit: recordPage}
 	for {
 		records, err := b.Store.Calls.Records(ctx, span)

@@ -17,9 +17,9 @@ const (
 	MaxPurchase = 100_000 * money.Dollar
 )
 
-// paymentPatience is how long a checkout waits for its payment, and news of a
+// paymentWait is how long a checkout waits for its payment, and the event of a
 // payment for its checkout. A bank debit can take weeks.
-const paymentPatience = 90 * day
+const paymentWait = 90 * day
 
 // CheckPurchase refuses an amount that cannot be bought.
 func CheckPurchase(amount money.Amount) error {
@@ -42,31 +42,31 @@ func checkoutKey(id string) store.Key {
 	return store.Key{Partition: store.System, Sort: "checkout/" + id}
 }
 
-// Expect notes that paying the checkout with this id buys the tenant credit.
-func (b Books) Expect(ctx context.Context, tenant account.Tenant, id string, amount money.Amount) error {
+// ExpectPayment notes that paying the checkout with this id buys the tenant credit.
+func (b Service) ExpectPayment(ctx context.Context, tenant account.Tenant, id string, amount money.Amount) error {
 	_, err := store.Save(ctx, b.Store.Docs, store.Item[checkout]{
-		Key: checkoutKey(id), Expires: b.now().Add(paymentPatience),
+		Key: checkoutKey(id), Expires: b.now().Add(paymentWait),
 		Value: checkout{ID: id, Tenant: tenant.ID, Since: tenant.Created, Amount: amount},
 	})
 	return err
 }
 
-// News is what one authentic event says of a payment. Events repeat and come in
+// PaymentEvent is what one authentic webhook says of a payment. Events repeat and come in
 // any order.
-type News struct {
+type PaymentEvent struct {
 	// Kind is KindPayment, KindRefund or KindDispute.
 	Kind    Kind
 	Payment string
-	// Of is the id of the checkout that was paid, or of the dispute.
-	Of string
+	// Subject is the id of the checkout that was paid, or of the dispute.
+	Subject string
 	// Amount is what was paid, all that has been refunded so far, or what is disputed.
 	Amount money.Amount
 	// Released says that a dispute has ended in the operator's favor.
 	Released bool
 }
 
-// payment gathers the news of one payment, in a form that does not depend on
-// its order, and the entries that the news has called for.
+// payment gathers the events of one payment, in a form that does not depend on
+// their order, and the entries that they have called for.
 type payment struct {
 	Checkout checkout           `json:"checkout,omitzero"`
 	Refunded money.Amount       `json:"refunded,omitzero"`
@@ -84,18 +84,18 @@ type move struct {
 	Amount money.Amount `json:"amount"`
 }
 
-func (p *payment) learn(news News, paid checkout) {
-	switch news.Kind {
+func (p *payment) record(event PaymentEvent, paid checkout) {
+	switch event.Kind {
 	case KindPayment:
 		p.Checkout = paid
 	case KindRefund:
-		p.Refunded = max(p.Refunded, news.Amount)
+		p.Refunded = max(p.Refunded, event.Amount)
 	case KindDispute:
 		if p.Disputes == nil {
 			p.Disputes = map[string]dispute{}
 		}
-		old := p.Disputes[news.Of]
-		p.Disputes[news.Of] = dispute{Amount: max(old.Amount, news.Amount), Released: old.Released || news.Released}
+		old := p.Disputes[event.Subject]
+		p.Disputes[event.Subject] = dispute{Amount: max(old.Amount, event.Amount), Released: old.Released || event.Released}
 	}
 	var disputed money.Amount
 	for _, d := range p.Disputes {
@@ -122,23 +122,24 @@ func (p *payment) moveTo(kind Kind, total money.Amount) {
 	}
 }
 
-// Receive brings the ledger into line with news. News of a payment that no
+// ApplyEvent brings the ledger into line with an event. One of a payment that no
 // checkout of this deployment led to changes no balance.
-func (b Books) Receive(ctx context.Context, news News) error {
+func (b Service) ApplyEvent(ctx context.Context, event PaymentEvent) error {
 	var paid store.Item[checkout]
-	if news.Kind == KindPayment {
+	if event.Kind == KindPayment {
 		var err error
-		if paid, err = store.Load[checkout](ctx, b.Store.Docs, checkoutKey(news.Of)); err != nil || !paid.Exists() {
+		if paid, err = store.Load[checkout](ctx, b.Store.Docs, checkoutKey(event.Subject)); err != nil || !paid.Exists() {
 			return err
 		}
-		if news.Amount != paid.Value.Amount {
-			return problem.Invalid.Errorf("checkout %s was opened for %s but paid with %s, so nothing was credited", news.Of, paid.Value.Amount, news.Amount)
+		if event.Amount != paid.Value.Amount {
+			return problem.Invalid.Errorf("checkout %s was opened for %s but paid with %s, so nothing was credited", event.Subject, paid.Value.Amount, event.Amount)
 		}
 	}
-	it, err := store.Update(ctx, b.Store.Docs, store.Key{Partition: store.System, Sort: "payment/" + news.Payment}, func(it *store.Item[payment]) error {
-		it.Value.learn(news, paid.Value)
-		if it.Expires = (time.Time{}); it.Value.Checkout.ID == "" {
-			it.Expires = b.now().Add(paymentPatience)
+	it, err := store.Update(ctx, b.Store.Docs, store.Key{Partition: store.System, Sort: "payment/" + event.Payment}, func(it *store.Item[payment]) error {
+		it.Value.record(event, paid.Value)
+		it.Expires = time.Time{}
+		if it.Value.Checkout.ID == "" {
+			it.Expires = b.now().Add(paymentWait)
 		}
 		return nil
 	})
@@ -149,8 +150,8 @@ func (b Books) Receive(ctx context.Context, news News) error {
 }
 
 // postMoves posts them all, since an earlier event may have crashed half way.
-func (b Books) postMoves(ctx context.Context, p payment) error {
-	// The tenant may have been deleted; its books stay.
+func (b Service) postMoves(ctx context.Context, p payment) error {
+	// The tenant may have been deleted; its ledger stays.
 	tenant := account.Tenant{ID: p.Checkout.Tenant, Created: p.Checkout.Since}
 	for i, m := range p.Moves {
 		entry := Entry{Source: "stripe/" + p.Checkout.ID, Kind: m.Kind, Amount: m.Amount}

@@ -11,36 +11,38 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/billing"
 )
 
-func TestNewsInAnyOrderLeavesOneBalance(t *testing.T) {
+func TestEventsInAnyOrderLeaveOneBalance(t *testing.T) {
 	f := local(t)
-	paid := billing.News{Kind: billing.KindPayment, Amount: 100}
-	refund := func(total money.Amount) billing.News { return billing.News{Kind: billing.KindRefund, Amount: total} }
-	disputed := billing.News{Kind: billing.KindDispute, Amount: 100}
-	won := billing.News{Kind: billing.KindDispute, Amount: 100, Released: true}
+	paid := billing.PaymentEvent{Kind: billing.KindPayment, Amount: 100}
+	refund := func(total money.Amount) billing.PaymentEvent {
+		return billing.PaymentEvent{Kind: billing.KindRefund, Amount: total}
+	}
+	disputed := billing.PaymentEvent{Kind: billing.KindDispute, Amount: 100}
+	won := billing.PaymentEvent{Kind: billing.KindDispute, Amount: 100, Released: true}
 	random := rand.New(rand.NewPCG(1, 2))
 	for name, c := range map[string]struct {
-		news []billing.News
-		want money.Amount
+		events []billing.PaymentEvent
+		want   money.Amount
 	}{
-		"paid":     {[]billing.News{paid, paid}, 100},
-		"unpaid":   {[]billing.News{refund(30), disputed}, 0},
-		"refunded": {[]billing.News{paid, refund(30), refund(45)}, 55},
-		"both":     {[]billing.News{paid, refund(30), disputed}, 0},
-		"won":      {[]billing.News{paid, refund(30), disputed, won}, 70},
+		"paid":     {[]billing.PaymentEvent{paid, paid}, 100},
+		"unpaid":   {[]billing.PaymentEvent{refund(30), disputed}, 0},
+		"refunded": {[]billing.PaymentEvent{paid, refund(30), refund(45)}, 55},
+		"both":     {[]billing.PaymentEvent{paid, refund(30), disputed}, 0},
+		"won":      {[]billing.PaymentEvent{paid, refund(30), disputed, won}, 70},
 	} {
 		for trial := range 4 {
 			id := fmt.Sprint(name, trial)
 			tenant := f.tenant(id, billing.Terms{})
-			ok(t, f.Expect(f.ctx, tenant, id, 100))
+			ok(t, f.ExpectPayment(f.ctx, tenant, id, 100))
 			var running sync.WaitGroup
-			for _, i := range random.Perm(len(c.news)) {
-				news := c.news[i]
-				news.Payment, news.Of = id, id
+			for _, i := range random.Perm(len(c.events)) {
+				event := c.events[i]
+				event.Payment, event.Subject = id, id
 				// The first delivery dies somewhere, and the sender repeats it.
-				books, _ := f.killedAt(1 + random.IntN(5))
-				_ = books.Receive(f.ctx, news)
+				service, _ := f.killedAt(1 + random.IntN(5))
+				_ = service.ApplyEvent(f.ctx, event)
 				running.Go(func() {
-					if err := f.Receive(f.ctx, news); err != nil {
+					if err := f.ApplyEvent(f.ctx, event); err != nil {
 						t.Error(err)
 					}
 				})
@@ -55,13 +57,13 @@ func TestNewsInAnyOrderLeavesOneBalance(t *testing.T) {
 func TestOnlyOurCheckoutAtItsAmountBringsCredit(t *testing.T) {
 	f := local(t)
 	tenant := f.tenant("a", billing.Terms{CallPrice: 1})
-	ok(t, f.Expect(f.ctx, tenant, "ours", 100))
-	ok(t, f.Receive(f.ctx, billing.News{Kind: billing.KindPayment, Payment: "p1", Of: "another shop's", Amount: 100}))
-	if err := f.Receive(f.ctx, billing.News{Kind: billing.KindPayment, Payment: "p2", Of: "ours", Amount: 99}); !problem.Invalid.Is(err) {
+	ok(t, f.ExpectPayment(f.ctx, tenant, "ours", 100))
+	ok(t, f.ApplyEvent(f.ctx, billing.PaymentEvent{Kind: billing.KindPayment, Payment: "p1", Subject: "another shop's", Amount: 100}))
+	if err := f.ApplyEvent(f.ctx, billing.PaymentEvent{Kind: billing.KindPayment, Payment: "p2", Subject: "ours", Amount: 99}); !problem.Invalid.Is(err) {
 		t.Errorf("another amount: %v", err)
 	}
 	same(t, "exhausted", f.standing(tenant).Exhausted, true)
-	ok(t, f.Receive(f.ctx, billing.News{Kind: billing.KindPayment, Payment: "p2", Of: "ours", Amount: 100}))
+	ok(t, f.ApplyEvent(f.ctx, billing.PaymentEvent{Kind: billing.KindPayment, Payment: "p2", Subject: "ours", Amount: 100}))
 	same(t, "balance", f.balance(tenant), 100)
 	same(t, "exhausted once paid", f.standing(tenant).Exhausted, false)
 }

@@ -87,14 +87,15 @@ func defaultPlanKey() store.Key { return store.Key{Partition: store.System, Sort
 
 // SetPlan makes a plan, or changes its terms from now on. change is given the
 // present terms, and may run more than once.
-func (b Books) SetPlan(ctx context.Context, name string, change func(*Terms)) (Rate, error) {
+func (b Service) SetPlan(ctx context.Context, name string, change func(*Terms)) (Rate, error) {
 	if err := account.CheckName("name", name); err != nil {
 		return Rate{}, err
 	}
 	it, err := store.Update(ctx, b.Store.Docs, planKey(name), func(it *store.Item[plan]) error {
 		old := it.Value.Versions.last()
 		next := Rate{From: later(b.now(), old.From), Plan: name, Terms: old.Terms}
-		if change(&next.Terms); it.Exists() && next.Terms == old.Terms {
+		change(&next.Terms)
+		if it.Exists() && next.Terms == old.Terms {
 			return store.ErrUnchanged
 		}
 		it.Value.Versions = append(it.Value.Versions, next)
@@ -107,7 +108,7 @@ func (b Books) SetPlan(ctx context.Context, name string, change func(*Terms)) (R
 }
 
 // Plan returns a plan's present terms.
-func (b Books) Plan(ctx context.Context, name string) (Rate, error) {
+func (b Service) Plan(ctx context.Context, name string) (Rate, error) {
 	if err := account.CheckName("plan", name); err != nil {
 		return Rate{}, err
 	}
@@ -119,7 +120,7 @@ func (b Books) Plan(ctx context.Context, name string) (Rate, error) {
 }
 
 // Plans returns the present terms of up to limit plans, by name.
-func (b Books) Plans(ctx context.Context, after string, limit int) ([]Rate, error) {
+func (b Service) Plans(ctx context.Context, after string, limit int) ([]Rate, error) {
 	items, err := store.List[plan](ctx, b.Store.Docs, store.Listing{Partition: store.System, Prefix: planPrefix, After: planPrefix + after, Limit: limit})
 	rates := make([]Rate, len(items))
 	for i, it := range items {
@@ -129,13 +130,13 @@ func (b Books) Plans(ctx context.Context, after string, limit int) ([]Rate, erro
 }
 
 // DefaultPlan names the plan that new tenants get, or is empty.
-func (b Books) DefaultPlan(ctx context.Context) (string, error) {
+func (b Service) DefaultPlan(ctx context.Context) (string, error) {
 	it, err := store.Load[defaultPlan](ctx, b.Store.Docs, defaultPlanKey())
 	return it.Value.Name, err
 }
 
 // MarkDefault says whether new tenants get this plan.
-func (b Books) MarkDefault(ctx context.Context, name string, isDefault bool) error {
+func (b Service) MarkDefault(ctx context.Context, name string, isDefault bool) error {
 	_, err := store.Update(ctx, b.Store.Docs, defaultPlanKey(), func(it *store.Item[defaultPlan]) error {
 		switch {
 		case isDefault == (it.Value.Name == name):

@@ -21,7 +21,7 @@ type Progress struct {
 
 // Seal seals the tenant's periods that are due, at least one and then for as
 // long as more allows, and refreshes its standing.
-func (b Books) Seal(ctx context.Context, tenant account.Tenant, more func() bool) (p Progress, err error) {
+func (b Service) Seal(ctx context.Context, tenant account.Tenant, more func() bool) (p Progress, err error) {
 	for done := false; !done && !p.Unfinished; {
 		var added Entry
 		added, done, err = b.sealNext(ctx, tenant)

@@ -17,7 +17,7 @@ var errOvertaken = errors.New("sealed by another run")
 
 // sealNext takes one step towards sealing all that is due. It returns the entry
 // that it added, if any, and whether nothing is due any more.
-func (b Books) sealNext(ctx context.Context, tenant account.Tenant) (added Entry, done bool, err error) {
+func (b Service) sealNext(ctx context.Context, tenant account.Tenant) (added Entry, done bool, err error) {
 	a, err := b.current(ctx, tenant)
 	due := b.now().Add(-SealDelay).Truncate(Period)
 	if err == nil && a.SealedUntil.After(b.now()) {
@@ -42,7 +42,7 @@ func (b Books) sealNext(ctx context.Context, tenant account.Tenant) (added Entry
 	return added, false, err
 }
 
-func (b Books) skipTo(ctx context.Context, tenant account.Tenant, due time.Time) error {
+func (b Service) skipTo(ctx context.Context, tenant account.Tenant, due time.Time) error {
 	_, err := b.change(ctx, tenant, func(a *Account) error {
 		if !a.SealedUntil.Before(due) {
 			return store.ErrUnchanged
@@ -55,7 +55,7 @@ func (b Books) skipTo(ctx context.Context, tenant account.Tenant, due time.Time)
 
 // postGap notes that records may have expired. What is left of that time is
 // still sealed afterwards.
-func (b Books) postGap(ctx context.Context, tenant account.Tenant, seen Account) (Entry, error) {
+func (b Service) postGap(ctx context.Context, tenant account.Tenant, seen Account) (Entry, error) {
 	from, until := later(seen.SealedUntil, seen.GapUntil), b.now().Add(Period-b.Retention).Truncate(Period)
 	return b.postNew(ctx, tenant, Entry{Source: "gap/" + stamp(from), Kind: KindGap, From: from, Until: until}, func(a *Account) error {
 		if !later(a.SealedUntil, a.GapUntil).Equal(from) {
@@ -67,7 +67,7 @@ func (b Books) postGap(ctx context.Context, tenant account.Tenant, seen Account)
 }
 
 // seal archives and bills the period of the record with the id first.
-func (b Books) seal(ctx context.Context, tenant account.Tenant, seen Account, first string) (Entry, error) {
+func (b Service) seal(ctx context.Context, tenant account.Tenant, seen Account, first string) (Entry, error) {
 	made, ok := audit.TimeOf(first)
 	if !ok {
 		return Entry{}, fmt.Errorf("a record has the id %.40q, which holds no time", first)
@@ -89,7 +89,7 @@ func (b Books) seal(ctx context.Context, tenant account.Tenant, seen Account, fi
 }
 
 // postNew is post, with the zero entry for one that was there before.
-func (b Books) postNew(ctx context.Context, tenant account.Tenant, entry Entry, also func(*Account) error) (Entry, error) {
+func (b Service) postNew(ctx context.Context, tenant account.Tenant, entry Entry, also func(*Account) error) (Entry, error) {
 	posted, added, err := b.post(ctx, tenant, entry, also)
 	if !added {
 		return Entry{}, err
@@ -99,7 +99,7 @@ func (b Books) postNew(ctx context.Context, tenant account.Tenant, entry Entry, 
 
 // archivePeriod writes a period's blobs and returns the entry that would bill it.
 // They count only once that entry is posted.
-func (b Books) archivePeriod(ctx context.Context, tenant string, seen Account, from time.Time) (entry Entry, pricedRefusals int64, err error) {
+func (b Service) archivePeriod(ctx context.Context, tenant string, seen Account, from time.Time) (entry Entry, pricedRefusals int64, err error) {
 	rates, err := b.tariffOf(ctx, seen.Plans)
 	if err != nil {
 		return Entry{}, 0, err

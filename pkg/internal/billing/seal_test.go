@@ -52,9 +52,9 @@ func TestRecordsThatExpiredUnsealedAreReportedOnce(t *testing.T) {
 	}
 	same(t, "balance", f.balance(tenant), -1)
 	same(t, "the next run", f.seal(), billing.Progress{})
-	verdict := f.verify(tenant)
-	same(t, "difference", verdict.Difference, "")
-	same(t, "gaps in the verdict", len(verdict.Gaps), 1)
+	verification := f.verify(tenant)
+	same(t, "difference", verification.Difference, "")
+	same(t, "gaps in the verification", len(verification.Gaps), 1)
 }
 
 func TestUnreadableRecordStopsSealingAndShowsAsLag(t *testing.T) {
@@ -92,14 +92,14 @@ func TestSealAndVerifyAdvanceEvenWithNoTime(t *testing.T) {
 		ok(t, err)
 		same(t, "periods", progress.Periods, int64(min(3-step, 1)))
 	}
-	var verdict billing.Verdict
+	var verification billing.Verification
 	for step := range 3 {
 		var err error
-		verdict, err = f.Verify(f.ctx, tenant, verdict.Last.Seq, never)
+		verification, err = f.Verify(f.ctx, tenant, verification.Last.Seq, never)
 		ok(t, err)
-		same(t, "unfinished", verdict.Unfinished, step < 2)
+		same(t, "unfinished", verification.Unfinished, step < 2)
 	}
-	same(t, "balance", verdict.Last.After.Balance, -3)
+	same(t, "balance", verification.Last.After.Balance, -3)
 }
 
 func TestTotalsStayBoundedAndStillAddUp(t *testing.T) {
@@ -135,7 +135,7 @@ func TestUsageSaysWhenItLeftCallsOut(t *testing.T) {
 	f.calls(tenant, 1)
 	f.record(tenant, refused("newest"))
 	for most, want := range map[int]int64{1: 2, 2: 3} {
-		u, err := f.Glance(f.ctx, tenant, since, since.Add(day), most)
+		u, err := f.BoundedUsage(f.ctx, tenant, since, since.Add(day), most)
 		ok(t, err)
 		same(t, "tally", u.All, billing.Tally{Calls: want, Refusals: 1, Denied: 1})
 		same(t, "partial", u.Partial, most == 1)
@@ -172,12 +172,13 @@ func (f *fixture) search(tenant account.Tenant, q audit.Query) []string {
 	f.t.Helper()
 	var ids []string
 	for q.Tenant = tenant.ID; ; {
-		page, err := audit.Search(f.ctx, f.Books, q)
+		page, err := audit.Search(f.ctx, f.Service, q)
 		ok(f.t, err)
 		for _, record := range page.Records {
 			ids = append(ids, record.ID)
 		}
-		if q.Cursor = page.Next; q.Cursor == "" {
+		q.Cursor = page.Next
+		if q.Cursor == "" {
 			return ids
 		}
 	}
@@ -211,7 +212,7 @@ func TestSearchReadsArchivesPastTheRetention(t *testing.T) {
 			}
 		}
 		same(t, "unbounded", f.search(tenant, audit.Query{Limit: 7, OldestFirst: true}), ids)
-		found, err := audit.Find(f.ctx, f.Books, tenant.ID, ids[3])
+		found, err := audit.Find(f.ctx, f.Service, tenant.ID, ids[3])
 		ok(t, err)
 		same(t, "one record", found.ID, ids[3])
 	})

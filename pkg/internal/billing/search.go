@@ -20,7 +20,7 @@ const periodsAtOnce = 32
 
 // Records implements audit.Source. It reads the archives for the time that the
 // store may have forgotten under any retention, and the store for the rest.
-func (b Books) Records(ctx context.Context, span store.Span) ([]store.Record, error) {
+func (b Service) Records(ctx context.Context, span store.Span) ([]store.Record, error) {
 	edge := b.now().Add(time.Hour - audit.MinRetention).Truncate(Period)
 	if span.After >= audit.Bound(edge) {
 		return b.Store.Calls.Records(ctx, span)
@@ -65,7 +65,7 @@ func timeOfBound(bound string) time.Time {
 }
 
 // archived returns the archived records in span, whose Before is not empty.
-func (b Books) archived(ctx context.Context, span store.Span, last Entry) ([]store.Record, error) {
+func (b Service) archived(ctx context.Context, span store.Span, last Entry) ([]store.Record, error) {
 	if last.After.Head == "" || span.After >= span.Before {
 		return nil, nil
 	}
@@ -74,7 +74,8 @@ func (b Books) archived(ctx context.Context, span store.Span, last Entry) ([]sto
 	}
 	const prefix = ledgerPrefix + periodSource
 	page := store.Listing{Partition: store.Billing(span.Tenant), Prefix: prefix, Reverse: span.Reverse, Limit: periodsAtOnce}
-	if page.After = prefix + stamp(timeOfBound(span.After).Add(-Period)); span.Reverse {
+	page.After = prefix + stamp(timeOfBound(span.After).Add(-Period))
+	if span.Reverse {
 		page.After = prefix + stamp(timeOfBound(span.Before).Add(time.Second))
 	}
 	var records []store.Record
@@ -112,7 +113,7 @@ func needed(periods []Entry, span store.Span, wanted int) []Entry {
 	return periods
 }
 
-func (b Books) readPeriods(ctx context.Context, periods []Entry, span store.Span) ([]store.Record, error) {
+func (b Service) readPeriods(ctx context.Context, periods []Entry, span store.Span) ([]store.Record, error) {
 	found := make([][]store.Record, len(periods))
 	group, ctx := errgroup.WithContext(ctx)
 	for i, period := range periods {
@@ -129,7 +130,7 @@ func (b Books) readPeriods(ctx context.Context, periods []Entry, span store.Span
 	return slices.Concat(found...), err
 }
 
-func (b Books) readPeriod(ctx context.Context, period Entry, span store.Span) ([]store.Record, error) {
+func (b Service) readPeriod(ctx context.Context, period Entry, span store.Span) ([]store.Record, error) {
 	if period.OnlyPart != "" {
 		return b.archive().SelectPart(ctx, period.OnlyPart, span)
 	}

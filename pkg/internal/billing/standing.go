@@ -35,7 +35,7 @@ func (s Status) standing() account.Standing {
 }
 
 // Status reads a tenant's account and plan.
-func (b Books) Status(ctx context.Context, tenant account.Tenant) (Status, error) {
+func (b Service) Status(ctx context.Context, tenant account.Tenant) (Status, error) {
 	a, err := b.account(ctx, tenant)
 	if err != nil {
 		return Status{}, err
@@ -59,7 +59,7 @@ func (b Books) Status(ctx context.Context, tenant account.Tenant) (Status, error
 
 // Refresh brings the tenant's standing into line with its account and plan, and
 // warns of a balance that has become low.
-func (b Books) Refresh(ctx context.Context, tenant account.Tenant) error {
+func (b Service) Refresh(ctx context.Context, tenant account.Tenant) error {
 	// A write may rest on an account that has changed since, and whoever changed
 	// it may have found the standing right. So every write is checked again.
 	for {
@@ -69,7 +69,8 @@ func (b Books) Refresh(ctx context.Context, tenant account.Tenant) error {
 			if status, err = b.Status(ctx, *t); err != nil {
 				return err
 			}
-			if wrote = t.Standing != status.standing(); !wrote {
+			wrote = t.Standing != status.standing()
+			if !wrote {
 				return store.ErrUnchanged
 			}
 			t.Standing = status.standing()
@@ -88,7 +89,7 @@ func (b Books) Refresh(ctx context.Context, tenant account.Tenant) error {
 
 // RefreshAll refreshes the tenants, as after a change to a plan, for as long as
 // more allows. Seal refreshes those that it leaves or fails on.
-func (b Books) RefreshAll(ctx context.Context, more func() bool) {
+func (b Service) RefreshAll(ctx context.Context, more func() bool) {
 	var group errgroup.Group
 	group.SetLimit(8)
 	for tenant, err := range b.directory().AllTenants(ctx) {

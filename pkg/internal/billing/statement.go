@@ -29,7 +29,7 @@ type Statement struct {
 const maxStatementEntries = 5000
 
 // Statement returns that of a month written like 2026-12; empty is this one.
-func (b Books) Statement(ctx context.Context, tenant account.Tenant, month string) (Statement, error) {
+func (b Service) Statement(ctx context.Context, tenant account.Tenant, month string) (Statement, error) {
 	from, err := b.parseMonth(month)
 	if err != nil {
 		return Statement{}, err
@@ -54,8 +54,9 @@ func (b Books) Statement(ctx context.Context, tenant account.Tenant, month strin
 	return s, err
 }
 
-func (b Books) parseMonth(month string) (time.Time, error) {
-	if month = strings.TrimSpace(month); month == "" {
+func (b Service) parseMonth(month string) (time.Time, error) {
+	month = strings.TrimSpace(month)
+	if month == "" {
 		return monthOf(b.now()), nil
 	}
 	from, err := time.Parse("2006-1", month)
@@ -70,7 +71,7 @@ func (b Books) parseMonth(month string) (time.Time, error) {
 
 // balanceAt is all that was credited before t, less the cost of the calls made
 // before t.
-func (b Books) balanceAt(ctx context.Context, tenant string, t time.Time) (money.Amount, error) {
+func (b Service) balanceAt(ctx context.Context, tenant string, t time.Time) (money.Amount, error) {
 	credits, err := b.positionBefore(ctx, tenant, creditPrefix, t)
 	if err != nil {
 		return 0, err
@@ -79,7 +80,7 @@ func (b Books) balanceAt(ctx context.Context, tenant string, t time.Time) (money
 	return credits.Balance + credits.Charged - usage.Charged, err
 }
 
-func (b Books) positionBefore(ctx context.Context, tenant, prefix string, t time.Time) (Position, error) {
+func (b Service) positionBefore(ctx context.Context, tenant, prefix string, t time.Time) (Position, error) {
 	items, err := store.List[Entry](ctx, b.Store.Docs, store.Listing{Partition: store.Billing(tenant), Prefix: prefix, After: prefix + stamp(t), Reverse: true, Limit: 1})
 	if len(items) == 0 {
 		return Position{}, err

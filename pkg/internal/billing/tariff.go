@@ -44,7 +44,7 @@ func (t tariff) between(from, until time.Time) tariff {
 }
 
 // tariffOf joins the plans that a tenant has had with their versions.
-func (b Books) tariffOf(ctx context.Context, assigned tariff) (tariff, error) {
+func (b Service) tariffOf(ctx context.Context, assigned tariff) (tariff, error) {
 	endOfTime := time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC)
 	var rates tariff
 	for i, rate := range assigned {
@@ -71,14 +71,14 @@ func (b Books) tariffOf(ctx context.Context, assigned tariff) (tariff, error) {
 }
 
 // Assign puts a tenant on a plan from now on; an empty name is none.
-func (b Books) Assign(ctx context.Context, tenant account.Tenant, name string) error {
+func (b Service) Assign(ctx context.Context, tenant account.Tenant, name string) error {
 	if err := b.assign(ctx, tenant, name); err != nil {
 		return err
 	}
 	return b.Refresh(ctx, tenant)
 }
 
-func (b Books) assign(ctx context.Context, tenant account.Tenant, name string) error {
+func (b Service) assign(ctx context.Context, tenant account.Tenant, name string) error {
 	if name != "" {
 		if _, err := b.Plan(ctx, name); err != nil {
 			return err
@@ -101,7 +101,7 @@ func (b Books) assign(ctx context.Context, tenant account.Tenant, name string) e
 
 // Enroll gives a tenant that is about to be stored the default plan, if there
 // is one.
-func (b Books) Enroll(ctx context.Context, tenant *account.Tenant) error {
+func (b Service) Enroll(ctx context.Context, tenant *account.Tenant) error {
 	name, err := b.DefaultPlan(ctx)
 	if err != nil || name == "" {
 		return err

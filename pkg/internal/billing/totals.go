@@ -150,7 +150,7 @@ type dayTotals struct {
 	Totals  Totals `json:"totals"`
 }
 
-func (b Books) addToDay(ctx context.Context, tenant string, entry Entry) error {
+func (b Service) addToDay(ctx context.Context, tenant string, entry Entry) error {
 	_, err := store.Update(ctx, b.Store.Docs, dayKey(tenant, entry.From), func(it *store.Item[dayTotals]) error {
 		if it.Value.Through >= entry.Seq {
 			return store.ErrUnchanged

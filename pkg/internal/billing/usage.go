@@ -30,7 +30,7 @@ var errPartial = errors.New("some calls were left out")
 
 // Usage sums the days from since up to until, both at midnight UTC. It prices
 // the unsealed calls as sealing will, for as long as more allows.
-func (b Books) Usage(ctx context.Context, tenant account.Tenant, since, until time.Time, more func() bool) (Usage, error) {
+func (b Service) Usage(ctx context.Context, tenant account.Tenant, since, until time.Time, more func() bool) (Usage, error) {
 	return b.usage(ctx, tenant, since, until, func(from time.Time, visit func(store.Record) error) error {
 		// Another instance's clock may be ahead.
 		return b.eachRecord(ctx, tenant.ID, from, b.now().Add(Period), func(record store.Record) error {
@@ -42,9 +42,9 @@ func (b Books) Usage(ctx context.Context, tenant account.Tenant, since, until ti
 	})
 }
 
-// Glance is Usage at a bounded cost: of the unsealed calls it counts only the
+// BoundedUsage is Usage at a bounded cost: of the unsealed calls it counts only the
 // newest, at most so many.
-func (b Books) Glance(ctx context.Context, tenant account.Tenant, since, until time.Time, most int) (Usage, error) {
+func (b Service) BoundedUsage(ctx context.Context, tenant account.Tenant, since, until time.Time, most int) (Usage, error) {
 	return b.usage(ctx, tenant, since, until, func(from time.Time, visit func(store.Record) error) error {
 		records, err := b.Store.Calls.Records(ctx, store.Span{Tenant: tenant.ID, After: audit.Bound(from), Reverse: true, Limit: most + 1})
 		for _, record := range slices.Backward(records[:min(len(records), most)]) {
@@ -59,11 +59,11 @@ func (b Books) Glance(ctx context.Context, tenant account.Tenant, since, until t
 	})
 }
 
-// tail visits the records from a time on, in order, and returns errPartial if
+// unsealedReader visits the records from a time on, in order, and returns errPartial if
 // it left some out.
-type tail func(from time.Time, visit func(store.Record) error) error
+type unsealedReader func(from time.Time, visit func(store.Record) error) error
 
-func (b Books) usage(ctx context.Context, tenant account.Tenant, since, until time.Time, unsealed tail) (Usage, error) {
+func (b Service) usage(ctx context.Context, tenant account.Tenant, since, until time.Time, unsealed unsealedReader) (Usage, error) {
 	u, a, err := b.sealedUsage(ctx, tenant, since, until)
 	if err != nil {
 		return Usage{}, err
@@ -75,13 +75,15 @@ func (b Books) usage(ctx context.Context, tenant account.Tenant, since, until ti
 	prices := meter{tariff: rates, free: a.Last.After.Free}
 	err = unsealed(a.SealedUntil, func(record store.Record) error {
 		m, err := prices.read(record.Body)
-		if u.Balance -= m.tally.Amount; err == nil && !m.made.Before(since) && m.made.Before(until) {
+		u.Balance -= m.tally.Amount
+		if err == nil && !m.made.Before(since) && m.made.Before(until) {
 			u.count(m)
 			u.Days.add(m.made.Format(time.DateOnly), "", m.tally)
 		}
 		return err
 	})
-	if u.Partial = errors.Is(err, errPartial); err != nil && !u.Partial {
+	u.Partial = errors.Is(err, errPartial)
+	if err != nil && !u.Partial {
 		return Usage{}, err
 	}
 	u.Plan, u.FreeCallsLeft = rates.last().Plan, prices.free.left(rates.last().Terms, b.now())
@@ -90,7 +92,7 @@ func (b Books) usage(ctx context.Context, tenant account.Tenant, since, until ti
 
 // sealedUsage returns totals together with the account that they agree with. It
 // starts again if a period is sealed meanwhile.
-func (b Books) sealedUsage(ctx context.Context, tenant account.Tenant, since, until time.Time) (Usage, Account, error) {
+func (b Service) sealedUsage(ctx context.Context, tenant account.Tenant, since, until time.Time) (Usage, Account, error) {
 	for {
 		a, err := b.current(ctx, tenant)
 		if err != nil {
@@ -113,7 +115,7 @@ func (b Books) sealedUsage(ctx context.Context, tenant account.Tenant, since, un
 }
 
 // sumDays also returns the last entry that the totals have counted.
-func (b Books) sumDays(ctx context.Context, tenant string, since, until time.Time) (u Usage, through int64, err error) {
+func (b Service) sumDays(ctx context.Context, tenant string, since, until time.Time) (u Usage, through int64, err error) {
 	const daysAtOnce = 31
 	for from := since; from.Before(until); from = from.Add(daysAtOnce * day) {
 		var keys []store.Key

@@ -11,8 +11,8 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store"
 )
 
-// Verdict is what one stretch of verifying found.
-type Verdict struct {
+// Verification is what one stretch of verifying found.
+type Verification struct {
 	Entries, Periods, Records int64
 	Gaps                      []Entry
 	// Last is the last entry found right.
@@ -33,24 +33,24 @@ func differs(format string, args ...any) error { return differenceError(fmt.Spri
 // Verify checks the entries after the one numbered after against each other,
 // the archives, the totals and the account, for as long as more allows. It
 // prices every archived record again.
-func (b Books) Verify(ctx context.Context, tenant account.Tenant, after int64, more func() bool) (Verdict, error) {
-	v := verifier{books: b, tenant: tenant.ID}
+func (b Service) Verify(ctx context.Context, tenant account.Tenant, after int64, more func() bool) (Verification, error) {
+	v := verifier{service: b, tenant: tenant.ID}
 	err := v.run(ctx, tenant, after, more)
 	if _, found := errors.AsType[differenceError](err); found || errors.Is(err, archive.ErrAltered) || errors.Is(err, store.ErrNotFound) {
 		v.Difference, err = err.Error(), nil
 	}
-	return v.Verdict, err
+	return v.Verification, err
 }
 
 type verifier struct {
-	Verdict
-	books      Books
+	Verification
+	service    Service
 	tenant     string
 	checkedDay time.Time
 }
 
 func (v *verifier) run(ctx context.Context, tenant account.Tenant, after int64, more func() bool) error {
-	a, err := v.books.current(ctx, tenant)
+	a, err := v.service.current(ctx, tenant)
 	if err == nil && after > 0 {
 		v.Last, err = v.entry(ctx, entryKey(v.tenant, after))
 	}
@@ -58,7 +58,8 @@ func (v *verifier) run(ctx context.Context, tenant account.Tenant, after int64, 
 		return err
 	}
 	for seq := after + 1; seq <= a.Last.Seq; seq++ {
-		if v.Unfinished = v.Entries > 0 && !more(); v.Unfinished {
+		v.Unfinished = v.Entries > 0 && !more()
+		if v.Unfinished {
 			return nil
 		}
 		if err := v.check(ctx, seq); err != nil {
@@ -74,11 +75,11 @@ func (v *verifier) run(ctx context.Context, tenant account.Tenant, after int64, 
 // checkEnd finds an account that was put back to an earlier state. An entry is
 // in the account before it is in the ledger, so they are read the other way round.
 func (v *verifier) checkEnd(ctx context.Context, tenant account.Tenant) error {
-	newest, err := v.books.Entries(ctx, tenant, 0, 1)
+	newest, err := v.service.Entries(ctx, tenant, 0, 1)
 	if err != nil || len(newest) == 0 {
 		return err
 	}
-	a, err := v.books.account(ctx, tenant)
+	a, err := v.service.account(ctx, tenant)
 	if err == nil && newest[0].Seq > a.Last.Seq {
 		return differs("the ledger goes on to entry %d, but the account ends at entry %d", newest[0].Seq, a.Last.Seq)
 	}
@@ -86,7 +87,7 @@ func (v *verifier) checkEnd(ctx context.Context, tenant account.Tenant) error {
 }
 
 func (v *verifier) entry(ctx context.Context, k store.Key) (Entry, error) {
-	docs, err := v.books.Store.Docs.Get(ctx, k)
+	docs, err := v.service.Store.Docs.Get(ctx, k)
 	if err != nil {
 		return Entry{}, err
 	}
@@ -108,7 +109,8 @@ func (v *verifier) check(ctx context.Context, seq int64) error {
 			return err
 		}
 	}
-	switch want = want.following(v.Last); {
+	want = want.following(v.Last)
+	switch {
 	case entry.Amount != want.Amount:
 		return differs("the ledger has %s for the period from %s, but its archives come to %s", -entry.Amount, stamp(entry.From), -want.Amount)
 	case entry.After.Balance != want.After.Balance:
@@ -137,7 +139,7 @@ func (v *verifier) accept(entry Entry) {
 
 // reprice returns the entry that a period's archives call for.
 func (v *verifier) reprice(ctx context.Context, entry Entry) (Entry, error) {
-	period, err := v.books.readManifest(ctx, entry.After.Head)
+	period, err := v.service.readManifest(ctx, entry.After.Head)
 	if err != nil {
 		return Entry{}, err
 	}
@@ -148,7 +150,7 @@ func (v *verifier) reprice(ctx context.Context, entry Entry) (Entry, error) {
 	var tally Tally
 	var lastID string
 	for _, part := range period.Parts {
-		err := v.books.archive().ReadPart(ctx, part.Key, func(line []byte) error {
+		err := v.service.archive().ReadPart(ctx, part.Key, func(line []byte) error {
 			m, err := prices.read(line)
 			if err != nil || m.ID <= lastID || !m.made.Truncate(Period).Equal(period.From) {
 				return differs("in %s, the record after %q is unreadable, repeated or of another period", part.Key, lastID)
@@ -187,12 +189,12 @@ func (v *verifier) checkCopies(ctx context.Context, entry Entry) error {
 // checkDay compares the totals of an entry's day with the day's entries.
 func (v *verifier) checkDay(ctx context.Context, first Entry) error {
 	date := first.From.Format(time.DateOnly)
-	entries, err := store.List[Entry](ctx, v.books.Store.Docs,
+	entries, err := store.List[Entry](ctx, v.service.Store.Docs,
 		store.Listing{Partition: store.Billing(v.tenant), Prefix: ledgerPrefix + periodSource + date, Limit: int(day / Period)})
 	if err != nil {
 		return err
 	}
-	totals, err := store.Load[dayTotals](ctx, v.books.Store.Docs, dayKey(v.tenant, first.From))
+	totals, err := store.Load[dayTotals](ctx, v.service.Store.Docs, dayKey(v.tenant, first.From))
 	if err != nil {
 		return err
 	}

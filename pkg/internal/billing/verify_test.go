@@ -20,7 +20,7 @@ func replaced(t *testing.T, content []byte, old, with string) []byte {
 	return bytes.Replace(content, []byte(old), []byte(with), 1)
 }
 
-// tamperer changes what is stored behind the books' back, and puts it back.
+// tamperer changes what is stored behind the service's back, and puts it back.
 type tamperer struct {
 	*fixture
 	t      *testing.T
@@ -94,9 +94,9 @@ func TestVerifyNamesTheFirstDifference(t *testing.T) {
 		x.doc("day/2100-01-31", `"calls":4`, `"calls":3`, "the totals of 2100-01-31")
 		x.doc("account", `"balance":960`, `"balance":999`, "the account, with a balance of $0.000999")
 
-		verdict := f.verify(x.tenant)
-		same(t, "all put back", verdict.Difference, "")
-		same(t, "entries, periods, records", []int64{verdict.Entries, verdict.Periods, verdict.Records}, []int64{3, 2, 4})
+		verification := f.verify(x.tenant)
+		same(t, "all put back", verification.Difference, "")
+		same(t, "entries, periods, records", []int64{verification.Entries, verification.Periods, verification.Records}, []int64{3, 2, 4})
 
 		before, err := f.Store.Docs.Get(f.ctx, store.Key{Partition: store.Billing(x.tenant.ID), Sort: "account"})
 		ok(t, err)

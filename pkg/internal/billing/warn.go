@@ -15,14 +15,15 @@ const warningLease = 5 * time.Minute
 
 // warnOnce warns of a low balance, and again only after it has not been low. A
 // crash delays the warning, or at worst repeats it.
-func (b Books) warnOnce(ctx context.Context, tenant account.Tenant, status Status) error {
+func (b Service) warnOnce(ctx context.Context, tenant account.Tenant, status Status) error {
 	if b.Warn == nil || status.Low == status.account.Warned {
 		return nil
 	}
 	until := b.now().Add(warningLease)
 	var claimed bool
 	_, err := b.change(ctx, tenant, func(a *Account) error {
-		switch claimed = false; {
+		claimed = false
+		switch {
 		case a.Warned == status.Low, a.Last.Seq != status.account.Last.Seq, a.WarningUntil.After(b.now()):
 			return store.ErrUnchanged
 		case status.Low:

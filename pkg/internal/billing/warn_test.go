@@ -39,7 +39,7 @@ func TestLowBalanceWarnsOnce(t *testing.T) {
 		var running sync.WaitGroup
 		for range 4 {
 			running.Go(func() {
-				if _, err := f.runOn(f.Books); err != nil {
+				if _, err := f.runOn(f.Service); err != nil {
 					t.Error(err)
 				}
 			})
@@ -50,7 +50,7 @@ func TestLowBalanceWarnsOnce(t *testing.T) {
 	f.calls(tenant, 4)
 	out.broken = errors.New("no room for the notification")
 	f.advance(sealed)
-	if _, err := f.runOn(f.Books); !errors.Is(err, out.broken) {
+	if _, err := f.runOn(f.Service); !errors.Is(err, out.broken) {
 		t.Errorf("a warning that failed: %v", err)
 	}
 	out.broken = nil
@@ -68,9 +68,9 @@ func TestWarningSurvivesAKillAtEachStep(t *testing.T) {
 		f.credit(tenant, "1", 10)
 		f.calls(tenant, 1)
 		f.advance(sealed)
-		var books billing.Books
-		books, died = f.killedAt(step)
-		_, _ = f.runOn(books)
+		var service billing.Service
+		service, died = f.killedAt(step)
+		_, _ = f.runOn(service)
 		f.run()
 		f.seal()
 		same(t, fmt.Sprint("warnings after a kill at step ", step), out.balances, []money.Amount{0})

@@ -63,12 +63,12 @@ func (a *app) serve(ctx context.Context, opts serve.Options, servers declared.Op
 	started func(context.Context, *serve.Server, []client.GrantKey) error,
 ) (err error) {
 	servers.Log = opts.Log
-	keeper, err := declared.Read(servers)
+	syncer, err := declared.Read(servers)
 	if err != nil {
 		return err
 	}
-	defer keeper.Close()
-	opts.Getenv, opts.Commands = a.Getenv, keeper.Transport
+	defer syncer.Close()
+	opts.Getenv, opts.Commands = a.Getenv, syncer.Transport
 	server, err := serve.Open(ctx, opts)
 	if err != nil {
 		return err
@@ -78,7 +78,7 @@ func (a *app) serve(ctx context.Context, opts serve.Options, servers declared.Op
 	if err != nil {
 		return err
 	}
-	grants, err := keeper.Start(ctx, server.Control, operator)
+	grants, err := syncer.Start(ctx, server.Control, operator)
 	if err != nil {
 		return err
 	}
@@ -89,7 +89,7 @@ func (a *app) serve(ctx context.Context, opts serve.Options, servers declared.Op
 		if err := started(ctx, server, grants); err != nil && ctx.Err() == nil {
 			return err
 		}
-		keeper.Watch(ctx, func(grant client.GrantKey) {
+		syncer.Watch(ctx, func(grant client.GrantKey) {
 			_ = show(a, grant, func() error { return a.sayServed(grant) }) // Serving matters more than saying so.
 		})
 		return nil

@@ -28,19 +28,19 @@ type Job struct {
 }
 
 // All returns the jobs, those that wait on other people's servers last.
-func All() []Job { return all(new(lag)) }
+func All() []Job { return all(new(ledgerLag)) }
 
-func all(ledgers *lag) []Job {
+func all(ledgers *ledgerLag) []Job {
 	return []Job{{"ledger", ledgers.runLedger}, {"notify", runNotify}, {"rescan", runRescan}}
 }
 
-// lag is the longest that a ledger of one round was left overdue.
-type lag struct {
+// ledgerLag is the longest that a ledger of one round was left overdue.
+type ledgerLag struct {
 	mu      sync.Mutex
 	longest time.Duration
 }
 
-func (l *lag) note(overdue time.Duration) {
+func (l *ledgerLag) observe(overdue time.Duration) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.longest = max(l.longest, overdue)
@@ -120,7 +120,7 @@ type bookmark struct {
 
 // Scheduled runs one round of all jobs, and reports it to the metrics.
 func Scheduled(ctx context.Context, d *deployment.Deployment) (Round, error) {
-	var ledgers lag
+	var ledgers ledgerLag
 	round, err := resume(ctx, d, all(&ledgers))
 	report := metrics.Round{Tenants: round.Tenants, Failures: len(round.Failures), LedgerLag: ledgers.longest, Broken: err != nil}
 	if report.Broken {

@@ -12,12 +12,12 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 )
 
-// Books returns the deployment's accounts.
-func Books(d *deployment.Deployment) billing.Books {
+// Billing returns the deployment's plans and ledgers.
+func Billing(d *deployment.Deployment) billing.Service {
 	warn := func(ctx context.Context, tenant account.Tenant, status billing.Status) (func(context.Context), error) {
 		return notify.For(d, tenant).Post(ctx, lowBalance(status))
 	}
-	return billing.Books{Store: d.Store, Now: d.Now, Retention: d.Retention, Warn: warn}
+	return billing.Service{Store: d.Store, Now: d.Now, Retention: d.Retention, Warn: warn}
 }
 
 func lowBalance(status billing.Status) notify.Event {
@@ -33,7 +33,7 @@ func lowBalance(status billing.Status) notify.Event {
 
 // Seal seals what is due for one tenant while more allows, and logs any gap.
 func Seal(ctx context.Context, d *deployment.Deployment, tenant account.Tenant, more func() bool) (billing.Progress, error) {
-	progress, err := Books(d).Seal(ctx, tenant, more)
+	progress, err := Billing(d).Seal(ctx, tenant, more)
 	for _, gap := range progress.Gaps {
 		d.Log.ErrorContext(ctx, "records may have expired before they were sealed", "tenant", tenant.Name, "from", gap.From, "until", gap.Until)
 	}
@@ -49,7 +49,7 @@ const (
 
 // runLedger lets a period that it has begun outlast the round: one too large
 // for a round would otherwise hold the tenant's ledger up for good.
-func (l *lag) runLedger(round context.Context, d *deployment.Deployment, tenant account.Tenant) error {
+func (l *ledgerLag) runLedger(round context.Context, d *deployment.Deployment, tenant account.Tenant) error {
 	beginning, cancelBeginning := context.WithTimeout(round, sealingTime)
 	defer cancelBeginning()
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(round), periodTime)
@@ -60,6 +60,6 @@ func (l *lag) runLedger(round context.Context, d *deployment.Deployment, tenant 
 		}
 	})()
 	progress, err := Seal(ctx, d, tenant, func() bool { return beginning.Err() == nil })
-	l.note(progress.Lag)
+	l.observe(progress.Lag)
 	return err
 }

@@ -13,30 +13,31 @@ import (
 // approved, only on their own page. Nobody approves what was cut.
 const inboxArguments = 2000
 
-// card is an approval as a person decides it.
-type card struct {
+// approvalCard is an approval as a person decides it.
+type approvalCard struct {
 	client.ApprovalDetail
-	Page *visit
+	Page *request
 	Long bool
 }
 
-func inboxPage(v *visit) error {
-	status := cmp.Or(v.Query("status"), "pending")
-	q := control.ApprovalQuery{Status: status, Paging: v.paging(20)}
+func inboxPage(req *request) error {
+	status := cmp.Or(req.Query("status"), "pending")
+	q := control.ApprovalQuery{Status: status, Paging: req.paging(20)}
 	if status == "all" {
 		q.Status = ""
 	}
-	list, err := v.svc.Approvals(v.ctx, v.who, q)
+	list, err := req.svc.Approvals(req.ctx, req.who, q)
 	if err != nil {
 		return err
 	}
-	cards := make([]card, len(list.Items))
+	cards := make([]approvalCard, len(list.Items))
 	var group errgroup.Group
 	group.SetLimit(8)
 	for i, item := range list.Items {
-		if cards[i] = (card{ApprovalDetail: client.ApprovalDetail{Approval: item}, Page: v}); status == "pending" {
+		cards[i] = approvalCard{ApprovalDetail: client.ApprovalDetail{Approval: item}, Page: req}
+		if status == "pending" {
 			group.Go(func() (err error) {
-				cards[i].ApprovalDetail, err = v.svc.Approval(v.ctx, v.who, item.ID)
+				cards[i].ApprovalDetail, err = req.svc.Approval(req.ctx, req.who, item.ID)
 				cards[i].Long = len(cards[i].Arguments) > inboxArguments
 				return err
 			})
@@ -45,29 +46,29 @@ func inboxPage(v *visit) error {
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	return show(v, "inbox", "Approvals", struct {
+	return show(req, "inbox", "Approvals", struct {
 		Status, Next string
-		Cards        []card
+		Cards        []approvalCard
 	}{status, list.Next, cards})
 }
 
-func approvalPage(v *visit) error {
-	detail, err := v.svc.Approval(v.ctx, v.who, v.r.PathValue("approval"))
+func approvalPage(req *request) error {
+	detail, err := req.svc.Approval(req.ctx, req.who, req.in.PathValue("approval"))
 	if err != nil {
 		return err
 	}
-	return show(v, "approval", "Approval", card{ApprovalDetail: detail, Page: v})
+	return show(req, "approval", "Approval", approvalCard{ApprovalDetail: detail, Page: req})
 }
 
-func verdicts() actions {
+func approvalActions() actions {
 	return actions{
-		"approve": func(v *visit) error {
-			_, err := v.svc.Approve(v.ctx, v.who, v.Posted("id"), client.ApprovalVerdict{})
-			return v.done("approved", err)
+		"approve": func(req *request) error {
+			_, err := req.svc.Approve(req.ctx, req.who, req.Posted("id"), client.ApprovalVerdict{})
+			return req.done("approved", err)
 		},
-		"deny": func(v *visit) error {
-			_, err := v.svc.Deny(v.ctx, v.who, v.Posted("id"), client.ApprovalVerdict{Reason: v.Posted("reason")})
-			return v.done("denied", err)
+		"deny": func(req *request) error {
+			_, err := req.svc.Deny(req.ctx, req.who, req.Posted("id"), client.ApprovalVerdict{Reason: req.Posted("reason")})
+			return req.done("denied", err)
 		},
 	}
 }

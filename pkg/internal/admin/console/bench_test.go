@@ -120,7 +120,8 @@ func (r *rig) draw(b *testing.B, want string) {
 	for b.Loop() {
 		request, page := httptest.NewRequestWithContext(b.Context(), http.MethodGet, "/console/", nil), httptest.NewRecorder()
 		request.Header.Set("Cookie", "tollgate_session="+string(session.Value))
-		if mux.ServeHTTP(page, request); !strings.Contains(page.Body.String(), want) {
+		mux.ServeHTTP(page, request)
+		if !strings.Contains(page.Body.String(), want) {
 			b.Fatalf("%s is not in the page: %d %s", want, page.Code, page.Body)
 		}
 	}

@@ -58,12 +58,14 @@ func drawChart(hours billing.Breakdown, since time.Time, days int) chart {
 		b, y := bar{X: (float64(i) + 0.14) * slot, Width: 0.72 * slot}, 100.0
 		b.Title = fmt.Sprintf("From %s UTC: %d allowed, %d limited, %d denied, %d held", from.Format("Jan 2 15:04"), sum[0], sum[1], sum[2], sum[3])
 		for d, calls := range sum {
-			if height := 100 * float64(calls) / float64(c.Top); calls > 0 {
+			height := 100 * float64(calls) / float64(c.Top)
+			if calls > 0 {
 				y -= height
 				b.Parts = append(b.Parts, barPart{decisions[d], y, height})
 			}
 		}
-		if c.Bars = append(c.Bars, b); i%barsPerTick == 0 {
+		c.Bars = append(c.Bars, b)
+		if i%barsPerTick == 0 {
 			c.Ticks = append(c.Ticks, tick{b.X, from.Format(layout)})
 		}
 	}

@@ -40,7 +40,7 @@ type console struct {
 	version func() string
 }
 
-type handler func(*visit) error
+type handler func(*request) error
 
 // actions are a page's forms, by the value of their field "do".
 type actions map[string]handler
@@ -61,7 +61,7 @@ func Mount(mux *http.ServeMux, svc *control.Service, signIn *signin.Service, sit
 	if public, err := url.Parse(site.PublicURL); err == nil && public.Host != "" {
 		_ = c.origins.AddTrustedOrigin(web.Origin(public)) // An origin has no path to be refused for.
 	}
-	for _, p := range entrances() {
+	for _, p := range publicPages() {
 		mux.Handle(prefix+p.path, c.serve(p, false))
 	}
 	for _, p := range pages() {
@@ -84,45 +84,47 @@ func (c *console) serve(p page, private bool) http.Handler {
 		header.Set("Cross-Origin-Opener-Policy", "same-origin")
 		ctx, cancel := context.WithTimeout(r.Context(), control.RequestTime)
 		defer cancel()
-		v := &visit{console: c, w: w, r: r, ctx: ctx, path: strings.TrimPrefix(r.URL.EscapedPath(), prefix), now: c.svc.Now()}
-		if err := v.run(p, private); err != nil {
-			v.fail(err)
+		req := &request{console: c, w: w, in: r, ctx: ctx, path: strings.TrimPrefix(r.URL.EscapedPath(), prefix), now: c.svc.Now()}
+		if err := req.run(p, private); err != nil {
+			req.fail(err)
 		}
 	})
 }
 
-func (v *visit) run(p page, private bool) error {
-	if v.origins.Check(v.r) != nil {
+func (req *request) run(p page, private bool) error {
+	if req.origins.Check(req.in) != nil {
 		return problem.Forbidden.Errorf("this request came from another site, so nothing was changed")
 	}
-	reading := v.r.Method == http.MethodGet || v.r.Method == http.MethodHead
+	reading := req.in.Method == http.MethodGet || req.in.Method == http.MethodHead
 	// The form is read first, so that a draft can be given back if the session has ended.
-	if v.r.Body = http.MaxBytesReader(v.w, v.r.Body, maxForm); !reading && v.r.ParseForm() != nil {
+	req.in.Body = http.MaxBytesReader(req.w, req.in.Body, maxForm)
+	if !reading && req.in.ParseForm() != nil {
 		return problem.Invalid.Errorf("the form is too large or malformed, so nothing was changed")
 	}
 	if private {
-		if err := v.resume(); problem.Unauthenticated.Is(err) && v.r.Method != http.MethodPost {
-			return v.redirect("sign-in", "next", v.Address())
+		if err := req.resume(); problem.Unauthenticated.Is(err) && req.in.Method != http.MethodPost {
+			return req.redirect("sign-in", "next", req.Address())
 		} else if err != nil {
 			return err
 		}
 	}
 	if reading {
-		return p.show(v)
+		return p.show(req)
 	}
-	if team := v.Posted("team"); team != "" && team != v.Me.Tenant {
-		return problem.Conflict.Errorf("that form was for the tenant %q, and this browser is now in %q, so nothing was changed", team, v.Me.Tenant)
+	if team := req.Posted("team"); team != "" && team != req.Me.Tenant {
+		return problem.Conflict.Errorf("that form was for the tenant %q, and this browser is now in %q, so nothing was changed", team, req.Me.Tenant)
 	}
-	act, known := p.actions[v.r.PostForm.Get("do")]
-	if !known || v.r.Method != http.MethodPost {
+	act, known := p.actions[req.in.PostForm.Get("do")]
+	if !known || req.in.Method != http.MethodPost {
 		return problem.NotFound.Errorf("this page has no such form")
 	}
-	err := act(v)
+	err := act(req)
 	if err == nil {
 		return nil
 	}
-	if v.Problem = v.explain(err); p.show(v) != nil {
-		return v.Problem
+	req.Problem = req.explain(err)
+	if p.show(req) != nil {
+		return req.Problem
 	}
 	return nil
 }

@@ -53,32 +53,32 @@ func editorActions() actions {
 	return actions{"check": editorPage, "try": tryCall, "replay": replayDraft, "save": saveDraft, "overwrite": saveDraft, "scan": scanServer}
 }
 
-func editorPage(v *visit) error {
-	e, err := v.draft()
+func editorPage(req *request) error {
+	e, err := req.draft()
 	if err != nil {
 		return err
 	}
-	return e.show(v)
+	return e.show(req)
 }
 
-func (e *editor) show(v *visit) error {
-	e.listRows(v.Posted("find"))
-	return show(v, "editor", cmp.Or(e.Live.Name, "New policy"), e)
+func (e *editor) show(req *request) error {
+	e.listRows(req.Posted("find"))
+	return show(req, "editor", cmp.Or(e.Live.Name, "New policy"), e)
 }
 
 // draft begins from the live policy, or from the recommended one, and applies
 // the form if one was posted.
-func (v *visit) draft() (*editor, error) {
-	server, err := v.svc.Server(v.ctx, v.who, v.server())
+func (req *request) draft() (*editor, error) {
+	server, err := req.svc.Server(req.ctx, req.who, req.server())
 	if err != nil {
 		return nil, err
 	}
 	e := &editor{Server: server.Name, Text: form.Layout([]byte(emptyPolicy))}
-	if e.Scan, err = optional(v.wholeScan()); err != nil {
+	if e.Scan, err = optional(req.wholeScan()); err != nil {
 		return nil, err
 	}
-	if name := v.r.PathValue("policy"); name != "" {
-		live, form, err := v.livePolicy(name)
+	if name := req.in.PathValue("policy"); name != "" {
+		live, form, err := req.livePolicy(name)
 		if err != nil {
 			return nil, err
 		}
@@ -87,26 +87,26 @@ func (v *visit) draft() (*editor, error) {
 		e.Text = form.Layout(e.Scan.Policy)
 	}
 	began := e.Text
-	if v.r.PostForm.Has("text") {
-		e.Text = plain.UnixLines(v.r.PostForm.Get("text"))
-		e.Base, _ = strconv.Atoi(v.Posted("base")) // Zero cannot replace any version.
+	if req.in.PostForm.Has("text") {
+		e.Text = plain.UnixLines(req.in.PostForm.Get("text"))
+		e.Base, _ = strconv.Atoi(req.Posted("base")) // Zero cannot replace any version.
 	}
 	e.Form, err = form.Open(e.Text)
 	if mistakes, invalid := errors.AsType[source.Diagnostics](err); invalid {
 		e.Mistakes, err = first(mistakes, 100), nil
 	}
 	if err == nil {
-		err = e.applyFields(v)
+		err = e.applyFields(req)
 	}
 	e.Changed = e.Text != began || e.Blocked()
 	return e, err
 }
 
-func (v *visit) wholeScan() (client.Scan, error) {
-	scan, err := v.svc.KeptScan(v.ctx, v.who, v.server(), v.Query("profile"), "")
+func (req *request) wholeScan() (client.Scan, error) {
+	scan, err := req.svc.KeptScan(req.ctx, req.who, req.server(), req.Query("profile"), "")
 	for err == nil && scan.Next != "" {
 		var more client.Scan
-		more, err = v.svc.KeptScan(v.ctx, v.who, v.server(), v.Query("profile"), scan.Next)
+		more, err = req.svc.KeptScan(req.ctx, req.who, req.server(), req.Query("profile"), scan.Next)
 		scan.Tools, scan.Next = append(scan.Tools, more.Tools...), more.Next
 	}
 	return scan, err
@@ -123,16 +123,16 @@ func (e *editor) valid() error {
 	return nil
 }
 
-func (v *visit) validDraft() (*editor, error) {
-	e, err := v.draft()
+func (req *request) validDraft() (*editor, error) {
+	e, err := req.draft()
 	if err != nil {
 		return nil, err
 	}
 	return e, e.valid()
 }
 
-func saveDraft(v *visit) error {
-	e, err := v.validDraft()
+func saveDraft(req *request) error {
+	e, err := req.validDraft()
 	if err != nil {
 		return err
 	}
@@ -140,55 +140,55 @@ func saveDraft(v *visit) error {
 		return problem.Conflict.Errorf("nothing was saved yet, because this also changes %s; look at the tools, and save again",
 			plain.Cut(strings.Join(e.opened, ", "), 200))
 	}
-	if v.Posted("do") == "overwrite" {
-		e.Base, _ = strconv.Atoi(v.Posted("live")) // Zero cannot replace any version.
+	if req.Posted("do") == "overwrite" {
+		e.Base, _ = strconv.Atoi(req.Posted("live")) // Zero cannot replace any version.
 	}
-	pushed, err := v.push(cmp.Or(e.Live.Name, v.Posted("policy")), e.Text, e.Base)
+	pushed, err := req.push(cmp.Or(e.Live.Name, req.Posted("policy")), e.Text, e.Base)
 	if err != nil {
 		return err
 	}
-	if v.InSetup() {
-		return v.redirect("setup/"+e.Server+"/agent", "policy", pushed.Name)
+	if req.InSetup() {
+		return req.redirect("setup/"+e.Server+"/agent", "policy", pushed.Name)
 	}
 	notice := "saved"
 	if !pushed.Changed {
 		notice = "unchanged"
 	}
-	return v.redirect("servers/"+e.Server+"/policies/"+pushed.Name, "done", notice)
+	return req.redirect("servers/"+e.Server+"/policies/"+pushed.Name, "done", notice)
 }
 
-func tryCall(v *visit) error {
-	e, err := v.validDraft()
+func tryCall(req *request) error {
+	e, err := req.validDraft()
 	if err != nil {
 		return err
 	}
-	tool, args := v.Posted("tool"), jsontext.Value(cmp.Or(v.Posted("args"), "{}"))
+	tool, args := req.Posted("tool"), jsontext.Value(cmp.Or(req.Posted("args"), "{}"))
 	if tool == "" {
 		return problem.Field("tool", "name the tool to try")
 	}
 	if !args.IsValid() || args.Kind() != '{' {
 		return problem.Field("args", `the arguments must be one JSON object with no key twice, such as {"amount": 5}`)
 	}
-	e.Trial = new(e.Form.Policy.Evaluate(policy.Request{Name: tool, Args: args}, v.now))
-	return e.show(v)
+	e.Trial = new(e.Form.Policy.Evaluate(policy.Request{Name: tool, Args: args}, req.now))
+	return e.show(req)
 }
 
-func replayDraft(v *visit) error {
-	e, err := v.validDraft()
+func replayDraft(req *request) error {
+	e, err := req.validDraft()
 	if err != nil {
 		return err
 	}
 	in := client.ReplayRequest{PolicySource: client.PolicySource{Text: e.Text}, Policy: e.Live.Name}
-	if in.Since, err = v.moment("since", v.Posted("since")); err != nil {
+	if in.Since, err = req.pastTime("since", req.Posted("since")); err != nil {
 		return err
 	}
-	replay, err := v.svc.ReplayPolicy(v.ctx, v.who, e.Server, in)
+	replay, err := req.svc.ReplayPolicy(req.ctx, req.who, e.Server, in)
 	if err != nil {
 		return err
 	}
 	replay.Differences = first(replay.Differences, 100)
 	e.Replay = &replay
-	return e.show(v)
+	return e.show(req)
 }
 
 // Blocked reports whether a row could not be applied.

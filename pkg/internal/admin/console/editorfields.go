@@ -25,20 +25,21 @@ func fingerprint(r form.Rule) string {
 
 // applyFields writes the fields that were changed into the text. A change that
 // cannot be written stays in its row, and the draft cannot be saved meanwhile.
-func (e *editor) applyFields(v *visit) error {
+func (e *editor) applyFields(req *request) error {
 	written := e.Form
-	if err := e.applySettings(v); err != nil {
+	if err := e.applySettings(req); err != nil {
 		return err
 	}
 	e.wrong, e.typed = map[string]row{}, map[string]form.Rule{}
 	var untouched []string
-	for i := 0; i < 2*maxRows && v.ctx.Err() == nil; i++ {
+	for i := 0; i < 2*maxRows && req.ctx.Err() == nil; i++ {
 		id := fmt.Sprint("r", i, ".")
-		rule, seen := v.postedRule(id), v.Posted(id+"seen")
-		if seen == "" || v.Posted(id+"discard") != "" {
+		rule, seen := req.postedRule(id), req.Posted(id+"seen")
+		if seen == "" || req.Posted(id+"discard") != "" {
 			continue
 		}
-		if e.typed[rule.Tool] = rule; seen == fingerprint(rule) {
+		e.typed[rule.Tool] = rule
+		if seen == fingerprint(rule) {
 			untouched = append(untouched, rule.Tool)
 		} else if err := e.applyRow(written, rule, seen); err != nil {
 			e.wrong[rule.Tool] = row{Row: form.Row{Rule: rule, Choices: e.choices(rule.Tool)}, Seen: seen, Mistake: err.Error()}
@@ -51,7 +52,7 @@ func (e *editor) applyFields(v *visit) error {
 			return now == form.Hide || now == written.Row(tool).Treatment
 		})
 	}
-	return v.ctx.Err()
+	return req.ctx.Err()
 }
 
 // choices keeps every field of a row that was not applied, whatever the text now says.
@@ -64,14 +65,14 @@ func (e *editor) choices(tool string) []form.Treatment {
 	return form.Treatments()
 }
 
-func (e *editor) applySettings(v *visit) error {
+func (e *editor) applySettings(req *request) error {
 	for name, set := range map[string]func(*form.Form, string) (*form.Form, error){
 		"default": (*form.Form).SetDefault, "mode": (*form.Form).SetMode,
 	} {
-		if e.Form == nil || v.Posted(name) == v.Posted(name+".seen") {
+		if e.Form == nil || req.Posted(name) == req.Posted(name+".seen") {
 			continue
 		}
-		form, err := set(e.Form, v.Posted(name))
+		form, err := set(e.Form, req.Posted(name))
 		if err != nil {
 			return problem.Field(name, "%v", err)
 		}
@@ -95,13 +96,13 @@ func (e *editor) applyRow(written *form.Form, rule form.Rule, seen string) error
 	return err
 }
 
-func (v *visit) postedRule(id string) form.Rule {
+func (req *request) postedRule(id string) form.Rule {
 	rule := form.Rule{
-		Tool: v.r.PostForm.Get(id + "tool"), Treatment: form.Treatment(v.Posted(id + "verdict")),
-		Max: v.Posted(id + "max"), Window: v.Posted(id + "window"), Scope: v.Posted(id + "scope"),
+		Tool: req.in.PostForm.Get(id + "tool"), Treatment: form.Treatment(req.Posted(id + "verdict")),
+		Max: req.Posted(id + "max"), Window: req.Posted(id + "window"), Scope: req.Posted(id + "scope"),
 	}
 	for i := range form.MaxConditions {
-		posted := func(name string) string { return v.Posted(fmt.Sprint(id, i, ".", name)) }
+		posted := func(name string) string { return req.Posted(fmt.Sprint(id, i, ".", name)) }
 		if posted("effect") != "" {
 			rule.Conditions = append(rule.Conditions, form.Condition{
 				Effect: posted("effect"), Argument: posted("argument"), Op: posted("op"), Value: posted("value"), Optional: posted("optional") != "",

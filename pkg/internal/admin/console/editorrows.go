@@ -27,7 +27,7 @@ type row struct {
 }
 
 // Offers reports whether the row can be given this treatment.
-func (r row) Offers(v form.Treatment) bool { return slices.Contains(r.Choices, v) }
+func (r row) Offers(t form.Treatment) bool { return slices.Contains(r.Choices, t) }
 
 // Simple reports whether the row has fields for a limit and conditions.
 func (r row) Simple() bool { return r.Offers(form.Allow) }
@@ -71,7 +71,8 @@ func (e *editor) listRows(find string) {
 		if listed[tool] || !wrong && (e.Form == nil || !strings.Contains(strings.ToLower(tool), find)) {
 			return
 		}
-		if listed[tool] = true; !wrong && len(e.Rows) >= maxRows {
+		listed[tool] = true
+		if !wrong && len(e.Rows) >= maxRows {
 			e.Unlisted++
 			return
 		}

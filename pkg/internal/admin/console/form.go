@@ -12,7 +12,7 @@ import (
 )
 
 // Posted returns a field of the form that was sent.
-func (v *visit) Posted(name string) string { return strings.TrimSpace(v.r.PostForm.Get(name)) }
+func (req *request) Posted(name string) string { return strings.TrimSpace(req.in.PostForm.Get(name)) }
 
 // field is a labelled input or select.
 type field struct {
@@ -24,16 +24,18 @@ type field struct {
 }
 
 // Field returns an input that holds what was typed into it, if anything was.
-func (v *visit) Field(name, label string) field {
-	f := field{Name: name, Label: label, Kind: "text", Value: v.r.PostForm.Get(name), typed: v.r.PostForm.Has(name)}
-	if v.Problem != nil {
-		f.Invalid = slices.ContainsFunc(v.Problem.Details, func(d problem.Detail) bool { return d.Field == name })
+func (req *request) Field(name, label string) field {
+	f := field{Name: name, Label: label, Kind: "text", Value: req.in.PostForm.Get(name), typed: req.in.PostForm.Has(name)}
+	if req.Problem != nil {
+		f.Invalid = slices.ContainsFunc(req.Problem.Details, func(d problem.Detail) bool { return d.Field == name })
 	}
 	return f
 }
 
 // Filter returns an input of a form that makes the page's query.
-func (v *visit) Filter(name, label string) field { return v.Field(name, label).or(v.Query(name)) }
+func (req *request) Filter(name, label string) field {
+	return req.Field(name, label).or(req.Query(name))
+}
 
 // Autofill keeps a browser from putting the token that it saved at sign-in where
 // a server's key belongs. Browsers ignore "off" for passwords.
@@ -52,25 +54,27 @@ func (f field) or(value string) field {
 }
 
 // Checked reports the state of a checkbox of the form with this action.
-func (v *visit) Checked(action, name string, stored bool) bool {
-	if v.Posted("do") == action {
-		return v.Posted(name) != ""
+func (req *request) Checked(action, name string, stored bool) bool {
+	if req.Posted("do") == action {
+		return req.Posted(name) != ""
 	}
 	return stored
 }
 
 // Ticked reports whether this one of several checkboxes with a name was sent.
-func (v *visit) Ticked(name, value string) bool { return slices.Contains(v.r.PostForm[name], value) }
+func (req *request) Ticked(name, value string) bool {
+	return slices.Contains(req.in.PostForm[name], value)
+}
 
-// reading converts a form's fields, and notes the first that is wrong. An empty
-// field is zero.
-type reading struct {
-	v   *visit
+// formReader converts a form's fields, and notes the first that is wrong. An
+// empty field is zero.
+type formReader struct {
+	req *request
 	err error
 }
 
-func convert[T ~int64](r *reading, name string, parse func(string) (T, error)) int64 {
-	text := r.v.Posted(name)
+func convert[T ~int64](r *formReader, name string, parse func(string) (T, error)) int64 {
+	text := r.req.Posted(name)
 	if text == "" {
 		return 0
 	}
@@ -81,9 +85,9 @@ func convert[T ~int64](r *reading, name string, parse func(string) (T, error)) i
 	return int64(value)
 }
 
-func (r *reading) dollars(name string) int64 { return convert(r, name, money.Parse) }
+func (r *formReader) dollars(name string) int64 { return convert(r, name, money.Parse) }
 
-func (r *reading) millis(name string) int64 {
+func (r *formReader) millis(name string) int64 {
 	return convert(r, name, func(text string) (int64, error) {
 		d, err := timetext.Parse(text)
 		if err == nil && d > 0 && d.Milliseconds() == 0 {
@@ -93,7 +97,7 @@ func (r *reading) millis(name string) int64 {
 	})
 }
 
-func (r *reading) count(name string) int64 {
+func (r *formReader) count(name string) int64 {
 	return convert(r, name, func(text string) (int64, error) {
 		n, err := strconv.ParseUint(text, 10, 31)
 		if err != nil {
@@ -103,9 +107,9 @@ func (r *reading) count(name string) int64 {
 	})
 }
 
-// confirmed has the person type the name of what cannot be brought back.
-func (v *visit) confirmed(name string) error {
-	if v.Posted("confirm") != name {
+// checkConfirmed has the person type the name of what cannot be brought back.
+func (req *request) checkConfirmed(name string) error {
+	if req.Posted("confirm") != name {
 		return problem.Field("confirm", "type %q to confirm", name)
 	}
 	return nil

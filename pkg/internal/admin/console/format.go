@@ -91,11 +91,11 @@ func tone(word string) string {
 }
 
 // Ago says how far a time lies from now.
-func (v *visit) Ago(t time.Time) string {
+func (req *request) Ago(t time.Time) string {
 	if t.IsZero() {
 		return "never"
 	}
-	form, distance := "%s ago", v.now.Sub(t)
+	form, distance := "%s ago", req.now.Sub(t)
 	if distance < 0 {
 		form, distance = "in %s", -distance
 	}

@@ -32,7 +32,7 @@ func (m meter) Tone() string {
 }
 
 // metersOf reads the limits of each active grant, the fullest first.
-func (v *visit) metersOf(grants []client.Grant) ([][]meter, error) {
+func (req *request) metersOf(grants []client.Grant) ([][]meter, error) {
 	meters := make([][]meter, len(grants))
 	var group errgroup.Group
 	group.SetLimit(8)
@@ -41,7 +41,7 @@ func (v *visit) metersOf(grants []client.Grant) ([][]meter, error) {
 			continue
 		}
 		group.Go(func() error {
-			limits, err := optional(v.svc.GrantLimits(v.ctx, v.who, grant.ID, control.Paging{Limit: 200}))
+			limits, err := optional(req.svc.GrantLimits(req.ctx, req.who, grant.ID, control.Paging{Limit: 200}))
 			for _, limit := range limits.Items {
 				meters[i] = append(meters[i], meter{limit, grant, percent(limit)})
 			}
@@ -61,55 +61,55 @@ func percent(limit client.Limit) float64 {
 	return min(100*used/most, 100)
 }
 
-func grantsPage(v *visit) error {
-	grants, err := v.svc.Grants(v.ctx, v.who, v.Query("server"), v.paging(25))
+func grantsPage(req *request) error {
+	grants, err := req.svc.Grants(req.ctx, req.who, req.Query("server"), req.paging(25))
 	if err != nil {
 		return err
 	}
-	meters, err := v.metersOf(grants.Items)
+	meters, err := req.metersOf(grants.Items)
 	if err != nil {
 		return err
 	}
-	servers, err := v.svc.Servers(v.ctx, v.who, control.Paging{})
+	servers, err := req.svc.Servers(req.ctx, req.who, control.Paging{})
 	if err != nil {
 		return err
 	}
-	return show(v, "grants", "Agents", struct {
+	return show(req, "grants", "Agents", struct {
 		client.Page[client.Grant]
 		Meters  [][]meter
 		Servers []client.Server
 	}{grants, meters, servers.Items})
 }
 
-func newGrantPage(v *visit) error {
-	server, err := v.svc.Server(v.ctx, v.who, v.server())
+func newGrantPage(req *request) error {
+	server, err := req.svc.Server(req.ctx, req.who, req.server())
 	if err != nil {
 		return err
 	}
-	return show(v, "new-grant", "Name an agent", server)
+	return show(req, "new-grant", "Name an agent", server)
 }
 
-func createGrant(v *visit) error {
-	r := reading{v: v}
-	in := client.NewGrant{Server: v.server(), Label: v.Posted("label"), Policy: v.Posted("policy"), ExpiresInMs: r.millis("expires")}
+func createGrant(req *request) error {
+	r := formReader{req: req}
+	in := client.NewGrant{Server: req.server(), Label: req.Posted("label"), Policy: req.Posted("policy"), ExpiresInMs: r.millis("expires")}
 	if r.err != nil {
 		return r.err
 	}
-	return v.showKey(v.svc.CreateGrant(v.ctx, v.who, in))
+	return req.showKey(req.svc.CreateGrant(req.ctx, req.who, in))
 }
 
 // showKey reads nothing more from the store, so that a new key is not lost.
-func (v *visit) showKey(grant client.GrantKey, err error) error {
+func (req *request) showKey(grant client.GrantKey, err error) error {
 	if err != nil {
 		return err
 	}
-	return show(v, "key", "Connect "+grant.Label, struct {
+	return show(req, "key", "Connect "+grant.Label, struct {
 		client.GrantKey
 		Configs []clientconfig.Config
 	}{grant, clientconfig.All(clientconfig.Target{Name: grant.Server, URL: grant.URL, Key: grant.Key})})
 }
 
-func (v *visit) grant() string { return v.r.PathValue("grant") }
+func (req *request) grant() string { return req.in.PathValue("grant") }
 
 type grantView struct {
 	client.Grant
@@ -120,67 +120,67 @@ type grantView struct {
 
 // readGrant returns a grant with its latest calls. It looks back an hour at
 // most, since the page asks again every few seconds.
-func (v *visit) readGrant() (page grantView, err error) {
-	if page.Grant, err = v.svc.Grant(v.ctx, v.who, v.grant()); err != nil {
+func (req *request) readGrant() (page grantView, err error) {
+	if page.Grant, err = req.svc.Grant(req.ctx, req.who, req.grant()); err != nil {
 		return page, err
 	}
 	// Another instance's clock may be behind.
-	since := slices.MaxFunc([]time.Time{v.now.Add(-time.Hour), page.Created.Add(-time.Minute)}, time.Time.Compare)
-	calls, err := v.svc.Records(v.ctx, v.who, control.RecordQuery{Grant: page.ID, Since: since, Paging: control.Paging{Limit: 8}})
+	since := slices.MaxFunc([]time.Time{req.now.Add(-time.Hour), page.Created.Add(-time.Minute)}, time.Time.Compare)
+	calls, err := req.svc.Records(req.ctx, req.who, control.RecordQuery{Grant: page.ID, Since: since, Paging: control.Paging{Limit: 8}})
 	page.Calls = calls.Items
 	return page, err
 }
 
-func firstCallsPage(v *visit) error {
-	page, err := v.readGrant()
+func firstCallsPage(req *request) error {
+	page, err := req.readGrant()
 	if err != nil {
 		return err
 	}
-	return show(v, "first-calls", "Calls of "+page.Label, page)
+	return show(req, "first-calls", "Calls of "+page.Label, page)
 }
 
-func grantPage(v *visit) error {
-	page, err := v.readGrant()
+func grantPage(req *request) error {
+	page, err := req.readGrant()
 	if err != nil {
 		return err
 	}
-	server, err := v.svc.Server(v.ctx, v.who, page.Server)
+	server, err := req.svc.Server(req.ctx, req.who, page.Server)
 	if err != nil {
 		return err
 	}
-	meters, err := v.metersOf([]client.Grant{page.Grant})
+	meters, err := req.metersOf([]client.Grant{page.Grant})
 	if err != nil {
 		return err
 	}
 	page.Policies, page.Meters = append([]string{""}, server.Policies...), meters[0]
-	return show(v, "grant", page.Label, page)
+	return show(req, "grant", page.Label, page)
 }
 
-func attachPolicy(v *visit) error {
-	_, err := v.svc.AttachPolicy(v.ctx, v.who, v.grant(), v.Posted("policy"))
-	return v.done("saved", err)
+func attachPolicy(req *request) error {
+	_, err := req.svc.AttachPolicy(req.ctx, req.who, req.grant(), req.Posted("policy"))
+	return req.done("saved", err)
 }
 
-func rotateGrant(v *visit) error {
-	r := reading{v: v}
+func rotateGrant(req *request) error {
+	r := formReader{req: req}
 	in := client.Rotation{OverlapMs: r.millis("overlapMs")}
 	if r.err != nil {
 		return r.err
 	}
-	return v.showKey(v.svc.RotateGrant(v.ctx, v.who, v.grant(), in))
+	return req.showKey(req.svc.RotateGrant(req.ctx, req.who, req.grant(), in))
 }
 
-func resetGrant(v *visit) error {
-	_, err := v.svc.ResetGrant(v.ctx, v.who, v.grant())
-	return v.done("reset", err)
+func resetGrant(req *request) error {
+	_, err := req.svc.ResetGrant(req.ctx, req.who, req.grant())
+	return req.done("reset", err)
 }
 
-func switchGrant(v *visit) error {
-	_, err := v.svc.UpdateGrant(v.ctx, v.who, v.grant(), client.GrantChange{Disabled: new(v.Posted("disabled") == "true")})
-	return v.done("saved", err)
+func switchGrant(req *request) error {
+	_, err := req.svc.UpdateGrant(req.ctx, req.who, req.grant(), client.GrantChange{Disabled: new(req.Posted("disabled") == "true")})
+	return req.done("saved", err)
 }
 
-func revokeGrant(v *visit) error {
-	_, err := v.svc.RevokeGrant(v.ctx, v.who, v.grant())
-	return v.done("revoked", err)
+func revokeGrant(req *request) error {
+	_, err := req.svc.RevokeGrant(req.ctx, req.who, req.grant())
+	return req.done("revoked", err)
 }

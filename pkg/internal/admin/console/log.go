@@ -11,46 +11,46 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/form"
 )
 
-// moment reads a time, or a distance back from now. Empty text is the zero time.
-func (v *visit) moment(name, text string) (time.Time, error) {
+// pastTime reads a time, or a distance back from now. Empty text is the zero time.
+func (req *request) pastTime(name, text string) (time.Time, error) {
 	if m, ok := timetext.ParseMoment(text); ok || text == "" {
-		return m.Past(v.now), nil
+		return m.Past(req.now), nil
 	}
 	return time.Time{}, problem.Field(name, "%q is neither a time such as 2026-01-31 14:00 nor a distance such as 24h", text)
 }
 
-func logPage(v *visit) error {
+func logPage(req *request) error {
 	q := control.RecordQuery{
-		Paging: v.paging(50), Server: v.Query("server"), Grant: v.Query("grant"), Tool: v.r.URL.Query().Get("tool"), Decision: v.Query("decision"),
+		Paging: req.paging(50), Server: req.Query("server"), Grant: req.Query("grant"), Tool: req.in.URL.Query().Get("tool"), Decision: req.Query("decision"),
 	}
 	var records client.Page[client.Record]
 	var badSince, badUntil error
-	q.Since, badSince = v.moment("since", v.Query("since"))
-	q.Until, badUntil = v.moment("until", v.Query("until"))
+	q.Since, badSince = req.pastTime("since", req.Query("since"))
+	q.Until, badUntil = req.pastTime("until", req.Query("until"))
 	err := cmp.Or(badSince, badUntil)
 	if err == nil {
-		records, err = v.svc.Records(v.ctx, v.who, q)
+		records, err = req.svc.Records(req.ctx, req.who, q)
 	}
 	if err != nil {
-		v.Problem = v.explain(err)
+		req.Problem = req.explain(err)
 	}
-	return show(v, "log", "Log", struct {
+	return show(req, "log", "Log", struct {
 		client.Page[client.Record]
 		// Filtered lists may search far back, so they do not refresh themselves.
 		Filtered bool
 	}{records, q != control.RecordQuery{Paging: control.Paging{Limit: q.Limit}}})
 }
 
-func recordPage(v *visit) error {
-	record, err := v.svc.Record(v.ctx, v.who, v.r.PathValue("record"))
+func recordPage(req *request) error {
+	record, err := req.svc.Record(req.ctx, req.who, req.in.PathValue("record"))
 	if err != nil {
 		return err
 	}
-	rules, err := v.rulesOf(record.Record)
+	rules, err := req.rulesOf(record.Record)
 	if err != nil {
 		return err
 	}
-	return show(v, "record", "Call", struct {
+	return show(req, "record", "Call", struct {
 		client.RecordDetail
 		Why, Ending, Rules string
 	}{record, explainDecision(record.Record), explainOutcome(record.Record), rules})
@@ -58,11 +58,11 @@ func recordPage(v *visit) error {
 
 // rulesOf returns what the policy said of a record's tool at the time, or "" if
 // that version is gone.
-func (v *visit) rulesOf(r client.Record) (string, error) {
+func (req *request) rulesOf(r client.Record) (string, error) {
 	if r.PolicyVersion == 0 || r.Method != "tools/call" {
 		return "", nil
 	}
-	version, err := optional(v.svc.Policy(v.ctx, v.who, r.Server, r.Policy, r.PolicyVersion))
+	version, err := optional(req.svc.Policy(req.ctx, req.who, r.Server, r.Policy, r.PolicyVersion))
 	// A later version of that number belongs to a policy that took the name again.
 	if err != nil || version.Document == nil || version.At.After(r.Time) {
 		return "", err
@@ -74,14 +74,14 @@ func (v *visit) rulesOf(r client.Record) (string, error) {
 	return f.Excerpt(r.Tool), nil
 }
 
-func auditPage(v *visit) error {
-	list := v.svc.Changes
-	if v.Query("of") == "operator" {
-		list = v.svc.OperatorChanges
+func auditPage(req *request) error {
+	list := req.svc.Changes
+	if req.Query("of") == "operator" {
+		list = req.svc.OperatorChanges
 	}
-	changes, err := list(v.ctx, v.who, v.paging(50))
+	changes, err := list(req.ctx, req.who, req.paging(50))
 	if err != nil {
 		return err
 	}
-	return show(v, "audit", "Changes", changes)
+	return show(req, "audit", "Changes", changes)
 }

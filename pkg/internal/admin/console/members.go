@@ -5,54 +5,54 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/control"
 )
 
-// revealed is a secret that is shown once.
-type revealed struct {
+// shownSecret is a secret that is shown once.
+type shownSecret struct {
 	Label, Secret, Advice string
 	// Back is the page to go on to.
 	Back string
 }
 
-func membersPage(v *visit) error {
-	members, err := v.svc.Members(v.ctx, v.who, control.Paging{Limit: 1000})
+func membersPage(req *request) error {
+	members, err := req.svc.Members(req.ctx, req.who, control.Paging{Limit: 1000})
 	if err != nil {
 		return err
 	}
-	return show(v, "members", "Members", struct {
+	return show(req, "members", "Members", struct {
 		Members  []client.Member
 		Provider string
-	}{members.Items, v.signIn.ProviderHost()})
+	}{members.Items, req.signIn.ProviderHost()})
 }
 
-func addMember(v *visit) error {
-	return v.showToken(v.svc.AddMember(v.ctx, v.who, client.NewMember{Name: v.Posted("name"), Role: v.Posted("role"), Email: v.Posted("email")}))
+func addMember(req *request) error {
+	return req.showToken(req.svc.AddMember(req.ctx, req.who, client.NewMember{Name: req.Posted("name"), Role: req.Posted("role"), Email: req.Posted("email")}))
 }
 
-func rotateMember(v *visit) error {
-	return v.showToken(v.svc.RotateMember(v.ctx, v.who, v.Posted("member")))
+func rotateMember(req *request) error {
+	return req.showToken(req.svc.RotateMember(req.ctx, req.who, req.Posted("member")))
 }
 
-func (v *visit) showToken(member client.MemberToken, err error) error {
+func (req *request) showToken(member client.MemberToken, err error) error {
 	if err != nil {
 		return err
 	}
-	return show(v, "secret", "A token for "+member.Name, revealed{"Token", member.Token, v.invitation(member.Email), "members"})
+	return show(req, "secret", "A token for "+member.Name, shownSecret{"Token", member.Token, req.invitationAdvice(member.Email), "members"})
 }
 
-// invitation is what to tell a new member. Tollgate sends no e-mail.
-func (v *visit) invitation(email string) string {
-	console := v.site.Base(v.r) + prefix
-	if email == "" || v.signIn.ProviderHost() == "" {
+// invitationAdvice is what to tell a new member. Tollgate sends no e-mail.
+func (req *request) invitationAdvice(email string) string {
+	console := req.site.Base(req.in) + prefix
+	if email == "" || req.signIn.ProviderHost() == "" {
 		return "With it they can sign in at " + console + " and use the command line."
 	}
 	return "To invite them, send the address " + console + ", where they sign in as " + email + ". They need the token only for the command line."
 }
 
-func updateMember(v *visit) error {
-	in := client.MemberChange{Role: new(v.Posted("memberRole")), Email: new(v.Posted("memberEmail"))}
-	_, err := v.svc.UpdateMember(v.ctx, v.who, v.Posted("member"), in)
-	return v.done("saved", err)
+func updateMember(req *request) error {
+	in := client.MemberChange{Role: new(req.Posted("memberRole")), Email: new(req.Posted("memberEmail"))}
+	_, err := req.svc.UpdateMember(req.ctx, req.who, req.Posted("member"), in)
+	return req.done("saved", err)
 }
 
-func removeMember(v *visit) error {
-	return v.done("removed", removed(v.svc.RemoveMember(v.ctx, v.who, v.Posted("member"))))
+func removeMember(req *request) error {
+	return req.done("removed", checkRemoved(req.svc.RemoveMember(req.ctx, req.who, req.Posted("member"))))
 }

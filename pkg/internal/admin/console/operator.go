@@ -9,32 +9,32 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/secret"
 )
 
-func tenantsPage(v *visit) error {
-	tenants, err := v.svc.Tenants(v.ctx, v.who, v.paging(50))
+func tenantsPage(req *request) error {
+	tenants, err := req.svc.Tenants(req.ctx, req.who, req.paging(50))
 	if err != nil {
 		return err
 	}
-	return show(v, "tenants", "Tenants", tenants)
+	return show(req, "tenants", "Tenants", tenants)
 }
 
-func createTenant(v *visit) error {
-	created, err := v.svc.CreateTenant(v.ctx, v.who, client.NewTenant{Name: v.Posted("name"), Email: v.Posted("email")})
+func createTenant(req *request) error {
+	created, err := req.svc.CreateTenant(req.ctx, req.who, client.NewTenant{Name: req.Posted("name"), Email: req.Posted("email")})
 	if err != nil {
 		return err
 	}
-	return show(v, "secret", "Tenant "+created.Name+" is ready", revealed{
-		"Token of its first admin", created.Token, v.invitation(v.Posted("email")), "tenants/" + created.Name,
+	return show(req, "secret", "Tenant "+created.Name+" is ready", shownSecret{
+		"Token of its first admin", created.Token, req.invitationAdvice(req.Posted("email")), "tenants/" + created.Name,
 	})
 }
 
-func (v *visit) tenant() string { return v.r.PathValue("tenant") }
+func (req *request) tenant() string { return req.in.PathValue("tenant") }
 
-func tenantPage(v *visit) error {
-	tenant, account, err := v.svc.TenantAccount(v.ctx, v.who, v.tenant())
+func tenantPage(req *request) error {
+	tenant, account, err := req.svc.TenantAccount(req.ctx, req.who, req.tenant())
 	if err != nil {
 		return err
 	}
-	plans, err := v.plans()
+	plans, err := req.plans()
 	if err != nil {
 		return err
 	}
@@ -42,7 +42,7 @@ func tenantPage(v *visit) error {
 	for _, plan := range plans {
 		names = append(names, plan.Name)
 	}
-	return show(v, "tenant", tenant.Name, struct {
+	return show(req, "tenant", tenant.Name, struct {
 		client.Tenant
 		Account client.Account
 		Plans   []string
@@ -51,62 +51,62 @@ func tenantPage(v *visit) error {
 	}{tenant, account, names, "console-" + secret.NewID()})
 }
 
-func setTenantPlan(v *visit) error {
-	_, err := v.svc.SetTenantPlan(v.ctx, v.who, v.tenant(), client.PlanChoice{Plan: v.Posted("plan")})
-	return v.done("saved", err)
+func setTenantPlan(req *request) error {
+	_, err := req.svc.SetTenantPlan(req.ctx, req.who, req.tenant(), client.PlanChoice{Plan: req.Posted("plan")})
+	return req.done("saved", err)
 }
 
-func addCredit(v *visit) error {
-	r := reading{v: v}
-	in := client.NewCredit{Amount: r.dollars("amount"), Deduct: v.Posted("deduct") != "", Key: v.Posted("key"), Note: v.Posted("note")}
+func addCredit(req *request) error {
+	r := formReader{req: req}
+	in := client.NewCredit{Amount: r.dollars("amount"), Deduct: req.Posted("deduct") != "", Key: req.Posted("key"), Note: req.Posted("note")}
 	if r.err != nil {
 		return r.err
 	}
-	_, err := v.svc.AddCredit(v.ctx, v.who, v.tenant(), in)
-	return v.done("credited", err)
+	_, err := req.svc.AddCredit(req.ctx, req.who, req.tenant(), in)
+	return req.done("credited", err)
 }
 
-func suspendTenant(v *visit) error {
-	_, err := v.svc.SuspendTenant(v.ctx, v.who, v.tenant(), v.Posted("suspended") == "true")
-	return v.done("saved", err)
+func suspendTenant(req *request) error {
+	_, err := req.svc.SuspendTenant(req.ctx, req.who, req.tenant(), req.Posted("suspended") == "true")
+	return req.done("saved", err)
 }
 
-func deleteTenant(v *visit) error {
-	if err := v.confirmed(v.tenant()); err != nil {
+func removeTenant(req *request) error {
+	if err := req.checkConfirmed(req.tenant()); err != nil {
 		return err
 	}
-	if err := removed(v.svc.DeleteTenant(v.ctx, v.who, v.tenant(), true)); err != nil {
+	if err := checkRemoved(req.svc.DeleteTenant(req.ctx, req.who, req.tenant(), true)); err != nil {
 		return err
 	}
-	return v.redirect("tenants", "done", "removed")
+	return req.redirect("tenants", "done", "removed")
 }
 
-func (v *visit) plans() ([]client.Plan, error) {
-	page, err := v.svc.Plans(v.ctx, v.who, control.Paging{Limit: 1000})
+func (req *request) plans() ([]client.Plan, error) {
+	page, err := req.svc.Plans(req.ctx, req.who, control.Paging{Limit: 1000})
 	return page.Items, err
 }
 
-func plansPage(v *visit) error {
-	plans, err := v.plans()
+func plansPage(req *request) error {
+	plans, err := req.plans()
 	if err != nil {
 		return err
 	}
 	var edited client.Plan
 	for _, plan := range plans {
-		if plan.Name == v.Query("edit") {
+		if plan.Name == req.Query("edit") {
 			edited = plan
 		}
 	}
-	return show(v, "plans", "Plans", struct {
+	return show(req, "plans", "Plans", struct {
 		Plans  []client.Plan
 		Edited client.Plan
 	}{plans, edited})
 }
 
-func setPlan(v *visit) error {
-	r := reading{v: v}
+func setPlan(req *request) error {
+	r := formReader{req: req}
 	in := client.PlanChange{
-		Default:   new(v.Posted("default") != ""),
+		Default:   new(req.Posted("default") != ""),
 		CallPrice: new(r.dollars("callPrice")), RefusalPrice: new(r.dollars("refusalPrice")), SecondPrice: new(r.dollars("secondPrice")),
 		LowBalance: new(r.dollars("lowBalance")), IncludedSeconds: new(r.count("includedSeconds")), FreeCalls: new(r.count("freeCalls")),
 		RequestsPerMinute: new(r.count("requestsPerMinute")), MaxServers: new(int(r.count("maxServers"))), MaxGrants: new(int(r.count("maxGrants"))),
@@ -114,13 +114,13 @@ func setPlan(v *visit) error {
 	if r.err != nil {
 		return r.err
 	}
-	if plans, err := v.plans(); err != nil {
+	if plans, err := req.plans(); err != nil {
 		return err
-	} else if v.Query("edit") == "" && slices.ContainsFunc(plans, func(p client.Plan) bool { return p.Name == v.Posted("name") }) {
-		return problem.Field("name", "there is a plan %q already; choose it in the list to change it", v.Posted("name"))
+	} else if req.Query("edit") == "" && slices.ContainsFunc(plans, func(p client.Plan) bool { return p.Name == req.Posted("name") }) {
+		return problem.Field("name", "there is a plan %q already; choose it in the list to change it", req.Posted("name"))
 	}
-	if _, err := v.svc.SetPlan(v.ctx, v.who, v.Posted("name"), in); err != nil {
+	if _, err := req.svc.SetPlan(req.ctx, req.who, req.Posted("name"), in); err != nil {
 		return err
 	}
-	return v.redirect("plans", "done", "saved")
+	return req.redirect("plans", "done", "saved")
 }

@@ -11,18 +11,18 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/form"
 )
 
-func policiesPage(v *visit) error {
-	servers, err := v.svc.Servers(v.ctx, v.who, v.paging(50))
+func policiesPage(req *request) error {
+	servers, err := req.svc.Servers(req.ctx, req.who, req.paging(50))
 	if err != nil {
 		return err
 	}
-	return show(v, "policies", "Policies", servers)
+	return show(req, "policies", "Policies", servers)
 }
 
 // livePolicy opens the author's text or, if that includes files, the JSON into
 // which they were folded.
-func (v *visit) livePolicy(name string) (client.PolicyDetail, *form.Form, error) {
-	live, err := v.svc.Policy(v.ctx, v.who, v.server(), name, 0)
+func (req *request) livePolicy(name string) (client.PolicyDetail, *form.Form, error) {
+	live, err := req.svc.Policy(req.ctx, req.who, req.server(), name, 0)
 	if err != nil {
 		return live, nil, err
 	}
@@ -34,12 +34,12 @@ func (v *visit) livePolicy(name string) (client.PolicyDetail, *form.Form, error)
 }
 
 // FromFile reports whether serve keeps this server's policy in step with a file.
-func (v *visit) FromFile(policy string) (bool, error) {
-	return v.svc.PolicyFromFile(v.ctx, v.who, v.server(), policy)
+func (req *request) FromFile(policy string) (bool, error) {
+	return req.svc.PolicyFromFile(req.ctx, req.who, req.server(), policy)
 }
 
-func (v *visit) push(name, text string, base int) (client.PushedPolicy, error) {
-	return v.svc.PushPolicy(v.ctx, v.who, v.server(), name, client.PolicyPush{PolicySource: client.PolicySource{Text: text}, Base: &base})
+func (req *request) push(name, text string, base int) (client.PushedPolicy, error) {
+	return req.svc.PushPolicy(req.ctx, req.who, req.server(), name, client.PolicyPush{PolicySource: client.PolicySource{Text: text}, Base: &base})
 }
 
 type history struct {
@@ -51,22 +51,22 @@ type history struct {
 	Diff  string
 }
 
-func historyPage(v *visit) (err error) {
-	server, name := v.server(), v.r.PathValue("policy")
+func historyPage(req *request) (err error) {
+	server, name := req.server(), req.in.PathValue("policy")
 	var h history
-	if h.Page, err = v.svc.PolicyHistory(v.ctx, v.who, server, name, v.paging(30)); err != nil {
+	if h.Page, err = req.svc.PolicyHistory(req.ctx, req.who, server, name, req.paging(30)); err != nil {
 		return err
 	}
 	version := func(number int) (detail client.PolicyDetail) {
 		if err == nil {
-			detail, err = v.svc.Policy(v.ctx, v.who, server, name, number)
+			detail, err = req.svc.Policy(req.ctx, req.who, server, name, number)
 		}
 		return detail
 	}
-	number, _ := strconv.Atoi(v.Query("version")) // Zero is the live one.
+	number, _ := strconv.Atoi(req.Query("version")) // Zero is the live one.
 	shown := version(number)
 	h.Live, h.Shown, h.From = version(0).Policy, shown.Policy, shown.Version-1
-	if from, _ := strconv.Atoi(v.Query("from")); from > 0 {
+	if from, _ := strconv.Atoi(req.Query("from")); from > 0 {
 		h.From = from
 	}
 	before := ""
@@ -77,28 +77,28 @@ func historyPage(v *visit) (err error) {
 		return err
 	}
 	h.Diff = udiff.Unified("before", "after", before, plain.JSON(shown.Document))
-	return show(v, "history", "History of "+name, h)
+	return show(req, "history", "History of "+name, h)
 }
 
-func rollbackPolicy(v *visit) error {
-	r := reading{v: v}
+func rollbackPolicy(req *request) error {
+	r := formReader{req: req}
 	in := client.PolicyRollback{Version: int(r.count("version")), Base: new(int(r.count("base")))}
 	if r.err != nil || in.Version == 0 {
 		return problem.Field("version", "choose the version to restore")
 	}
-	if _, err := v.svc.RollbackPolicy(v.ctx, v.who, v.server(), v.r.PathValue("policy"), in); err != nil {
+	if _, err := req.svc.RollbackPolicy(req.ctx, req.who, req.server(), req.in.PathValue("policy"), in); err != nil {
 		return err
 	}
-	return v.redirect(v.path, "done", "saved")
+	return req.redirect(req.path, "done", "saved")
 }
 
-func deletePolicy(v *visit) error {
-	name := v.r.PathValue("policy")
-	if err := v.confirmed(name); err != nil {
+func removePolicy(req *request) error {
+	name := req.in.PathValue("policy")
+	if err := req.checkConfirmed(name); err != nil {
 		return err
 	}
-	if err := removed(v.svc.DeletePolicy(v.ctx, v.who, v.server(), name, false)); err != nil {
+	if err := checkRemoved(req.svc.DeletePolicy(req.ctx, req.who, req.server(), name, false)); err != nil {
 		return err
 	}
-	return v.redirect("policies", "done", "removed")
+	return req.redirect("policies", "done", "removed")
 }

@@ -21,41 +21,41 @@ func parseTemplates() *template.Template {
 
 // view is what a page's template gets. D is the page's own data.
 type view[T any] struct {
-	*visit
+	*request
 	Title   string
 	D       T
 	Content template.HTML
 }
 
 // show draws a template within the layout.
-func show[T any](v *visit, name, title string, data T) error {
+func show[T any](req *request, name, title string, data T) error {
 	var content, whole bytes.Buffer
-	page := view[T]{visit: v, Title: title, D: data}
-	if err := v.templates().ExecuteTemplate(&content, name, page); err != nil {
+	page := view[T]{request: req, Title: title, D: data}
+	if err := req.templates().ExecuteTemplate(&content, name, page); err != nil {
 		return fmt.Errorf("drawing a page: %w", err)
 	}
 	page.Content = template.HTML(content.String()) //nolint:gosec // A template has just escaped it.
-	if err := v.templates().ExecuteTemplate(&whole, "layout", page); err != nil {
+	if err := req.templates().ExecuteTemplate(&whole, "layout", page); err != nil {
 		return fmt.Errorf("drawing a page: %w", err)
 	}
-	v.w.Header().Set("Content-Type", "text/html; charset=utf-8")
-	if v.Problem != nil {
-		v.w.WriteHeader(int(v.Problem.Kind))
+	req.w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	if req.Problem != nil {
+		req.w.WriteHeader(int(req.Problem.Kind))
 	}
-	v.w.Write(whole.Bytes())
+	req.w.Write(whole.Bytes())
 	return nil
 }
 
 // fail shows a page that holds only the problem.
-func (v *visit) fail(err error) {
-	v.Problem = v.explain(err)
-	if err := show(v, "failure", http.StatusText(int(v.Problem.Kind)), int(v.Problem.Kind)); err != nil {
-		http.Error(v.w, v.explain(err).Message, http.StatusInternalServerError)
+func (req *request) fail(err error) {
+	req.Problem = req.explain(err)
+	if err := show(req, "failure", http.StatusText(int(req.Problem.Kind)), int(req.Problem.Kind)); err != nil {
+		http.Error(req.w, req.explain(err).Message, http.StatusInternalServerError)
 	}
 }
 
 // Asset is the address of a file in assets.
-func (v *visit) Asset(name string) string { return "assets/" + name + "?v=" + v.version() }
+func (req *request) Asset(name string) string { return "assets/" + name + "?v=" + req.version() }
 
 func assetVersion() string {
 	sum := sha256.New()

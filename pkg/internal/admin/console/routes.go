@@ -2,15 +2,15 @@ package console
 
 import "github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
 
-// entrances are the pages that need no session. They alone set cookies, which
+// publicPages are the pages that need no session. They alone set cookies, which
 // take their path from them, so each must lie directly below the prefix.
-func entrances() []page {
+func publicPages() []page {
 	return []page{
 		{"sign-in", signInPage, actions{"token": signInWithToken, "out": signOut, "switch": switchTenant}},
 		{"enter", enterByLink, nil},
 		{"provider", goToProvider, nil},
 		{"callback", returnFromProvider, nil},
-		{"doors", doorsPage, actions{"enter": enterTenant, "sign-up": signUp}},
+		{"doors", chooseTenantPage, actions{"enter": enterTenant, "sign-up": signUp}},
 	}
 }
 
@@ -34,7 +34,7 @@ func pages() []page {
 		{"policies", policiesPage, nil},
 		{"servers/{server}/new-policy", editorPage, editorActions()},
 		{"servers/{server}/policies/{policy}", editorPage, editorActions()},
-		{"servers/{server}/policies/{policy}/history", historyPage, actions{"rollback": rollbackPolicy, "delete": deletePolicy}},
+		{"servers/{server}/policies/{policy}/history", historyPage, actions{"rollback": rollbackPolicy, "delete": removePolicy}},
 
 		{"agents", grantsPage, nil},
 		{"agents/{grant}", grantPage, actions{
@@ -44,8 +44,8 @@ func pages() []page {
 
 		{"log", logPage, nil},
 		{"log/{record}", recordPage, nil},
-		{"approvals", inboxPage, verdicts()},
-		{"approvals/{approval}", approvalPage, verdicts()},
+		{"approvals", inboxPage, approvalActions()},
+		{"approvals/{approval}", approvalPage, approvalActions()},
 
 		{"usage", usagePage, actions{"buy": buyCredit}},
 		{"statement", statementPage, nil},
@@ -55,10 +55,10 @@ func pages() []page {
 		{"audit", auditPage, nil},
 
 		{"tenants", tenantsPage, actions{"create": createTenant}},
-		{"tenants/{tenant}", tenantPage, actions{"plan": setTenantPlan, "credit": addCredit, "suspend": suspendTenant, "delete": deleteTenant}},
+		{"tenants/{tenant}", tenantPage, actions{"plan": setTenantPlan, "credit": addCredit, "suspend": suspendTenant, "delete": removeTenant}},
 		{"plans", plansPage, actions{"set": setPlan}},
 
-		{"", func(*visit) error { return problem.NotFound.Errorf("the console has no such page") }, nil},
+		{"", func(*request) error { return problem.NotFound.Errorf("the console has no such page") }, nil},
 	}
 }
 

@@ -30,12 +30,12 @@ func (s serverRow) Trouble() string {
 	return ""
 }
 
-func (v *visit) serverRows(paging control.Paging) (client.Page[serverRow], error) {
-	servers, err := v.svc.Servers(v.ctx, v.who, paging)
+func (req *request) serverRows(paging control.Paging) (client.Page[serverRow], error) {
+	servers, err := req.svc.Servers(req.ctx, req.who, paging)
 	if err != nil {
 		return client.Page[serverRow]{}, err
 	}
-	scans, err := v.svc.Scans(v.ctx, v.who, paging)
+	scans, err := req.svc.Scans(req.ctx, req.who, paging)
 	byName := map[string]client.ScanSummary{}
 	for _, scan := range scans.Items {
 		byName[scan.Server] = scan
@@ -47,97 +47,99 @@ func (v *visit) serverRows(paging control.Paging) (client.Page[serverRow], error
 	return rows, err
 }
 
-func serversPage(v *visit) error {
-	rows, err := v.serverRows(v.paging(50))
+func serversPage(req *request) error {
+	rows, err := req.serverRows(req.paging(50))
 	if err != nil {
 		return err
 	}
-	return show(v, "servers", "Servers", rows)
+	return show(req, "servers", "Servers", rows)
 }
 
-func serverPage(v *visit) error {
-	server, err := v.svc.Server(v.ctx, v.who, v.server())
+func serverPage(req *request) error {
+	server, err := req.svc.Server(req.ctx, req.who, req.server())
 	if err != nil {
 		return err
 	}
-	scan, err := optional(v.svc.KeptScan(v.ctx, v.who, server.Name, "", v.Query("cursor")))
+	scan, err := optional(req.svc.KeptScan(req.ctx, req.who, server.Name, "", req.Query("cursor")))
 	if err != nil {
 		return err
 	}
-	return show(v, "server", server.Name, struct {
+	return show(req, "server", server.Name, struct {
 		client.Server
 		Scan client.Scan
 	}{server, scan})
 }
 
-func scanServer(v *visit) error {
-	_, err := v.svc.ScanServer(v.ctx, v.who, v.server(), "")
-	return v.done("scanned", err)
+func scanServer(req *request) error {
+	_, err := req.svc.ScanServer(req.ctx, req.who, req.server(), "")
+	return req.done("scanned", err)
 }
 
-func changesPage(v *visit) error {
-	diff, err := v.svc.DiffServer(v.ctx, v.who, v.server())
+func changesPage(req *request) error {
+	diff, err := req.svc.DiffServer(req.ctx, req.who, req.server())
 	if err != nil {
 		return err
 	}
-	return show(v, "changes", "Changed tools", diff)
+	return show(req, "changes", "Changed tools", diff)
 }
 
-func pinServer(v *visit) error {
-	in := client.PinRequest{Review: v.Posted("review"), Seen: v.Posted("seen") != ""}
-	if _, err := v.svc.PinServer(v.ctx, v.who, v.server(), in); err != nil {
+func pinServer(req *request) error {
+	in := client.PinRequest{Review: req.Posted("review"), Seen: req.Posted("seen") != ""}
+	if _, err := req.svc.PinServer(req.ctx, req.who, req.server(), in); err != nil {
 		return err
 	}
-	return v.redirect("servers/"+v.server(), "done", "pinned")
+	return req.redirect("servers/"+req.server(), "done", "pinned")
 }
 
-func unpinServer(v *visit) error {
-	return v.done("unpinned", removed(v.svc.UnpinServer(v.ctx, v.who, v.server())))
+func unpinServer(req *request) error {
+	return req.done("unpinned", checkRemoved(req.svc.UnpinServer(req.ctx, req.who, req.server())))
 }
 
-func serverSettingsPage(v *visit) error {
-	server, err := v.svc.Server(v.ctx, v.who, v.server())
+func serverSettingsPage(req *request) error {
+	server, err := req.svc.Server(req.ctx, req.who, req.server())
 	if err != nil {
 		return err
 	}
-	return show(v, "server-settings", "Settings of "+server.Name, server)
+	return show(req, "server-settings", "Settings of "+server.Name, server)
 }
 
-func saveServer(v *visit) error {
-	r := reading{v: v}
+func saveServer(req *request) error {
+	r := formReader{req: req}
 	given := func(name string) *int64 {
-		if v.Posted(name) == "" {
+		if req.Posted(name) == "" {
 			return nil
 		}
 		return new(r.millis(name))
 	}
-	in := client.ServerChange{URL: v.Posted("url"), Headers: v.postedHeader(), RemoveHeaders: v.r.PostForm["removeHeaders"]}
+	in := client.ServerChange{URL: req.Posted("url"), Headers: req.postedHeader(), RemoveHeaders: req.in.PostForm["removeHeaders"]}
 	in.TimeoutMs, in.ApprovalWaitMs, in.ApprovalTTLMs = given("timeoutMs"), given("approvalWaitMs"), given("approvalTtlMs")
 	if r.err != nil {
 		return r.err
 	}
-	changed, err := v.svc.UpdateServer(v.ctx, v.who, v.server(), in)
+	changed, err := req.svc.UpdateServer(req.ctx, req.who, req.server(), in)
 	if changed.CredentialsDropped {
-		return v.done("dropped", err)
+		return req.done("dropped", err)
 	}
-	return v.done("saved", err)
+	return req.done("saved", err)
 }
 
-func switchServer(v *visit) error {
+func switchServer(req *request) error {
 	var in client.ServerChange
-	in.Disabled = new(v.Posted("disabled") == "true")
-	_, err := v.svc.UpdateServer(v.ctx, v.who, v.server(), in)
-	return v.done("saved", err)
+	in.Disabled = new(req.Posted("disabled") == "true")
+	_, err := req.svc.UpdateServer(req.ctx, req.who, req.server(), in)
+	return req.done("saved", err)
 }
 
-func authorizeServer(v *visit) error { return v.askConsent(v.server(), "servers/"+v.server()) }
+func authorizeServer(req *request) error {
+	return req.askConsent(req.server(), "servers/"+req.server())
+}
 
-func removeServer(v *visit) error {
-	if err := v.confirmed(v.server()); err != nil {
+func removeServer(req *request) error {
+	if err := req.checkConfirmed(req.server()); err != nil {
 		return err
 	}
-	if err := removed(v.svc.RemoveServer(v.ctx, v.who, v.server(), true)); err != nil {
+	if err := checkRemoved(req.svc.RemoveServer(req.ctx, req.who, req.server(), true)); err != nil {
 		return err
 	}
-	return v.redirect("servers", "done", "removed")
+	return req.redirect("servers", "done", "removed")
 }

@@ -5,9 +5,9 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/control"
 )
 
-func settingsPage(v *visit) error {
+func settingsPage(req *request) error {
 	channels := []client.NotificationChannel{{Channel: "slack"}, {Channel: "webhook"}}
-	set, err := v.svc.NotificationChannels(v.ctx, v.who, control.Paging{})
+	set, err := req.svc.NotificationChannels(req.ctx, req.who, control.Paging{})
 	if err != nil {
 		return err
 	}
@@ -18,28 +18,28 @@ func settingsPage(v *visit) error {
 			}
 		}
 	}
-	return show(v, "settings", "Settings", channels)
+	return show(req, "settings", "Settings", channels)
 }
 
-func setChannel(v *visit) error {
-	name := v.Posted("channel")
+func setChannel(req *request) error {
+	name := req.Posted("channel")
 	in := client.NotificationChange{
-		URL: v.Posted(name + "Url"), Arguments: new(v.Posted(name+"Arguments") != ""), NewSecret: v.Posted("newSecret") != "",
+		URL: req.Posted(name + "Url"), Arguments: new(req.Posted(name+"Arguments") != ""), NewSecret: req.Posted("newSecret") != "",
 	}
-	channel, err := v.svc.SetNotificationChannel(v.ctx, v.who, name, in)
+	channel, err := req.svc.SetNotificationChannel(req.ctx, req.who, name, in)
 	if err != nil || channel.Secret == "" {
-		return v.done("saved", err)
+		return req.done("saved", err)
 	}
-	return show(v, "secret", "The webhook is set", revealed{
+	return show(req, "secret", "The webhook is set", shownSecret{
 		"Signing secret", channel.Secret, "Your receiver checks each notification with it, by the Standard Webhooks scheme.", "settings",
 	})
 }
 
-func testChannel(v *visit) error {
-	_, err := v.svc.TestNotificationChannel(v.ctx, v.who, v.Posted("channel"))
-	return v.done("delivered", err)
+func testChannel(req *request) error {
+	_, err := req.svc.TestNotificationChannel(req.ctx, req.who, req.Posted("channel"))
+	return req.done("delivered", err)
 }
 
-func removeChannel(v *visit) error {
-	return v.done("removed", removed(v.svc.RemoveNotificationChannel(v.ctx, v.who, v.Posted("channel"))))
+func removeChannel(req *request) error {
+	return req.done("removed", checkRemoved(req.svc.RemoveNotificationChannel(req.ctx, req.who, req.Posted("channel"))))
 }

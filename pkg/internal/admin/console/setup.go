@@ -14,39 +14,39 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 )
 
-func setupPage(v *visit) error { return show(v, "setup", "Add a server", struct{}{}) }
+func setupPage(req *request) error { return show(req, "setup", "Add a server", struct{}{}) }
 
 // connectServer keeps a server only if it answers, so that a form that fails
 // can be sent again.
-func connectServer(v *visit) error {
-	in := client.NewServer{Name: cmp.Or(v.Posted("name"), nameFor(v.Posted("url"))), URL: v.Posted("url")}
-	if v.Posted("auth") == "key" {
-		in.Headers = v.postedHeader()
+func connectServer(req *request) error {
+	in := client.NewServer{Name: cmp.Or(req.Posted("name"), nameFor(req.Posted("url"))), URL: req.Posted("url")}
+	if req.Posted("auth") == "key" {
+		in.Headers = req.postedHeader()
 	}
-	if _, err := v.svc.AddServer(v.ctx, v.who, in); err != nil {
+	if _, err := req.svc.AddServer(req.ctx, req.who, in); err != nil {
 		return err
 	}
 	next := "setup/" + in.Name + "/policy"
 	var err error
-	if v.Posted("auth") == "oauth" {
-		err = v.askConsent(in.Name, next)
-	} else if _, err = v.svc.ScanServer(v.ctx, v.who, in.Name, ""); err == nil {
-		return v.redirect(next)
+	if req.Posted("auth") == "oauth" {
+		err = req.askConsent(in.Name, next)
+	} else if _, err = req.svc.ScanServer(req.ctx, req.who, in.Name, ""); err == nil {
+		return req.redirect(next)
 	}
 	if err != nil {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(v.ctx), 10*time.Second)
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(req.ctx), 10*time.Second)
 		defer cancel()
-		return errors.Join(err, removed(v.svc.RemoveServer(ctx, v.who, in.Name, false)))
+		return errors.Join(err, checkRemoved(req.svc.RemoveServer(ctx, req.who, in.Name, false)))
 	}
 	return nil
 }
 
 // postedHeader returns the credential that was typed, if one was.
-func (v *visit) postedHeader() map[string]string {
-	if v.Posted("secret") == "" {
+func (req *request) postedHeader() map[string]string {
+	if req.Posted("secret") == "" {
 		return nil
 	}
-	return map[string]string{v.Posted("headers"): v.Posted("secret")}
+	return map[string]string{req.Posted("headers"): req.Posted("secret")}
 }
 
 // nameFor suggests "linear" for https://mcp.linear.app/mcp.
@@ -69,11 +69,11 @@ func nameFor(address string) string {
 
 // askConsent shows the link to a server's consent page, and a button that then
 // scans the server at the page next.
-func (v *visit) askConsent(server, next string) error {
-	in := client.NewAuthorization{ClientID: v.Posted("clientId"), ClientSecret: v.Posted("clientSecret")}
-	consent, err := v.svc.AuthorizeServer(v.ctx, v.who, server, in)
+func (req *request) askConsent(server, next string) error {
+	in := client.NewAuthorization{ClientID: req.Posted("clientId"), ClientSecret: req.Posted("clientSecret")}
+	consent, err := req.svc.AuthorizeServer(req.ctx, req.who, server, in)
 	if err != nil {
 		return err
 	}
-	return show(v, "consent", "Authorize "+server, struct{ URL, Next string }{consent.URL, next})
+	return show(req, "consent", "Authorize "+server, struct{ URL, Next string }{consent.URL, next})
 }

@@ -21,33 +21,33 @@ const (
 	nextCookie     = "tollgate_next"
 )
 
-func (v *visit) cookie(name string) secret.Box {
-	if c, err := v.r.Cookie(name); err == nil {
+func (req *request) cookie(name string) secret.Box {
+	if c, err := req.in.Cookie(name); err == nil {
 		return secret.Box(c.Value)
 	}
 	return ""
 }
 
-// keep sets a cookie, or with the zero cookie removes it. It is Lax, since a
+// setCookie sets a cookie, or with the zero value removes it. It is Lax, since a
 // link in a notification must open signed in.
-func (v *visit) keep(name string, cookie signin.Cookie) {
-	base, err := url.Parse(v.site.Base(v.r))
+func (req *request) setCookie(name string, cookie signin.Cookie) {
+	base, err := url.Parse(req.site.Base(req.in))
 	c := &http.Cookie{ //nolint:gosec // Secure is off only for plain HTTP to this machine.
 		Name: name, Value: string(cookie.Value), MaxAge: -1, HttpOnly: true, SameSite: http.SameSiteLaxMode,
 		Secure: err != nil || base.Scheme == "https" || !web.IsLoopback(base),
 	}
 	if cookie.Value != "" {
-		c.MaxAge = max(int(cookie.Expires.Sub(v.now)/time.Second), 1)
+		c.MaxAge = max(int(cookie.Expires.Sub(req.now)/time.Second), 1)
 	}
-	http.SetCookie(v.w, c)
+	http.SetCookie(req.w, c)
 }
 
-func (v *visit) resume() (err error) {
-	if v.cookie(sessionCookie) == "" {
+func (req *request) resume() (err error) {
+	if req.cookie(sessionCookie) == "" {
 		return problem.Unauthenticated.Errorf("you are not signed in")
 	}
-	if v.who, err = v.signIn.Resume(v.ctx, v.cookie(sessionCookie), v.site.Base(v.r)); err == nil {
-		v.Me = v.who.Identity()
+	if req.who, err = req.signIn.Resume(req.ctx, req.cookie(sessionCookie), req.site.Base(req.in)); err == nil {
+		req.Me = req.who.Identity()
 	}
 	return err
 }
@@ -55,117 +55,117 @@ func (v *visit) resume() (err error) {
 // ownPage matches only addresses that stay below the console's root.
 var ownPage = regexp.MustCompile(`^([\w-]+/)*[\w-]*(\?[\w%=&+.~-]*)?$`)
 
-// admit begins a session, and goes on to the page that was wanted.
-func (v *visit) admit(cookie signin.Cookie, next string) error {
-	v.keep(sessionCookie, cookie)
+// beginSession sets the cookie, and goes on to the page that was wanted.
+func (req *request) beginSession(cookie signin.Cookie, next string) error {
+	req.setCookie(sessionCookie, cookie)
 	if !ownPage.MatchString(next) {
 		next = ""
 	}
-	return v.redirect(next)
+	return req.redirect(next)
 }
 
-func signInPage(v *visit) error {
-	base := v.site.Base(v.r)
+func signInPage(req *request) error {
+	base := req.site.Base(req.in)
 	u, err := url.Parse(base)
-	return show(v, "sign-in", "Sign in", struct {
+	return show(req, "sign-in", "Sign in", struct {
 		Provider string
 		// Plain is set where a browser would not keep the session's cookie.
 		Plain bool
-	}{v.signIn.ProviderHost(), err == nil && strings.HasPrefix(base, "http:") && !web.IsLoopback(u)})
+	}{req.signIn.ProviderHost(), err == nil && strings.HasPrefix(base, "http:") && !web.IsLoopback(u)})
 }
 
-func signInWithToken(v *visit) error {
-	if v.Posted("token") == "" {
+func signInWithToken(req *request) error {
+	if req.Posted("token") == "" {
 		return problem.Field("token", "paste your token")
 	}
-	cookie, err := v.signIn.WithToken(v.ctx, control.Credentials{Token: v.Posted("token")})
+	cookie, err := req.signIn.WithToken(req.ctx, control.Credentials{Token: req.Posted("token")})
 	if err != nil {
 		return err
 	}
-	return v.admit(cookie, v.Query("next"))
+	return req.beginSession(cookie, req.Query("next"))
 }
 
-func enterByLink(v *visit) error {
+func enterByLink(req *request) error {
 	// Programs that preview links must not use this one up.
-	if v.r.Method == http.MethodHead {
+	if req.in.Method == http.MethodHead {
 		return nil
 	}
 	// Another site must not move this browser into a tenant of its own choice.
-	if from := v.r.Header.Get("Sec-Fetch-Site"); from == "cross-site" || from == "same-site" {
+	if from := req.in.Header.Get("Sec-Fetch-Site"); from == "cross-site" || from == "same-site" {
 		return problem.Forbidden.Errorf("another site opened this link; if you made it yourself, paste it into the address bar")
 	}
-	cookie, err := v.signIn.RedeemLink(v.ctx, v.Query("code"))
+	cookie, err := req.signIn.RedeemLink(req.ctx, req.Query("code"))
 	if err == nil {
-		return v.admit(cookie, "")
+		return req.beginSession(cookie, "")
 	}
-	if v.resume() == nil {
-		return v.redirect("")
+	if req.resume() == nil {
+		return req.redirect("")
 	}
 	return err
 }
 
-func signOut(v *visit) error {
-	if err := v.signIn.SignOut(v.ctx, v.cookie(sessionCookie)); err != nil {
+func signOut(req *request) error {
+	if err := req.signIn.SignOut(req.ctx, req.cookie(sessionCookie)); err != nil {
 		return err
 	}
-	v.keep(sessionCookie, signin.Cookie{})
-	v.keep(providerCookie, signin.Cookie{})
-	return v.redirect("sign-in", "done", "out")
+	req.setCookie(sessionCookie, signin.Cookie{})
+	req.setCookie(providerCookie, signin.Cookie{})
+	return req.redirect("sign-in", "done", "out")
 }
 
-func switchTenant(v *visit) error {
-	if err := v.resume(); err != nil {
+func switchTenant(req *request) error {
+	if err := req.resume(); err != nil {
 		return err
 	}
-	cookie, err := v.signIn.SwitchTenant(v.ctx, v.who, v.cookie(sessionCookie), v.Posted("tenant"))
+	cookie, err := req.signIn.SwitchTenant(req.ctx, req.who, req.cookie(sessionCookie), req.Posted("tenant"))
 	if err != nil {
 		return err
 	}
-	return v.admit(cookie, "")
+	return req.beginSession(cookie, "")
 }
 
-func goToProvider(v *visit) error {
-	target, cookie, err := v.signIn.BeginAtProvider(v.ctx, v.site.Base(v.r))
+func goToProvider(req *request) error {
+	target, cookie, err := req.signIn.BeginAtProvider(req.ctx, req.site.Base(req.in))
 	if err != nil {
 		return err
 	}
-	v.keep(providerCookie, cookie)
-	v.keep(nextCookie, signin.Cookie{Value: secret.Box(ownPage.FindString(v.Query("next"))), Expires: cookie.Expires})
-	http.Redirect(v.w, v.r, target, http.StatusSeeOther)
+	req.setCookie(providerCookie, cookie)
+	req.setCookie(nextCookie, signin.Cookie{Value: secret.Box(ownPage.FindString(req.Query("next"))), Expires: cookie.Expires})
+	http.Redirect(req.w, req.in, target, http.StatusSeeOther)
 	return nil
 }
 
-func returnFromProvider(v *visit) error {
-	cookie, err := v.signIn.FinishAtProvider(v.ctx, v.site.Base(v.r), v.cookie(providerCookie), v.r.URL.Query())
+func returnFromProvider(req *request) error {
+	cookie, err := req.signIn.FinishAtProvider(req.ctx, req.site.Base(req.in), req.cookie(providerCookie), req.in.URL.Query())
 	if err != nil {
 		return err
 	}
-	v.keep(providerCookie, cookie)
-	return v.redirect("doors")
+	req.setCookie(providerCookie, cookie)
+	return req.redirect("doors")
 }
 
-func doorsPage(v *visit) error {
-	doors, err := v.signIn.Choices(v.ctx, v.cookie(providerCookie))
+func chooseTenantPage(req *request) error {
+	choices, err := req.signIn.Choices(req.ctx, req.cookie(providerCookie))
 	if err != nil {
 		return err
 	}
-	return show(v, "doors", "Choose a team", doors)
+	return show(req, "choose-tenant", "Choose a team", choices)
 }
 
-func enterTenant(v *visit) error {
-	return v.pass(v.signIn.EnterTenant(v.ctx, v.cookie(providerCookie), v.Posted("tenant")))
+func enterTenant(req *request) error {
+	return req.endProviderSignIn(req.signIn.EnterTenant(req.ctx, req.cookie(providerCookie), req.Posted("tenant")))
 }
 
-func signUp(v *visit) error {
-	return v.pass(v.signIn.SignUp(v.ctx, v.cookie(providerCookie), v.Posted("name")))
+func signUp(req *request) error {
+	return req.endProviderSignIn(req.signIn.SignUp(req.ctx, req.cookie(providerCookie), req.Posted("name")))
 }
 
-// pass ends a sign-in through the provider.
-func (v *visit) pass(cookie signin.Cookie, err error) error {
+// endProviderSignIn trades the provider's cookies for a session.
+func (req *request) endProviderSignIn(cookie signin.Cookie, err error) error {
 	if err != nil {
 		return err
 	}
-	v.keep(providerCookie, signin.Cookie{})
-	v.keep(nextCookie, signin.Cookie{})
-	return v.admit(cookie, string(v.cookie(nextCookie)))
+	req.setCookie(providerCookie, signin.Cookie{})
+	req.setCookie(nextCookie, signin.Cookie{})
+	return req.beginSession(cookie, string(req.cookie(nextCookie)))
 }

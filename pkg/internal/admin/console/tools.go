@@ -11,13 +11,13 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/form"
 )
 
-func toolsPage(v *visit) error {
-	q := client.CatalogQuery{Text: plain.Cut(v.Query("q"), 200), Server: v.Query("server"), Category: v.Query("category")}
-	found, err := v.svc.SearchCatalog(v.ctx, v.who, q, v.paging(50))
+func toolsPage(req *request) error {
+	q := client.CatalogQuery{Text: plain.Cut(req.Query("q"), 200), Server: req.Query("server"), Category: req.Query("category")}
+	found, err := req.svc.SearchCatalog(req.ctx, req.who, q, req.paging(50))
 	if err != nil {
-		v.Problem = v.explain(err)
+		req.Problem = req.explain(err)
 	}
-	return show(v, "tools", "Tools", found)
+	return show(req, "tools", "Tools", found)
 }
 
 // toolView is a tool's risk record beside what one policy does with it.
@@ -34,46 +34,47 @@ type toolView struct {
 	Seen string
 }
 
-func (v *visit) tool() (client.CatalogTool, error) {
-	return v.svc.KeptTool(v.ctx, v.who, v.server(), v.r.URL.Query().Get("name"), "")
+func (req *request) tool() (client.CatalogTool, error) {
+	return req.svc.KeptTool(req.ctx, req.who, req.server(), req.in.URL.Query().Get("name"), "")
 }
 
-func toolPage(v *visit) error {
-	server, err := v.svc.Server(v.ctx, v.who, v.server())
+func toolPage(req *request) error {
+	server, err := req.svc.Server(req.ctx, req.who, req.server())
 	if err != nil {
 		return err
 	}
 	page := toolView{Policies: server.Policies}
-	if page.CatalogTool, err = v.tool(); err != nil {
+	if page.CatalogTool, err = req.tool(); err != nil {
 		return err
 	}
-	if page.Seen = secret.Hash(string(page.Rule)); len(server.Policies) > 0 {
-		live, form, err := v.livePolicy(cmp.Or(v.Query("policy"), server.Policies[0]))
+	page.Seen = secret.Hash(string(page.Rule))
+	if len(server.Policies) > 0 {
+		live, form, err := req.livePolicy(cmp.Or(req.Query("policy"), server.Policies[0]))
 		if err != nil {
 			return err
 		}
 		adopted, _ := form.Adopt(page.Name, page.Rule) // The button says why, if it cannot be done.
 		page.Policy, page.Treatment, page.Present, page.Applied = live.Policy, form.Row(page.Name).Treatment, form.Excerpt(page.Name), adopted == form
 	}
-	return show(v, "tool", plain.Line(page.Name), page)
+	return show(req, "tool", plain.Line(page.Name), page)
 }
 
-func applyRecommendation(v *visit) error {
-	tool, err := v.tool()
+func applyRecommendation(req *request) error {
+	tool, err := req.tool()
 	if err != nil {
 		return err
 	}
-	if v.Posted("seen") != secret.Hash(string(tool.Rule)) {
+	if req.Posted("seen") != secret.Hash(string(tool.Rule)) {
 		return problem.Conflict.Errorf("the recommendation has changed since you saw it, so nothing was applied")
 	}
-	live, form, err := v.livePolicy(v.Posted("policy"))
+	live, form, err := req.livePolicy(req.Posted("policy"))
 	if err != nil {
 		return err
 	}
 	if form, err = form.Adopt(tool.Name, tool.Rule); err != nil {
 		return problem.Conflict.Errorf("the rule cannot be applied here; use the policy's editor. %v", err)
 	}
-	base, _ := strconv.Atoi(v.Posted("base")) // Zero is refused, as the policy exists.
-	_, err = v.push(live.Name, string(form.Text), base)
-	return v.done("saved", err)
+	base, _ := strconv.Atoi(req.Posted("base")) // Zero is refused, as the policy exists.
+	_, err = req.push(live.Name, string(form.Text), base)
+	return req.done("saved", err)
 }

@@ -13,17 +13,17 @@ type breakdown struct {
 	Rows  []client.UsageRow
 }
 
-func usagePage(v *visit) error {
-	usage, err := v.svc.Usage(v.ctx, v.who, control.UsageQuery{})
+func usagePage(req *request) error {
+	usage, err := req.svc.Usage(req.ctx, req.who, control.UsageQuery{})
 	if err != nil {
 		return err
 	}
-	account, err := v.svc.Account(v.ctx, v.who)
+	account, err := req.svc.Account(req.ctx, req.who)
 	if err != nil {
 		return err
 	}
 	const shown = 31
-	return show(v, "usage", "Usage", struct {
+	return show(req, "usage", "Usage", struct {
 		client.Usage
 		Account    client.Account
 		Breakdowns []breakdown
@@ -32,35 +32,35 @@ func usagePage(v *visit) error {
 	}})
 }
 
-func buyCredit(v *visit) error {
-	r := reading{v: v}
+func buyCredit(req *request) error {
+	r := formReader{req: req}
 	in := client.NewCheckout{Amount: r.dollars("amount")}
 	if r.err != nil {
 		return r.err
 	}
-	checkout, err := v.svc.BuyCredit(v.ctx, v.who, in)
+	checkout, err := req.svc.BuyCredit(req.ctx, req.who, in)
 	if err != nil {
 		return err
 	}
-	return show(v, "checkout", "Add credit", checkout)
+	return show(req, "checkout", "Add credit", checkout)
 }
 
-func statementPage(v *visit) error {
-	month, err := v.svc.Statement(v.ctx, v.who, v.Query("month"))
+func statementPage(req *request) error {
+	month, err := req.svc.Statement(req.ctx, req.who, req.Query("month"))
 	var lines []statement.Line
 	if err != nil {
-		v.Problem = v.explain(err)
+		req.Problem = req.explain(err)
 	} else {
 		lines = statement.Lines(month)
 	}
-	return show(v, "statement", "Statement", struct {
+	return show(req, "statement", "Statement", struct {
 		client.Statement
 		Lines []statement.Line
 	}{month, lines})
 }
 
-func statementFile(v *visit) error {
-	month, err := v.svc.Statement(v.ctx, v.who, v.Query("month"))
+func statementFile(req *request) error {
+	month, err := req.svc.Statement(req.ctx, req.who, req.Query("month"))
 	if err != nil {
 		return err
 	}
@@ -68,8 +68,8 @@ func statementFile(v *visit) error {
 	if err := statement.WriteCSV(&file, month); err != nil {
 		return err
 	}
-	v.w.Header().Set("Content-Type", "text/csv; charset=utf-8")
-	v.w.Header().Set("Content-Disposition", `attachment; filename="tollgate-`+month.Tenant+"-"+month.Month+`.csv"`)
-	v.w.Write(file.Bytes())
+	req.w.Header().Set("Content-Type", "text/csv; charset=utf-8")
+	req.w.Header().Set("Content-Disposition", `attachment; filename="tollgate-`+month.Tenant+"-"+month.Month+`.csv"`)
+	req.w.Write(file.Bytes())
 	return nil
 }

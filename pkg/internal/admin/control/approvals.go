@@ -29,7 +29,7 @@ func approvalView(a approval.Approval) client.Approval {
 
 // Approvals lists approvals, newest first. Listing the pending ones reads no others.
 func (s *Service) Approvals(ctx context.Context, who Caller, q ApprovalQuery) (client.Page[client.Approval], error) {
-	return read(ctx, s, who, account.Viewer, func() (client.Page[client.Approval], error) {
+	return checkAndRead(ctx, s, who, account.Viewer, func() (client.Page[client.Approval], error) {
 		status := approval.Status(q.Status)
 		if !slices.Contains([]approval.Status{"", approval.Pending, approval.Approved, approval.Denied, approval.Expired, approval.Used}, status) {
 			return client.Page[client.Approval]{}, problem.Field("status", "%q is not a status; use pending, approved, denied, expired or used", plain.Cut(q.Status, 40))
@@ -43,31 +43,31 @@ func (s *Service) Approvals(ctx context.Context, who Caller, q ApprovalQuery) (c
 
 // Approval returns one approval, with its arguments for an approver and above.
 func (s *Service) Approval(ctx context.Context, who Caller, id string) (client.ApprovalDetail, error) {
-	return read(ctx, s, who, account.Viewer, func() (client.ApprovalDetail, error) {
-		desk := approval.For(s.deployment, who.tenant.ID)
-		found, err := desk.Get(ctx, id)
+	return checkAndRead(ctx, s, who, account.Viewer, func() (client.ApprovalDetail, error) {
+		approvals := approval.For(s.deployment, who.tenant.ID)
+		found, err := approvals.Get(ctx, id)
 		if err != nil || !who.May(account.Approver) {
 			return client.ApprovalDetail{Approval: approvalView(found)}, err
 		}
-		content, err := desk.Content(ctx, found.Facts)
+		content, err := approvals.Content(ctx, found.Facts)
 		return client.ApprovalDetail{Approval: approvalView(found), Why: content.Why, Arguments: json.RawMessage(content.Arguments)}, err
 	})
 }
 
 // Approve lets a pending approval's call through, once.
 func (s *Service) Approve(ctx context.Context, who Caller, id string, in client.ApprovalVerdict) (client.Approval, error) {
-	return s.decideApproval(ctx, who, op{account.Approver, "approval.approve", id}, approval.Review{Approve: true, Reason: in.Reason})
+	return s.decideApproval(ctx, who, useCase{account.Approver, "approval.approve", id}, approval.Review{Approve: true, Reason: in.Reason})
 }
 
 // Deny refuses an approval that is pending, or approved and not yet used.
 func (s *Service) Deny(ctx context.Context, who Caller, id string, in client.ApprovalVerdict) (client.Approval, error) {
-	return s.decideApproval(ctx, who, op{account.Approver, "approval.deny", id}, approval.Review{Reason: in.Reason})
+	return s.decideApproval(ctx, who, useCase{account.Approver, "approval.deny", id}, approval.Review{Reason: in.Reason})
 }
 
-func (s *Service) decideApproval(ctx context.Context, who Caller, o op, verdict approval.Review) (client.Approval, error) {
-	return do(ctx, s, who, o, func(n *note) (client.Approval, error) {
-		verdict.By = who.member.Name
-		decided, err := approval.For(s.deployment, who.tenant.ID).Decide(ctx, o.target, verdict)
+func (s *Service) decideApproval(ctx context.Context, who Caller, use useCase, review approval.Review) (client.Approval, error) {
+	return checkAndAudit(ctx, s, who, use, func(n *auditNote) (client.Approval, error) {
+		review.By = who.member.Name
+		decided, err := approval.For(s.deployment, who.tenant.ID).Decide(ctx, use.target, review)
 		if err != nil {
 			return client.Approval{}, err
 		}

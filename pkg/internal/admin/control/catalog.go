@@ -36,13 +36,13 @@ func errBadCatalogCursor() error {
 
 // ScanServer scans a registered server and keeps the result.
 func (s *Service) ScanServer(ctx context.Context, who Caller, name, profile string) (client.Scan, error) {
-	return do(ctx, s, who, op{account.PolicyManager, "server.scan", name}, func(*note) (client.Scan, error) {
+	return checkAndAudit(ctx, s, who, useCase{account.PolicyManager, "server.scan", name}, func(*auditNote) (client.Scan, error) {
 		if _, err := profileNamed(profile); err != nil {
 			return client.Scan{}, err
 		}
 		server, err := s.dir.Server(ctx, who.tenant.ID, name)
 		if err == nil {
-			_, err = s.scanner().Scan(ctx, who.tenant, server)
+			_, err = s.scanner.Scan(ctx, who.tenant, server)
 		}
 		if err != nil {
 			return client.Scan{}, err
@@ -54,7 +54,7 @@ func (s *Service) ScanServer(ctx context.Context, who Caller, name, profile stri
 // KeptScan returns a server's latest scan, with as many of its tools as fit a
 // reply. A server that has none is a NotFound problem.
 func (s *Service) KeptScan(ctx context.Context, who Caller, name, profile, cursor string) (client.Scan, error) {
-	return read(ctx, s, who, account.Viewer, func() (client.Scan, error) {
+	return checkAndRead(ctx, s, who, account.Viewer, func() (client.Scan, error) {
 		scan, err := s.wholeScan(ctx, who, name, profile)
 		if err != nil {
 			return client.Scan{}, err
@@ -77,7 +77,7 @@ func (s *Service) KeptScan(ctx context.Context, who Caller, name, profile, curso
 
 // KeptTool returns one tool of a server's latest scan.
 func (s *Service) KeptTool(ctx context.Context, who Caller, name, tool, profile string) (client.CatalogTool, error) {
-	return read(ctx, s, who, account.Viewer, func() (client.CatalogTool, error) {
+	return checkAndRead(ctx, s, who, account.Viewer, func() (client.CatalogTool, error) {
 		scan, err := s.wholeScan(ctx, who, name, profile)
 		if err != nil {
 			return client.CatalogTool{}, err
@@ -101,7 +101,7 @@ func (s *Service) wholeScan(ctx context.Context, who Caller, name, profileName s
 	if err != nil {
 		return client.Scan{}, err
 	}
-	entry, report, err := s.scanner().Report(ctx, who.tenant.ID, server, profile)
+	entry, report, err := s.scanner.Report(ctx, who.tenant.ID, server, profile)
 	if errors.Is(err, catalog.ErrNotScanned) {
 		err = problem.NotFound.Errorf("server %q has not been scanned; run `tollgate scan --server %[1]s`", name)
 	}
@@ -110,12 +110,12 @@ func (s *Service) wholeScan(ctx context.Context, who Caller, name, profileName s
 
 // Scans lists every server with the summary of its latest scan.
 func (s *Service) Scans(ctx context.Context, who Caller, paging Paging) (client.Page[client.ScanSummary], error) {
-	return read(ctx, s, who, account.Viewer, func() (client.Page[client.ScanSummary], error) {
+	return checkAndRead(ctx, s, who, account.Viewer, func() (client.Page[client.ScanSummary], error) {
 		servers, err := s.dir.Servers(ctx, who.tenant.ID, paging.Cursor, min(paging.size(), 100))
 		if err != nil {
 			return client.Page[client.ScanSummary]{}, err
 		}
-		entries, err := s.scanner().Entries(ctx, who.tenant.ID, servers.Items...)
+		entries, err := s.scanner.Entries(ctx, who.tenant.ID, servers.Items...)
 		page := client.Page[client.ScanSummary]{Items: make([]client.ScanSummary, len(entries)), Next: servers.Next}
 		for i, e := range entries {
 			server := servers.Items[i]
@@ -126,5 +126,3 @@ func (s *Service) Scans(ctx context.Context, who Caller, paging Paging) (client.
 		return page, err
 	})
 }
-
-func (s *Service) scanner() *catalog.Scanner { return s.scans }

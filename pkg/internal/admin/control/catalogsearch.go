@@ -23,7 +23,7 @@ type toolSearch struct {
 
 // SearchCatalog lists the scanned tools that match, server by server.
 func (s *Service) SearchCatalog(ctx context.Context, who Caller, q client.CatalogQuery, paging Paging) (client.Page[client.CatalogTool], error) {
-	return read(ctx, s, who, account.Viewer, func() (client.Page[client.CatalogTool], error) {
+	return checkAndRead(ctx, s, who, account.Viewer, func() (client.Page[client.CatalogTool], error) {
 		filter, err := catalog.NewFilter(q)
 		search := toolSearch{filter: filter, most: paging.size(), page: client.Page[client.CatalogTool]{Items: []client.CatalogTool{}}}
 		if err == nil {
@@ -52,11 +52,12 @@ func (s *Service) searchFrom(ctx context.Context, who Caller, search *toolSearch
 			search.page.Next = server.Name + ":0"
 			return nil
 		}
-		_, report, err := s.scanner().Report(ctx, who.tenant.ID, server, risk.Recommended)
+		_, report, err := s.scanner.Report(ctx, who.tenant.ID, server, risk.Recommended)
 		if err != nil && !errors.Is(err, catalog.ErrNotScanned) {
 			return err
 		}
-		if search.take(server.Name, report.Tools, start); search.page.Next != "" {
+		search.take(server.Name, report.Tools, start)
+		if search.page.Next != "" {
 			return nil
 		}
 	}

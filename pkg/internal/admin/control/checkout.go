@@ -12,7 +12,7 @@ import (
 // BuyCredit opens a page on which the tenant can pay for credit.
 func (s *Service) BuyCredit(ctx context.Context, who Caller, in client.NewCheckout) (client.Checkout, error) {
 	amount := money.Amount(in.Amount)
-	return do(ctx, s, who, op{account.Admin, "credit.buy", amount.String()}, func(n *note) (client.Checkout, error) {
+	return checkAndAudit(ctx, s, who, useCase{account.Admin, "credit.buy", amount.String()}, func(n *auditNote) (client.Checkout, error) {
 		if err := billing.CheckPurchase(amount); err != nil {
 			return client.Checkout{}, err
 		}

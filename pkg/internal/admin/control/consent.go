@@ -86,7 +86,7 @@ func errNoConsent() error {
 
 // Authorization returns how a consent stands.
 func (s *Service) Authorization(ctx context.Context, who Caller, name, id string) (client.Authorization, error) {
-	return read(ctx, s, who, account.Admin, func() (client.Authorization, error) {
+	return checkAndRead(ctx, s, who, account.Admin, func() (client.Authorization, error) {
 		server, err := s.dir.Server(ctx, who.tenant.ID, name)
 		if err != nil {
 			return client.Authorization{}, err
@@ -112,11 +112,12 @@ func (s *Service) FinishConsent(ctx context.Context, query url.Values) (string, 
 	}
 	who, err := s.consentCaller(ctx, tenant, request)
 	if err == nil {
-		_, err = do(ctx, s, who, op{account.Admin, "server.consent", request.Server}, func(*note) (struct{}, error) {
-			return struct{}{}, s.redeem(ctx, who, request, query)
+		_, err = checkAndAudit(ctx, s, who, useCase{account.Admin, "server.consent", request.Server}, func(*auditNote) (struct{}, error) {
+			return struct{}{}, s.redeemConsent(ctx, who, request, query)
 		})
 	}
-	if it.Value.Status = consentDone; err != nil {
+	it.Value.Status = consentDone
+	if err != nil {
 		told := s.Explain(ctx, "consent", err)
 		it.Value.Status, it.Value.Message, err = consentFailed, told.Message, told
 	}
@@ -163,7 +164,7 @@ func (s *Service) consentCaller(ctx context.Context, tenant string, request cons
 	return who, err
 }
 
-func (s *Service) redeem(ctx context.Context, who Caller, request consentRequest, query url.Values) error {
+func (s *Service) redeemConsent(ctx context.Context, who Caller, request consentRequest, query url.Values) error {
 	// RFC 9207: a code from another issuer must not go to this one's endpoint.
 	if (request.SendsIssuer || query.Has("iss")) && query.Get("iss") != request.Client.Issuer {
 		return problem.Upstream.Errorf("the answer came from another authorization server than the one that was asked")

@@ -48,15 +48,15 @@ func (s *Service) changeDeclaration(ctx context.Context, who Caller, server acco
 // DeclareServer adds a server for serve, or gives one that it added before a new
 // address. With no URL the server is a command.
 func (s *Service) DeclareServer(ctx context.Context, who Caller, name string, address account.Address) error {
-	_, err := do(ctx, s, who, op{account.Admin, "server.declare", name}, func(n *note) (account.Server, error) {
-		point := func(server *account.Server) error {
-			err := s.point(ctx, who, server, address)
+	_, err := checkAndAudit(ctx, s, who, useCase{account.Admin, "server.declare", name}, func(n *auditNote) (account.Server, error) {
+		setAddress := func(server *account.Server) error {
+			err := s.setDeclaredAddress(ctx, who, server, address)
 			n.detail = server.Origin
 			return err
 		}
 		server, err := s.dir.Server(ctx, who.tenant.ID, name)
 		if problem.NotFound.Is(err) {
-			return s.addDeclared(ctx, who, s.newServer(name), point)
+			return s.addDeclared(ctx, who, s.newServer(name), setAddress)
 		}
 		known, loadErr := s.declaration(ctx, who, server)
 		if err = errors.Join(err, loadErr); err != nil {
@@ -65,14 +65,14 @@ func (s *Service) DeclareServer(ctx context.Context, who Caller, name string, ad
 		if !known.Exists() {
 			return server, problem.Conflict.Errorf("a server named %q was added through the API; remove it, or give this one another name (--name, or its key in the file)", name)
 		}
-		return s.dir.UpdateServer(ctx, who.tenant.ID, name, point)
+		return s.dir.UpdateServer(ctx, who.tenant.ID, name, setAddress)
 	})
 	return err
 }
 
 // addDeclared notes the id first, so that a crash leaves no server that serve disowns.
-func (s *Service) addDeclared(ctx context.Context, who Caller, server account.Server, point func(*account.Server) error) (account.Server, error) {
-	if err := point(&server); err != nil {
+func (s *Service) addDeclared(ctx context.Context, who Caller, server account.Server, setAddress func(*account.Server) error) (account.Server, error) {
+	if err := setAddress(&server); err != nil {
 		return server, err
 	}
 	if err := s.changeDeclaration(ctx, who, server, func(*declaration) {}); err != nil {
@@ -81,8 +81,9 @@ func (s *Service) addDeclared(ctx context.Context, who Caller, server account.Se
 	return server, s.createServer(ctx, who.tenant, server)
 }
 
-func (s *Service) point(ctx context.Context, who Caller, server *account.Server, address account.Address) error {
-	if server.Command = address.URL == ""; server.Command {
+func (s *Service) setDeclaredAddress(ctx context.Context, who Caller, server *account.Server, address account.Address) error {
+	server.Command = address.URL == ""
+	if server.Command {
 		server.Address, server.Origin, server.HeaderNames, server.OAuth = "", "", nil, nil
 		return nil
 	}
@@ -94,7 +95,7 @@ func (s *Service) point(ctx context.Context, who Caller, server *account.Server,
 // makes one if there is none or it was revoked. Its key is empty once an admin
 // has rotated it.
 func (s *Service) DeclaredGrant(ctx context.Context, who Caller, name string) (client.GrantKey, error) {
-	return read(ctx, s, who, account.Admin, func() (client.GrantKey, error) {
+	return checkAndRead(ctx, s, who, account.Admin, func() (client.GrantKey, error) {
 		server, err := s.dir.Server(ctx, who.tenant.ID, name)
 		if err != nil {
 			return client.GrantKey{}, err
@@ -133,7 +134,7 @@ func (s *Service) addDeclaredGrant(ctx context.Context, who Caller, server accou
 // WithdrawDeclared disables those of serve's servers that are not among names.
 // Their grants and counts stay for their return.
 func (s *Service) WithdrawDeclared(ctx context.Context, who Caller, names []string) error {
-	servers, err := read(ctx, s, who, account.Admin, func() ([]account.Server, error) {
+	servers, err := checkAndRead(ctx, s, who, account.Admin, func() ([]account.Server, error) {
 		return client.Collect(s.dir.AllServers(ctx, who.tenant.ID))
 	})
 	errs := []error{err}
@@ -153,7 +154,7 @@ func (s *Service) WithdrawDeclared(ctx context.Context, who Caller, names []stri
 // RestoreDeclared enables a server that was withdrawn. One that an admin has
 // disabled stays so.
 func (s *Service) RestoreDeclared(ctx context.Context, who Caller, name string) error {
-	server, err := read(ctx, s, who, account.Admin, func() (account.Server, error) { return s.dir.Server(ctx, who.tenant.ID, name) })
+	server, err := checkAndRead(ctx, s, who, account.Admin, func() (account.Server, error) { return s.dir.Server(ctx, who.tenant.ID, name) })
 	if err != nil {
 		return err
 	}

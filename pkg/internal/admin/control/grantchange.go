@@ -13,11 +13,11 @@ import (
 
 const revokeAction = "grant.revoke"
 
-// changeGrant does o to the grant that it targets. A revoked grant stays as it
+// changeGrant changes the grant that use targets. A revoked grant stays as it
 // is: revoking it again succeeds, and any other change is refused.
-func (s *Service) changeGrant(ctx context.Context, who Caller, o op, change func(*account.Grant, account.Server) (detail string, err error)) (client.Grant, error) {
-	return do(ctx, s, who, o, func(n *note) (client.Grant, error) {
-		grant, server, err := s.grantAndServer(ctx, who, o.target)
+func (s *Service) changeGrant(ctx context.Context, who Caller, use useCase, change func(*account.Grant, account.Server) (detail string, err error)) (client.Grant, error) {
+	return checkAndAudit(ctx, s, who, use, func(n *auditNote) (client.Grant, error) {
+		grant, server, err := s.grantAndServer(ctx, who, use.target)
 		if err != nil {
 			return client.Grant{}, err
 		}
@@ -27,7 +27,7 @@ func (s *Service) changeGrant(ctx context.Context, who Caller, o op, change func
 			case grant.Revoked.IsZero():
 				n.detail, err = change(grant, server)
 				return err
-			case o.action == revokeAction:
+			case use.action == revokeAction:
 				return store.ErrUnchanged
 			}
 			return problem.Conflict.Errorf("grant %q is revoked, which is final; make a new one with `tollgate grant create`", grant.Label)
@@ -38,7 +38,7 @@ func (s *Service) changeGrant(ctx context.Context, who Caller, o op, change func
 
 // RevokeGrant ends a grant for good.
 func (s *Service) RevokeGrant(ctx context.Context, who Caller, id string) (client.Grant, error) {
-	return s.changeGrant(ctx, who, op{account.Admin, revokeAction, id}, func(grant *account.Grant, _ account.Server) (string, error) {
+	return s.changeGrant(ctx, who, useCase{account.Admin, revokeAction, id}, func(grant *account.Grant, _ account.Server) (string, error) {
 		grant.Revoked = s.Now()
 		return "", nil
 	})
@@ -46,7 +46,7 @@ func (s *Service) RevokeGrant(ctx context.Context, who Caller, id string) (clien
 
 // UpdateGrant disables or enables a grant, or moves its expiry.
 func (s *Service) UpdateGrant(ctx context.Context, who Caller, id string, in client.GrantChange) (client.Grant, error) {
-	return s.changeGrant(ctx, who, op{account.Admin, "grant.update", id}, func(grant *account.Grant, _ account.Server) (string, error) {
+	return s.changeGrant(ctx, who, useCase{account.Admin, "grant.update", id}, func(grant *account.Grant, _ account.Server) (string, error) {
 		expires, err := s.expiry(in.Expires, in.ExpiresInMs)
 		switch {
 		case err != nil:
@@ -68,7 +68,7 @@ func (s *Service) UpdateGrant(ctx context.Context, who Caller, id string, in cli
 
 // AttachPolicy gives a grant another policy, or with no name none.
 func (s *Service) AttachPolicy(ctx context.Context, who Caller, id, policy string) (client.Grant, error) {
-	return s.changeGrant(ctx, who, op{account.PolicyManager, "grant.attach", id}, func(grant *account.Grant, server account.Server) (_ string, err error) {
+	return s.changeGrant(ctx, who, useCase{account.PolicyManager, "grant.attach", id}, func(grant *account.Grant, server account.Server) (_ string, err error) {
 		grant.Policy, err = policyID(server, policy)
 		return "policy " + orNone(policy), err
 	})
@@ -79,7 +79,7 @@ func (s *Service) AttachPolicy(ctx context.Context, who Caller, id, policy strin
 func (s *Service) RotateGrant(ctx context.Context, who Caller, id string, in client.Rotation) (client.GrantKey, error) {
 	const longest = 30 * 24 * time.Hour
 	var key string
-	grant, err := s.changeGrant(ctx, who, op{account.Admin, "grant.rotate", id}, func(grant *account.Grant, _ account.Server) (string, error) {
+	grant, err := s.changeGrant(ctx, who, useCase{account.Admin, "grant.rotate", id}, func(grant *account.Grant, _ account.Server) (string, error) {
 		if in.OverlapMs < 0 || in.OverlapMs > longest.Milliseconds() {
 			return "", problem.Field("overlapMs", "the overlap must lie between 0 and 30 days")
 		}
@@ -97,7 +97,7 @@ func (s *Service) RotateGrant(ctx context.Context, who Caller, id string, in cli
 
 // ResetGrant starts a grant's own counters afresh, without editing any.
 func (s *Service) ResetGrant(ctx context.Context, who Caller, id string) (client.Grant, error) {
-	return s.changeGrant(ctx, who, op{account.Admin, "grant.reset", id}, func(grant *account.Grant, _ account.Server) (string, error) {
+	return s.changeGrant(ctx, who, useCase{account.Admin, "grant.reset", id}, func(grant *account.Grant, _ account.Server) (string, error) {
 		grant.Reset++
 		return fmt.Sprintf("reset number %d", grant.Reset), nil
 	})

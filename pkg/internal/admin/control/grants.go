@@ -59,7 +59,7 @@ func (s *Service) expiry(at time.Time, inMs int64) (time.Time, error) {
 
 // CreateGrant makes a grant and its key.
 func (s *Service) CreateGrant(ctx context.Context, who Caller, in client.NewGrant) (client.GrantKey, error) {
-	return do(ctx, s, who, op{account.Admin, "grant.create", in.Server + "/" + in.Label}, func(n *note) (client.GrantKey, error) {
+	return checkAndAudit(ctx, s, who, useCase{account.Admin, "grant.create", in.Server + "/" + in.Label}, func(n *auditNote) (client.GrantKey, error) {
 		server, err := s.dir.Server(ctx, who.tenant.ID, in.Server)
 		if err != nil {
 			return client.GrantKey{}, err
@@ -102,7 +102,7 @@ func (s *Service) newGrant(server account.Server, in client.NewGrant) (account.G
 
 // Grants lists the grants of one server or, with no name, of all.
 func (s *Service) Grants(ctx context.Context, who Caller, serverName string, paging Paging) (client.Page[client.Grant], error) {
-	return read(ctx, s, who, account.Viewer, func() (out client.Page[client.Grant], err error) {
+	return checkAndRead(ctx, s, who, account.Viewer, func() (out client.Page[client.Grant], err error) {
 		var server account.Server
 		if serverName != "" {
 			if server, err = s.dir.Server(ctx, who.tenant.ID, serverName); err != nil {
@@ -149,7 +149,7 @@ func (s *Service) grantViews(ctx context.Context, who Caller, grants []account.G
 
 // Grant returns one grant.
 func (s *Service) Grant(ctx context.Context, who Caller, id string) (client.Grant, error) {
-	return read(ctx, s, who, account.Viewer, func() (client.Grant, error) {
+	return checkAndRead(ctx, s, who, account.Viewer, func() (client.Grant, error) {
 		grant, server, err := s.grantAndServer(ctx, who, id)
 		if err != nil {
 			return client.Grant{}, err

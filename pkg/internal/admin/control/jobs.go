@@ -15,7 +15,7 @@ import (
 
 // RunJobs runs the scheduled jobs now.
 func (s *Service) RunJobs(ctx context.Context, who Caller, in client.JobRequest) (client.JobRun, error) {
-	return do(ctx, s, who, op{operatorOnly, "jobs.run", in.Job}, func(*note) (client.JobRun, error) {
+	return checkAndAudit(ctx, s, who, useCase{operatorOnly, "jobs.run", in.Job}, func(*auditNote) (client.JobRun, error) {
 		chosen, err := chooseJobs(in.Job)
 		if err != nil {
 			return client.JobRun{}, err

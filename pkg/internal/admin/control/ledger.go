@@ -37,12 +37,12 @@ func entryCursor(cursor string) (int64, error) {
 
 // Ledger lists the tenant's entries, the newest first.
 func (s *Service) Ledger(ctx context.Context, who Caller, paging Paging) (client.Page[client.LedgerEntry], error) {
-	return read(ctx, s, who, account.Viewer, func() (client.Page[client.LedgerEntry], error) {
+	return checkAndRead(ctx, s, who, account.Viewer, func() (client.Page[client.LedgerEntry], error) {
 		before, err := entryCursor(paging.Cursor)
 		if err != nil {
 			return client.Page[client.LedgerEntry]{}, err
 		}
-		entries, err := s.books().Entries(ctx, who.tenant, before, paging.size())
+		entries, err := s.billing().Entries(ctx, who.tenant, before, paging.size())
 		var next string
 		if len(entries) == paging.size() {
 			next = strconv.FormatInt(entries[len(entries)-1].Seq, 10)
@@ -53,7 +53,7 @@ func (s *Service) Ledger(ctx context.Context, who Caller, paging Paging) (client
 
 // CheckLedger checks the tenant's ledger against its archives, from cursor on.
 func (s *Service) CheckLedger(ctx context.Context, who Caller, cursor string) (client.LedgerCheck, error) {
-	return read(ctx, s, who, account.Viewer, func() (client.LedgerCheck, error) {
+	return checkAndRead(ctx, s, who, account.Viewer, func() (client.LedgerCheck, error) {
 		after, err := entryCursor(cursor)
 		if err != nil {
 			return client.LedgerCheck{}, err
@@ -61,7 +61,7 @@ func (s *Service) CheckLedger(ctx context.Context, who Caller, cursor string) (c
 		// It stops early enough to finish a large period begun at the last moment.
 		beginning, cancel := context.WithTimeout(ctx, RequestTime/3)
 		defer cancel()
-		v, err := s.books().Verify(ctx, who.tenant, after, func() bool { return beginning.Err() == nil })
+		v, err := s.billing().Verify(ctx, who.tenant, after, func() bool { return beginning.Err() == nil })
 		check := client.LedgerCheck{
 			OK: v.Difference == "", Difference: v.Difference, Entries: v.Entries, Periods: v.Periods, Records: v.Records,
 			Balance: int64(v.Last.After.Balance), Hash: v.Last.Hash(), Gaps: pageOf(v.Gaps, "", entryView).Items,
@@ -79,7 +79,7 @@ const runCursor = "after:"
 
 // RunLedger seals what is due, for as many tenants as one request allows.
 func (s *Service) RunLedger(ctx context.Context, who Caller, in client.LedgerRunRequest) (client.LedgerRun, error) {
-	return do(ctx, s, who, op{operatorOnly, "ledger.run", ""}, func(*note) (client.LedgerRun, error) {
+	return checkAndAudit(ctx, s, who, useCase{operatorOnly, "ledger.run", ""}, func(*auditNote) (client.LedgerRun, error) {
 		ctx, cancel := context.WithTimeout(ctx, RequestTime-3*time.Second)
 		defer cancel()
 		after := strings.TrimPrefix(in.Cursor, runCursor)
@@ -106,7 +106,7 @@ type ledgerRun struct {
 }
 
 func (r *ledgerRun) seal(ctx context.Context, d *deployment.Deployment, tenant account.Tenant) error {
-	progress, err := jobs.Seal(ctx, d, tenant, whileTime(ctx))
+	progress, err := jobs.Seal(ctx, d, tenant, timeRemains(ctx))
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.Periods, r.Records, r.Amount = r.Periods+progress.Periods, r.Records+progress.Records, r.Amount+int64(progress.Charged)

@@ -19,7 +19,7 @@ func (s *Service) GrantLimits(ctx context.Context, who Caller, id string, paging
 	if len(per) > 0 {
 		role = account.PolicyManager
 	}
-	return read(ctx, s, who, role, func() (out client.Page[client.Limit], err error) {
+	return checkAndRead(ctx, s, who, role, func() (out client.Page[client.Limit], err error) {
 		grant, server, err := s.grantAndServer(ctx, who, id)
 		if err != nil {
 			return out, err
@@ -55,7 +55,8 @@ func (s *Service) meters(ctx context.Context, owner counter.Owner, limits []poli
 			Counter: l.Counter, Scope: string(l.Scope), Window: l.Window, Rule: l.Rule, Max: l.Max.String(), Resets: l.End,
 			Split: l.Per == policy.PerEach || l.Scope == policy.ScopeSession,
 		}
-		if spent := policy.Amount(used[i]); !meters[i].Split {
+		if !meters[i].Split {
+			spent := policy.Amount(used[i])
 			meters[i].Used, meters[i].Left = spent.String(), max(l.Max-spent, 0).String()
 		}
 	}

@@ -28,7 +28,8 @@ func parseRole(text string) (account.Role, error) {
 // ParseEmail returns an address in the form in which members hold it, and "" for none.
 func ParseEmail(text string) (string, error) {
 	const longest = 254
-	if text = strings.TrimSpace(text); text == "" {
+	text = strings.TrimSpace(text)
+	if text == "" {
 		return "", nil
 	}
 	// Only ASCII, since folding other letters could make two addresses one.
@@ -58,7 +59,7 @@ func (s *Service) newMember(in client.NewMember) (account.Member, error) {
 
 // AddMember makes a member and its token.
 func (s *Service) AddMember(ctx context.Context, who Caller, in client.NewMember) (client.MemberToken, error) {
-	return do(ctx, s, who, op{account.Admin, "member.add", in.Name}, func(n *note) (client.MemberToken, error) {
+	return checkAndAudit(ctx, s, who, useCase{account.Admin, "member.add", in.Name}, func(n *auditNote) (client.MemberToken, error) {
 		member, err := s.newMember(in)
 		if err != nil {
 			return client.MemberToken{}, err
@@ -78,7 +79,7 @@ func (s *Service) AddMember(ctx context.Context, who Caller, in client.NewMember
 
 // Members lists the tenant's members.
 func (s *Service) Members(ctx context.Context, who Caller, paging Paging) (client.Page[client.Member], error) {
-	return read(ctx, s, who, account.Viewer, func() (client.Page[client.Member], error) {
+	return checkAndRead(ctx, s, who, account.Viewer, func() (client.Page[client.Member], error) {
 		members, err := s.dir.Members(ctx, who.tenant.ID)
 		slices.SortFunc(members.List, func(a, b account.Member) int { return strings.Compare(a.Name, b.Name) })
 		page := pageWithin(members.List, paging, func(m account.Member) string { return m.Name })
@@ -88,7 +89,7 @@ func (s *Service) Members(ctx context.Context, who Caller, paging Paging) (clien
 
 // UpdateMember changes a member's role or address.
 func (s *Service) UpdateMember(ctx context.Context, who Caller, name string, in client.MemberChange) (client.Member, error) {
-	return do(ctx, s, who, op{account.Admin, "member.update", name}, func(n *note) (client.Member, error) {
+	return checkAndAudit(ctx, s, who, useCase{account.Admin, "member.update", name}, func(n *auditNote) (client.Member, error) {
 		return s.updateMember(ctx, who, name, func(member *account.Member) (err error) {
 			if in.Role != nil {
 				if member.Role, err = parseRole(*in.Role); err != nil {
@@ -112,7 +113,7 @@ func (s *Service) RotateMember(ctx context.Context, who Caller, name string) (cl
 	if name == who.member.Name {
 		need = account.Viewer
 	}
-	return do(ctx, s, who, op{need, "member.rotate", name}, func(*note) (out client.MemberToken, err error) {
+	return checkAndAudit(ctx, s, who, useCase{need, "member.rotate", name}, func(*auditNote) (out client.MemberToken, err error) {
 		out.Member, err = s.updateMember(ctx, who, name, func(member *account.Member) error {
 			// The name may have passed to someone else since who was checked.
 			if member.ID != who.member.ID {
@@ -142,7 +143,7 @@ func (s *Service) updateMember(ctx context.Context, who Caller, name string, cha
 
 // RemoveMember ends a member's access.
 func (s *Service) RemoveMember(ctx context.Context, who Caller, name string) (client.Removal, error) {
-	return do(ctx, s, who, op{account.Admin, "member.remove", name}, func(*note) (client.Removal, error) {
+	return checkAndAudit(ctx, s, who, useCase{account.Admin, "member.remove", name}, func(*auditNote) (client.Removal, error) {
 		_, err := s.dir.UpdateMembers(ctx, who.tenant.ID, func(members *account.Members) error {
 			_, err := members.ByName(name)
 			members.List = slices.DeleteFunc(members.List, func(m account.Member) bool { return m.Name == name })

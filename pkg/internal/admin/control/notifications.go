@@ -17,7 +17,7 @@ func channelView(kind notify.Kind, channel notify.Channel) client.NotificationCh
 
 // NotificationChannels lists the channels that are set, and what waits for each.
 func (s *Service) NotificationChannels(ctx context.Context, who Caller, paging Paging) (client.Page[client.NotificationChannel], error) {
-	return read(ctx, s, who, account.Viewer, func() (page client.Page[client.NotificationChannel], err error) {
+	return checkAndRead(ctx, s, who, account.Viewer, func() (page client.Page[client.NotificationChannel], err error) {
 		notifier := notify.For(s.deployment, who.tenant)
 		channels, err := notifier.Channels(ctx)
 		if err != nil {
@@ -39,9 +39,9 @@ func (s *Service) NotificationChannels(ctx context.Context, who Caller, paging P
 
 // onChannel does an admin's work on the channel with this name. The trail gets
 // the name only if it is one, since a URL may have been typed in its place.
-func onChannel[T any](ctx context.Context, s *Service, who Caller, action, name string, work func(notify.Notifier, notify.Kind, *note) (T, error)) (T, error) {
+func onChannel[T any](ctx context.Context, s *Service, who Caller, action, name string, work func(notify.Notifier, notify.Kind, *auditNote) (T, error)) (T, error) {
 	kind, err := notify.ParseKind(name)
-	return do(ctx, s, who, op{account.Admin, action, string(kind)}, func(n *note) (T, error) {
+	return checkAndAudit(ctx, s, who, useCase{account.Admin, action, string(kind)}, func(n *auditNote) (T, error) {
 		if err != nil {
 			var none T
 			return none, err
@@ -52,7 +52,7 @@ func onChannel[T any](ctx context.Context, s *Service, who Caller, action, name 
 
 // SetNotificationChannel creates or changes a channel. It does not contact it.
 func (s *Service) SetNotificationChannel(ctx context.Context, who Caller, name string, in client.NotificationChange) (client.NotificationChannel, error) {
-	return onChannel(ctx, s, who, "notify.set", name, func(notifier notify.Notifier, kind notify.Kind, n *note) (client.NotificationChannel, error) {
+	return onChannel(ctx, s, who, "notify.set", name, func(notifier notify.Notifier, kind notify.Kind, n *auditNote) (client.NotificationChannel, error) {
 		channel, secret, err := notifier.Set(ctx, kind, notify.Change{URL: in.URL, Arguments: in.Arguments, NewSecret: in.NewSecret, Base: who.base})
 		if err != nil {
 			return client.NotificationChannel{}, err
@@ -66,7 +66,7 @@ func (s *Service) SetNotificationChannel(ctx context.Context, who Caller, name s
 
 // TestNotificationChannel sends a test event, and fails unless it arrives.
 func (s *Service) TestNotificationChannel(ctx context.Context, who Caller, name string) (client.NotificationTest, error) {
-	return onChannel(ctx, s, who, "notify.test", name, func(notifier notify.Notifier, kind notify.Kind, _ *note) (client.NotificationTest, error) {
+	return onChannel(ctx, s, who, "notify.test", name, func(notifier notify.Notifier, kind notify.Kind, _ *auditNote) (client.NotificationTest, error) {
 		err := notifier.Try(ctx, kind)
 		return client.NotificationTest{Channel: string(kind), Delivered: err == nil}, err
 	})
@@ -74,7 +74,7 @@ func (s *Service) TestNotificationChannel(ctx context.Context, who Caller, name 
 
 // RemoveNotificationChannel deletes a channel.
 func (s *Service) RemoveNotificationChannel(ctx context.Context, who Caller, name string) (client.Removal, error) {
-	return onChannel(ctx, s, who, "notify.remove", name, func(notifier notify.Notifier, kind notify.Kind, _ *note) (client.Removal, error) {
+	return onChannel(ctx, s, who, "notify.remove", name, func(notifier notify.Notifier, kind notify.Kind, _ *auditNote) (client.Removal, error) {
 		return removal(notifier.Remove(ctx, kind))
 	})
 }

@@ -21,7 +21,7 @@ const CallbackPath = "/oauth/callback"
 // AuthorizeServer obtains a server's tokens, or begins the consent that will.
 // The tokens in use stay until new ones have arrived.
 func (s *Service) AuthorizeServer(ctx context.Context, who Caller, name string, in client.NewAuthorization) (client.Authorization, error) {
-	return do(ctx, s, who, op{account.Admin, "server.authorize", name}, func(n *note) (client.Authorization, error) {
+	return checkAndAudit(ctx, s, who, useCase{account.Admin, "server.authorize", name}, func(n *auditNote) (client.Authorization, error) {
 		server, err := s.dir.Server(ctx, who.tenant.ID, name)
 		if err != nil {
 			return client.Authorization{}, err
@@ -34,7 +34,8 @@ func (s *Service) AuthorizeServer(ctx context.Context, who Caller, name string, 
 		if err != nil {
 			return client.Authorization{}, err
 		}
-		if n.detail = "consent asked at " + provider.Issuer; !oauthClient.Machine {
+		n.detail = "consent asked at " + provider.Issuer
+		if !oauthClient.Machine {
 			return s.beginConsent(ctx, who, server, provider, oauthClient)
 		}
 		n.detail = "client credentials at " + provider.Issuer
@@ -127,7 +128,7 @@ func (s *Service) keepTokens(ctx context.Context, who Caller, asked account.Serv
 
 // DeauthorizeServer forgets a server's OAuth client and tokens.
 func (s *Service) DeauthorizeServer(ctx context.Context, who Caller, name string) (client.Removal, error) {
-	return do(ctx, s, who, op{account.Admin, "server.deauthorize", name}, func(*note) (client.Removal, error) {
+	return checkAndAudit(ctx, s, who, useCase{account.Admin, "server.deauthorize", name}, func(*auditNote) (client.Removal, error) {
 		server, err := s.dir.UpdateServer(ctx, who.tenant.ID, name, func(server *account.Server) error {
 			server.OAuth = nil
 			return nil

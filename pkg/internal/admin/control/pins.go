@@ -24,16 +24,16 @@ func pinView(server string, set pin.Set) client.Pin {
 // PinServer scans a server and accepts its tools' present definitions. If it
 // refuses, the scan is kept all the same, and what it found changed is held.
 func (s *Service) PinServer(ctx context.Context, who Caller, name string, in client.PinRequest) (client.Pin, error) {
-	return do(ctx, s, who, op{account.PolicyManager, "server.pin", name}, func(n *note) (client.Pin, error) {
+	return checkAndAudit(ctx, s, who, useCase{account.PolicyManager, "server.pin", name}, func(n *auditNote) (client.Pin, error) {
 		server, err := s.dir.Server(ctx, who.tenant.ID, name)
 		if err != nil {
 			return client.Pin{}, err
 		}
-		result, err := s.scanner().Scan(ctx, who.tenant, server)
+		result, err := s.scanner.Scan(ctx, who.tenant, server)
 		if err != nil {
 			return client.Pin{}, err
 		}
-		offer, err := s.offer(ctx, who, server, result.Tools)
+		offer, err := s.pinOffer(ctx, who, server, result.Tools)
 		if err != nil {
 			return client.Pin{}, err
 		}
@@ -41,7 +41,7 @@ func (s *Service) PinServer(ctx context.Context, who Caller, name string, in cli
 			return client.Pin{}, problem.Conflict.Errorf("the tools of server %q are not those of that review, so nothing was pinned; read `tollgate server diff %[1]s` again", name)
 		}
 		set := pin.Set{At: s.Now(), By: who.member.Name, Tools: offer.Accept(in.Seen)}
-		stored, err := s.scanner().Pins.Store(ctx, who.tenant.ID, server.ID, set)
+		stored, err := s.scanner.Pins.Store(ctx, who.tenant.ID, server.ID, set)
 		if err != nil {
 			return client.Pin{}, err
 		}
@@ -52,7 +52,7 @@ func (s *Service) PinServer(ctx context.Context, who Caller, name string, in cli
 
 // UnpinServer lets a server's tools change freely again.
 func (s *Service) UnpinServer(ctx context.Context, who Caller, name string) (client.Removal, error) {
-	return do(ctx, s, who, op{account.PolicyManager, "server.unpin", name}, func(*note) (client.Removal, error) {
+	return checkAndAudit(ctx, s, who, useCase{account.PolicyManager, "server.unpin", name}, func(*auditNote) (client.Removal, error) {
 		server, err := s.dir.Server(ctx, who.tenant.ID, name)
 		if err != nil {
 			return client.Removal{}, err
@@ -73,27 +73,27 @@ func (s *Service) setPin(ctx context.Context, who Caller, server account.Server,
 	if err != nil {
 		return err
 	}
-	if err := s.scanner().Pins.Carry(ctx, who.tenant.ID, &old, reviewed); err != nil {
+	if err := s.scanner.Pins.Carry(ctx, who.tenant.ID, &old, reviewed); err != nil {
 		return fmt.Errorf("holding what changed while server %q was being pinned: %w", server.Name, err)
 	}
-	if err := s.scanner().Pins.Forget(ctx, who.tenant.ID, &old); err != nil {
+	if err := s.scanner.Pins.Forget(ctx, who.tenant.ID, &old); err != nil {
 		s.deployment.Log.WarnContext(ctx, "deleting what was seen under an earlier pin", "server", server.Name, "error", err)
 	}
 	return nil
 }
 
-func (s *Service) offer(ctx context.Context, who Caller, server account.Server, tools []risk.Tool) (catalog.Offer, error) {
+func (s *Service) pinOffer(ctx context.Context, who Caller, server account.Server, tools []risk.Tool) (catalog.Offer, error) {
 	if server.Pin == nil {
 		return catalog.NewOffer(tools, nil), nil
 	}
-	sightings, err := s.scanner().Pins.Sightings(ctx, who.tenant.ID, &server)
+	sightings, err := s.scanner.Pins.Sightings(ctx, who.tenant.ID, &server)
 	return catalog.NewOffer(tools, sightings), err
 }
 
 // DiffServer compares a server's pin with its latest scan and with what the
 // gateway has seen. It does not contact the server.
 func (s *Service) DiffServer(ctx context.Context, who Caller, name string) (client.PinDiff, error) {
-	return read(ctx, s, who, account.Viewer, func() (client.PinDiff, error) {
+	return checkAndRead(ctx, s, who, account.Viewer, func() (client.PinDiff, error) {
 		server, err := s.dir.Server(ctx, who.tenant.ID, name)
 		if err != nil {
 			return client.PinDiff{}, err
@@ -106,7 +106,7 @@ func (s *Service) DiffServer(ctx context.Context, who Caller, name string) (clie
 }
 
 func (s *Service) diff(ctx context.Context, who Caller, server account.Server) (client.PinDiff, error) {
-	set, err := s.scanner().Pins.Load(ctx, who.tenant.ID, &server)
+	set, err := s.scanner.Pins.Load(ctx, who.tenant.ID, &server)
 	if err != nil {
 		return client.PinDiff{}, err
 	}
@@ -114,14 +114,14 @@ func (s *Service) diff(ctx context.Context, who Caller, server account.Server) (
 	if err != nil {
 		return client.PinDiff{}, err
 	}
-	entry, latest, err := s.scanner().Latest(ctx, who.tenant.ID, server)
+	entry, latest, err := s.scanner.Latest(ctx, who.tenant.ID, server)
 	if err != nil {
 		return client.PinDiff{}, err
 	}
-	offer, err := s.offer(ctx, who, server, latest.Tools)
+	offer, err := s.pinOffer(ctx, who, server, latest.Tools)
 	held := pin.Held(&server, state)
 	return client.PinDiff{
 		Pin: pinView(server.Name, set), Scanned: entry.Scanned, Review: offer.Review(),
-		AllHeld: slices.Contains(held, pin.Everything), Changes: s.scanner().Diff(set.Tools, offer, held),
+		AllHeld: slices.Contains(held, pin.Everything), Changes: s.scanner.Diff(set.Tools, offer, held),
 	}, err
 }

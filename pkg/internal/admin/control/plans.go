@@ -13,10 +13,10 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 )
 
-func (s *Service) books() billing.Books { return jobs.Books(s.deployment) }
+func (s *Service) billing() billing.Service { return jobs.Billing(s.deployment) }
 
-// whileTime is hasTime in the form that package billing takes.
-func whileTime(ctx context.Context) func() bool { return func() bool { return hasTime(ctx) } }
+// timeRemains is hasTime in the form that package billing takes.
+func timeRemains(ctx context.Context) func() bool { return func() bool { return hasTime(ctx) } }
 
 func planView(rate billing.Rate, defaultPlan string) client.Plan {
 	t := rate.Terms
@@ -48,32 +48,32 @@ func changeTerms(t *billing.Terms, in client.PlanChange) {
 
 // SetPlan makes a plan, or changes it from now on for all its tenants.
 func (s *Service) SetPlan(ctx context.Context, who Caller, name string, in client.PlanChange) (client.Plan, error) {
-	return do(ctx, s, who, op{operatorOnly, "plan.set", name}, func(n *note) (client.Plan, error) {
-		books := s.books()
+	return checkAndAudit(ctx, s, who, useCase{operatorOnly, "plan.set", name}, func(n *auditNote) (client.Plan, error) {
+		plans := s.billing()
 		// A slip in the name would otherwise give new tenants a plan with no price.
 		if in.Default != nil && in == (client.PlanChange{Default: in.Default}) {
-			if _, err := books.Plan(ctx, name); err != nil {
+			if _, err := plans.Plan(ctx, name); err != nil {
 				return client.Plan{}, err
 			}
 		}
-		rate, err := books.SetPlan(ctx, name, func(t *billing.Terms) { changeTerms(t, in) })
+		rate, err := plans.SetPlan(ctx, name, func(t *billing.Terms) { changeTerms(t, in) })
 		if err == nil && in.Default != nil {
-			err = books.MarkDefault(ctx, name, *in.Default)
+			err = plans.MarkDefault(ctx, name, *in.Default)
 		}
 		if err != nil {
 			return client.Plan{}, err
 		}
-		defaultPlan, err := books.DefaultPlan(ctx)
+		defaultPlan, err := plans.DefaultPlan(ctx)
 		n.detail = fmt.Sprintf("%+v, default: %t", rate.Terms, defaultPlan == name)
-		books.RefreshAll(ctx, whileTime(ctx))
+		plans.RefreshAll(ctx, timeRemains(ctx))
 		return planView(rate, defaultPlan), err
 	})
 }
 
 // Plans lists the deployment's plans.
 func (s *Service) Plans(ctx context.Context, who Caller, paging Paging) (client.Page[client.Plan], error) {
-	return read(ctx, s, who, operatorOnly, func() (client.Page[client.Plan], error) {
-		rates, err := s.books().Plans(ctx, paging.Cursor, paging.size())
+	return checkAndRead(ctx, s, who, operatorOnly, func() (client.Page[client.Plan], error) {
+		rates, err := s.billing().Plans(ctx, paging.Cursor, paging.size())
 		if err != nil {
 			return client.Page[client.Plan]{}, err
 		}
@@ -81,17 +81,17 @@ func (s *Service) Plans(ctx context.Context, who Caller, paging Paging) (client.
 		if len(rates) == paging.size() {
 			next = rates[len(rates)-1].Plan
 		}
-		defaultPlan, err := s.books().DefaultPlan(ctx)
+		defaultPlan, err := s.billing().DefaultPlan(ctx)
 		return pageOf(rates, next, func(rate billing.Rate) client.Plan { return planView(rate, defaultPlan) }), err
 	})
 }
 
 // SetTenantPlan puts a tenant on a plan, or on none, from now on.
 func (s *Service) SetTenantPlan(ctx context.Context, who Caller, name string, in client.PlanChoice) (client.Account, error) {
-	return do(ctx, s, who, op{operatorOnly, "tenant.plan", name}, func(n *note) (client.Account, error) {
+	return checkAndAudit(ctx, s, who, useCase{operatorOnly, "tenant.plan", name}, func(n *auditNote) (client.Account, error) {
 		tenant, err := s.tenantNamed(ctx, name)
 		if err == nil {
-			err = s.books().Assign(ctx, tenant, in.Plan)
+			err = s.billing().Assign(ctx, tenant, in.Plan)
 		}
 		if err != nil {
 			return client.Account{}, err
@@ -103,11 +103,11 @@ func (s *Service) SetTenantPlan(ctx context.Context, who Caller, name string, in
 
 // Account returns the tenant's plan and its balance by the ledger.
 func (s *Service) Account(ctx context.Context, who Caller) (client.Account, error) {
-	return read(ctx, s, who, account.Viewer, func() (client.Account, error) { return s.accountOf(ctx, who.tenant) })
+	return checkAndRead(ctx, s, who, account.Viewer, func() (client.Account, error) { return s.accountOf(ctx, who.tenant) })
 }
 
 func (s *Service) accountOf(ctx context.Context, tenant account.Tenant) (client.Account, error) {
-	status, err := s.books().Status(ctx, tenant)
+	status, err := s.billing().Status(ctx, tenant)
 	view := client.Account{
 		Tenant: tenant.Name, Balance: int64(status.Balance), FreeCallsLeft: status.FreeCallsLeft,
 		Low: status.Low, Exhausted: status.Exhausted, SealedUntil: status.SealedUntil(), CanBuy: s.opts.SellsCredit,
@@ -120,7 +120,7 @@ func (s *Service) accountOf(ctx context.Context, tenant account.Tenant) (client.
 
 // AddCredit changes a tenant's balance, once for each key.
 func (s *Service) AddCredit(ctx context.Context, who Caller, name string, in client.NewCredit) (client.Credit, error) {
-	return do(ctx, s, who, op{operatorOnly, "credit.add", name}, func(n *note) (client.Credit, error) {
+	return checkAndAudit(ctx, s, who, useCase{operatorOnly, "credit.add", name}, func(n *auditNote) (client.Credit, error) {
 		tenant, err := s.tenantNamed(ctx, name)
 		if err != nil {
 			return client.Credit{}, err
@@ -128,14 +128,15 @@ func (s *Service) AddCredit(ctx context.Context, who Caller, name string, in cli
 		if in.Key+in.Note != account.WithoutSecrets(in.Key)+account.WithoutSecrets(in.Note) {
 			return client.Credit{}, problem.Field("key", "the key and the note are shown to the tenant, so neither may hold an API key or token")
 		}
-		entry, added, err := s.books().AddCredit(ctx, tenant, billing.Credit{Amount: money.Amount(in.Amount), Deduct: in.Deduct, Key: in.Key, Note: in.Note})
+		entry, added, err := s.billing().AddCredit(ctx, tenant, billing.Credit{Amount: money.Amount(in.Amount), Deduct: in.Deduct, Key: in.Key, Note: in.Note})
 		if err != nil {
 			return client.Credit{}, err
 		}
-		if n.detail = fmt.Sprintf("%s, entry %d", entry.Amount, entry.Seq); !added {
+		n.detail = fmt.Sprintf("%s, entry %d", entry.Amount, entry.Seq)
+		if !added {
 			n.detail += ", a repeat that changed nothing"
 		}
-		status, err := s.books().Status(ctx, tenant)
+		status, err := s.billing().Status(ctx, tenant)
 		return client.Credit{Tenant: tenant.Name, Entry: entryView(entry), Repeated: !added, Balance: int64(status.Balance)}, err
 	})
 }

@@ -35,7 +35,7 @@ func namedPolicy(server account.Server, name string) (account.Policy, error) {
 
 // Policies lists a server's live policies, by name.
 func (s *Service) Policies(ctx context.Context, who Caller, serverName string, paging Paging) (client.Page[client.Policy], error) {
-	return read(ctx, s, who, account.Viewer, func() (client.Page[client.Policy], error) {
+	return checkAndRead(ctx, s, who, account.Viewer, func() (client.Page[client.Policy], error) {
 		server, err := s.dir.Server(ctx, who.tenant.ID, serverName)
 		all := pageOf(server.Policies, "", func(p account.Policy) client.Policy { return policyView(server.Name, p) }).Items
 		slices.SortFunc(all, func(a, b client.Policy) int { return strings.Compare(a.Name, b.Name) })
@@ -45,7 +45,7 @@ func (s *Service) Policies(ctx context.Context, who Caller, serverName string, p
 
 // Policy returns a version of a policy with its content; 0 is the live one.
 func (s *Service) Policy(ctx context.Context, who Caller, server, name string, version int) (client.PolicyDetail, error) {
-	return read(ctx, s, who, account.Viewer, func() (none client.PolicyDetail, err error) {
+	return checkAndRead(ctx, s, who, account.Viewer, func() (none client.PolicyDetail, err error) {
 		_, history, err := s.livePolicy(ctx, who, server, name)
 		if err != nil {
 			return none, err
@@ -65,7 +65,7 @@ func (s *Service) Policy(ctx context.Context, who Caller, server, name string, v
 
 // PolicyHistory lists a policy's versions, the newest first.
 func (s *Service) PolicyHistory(ctx context.Context, who Caller, server, name string, paging Paging) (client.Page[client.Policy], error) {
-	return read(ctx, s, who, account.Viewer, func() (none client.Page[client.Policy], err error) {
+	return checkAndRead(ctx, s, who, account.Viewer, func() (none client.Page[client.Policy], err error) {
 		live, history, err := s.livePolicy(ctx, who, server, name)
 		if err != nil {
 			return none, err
@@ -90,7 +90,7 @@ func (s *Service) PolicyHistory(ctx context.Context, who Caller, server, name st
 // DeletePolicy removes a policy. A grant that still names it has no policy, and
 // does not inherit one pushed later under the same name.
 func (s *Service) DeletePolicy(ctx context.Context, who Caller, serverName, name string, force bool) (client.Removal, error) {
-	return do(ctx, s, who, op{account.PolicyManager, "policy.delete", serverName + "/" + name}, func(*note) (client.Removal, error) {
+	return checkAndAudit(ctx, s, who, useCase{account.PolicyManager, "policy.delete", serverName + "/" + name}, func(*auditNote) (client.Removal, error) {
 		var live account.Policy
 		server, err := s.dir.UpdateServer(ctx, who.tenant.ID, serverName, func(server *account.Server) (err error) {
 			if live, err = namedPolicy(*server, name); err == nil && !force {
@@ -119,7 +119,7 @@ func (s *Service) checkPolicyUnused(ctx context.Context, who Caller, server acco
 // PolicyFromFile reports whether serve pushes this policy from a file, and so
 // will replace any other version of it.
 func (s *Service) PolicyFromFile(ctx context.Context, who Caller, serverName, name string) (bool, error) {
-	return read(ctx, s, who, account.Viewer, func() (bool, error) {
+	return checkAndRead(ctx, s, who, account.Viewer, func() (bool, error) {
 		if name != DeclaredPolicy {
 			return false, nil
 		}

@@ -54,7 +54,7 @@ func policyWarnings(diagnostics []source.Diagnostic) []client.PolicyWarning {
 // PushPolicy makes a source the live version of a policy, which it creates if
 // need be. Pushing what is live already adds no version.
 func (s *Service) PushPolicy(ctx context.Context, who Caller, server, name string, in client.PolicyPush) (client.PushedPolicy, error) {
-	return do(ctx, s, who, op{account.PolicyManager, "policy.push", server + "/" + name}, func(n *note) (none client.PushedPolicy, err error) {
+	return checkAndAudit(ctx, s, who, useCase{account.PolicyManager, "policy.push", server + "/" + name}, func(n *auditNote) (none client.PushedPolicy, err error) {
 		if err := account.CheckName("policy", name); err != nil {
 			return none, err
 		}
@@ -80,13 +80,14 @@ func (s *Service) PushPolicy(ctx context.Context, who Caller, server, name strin
 
 // RollbackPolicy adds a version with an earlier one's content, so history only grows.
 func (s *Service) RollbackPolicy(ctx context.Context, who Caller, server, name string, in client.PolicyRollback) (client.PushedPolicy, error) {
-	return do(ctx, s, who, op{account.PolicyManager, "policy.rollback", server + "/" + name}, func(n *note) (none client.PushedPolicy, err error) {
+	return checkAndAudit(ctx, s, who, useCase{account.PolicyManager, "policy.rollback", server + "/" + name}, func(n *auditNote) (none client.PushedPolicy, err error) {
 		live, history, err := s.livePolicy(ctx, who, server, name)
 		if err != nil {
 			return none, err
 		}
 		if in.Version == 0 {
-			if in.Version = live.Version - 1; in.Version == 0 {
+			in.Version = live.Version - 1
+			if in.Version == 0 {
 				return none, problem.Conflict.Errorf("policy %q has only one version, so there is none to go back to", name)
 			}
 		}
@@ -103,7 +104,7 @@ func (s *Service) RollbackPolicy(ctx context.Context, who Caller, server, name s
 }
 
 // makeLive gives next's content the next version number, in one compare-and-swap of the server.
-func (s *Service) makeLive(ctx context.Context, who Caller, n *note, server string, next account.Policy, base *int) (client.PushedPolicy, error) {
+func (s *Service) makeLive(ctx context.Context, who Caller, n *auditNote, server string, next account.Policy, base *int) (client.PushedPolicy, error) {
 	var pushed client.PushedPolicy
 	next.By, next.At, next.Version = who.member.Name, s.Now(), 1
 	_, err := s.dir.UpdateServer(ctx, who.tenant.ID, server, func(server *account.Server) error {
@@ -117,7 +118,8 @@ func (s *Service) makeLive(ctx context.Context, who Caller, n *note, server stri
 		}
 		if live == nil {
 			pushed = client.PushedPolicy{Policy: policyView(server.Name, next), Changed: true}
-			if server.Policies = append(server.Policies, next); len(server.Policies) > account.MaxPolicies {
+			server.Policies = append(server.Policies, next)
+			if len(server.Policies) > account.MaxPolicies {
 				return problem.Conflict.Errorf("a server has at most %d policies; remove one with `tollgate policy delete`", account.MaxPolicies)
 			}
 			return nil
@@ -128,7 +130,8 @@ func (s *Service) makeLive(ctx context.Context, who Caller, n *note, server stri
 		pushed = client.PushedPolicy{Policy: policyView(server.Name, *live), Changed: true, Replaced: new(policyView(server.Name, replaced))}
 		return s.dir.PolicyHistory(who.tenant.ID, server.ID, replaced).KeepLive(ctx)
 	})
-	if n.detail = fmt.Sprintf("version %d", pushed.Version); !pushed.Changed {
+	n.detail = fmt.Sprintf("version %d", pushed.Version)
+	if !pushed.Changed {
 		n.detail += ", unchanged"
 	}
 	pushed.Warnings = []client.PolicyWarning{}

@@ -26,7 +26,7 @@ const (
 // ReplayPolicy reports what a draft would have decided on a server's recorded
 // calls. A draft's decisions reveal kept values, so it is not for viewers.
 func (s *Service) ReplayPolicy(ctx context.Context, who Caller, serverName string, in client.ReplayRequest) (client.Replay, error) {
-	return read(ctx, s, who, account.PolicyManager, func() (none client.Replay, err error) {
+	return checkAndRead(ctx, s, who, account.PolicyManager, func() (none client.Replay, err error) {
 		server, err := s.dir.Server(ctx, who.tenant.ID, serverName)
 		if err == nil && in.Policy != "" {
 			_, err = namedPolicy(server, in.Policy)
@@ -70,7 +70,8 @@ func (r *replayer) resume(ctx context.Context, in client.ReplayRequest) error {
 		if in.Since.IsZero() {
 			in.Since = now.Add(-24 * time.Hour)
 		}
-		if r.run = replay.New(in.Since.UTC(), now); in.Since.After(now) {
+		r.run = replay.New(in.Since.UTC(), now)
+		if in.Since.After(now) {
 			return problem.Field("since", "since lies in the future, so no call could match")
 		}
 		return nil

@@ -32,7 +32,7 @@ func ProofByEmail(tenantID string, member account.Member) Proof {
 
 // Proof returns what will recognize the caller in a later request.
 func (s *Service) Proof(ctx context.Context, who Caller) (Proof, error) {
-	return read(ctx, s, who, account.Viewer, func() (Proof, error) {
+	return checkAndRead(ctx, s, who, account.Viewer, func() (Proof, error) {
 		hash, err := who.member.TokenHash, error(nil)
 		if who.operator {
 			hash, err = s.operatorHash(ctx)
@@ -43,7 +43,7 @@ func (s *Service) Proof(ctx context.Context, who Caller) (Proof, error) {
 
 // ProofInTenant returns the operator's proof for acting on another tenant.
 func (s *Service) ProofInTenant(ctx context.Context, who Caller, tenant string) (Proof, error) {
-	return read(ctx, s, who, operatorOnly, func() (Proof, error) {
+	return checkAndRead(ctx, s, who, operatorOnly, func() (Proof, error) {
 		there, err := s.asOperator(ctx, Credentials{Tenant: tenant})
 		if err != nil {
 			return Proof{}, err

@@ -56,7 +56,7 @@ func recordView(r audit.Record) client.Record {
 
 // Records searches the record of the tenant's calls.
 func (s *Service) Records(ctx context.Context, who Caller, q RecordQuery) (client.Page[client.Record], error) {
-	return read(ctx, s, who, account.Viewer, func() (client.Page[client.Record], error) {
+	return checkAndRead(ctx, s, who, account.Viewer, func() (client.Page[client.Record], error) {
 		if err := q.check(); err != nil {
 			return client.Page[client.Record]{}, err
 		}
@@ -72,7 +72,7 @@ func (s *Service) Records(ctx context.Context, who Caller, q RecordQuery) (clien
 // Record returns one record. Its kept values are shown from the role approver
 // up, like the arguments of an approval.
 func (s *Service) Record(ctx context.Context, who Caller, id string) (client.RecordDetail, error) {
-	return read(ctx, s, who, account.Viewer, func() (client.RecordDetail, error) {
+	return checkAndRead(ctx, s, who, account.Viewer, func() (client.RecordDetail, error) {
 		record, err := audit.Find(ctx, s.recordSource(), who.tenant.ID, id)
 		if errors.Is(err, store.ErrNotFound) {
 			err = problem.NotFound.Errorf("there is no record %q; `tollgate logs` shows them", plain.Cut(id, 40))
@@ -91,14 +91,14 @@ func (s *Service) Record(ctx context.Context, who Caller, id string) (client.Rec
 
 // Changes lists the tenant's administrative changes, the newest first.
 func (s *Service) Changes(ctx context.Context, who Caller, paging Paging) (client.Page[client.Change], error) {
-	return read(ctx, s, who, account.Viewer, func() (client.Page[client.Change], error) {
+	return checkAndRead(ctx, s, who, account.Viewer, func() (client.Page[client.Change], error) {
 		return s.changes(ctx, who.tenant.ID, paging)
 	})
 }
 
 // OperatorChanges lists the changes that only the operator can make.
 func (s *Service) OperatorChanges(ctx context.Context, who Caller, paging Paging) (client.Page[client.Change], error) {
-	return read(ctx, s, who, operatorOnly, func() (client.Page[client.Change], error) {
+	return checkAndRead(ctx, s, who, operatorOnly, func() (client.Page[client.Change], error) {
 		return s.changes(ctx, store.System, paging)
 	})
 }
@@ -121,4 +121,4 @@ func (s *Service) changes(ctx context.Context, owner string, paging Paging) (cli
 
 // recordSource is where searches read records: the store, and the archives for
 // what it may have forgotten.
-func (s *Service) recordSource() audit.Source { return s.books() }
+func (s *Service) recordSource() audit.Source { return s.billing() }

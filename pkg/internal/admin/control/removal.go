@@ -29,7 +29,7 @@ func removal(err error) (client.Removal, error) {
 
 // RemoveServer deletes a server and all that belongs to it.
 func (s *Service) RemoveServer(ctx context.Context, who Caller, name string, force bool) (client.Removal, error) {
-	return do(ctx, s, who, op{account.Admin, "server.remove", name}, func(*note) (client.Removal, error) {
+	return checkAndAudit(ctx, s, who, useCase{account.Admin, "server.remove", name}, func(*auditNote) (client.Removal, error) {
 		server, err := s.dir.Server(ctx, who.tenant.ID, name)
 		if err != nil {
 			return client.Removal{}, err
@@ -111,9 +111,9 @@ func (s *Service) removeServer(ctx context.Context, tenant string, server accoun
 
 // DeleteTenant deletes a tenant. Its keys and tokens stop at once, and its name
 // is freed last. Its records expire in their time; its ledger and archives are
-// the operator's books, and stay.
+// the operator's accounts, and stay.
 func (s *Service) DeleteTenant(ctx context.Context, who Caller, name string, force bool) (client.Removal, error) {
-	return do(ctx, s, who, op{operatorOnly, "tenant.delete", name}, func(n *note) (client.Removal, error) {
+	return checkAndAudit(ctx, s, who, useCase{operatorOnly, "tenant.delete", name}, func(n *auditNote) (client.Removal, error) {
 		tenant, err := s.dir.Tenant(ctx, name)
 		if err != nil {
 			return client.Removal{}, err

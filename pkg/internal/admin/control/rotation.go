@@ -25,7 +25,7 @@ type rotation struct {
 // RotateSecret adds a key to the root secret, and seals servers' credentials and
 // notification channels with it.
 func (s *Service) RotateSecret(ctx context.Context, who Caller, in client.SecretRotationRequest) (client.SecretRotation, error) {
-	return do(ctx, s, who, op{operatorOnly, "secret.rotate", "root secret"}, func(n *note) (out client.SecretRotation, err error) {
+	return checkAndAudit(ctx, s, who, useCase{operatorOnly, "secret.rotate", "root secret"}, func(n *auditNote) (out client.SecretRotation, err error) {
 		if in.Cursor == "" {
 			out.Key, err = s.addKey(ctx)
 		} else {
@@ -93,7 +93,8 @@ func (s *Service) reseal(ctx context.Context, cursor string, out *client.SecretR
 			if err := s.resealServer(ctx, tenant, server.Name); err != nil && !problem.NotFound.Is(err) {
 				return err
 			}
-			if out.Resealed++; !hasTime(ctx) {
+			out.Resealed++
+			if !hasTime(ctx) {
 				out.Next = tenant.Name + "/" + server.Name
 				return nil
 			}

@@ -51,7 +51,7 @@ func (s *Service) newServer(name string) account.Server {
 
 // AddServer registers an upstream. It does not contact it.
 func (s *Service) AddServer(ctx context.Context, who Caller, in client.NewServer) (client.Server, error) {
-	return do(ctx, s, who, op{account.Admin, "server.add", in.Name}, func(n *note) (client.Server, error) {
+	return checkAndAudit(ctx, s, who, useCase{account.Admin, "server.add", in.Name}, func(n *auditNote) (client.Server, error) {
 		if err := account.CheckName("name", in.Name); err != nil {
 			return client.Server{}, err
 		}
@@ -79,7 +79,7 @@ func (s *Service) createServer(ctx context.Context, tenant account.Tenant, serve
 
 // Servers lists the tenant's servers.
 func (s *Service) Servers(ctx context.Context, who Caller, paging Paging) (client.Page[client.Server], error) {
-	return read(ctx, s, who, account.Viewer, func() (client.Page[client.Server], error) {
+	return checkAndRead(ctx, s, who, account.Viewer, func() (client.Page[client.Server], error) {
 		// A server may name 500 policies, so a longer page could outgrow a reply.
 		const most = 100
 		page, err := s.dir.Servers(ctx, who.tenant.ID, paging.Cursor, min(paging.size(), most))
@@ -93,7 +93,7 @@ func (s *Service) Servers(ctx context.Context, who Caller, paging Paging) (clien
 
 // Server returns one server.
 func (s *Service) Server(ctx context.Context, who Caller, name string) (client.Server, error) {
-	return read(ctx, s, who, account.Viewer, func() (client.Server, error) {
+	return checkAndRead(ctx, s, who, account.Viewer, func() (client.Server, error) {
 		server, err := s.dir.Server(ctx, who.tenant.ID, name)
 		if err != nil {
 			return client.Server{}, err
@@ -118,11 +118,11 @@ func (s *Service) serverViews(ctx context.Context, who Caller, servers ...accoun
 
 // UpdateServer changes a server's address or settings.
 func (s *Service) UpdateServer(ctx context.Context, who Caller, name string, in client.ServerChange) (client.ChangedServer, error) {
-	o := op{account.Admin, "server.update", name}
+	use := useCase{account.Admin, "server.update", name}
 	if in.DryRun {
-		o.action = ""
+		use.action = ""
 	}
-	return do(ctx, s, who, o, func(n *note) (client.ChangedServer, error) {
+	return checkAndAudit(ctx, s, who, use, func(n *auditNote) (client.ChangedServer, error) {
 		var change serverChange
 		server, err := s.dir.UpdateServer(ctx, who.tenant.ID, name, func(server *account.Server) (err error) {
 			if change, err = s.changeServer(ctx, who, server, in); err == nil && (in.DryRun || len(change.fields) == 0) {

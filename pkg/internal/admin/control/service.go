@@ -1,10 +1,10 @@
 // Package control holds the administrative use cases. The API, the console and
 // the CLI are faces on it and have no rules of their own.
 //
-// Every use case runs through do, which checks the caller's role and, for a
-// change, writes the trail first: no change is made that the trail does not
-// show. A use case fails with a problem.Error when the user can mend the cause,
-// and has then changed nothing.
+// Every use case runs through checkAndAudit, which checks the caller's role and,
+// for a change, writes the audit trail first: no change is made that the trail
+// does not show. A use case fails with a problem.Error when the user can mend the
+// cause, and has then changed nothing.
 package control
 
 import (
@@ -38,13 +38,13 @@ type Service struct {
 	opts       Options
 	dir        account.Directory
 	ids        audit.IDs
-	// scans keeps rated scans between requests.
-	scans *catalog.Scanner
+	// scanner keeps rated scans between requests.
+	scanner *catalog.Scanner
 }
 
 // New returns the use cases of d.
 func New(d *deployment.Deployment, opts Options) *Service {
-	return &Service{deployment: d, opts: opts, dir: d.Directory(), ids: audit.NewIDs(), scans: catalog.NewScanner(d)}
+	return &Service{deployment: d, opts: opts, dir: d.Directory(), ids: audit.NewIDs(), scanner: catalog.NewScanner(d)}
 }
 
 // Log returns the deployment's logger.

@@ -23,7 +23,7 @@ func (s *Service) CreateOwnTenant(ctx context.Context, email, name string) error
 		return problem.Forbidden.Errorf("this deployment is by invitation; ask its operator")
 	}
 	applicant := Caller{operator: true, member: account.Member{Name: email}}
-	_, err := do(ctx, s, applicant, op{operatorOnly, "tenant.signup", name}, func(*note) (struct{}, error) {
+	_, err := checkAndAudit(ctx, s, applicant, useCase{operatorOnly, "tenant.signup", name}, func(*auditNote) (struct{}, error) {
 		return struct{}{}, s.createOnlyTenant(ctx, client.NewTenant{Name: name, Email: email})
 	})
 	return err
@@ -36,7 +36,7 @@ type signUpClaim struct {
 
 // createOnlyTenant allows an address one tenant, since each comes with the plan's free calls.
 func (s *Service) createOnlyTenant(ctx context.Context, in client.NewTenant) error {
-	switch plan, err := s.books().DefaultPlan(ctx); {
+	switch plan, err := s.billing().DefaultPlan(ctx); {
 	case err != nil:
 		return err
 	case plan == "":

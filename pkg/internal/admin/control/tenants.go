@@ -23,7 +23,7 @@ func tenantView(t account.Tenant) client.Tenant {
 
 // CreateTenant makes a tenant and its first admin.
 func (s *Service) CreateTenant(ctx context.Context, who Caller, in client.NewTenant) (client.CreatedTenant, error) {
-	return do(ctx, s, who, op{operatorOnly, "tenant.create", in.Name}, func(*note) (client.CreatedTenant, error) {
+	return checkAndAudit(ctx, s, who, useCase{operatorOnly, "tenant.create", in.Name}, func(*auditNote) (client.CreatedTenant, error) {
 		return s.createTenant(ctx, in)
 	})
 }
@@ -41,7 +41,7 @@ func (s *Service) createTenant(ctx context.Context, in client.NewTenant) (client
 	}
 	tenant := account.Tenant{ID: secret.NewID(), Name: in.Name, Created: s.Now()}
 	token := admin.NewToken(tenant.ID)
-	if err := s.books().Enroll(ctx, &tenant); err != nil {
+	if err := s.billing().Enroll(ctx, &tenant); err != nil {
 		return client.CreatedTenant{}, err
 	}
 	if err := s.invite(ctx, tenant.ID, admin); err != nil {
@@ -55,7 +55,7 @@ func (s *Service) createTenant(ctx context.Context, in client.NewTenant) (client
 
 // Tenants lists the deployment's tenants.
 func (s *Service) Tenants(ctx context.Context, who Caller, paging Paging) (client.Page[client.Tenant], error) {
-	return read(ctx, s, who, operatorOnly, func() (client.Page[client.Tenant], error) {
+	return checkAndRead(ctx, s, who, operatorOnly, func() (client.Page[client.Tenant], error) {
 		page, err := s.dir.Tenants(ctx, paging.Cursor, paging.size())
 		return pageOf(page.Items, page.Next, tenantView), err
 	})
@@ -67,7 +67,7 @@ func (s *Service) SuspendTenant(ctx context.Context, who Caller, name string, su
 	if suspended {
 		action = "tenant.suspend"
 	}
-	return do(ctx, s, who, op{operatorOnly, action, name}, func(*note) (client.Tenant, error) {
+	return checkAndAudit(ctx, s, who, useCase{operatorOnly, action, name}, func(*auditNote) (client.Tenant, error) {
 		tenant, err := s.dir.Tenant(ctx, name)
 		if err != nil {
 			return client.Tenant{}, err
@@ -81,8 +81,8 @@ func (s *Service) SuspendTenant(ctx context.Context, who Caller, name string, su
 }
 
 // TenantAccount returns any tenant with its plan and balance.
-func (s *Service) TenantAccount(ctx context.Context, who Caller, name string) (view client.Tenant, books client.Account, err error) {
-	books, err = read(ctx, s, who, operatorOnly, func() (client.Account, error) {
+func (s *Service) TenantAccount(ctx context.Context, who Caller, name string) (view client.Tenant, billed client.Account, err error) {
+	billed, err = checkAndRead(ctx, s, who, operatorOnly, func() (client.Account, error) {
 		tenant, err := s.tenantNamed(ctx, name)
 		if err != nil {
 			return client.Account{}, err
@@ -90,5 +90,5 @@ func (s *Service) TenantAccount(ctx context.Context, who Caller, name string) (v
 		view = tenantView(tenant)
 		return s.accountOf(ctx, tenant)
 	})
-	return view, books, err
+	return view, billed, err
 }

@@ -56,14 +56,14 @@ func usageRows(rows []billing.Row) []client.UsageRow {
 
 // Usage sums the tenant's calls, those not yet sealed included.
 func (s *Service) Usage(ctx context.Context, who Caller, q UsageQuery) (client.Usage, error) {
-	return read(ctx, s, who, account.Viewer, func() (client.Usage, error) {
+	return checkAndRead(ctx, s, who, account.Viewer, func() (client.Usage, error) {
 		since, until, err := q.days(s.Now())
 		if err != nil {
 			return client.Usage{}, err
 		}
 		reading, cancel := context.WithTimeout(ctx, unsealedTime)
 		defer cancel()
-		u, err := s.books().Usage(ctx, who.tenant, since, until, func() bool { return reading.Err() == nil })
+		u, err := s.billing().Usage(ctx, who.tenant, since, until, func() bool { return reading.Err() == nil })
 		view := client.Usage{
 			Since: since, Until: until, Tally: tallyView(u.All), Plan: u.Plan, Balance: int64(u.Balance), FreeCallsLeft: u.FreeCallsLeft,
 			Exhausted: who.tenant.Standing.Exhausted, SealedUntil: u.SealedUntil, Partial: u.Partial,
@@ -78,8 +78,8 @@ func (s *Service) Usage(ctx context.Context, who Caller, q UsageQuery) (client.U
 
 // Statement returns a month of the tenant's ledger; an empty month is this one.
 func (s *Service) Statement(ctx context.Context, who Caller, month string) (client.Statement, error) {
-	return read(ctx, s, who, account.Viewer, func() (client.Statement, error) {
-		st, err := s.books().Statement(ctx, who.tenant, month)
+	return checkAndRead(ctx, s, who, account.Viewer, func() (client.Statement, error) {
+		st, err := s.billing().Statement(ctx, who.tenant, month)
 		return client.Statement{
 			Tenant: who.tenant.Name, Month: st.Month, Final: st.Final, Opening: int64(st.Opening), Closing: int64(st.Closing),
 			Tally: tallyView(st.Total), Days: usageRows(st.Days.ByName()), Entries: pageOf(st.Entries, "", entryView).Items,

@@ -28,14 +28,14 @@ type object struct {
 	AmountRefunded int64  `json:"amount_refunded"`
 }
 
-// ReadEvent checks a webhook's signature and returns its news. An event that
-// moves no money has none.
-func (a Account) ReadEvent(body []byte, signature string) (news billing.News, has bool, err error) {
+// ReadEvent checks a webhook's signature and returns what it says of a payment.
+// One that moves no money says nothing.
+func (a Account) ReadEvent(body []byte, signature string) (payment billing.PaymentEvent, moves bool, err error) {
 	switch err := webhook.ValidatePayload(body, signature, a.WebhookSecret); {
 	case errors.Is(err, webhook.ErrTooOld):
-		return billing.News{}, false, problem.Unauthenticated.Errorf("the event was signed more than five minutes ago")
+		return billing.PaymentEvent{}, false, problem.Unauthenticated.Errorf("the event was signed more than five minutes ago")
 	case err != nil:
-		return billing.News{}, false, problem.Unauthenticated.Errorf("the Stripe-Signature header is missing or does not match this deployment's webhook secret")
+		return billing.PaymentEvent{}, false, problem.Unauthenticated.Errorf("the Stripe-Signature header is missing or does not match this deployment's webhook secret")
 	}
 	var event struct {
 		Type string `json:"type"`
@@ -44,18 +44,18 @@ func (a Account) ReadEvent(body []byte, signature string) (news billing.News, ha
 		} `json:"data"`
 	}
 	if json.Unmarshal(body, &event) != nil {
-		return billing.News{}, false, problem.Invalid.Errorf("the body is not a Stripe event")
+		return billing.PaymentEvent{}, false, problem.Invalid.Errorf("the body is not a Stripe event")
 	}
 	kind := kindOf(event.Type)
 	if kind == "" {
-		return billing.News{}, false, nil
+		return billing.PaymentEvent{}, false, nil
 	}
 	var o object
 	if json.Unmarshal(event.Data.Object, &o) != nil {
-		return billing.News{}, false, problem.Invalid.Errorf("the event's object is not that of a %s", event.Type)
+		return billing.PaymentEvent{}, false, problem.Invalid.Errorf("the event's object is not that of a %s", event.Type)
 	}
-	news, has = o.news(kind)
-	return news, has, nil
+	payment, moves = o.paymentEvent(kind)
+	return payment, moves, nil
 }
 
 func kindOf(eventType string) billing.Kind {
@@ -70,19 +70,20 @@ func kindOf(eventType string) billing.Kind {
 	return ""
 }
 
-func (o object) news(kind billing.Kind) (billing.News, bool) {
-	news := billing.News{Kind: kind, Payment: o.PaymentIntent, Of: o.ID}
+func (o object) paymentEvent(kind billing.Kind) (billing.PaymentEvent, bool) {
+	payment := billing.PaymentEvent{Kind: kind, Payment: o.PaymentIntent, Subject: o.ID}
 	cents := o.Amount
 	switch kind {
 	case billing.KindPayment:
-		if cents = o.AmountTotal; o.PaymentStatus != "paid" || o.Currency != currency {
-			return billing.News{}, false
+		cents = o.AmountTotal
+		if o.PaymentStatus != "paid" || o.Currency != currency {
+			return billing.PaymentEvent{}, false
 		}
 	case billing.KindRefund:
 		cents = o.AmountRefunded
 	default:
-		news.Released = o.Status == "won" || o.Status == "warning_closed"
+		payment.Released = o.Status == "won" || o.Status == "warning_closed"
 	}
-	news.Amount = min(money.Amount(cents), money.Max/money.Cent) * money.Cent
-	return news, news.Payment != "" && news.Of != "" && cents > 0
+	payment.Amount = min(money.Amount(cents), money.Max/money.Cent) * money.Cent
+	return payment, payment.Payment != "" && payment.Subject != "" && cents > 0
 }

@@ -19,7 +19,7 @@ const SecretVariable = "TOLLGATE_STRIPE_SECRET" //nolint:gosec // The name of a 
 type Shop struct {
 	// Secret returns the value of a secret setting, or "" if it is not set.
 	Secret  func(ctx context.Context, variable string) (string, error)
-	Billing billing.Books
+	Billing billing.Service
 	Log     *slog.Logger
 }
 
@@ -51,7 +51,7 @@ func (s Shop) OpenCheckout(ctx context.Context, tenant account.Tenant, amount mo
 		return client.Checkout{}, err
 	}
 	// Nobody can pay before they have the link, so this comes in time.
-	if err := s.Billing.Expect(ctx, tenant, page.ID, amount); err != nil {
+	if err := s.Billing.ExpectPayment(ctx, tenant, page.ID, amount); err != nil {
 		return client.Checkout{}, err
 	}
 	return client.Checkout{ID: page.ID, URL: page.URL, Amount: int64(amount)}, nil
@@ -64,9 +64,9 @@ func (s Shop) ReceiveWebhook(ctx context.Context, body []byte, signature string)
 	if err != nil {
 		return err
 	}
-	news, has, err := seller.ReadEvent(body, signature)
-	if err != nil || !has {
+	event, moves, err := seller.ReadEvent(body, signature)
+	if err != nil || !moves {
 		return err
 	}
-	return s.Billing.Receive(ctx, news)
+	return s.Billing.ApplyEvent(ctx, event)
 }

@@ -25,13 +25,13 @@ func event(kind, fields string) string {
 	return fmt.Sprintf(`{"api_version":"2020-08-27","type":%q,"data":{"object":{"id":"x",%s}}}`, kind, fields)
 }
 
-func TestEventsBecomeNews(t *testing.T) {
+func TestWebhooksBecomePaymentEvents(t *testing.T) {
 	const paid = `"payment_intent":"pi","currency":"usd","amount_total":1050,"payment_status":"paid"`
-	payment := billing.News{Kind: billing.KindPayment, Payment: "pi", Of: "x", Amount: 1050 * money.Cent}
-	dispute := func(released bool) billing.News {
-		return billing.News{Kind: billing.KindDispute, Payment: "pi", Of: "x", Amount: 7 * money.Cent, Released: released}
+	payment := billing.PaymentEvent{Kind: billing.KindPayment, Payment: "pi", Subject: "x", Amount: 1050 * money.Cent}
+	dispute := func(released bool) billing.PaymentEvent {
+		return billing.PaymentEvent{Kind: billing.KindDispute, Payment: "pi", Subject: "x", Amount: 7 * money.Cent, Released: released}
 	}
-	for body, want := range map[string]billing.News{
+	for body, want := range map[string]billing.PaymentEvent{
 		event("checkout.session.completed", paid):                                                     payment,
 		event("checkout.session.async_payment_succeeded", paid):                                       payment,
 		event("checkout.session.async_payment_failed", paid):                                          {},
@@ -39,14 +39,14 @@ func TestEventsBecomeNews(t *testing.T) {
 		event("checkout.session.completed", strings.Replace(paid, "usd", "jpy", 1)):                   {},
 		event("checkout.session.completed", `"payment_intent":null,"amount_total":null`):              {},
 		event("invoice.paid", `"amount":{}`):                                                          {},
-		event("charge.refunded", `"payment_intent":"pi","amount":9,"amount_refunded":3`):              {Kind: billing.KindRefund, Payment: "pi", Of: "x", Amount: 3 * money.Cent},
+		event("charge.refunded", `"payment_intent":"pi","amount":9,"amount_refunded":3`):              {Kind: billing.KindRefund, Payment: "pi", Subject: "x", Amount: 3 * money.Cent},
 		event("charge.dispute.created", `"payment_intent":"pi","amount":7,"status":"needs_response"`): dispute(false),
 		event("charge.dispute.closed", `"payment_intent":"pi","amount":7,"status":"lost"`):            dispute(false),
 		event("charge.dispute.closed", `"payment_intent":"pi","amount":7,"status":"won"`):             dispute(true),
 	} {
-		news, has, err := stripe.Account{WebhookSecret: "s"}.ReadEvent([]byte(body), sign(body, "s", 0))
-		if err != nil || has != (want != billing.News{}) || has && news != want {
-			t.Errorf("%s: %+v, %t, %v", body, news, has, err)
+		read, moves, err := stripe.Account{WebhookSecret: "s"}.ReadEvent([]byte(body), sign(body, "s", 0))
+		if err != nil || moves != (want != billing.PaymentEvent{}) || moves && read != want {
+			t.Errorf("%s: %+v, %t, %v", body, read, moves, err)
 		}
 	}
 }
@@ -56,8 +56,8 @@ func TestForgedAndStaleEventsAreRefused(t *testing.T) {
 	for name, signature := range map[string]string{
 		"none": "", "garbled": "t=,v1", "other secret": sign(body, "other", 0), "other body": sign(body+" ", "s", 0), "stale": sign(body, "s", 301*time.Second),
 	} {
-		if _, has, err := (stripe.Account{WebhookSecret: "s"}).ReadEvent([]byte(body), signature); has || !problem.Unauthenticated.Is(err) {
-			t.Errorf("%s: %t, %v", name, has, err)
+		if _, moves, err := (stripe.Account{WebhookSecret: "s"}).ReadEvent([]byte(body), signature); moves || !problem.Unauthenticated.Is(err) {
+			t.Errorf("%s: %t, %v", name, moves, err)
 		}
 	}
 }

@@ -56,7 +56,8 @@ func TestLargeBodiesWaitForRoom(t *testing.T) {
 			t.Errorf("%d of 2 small bodies passed the full rooms", got)
 		}
 		time.Sleep(roomTime)
-		if synctest.Wait(); refused.Load() != 3+4 {
+		synctest.Wait()
+		if refused.Load() != 3+4 {
 			t.Errorf("%d requests were told that there is no room, want 7", refused.Load())
 		}
 

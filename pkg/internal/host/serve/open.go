@@ -123,7 +123,8 @@ func (s *Server) listen(ctx context.Context, opts Options) (err error) {
 func (s *Server) wire(ctx context.Context, opts Options) (err error) {
 	const shortestExposed = 16
 	s.Token = strings.TrimSpace(opts.Getenv("TOLLGATE_TOKEN"))
-	if s.ownToken = s.Token == ""; s.ownToken {
+	s.ownToken = s.Token == ""
+	if s.ownToken {
 		if s.Token, err = s.folder.operatorToken(ctx); err != nil {
 			return err
 		}

@@ -39,16 +39,17 @@ type Options struct {
 	Log       *slog.Logger
 }
 
-// Keeper owns the declared servers. Only Transport may be called concurrently.
-type Keeper struct {
+// Syncer keeps the stored servers in step with the declared ones, and runs their
+// commands. Only Transport may be called concurrently.
+type Syncer struct {
 	opts    Options
 	control *control.Service
 	who     control.Caller
 
-	// servers is the last valid list, and plans what was last read for each.
+	// servers is the last valid list, and checked what was last read for each.
 	servers []mcpjson.Server
-	plans   []plan
-	applied map[string]plan
+	checked []checkedServer
+	applied map[string]checkedServer
 	files   fingerprints
 	piped   map[string][]byte
 	// stale is set while files were read that have not been applied.
@@ -66,151 +67,152 @@ type command struct {
 	server *stdio.Server
 }
 
-// Read reads and checks all the files, and stores nothing. The Keeper must be closed.
-func Read(opts Options) (*Keeper, error) {
-	k := &Keeper{
+// Read reads and checks all the files, and stores nothing. The Syncer must be closed.
+func Read(opts Options) (*Syncer, error) {
+	s := &Syncer{
 		opts: opts, servers: opts.Servers,
-		applied: map[string]plan{}, piped: map[string][]byte{}, shown: map[string]bool{}, commands: map[string]command{},
+		applied: map[string]checkedServer{}, piped: map[string][]byte{}, shown: map[string]bool{}, commands: map[string]command{},
 	}
-	return k, k.read()
+	return s, s.read()
 }
 
 // Start makes the deployment hold what was read, and returns each server's grant.
-func (k *Keeper) Start(ctx context.Context, service *control.Service, who control.Caller) ([]client.GrantKey, error) {
-	k.control, k.who = service, who
-	return k.apply(ctx)
+func (s *Syncer) Start(ctx context.Context, service *control.Service, who control.Caller) ([]client.GrantKey, error) {
+	s.control, s.who = service, who
+	return s.apply(ctx)
 }
 
 // apply returns the grants that are new to this run.
-func (k *Keeper) apply(ctx context.Context) ([]client.GrantKey, error) {
-	if len(k.servers) == 0 && k.opts.Config == "" {
+func (s *Syncer) apply(ctx context.Context) ([]client.GrantKey, error) {
+	if len(s.servers) == 0 && s.opts.Config == "" {
 		return nil, nil // A plain serve leaves the store as it finds it.
 	}
-	errs := []error{k.withdraw(ctx)}
+	errs := []error{s.withdraw(ctx)}
 	var added []client.GrantKey
-	for _, p := range k.plans {
-		before, known := k.applied[p.server.Name]
-		if reflect.DeepEqual(before, p) {
+	for _, c := range s.checked {
+		before, known := s.applied[c.server.Name]
+		if reflect.DeepEqual(before, c) {
 			continue
 		}
-		grant, err := k.applyOne(ctx, p)
+		grant, err := s.applyOne(ctx, c)
 		if err != nil {
-			errs = append(errs, fmt.Errorf("server %s: %w", p.server.Name, err))
+			errs = append(errs, fmt.Errorf("server %s: %w", c.server.Name, err))
 			continue
 		}
-		for _, warning := range p.warnings {
-			k.opts.Log.WarnContext(ctx, warning, "server", p.server.Name)
+		for _, warning := range c.warnings {
+			s.opts.Log.WarnContext(ctx, warning, "server", c.server.Name)
 		}
-		if k.applied[p.server.Name] = p; known {
-			k.opts.Log.InfoContext(ctx, "reloaded", "server", p.server.Name)
+		s.applied[c.server.Name] = c
+		if known {
+			s.opts.Log.InfoContext(ctx, "reloaded", "server", c.server.Name)
 		}
-		if !k.shown[grant.ID] {
-			k.shown[grant.ID], added = true, append(added, grant)
+		if !s.shown[grant.ID] {
+			s.shown[grant.ID], added = true, append(added, grant)
 		}
 	}
 	return added, errors.Join(errs...)
 }
 
-func (k *Keeper) withdraw(ctx context.Context) error {
+func (s *Syncer) withdraw(ctx context.Context) error {
 	var names []string
 	listed := map[string]bool{}
-	for _, s := range k.servers {
-		names, listed[s.Name] = append(names, s.Name), true
+	for _, server := range s.servers {
+		names, listed[server.Name] = append(names, server.Name), true
 	}
-	for name := range k.applied {
+	for name := range s.applied {
 		if !listed[name] {
-			delete(k.applied, name)
-			k.setCommand(name, stdio.Command{})
-			k.opts.Log.InfoContext(ctx, "disabled, as the file no longer lists it", "server", name)
+			delete(s.applied, name)
+			s.setCommand(name, stdio.Command{})
+			s.opts.Log.InfoContext(ctx, "disabled, as the file no longer lists it", "server", name)
 		}
 	}
-	return k.control.WithdrawDeclared(ctx, k.who, names)
+	return s.control.WithdrawDeclared(ctx, s.who, names)
 }
 
-func (k *Keeper) applyOne(ctx context.Context, p plan) (client.GrantKey, error) {
-	name := p.server.Name
-	if !reflect.DeepEqual(k.applied[name].server, p.server) {
-		if k.pointsAtItself(ctx, p.server) {
+func (s *Syncer) applyOne(ctx context.Context, c checkedServer) (client.GrantKey, error) {
+	name := c.server.Name
+	if !reflect.DeepEqual(s.applied[name].server, c.server) {
+		if s.pointsAtItself(ctx, c.server) {
 			return client.GrantKey{}, errors.New("its entry holds a key for this very server, so calls would go round for ever; keep the client's file and serve's apart")
 		}
-		if err := k.control.DeclareServer(ctx, k.who, name, addressOf(p.server)); err != nil {
+		if err := s.control.DeclareServer(ctx, s.who, name, addressOf(c.server)); err != nil {
 			return client.GrantKey{}, err
 		}
-		k.setCommand(name, commandOf(p.server))
+		s.setCommand(name, commandOf(c.server))
 	}
-	grant, err := k.control.DeclaredGrant(ctx, k.who, name)
+	grant, err := s.control.DeclaredGrant(ctx, s.who, name)
 	if err == nil {
-		grant.Grant, err = k.govern(ctx, p, grant.Grant)
+		grant.Grant, err = s.applyPolicy(ctx, c, grant.Grant)
 	}
 	if err != nil {
 		return grant, err
 	}
-	return grant, k.control.RestoreDeclared(ctx, k.who, name)
+	return grant, s.control.RestoreDeclared(ctx, s.who, name)
 }
 
 // pointsAtItself spots an entry that was overwritten with the configuration meant
 // for the client. A key carries its server's id.
-func (k *Keeper) pointsAtItself(ctx context.Context, s mcpjson.Server) bool {
-	stored, err := k.control.Server(ctx, k.who, s.Name)
-	values := slices.AppendSeq(slices.Collect(maps.Values(s.Headers)), maps.Values(s.Env))
+func (s *Syncer) pointsAtItself(ctx context.Context, server mcpjson.Server) bool {
+	stored, err := s.control.Server(ctx, s.who, server.Name)
+	values := slices.AppendSeq(slices.Collect(maps.Values(server.Headers)), maps.Values(server.Env))
 	return err == nil && slices.ContainsFunc(values, func(value string) bool { return strings.Contains(value, stored.ID) })
 }
 
-// govern puts the grant under the policy file. When there no longer is one, the
+// applyPolicy puts the grant under the policy file. When there no longer is one, the
 // grant loses the policy that came from it.
-func (k *Keeper) govern(ctx context.Context, p plan, grant client.Grant) (client.Grant, error) {
-	if p.server.Policy == "" {
+func (s *Syncer) applyPolicy(ctx context.Context, c checkedServer, grant client.Grant) (client.Grant, error) {
+	if c.server.Policy == "" {
 		if grant.Policy == PolicyName {
-			return k.control.AttachPolicy(ctx, k.who, grant.ID, "")
+			return s.control.AttachPolicy(ctx, s.who, grant.ID, "")
 		}
 		return grant, nil
 	}
-	if _, err := k.control.PushPolicy(ctx, k.who, p.server.Name, PolicyName, p.policy); err != nil || grant.Policy == PolicyName {
+	if _, err := s.control.PushPolicy(ctx, s.who, c.server.Name, PolicyName, c.policy); err != nil || grant.Policy == PolicyName {
 		return grant, err
 	}
-	return k.control.AttachPolicy(ctx, k.who, grant.ID, PolicyName)
+	return s.control.AttachPolicy(ctx, s.who, grant.ID, PolicyName)
 }
 
-func addressOf(s mcpjson.Server) account.Address {
-	return account.Address{URL: s.URL, Headers: s.Headers}
+func addressOf(server mcpjson.Server) account.Address {
+	return account.Address{URL: server.URL, Headers: server.Headers}
 }
 
-func commandOf(s mcpjson.Server) stdio.Command {
-	return stdio.Command{Program: s.Command, Args: s.Args, Env: s.Env, Dir: s.Dir}
+func commandOf(server mcpjson.Server) stdio.Command {
+	return stdio.Command{Program: server.Command, Args: server.Args, Env: server.Env, Dir: server.Dir}
 }
 
 // setCommand replaces a server's command, or with the zero value removes it. An
 // unchanged command keeps its processes.
-func (k *Keeper) setCommand(name string, spec stdio.Command) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	old := k.commands[name]
+func (s *Syncer) setCommand(name string, spec stdio.Command) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	old := s.commands[name]
 	if reflect.DeepEqual(old.spec, spec) {
 		return
 	}
 	if old.server != nil {
-		k.closing.Go(old.server.Close)
-		delete(k.commands, name)
+		s.closing.Go(old.server.Close)
+		delete(s.commands, name)
 	}
 	if spec.Program != "" {
-		k.commands[name] = command{spec: spec, server: stdio.New(spec, stdio.Options{Log: k.opts.Log.With("server", name)})}
+		s.commands[name] = command{spec: spec, server: stdio.New(spec, stdio.Options{Log: s.opts.Log.With("server", name)})}
 	}
 }
 
 // Transport returns a grant's way to a command server, or nil.
-func (k *Keeper) Transport(server, grant string) http.RoundTripper {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	if c, ok := k.commands[server]; ok {
-		return c.server.For(grant)
+func (s *Syncer) Transport(server, grant string) http.RoundTripper {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if running, ok := s.commands[server]; ok {
+		return running.server.For(grant)
 	}
 	return nil
 }
 
 // Close ends the processes of every command.
-func (k *Keeper) Close() {
-	for name := range k.commands {
-		k.setCommand(name, stdio.Command{})
+func (s *Syncer) Close() {
+	for name := range s.commands {
+		s.setCommand(name, stdio.Command{})
 	}
-	k.closing.Wait()
+	s.closing.Wait()
 }

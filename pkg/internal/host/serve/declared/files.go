@@ -25,8 +25,8 @@ const (
 	maxFileBytes = 4 << 20
 )
 
-// plan is a server whose command and policy have been checked.
-type plan struct {
+// checkedServer is a server whose command and policy have been checked.
+type checkedServer struct {
 	server   mcpjson.Server
 	policy   client.PolicyPush
 	warnings []string
@@ -63,46 +63,46 @@ func (f fingerprints) again() fingerprints {
 	return now
 }
 
-// read plans every server that has no fault, and returns the faults of the others.
-func (k *Keeper) read() error {
-	k.files, k.plans = fingerprints{}, nil
-	errs := []error{k.readConfig()}
+// read keeps every server that has no fault, and returns the faults of the others.
+func (s *Syncer) read() error {
+	s.files, s.checked = fingerprints{}, nil
+	errs := []error{s.readConfig()}
 	policies := map[string]*source.File{}
-	for _, s := range k.servers {
-		s.Policy = cmp.Or(s.Policy, k.opts.Policy)
-		file, seen := policies[s.Policy]
-		if !seen && s.Policy != "" {
+	for _, server := range s.servers {
+		server.Policy = cmp.Or(server.Policy, s.opts.Policy)
+		file, seen := policies[server.Policy]
+		if !seen && server.Policy != "" {
 			var err error
-			file, err = k.readPolicy(s.Policy)
-			policies[s.Policy], errs = file, append(errs, err)
+			file, err = s.readPolicy(server.Policy)
+			policies[server.Policy], errs = file, append(errs, err)
 		}
-		if err := check(s); err != nil {
-			errs = append(errs, fmt.Errorf("server %s: %w", s.Name, err))
-		} else if file != nil || s.Policy == "" {
-			k.plans = append(k.plans, newPlan(s, file))
+		if err := check(server); err != nil {
+			errs = append(errs, fmt.Errorf("server %s: %w", server.Name, err))
+		} else if file != nil || server.Policy == "" {
+			s.checked = append(s.checked, newCheckedServer(server, file))
 		}
 	}
 	return errors.Join(errs...)
 }
 
-func check(s mcpjson.Server) error {
-	if s.Command != "" {
-		return commandOf(s).Check()
+func check(server mcpjson.Server) error {
+	if server.Command != "" {
+		return commandOf(server).Check()
 	}
-	return addressOf(s).Check()
+	return addressOf(server).Check()
 }
 
 // readOnce reads a file. What a pipe gave is kept, since it will not give it again.
-func (k *Keeper) readOnce(path string) ([]byte, error) {
-	if content, ok := k.piped[path]; ok {
+func (s *Syncer) readOnce(path string) ([]byte, error) {
+	if content, ok := s.piped[path]; ok {
 		return content, nil
 	}
 	if !isPipe(path) {
-		return k.files.read(path)
+		return s.files.read(path)
 	}
 	content, err := readFile(path)
 	if err == nil {
-		k.piped[path] = content
+		s.piped[path] = content
 	}
 	return content, err
 }
@@ -113,63 +113,64 @@ func isPipe(path string) bool {
 	return err == nil && !info.Mode().IsRegular() && !info.IsDir()
 }
 
-func (k *Keeper) readConfig() error {
-	if k.opts.Config == "" {
+func (s *Syncer) readConfig() error {
+	if s.opts.Config == "" {
 		return nil
 	}
-	content, err := k.readOnce(k.opts.Config)
+	content, err := s.readOnce(s.opts.Config)
 	if err != nil {
 		return fmt.Errorf("reading the list of servers: %w", err)
 	}
-	file, err := mcpjson.Parse(k.opts.Config, content, k.opts.LookupEnv)
+	file, err := mcpjson.Parse(s.opts.Config, content, s.opts.LookupEnv)
 	if err != nil {
 		return err
 	}
 	for _, warning := range file.Warnings {
-		k.opts.Log.Warn(warning)
+		s.opts.Log.Warn(warning)
 	}
-	k.servers = file.Servers
+	s.servers = file.Servers
 	return nil
 }
 
-func (k *Keeper) readPolicy(path string) (*source.File, error) {
-	text, err := k.readOnce(path)
+func (s *Syncer) readPolicy(path string) (*source.File, error) {
+	text, err := s.readOnce(path)
 	if err != nil {
 		return nil, fmt.Errorf("reading the policy: %w", err)
 	}
 	return source.Parse(text, source.Options{Name: path, Include: func(included string) ([]byte, error) {
-		if included = filepath.FromSlash(included); !filepath.IsAbs(included) {
+		included = filepath.FromSlash(included)
+		if !filepath.IsAbs(included) {
 			included = filepath.Join(filepath.Dir(path), included)
 		}
-		return k.readOnce(included)
+		return s.readOnce(included)
 	}})
 }
 
-func newPlan(s mcpjson.Server, file *source.File) plan {
+func newCheckedServer(server mcpjson.Server, file *source.File) checkedServer {
 	if file == nil {
-		return plan{server: s}
+		return checkedServer{server: server}
 	}
-	p := plan{server: s, policy: client.PolicyPush{PolicySource: client.NewPolicySource(file.Text, file.Includes)}}
+	c := checkedServer{server: server, policy: client.PolicyPush{PolicySource: client.NewPolicySource(file.Text, file.Includes)}}
 	for _, warning := range file.Warnings {
-		p.warnings = append(p.warnings, warning.String())
+		c.warnings = append(c.warnings, warning.String())
 	}
-	return p
+	return c
 }
 
 // Watch applies the files whenever they have been saved, until ctx ends. It
 // gives added each grant that is new to this run.
-func (k *Keeper) Watch(ctx context.Context, added func(client.GrantKey)) {
+func (s *Syncer) Watch(ctx context.Context, added func(client.GrantKey)) {
 	ticker := time.NewTicker(pollInterval)
 	defer ticker.Stop()
-	for before := k.files; len(k.files) > 0; {
+	for before := s.files; len(s.files) > 0; {
 		select {
 		case <-ctx.Done():
 			return
 		case <-ticker.C:
 		}
-		now := k.files.again()
-		if (k.stale || !maps.Equal(now, k.files)) && maps.Equal(now, before) {
-			k.reload(ctx, now, added)
+		now := s.files.again()
+		if (s.stale || !maps.Equal(now, s.files)) && maps.Equal(now, before) {
+			s.reload(ctx, now, added)
 		}
 		before = now
 	}
@@ -177,21 +178,21 @@ func (k *Keeper) Watch(ctx context.Context, added func(client.GrantKey)) {
 
 // reload applies the files if what it reads is what has rested. If one has changed
 // since, or is newly named, all wait for another round.
-func (k *Keeper) reload(ctx context.Context, rested fingerprints, added func(client.GrantKey)) {
-	servers := k.servers
-	readErr := k.read()
-	for path, sum := range k.files {
+func (s *Syncer) reload(ctx context.Context, rested fingerprints, added func(client.GrantKey)) {
+	servers := s.servers
+	readErr := s.read()
+	for path, sum := range s.files {
 		if rested[path] != sum {
-			k.servers, k.stale = servers, true
+			s.servers, s.stale = servers, true
 			return
 		}
 	}
-	k.stale = false
-	grants, err := k.apply(ctx)
+	s.stale = false
+	grants, err := s.apply(ctx)
 	for _, grant := range grants {
 		added(grant)
 	}
 	if err = errors.Join(readErr, err); err != nil && ctx.Err() == nil {
-		k.opts.Log.ErrorContext(ctx, "an edit was not applied; what it was to replace stays in force", "error", err)
+		s.opts.Log.ErrorContext(ctx, "an edit was not applied; what it was to replace stays in force", "error", err)
 	}
 }

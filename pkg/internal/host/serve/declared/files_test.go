@@ -15,15 +15,15 @@ func TestFileThatChangesAsItIsReadIsNotApplied(t *testing.T) {
 		}
 	}
 	save("first")
-	k, err := Read(Options{Config: config, Log: slog.New(slog.DiscardHandler)})
+	s, err := Read(Options{Config: config, Log: slog.New(slog.DiscardHandler)})
 	if err != nil {
 		t.Fatal(err)
 	}
 	save("rested")
-	rested := k.files.again()
+	rested := s.files.again()
 	save("unfinished")
-	k.reload(t.Context(), rested, nil) // There is no store, so applying would panic.
-	if !k.stale || k.servers[0].Name != "first" {
-		t.Errorf("stale is %t, and the servers are %+v", k.stale, k.servers)
+	s.reload(t.Context(), rested, nil) // There is no store, so applying would panic.
+	if !s.stale || s.servers[0].Name != "first" {
+		t.Errorf("stale is %t, and the servers are %+v", s.stale, s.servers)
 	}
 }

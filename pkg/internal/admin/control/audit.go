@@ -19,51 +19,53 @@ import (
 // the operator's own trail.
 const operatorOnly account.Role = "operator"
 
-// op describes a use case to do. Its zero value is allowed to nobody.
-type op struct {
+// useCase says who may do some work, and how the audit trail names it. Its zero
+// value is allowed to nobody.
+type useCase struct {
 	need account.Role
 	// action, such as "grant.revoke", is empty for work that changes nothing.
 	action string
 	target string
 }
 
-// note is a change's entry in the trail, to which the work may add. It must not
+// auditNote is a change's entry in the trail, to which the work may add. It must not
 // be given a secret.
-type note struct {
+type auditNote struct {
 	target, detail string
 }
 
-// read does work that changes nothing.
-func read[T any](ctx context.Context, s *Service, who Caller, need account.Role, work func() (T, error)) (T, error) {
-	return do(ctx, s, who, op{need: need}, func(*note) (T, error) { return work() })
+// checkAndRead does work that changes nothing.
+func checkAndRead[T any](ctx context.Context, s *Service, who Caller, need account.Role, work func() (T, error)) (T, error) {
+	return checkAndAudit(ctx, s, who, useCase{need: need}, func(*auditNote) (T, error) { return work() })
 }
 
-// do checks that who may do o, and does it between two writes of the trail.
-func do[T any](ctx context.Context, s *Service, who Caller, o op, work func(*note) (T, error)) (T, error) {
+// checkAndAudit checks that who may do the work, and does it between two writes
+// of the audit trail.
+func checkAndAudit[T any](ctx context.Context, s *Service, who Caller, use useCase, work func(*auditNote) (T, error)) (T, error) {
 	var none T
-	if err := who.allowed(o.need); err != nil {
+	if err := who.allowed(use.need); err != nil {
 		return none, err
 	}
-	n := &note{}
-	if o.action == "" {
+	n := &auditNote{}
+	if use.action == "" {
 		return work(n)
 	}
 	trail := audit.Trail{Docs: s.deployment.Store.Docs, Owner: who.tenant.ID}
-	if o.need == operatorOnly {
+	if use.need == operatorOnly {
 		trail.Owner = store.System
 	}
 	now := s.Now()
 	entry, err := trail.Begin(ctx, audit.Change{
-		ID: s.ids.New(now), Time: now, Actor: who.member.Name, ActorID: who.member.ID, Action: o.action, Target: trailText(unchecked(o.target)),
+		ID: s.ids.New(now), Time: now, Actor: who.member.Name, ActorID: who.member.ID, Action: use.action, Target: trailText(withoutAddress(use.target)),
 	})
 	if err != nil {
 		return none, fmt.Errorf("writing the trail: %w", err)
 	}
 	result, err := work(n)
 	if err == nil && n.target == "" {
-		n.target = o.target
+		n.target = use.target
 	}
-	s.finish(ctx, trail, entry, n, err)
+	s.finishEntry(ctx, trail, entry, n, err)
 	return result, err
 }
 
@@ -77,12 +79,12 @@ func (c Caller) allowed(need account.Role) error {
 	return problem.Forbidden.Errorf("this needs the role %s, and %q has the role %s; ask an admin", need, c.member.Name, c.member.Role)
 }
 
-// finish stores a change's outcome. If it cannot, the change still stands in
+// finishEntry stores a change's outcome. If it cannot, the change still stands in
 // the trail, as of unknown outcome.
-func (s *Service) finish(ctx context.Context, trail audit.Trail, entry audit.Entry, n *note, err error) {
+func (s *Service) finishEntry(ctx context.Context, trail audit.Trail, entry audit.Entry, n *auditNote, err error) {
 	entry.Value.Target, entry.Value.Detail = cmp.Or(trailText(n.target), entry.Value.Target), trailText(n.detail)
 	if refusal, refused := errors.AsType[*problem.Error](err); refused {
-		entry.Value.Outcome, entry.Value.Detail = audit.Refused, trailText(quotation.ReplaceAllStringFunc(refusal.Message, unchecked))
+		entry.Value.Outcome, entry.Value.Detail = audit.Refused, trailText(quotation.ReplaceAllStringFunc(refusal.Message, withoutAddress))
 	} else if err == nil {
 		entry.Value.Outcome = audit.Done
 	}
@@ -99,9 +101,9 @@ func trailText(text string) string { return plain.Cut(account.WithoutSecrets(tex
 
 var quotation = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
 
-// unchecked returns what the trail may keep of a text that no use case has
+// withoutAddress returns what the trail may keep of a text that no use case has
 // accepted. Every viewer reads the trail.
-func unchecked(text string) string {
+func withoutAddress(text string) string {
 	if account.LooksLikeAddress(text) {
 		return account.Withheld
 	}

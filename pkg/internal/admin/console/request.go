@@ -13,11 +13,12 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 )
 
-// visit is one request. What it exports is for templates.
-type visit struct {
+// request is one request for a page, with its answer. What it exports is for
+// templates.
+type request struct {
 	*console
 	w   http.ResponseWriter
-	r   *http.Request
+	in  *http.Request
 	ctx context.Context
 	who control.Caller
 	// path is the request's, below the prefix.
@@ -30,28 +31,29 @@ type visit struct {
 	Problem *problem.Error
 }
 
-func (v *visit) explain(err error) *problem.Error {
-	return v.svc.Explain(v.ctx, "console "+v.r.Pattern, err)
+func (req *request) explain(err error) *problem.Error {
+	return req.svc.Explain(req.ctx, "console "+req.in.Pattern, err)
 }
 
 // Can reports whether the person's role includes this one.
-func (v *visit) Can(role account.Role) bool { return v.who.May(role) }
+func (req *request) Can(role account.Role) bool { return req.who.May(role) }
 
 // Root is the console's address, relative to this page.
-func (v *visit) Root() string { return "./" + strings.Repeat("../", strings.Count(v.path, "/")) }
+func (req *request) Root() string { return "./" + strings.Repeat("../", strings.Count(req.path, "/")) }
 
 // Address is this page's, relative to the root, with these names and values
 // changed in its query.
-func (v *visit) Address(pairs ...string) string {
-	query := v.r.URL.Query()
+func (req *request) Address(pairs ...string) string {
+	query := req.in.URL.Query()
 	query.Del("done")
-	return address(v.path, query, pairs)
+	return address(req.path, query, pairs)
 }
 
 // address leaves out a name whose value is empty.
 func address(path string, query url.Values, pairs []string) string {
 	for i := 0; i+1 < len(pairs); i += 2 {
-		if query.Del(pairs[i]); pairs[i+1] != "" {
+		query.Del(pairs[i])
+		if pairs[i+1] != "" {
 			query.Set(pairs[i], pairs[i+1])
 		}
 	}
@@ -62,45 +64,45 @@ func address(path string, query url.Values, pairs []string) string {
 }
 
 // redirect goes to a path below the root, with the names and values of a query.
-func (v *visit) redirect(path string, pairs ...string) error {
-	v.w.Header().Set("Location", v.Root()+address(path, url.Values{}, pairs))
-	v.w.WriteHeader(http.StatusSeeOther)
+func (req *request) redirect(path string, pairs ...string) error {
+	req.w.Header().Set("Location", req.Root()+address(path, url.Values{}, pairs))
+	req.w.WriteHeader(http.StatusSeeOther)
 	return nil
 }
 
 // done comes back to this page with a notice, unless the change failed.
-func (v *visit) done(notice string, err error) error {
+func (req *request) done(notice string, err error) error {
 	if err != nil {
 		return err
 	}
-	return v.redirect(v.Address("done", notice))
+	return req.redirect(req.Address("done", notice))
 }
 
 // Notice is what the last change asked this page to say.
-func (v *visit) Notice() string {
-	if v.r.Method == http.MethodPost {
+func (req *request) Notice() string {
+	if req.in.Method == http.MethodPost {
 		return ""
 	}
-	return notices()[v.Query("done")]
+	return notices()[req.Query("done")]
 }
 
 // Query returns a parameter of the page's address.
-func (v *visit) Query(name string) string { return strings.TrimSpace(v.r.URL.Query().Get(name)) }
+func (req *request) Query(name string) string { return strings.TrimSpace(req.in.URL.Query().Get(name)) }
 
-func (v *visit) paging(size int) control.Paging {
-	return control.Paging{Cursor: v.Query("cursor"), Limit: size}
+func (req *request) paging(size int) control.Paging {
+	return control.Paging{Cursor: req.Query("cursor"), Limit: size}
 }
 
-func (v *visit) server() string { return v.r.PathValue("server") }
+func (req *request) server() string { return req.in.PathValue("server") }
 
 // InSetup reports whether the page is a step of the first run.
-func (v *visit) InSetup() bool { return strings.HasPrefix(v.path, "setup") }
+func (req *request) InSetup() bool { return strings.HasPrefix(req.path, "setup") }
 
 // Section is the entry of the navigation that the page belongs to.
-func (v *visit) Section() string {
-	first, _, _ := strings.Cut(v.path, "/")
+func (req *request) Section() string {
+	first, _, _ := strings.Cut(req.path, "/")
 	switch {
-	case strings.Contains(v.r.Pattern, "polic") && !v.InSetup():
+	case strings.Contains(req.in.Pattern, "polic") && !req.InSetup():
 		return "policies"
 	case first == "tools", first == "setup":
 		return "servers"
@@ -111,8 +113,8 @@ func (v *visit) Section() string {
 }
 
 // Waiting counts pending approvals, up to ten. A page is worth showing without it.
-func (v *visit) Waiting() int {
-	pending, _ := v.svc.Approvals(v.ctx, v.who, control.ApprovalQuery{Status: "pending", Paging: control.Paging{Limit: 10}})
+func (req *request) Waiting() int {
+	pending, _ := req.svc.Approvals(req.ctx, req.who, control.ApprovalQuery{Status: "pending", Paging: control.Paging{Limit: 10}})
 	return len(pending.Items)
 }
 
@@ -125,8 +127,8 @@ func optional[T any](value T, err error) (T, error) {
 	return value, err
 }
 
-// removed turns a removal that ran out of time into advice.
-func removed(removal client.Removal, err error) error {
+// checkRemoved turns a removal that ran out of time into advice.
+func checkRemoved(removal client.Removal, err error) error {
 	if err == nil && !removal.Done {
 		return problem.Conflict.Errorf("there was too much to remove at once; do it again to finish")
 	}
