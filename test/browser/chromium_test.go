@@ -47,7 +47,7 @@ func TestFirstRun(t *testing.T) {
 			t.Errorf("the text did not follow the field: %s", text)
 		}
 		b.click("#save")
-		b.await("Name an agent")
+		b.await("Create a grant")
 		b.fill("[name=label]", "support-bot"+kb.Enter)
 		b.await("Waiting for the first call")
 

@@ -32,7 +32,7 @@ func TestServersAndAgents(t *testing.T) {
 		}
 
 		v.get("servers/shop/new-policy").submit("save", "policy", "wider", "text", shopPolicy).has("Saved")
-		grant := key.follow("Go to the agent").submit("attach", "policy", "wider")
+		grant := key.follow("Go to the grant").submit("attach", "policy", "wider")
 		works := func(want bool) {
 			t.Helper()
 			if reply := agent.Call("save_note", ""); reply.OK() != want {

@@ -98,7 +98,7 @@ func TestSignInThroughAProvider(t *testing.T) {
 			clerk.get("").has("Sign in")
 			newVisitor(t, d.URL).get("callback?code=1&state=2").is(http.StatusUnauthorized, "not begun in this browser")
 
-			stranger := arrive("new@example.com", true).has("No team has invited")
+			stranger := arrive("new@example.com", true).has("No tenant has invited")
 			stranger.send(http.MethodPost, stranger.root+"doors", url.Values{"do": {"enter"}, "tenant": {"default"}}).is(http.StatusForbidden)
 			stranger.submit("sign-up", "name", "fresh").is(http.StatusConflict, "default plan")
 			d.Must("plan", "set", "basic", "--default", "--free-calls", "100")

@@ -34,7 +34,7 @@ func (r *router) policyRoutes() {
 		func(ctx context.Context, who control.Caller, in *rollback) (client.PushedPolicy, error) {
 			return r.svc.RollbackPolicy(ctx, who, in.Server, in.Policy, in.Body)
 		})
-	route(r, "DELETE /v1/servers/{server}/policies/{policy}", "delete-policy", "Delete a policy with its history",
+	route(r, "DELETE /v1/servers/{server}/policies/{policy}", "delete-policy", "Remove a policy with its history",
 		func(ctx context.Context, who control.Caller, in *removal) (client.Removal, error) {
 			return r.svc.DeletePolicy(ctx, who, in.Server, in.Policy, in.Force)
 		})

@@ -21,7 +21,7 @@ func (r *router) serverRoutes() {
 		ServerPath
 		Force
 	}
-	route(r, "POST /v1/servers", "create-server", "Register an upstream server",
+	route(r, "POST /v1/servers", "create-server", "Register a server",
 		func(ctx context.Context, who control.Caller, in *body[client.NewServer]) (client.Server, error) {
 			return r.svc.AddServer(ctx, who, in.Body)
 		})

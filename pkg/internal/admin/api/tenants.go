@@ -39,7 +39,7 @@ func (r *router) tenantRoutes() {
 		func(ctx context.Context, who control.Caller, in *TenantPath) (client.Tenant, error) {
 			return r.svc.SuspendTenant(ctx, who, in.Tenant, false)
 		})
-	route(r, "DELETE /v1/tenants/{tenant}", "delete-tenant", "Delete a tenant for good",
+	route(r, "DELETE /v1/tenants/{tenant}", "delete-tenant", "Remove a tenant for good",
 		func(ctx context.Context, who control.Caller, in *struct {
 			TenantPath
 			Force

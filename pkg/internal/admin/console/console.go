@@ -52,6 +52,13 @@ type page struct {
 	actions actions
 }
 
+func (p page) mount(mux *http.ServeMux, h http.Handler) {
+	mux.Handle(prefix+p.path, h)
+	if alias, ok := aliases()[p.path]; ok {
+		mux.Handle(prefix+alias, h)
+	}
+}
+
 // Mount adds the console to mux.
 func Mount(mux *http.ServeMux, svc *control.Service, signIn *signin.Service, site web.Site) {
 	c := &console{
@@ -62,10 +69,10 @@ func Mount(mux *http.ServeMux, svc *control.Service, signIn *signin.Service, sit
 		_ = c.origins.AddTrustedOrigin(web.Origin(public)) // An origin has no path to be refused for.
 	}
 	for _, p := range publicPages() {
-		mux.Handle(prefix+p.path, c.serve(p, false))
+		p.mount(mux, c.serve(p, false))
 	}
 	for _, p := range pages() {
-		mux.Handle(prefix+p.path, c.serve(p, true))
+		p.mount(mux, c.serve(p, true))
 	}
 	mux.HandleFunc("GET "+prefix+"assets/{name}", serveAsset)
 	for _, pattern := range []string{"GET /{$}", "GET /console"} {
@@ -111,8 +118,8 @@ func (req *request) run(p page, private bool) error {
 	if reading {
 		return p.show(req)
 	}
-	if team := req.Posted("team"); team != "" && team != req.Me.Tenant {
-		return problem.Conflict.Errorf("that form was for the tenant %q, and this browser is now in %q, so nothing was changed", team, req.Me.Tenant)
+	if tenant := req.Posted("team"); tenant != "" && tenant != req.Me.Tenant {
+		return problem.Conflict.Errorf("that form was for the tenant %q, and this browser is now in %q, so nothing was changed", tenant, req.Me.Tenant)
 	}
 	act, known := p.actions[req.in.PostForm.Get("do")]
 	if !known || req.in.Method != http.MethodPost {

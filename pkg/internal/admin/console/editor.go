@@ -148,7 +148,7 @@ func saveDraft(req *request) error {
 		return err
 	}
 	if req.InSetup() {
-		return req.redirect("setup/"+e.Server+"/agent", "policy", pushed.Name)
+		return req.redirect("setup/"+e.Server+"/grant", "policy", pushed.Name)
 	}
 	notice := "saved"
 	if !pushed.Changed {

@@ -28,19 +28,19 @@ func approvalReason(status string) string {
 
 func namedReason(rule string) string {
 	return map[string]string{
-		rules.RuleNoPolicy:      "The agent had no policy, and without one every call is refused.",
+		rules.RuleNoPolicy:      "The grant had no policy, and without one every call is refused.",
 		rules.RuleHidden:        "The policy hides this tool. The agent was told no more than that it is not available.",
 		rules.RuleDefaultDeny:   "The policy does not name this, and its default is to deny.",
 		rules.RuleDefaultAllow:  "The policy does not name this, and its default is to allow.",
 		rules.RuleAmbiguous:     "The name matches an entry of the policy only if letter case or spaces are ignored, so it was refused.",
 		rules.RuleTooManyLimits: "More limits apply to this call than the gateway charges at once, so it was refused.",
-		audit.NoCredit:          "The team had no credit and no free calls left.",
+		audit.NoCredit:          "The tenant had no credit and no free calls left.",
 		audit.Pinned:            "The tool's definition was not the one that was pinned, and nobody had accepted the change.",
 		audit.NoAccess:          "The agent's key no longer gave access when the call was checked.",
-		audit.UnknownSession:    "The call named a session that does not belong to this agent.",
+		audit.UnknownSession:    "The call named a session that does not belong to this grant.",
 		audit.ServerDisabled:    "The server was disabled.",
 		audit.NotReviewable:     "The policy asks a person about this call, but its arguments are too large or unclear for one to review.",
-		audit.TooManyApprovals:  "The policy asks a person about this call, and the agent already had as many approvals pending as it may.",
+		audit.TooManyApprovals:  "The policy asks a person about this call, and the grant already had as many approvals pending as it may.",
 		audit.GatewayError:      "The gateway could not use its store, and so relayed nothing.",
 	}[rule]
 }

@@ -74,7 +74,7 @@ func grantsPage(req *request) error {
 	if err != nil {
 		return err
 	}
-	return show(req, "grants", "Agents", struct {
+	return show(req, "grants", "Grants", struct {
 		client.Page[client.Grant]
 		Meters  [][]meter
 		Servers []client.Server
@@ -86,7 +86,7 @@ func newGrantPage(req *request) error {
 	if err != nil {
 		return err
 	}
-	return show(req, "new-grant", "Name an agent", server)
+	return show(req, "new-grant", "Create a grant", server)
 }
 
 func createGrant(req *request) error {

@@ -83,5 +83,5 @@ func auditPage(req *request) error {
 	if err != nil {
 		return err
 	}
-	return show(req, "audit", "Changes", changes)
+	return show(req, "audit", "Audit trail", changes)
 }

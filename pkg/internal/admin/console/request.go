@@ -106,6 +106,8 @@ func (req *request) Section() string {
 		return "policies"
 	case first == "tools", first == "setup":
 		return "servers"
+	case first == "agents":
+		return "grants"
 	case first == "statement":
 		return "usage"
 	}

@@ -10,7 +10,7 @@ func publicPages() []page {
 		{"enter", enterByLink, nil},
 		{"provider", goToProvider, nil},
 		{"callback", returnFromProvider, nil},
-		{"doors", chooseTenantPage, actions{"enter": enterTenant, "sign-up": signUp}},
+		{"choose-tenant", chooseTenantPage, actions{"enter": enterTenant, "sign-up": signUp}},
 	}
 }
 
@@ -19,7 +19,7 @@ func pages() []page {
 		{"{$}", overviewPage, nil},
 		{"setup", setupPage, actions{"connect": connectServer}},
 		{"setup/{server}/policy", editorPage, editorActions()},
-		{"setup/{server}/agent", newGrantPage, actions{"create": createGrant}},
+		{"setup/{server}/grant", newGrantPage, actions{"create": createGrant}},
 
 		{"servers", serversPage, nil},
 		{"tools", toolsPage, nil},
@@ -29,18 +29,18 @@ func pages() []page {
 		{"servers/{server}/settings", serverSettingsPage, actions{
 			"save": saveServer, "switch": switchServer, "authorize": authorizeServer, "remove": removeServer,
 		}},
-		{"servers/{server}/new-agent", newGrantPage, actions{"create": createGrant}},
+		{"servers/{server}/new-grant", newGrantPage, actions{"create": createGrant}},
 
 		{"policies", policiesPage, nil},
 		{"servers/{server}/new-policy", editorPage, editorActions()},
 		{"servers/{server}/policies/{policy}", editorPage, editorActions()},
 		{"servers/{server}/policies/{policy}/history", historyPage, actions{"rollback": rollbackPolicy, "delete": removePolicy}},
 
-		{"agents", grantsPage, nil},
-		{"agents/{grant}", grantPage, actions{
+		{"grants", grantsPage, nil},
+		{"grants/{grant}", grantPage, actions{
 			"attach": attachPolicy, "rotate": rotateGrant, "reset": resetGrant, "switch": switchGrant, "revoke": revokeGrant,
 		}},
-		{"agents/{grant}/calls", firstCallsPage, nil},
+		{"grants/{grant}/calls", firstCallsPage, nil},
 
 		{"log", logPage, nil},
 		{"log/{record}", recordPage, nil},
@@ -62,6 +62,18 @@ func pages() []page {
 	}
 }
 
+// aliases are second addresses of pages. Bookmarks hold them, and no link does.
+func aliases() map[string]string {
+	return map[string]string{
+		"choose-tenant":              "doors",
+		"setup/{server}/grant":       "setup/{server}/agent",
+		"servers/{server}/new-grant": "servers/{server}/new-agent",
+		"grants":                     "agents",
+		"grants/{grant}":             "agents/{grant}",
+		"grants/{grant}/calls":       "agents/{grant}/calls",
+	}
+}
+
 // notices are what a page says after a change. A link chooses among them, and
 // cannot supply one.
 func notices() map[string]string {
@@ -74,7 +86,7 @@ func notices() map[string]string {
 		"dropped":   "Saved. The address has another origin, so the credentials stored before were dropped.",
 		"removed":   "Removed.",
 		"revoked":   "The key is revoked. Its next request is refused.",
-		"reset":     "The agent's own counts start afresh.",
+		"reset":     "The grant's own counts start afresh.",
 		"approved":  "Approved. The call can go through once.",
 		"denied":    "Denied. The agent gets your reason.",
 		"delivered": "The test notification arrived.",

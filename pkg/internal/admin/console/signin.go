@@ -141,7 +141,7 @@ func returnFromProvider(req *request) error {
 		return err
 	}
 	req.setCookie(providerCookie, cookie)
-	return req.redirect("doors")
+	return req.redirect("choose-tenant")
 }
 
 func chooseTenantPage(req *request) error {
@@ -149,7 +149,7 @@ func chooseTenantPage(req *request) error {
 	if err != nil {
 		return err
 	}
-	return show(req, "choose-tenant", "Choose a team", choices)
+	return show(req, "choose-tenant", "Choose a tenant", choices)
 }
 
 func enterTenant(req *request) error {

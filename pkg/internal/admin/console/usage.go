@@ -28,7 +28,7 @@ func usagePage(req *request) error {
 		Account    client.Account
 		Breakdowns []breakdown
 	}{usage, account, []breakdown{
-		{"Day", usage.Days}, {"Server", first(usage.Servers, shown)}, {"Agent", first(usage.Grants, shown)}, {"Tool", first(usage.Tools, shown)},
+		{"Day", usage.Days}, {"Server", first(usage.Servers, shown)}, {"Grant", first(usage.Grants, shown)}, {"Tool", first(usage.Tools, shown)},
 	}})
 }
 

@@ -59,7 +59,7 @@ func checkAndAudit[T any](ctx context.Context, s *Service, who Caller, use useCa
 		ID: s.ids.New(now), Time: now, Actor: who.member.Name, ActorID: who.member.ID, Action: use.action, Target: trailText(withoutAddress(use.target)),
 	})
 	if err != nil {
-		return none, fmt.Errorf("writing the trail: %w", err)
+		return none, fmt.Errorf("writing the audit trail: %w", err)
 	}
 	result, err := work(n)
 	if err == nil && n.target == "" {
@@ -91,7 +91,7 @@ func (s *Service) finishEntry(ctx context.Context, trail audit.Trail, entry audi
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
 	defer cancel()
 	if err := trail.Finish(ctx, entry); err != nil {
-		s.deployment.Log.ErrorContext(ctx, "finishing an entry of the trail", "change", entry.Value.ID, "error", err)
+		s.deployment.Log.ErrorContext(ctx, "finishing an entry of the audit trail", "change", entry.Value.ID, "error", err)
 	}
 }
 

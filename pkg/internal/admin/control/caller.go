@@ -77,7 +77,7 @@ func (s *Service) asOperator(ctx context.Context, cred Credentials) (Caller, err
 		return Caller{}, err
 	}
 	if tenant.Deleting {
-		return Caller{}, problem.Conflict.Errorf("tenant %q is being deleted; run `tollgate tenant delete %s` to finish", tenant.Name, tenant.Name)
+		return Caller{}, problem.Conflict.Errorf("tenant %q is being removed; run `tollgate tenant remove %s` to finish", tenant.Name, tenant.Name)
 	}
 	return Caller{tenant: tenant, member: account.Member{Name: OperatorName, Role: account.Admin}, operator: true, base: cred.Base}, nil
 }

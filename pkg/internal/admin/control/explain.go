@@ -28,6 +28,6 @@ func (s *Service) Explain(ctx context.Context, operation string, err error) *pro
 	}
 	return &problem.Error{
 		Kind:    problem.Unavailable,
-		Message: "the deployment could not use its store, so a change may or may not have been made; look before you try again. Its log has the cause under " + reference,
+		Message: "the deployment could not use its store, so a change may or may not have been made; look before you try again. Its process log has the cause under " + reference,
 	}
 }

@@ -25,7 +25,7 @@ func (s *Service) RunJobs(ctx context.Context, who Caller, in client.JobRequest)
 		round, err := jobs.Run(ctx, s.deployment, chosen, in.Cursor)
 		run := client.JobRun{Tenants: round.Tenants, Next: round.Next, Failures: []client.JobFailure{}}
 		for _, failure := range round.Failures {
-			message := "it failed; the deployment's log has the cause"
+			message := "it failed; the process log has the cause"
 			if refusal, ok := errors.AsType[*problem.Error](failure.Err); ok {
 				message = refusal.Message
 			}

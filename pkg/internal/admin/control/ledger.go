@@ -86,7 +86,7 @@ func (s *Service) RunLedger(ctx context.Context, who Caller, in client.LedgerRun
 		var run ledgerRun
 		round, err := jobs.Run(ctx, s.deployment, []jobs.Job{{Name: "ledger", Run: run.seal}}, after)
 		for _, failure := range round.Failures {
-			run.Failures = append(run.Failures, client.JobFailure{Job: failure.Job, Tenant: failure.Tenant, Message: "sealing failed; the deployment's log has the cause"})
+			run.Failures = append(run.Failures, client.JobFailure{Job: failure.Job, Tenant: failure.Tenant, Message: "sealing failed; the process log has the cause"})
 		}
 		switch {
 		case run.unfinished:

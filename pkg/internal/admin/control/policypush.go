@@ -120,7 +120,7 @@ func (s *Service) makeLive(ctx context.Context, who Caller, n *auditNote, server
 			pushed = client.PushedPolicy{Policy: policyView(server.Name, next), Changed: true}
 			server.Policies = append(server.Policies, next)
 			if len(server.Policies) > account.MaxPolicies {
-				return problem.Conflict.Errorf("a server has at most %d policies; remove one with `tollgate policy delete`", account.MaxPolicies)
+				return problem.Conflict.Errorf("a server has at most %d policies; remove one with `tollgate policy remove`", account.MaxPolicies)
 			}
 			return nil
 		}
@@ -143,7 +143,7 @@ func checkBase(server, name string, live *account.Policy, base *int) error {
 	case base == nil, live == nil && *base == 0, live != nil && *base == live.Version:
 		return nil
 	case live == nil:
-		return problem.Conflict.Errorf("policy %q does not exist, or was deleted after its version %d; push it as a new one", name, *base)
+		return problem.Conflict.Errorf("policy %q does not exist, or was removed after its version %d; push it as a new one", name, *base)
 	case *base == 0:
 		return problem.Conflict.Errorf("policy %q exists already, at version %d by %s", name, live.Version, live.By)
 	default:

@@ -127,7 +127,7 @@ func (s *Service) DeleteTenant(ctx context.Context, who Caller, name string, for
 				return client.Removal{}, err
 			}
 			if servers != "" {
-				return client.Removal{}, problem.Conflict.Errorf("tenant %q has the servers %s; remove them, or delete them with it by --force", name, servers)
+				return client.Removal{}, problem.Conflict.Errorf("tenant %q has the servers %s; remove them first, or with it by --force", name, servers)
 			}
 		}
 		n.detail = "id " + tenant.ID

@@ -49,7 +49,7 @@ func (s *Service) newServer(name string) account.Server {
 	}
 }
 
-// AddServer registers an upstream. It does not contact it.
+// AddServer registers a server. It does not contact it.
 func (s *Service) AddServer(ctx context.Context, who Caller, in client.NewServer) (client.Server, error) {
 	return checkAndAudit(ctx, s, who, useCase{account.Admin, "server.add", in.Name}, func(n *auditNote) (client.Server, error) {
 		if err := account.CheckName("name", in.Name); err != nil {

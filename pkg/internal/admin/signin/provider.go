@@ -86,7 +86,7 @@ func (s *Service) providerFailed(ctx context.Context, what string, err error) er
 		err = fmt.Errorf("%s: %s", refusal.Response.Status, oauth.Code(refusal.ErrorCode))
 	}
 	s.deployment.Log.WarnContext(ctx, "the identity provider "+what, "error", err)
-	return problem.Upstream.Errorf("the identity provider %s; try again, or ask the operator, whose log has the cause", what)
+	return problem.Upstream.Errorf("the identity provider %s; try again, or ask the operator, whose process log has the cause", what)
 }
 
 // attempt ties a return from the provider to the browser that went there.
