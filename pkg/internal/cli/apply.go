@@ -50,7 +50,7 @@ func (a *app) applyCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&run.check, "check", false, "as --dry-run, and fail if anything would change")
 	cmd.Flags().BoolVar(&run.prune, "prune", false, "also remove and revoke what the file does not name")
 	cmd.Flags().StringVar(&run.keysOut, "keys-out", "", "the file to which new keys are added, one JSON object a line")
-	return under(groupGuard, cmd)
+	return underHeading(groupGuard, cmd)
 }
 
 func (a *app) apply(ctx context.Context, plan apply.Plan, run applyRun) error {

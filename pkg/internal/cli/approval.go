@@ -39,7 +39,7 @@ func (a *app) approvalList() *cobra.Command {
 		}
 		err = showItems(a, approvals, listing[client.Approval]{
 			empty:   "There are no " + strings.TrimSpace(status+" approvals") + ". A policy asks for one with `action: require_approval` or `approve_if`.",
-			headers: []string{"ID", "STATUS", "SERVER", "AGENT", "TOOL", "ASKED", "DECIDED BY"},
+			headers: []string{"ID", "STATUS", "SERVER", "GRANT", "TOOL", "ASKED", "DECIDED BY"},
 			row: func(p client.Approval) []string {
 				return []string{p.ID, p.Status, p.Server, p.Label, shortToolName(p.Tool), when(p.Created, ""), p.DecidedBy}
 			},
@@ -110,7 +110,7 @@ func (a *app) printApproval(p client.ApprovalDetail) error {
 		return err
 	}
 	if p.Arguments == nil {
-		return a.say("The arguments are not shown: they need the role approver, and are deleted with their server.")
+		return a.say("The arguments are not shown: they need the role approver, and are removed with their server.")
 	}
 	return a.say("Arguments:\n%s", approval.Readable(p.Arguments))
 }
@@ -135,7 +135,7 @@ func (a *app) approvalApprove() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return a.printVerdict(p)
+		return a.printDecision(p)
 	})
 	cmd.Flags().StringVar(&verdict.Reason, "reason", "", "a note to keep with the decision")
 	return cmd
@@ -148,13 +148,13 @@ func (a *app) approvalDeny() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return a.printVerdict(p)
+		return a.printDecision(p)
 	})
 	cmd.Flags().StringVar(&verdict.Reason, "reason", "", "what the agent is told")
 	return cmd
 }
 
-func (a *app) printVerdict(p client.Approval) error {
+func (a *app) printDecision(p client.Approval) error {
 	if p.Status == string(approval.Denied) {
 		return result(a, p, "Denied %s: %s on %s will not run.", p.ID, shortToolName(p.Tool), p.Server)
 	}

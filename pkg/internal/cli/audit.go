@@ -16,7 +16,7 @@ func (a *app) auditCommand() *cobra.Command {
 		since    momentFlag
 		operator bool
 	)
-	cmd := a.remote("audit", "List administrative changes", func(ctx context.Context, c *client.Client, _ []string) error {
+	cmd := a.remote("audit", "Show the audit trail of administrative changes", func(ctx context.Context, c *client.Client, _ []string) error {
 		if limit < 0 {
 			return usagef("--limit cannot be negative")
 		}
@@ -47,5 +47,5 @@ func (a *app) auditCommand() *cobra.Command {
 	cmd.Flags().IntVar(&limit, "limit", usualLimit, "how many changes; 0 for all")
 	cmd.Flags().Var(&since, "since", "from this time, or this long ago")
 	cmd.Flags().BoolVar(&operator, "operator", false, "list the operator's changes to tenants, plans and the deployment")
-	return under(groupWatch, cmd)
+	return underHeading(groupWatch, cmd)
 }

@@ -10,7 +10,7 @@ import (
 
 func (a *app) addBillingCommands(root *cobra.Command) {
 	root.AddCommand(
-		under(groupWatch, a.usageCommand()), under(groupOperate, a.statementCommand()),
+		underHeading(groupWatch, a.usageCommand()), underHeading(groupOperate, a.statementCommand()),
 		group("plan", "Set prices and caps (operator only)", groupOperate, a.planSet(), a.planList()),
 		group("credit", "Show, buy or give prepaid credit", groupOperate, a.creditShow(), a.creditBuy(), a.creditAdd(false), a.creditAdd(true)),
 		group("ledger", "List the ledger, or seal it by hand", groupOperate, a.ledgerList(), a.ledgerRun()),

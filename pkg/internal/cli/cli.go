@@ -80,14 +80,14 @@ on the one saved by "tollgate login", and then on the local "tollgate serve".`
 func (a *app) root() *cobra.Command {
 	root := group("tollgate", "A policy gateway for MCP", "")
 	root.Long, root.Version = rootHelpIntro, build.Version()
-	root.SilenceErrors, root.SilenceUsage, root.PersistentPreRunE = true, true, noEmptyFlags
+	root.SilenceErrors, root.SilenceUsage, root.PersistentPreRunE = true, true, refuseEmptyFlags
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print the result as JSON")
 	root.PersistentFlags().StringVar(&a.tenant, "tenant", a.Getenv("TOLLGATE_TENANT"), "the tenant that the operator's token acts on (default \"default\")")
 	root.AddGroup(
 		&cobra.Group{ID: groupRun, Title: "Run a gateway:"},
 		&cobra.Group{ID: groupGuard, Title: "Guard servers:"},
 		&cobra.Group{ID: groupWatch, Title: "See what happens:"},
-		&cobra.Group{ID: groupOperate, Title: "Teams and operation:"},
+		&cobra.Group{ID: groupOperate, Title: "Administer and operate:"},
 	)
 	root.AddCommand(
 		a.serverCommand(), a.grantCommand(), a.logsCommand(), a.auditCommand(),
@@ -106,9 +106,9 @@ func (a *app) root() *cobra.Command {
 	return root
 }
 
-// noEmptyFlags refuses what an unset shell variable leaves of a flag whose
+// refuseEmptyFlags refuses what an unset shell variable leaves of a flag whose
 // absence would have the command act on something else, or skip a check.
-func noEmptyFlags(cmd *cobra.Command, _ []string) error {
+func refuseEmptyFlags(cmd *cobra.Command, _ []string) error {
 	for _, name := range []string{"tenant", "url", "data", "key", "review", "fail-on"} {
 		if flag := cmd.Flags().Lookup(name); flag != nil && flag.Changed && strings.TrimSpace(flag.Value.String()) == "" {
 			return usagef("--%s is empty; give it a value, or leave it out", name)
@@ -134,14 +134,20 @@ func group(name, short, heading string, commands ...*cobra.Command) *cobra.Comma
 	return cmd
 }
 
+// alias lets a command be called by another name too.
+func alias(name string, cmd *cobra.Command) *cobra.Command {
+	cmd.Aliases = append(cmd.Aliases, name)
+	return cmd
+}
+
 // child returns the command with this name, to add to it.
 func child(parent *cobra.Command, name string) *cobra.Command {
 	cmd, _, _ := parent.Find([]string{name}) // The names are the program's own.
 	return cmd
 }
 
-// under puts a top-level command under a heading of the help.
-func under(heading string, cmd *cobra.Command) *cobra.Command {
+// underHeading puts a top-level command under a heading of the help.
+func underHeading(heading string, cmd *cobra.Command) *cobra.Command {
 	cmd.GroupID = heading
 	return cmd
 }

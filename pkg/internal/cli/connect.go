@@ -34,7 +34,7 @@ func (a *app) connectCommand() *cobra.Command {
 		return connect.Run(ctx, connect.Options{URL: address, Key: key, Log: slog.New(slog.NewTextHandler(a.Stderr, nil))}, a.Stdin, a.Stdout)
 	})
 	cmd.Flags().StringVar(&keyFile, "key-file", "", "a `FILE` that holds the grant's key (default: the key in "+clientconfig.KeyVariable+")")
-	return under(groupRun, cmd)
+	return underHeading(groupRun, cmd)
 }
 
 // agentKey returns the grant's key that the user has given, or "".

@@ -21,5 +21,5 @@ func (a *app) addConsoleCommand(root *cobra.Command) {
 		return result(a, link, "This link signs in as you. It works once, until %s:\n\n  %s", when(link.Expires, ""), link.URL)
 	})
 	cmd.Flags().BoolVar(&noBrowser, "no-browser", false, "only print the link")
-	root.AddCommand(under(groupWatch, cmd))
+	root.AddCommand(underHeading(groupWatch, cmd))
 }

@@ -35,7 +35,7 @@ func (a *app) demoCommand() *cobra.Command {
 		return a.demo(ctx, folder, listen)
 	})
 	cmd.Flags().StringVar(&listen, "listen", "", "the address to listen on (default "+serve.DefaultListen+", or a free port if that is taken)")
-	return under(groupRun, cmd)
+	return underHeading(groupRun, cmd)
 }
 
 func demoAddress(ctx context.Context) string {
@@ -166,7 +166,7 @@ See every call, check the gateway, or set up a client:
 
 Open the console (the link works once): %s
 Edit the policy, which applies when you save it: %s
-Ctrl-C ends the demo and deletes its data.`,
+Ctrl-C ends the demo and removes its data.`,
 		runs.String(), r.Loop.Reached, demo.Calls, r.Loop.Deletion, r.URL, r.Key, demoCurl(r), r.redirect, selfCommand(), declared.PolicyName, r.Console, r.Policy)
 }
 

@@ -35,7 +35,7 @@ func (a *app) doctorCommand() *cobra.Command {
 		return errReported
 	})
 	cmd.Args = cobra.ArbitraryArgs
-	return under(groupWatch, cmd)
+	return underHeading(groupWatch, cmd)
 }
 
 func (a *app) sayCheck(check doctor.Check) error {

@@ -12,8 +12,8 @@ import (
 )
 
 func (a *app) grantCommand() *cobra.Command {
-	return group("grant", "Give agents their keys, and manage them", groupGuard,
-		a.grantCreate(), a.grantList(), a.grantShow(), a.grantLimits(), a.grantRotate(), a.grantExpire(),
+	return alias("agent", group("grant", "Give agents access to servers, and manage it", groupGuard,
+		alias("add", a.grantCreate()), a.grantList(), a.grantShow(), a.grantLimits(), a.grantRotate(), a.grantExpire(),
 		a.grantChange("revoke ID", "End a grant for good, from the next request on",
 			func(ctx context.Context, c *client.Client, args []string) (client.Grant, error) {
 				return c.RevokeGrant(ctx, args[0])
@@ -38,7 +38,7 @@ func (a *app) grantCommand() *cobra.Command {
 			func(ctx context.Context, c *client.Client, args []string) (client.Grant, error) {
 				return c.ResetGrant(ctx, args[0])
 			}),
-	)
+	))
 }
 
 func (a *app) grantChange(use, short string, change func(context.Context, *client.Client, []string) (client.Grant, error)) *cobra.Command {

@@ -17,7 +17,7 @@ func (a *app) grantCreate() *cobra.Command {
 		expires momentFlag
 		chosen  clientFlag
 	)
-	cmd := a.remote("create SERVER LABEL", "Make a key for one agent", func(ctx context.Context, c *client.Client, args []string) error {
+	cmd := a.remote("create SERVER LABEL", "Give one agent access to a server, with a key of its own", func(ctx context.Context, c *client.Client, args []string) error {
 		grant, err := c.CreateGrant(ctx, client.NewGrant{
 			Server: args[0], Label: args[1], Policy: policy, Expires: expires.At, ExpiresInMs: expires.Distance.Milliseconds(),
 		})

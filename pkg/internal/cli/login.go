@@ -45,7 +45,7 @@ func (a *app) loginCommand() *cobra.Command {
 	})
 	cmd.Long = "Checks a token and saves it, readable only by you. The token comes from --token,\nTOLLGATE_TOKEN or standard input, in that order.\n\n" + secretHelp
 	cmd.Flags().StringVar(&token, "token", "", "the operator's or a member's token")
-	return under(groupOperate, cmd)
+	return underHeading(groupOperate, cmd)
 }
 
 func (a *app) loginToken(given string) (string, error) {
@@ -59,7 +59,7 @@ func (a *app) loginToken(given string) (string, error) {
 }
 
 func (a *app) logoutCommand() *cobra.Command {
-	return under(groupOperate, a.command("logout", "Forget the saved deployment and token", func(context.Context, []string) error {
+	return underHeading(groupOperate, a.command("logout", "Forget the saved deployment and token", func(context.Context, []string) error {
 		path, err := a.userPath(loginFile)
 		if err != nil {
 			return err
@@ -72,7 +72,7 @@ func (a *app) logoutCommand() *cobra.Command {
 }
 
 func (a *app) whoamiCommand() *cobra.Command {
-	return under(groupOperate, a.remote("whoami", "Show which deployment commands act on, and as whom", func(ctx context.Context, c *client.Client, _ []string) error {
+	return underHeading(groupOperate, a.remote("whoami", "Show which deployment commands act on, and as whom", func(ctx context.Context, c *client.Client, _ []string) error {
 		who, err := c.Identity(ctx)
 		if err != nil {
 			return err

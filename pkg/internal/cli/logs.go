@@ -32,7 +32,7 @@ func (a *app) logsCommand() *cobra.Command {
 		run logsRun
 		cmd *cobra.Command
 	)
-	cmd = a.remote("logs", "Search the record of calls", func(ctx context.Context, c *client.Client, _ []string) error {
+	cmd = a.remote("logs", "Search the log, which has a record of each call", func(ctx context.Context, c *client.Client, _ []string) error {
 		run.query.Since, run.query.Until = run.since.Past(time.Now()), run.until.Past(time.Now())
 		run.query.Decision = strings.ToLower(strings.TrimSpace(run.query.Decision))
 		if !cmd.Flags().Changed("limit") && !run.query.Since.IsZero() {
@@ -56,7 +56,7 @@ func (a *app) logsCommand() *cobra.Command {
 	cmd.MarkFlagsMutuallyExclusive("follow", "until")
 	cmd.MarkFlagsMutuallyExclusive("follow", "before")
 	cmd.AddCommand(a.logsShow())
-	return under(groupWatch, cmd)
+	return underHeading(groupWatch, cmd)
 }
 
 func (a *app) logs(ctx context.Context, c *client.Client, run logsRun) error {

@@ -15,7 +15,7 @@ const (
 
 func (a *app) memberCommand() *cobra.Command {
 	return group("member", "Manage who may administer the tenant", groupOperate,
-		a.memberAdd(), a.memberList(), a.memberUpdate(), a.memberRotate(), a.memberRemove())
+		alias("create", a.memberAdd()), a.memberList(), a.memberUpdate(), a.memberRotate(), alias("delete", a.memberRemove()))
 }
 
 func (a *app) memberAdd() *cobra.Command {

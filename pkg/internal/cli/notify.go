@@ -17,7 +17,7 @@ with the URL of an incoming webhook. The URL may be left out to change the rest.
 
 func (a *app) notifyCommand() *cobra.Command {
 	return group("notify", "Choose where people are told of approvals", groupOperate,
-		a.notifySet(), a.notifyList(), a.notifyTest(), a.notifyRemove())
+		a.notifySet(), a.notifyList(), a.notifyTest(), alias("delete", a.notifyRemove()))
 }
 
 func (a *app) notifySet() *cobra.Command {

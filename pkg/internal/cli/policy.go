@@ -17,7 +17,7 @@ func (a *app) addPolicyCommands(root *cobra.Command) {
 	root.AddCommand(group("policy", "Write, try and publish policies", groupGuard,
 		a.policyCheckCommand(), a.policyEvalCommand(), a.policyTestCommand(), a.policyConvertCommand(), a.policyReplayCommand(),
 		a.policyPushCommand(), a.policyListCommand(), a.policyShowCommand(), a.policyHistoryCommand(), a.policyDiffCommand(),
-		a.policyRollbackCommand(), a.policyDeleteCommand(),
+		a.policyRollbackCommand(), alias("delete", a.policyRemoveCommand()),
 	))
 }
 

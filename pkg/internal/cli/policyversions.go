@@ -144,14 +144,14 @@ func (a *app) policyRollbackCommand() *cobra.Command {
 	})
 }
 
-func (a *app) policyDeleteCommand() *cobra.Command {
+func (a *app) policyRemoveCommand() *cobra.Command {
 	var force bool
-	cmd := a.remote("delete SERVER NAME", "Delete a policy with its history", func(ctx context.Context, c *client.Client, args []string) error {
+	cmd := a.remote("remove SERVER NAME", "Remove a policy with its history", func(ctx context.Context, c *client.Client, args []string) error {
 		if err := c.DeletePolicy(ctx, args[0], args[1], force); err != nil {
 			return err
 		}
-		return result(a, client.Removal{Done: true}, "Deleted policy %s.", args[1])
+		return result(a, client.Removal{Done: true}, "Removed policy %s.", args[1])
 	})
-	cmd.Flags().BoolVar(&force, "force", false, "delete it though grants use it; they are then refused every call")
+	cmd.Flags().BoolVar(&force, "force", false, "remove it though grants use it; they are then refused every call")
 	return cmd
 }

@@ -17,7 +17,7 @@ import (
 )
 
 func (a *app) addScanCommands(root *cobra.Command) {
-	root.AddCommand(under(groupGuard, a.scanCommand()), a.catalogCommand())
+	root.AddCommand(underHeading(groupGuard, a.scanCommand()), a.catalogCommand())
 	child(root, "server").AddCommand(a.serverPin(), a.serverUnpin(), a.serverDiff())
 }
 

@@ -52,9 +52,9 @@ func (a *app) serveCommand() *cobra.Command {
 	cmd.Flags().StringVar(&opts.Listen, "listen", serve.DefaultListen, "the address to listen on")
 	cmd.Flags().StringVar(&opts.TLSCert, "tls-cert", "", "serve HTTPS with the certificate chain in this PEM `FILE`, reloaded when renewed")
 	cmd.Flags().StringVar(&opts.TLSKey, "tls-key", "", "the PEM `FILE` of the certificate's key")
-	cmd.Flags().TextVar(&level, "log-level", slog.LevelInfo, "the least `LEVEL` to log: debug (every request), info, warn or error")
+	cmd.Flags().TextVar(&level, "log-level", slog.LevelInfo, "the least `LEVEL` in the process log: debug (every request), info, warn or error")
 	flags.addTo(cmd)
-	return under(groupRun, cmd)
+	return underHeading(groupRun, cmd)
 }
 
 // serve runs a gateway with its servers until ctx ends. It calls started once

@@ -14,8 +14,8 @@ import (
 )
 
 func (a *app) serverCommand() *cobra.Command {
-	return group("server", "Register and manage upstream MCP servers", groupGuard,
-		a.serverAdd(), a.serverList(), a.serverShow(), a.serverUpdate(), a.serverRemove(),
+	return group("server", "Add and manage the MCP servers that Tollgate guards", groupGuard,
+		alias("create", a.serverAdd()), a.serverList(), a.serverShow(), a.serverUpdate(), alias("delete", a.serverRemove()),
 		a.serverSwitch("disable", "Refuse every request to a server, from the next one on", true),
 		a.serverSwitch("enable", "Let a disabled server be called again", false),
 	)
@@ -48,7 +48,7 @@ func (f *serverFlags) settings() client.ServerSettings {
 
 func (a *app) serverAdd() *cobra.Command {
 	var flags serverFlags
-	cmd := a.remote("add NAME URL", "Register a server", func(ctx context.Context, c *client.Client, args []string) (err error) {
+	cmd := a.remote("add NAME URL", "Add a server", func(ctx context.Context, c *client.Client, args []string) (err error) {
 		in := client.NewServer{Name: args[0], ServerSettings: flags.settings()}
 		if in.URL, err = a.reveal(args[1]); err != nil {
 			return err
@@ -62,21 +62,21 @@ func (a *app) serverAdd() *cobra.Command {
 		}
 		return result(a, server, "Added server %s (%s).\nNext, give it a policy: tollgate policy push %[1]s NAME FILE", server.Name, server.Origin)
 	})
-	cmd.Long = "Registers a server. Its URL and headers are stored encrypted and never shown again.\n\n" + secretHelp
+	cmd.Long = "Adds a server. Its URL and headers are stored encrypted and never shown again.\n\n" + secretHelp
 	cmd.Example = `  tollgate server add github https://api.githubcopilot.com/mcp/ --header 'Authorization: Bearer ${env:GITHUB_TOKEN}'`
 	flags.addTo(cmd)
 	return cmd
 }
 
-func upstreamOf(s client.Server) string { return cmp.Or(s.Origin, "(command)") }
+func originOf(s client.Server) string { return cmp.Or(s.Origin, "(command)") }
 
 func (a *app) serverList() *cobra.Command {
 	return a.remote("list", "List the servers", func(ctx context.Context, c *client.Client, _ []string) error {
 		return showList(a, c.Servers(ctx), listing[client.Server]{
 			empty:   "There are no servers yet. Add one with `tollgate server add NAME URL`.",
-			headers: []string{"NAME", "UPSTREAM", "STATUS", "POLICIES"},
+			headers: []string{"NAME", "ORIGIN", "STATUS", "POLICIES"},
 			row: func(s client.Server) []string {
-				return []string{s.Name, upstreamOf(s), statusAdvice(s), strconv.Itoa(len(s.Policies))}
+				return []string{s.Name, originOf(s), statusAdvice(s), strconv.Itoa(len(s.Policies))}
 			},
 		})
 	})
@@ -101,7 +101,7 @@ func (a *app) serverShow() *cobra.Command {
 			return err
 		}
 		return show(a, s, func() error {
-			return a.fields("Name", s.Name, "Status", statusAdvice(s), "Agents use", s.Endpoint, "Upstream", upstreamOf(s),
+			return a.fields("Name", s.Name, "Status", statusAdvice(s), "Agents use", s.Endpoint, "Origin", originOf(s),
 				"Headers", strings.Join(s.Headers, ", "), "OAuth", yesNo(s.OAuth), "Pinned", yesNo(s.Pinned), "Policies", strings.Join(s.Policies, ", "),
 				"Timeout", millis(s.TimeoutMs), "Approval wait", millis(s.ApprovalWaitMs), "Approvals last", millis(s.ApprovalTTLMs),
 				"Subscriptions", yesNo(s.Subscriptions), "Added", when(s.Created, ""))
@@ -157,7 +157,7 @@ func (a *app) serverSwitch(name, short string, disabled bool) *cobra.Command {
 
 func (a *app) serverRemove() *cobra.Command {
 	var force bool
-	cmd := a.remote("remove NAME", "Delete a server with its policies and credentials", func(ctx context.Context, c *client.Client, args []string) error {
+	cmd := a.remote("remove NAME", "Remove a server with its policies and credentials", func(ctx context.Context, c *client.Client, args []string) error {
 		if err := c.RemoveServer(ctx, args[0], force); err != nil {
 			return err
 		}

@@ -9,8 +9,8 @@ import (
 )
 
 func (a *app) tenantCommand() *cobra.Command {
-	return group("tenant", "Share the deployment between teams (operator only)", groupOperate,
-		a.tenantCreate(), a.tenantList(), a.tenantDelete(),
+	return group("tenant", "Divide the deployment into tenants (operator only)", groupOperate,
+		alias("add", a.tenantCreate()), a.tenantList(), alias("delete", a.tenantRemove()),
 		a.tenantSwitch("suspend NAME", "Stop a tenant's keys and tokens, from the next request on", (*client.Client).SuspendTenant),
 		a.tenantSwitch("resume NAME", "Let a suspended tenant work again", (*client.Client).ResumeTenant),
 	)
@@ -54,14 +54,14 @@ func (a *app) tenantSwitch(use, short string, change func(*client.Client, contex
 	})
 }
 
-func (a *app) tenantDelete() *cobra.Command {
+func (a *app) tenantRemove() *cobra.Command {
 	var force bool
-	cmd := a.remote("delete NAME", "Delete a tenant for good", func(ctx context.Context, c *client.Client, args []string) error {
+	cmd := a.remote("remove NAME", "Remove a tenant for good", func(ctx context.Context, c *client.Client, args []string) error {
 		if err := c.DeleteTenant(ctx, args[0], force); err != nil {
 			return err
 		}
-		return result(a, client.Removal{Done: true}, "Deleted tenant %s.", args[0])
+		return result(a, client.Removal{Done: true}, "Removed tenant %s.", args[0])
 	})
-	cmd.Flags().BoolVar(&force, "force", false, "also delete its servers and grants")
+	cmd.Flags().BoolVar(&force, "force", false, "also remove its servers and grants")
 	return cmd
 }

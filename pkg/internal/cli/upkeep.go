@@ -46,7 +46,7 @@ func (a *app) backupCommand() *cobra.Command {
 		return result(a, b, "Wrote %s to %s.\nIt holds the root secret: keep it as safe as the credentials themselves.", b.Data, b.File)
 	})
 	cmd.Flags().StringVar(&b.Data, "data", "", dataHelp)
-	return under(groupOperate, cmd)
+	return underHeading(groupOperate, cmd)
 }
 
 func (a *app) restoreCommand() *cobra.Command {
@@ -70,5 +70,5 @@ func (a *app) restoreCommand() *cobra.Command {
 	})
 	cmd.Flags().StringVar(&b.Data, "data", "", dataHelp)
 	cmd.Flags().BoolVar(&force, "force", false, "set aside the data that the folder holds")
-	return under(groupOperate, cmd)
+	return underHeading(groupOperate, cmd)
 }
