@@ -41,7 +41,7 @@ func (a *app) approvalList() *cobra.Command {
 			empty:   "There are no " + strings.TrimSpace(status+" approvals") + ". A policy asks for one with `action: require_approval` or `approve_if`.",
 			headers: []string{"ID", "STATUS", "SERVER", "GRANT", "TOOL", "ASKED", "DECIDED BY"},
 			row: func(p client.Approval) []string {
-				return []string{p.ID, p.Status, p.Server, p.Label, shortToolName(p.Tool), when(p.Created, ""), p.DecidedBy}
+				return []string{p.ID, p.Status, p.Server, p.Label, shortToolName(p.Tool), formatTime(p.Created, ""), p.DecidedBy}
 			},
 		})
 		if more {
@@ -103,9 +103,9 @@ func (a *app) approvalShow() *cobra.Command {
 func (a *app) printApproval(p client.ApprovalDetail) error {
 	err := a.fields(
 		"Approval", p.ID, "Status", p.Status, "Server", p.Server, "Agent", p.Label+" (grant "+p.Grant+")", "Tool", toolName(p.Tool),
-		"Rule", p.Rule, "Why", p.Why, "Asked", when(p.Created, ""), "Expires", when(p.Expires, ""),
-		"Same call last ran", when(p.LastRan, ""), "Decided by", p.DecidedBy, "Decided", when(p.Decided, ""), "Reason", p.Reason,
-		"Used", when(p.Used, ""), "Used by call", p.UsedBy)
+		"Rule", p.Rule, "Why", p.Why, "Asked", formatTime(p.Created, ""), "Expires", formatTime(p.Expires, ""),
+		"Same call last ran", formatTime(p.LastRan, ""), "Decided by", p.DecidedBy, "Decided", formatTime(p.Decided, ""), "Reason", p.Reason,
+		"Used", formatTime(p.Used, ""), "Used by call", p.UsedBy)
 	if err != nil {
 		return err
 	}
@@ -158,5 +158,5 @@ func (a *app) printDecision(p client.Approval) error {
 	if p.Status == string(approval.Denied) {
 		return result(a, p, "Denied %s: %s on %s will not run.", p.ID, shortToolName(p.Tool), p.Server)
 	}
-	return result(a, p, "Approved %s: %s on %s may run once, until %s.", p.ID, shortToolName(p.Tool), p.Server, when(p.Expires, ""))
+	return result(a, p, "Approved %s: %s on %s may run once, until %s.", p.ID, shortToolName(p.Tool), p.Server, formatTime(p.Expires, ""))
 }

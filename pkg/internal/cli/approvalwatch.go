@@ -67,7 +67,7 @@ func (w *approvalWatcher) run(ctx context.Context) error {
 		}
 		switch {
 		case err == nil:
-		case !reached || ctx.Err() != nil || errors.Is(err, errWatchOver) || !passing(err):
+		case !reached || ctx.Err() != nil || errors.Is(err, errWatchOver) || !isTransient(err):
 			return err
 		case !failing:
 			w.advise("tollgate: %s; trying on", err)
@@ -108,14 +108,14 @@ func (w *approvalWatcher) review(ctx context.Context, id string) error {
 	case err != nil:
 		return err
 	case w.json:
-		return asOutput(writeJSON(w.Stdout, p, ""))
+		return markOutputError(writeJSON(w.Stdout, p, ""))
 	case p.Status != statusPending:
 		return nil
 	case p.Arguments == nil:
 		return &client.Problem{Status: http.StatusForbidden, Detail: "deciding needs the role approver; `tollgate approval watch --json` only lists"}
 	}
 	if err := errors.Join(w.say(""), w.printApproval(p)); err != nil {
-		return asOutput(err)
+		return markOutputError(err)
 	}
 	for {
 		if again, err := w.ask(ctx, p.Approval); !again {
@@ -157,10 +157,10 @@ func (w *approvalWatcher) ask(ctx context.Context, p client.Approval) (again boo
 	if err != nil {
 		return false, err
 	}
-	return false, asOutput(w.printVerdict(decided))
+	return false, markOutputError(w.printDecision(decided))
 }
 
-func asOutput(err error) error {
+func markOutputError(err error) error {
 	if err != nil {
 		return errors.Join(errOutput, err)
 	}

@@ -40,7 +40,7 @@ func (a *app) auditCommand() *cobra.Command {
 			empty:   "Nothing was changed.",
 			headers: []string{"TIME", "BY", "ACTION", "TARGET", "OUTCOME", "DETAIL"},
 			row: func(c client.Change) []string {
-				return []string{when(c.Time, ""), c.Actor, c.Action, c.Target, c.Outcome, c.Detail}
+				return []string{formatTime(c.Time, ""), c.Actor, c.Action, c.Target, c.Outcome, c.Detail}
 			},
 		})
 	})

@@ -22,7 +22,7 @@ func (a *app) catalogList() *cobra.Command {
 			empty:   "There are no servers yet. Add one with `tollgate server add NAME URL`.",
 			headers: []string{"SERVER", "GRADE", "TOOLS", "FLAGGED", "PINNED", "SCANNED", "LATEST FAILURE"},
 			row: func(s client.ScanSummary) []string {
-				return []string{s.Server, cmp.Or(s.Grade, "-"), strconv.Itoa(s.Tools), strconv.Itoa(s.Flagged), yesNo(s.Pinned), when(s.Scanned, "never"), s.Failure}
+				return []string{s.Server, cmp.Or(s.Grade, "-"), strconv.Itoa(s.Tools), strconv.Itoa(s.Flagged), yesNo(s.Pinned), formatTime(s.Scanned, "never"), s.Failure}
 			},
 		})
 	})
@@ -59,9 +59,9 @@ func (a *app) catalogShow() *cobra.Command {
 				return err
 			}
 			if !a.json {
-				a.advise("As scanned at %s.", when(scan.Scanned, ""))
+				a.advise("As scanned at %s.", formatTime(scan.Scanned, ""))
 			}
-			return deliver(a, scan, scan.RiskReport, flags)
+			return outputReport(a, scan, scan.RiskReport, flags)
 		}
 		if flags.markdown || flags.output != "" || flags.failOn != "" {
 			return usagef("--markdown, -o and --fail-on are for a whole server")

@@ -32,8 +32,8 @@ type app struct {
 	System
 	json   bool
 	tenant string
-	// began is set once the command line was accepted.
-	began bool
+	// accepted is set once the command line was accepted.
+	accepted bool
 	// stdinTaken is set once a value was read from standard input.
 	stdinTaken bool
 }
@@ -56,7 +56,7 @@ func Run(ctx context.Context, sys System) int {
 		return 0
 	case errors.Is(err, errReported):
 		return 1
-	case wrongUsage || !a.began:
+	case wrongUsage || !a.accepted:
 		a.advise("tollgate: %s\nUsage: %s\nSee `%s --help`.", strings.TrimSpace(err.Error()), cmd.UseLine(), cmd.CommandPath())
 		return 2
 	}
@@ -158,7 +158,7 @@ func (a *app) command(use, short string, run func(ctx context.Context, args []st
 	return &cobra.Command{
 		Use: use, Short: short, Args: namedArgs(strings.Fields(use)[1:]),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			a.began = true
+			a.accepted = true
 			return run(cmd.Context(), args)
 		},
 	}

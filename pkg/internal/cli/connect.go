@@ -28,7 +28,7 @@ func (a *app) connectCommand() *cobra.Command {
 		if key == "" {
 			return usagef("give the grant's key in %s, or in a file named by --key-file", clientconfig.KeyVariable)
 		}
-		if inTheClear(address) {
+		if isUnencrypted(address) {
 			a.advise("tollgate: the key will cross the network unencrypted; use an https:// address")
 		}
 		return connect.Run(ctx, connect.Options{URL: address, Key: key, Log: slog.New(slog.NewTextHandler(a.Stderr, nil))}, a.Stdin, a.Stdout)
@@ -57,7 +57,7 @@ func isWebURL(raw string) bool {
 	return err == nil && u.Host != "" && (u.Scheme == "http" || u.Scheme == "https")
 }
 
-func inTheClear(address string) bool {
+func isUnencrypted(address string) bool {
 	u, err := url.Parse(address)
 	if err != nil || u.Scheme != "http" || u.Hostname() == "localhost" {
 		return false

@@ -16,9 +16,9 @@ func (a *app) addConsoleCommand(root *cobra.Command) {
 			return err
 		}
 		if !noBrowser && !a.json {
-			a.open(link.URL)
+			a.openInBrowser(link.URL)
 		}
-		return result(a, link, "This link signs in as you. It works once, until %s:\n\n  %s", when(link.Expires, ""), link.URL)
+		return result(a, link, "This link signs in as you. It works once, until %s:\n\n  %s", formatTime(link.Expires, ""), link.URL)
 	})
 	cmd.Flags().BoolVar(&noBrowser, "no-browser", false, "only print the link")
 	root.AddCommand(underHeading(groupWatch, cmd))

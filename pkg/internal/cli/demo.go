@@ -68,13 +68,13 @@ func (a *app) demo(ctx context.Context, folder, listen string) (err error) {
 	defer func() { err = errors.Join(err, stop()) }()
 	opts := serve.Options{Data: filepath.Join(folder, "data"), Listen: listen, Log: slog.New(slog.NewTextHandler(a.Stderr, nil))}
 	servers := declared.Options{Policy: policy, Servers: []mcpjson.Server{{Name: "notes", URL: upstream}}}
-	defer a.keepServed(ctx, opts.Data)()
-	return a.apart().serve(ctx, opts, servers, func(ctx context.Context, server *serve.Server, grants []client.GrantKey) error {
+	defer a.restoreServedLater(ctx, opts.Data)()
+	return a.withoutRealDeployment().serve(ctx, opts, servers, func(ctx context.Context, server *serve.Server, grants []client.GrantKey) error {
 		outcome, err := demoLoop(ctx, server)
 		if err != nil {
 			return err
 		}
-		report := demoReport{URL: grants[0].URL, Key: grants[0].Key, Policy: policy, Loop: outcome, redirect: a.redirect(server)}
+		report := demoReport{URL: grants[0].URL, Key: grants[0].Key, Policy: policy, Loop: outcome, redirect: a.shellLineFor(server)}
 		if report.Console, err = consoleLink(ctx, server); err != nil {
 			return err
 		}
@@ -82,21 +82,21 @@ func (a *app) demo(ctx context.Context, folder, listen string) (err error) {
 	})
 }
 
-// apart hides the token and address of the user's real deployment from the demo.
-func (a *app) apart() *app {
-	apart := *a
-	apart.Getenv = func(name string) string {
+// withoutRealDeployment hides the token and address of the user's real deployment from the demo.
+func (a *app) withoutRealDeployment() *app {
+	isolated := *a
+	isolated.Getenv = func(name string) string {
 		if name == "TOLLGATE_TOKEN" || name == "TOLLGATE_PUBLIC_URL" {
 			return ""
 		}
 		return a.Getenv(name)
 	}
-	return &apart
+	return &isolated
 }
 
-// keepServed returns a function that hands commands back from the demo's data
+// restoreServedLater returns a function that hands commands back from the demo's data
 // folder to the serve that had them before.
-func (a *app) keepServed(ctx context.Context, data string) func() {
+func (a *app) restoreServedLater(ctx context.Context, data string) func() {
 	before, _ := a.readUserFile(servedFile) // There may have been none.
 	return func() {
 		if now, _ := a.readUserFile(servedFile); string(now) == data {
@@ -105,9 +105,9 @@ func (a *app) keepServed(ctx context.Context, data string) func() {
 	}
 }
 
-// redirect returns the line that makes a shell's commands act on the demo, or ""
+// shellLineFor returns the line that makes a shell's commands act on the demo, or ""
 // if they do already. Without it they would change a real deployment.
-func (a *app) redirect(server *serve.Server) string {
+func (a *app) shellLineFor(server *serve.Server) string {
 	if found, err := a.target(); err == nil && found == (target{URL: server.URL, Token: server.Token}) && a.tenant == "" {
 		return ""
 	}

@@ -54,7 +54,7 @@ func (a *app) grantChange(use, short string, change func(context.Context, *clien
 func (a *app) showGrant(g client.Grant) error {
 	return show(a, g, func() error {
 		return a.fields("Grant", g.ID, "Label", g.Label, "Server", g.Server, "Status", g.Status, "Policy", policyOf(g), "URL", g.URL,
-			"Expires", when(g.Expires, "never"), "Last use", when(g.LastUse, ""), "Old key works until", when(g.OldKeyUntil, ""))
+			"Expires", formatTime(g.Expires, "never"), "Last use", formatTime(g.LastUse, ""), "Old key works until", formatTime(g.OldKeyUntil, ""))
 	})
 }
 
@@ -73,7 +73,7 @@ func (a *app) grantList() *cobra.Command {
 			empty:   "There are no grants yet. Make one with `tollgate grant create SERVER LABEL --policy NAME`.",
 			headers: []string{"ID", "SERVER", "LABEL", "POLICY", "STATUS", "LAST USE", "EXPIRES"},
 			row: func(g client.Grant) []string {
-				return []string{g.ID, g.Server, g.Label, policyOf(g), g.Status, when(g.LastUse, "never"), when(g.Expires, "never")}
+				return []string{g.ID, g.Server, g.Label, policyOf(g), g.Status, formatTime(g.LastUse, "never"), formatTime(g.Expires, "never")}
 			},
 		})
 	})
@@ -89,7 +89,7 @@ func (a *app) grantLimits() *cobra.Command {
 			headers: []string{"COUNTER", "SCOPE", "WINDOW", "USED", "LEFT", "MAX", "RESETS"},
 			row: func(l client.Limit) []string {
 				const split = "(split)"
-				return []string{l.Counter, l.Scope, l.Window, cmp.Or(l.Used, split), cmp.Or(l.Left, split), l.Max, when(l.Resets, "never")}
+				return []string{l.Counter, l.Scope, l.Window, cmp.Or(l.Used, split), cmp.Or(l.Left, split), l.Max, formatTime(l.Resets, "never")}
 			},
 		})
 	})
@@ -99,7 +99,7 @@ func (a *app) grantLimits() *cobra.Command {
 
 func (a *app) grantRotate() *cobra.Command {
 	var chosen clientFlag
-	overlap := spanFlag{Duration: time.Hour}
+	overlap := durationFlag{Duration: time.Hour}
 	cmd := a.remote("rotate ID", "Give a grant a new key, keeping its counts", func(ctx context.Context, c *client.Client, args []string) error {
 		grant, err := c.RotateGrant(ctx, args[0], overlap.Duration)
 		if err != nil {
@@ -108,7 +108,7 @@ func (a *app) grantRotate() *cobra.Command {
 		if grant.OldKeyUntil.IsZero() {
 			a.advise("The old key no longer works.")
 		} else {
-			a.advise("The old key works until %s.", when(grant.OldKeyUntil, ""))
+			a.advise("The old key works until %s.", formatTime(grant.OldKeyUntil, ""))
 		}
 		return a.showKey(grant, chosen)
 	})

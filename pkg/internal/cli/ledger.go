@@ -27,7 +27,7 @@ func (a *app) ledgerList() *cobra.Command {
 			empty:   "The ledger is empty. A call enters it about 20 minutes after it was made.",
 			headers: []string{"ENTRY", "POSTED", "KIND", "AMOUNT", "BALANCE", "DETAIL"},
 			row: func(e client.LedgerEntry) []string {
-				return []string{integer(e.Seq), when(e.Time, ""), e.Kind, dollars(e.Amount), dollars(e.Balance), statement.Detail(e)}
+				return []string{integer(e.Seq), formatTime(e.Time, ""), e.Kind, dollars(e.Amount), dollars(e.Balance), statement.Detail(e)}
 			},
 		})
 	})
@@ -42,7 +42,7 @@ func (a *app) ledgerRun() *cobra.Command {
 			return err
 		}
 		for _, gap := range run.Gaps {
-			a.advise("tollgate: tenant %s: any records from %s to %s expired before they were sealed", gap.Tenant, when(gap.From, ""), when(gap.Until, ""))
+			a.advise("tollgate: tenant %s: any records from %s to %s expired before they were sealed", gap.Tenant, formatTime(gap.From, ""), formatTime(gap.Until, ""))
 		}
 		for _, failure := range run.Failures {
 			a.advise("tollgate: tenant %s: %s", failure.Tenant, failure.Message)

@@ -46,7 +46,7 @@ func (a *app) followRecords(ctx context.Context, c *client.Client, run logsRun, 
 	shown := 0
 	for record, err := range a.selectRecords(ctx, c, run) {
 		if err == nil {
-			err = f.see(record)
+			err = f.printIfNew(record)
 		}
 		if err != nil {
 			return err
@@ -69,7 +69,7 @@ func (a *app) followRecords(ctx context.Context, c *client.Client, run logsRun, 
 		err := f.poll(ctx)
 		switch {
 		case err == nil || ctx.Err() != nil:
-		case !passing(err):
+		case !isTransient(err):
 			return err
 		case !failing:
 			a.advise("tollgate: %s; trying on", err)
@@ -81,8 +81,8 @@ func (a *app) followRecords(ctx context.Context, c *client.Client, run logsRun, 
 // errOutput marks an error of standard output.
 var errOutput = errors.New("writing the output")
 
-// passing reports whether a later request may succeed where this one failed.
-func passing(err error) bool {
+// isTransient reports whether a later request may succeed where this one failed.
+func isTransient(err error) bool {
 	if problem, ok := errors.AsType[*client.Problem](err); ok {
 		return problem.Status >= http.StatusInternalServerError || problem.Status == http.StatusTooManyRequests
 	}
@@ -97,7 +97,7 @@ func (f *follower) poll(ctx context.Context) error {
 	}
 	for record, err := range f.client.Records(ctx, q) {
 		if err == nil {
-			err = f.see(record)
+			err = f.printIfNew(record)
 		}
 		if err != nil {
 			return err
@@ -109,7 +109,7 @@ func (f *follower) poll(ctx context.Context) error {
 		}
 		detail, err := f.client.Record(ctx, id)
 		if err == nil {
-			err = f.see(detail.Record)
+			err = f.printIfNew(detail.Record)
 		}
 		if err != nil {
 			return err
@@ -126,7 +126,7 @@ func (f *follower) advance(to time.Time) {
 	}
 }
 
-func (f *follower) see(record client.Record) error {
+func (f *follower) printIfNew(record client.Record) error {
 	if _, seen := f.done[record.ID]; seen {
 		return nil
 	}

@@ -45,7 +45,7 @@ func (a *app) recordTable() func(client.Record) error {
 				return err
 			}
 		}
-		return a.say(row, when(r.Time, ""), r.Server, plain.Line(r.Label), plain.Line(r.Tool), decisionOf(r), r.Outcome,
+		return a.say(row, formatTime(r.Time, ""), r.Server, plain.Line(r.Label), plain.Line(r.Tool), decisionOf(r), r.Outcome,
 			strconv.FormatInt(r.DurationMs, 10), plain.Line(r.Rule))
 	}
 }

@@ -50,7 +50,7 @@ func (a *app) loginCommand() *cobra.Command {
 
 func (a *app) loginToken(given string) (string, error) {
 	if given != "" {
-		return a.reveal(given)
+		return a.expandSecrets(given)
 	}
 	if token := a.Getenv("TOLLGATE_TOKEN"); token != "" {
 		return token, nil

@@ -139,7 +139,7 @@ func (a *app) logsShow() *cobra.Command {
 			return err
 		}
 		return show(a, r, func() error {
-			return a.fields("Record", r.ID, "Time", when(r.Time, ""), "Server", r.Server, "Grant", r.Label+" ("+r.Grant+")",
+			return a.fields("Record", r.ID, "Time", formatTime(r.Time, ""), "Server", r.Server, "Grant", r.Label+" ("+r.Grant+")",
 				"Method", r.Method, "Tool", r.Tool, "Arguments", strings.Join(r.Args, ", "), "Kept values", string(r.Kept),
 				"Policy", strings.TrimSpace(r.Policy+" "+unlessZero("version ", r.PolicyVersion)), "Decision", decisionOf(r.Record), "Rule", r.Rule,
 				"Approval", strings.TrimSpace(r.Approval+" "+r.ApprovalStatus), "Outcome", r.Outcome, "Upstream status", unlessZero("", r.Status),

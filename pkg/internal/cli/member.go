@@ -38,7 +38,7 @@ func (a *app) memberList() *cobra.Command {
 		return showList(a, c.Members(ctx), listing[client.Member]{
 			empty:   "There are no members yet. Add one with `tollgate member add NAME --role ROLE`.",
 			headers: []string{"NAME", "ROLE", "E-MAIL", "ADDED"},
-			row:     func(m client.Member) []string { return []string{m.Name, m.Role, m.Email, when(m.Created, "")} },
+			row:     func(m client.Member) []string { return []string{m.Name, m.Role, m.Email, formatTime(m.Created, "")} },
 		})
 	})
 }

@@ -30,7 +30,7 @@ func (a *app) notifySet() *cobra.Command {
 		if err := checkChannel(args[0]); err != nil {
 			return err
 		}
-		if change.URL, err = a.reveal(append(args, "")[1]); err != nil {
+		if change.URL, err = a.expandSecrets(append(args, "")[1]); err != nil {
 			return err
 		}
 		if cmd.Flags().Changed("arguments") {

@@ -29,7 +29,7 @@ func (a *app) serverAuthorize() *cobra.Command {
 		noBrowser bool
 	)
 	cmd := a.remote("authorize NAME", "Let the gateway into a server that uses OAuth", func(ctx context.Context, c *client.Client, args []string) (err error) {
-		if in.ClientSecret, err = a.reveal(in.ClientSecret); err != nil {
+		if in.ClientSecret, err = a.expandSecrets(in.ClientSecret); err != nil {
 			return err
 		}
 		in.Scopes = strings.Fields(strings.Join(in.Scopes, " "))
@@ -55,19 +55,19 @@ is used again.
 	return cmd
 }
 
-// open shows a page in the browser of someone at a terminal.
-func (a *app) open(page string) {
+// openInBrowser shows a page in the browser of someone at a terminal.
+func (a *app) openInBrowser(page string) {
 	if _, interactive := terminal(a.Stdout); interactive && (strings.HasPrefix(page, "https://") || strings.HasPrefix(page, "http://")) {
 		go func() { _ = browser.OpenURL(page) }() // The URL was printed too, and some openers never return.
 	}
 }
 
 func (a *app) awaitConsent(ctx context.Context, c *client.Client, attempt client.Authorization, open bool) (client.Authorization, error) {
-	if err := a.say("Give consent on this page before %s:\n\n  %s\n", when(attempt.Expires, ""), plain.Line(attempt.URL)); err != nil {
+	if err := a.say("Give consent on this page before %s:\n\n  %s\n", formatTime(attempt.Expires, ""), plain.Line(attempt.URL)); err != nil {
 		return attempt, err
 	}
 	if open {
-		a.open(attempt.URL)
+		a.openInBrowser(attempt.URL)
 	}
 	for attempt.Status == "pending" {
 		select {
@@ -78,7 +78,7 @@ func (a *app) awaitConsent(ctx context.Context, c *client.Client, attempt client
 		now, err := c.Authorization(ctx, attempt.Server, attempt.ID)
 		if err == nil {
 			attempt = now
-		} else if !passing(err) {
+		} else if !isTransient(err) {
 			return attempt, err
 		}
 	}

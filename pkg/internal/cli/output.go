@@ -119,9 +119,9 @@ func (a *app) fields(pairs ...string) error {
 	return a.table(nil, rows)
 }
 
-// when writes a time for people, in UTC like the windows of limits, or zero in
+// formatTime writes a time for people, in UTC like the windows of limits, or zero in
 // its place.
-func when(t time.Time, zero string) string {
+func formatTime(t time.Time, zero string) string {
 	if t.IsZero() {
 		return zero
 	}

@@ -50,7 +50,7 @@ func (a *app) serverDiff() *cobra.Command {
 			return err
 		}
 		if scanErr != nil {
-			a.advise("Using the scan of %s, since no new one could be made: %s", when(diff.Scanned, ""), scanErr)
+			a.advise("Using the scan of %s, since no new one could be made: %s", formatTime(diff.Scanned, ""), scanErr)
 		}
 		if err := show(a, diff, func() error { return a.sayText(diffText(diff)) }); err != nil {
 			return err
@@ -65,7 +65,7 @@ func (a *app) serverDiff() *cobra.Command {
 }
 
 func diffText(diff client.PinDiff) string {
-	pinned := fmt.Sprintf("%s pinned them at %s", plain.Line(diff.By), when(diff.Pinned, ""))
+	pinned := fmt.Sprintf("%s pinned them at %s", plain.Line(diff.By), formatTime(diff.Pinned, ""))
 	if len(diff.Changes) == 0 && !diff.AllHeld {
 		return fmt.Sprintf("The tools of %s are as they were when %s.", diff.Server, pinned)
 	}

@@ -107,7 +107,7 @@ func planCaps(p client.Plan) string {
 
 func planFields(p client.Plan) []string {
 	return []string{
-		"Plan", planName(p), "Since", when(p.Since, ""),
+		"Plan", planName(p), "Since", formatTime(p.Since, ""),
 		"Call", fmt.Sprintf("%s (%s a million)", dollars(p.CallPrice), dollars(p.CallPrice*1_000_000)),
 		"Refusal", dollars(p.RefusalPrice), "Time", timePrice(p), "Free calls", integer(p.FreeCalls) + " a month", "Caps", planCaps(p),
 	}

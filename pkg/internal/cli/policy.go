@@ -88,6 +88,6 @@ func (a *app) showPushed(p client.PushedPolicy) error {
 	case p.Replaced == nil:
 		return result(a, p, "Policy %s is live, at version 1. Give it to an agent:\n  tollgate grant create %s LABEL --policy %s", p.Name, p.Server, p.Name)
 	default:
-		return result(a, p, "Policy %s is live at version %d. It replaces version %d, by %s at %s.", p.Name, p.Version, p.Replaced.Version, plain.Line(p.Replaced.By), when(p.Replaced.At, ""))
+		return result(a, p, "Policy %s is live at version %d. It replaces version %d, by %s at %s.", p.Name, p.Version, p.Replaced.Version, plain.Line(p.Replaced.By), formatTime(p.Replaced.At, ""))
 	}
 }

@@ -31,7 +31,7 @@ func (a *app) policyReplayCommand() *cobra.Command {
 }
 
 func (a *app) printReplay(r client.Replay) error {
-	err := a.say("Calls since %s: %d. The same: %d. Changed: %d. Undetermined: %d.", when(r.Since, ""), r.Calls, r.Same, r.Changed, r.Undetermined)
+	err := a.say("Calls since %s: %d. The same: %d. Changed: %d. Undetermined: %d.", formatTime(r.Since, ""), r.Calls, r.Same, r.Changed, r.Undetermined)
 	if err != nil || len(r.Differences) == 0 {
 		return err
 	}

@@ -18,7 +18,9 @@ func (a *app) policyListCommand() *cobra.Command {
 		return showList(a, c.Policies(ctx, args[0]), listing[client.Policy]{
 			empty:   "The server has no policy. Add one with `tollgate policy push SERVER NAME FILE`.",
 			headers: []string{"NAME", "VERSION", "BY", "AT"},
-			row:     func(p client.Policy) []string { return []string{p.Name, strconv.Itoa(p.Version), p.By, when(p.At, "")} },
+			row: func(p client.Policy) []string {
+				return []string{p.Name, strconv.Itoa(p.Version), p.By, formatTime(p.At, "")}
+			},
 		})
 	})
 }
@@ -32,7 +34,7 @@ func (a *app) policyHistoryCommand() *cobra.Command {
 				if p.Restores > 0 {
 					note = fmt.Sprintf("rollback to version %d", p.Restores)
 				}
-				return []string{strconv.Itoa(p.Version), p.By, when(p.At, ""), fmt.Sprintf("%.12s", p.Hash), note}
+				return []string{strconv.Itoa(p.Version), p.By, formatTime(p.At, ""), fmt.Sprintf("%.12s", p.Hash), note}
 			},
 		})
 	})
@@ -62,7 +64,7 @@ func (a *app) policyShowCommand() *cobra.Command {
 			return err
 		}
 		return show(a, p, func() error {
-			about := fmt.Sprintf("Version %d, by %s at %s.", p.Version, plain.Line(p.By), when(p.At, ""))
+			about := fmt.Sprintf("Version %d, by %s at %s.", p.Version, plain.Line(p.By), formatTime(p.At, ""))
 			if version == 0 {
 				about += fmt.Sprintf(" Push an edit with --base %d, and it cannot overwrite another.", p.Version)
 			}

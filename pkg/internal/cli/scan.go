@@ -64,18 +64,18 @@ func (a *app) scanCommand() *cobra.Command {
 		cmd   *cobra.Command
 	)
 	cmd = a.command("scan (URL | --tools FILE | --server NAME | -- COMMAND…)", "Rate a server's tools and recommend a policy", func(ctx context.Context, args []string) error {
-		if err := errors.Join(from.take(args, cmd.ArgsLenAtDash()), flags.check(a)); err != nil {
+		if err := errors.Join(from.readArgs(args, cmd.ArgsLenAtDash()), flags.check(a)); err != nil {
 			return err
 		}
 		if from.server != "" {
 			return a.scanRegistered(ctx, from.server, flags)
 		}
-		result, err := a.look(ctx, from)
+		result, err := a.scanLocally(ctx, from)
 		if err != nil {
 			return err
 		}
 		report := risk.New().Report(result.Server, result.Tools, flags.profile)
-		return deliver(a, report, report, flags)
+		return outputReport(a, report, report, flags)
 	})
 	cmd.Args = cobra.ArbitraryArgs
 	cmd.Long = "Lists a server's tools, and never calls one. Only --server needs a deployment, which\nkeeps the scan for `tollgate catalog`.\n\n" + secretHelp
@@ -101,11 +101,11 @@ func (a *app) scanRegistered(ctx context.Context, server string, flags reportFla
 	if err != nil {
 		return err
 	}
-	return deliver(a, scan, scan.RiskReport, flags)
+	return outputReport(a, scan, scan.RiskReport, flags)
 }
 
-// deliver does with a report all that the flags ask. Whole is what --json prints.
-func deliver[T client.RiskReport | client.Scan](a *app, whole T, report client.RiskReport, flags reportFlags) error {
+// outputReport does with a report all that the flags ask. Whole is what --json prints.
+func outputReport[T client.RiskReport | client.Scan](a *app, whole T, report client.RiskReport, flags reportFlags) error {
 	toFile := flags.output != "" && flags.output != "-"
 	if toFile {
 		if err := writePolicy(flags.output, plain.JSON(report.Policy), flags.force); err != nil {

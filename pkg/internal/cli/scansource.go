@@ -18,11 +18,11 @@ type scanSource struct {
 	url, file, server string
 	command           []string
 	headers, env      []string
-	timeout           spanFlag
+	timeout           durationFlag
 }
 
-// take reads the arguments, of which those from dash on are a command.
-func (s *scanSource) take(args []string, dash int) error {
+// readArgs reads the arguments, of which those from dash on are a command.
+func (s *scanSource) readArgs(args []string, dash int) error {
 	if dash >= 0 {
 		args, s.command = args[:dash], args[dash:]
 	}
@@ -44,15 +44,15 @@ func (s *scanSource) take(args []string, dash int) error {
 	return nil
 }
 
-// look scans on this machine.
-func (a *app) look(ctx context.Context, s scanSource) (scan.Result, error) {
+// scanLocally scans on this machine.
+func (a *app) scanLocally(ctx context.Context, s scanSource) (scan.Result, error) {
 	ctx, cancel := context.WithTimeout(ctx, s.timeout.Duration)
 	defer cancel()
 	switch {
 	case s.file != "":
-		return a.lookInFile(s.file)
+		return a.scanFile(s.file)
 	case s.url != "":
-		return a.lookAtURL(ctx, s)
+		return a.scanURL(ctx, s)
 	}
 	command := stdio.Command{Program: s.command[0], Args: s.command[1:], Env: map[string]string{}}
 	for _, variable := range s.env {
@@ -71,7 +71,7 @@ func (a *app) look(ctx context.Context, s scanSource) (scan.Result, error) {
 	return scan.Server(ctx, scan.Target{Transport: server})
 }
 
-func (a *app) lookInFile(path string) (scan.Result, error) {
+func (a *app) scanFile(path string) (scan.Result, error) {
 	in, name := a.Stdin, "standard input"
 	if path != "-" {
 		file, err := os.Open(path) //nolint:gosec // The user named it.
@@ -88,14 +88,14 @@ func (a *app) lookInFile(path string) (scan.Result, error) {
 	return scan.Result{Tools: tools}, nil
 }
 
-// lookAtURL reaches what `serve` would reach on this machine.
-func (a *app) lookAtURL(ctx context.Context, s scanSource) (scan.Result, error) {
+// scanURL reaches what `serve` would reach on this machine.
+func (a *app) scanURL(ctx context.Context, s scanSource) (scan.Result, error) {
 	allow, err := egress.ParseAllow(a.Getenv("TOLLGATE_EGRESS_ALLOW"))
 	if err != nil {
 		return scan.Result{}, err
 	}
 	target := scan.Target{Header: http.Header{}, Transport: egress.New(egress.Rules{Allow: allow, Private: true}).Transport()}
-	if target.URL, err = a.reveal(strings.TrimSpace(s.url)); err != nil {
+	if target.URL, err = a.expandSecrets(strings.TrimSpace(s.url)); err != nil {
 		return scan.Result{}, err
 	}
 	headers, err := a.headers(s.headers)

@@ -73,7 +73,7 @@ func (a *app) servers(f serveFlags, command []string) (declared.Options, error) 
 		server.Command, server.Args = command[0], command[1:]
 		server.Env, err = a.variables(f.env)
 	case f.upstream != "":
-		if server.URL, err = a.reveal(strings.TrimSpace(f.upstream)); err != nil {
+		if server.URL, err = a.expandSecrets(strings.TrimSpace(f.upstream)); err != nil {
 			return opts, err
 		}
 		if !isWebURL(server.URL) {
@@ -97,7 +97,7 @@ func (a *app) variables(entries []string) (map[string]string, error) {
 		case name == "":
 			err = usagef("--env takes NAME or NAME=value")
 		case given:
-			env[name], err = a.reveal(value)
+			env[name], err = a.expandSecrets(value)
 		case a.Getenv(name) == "":
 			err = usagef("--env names %s, which is not set", name)
 		default:

@@ -24,7 +24,7 @@ func (a *app) serverCommand() *cobra.Command {
 // serverFlags are what `server add` and `server update` share.
 type serverFlags struct {
 	headers            []string
-	timeout, wait, ttl spanFlag
+	timeout, wait, ttl durationFlag
 	subscriptions      bool
 	cmd                *cobra.Command
 }
@@ -50,7 +50,7 @@ func (a *app) serverAdd() *cobra.Command {
 	var flags serverFlags
 	cmd := a.remote("add NAME URL", "Add a server", func(ctx context.Context, c *client.Client, args []string) (err error) {
 		in := client.NewServer{Name: args[0], ServerSettings: flags.settings()}
-		if in.URL, err = a.reveal(args[1]); err != nil {
+		if in.URL, err = a.expandSecrets(args[1]); err != nil {
 			return err
 		}
 		if in.Headers, err = a.headers(flags.headers); err != nil {
@@ -104,7 +104,7 @@ func (a *app) serverShow() *cobra.Command {
 			return a.fields("Name", s.Name, "Status", statusAdvice(s), "Agents use", s.Endpoint, "Origin", originOf(s),
 				"Headers", strings.Join(s.Headers, ", "), "OAuth", yesNo(s.OAuth), "Pinned", yesNo(s.Pinned), "Policies", strings.Join(s.Policies, ", "),
 				"Timeout", millis(s.TimeoutMs), "Approval wait", millis(s.ApprovalWaitMs), "Approvals last", millis(s.ApprovalTTLMs),
-				"Subscriptions", yesNo(s.Subscriptions), "Added", when(s.Created, ""))
+				"Subscriptions", yesNo(s.Subscriptions), "Added", formatTime(s.Created, ""))
 		})
 	})
 }
@@ -123,7 +123,7 @@ func (a *app) serverUpdate() *cobra.Command {
 	)
 	cmd := a.remote("update NAME", "Change a server's URL, headers or settings", func(ctx context.Context, c *client.Client, args []string) (err error) {
 		change.ServerSettings = flags.settings()
-		if change.URL, err = a.reveal(change.URL); err != nil {
+		if change.URL, err = a.expandSecrets(change.URL); err != nil {
 			return err
 		}
 		if change.Headers, err = a.headers(flags.headers); err != nil {

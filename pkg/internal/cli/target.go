@@ -81,9 +81,9 @@ func (a *app) rememberServed(ctx context.Context, dir string) {
 	_ = a.saveUserFile(ctx, servedFile, []byte(dir)) // Without it they need TOLLGATE_URL, and say so.
 }
 
-// known returns the saved deployment and the running local ones, in the order
+// knownTargets returns the saved deployment and the running local ones, in the order
 // in which they count.
-func (a *app) known() ([]target, error) {
+func (a *app) knownTargets() ([]target, error) {
 	var targets []target
 	if content, err := a.readUserFile(loginFile); !errors.Is(err, fs.ErrNotExist) {
 		var saved target
@@ -112,7 +112,7 @@ func (a *app) target() (target, error) {
 	if t.URL != "" && t.Token != "" {
 		return t, nil
 	}
-	known, err := a.known()
+	known, err := a.knownTargets()
 	if err != nil {
 		return t, err
 	}

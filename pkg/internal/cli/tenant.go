@@ -39,7 +39,7 @@ func (a *app) tenantList() *cobra.Command {
 	return a.remote("list", "List the tenants", func(ctx context.Context, c *client.Client, _ []string) error {
 		return showList(a, c.Tenants(ctx), listing[client.Tenant]{
 			headers: []string{"NAME", "STATUS", "CREATED"},
-			row:     func(t client.Tenant) []string { return []string{t.Name, t.Status, when(t.Created, "")} },
+			row:     func(t client.Tenant) []string { return []string{t.Name, t.Status, formatTime(t.Created, "")} },
 		})
 	})
 }

@@ -68,7 +68,7 @@ func (a *app) printUsage(u client.Usage, by string) error {
 		return err
 	}
 	if u.Partial {
-		defer a.advise("There were too many calls since %s to count them all yet.", when(u.SealedUntil, ""))
+		defer a.advise("There were too many calls since %s to count them all yet.", formatTime(u.SealedUntil, ""))
 	}
 	if u.Exhausted {
 		defer a.advise(exhaustedAdvice)

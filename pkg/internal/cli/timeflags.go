@@ -8,30 +8,30 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/timetext"
 )
 
-// spanFlag is a duration flag that also takes days and weeks, and knows whether
+// durationFlag is a duration flag that also takes days and weeks, and knows whether
 // it was given.
-type spanFlag struct {
+type durationFlag struct {
 	time.Duration
 	given bool
 }
 
-func (f *spanFlag) Type() string { return "duration" }
+func (f *durationFlag) Type() string { return "duration" }
 
-func (f *spanFlag) String() string {
+func (f *durationFlag) String() string {
 	if f.Duration == 0 {
 		return ""
 	}
 	return timetext.Format(f.Duration)
 }
 
-func (f *spanFlag) Set(text string) (err error) {
+func (f *durationFlag) Set(text string) (err error) {
 	f.Duration, err = timetext.Parse(text)
 	f.given = true
 	return err
 }
 
 // millis returns the flag's value for the API, or nil if it was not given.
-func (f *spanFlag) millis() *int64 {
+func (f *durationFlag) millis() *int64 {
 	if !f.given {
 		return nil
 	}

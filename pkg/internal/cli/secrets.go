@@ -16,8 +16,8 @@ import (
 const secretHelp = `A secret need not be typed: inside single quotes, ${env:NAME} stands for a
 variable, ${file:PATH} for a file's content and ${stdin} for standard input.`
 
-// reveal replaces the references in text that secretHelp describes.
-func (a *app) reveal(text string) (string, error) {
+// expandSecrets replaces the references in text that secretHelp describes.
+func (a *app) expandSecrets(text string) (string, error) {
 	stdin := func() (string, error) { return a.secretFromStdin("Secret") }
 	return secretref.Sources{Env: a.Getenv, File: secretFromFile, Stdin: stdin}.Expand(text)
 }
@@ -78,7 +78,7 @@ func (a *app) headers(lines []string) (map[string]string, error) {
 		if _, repeated := headers[name]; repeated {
 			return nil, usagef("the header %s is given twice", name)
 		}
-		revealed, err := a.reveal(value)
+		revealed, err := a.expandSecrets(value)
 		if err != nil {
 			return nil, err
 		}
