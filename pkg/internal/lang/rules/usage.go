@@ -38,7 +38,8 @@ func requireValues(p Path, args *Args, use func(*value) string) Judgment {
 		result = f.outcome
 		if f.truth == False {
 			result = unclear("a limit counts by it, so it must be given")
-		} else if f.truth == True {
+		}
+		if f.truth == True {
 			if want := use(f.value); want != "" {
 				result = unclear(want)
 			}

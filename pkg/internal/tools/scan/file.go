@@ -46,7 +46,8 @@ func readText(file io.Reader) ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reading the tool list: %w", err)
 	}
-	text, err := textfile.Decode(data, textfile.Document)
+	// Without its UTF-8 mark, a list that is Windows-1252 behind one is still read.
+	text, err := textfile.Decode(bytes.TrimPrefix(data, []byte("\uFEFF")), textfile.Document)
 	switch {
 	case len(data) > limit || len(text) > MaxBytes:
 		return nil, problem.Invalid.Errorf("the tool list is larger than %d MiB, which is the limit", MaxBytes>>20)

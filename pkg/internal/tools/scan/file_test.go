@@ -22,7 +22,8 @@ func TestReadAsPeopleSaveIt(t *testing.T) {
 		"stream": "event: message\r\ndata: " + response + "\r\n\r\n",
 		"mark":   "\ufeff" + twoTools, "UTF-16": utf16, "Windows-1252": strings.ReplaceAll(twoTools, "é", "\xe9"),
 		"a damaged comment": "// \xe9\n" + twoTools, "UTF-16, no mark": utf16[2:],
-		"comments": "// mine\n{\"tools\":" + twoTools + ",} // end",
+		"a mark that lies": "\ufeff" + strings.ReplaceAll(twoTools, "é", "\xe9"),
+		"comments":         "// mine\n{\"tools\":" + twoTools + ",} // end",
 	} {
 		if tools, err := Read(strings.NewReader(text)); err != nil || names(tools) != "café b" {
 			t.Errorf("%s: got %q, %v", name, names(tools), err)

@@ -52,7 +52,7 @@ func TestReaderMakesAValueCanonicalOrSaysWhatIsWrong(t *testing.T) {
 	}{
 		{object, `{"MODE ":1,"default":2}`, `{"default":2,"mode":1}`},
 		{object, `{}`, `it needs "default", such as "default": "deny"`},
-		{object, `{"defualt":1}`, `unknown key "defualt" in it; did you mean "default"?`},
+		{object, `{"defaullt":1}`, `unknown key "defaullt" in it; did you mean "default"?`},
 		{object, `{"default":1,"colour":1}`, `unknown key "colour" in it; use one of: default, mode`},
 		{object, `{"default":1,"Default":1}`, `key "default" is repeated in it; merge the two`},
 		{object, `[]`, `it must be an object, not a list`},
