@@ -33,7 +33,8 @@ func (c *Client) RunJobs(ctx context.Context, job string) (JobRun, error) {
 		run, err := send[JobRun](ctx, c, http.MethodPost, path("jobs", "run"), request)
 		total.Tenants += run.Tenants
 		total.Failures = append(total.Failures, run.Failures...)
-		if request.Cursor = run.Next; err != nil || run.Next == "" {
+		request.Cursor = run.Next
+		if err != nil || run.Next == "" {
 			return total, err
 		}
 	}

@@ -75,7 +75,8 @@ func (c *Client) VerifyLedger(ctx context.Context) (LedgerCheck, error) {
 		}
 		step.Entries, step.Periods, step.Records = step.Entries+sum.Entries, step.Periods+sum.Periods, step.Records+sum.Records
 		step.Gaps = append(sum.Gaps, step.Gaps...) //nolint:gocritic // The sum moves into step.
-		if sum = step; sum.Next == "" {
+		sum = step
+		if sum.Next == "" {
 			return sum, nil
 		}
 	}
@@ -98,7 +99,8 @@ func (c *Client) RunLedger(ctx context.Context) (LedgerRun, error) {
 				sum.Failures, failed[failure.Tenant] = append(sum.Failures, failure), true
 			}
 		}
-		if sum.Next = step.Next; sum.Next == "" {
+		sum.Next = step.Next
+		if sum.Next == "" {
 			return sum, nil
 		}
 	}

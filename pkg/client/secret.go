@@ -25,7 +25,8 @@ func (c *Client) RotateSecret(ctx context.Context) (SecretRotation, error) {
 	for request := (SecretRotationRequest{}); ; {
 		step, err := send[SecretRotation](ctx, c, http.MethodPost, path("operator", "secret", "rotate"), request)
 		total.Key, total.Resealed = step.Key, total.Resealed+step.Resealed
-		if request.Cursor = step.Next; err != nil || step.Next == "" {
+		request.Cursor = step.Next
+		if err != nil || step.Next == "" {
 			return total, err
 		}
 	}

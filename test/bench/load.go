@@ -176,7 +176,8 @@ func (c *connection) exchange(ctx context.Context, wire []byte) (status int, err
 	}
 	defer reply.Body.Close()
 	c.body.Reset()
-	if _, err = c.body.ReadFrom(reply.Body); reply.Close {
+	_, err = c.body.ReadFrom(reply.Body)
+	if reply.Close {
 		c.close()
 	}
 	return reply.StatusCode, err

@@ -149,7 +149,8 @@ func compare(t *testing.T, direct, through results) {
 			if c.Status != "SUCCESS" {
 				continue
 			}
-			if passed++; count(got, c.ID, "SUCCESS") < count(checks, c.ID, "SUCCESS") {
+			passed++
+			if count(got, c.ID, "SUCCESS") < count(checks, c.ID, "SUCCESS") {
 				t.Errorf("%s: %s passes direct, and through the gateway the checks are %+v", scenario, c.ID, got)
 			}
 		}

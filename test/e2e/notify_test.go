@@ -124,10 +124,12 @@ func checkChannels(t *testing.T, b *bank) {
 	renewed := b.setChannel("webhook", "--arguments", "--new-secret").Secret
 	b.setChannel("slack", "--arguments")
 	id = b.ask(`{"amount":9007199254740993,"to":"SENTINEL <!channel>"}`)
-	if sent = hook.await(t, id); !bytes.Contains(sent.Body, []byte(`"amount":9007199254740993`)) || !signedWith(renewed, sent) || signedWith(secret, sent) {
+	sent = hook.await(t, id)
+	if !bytes.Contains(sent.Body, []byte(`"amount":9007199254740993`)) || !signedWith(renewed, sent) || signedWith(secret, sent) {
 		t.Errorf("with arguments the webhook got %v %s", sent.Header, sent.Body)
 	}
-	if sent = slack.await(t, id); !bytes.Contains(sent.Body, []byte("SENTINEL &lt;!channel&gt;")) {
+	sent = slack.await(t, id)
+	if !bytes.Contains(sent.Body, []byte("SENTINEL &lt;!channel&gt;")) {
 		t.Errorf("with arguments Slack got %s", sent.Body)
 	}
 	if shown := b.Must("notify", "list", "--json") + b.Must("audit", "--json"); strings.Contains(shown, hookPath) || strings.Contains(shown, "whsec_") {
@@ -137,7 +139,8 @@ func checkChannels(t *testing.T, b *bank) {
 
 	b.Must("notify", "remove", "slack")
 	id = b.ask(payFive)
-	if hook.await(t, id); len(slack.about(id)) != 0 {
+	hook.await(t, id)
+	if len(slack.about(id)) != 0 {
 		t.Error("a removed channel was notified")
 	}
 }
@@ -164,7 +167,8 @@ func checkChannelUpkeep(t *testing.T, b *bank) {
 	b.awaitFailure("502")
 	operator.Must("tenant", "delete", "upkeep", "--force")
 	tries := len(hook.about(id))
-	if b.d.RunJobs(); len(hook.about(id)) != tries {
+	b.d.RunJobs()
+	if len(hook.about(id)) != tries {
 		t.Error("a deleted tenant's notification was sent again")
 	}
 	// SQLite's files keep what was deleted until their pages are used again.

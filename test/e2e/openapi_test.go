@@ -89,7 +89,8 @@ func (doc apiDocument) resolve(s *apiSchema) *apiSchema {
 // example returns the least JSON that a schema accepts. A text is what words
 // has under the field's name, or else "x".
 func (doc apiDocument) example(s *apiSchema, field string, words map[string]string) string {
-	switch s = doc.resolve(s); {
+	s = doc.resolve(s)
+	switch {
 	case len(s.Enum) > 0:
 		return string(s.Enum[0])
 	case s.Format == "date-time":

@@ -98,7 +98,8 @@ func TestPinHoldsWhatTheHourlyScanSees(t *testing.T) {
 		defineTool(up, "add", "Adds numbers", `"notes":{}`)
 		contacts := len(up.Requests())
 		d.Clock.Advance(59 * time.Minute)
-		if d.RunJobs(); len(up.Requests()) != contacts {
+		d.RunJobs()
+		if len(up.Requests()) != contacts {
 			t.Error("the server was scanned within the hour")
 		}
 		d.Clock.Advance(time.Minute)
@@ -122,7 +123,8 @@ func TestPinHoldsWhatTheHourlyScanSees(t *testing.T) {
 			t.Errorf("the list shows %s", got)
 		}
 		defineTool(up, "extra", "", "")
-		if d.Must("server", "unpin", "maths"); !g.Call("extra", "").OK() {
+		d.Must("server", "unpin", "maths")
+		if !g.Call("extra", "").OK() {
 			t.Error("a new tool is refused without a pin")
 		}
 	})
@@ -229,7 +231,8 @@ func TestPinHoldsWhatABrokenListShows(t *testing.T) {
 	broken.Store(false)
 	defineTool(up, "keep", "Changed", "")
 	d.Clock.Advance(10 * time.Minute)
-	if d.RunJobs(); !g.Call("keep", "").Refused() || up.Count() != 0 {
+	d.RunJobs()
+	if !g.Call("keep", "").Refused() || up.Count() != 0 {
 		t.Errorf("the failed scan was not tried again, and %d calls ran", up.Count())
 	}
 }

@@ -53,7 +53,8 @@ func (p apiProbe) send(operation apiOperation, token, tenant string) (int, strin
 	path, query, body := operation.path, url.Values{}, ""
 	for _, parameter := range operation.Parameters {
 		value := strings.Trim(p.doc.example(parameter.Schema, parameter.Name, p.words), `"`)
-		if path = strings.Replace(path, "{"+parameter.Name+"}", value, 1); parameter.In == "query" && parameter.Required {
+		path = strings.Replace(path, "{"+parameter.Name+"}", value, 1)
+		if parameter.In == "query" && parameter.Required {
 			query.Set(parameter.Name, value)
 		}
 	}

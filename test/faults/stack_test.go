@@ -124,7 +124,8 @@ func TestRefundWithALostReplyIsNotRepeated(t *testing.T) {
 			mu.Lock()
 			defer mu.Unlock()
 			counter := fmt.Sprint(call.Action, call.Partitions)
-			if writes[counter]++; call.Action == "dynamodb:UpdateItem" && writes[counter] == 2 {
+			writes[counter]++
+			if call.Action == "dynamodb:UpdateItem" && writes[counter] == 2 {
 				return fault
 			}
 			return stack.Pass

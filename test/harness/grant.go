@@ -66,7 +66,8 @@ func (g Grant) Post(body string, headers ...string) Reply {
 	request.Header.Set("Content-Type", "application/json")
 	request.Header.Set("Accept", "application/json, text/event-stream")
 	for pair := range slices.Chunk(headers, 2) {
-		if request.Header.Set(pair[0], pair[1]); pair[1] == "" {
+		request.Header.Set(pair[0], pair[1])
+		if pair[1] == "" {
 			request.Header.Del(pair[0])
 		}
 	}

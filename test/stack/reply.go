@@ -88,7 +88,8 @@ func parseReply(payload []byte) (response events.APIGatewayProxyResponse, err er
 
 func writeHead(w http.ResponseWriter, response events.APIGatewayProxyResponse) {
 	add := func(name, value string) {
-		switch name = http.CanonicalHeaderKey(name); name {
+		name = http.CanonicalHeaderKey(name)
+		switch name {
 		case "Authorization", "Connection", "Content-Length", "Content-Md5", "Date", "Max-Forwards", "Server", "User-Agent", "Www-Authenticate":
 			name = "X-Amzn-Remapped-" + name
 		case "Host", "Proxy-Authenticate", "Te", "Trailer", "Transfer-Encoding", "Upgrade", "Via":

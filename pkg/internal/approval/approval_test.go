@@ -22,7 +22,8 @@ func TestConcurrentRepeatsOpenOneApprovalAndOneClaimsIt(t *testing.T) {
 	refs := make([]Ref, 50)
 	together(len(refs), func(i int) {
 		answer, err := o.Ask(t.Context(), o.call("{}"))
-		if refs[i] = answer.Ref; err != nil {
+		refs[i] = answer.Ref
+		if err != nil {
 			t.Error(err)
 		} else if answer.Opened != nil {
 			opened.Add(1)

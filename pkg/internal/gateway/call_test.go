@@ -257,9 +257,7 @@ func TestASessionIsSealedToItsGrant(t *testing.T) {
 		t.Errorf("the agent got %v, and the record is %+v", got.Header(), got.record)
 	}
 
-	other := account.Grant{ID: strings.Repeat("a", len(r.grant)), Server: r.server, Label: "other", Policy: "policy"}
-	r.key = other.NewKey(r.tenant)
-	r.check(r.Directory().CreateGrant(t.Context(), r.tenant, other))
+	r.addGrant("other")
 	r.send(read, "Mcp-Session-Id: "+sealed).expect(t, want{status: 404, record: "deny refused (unknown session)"})
 }
 

@@ -3,23 +3,20 @@ package gateway
 import (
 	"context"
 	"io"
-	"log/slog"
 	"net/http"
 	"net/http/httptest"
-	"path/filepath"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/secret"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/deployment"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/deployment/deploymenttest"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/audit"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/metrics"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store/storetest"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/tools/pin"
 )
 
@@ -42,7 +39,7 @@ type rig struct {
 	key                   string
 	upstream              *httptest.Server
 	trace                 trace
-	passed                atomic.Int64
+	clock                 *deploymenttest.Clock
 
 	mu       sync.Mutex
 	answer   http.HandlerFunc
@@ -52,16 +49,12 @@ type rig struct {
 // newRig attaches the policy, which is the inside of a JSON object, unless it is empty.
 func newRig(t *testing.T, platform deployment.Capabilities, policy string) *rig {
 	t.Helper()
-	r := &rig{t: t, server: secret.NewID(), grant: secret.NewID()}
-	start := time.Date(2030, 1, 1, 0, 0, 10, 0, time.UTC)
-	now := func() time.Time { return start.Add(time.Duration(r.passed.Load())) }
-	vault := secret.File(filepath.Join(t.TempDir(), "root"))
-	r.check(vault.Save(t.Context(), secret.NewRoot()))
-	c, err := deployment.New(deployment.Platform{
-		Store: r.trace.watch(storetest.Local(t, now)), Vault: vault, Now: now, Log: slog.New(slog.DiscardHandler), Metrics: sink{rig: r}, Can: platform,
-	}, func(name string) string { return map[string]string{"TOLLGATE_EGRESS_ALLOW": "127.0.0.1"}[name] })
-	r.check(err)
-	r.Gateway = New(c)
+	r := &rig{t: t}
+	d, clock := deploymenttest.New(t, deploymenttest.Options{
+		Can: platform, Env: map[string]string{"TOLLGATE_EGRESS_ALLOW": "127.0.0.1"}, Metrics: sink{rig: r}, WrapStore: r.trace.watch,
+	})
+	r.Gateway, r.clock = New(d), clock
+	r.advance(10 * time.Second)
 	r.answers(http.StatusOK, ran)
 	r.upstream = httptest.NewServer(http.HandlerFunc(r.serveUpstream))
 	t.Cleanup(r.upstream.Close)
@@ -73,18 +66,18 @@ func newRig(t *testing.T, platform deployment.Capabilities, policy string) *rig 
 }
 
 func (r *rig) populate() {
-	ctx, dir := r.t.Context(), r.Directory()
-	tenant, err := dir.Default(ctx, r.Now())
-	r.check(err)
-	r.tenant = tenant.ID
-	server := account.Server{ID: r.server, Name: "notes", Timeout: account.InMillis(time.Minute), ApprovalTTL: account.InMillis(time.Hour)}
-	r.check(server.SetAddress(ctx, r.Ring, r.tenant, account.Address{
-		URL: r.upstream.URL, Headers: map[string]string{"Authorization": "Bearer " + credential, "X-Env": "production"},
-	}))
-	r.check(dir.CreateServer(ctx, r.tenant, server))
-	grant := account.Grant{ID: r.grant, Server: r.server, Label: "agent", Policy: "policy"}
-	r.key = grant.NewKey(r.tenant)
-	r.check(dir.CreateGrant(ctx, r.tenant, grant))
+	tenant, server := deploymenttest.AddServer(r.t, r.Deployment,
+		account.Server{Name: "notes", Timeout: account.InMillis(time.Minute), ApprovalTTL: account.InMillis(time.Hour)},
+		account.Address{URL: r.upstream.URL, Headers: map[string]string{"Authorization": "Bearer " + credential, "X-Env": "production"}})
+	r.tenant, r.server = tenant.ID, server.ID
+	r.addGrant("agent")
+}
+
+// addGrant makes the grant whose key the rig sends from then on.
+func (r *rig) addGrant(label string) {
+	grant := account.Grant{ID: secret.NewID(), Server: r.server, Label: label, Policy: "policy"}
+	r.grant, r.key = grant.ID, grant.NewKey(r.tenant)
+	r.check(r.Directory().CreateGrant(r.t.Context(), r.tenant, grant))
 }
 
 func (r *rig) check(err error) {
@@ -94,7 +87,7 @@ func (r *rig) check(err error) {
 	}
 }
 
-func (r *rig) advance(d time.Duration) { r.passed.Add(int64(d)) }
+func (r *rig) advance(d time.Duration) { r.clock.Advance(d) }
 
 func (r *rig) setPolicy(policy string) {
 	r.t.Helper()

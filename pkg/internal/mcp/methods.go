@@ -39,7 +39,8 @@ func (f *fields) govern(m *Message) {
 	case "completion/complete":
 		m.Targets = f.completed()
 	case MethodListen:
-		if m.Targets = f.subscriptions; len(m.Targets) > MaxSubscriptions || slices.Contains(m.Targets, Target{}) {
+		m.Targets = f.subscriptions
+		if len(m.Targets) > MaxSubscriptions || slices.Contains(m.Targets, Target{}) {
 			f.refuse(`"params.notifications.resourceSubscriptions" must be a list of strings, at most %d`, MaxSubscriptions)
 		}
 	case "":

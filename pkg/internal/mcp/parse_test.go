@@ -185,7 +185,8 @@ func sameReading(t *testing.T, m *Message) {
 	name := other.Params.Name
 	switch m.Method {
 	case "resources/read", "resources/subscribe":
-		if name = other.Params.URI; name == nil && m.Targets[0].Kind == Method {
+		name = other.Params.URI
+		if name == nil && m.Targets[0].Kind == Method {
 			return
 		}
 	case "tools/call", "prompts/get":

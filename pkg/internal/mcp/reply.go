@@ -116,7 +116,8 @@ func (r *Reply) readResult(s *scanner) error {
 		case "resultType":
 			r.InputRequired = name == string(key) && isString(value) && string(unquote(value)) == "input_required"
 		default:
-			if r.members = append(r.members, member{span{s.offset() - len(value), s.offset()}, name}); len(r.members) > maxMembers {
+			r.members = append(r.members, member{span{s.offset() - len(value), s.offset()}, name})
+			if len(r.members) > maxMembers {
 				return ErrNotMessage
 			}
 		}

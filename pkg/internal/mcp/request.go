@@ -95,7 +95,8 @@ func parseAccept(values []string) Accept {
 	var json, sse int
 	weigh := func(weight *int, rank int, entry string) {
 		if rank > max(*weight, -*weight) {
-			if *weight = rank; hasZeroQuality(entry) {
+			*weight = rank
+			if hasZeroQuality(entry) {
 				*weight = -rank
 			}
 		}

@@ -58,7 +58,8 @@ func (e *EventReader) Resume(r io.Reader) {
 // Next returns the next event as soon as it is whole. It fails with io.EOF at
 // the end of the stream and with [ErrTooLarge] over the limit.
 func (e *EventReader) Next() (Event, error) {
-	if e.buf, e.foreign = e.buf[:0], false; cap(e.buf) > 1<<20 {
+	e.buf, e.foreign = e.buf[:0], false
+	if cap(e.buf) > 1<<20 {
 		e.buf = nil // a long stream must not keep the room of its largest event
 	}
 	for fields := 0; ; fields++ {
@@ -68,7 +69,8 @@ func (e *EventReader) Next() (Event, error) {
 		if !e.begun {
 			e.begun, line = true, bytes.TrimPrefix(line, []byte("\uFEFF"))
 		}
-		if e.buf = e.buf[:start]; err != nil && !errors.Is(err, io.EOF) {
+		e.buf = e.buf[:start]
+		if err != nil && !errors.Is(err, io.EOF) {
 			return Event{}, err
 		}
 		if len(line) > 0 {
@@ -106,7 +108,8 @@ func (e *EventReader) readLine() error {
 		}
 		window, _ := e.in.Peek(e.in.Buffered())
 		if e.afterCR {
-			if e.afterCR = false; window[0] == '\n' {
+			e.afterCR = false
+			if window[0] == '\n' {
 				_, _ = e.in.Discard(1)
 				continue
 			}

@@ -102,7 +102,8 @@ func wholeStream(stream string, lineBreak *regexp.Regexp) (events []string) {
 	var kind string
 	for _, line := range lines[:len(lines)-1] {
 		name, value, _ := strings.Cut(line, ":")
-		switch value = strings.TrimPrefix(value, " "); {
+		value = strings.TrimPrefix(value, " ")
+		switch {
 		case line == "":
 			if joined := strings.Join(data, "\n"); joined != "" && (kind == "" || kind == "message") {
 				events = append(events, joined)

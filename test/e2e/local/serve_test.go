@@ -83,7 +83,8 @@ func TestCommandIsGuarded(t *testing.T) {
 	}
 
 	crashed := g.Post(`{"jsonrpc":"2.0","id":"mine","method":"tools/call","params":{"name":"crash"}}`)
-	if expect(t, crashed, false, "may have run"); string(crashed.Message().ID) != `"mine"` {
+	expect(t, crashed, false, "may have run")
+	if string(crashed.Message().ID) != `"mine"` {
 		t.Errorf("the crash gave %s", crashed)
 	}
 	d.Process().Await("out of cheese")
@@ -115,7 +116,8 @@ func TestConfigIsServedAndReloaded(t *testing.T) {
 		harness.ServeArgs("--config", write(command("first"), remote), "--policy", files.File("two.json", twoSaves)))
 	tool, far := printed(t, d.Process(), "my-tool"), printed(t, d.Process(), "remote")
 	expect(t, tool.Call("env", ""), true, "MODE=first")
-	if expect(t, far.Call("save", ""), true, ""); up.Calls()[0].Header.Get("X-Token") != "from-env" {
+	expect(t, far.Call("save", ""), true, "")
+	if up.Calls()[0].Header.Get("X-Token") != "from-env" {
 		t.Error("the header did not arrive")
 	}
 	if reply := (harness.Grant{URL: tool.URL, Key: far.Key}).Call("env", ""); reply.Status != http.StatusUnauthorized {

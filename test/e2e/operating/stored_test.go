@@ -83,7 +83,8 @@ func (s *sample) goesOn(t *testing.T, d *harness.Deployment, w *world) {
 	if got := w.credential(); got != "Bearer the-upstream's-key" {
 		t.Errorf("the upstream got the credential %q", got)
 	}
-	if passes(t, s.grant(d, "crm", "crm").Call("read", "")); w.credential() != s.OAuthToken {
+	passes(t, s.grant(d, "crm", "crm").Call("read", ""))
+	if w.credential() != s.OAuthToken {
 		t.Errorf("the upstream got the token %q, want the stored %q", w.credential(), s.OAuthToken)
 	}
 	refused(s.grant(d, "notes", "revoked").Call("read", ""), "revoked")
@@ -101,7 +102,8 @@ func (s *sample) goesOn(t *testing.T, d *harness.Deployment, w *world) {
 
 	notified := w.notified.Load()
 	d.Clock.Advance(30 * time.Minute)
-	if d.RunJobs(); w.notified.Load() == notified {
+	d.RunJobs()
+	if w.notified.Load() == notified {
 		t.Error("the queued notifications were not sent")
 	}
 	if after := harness.JSON[client.Account](acme, "credit", "show").Balance; after >= before {

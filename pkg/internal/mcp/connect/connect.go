@@ -71,10 +71,11 @@ func Run(ctx context.Context, options Options, in io.Reader, out io.Writer) erro
 func (b *bridge) serve(ctx context.Context, in io.Reader) error {
 	for lines := bufio.NewReader(in); ; {
 		line, err := readLine(lines)
+		message := bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff")))
 		if len(line) > mcp.MaxRequestBytes {
 			b.refuse(ctx, line, idAtEdge(line), mcp.CodeInvalidRequest, "The message is larger than 4 MiB, and was not sent.")
-		} else if line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff"))); len(line) > 0 {
-			b.handle(ctx, line)
+		} else if len(message) > 0 {
+			b.handle(ctx, message)
 		}
 		if err != nil {
 			b.cancel(func(m *mcp.Message) bool { return m.Method == mcp.MethodListen })
@@ -124,7 +125,8 @@ func (b *bridge) refuse(ctx context.Context, line, id []byte, code int, text str
 		return
 	}
 	b.log.Error("the client's answer was not delivered", "error", text)
-	if id = idAtEdge(line); id == nil {
+	id = idAtEdge(line)
+	if id == nil {
 		return
 	}
 	if _, err := b.gateway.Send(ctx, string(mcp.ErrorMessage(id, code, text, mcp.Details{}))); err != nil {

@@ -20,7 +20,8 @@ func readLine(r *bufio.Reader) ([]byte, error) {
 		if keep := mcp.MaxRequestBytes; len(line) > keep+edgeBytes {
 			line = append(line[:keep], line[len(line)-edgeBytes:]...)
 		}
-		if line = append(line, part...); !errors.Is(err, bufio.ErrBufferFull) {
+		line = append(line, part...)
+		if !errors.Is(err, bufio.ErrBufferFull) {
 			return line, err
 		}
 	}

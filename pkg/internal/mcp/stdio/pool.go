@@ -55,7 +55,8 @@ func (s *Server) acquire(ctx context.Context, at seat, start bool) (*process, er
 func (s *Server) tryAcquire(at seat, start bool) (p, leaving *process, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if p = s.serving[at]; p != nil && p.stopped() {
+	p = s.serving[at]
+	if p != nil && p.stopped() {
 		s.retireLocked(p)
 		p = nil
 	}
@@ -66,7 +67,8 @@ func (s *Server) tryAcquire(at seat, start bool) (p, leaving *process, err error
 	case s.closed:
 		return nil, nil, errClosed
 	case len(s.leases) >= s.options.MaxProcesses:
-		if leaving = s.spareLocked(at.caller); leaving == nil {
+		leaving = s.spareLocked(at.caller)
+		if leaving == nil {
 			s.options.Log.Warn("a request was refused: every process is in use", "processes", len(s.leases))
 			return nil, nil, errFull
 		}

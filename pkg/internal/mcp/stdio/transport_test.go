@@ -46,7 +46,8 @@ func TestCallersShareNothing(t *testing.T) {
 	if again := post(t, a, first.session, ask("x")).report(t).PID; again != pids[0] {
 		t.Error("a session changed its process")
 	}
-	if slices.Sort(pids); len(slices.Compact(pids)) != 4 {
+	slices.Sort(pids)
+	if len(slices.Compact(pids)) != 4 {
 		t.Errorf("processes were shared: %v", pids)
 	}
 	if got := post(t, b, first.session, ask("x")).status; got != http.StatusNotFound {

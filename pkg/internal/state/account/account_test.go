@@ -23,14 +23,16 @@ type crashing struct {
 var errCrash = errors.New("crash")
 
 func (c *crashing) Put(ctx context.Context, doc store.Doc) (store.Rev, error) {
-	if c.writes--; c.writes < 0 {
+	c.writes--
+	if c.writes < 0 {
 		return store.Absent, errCrash
 	}
 	return c.Docs.Put(ctx, doc)
 }
 
 func (c *crashing) Delete(ctx context.Context, key store.Key, rev store.Rev) error {
-	if c.writes--; c.writes < 0 {
+	c.writes--
+	if c.writes < 0 {
 		return errCrash
 	}
 	return c.Docs.Delete(ctx, key, rev)

@@ -20,7 +20,8 @@ func walk[T any](list func(after string, limit int) (Page[T], error)) iter.Seq2[
 					return
 				}
 			}
-			if after = page.Next; after == "" {
+			after = page.Next
+			if after == "" {
 				return
 			}
 		}

@@ -69,7 +69,8 @@ func Search(ctx context.Context, source Source, q Query) (Page, error) {
 			if err != nil {
 				return Page{}, err
 			}
-			if q.Cursor = row.ID; q.Matches(&record) {
+			q.Cursor = row.ID
+			if q.Matches(&record) {
 				page.Records = append(page.Records, record)
 			}
 			if len(page.Records) == q.Limit {

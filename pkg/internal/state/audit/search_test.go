@@ -103,7 +103,8 @@ func (f sourceFunc) Records(_ context.Context, span store.Span) ([]store.Record,
 func TestASearchThatMatchesNothingIsBounded(t *testing.T) {
 	read := 0
 	endless := sourceFunc(func(span store.Span) ([]store.Record, error) {
-		if read += span.Limit; read > maxExamined+maxBatch {
+		read += span.Limit
+		if read > maxExamined+maxBatch {
 			return nil, errors.New("it reads on")
 		}
 		rows := make([]store.Record, span.Limit)

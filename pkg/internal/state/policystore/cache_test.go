@@ -19,7 +19,8 @@ type countedBlobs struct {
 }
 
 func (c *countedBlobs) Open(ctx context.Context, key string) (io.ReadCloser, error) {
-	if c.reads++; ctx.Err() != nil {
+	c.reads++
+	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
 	return c.Blobs.Open(ctx, key)

@@ -120,7 +120,8 @@ func (s *Store) load(ctx context.Context, n name) (*policy.Policy, error) {
 	defer s.mu.Unlock()
 	s.cache.Remove(n)
 	s.cache.Add(n, compiled{policy: p, size: len(content)})
-	for s.bytes += len(content); s.bytes > cachedBytes && s.cache.Len() > 1; {
+	s.bytes += len(content)
+	for s.bytes > cachedBytes && s.cache.Len() > 1 {
 		s.cache.RemoveOldest()
 	}
 	return p, nil

@@ -34,7 +34,8 @@ type contended struct {
 
 func (c *contended) Get(ctx context.Context, keys ...store.Key) ([]store.Doc, error) {
 	docs, err := c.Docs.Get(ctx, keys...)
-	if c.reads--; err == nil && c.reads >= 0 {
+	c.reads--
+	if err == nil && c.reads >= 0 {
 		_, err = store.Update(ctx, c.Docs, key(), increment)
 	}
 	return docs, err

@@ -133,7 +133,8 @@ func (r *reader) fill(ctx context.Context) error {
 		if err := r.keep(out.Items); err != nil {
 			return err
 		}
-		if r.done = len(out.LastEvaluatedKey) == 0; !r.done {
+		r.done = len(out.LastEvaluatedKey) == 0
+		if !r.done {
 			r.skipPast(textOf(out.LastEvaluatedKey, attrSort))
 		}
 		if len(r.docs) == 0 {

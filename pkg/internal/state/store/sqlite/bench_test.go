@@ -25,7 +25,8 @@ func BenchmarkCall(b *testing.B) {
 					for calls.Add(1) <= int64(b.N) {
 						record := newRecord()
 						_, err := db.Admit(b.Context(), record, charges)
-						if record.Body = settled; err != nil || db.Settle(b.Context(), record, nil) != nil {
+						record.Body = settled
+						if err != nil || db.Settle(b.Context(), record, nil) != nil {
 							b.Error("the call failed", err)
 						}
 					}

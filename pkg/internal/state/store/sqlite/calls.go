@@ -48,7 +48,8 @@ func (db *DB) Used(_ context.Context, counters []store.Counter) (used []int64, e
 	used = make([]int64, len(counters))
 	for i, counter := range counters {
 		var n count
-		if db.recent.locked(func() { n, err = db.recent.count(counter) }); err != nil {
+		db.recent.locked(func() { n, err = db.recent.count(counter) })
+		if err != nil {
 			return nil, fmt.Errorf("reading counters: %w", err)
 		}
 		used[i] = n.used

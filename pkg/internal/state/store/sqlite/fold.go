@@ -26,7 +26,8 @@ func (db *DB) fold() error {
 	defer db.writer.mu.Unlock()
 	for retried := true; retried; {
 		var b *batch
-		if b, retried = db.recent.beginFold(); b == nil {
+		b, retried = db.recent.beginFold()
+		if b == nil {
 			return nil
 		}
 		if err := b.write(db.writer); err != nil {

@@ -87,7 +87,8 @@ func (r *fields) take(n int64) (taken []byte) {
 }
 
 func (r *fields) number() int64 {
-	if b := r.take(numberSize); !r.short {
+	b := r.take(numberSize)
+	if !r.short {
 		return int64(binary.LittleEndian.Uint64(b))
 	}
 	return 0

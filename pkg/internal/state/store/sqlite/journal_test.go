@@ -32,7 +32,8 @@ func TestFrameIsWholeOrRefused(t *testing.T) {
 		_, _, torn := readFrame(frame[:i])
 		frame[i] ^= 0x10
 		_, _, damaged := readFrame(frame)
-		if frame[i] ^= 0x10; torn || damaged {
+		frame[i] ^= 0x10
+		if torn || damaged {
 			t.Fatalf("byte %d: torn accepted %t, damaged accepted %t", i, torn, damaged)
 		}
 	}

@@ -104,7 +104,8 @@ func TestAcknowledgedAdmissionsSurviveAKill(t *testing.T) {
 	const calls = 4000
 	acknowledged := map[string]bool{}
 	for lines := bufio.NewScanner(out); lines.Scan(); {
-		if acknowledged[lines.Text()] = true; len(acknowledged) == calls {
+		acknowledged[lines.Text()] = true
+		if len(acknowledged) == calls {
 			ok(t, child.Process.Kill())
 		}
 	}
