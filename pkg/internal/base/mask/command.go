@@ -23,10 +23,12 @@ func InCommand(args []string, env map[string]string) Secrets {
 			s.addSetting(value)
 		}
 	}
-	for i, arg := range args {
-		if i > 0 && secretFlag.MatchString(args[i-1]) {
+	previous := ""
+	for _, arg := range args {
+		if secretFlag.MatchString(previous) {
 			s.addSetting(arg)
 		}
+		previous = arg
 	}
 	for _, value := range slices.AppendSeq(slices.Clone(args), maps.Values(env)) {
 		for _, match := range secretInValue.FindAllStringSubmatch(value, -1) {
