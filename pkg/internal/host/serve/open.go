@@ -16,6 +16,7 @@ import (
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/admin"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/control"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/signin"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/build"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/logs"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/deployment"
@@ -46,8 +47,10 @@ type Server struct {
 	URL        string
 	Token      string
 	Deployment *deployment.Deployment
-	*admin.Admin
+	Control    *control.Service
+	SignIn     *signin.Service
 
+	admin    http.Handler
 	folder   *folder
 	db       *sqlite.DB
 	listener net.Listener
@@ -132,11 +135,12 @@ func (s *Server) wire(ctx context.Context, opts Options) (err error) {
 	if exposed := !s.Deployment.Site.Loopback || s.Deployment.Site.PublicURL != ""; exposed && len(s.Token) < shortestExposed {
 		return fmt.Errorf("TOLLGATE_TOKEN must have at least %d characters where other machines can reach the server; unset it to have one made", shortestExposed)
 	}
-	s.Admin = admin.New(s.Deployment, admin.Options{
+	wired := admin.New(s.Deployment, admin.Options{
 		OperatorToken: func(context.Context) (string, error) { return s.Token, nil },
 		Getenv:        opts.Getenv,
 		Secret:        func(_ context.Context, variable string) (string, error) { return opts.Getenv(variable), nil },
 	})
+	s.Control, s.SignIn, s.admin = wired.Control, wired.SignIn, wired.Handler()
 	_, err = s.Operator(ctx)
 	return err
 }

@@ -12,7 +12,6 @@ import (
 
 func (s *Server) handler(g *gateway.Gateway) http.Handler {
 	calls := g.Handler()
-	rest := s.Admin.Handler()
 	route := func(w http.ResponseWriter, r *http.Request) {
 		// A mux would redirect some paths, and MCP clients do not follow.
 		switch {
@@ -21,7 +20,7 @@ func (s *Server) handler(g *gateway.Gateway) http.Handler {
 		case r.URL.Path == "/metrics":
 			s.serveMetrics(w, r)
 		default:
-			rest.ServeHTTP(w, r)
+			s.admin.ServeHTTP(w, r)
 		}
 	}
 	return boundBodies(http.HandlerFunc(route), func(r *http.Request) bool {
