@@ -51,12 +51,12 @@ func (c *customer) call(f *fixture, random *rand.Rand) {
 // checkExactBalances makes calls in rounds across the end of a month. Each
 // round kills the job one write earlier than the last; then the job runs twice
 // at once, racing a top-up that is itself killed and repeated.
-func checkExactBalances(t *testing.T, f *fixture, calls int) {
-	const rounds = 30
-	random := rand.New(rand.NewPCG(8, uint64(calls)))
+func checkExactBalances(t *testing.T, f *fixture) {
+	const calls, rounds = exactCalls, 30
+	random := rand.New(rand.NewPCG(8, calls))
 	var customers []*customer
 	for i, terms := range []billing.Terms{
-		{CallPrice: 23, FreeCalls: int64(calls / 100)},
+		{CallPrice: 23, FreeCalls: calls / 100},
 		{CallPrice: 1009, RefusalPrice: 3, SecondPrice: 7, IncludedSeconds: 2},
 		{},
 	} {
@@ -65,7 +65,7 @@ func checkExactBalances(t *testing.T, f *fixture, calls int) {
 	outlived := false
 	for round := range rounds {
 		for i := round; i < calls; i += rounds {
-			f.advance(billing.Period * rounds / time.Duration(calls))
+			f.advance(billing.Period * rounds / calls)
 			customers[random.IntN(3)].call(f, random)
 		}
 		if round == rounds/2 {
@@ -110,7 +110,7 @@ func raceTopUp(t *testing.T, f *fixture, c *customer, round int) {
 }
 
 func TestBalancesAreExactThroughKillsAndRaces(t *testing.T) {
-	checkExactBalances(t, local(t), 600)
+	onEach(t, checkExactBalances)
 }
 
 // With one tenant the order of the job's writes is fixed, so this kills it at

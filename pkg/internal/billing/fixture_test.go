@@ -18,7 +18,6 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/audit"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store/storetest"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store/storetest/hosted"
 )
 
 const (
@@ -54,7 +53,7 @@ func local(t *testing.T) *fixture {
 
 func onEach(t *testing.T, test func(*testing.T, *fixture)) {
 	t.Parallel()
-	for name, open := range map[string]opener{"local": storetest.Local, "hosted": hosted.Backend} {
+	for name, open := range backends() {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			test(t, newFixture(t, open))

@@ -30,7 +30,7 @@ func TestEventsInAnyOrderLeaveOneBalance(t *testing.T) {
 		"both":     {[]billing.PaymentEvent{paid, refund(30), disputed}, 0},
 		"won":      {[]billing.PaymentEvent{paid, refund(30), disputed, won}, 70},
 	} {
-		for trial := range 4 {
+		for trial := range orderTrials {
 			id := fmt.Sprint(name, trial)
 			tenant := f.tenant(id, billing.Terms{})
 			ok(t, f.ExpectPayment(f.ctx, tenant, id, 100))
