@@ -4,25 +4,19 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/secret"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/deployment"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store/storetest"
 )
 
 func TestOneTenantsFailureStopsNothingElse(t *testing.T) {
 	const tenants = tenantsAtOnce + 3
-	c, err := deployment.New(deployment.Platform{Store: storetest.Local(t, time.Now), Now: time.Now, Log: slog.New(slog.DiscardHandler)}, func(string) string { return "" })
-	for i := 0; i < tenants && err == nil; i++ {
-		err = c.Directory().CreateTenant(t.Context(), account.Tenant{ID: secret.NewID(), Name: fmt.Sprintf("t%02d", i)})
-	}
-	if err != nil {
-		t.Fatal(err)
+	w := newWorker(t)
+	for i := 1; i < tenants; i++ {
+		w.ok(w.Directory().CreateTenant(t.Context(), account.Tenant{ID: secret.NewID(), Name: fmt.Sprintf("t%02d", i)}))
 	}
 	var served atomic.Int64
 	jobs := []Job{
@@ -37,11 +31,11 @@ func TestOneTenantsFailureStopsNothingElse(t *testing.T) {
 	// With less than leastTime left, a round ends after its first tenants.
 	short, cancel := context.WithTimeout(t.Context(), leastTime)
 	defer cancel()
-	first, err := Run(short, c, jobs, "")
+	first, err := Run(short, w.Deployment, jobs, "")
 	if err != nil || first.Tenants != tenantsAtOnce || len(first.Failures) != 1 {
 		t.Fatalf("the first round: %+v, %v", first, err)
 	}
-	rest, err := Run(t.Context(), c, jobs, first.Next)
+	rest, err := Run(t.Context(), w.Deployment, jobs, first.Next)
 	if err != nil || rest.Next != "" || len(rest.Failures) != 1 || served.Load() != tenants {
 		t.Errorf("the rest: %+v, %v; %d served", rest, err, served.Load())
 	}

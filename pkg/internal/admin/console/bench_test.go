@@ -1,28 +1,20 @@
 package console_test
 
 import (
-	"context"
 	"fmt"
-	"log/slog"
 	"net/http"
 	"net/http/httptest"
-	"path/filepath"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/console"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/admintest"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/control"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/signin"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/base/secret"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/deployment"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/audit"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store/storetest"
 )
 
 // BenchmarkOverview draws the overview of a day's calls by 20 agents to 50 tools:
@@ -30,13 +22,15 @@ import (
 func BenchmarkOverview(b *testing.B) {
 	for _, records := range []int{10_000, 1_000_000} {
 		b.Run(fmt.Sprint(records), func(b *testing.B) {
-			r := newRig(b)
+			r := rig{admintest.New(b, nil), b}
+			// The calls must fall on one day.
+			r.Advance(r.Now().Truncate(24 * time.Hour).Add(24 * time.Hour).Sub(r.Now()))
 			r.call(records)
 			b.Run("unsealed", func(b *testing.B) { r.draw(b, "<b>2,000</b>") })
-			r.passed.Add(int64(time.Hour))
+			r.Advance(time.Hour)
 			for more := true; more; {
-				run, err := r.svc.RunLedger(b.Context(), r.who, client.LedgerRunRequest{})
-				r.check(err)
+				run, err := r.Control.RunLedger(b.Context(), r.Operator, client.LedgerRunRequest{})
+				admintest.OK(r.b, err)
 				more = run.Next != ""
 			}
 			b.Run("sealed", func(b *testing.B) {
@@ -47,76 +41,45 @@ func BenchmarkOverview(b *testing.B) {
 }
 
 type rig struct {
-	b          *testing.B
-	passed     atomic.Int64
-	deployment *deployment.Deployment
-	svc        *control.Service
-	who        control.Caller
-}
-
-const token = "the operator's token"
-
-func (r *rig) check(err error) {
-	r.b.Helper()
-	if err != nil {
-		r.b.Fatal(err)
-	}
-}
-
-func (r *rig) now() time.Time {
-	return time.Date(2100, 1, 1, 0, 0, 0, 0, time.UTC).Add(time.Duration(r.passed.Load()))
-}
-
-func newRig(b *testing.B) *rig {
-	r, unset := &rig{b: b}, func(string) string { return "" }
-	vault := secret.File(filepath.Join(b.TempDir(), "root"))
-	r.check(vault.Save(b.Context(), secret.NewRoot()))
-	var err error
-	r.deployment, err = deployment.New(deployment.Platform{Store: storetest.Local(b, r.now), Vault: vault, Now: r.now, Log: slog.New(slog.DiscardHandler)}, unset)
-	r.check(err)
-	r.svc = control.New(r.deployment, control.Options{OperatorToken: func(context.Context) (string, error) { return token, nil }})
-	r.who, err = r.svc.Authenticate(b.Context(), control.Credentials{Token: token})
-	r.check(err)
-	return r
+	*admintest.Fixture
+	b *testing.B
 }
 
 // call stores records over 20 hours.
-func (r *rig) call(records int) {
+func (r rig) call(records int) {
 	ctx := r.b.Context()
-	_, err := r.svc.AddServer(ctx, r.who, client.NewServer{Name: "shop", URL: "https://shop.example/mcp"})
-	r.check(err)
+	_, err := r.Control.AddServer(ctx, r.Operator, client.NewServer{Name: "shop", URL: "https://shop.example/mcp"})
+	admintest.OK(r.b, err)
 	policy := client.PolicySource{Text: `{"version":"1","default":"allow","all_tools":{"rate_limit":"60/minute"}}`}
-	_, err = r.svc.PushPolicy(ctx, r.who, "shop", "main", client.PolicyPush{PolicySource: policy})
-	r.check(err)
+	_, err = r.Control.PushPolicy(ctx, r.Operator, "shop", "main", client.PolicyPush{PolicySource: policy})
+	admintest.OK(r.b, err)
 	var grants [20]client.GrantKey
 	for i := range grants {
-		grants[i], err = r.svc.CreateGrant(ctx, r.who, client.NewGrant{Server: "shop", Label: fmt.Sprint("agent-", i), Policy: "main"})
-		r.check(err)
+		grants[i], err = r.Control.CreateGrant(ctx, r.Operator, client.NewGrant{Server: "shop", Label: fmt.Sprint("agent-", i), Policy: "main"})
+		admintest.OK(r.b, err)
 	}
-	tenant, err := r.deployment.Directory().Default(ctx, r.now())
-	r.check(err)
+	tenant, err := r.Directory().Default(ctx, r.Now())
+	admintest.OK(r.b, err)
 	ids, writers := audit.NewIDs(), errgroup.Group{}
 	writers.SetLimit(64)
 	for i := range records {
-		r.passed.Add(int64(20*time.Hour) / int64(records))
+		r.Advance(20 * time.Hour / time.Duration(records))
 		grant := grants[i%len(grants)]
 		record := audit.Record{
-			ID: ids.New(r.now()), Time: r.now(), Server: "shop", Grant: grant.ID, Label: grant.Label,
+			ID: ids.New(r.Now()), Time: r.Now(), Server: "shop", Grant: grant.ID, Label: grant.Label,
 			Method: "tools/call", Tool: fmt.Sprint("tool_", i%50), Decision: audit.Allow, Outcome: "ok", Relayed: true,
 		}
 		writers.Go(func() error {
-			return r.deployment.Store.Calls.Settle(ctx, store.Record{Tenant: tenant.ID, ID: record.ID, Body: record.Encode(), Expires: record.Time.Add(r.deployment.Retention)}, nil)
+			return r.Store.Calls.Settle(ctx, store.Record{Tenant: tenant.ID, ID: record.ID, Body: record.Encode(), Expires: record.Time.Add(r.Retention)}, nil)
 		})
 	}
-	r.check(writers.Wait())
+	admintest.OK(r.b, writers.Wait())
 }
 
-func (r *rig) draw(b *testing.B, want string) {
-	signIn := signin.New(r.deployment, r.svc, signin.Options{})
-	session, err := signIn.WithToken(b.Context(), control.Credentials{Token: token})
-	r.check(err)
-	mux := http.NewServeMux()
-	console.Mount(mux, r.svc, signIn, r.deployment.Site)
+func (r rig) draw(b *testing.B, want string) {
+	session, err := r.SignIn.WithToken(b.Context(), control.Credentials{Token: r.Token()})
+	admintest.OK(r.b, err)
+	mux := r.Handler()
 	for b.Loop() {
 		request, page := httptest.NewRequestWithContext(b.Context(), http.MethodGet, "/console/", nil), httptest.NewRecorder()
 		request.Header.Set("Cookie", "tollgate_session="+string(session.Value))

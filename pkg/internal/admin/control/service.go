@@ -9,7 +9,6 @@ package control
 
 import (
 	"context"
-	"log/slog"
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
@@ -46,9 +45,6 @@ type Service struct {
 func New(d *deployment.Deployment, opts Options) *Service {
 	return &Service{deployment: d, opts: opts, dir: d.Directory(), ids: audit.NewIDs(), scanner: catalog.NewScanner(d)}
 }
-
-// Log returns the deployment's logger.
-func (s *Service) Log() *slog.Logger { return s.deployment.Log }
 
 // Now returns the deployment's time, as objects store it.
 func (s *Service) Now() time.Time { return s.deployment.Now().UTC().Truncate(time.Millisecond) }
