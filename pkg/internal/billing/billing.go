@@ -1,6 +1,7 @@
 // Package billing turns the record of calls into a ledger and a chain of
 // archives, and tells each tenant's document whether its calls may go on. The
-// path of a call reads that document and writes nothing for billing.
+// path of a call reads that document, and writes nothing for billing but the
+// counter of a plan that caps requests.
 //
 // A tenant's balance lives in one document, its account, and every change to it
 // is one compare-and-swap. All else is either written before that under the
