@@ -2,14 +2,26 @@ package mcp
 
 import (
 	"bytes"
+	"errors"
 	"strings"
 	"unicode"
 )
 
+// ErrTooMuchToSearch is why [Redact] would not search a message.
+var ErrTooMuchToSearch = errors.New("the message is too large to search for so many secrets")
+
+// maxSearch bounds the bytes of a message times the secrets to look for. It allows
+// 64 of them in a message of the largest size.
+const maxSearch = 64 * MaxReplyBytes
+
 // Redact returns a JSON-RPC message with each of the secrets replaced in its
 // strings and keys, however they are escaped. The id, the method and the protocol's
-// own outer keys are left alone. Longer secrets must come first.
+// own outer keys are left alone. Longer secrets must come first. It fails with
+// [ErrTooMuchToSearch] for a large message and very many secrets.
 func Redact(message []byte, secrets []string) ([]byte, error) {
+	if len(secrets) > maxSearch/max(len(message), 1) {
+		return nil, ErrTooMuchToSearch
+	}
 	if !mayHold(message, secrets) {
 		return message, nil
 	}
@@ -91,6 +103,9 @@ func eachString(s *scanner, visit func(token []byte)) error {
 }
 
 func redacted(text []byte, secrets []string) (string, bool) {
+	if len(text) < len(secrets[len(secrets)-1]) {
+		return "", false
+	}
 	for i, secret := range secrets {
 		if bytes.Contains(text, []byte(secret)) {
 			clean := string(text)

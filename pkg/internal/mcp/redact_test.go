@@ -2,6 +2,8 @@ package mcp
 
 import (
 	"encoding/json"
+	"errors"
+	"slices"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -25,6 +27,17 @@ func TestRedact(t *testing.T) {
 	}
 	if got, err := Redact([]byte(`{"id":1,"result":"k/12345`), secrets); err == nil {
 		t.Errorf("what cannot be read came back as %s", got)
+	}
+}
+
+func TestRedactBoundsItsWork(t *testing.T) {
+	largest := []byte(`{"id":1,"result":"` + strings.Repeat(" ", MaxReplyBytes-20) + `"}`)
+	secrets := slices.Repeat([]string{"k/12345"}, 65)
+	if got, err := Redact(largest, secrets[:64]); err != nil || len(got) != MaxReplyBytes {
+		t.Errorf("with 64 secrets: %d bytes, %v", len(got), err)
+	}
+	if got, err := Redact(largest, secrets); got != nil || !errors.Is(err, ErrTooMuchToSearch) {
+		t.Errorf("with 65 secrets: %d bytes, %v", len(got), err)
 	}
 }
 

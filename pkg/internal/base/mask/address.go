@@ -4,9 +4,11 @@ import (
 	"encoding/base64"
 	"net/http"
 	"net/url"
+	"regexp"
 	"strings"
-	"unicode"
 )
+
+var jsonMember = regexp.MustCompile(`"([\w-]+)"\s*:\s*"([^"]+)"`)
 
 // InAddress returns the secrets of a server that is reached at a URL with these headers.
 func InAddress(u *url.URL, header http.Header) Secrets {
@@ -16,48 +18,70 @@ func InAddress(u *url.URL, header http.Header) Secrets {
 			s.addHeader(name, value)
 		}
 	}
-	segments := strings.Split(u.Path+"/"+u.EscapedPath(), "/")
-	s.possible(minPath, u.String())
-	s.possible(minPath, segments...)
-	s.byShape(segments...)
-	for pair := range strings.SplitSeq(u.RawQuery, "&") {
-		name, _, _ := strings.Cut(pair, "=")
-		value := pair[strings.IndexByte(pair, '=')+1:]
-		decoded, _ := url.QueryUnescape(value) // It is empty if the value is not escaped properly.
-		s.possible(minQuery, value, decoded)
-		if secretName.MatchString(name) || isToken(decoded) {
-			s.certain(minQuery, value, decoded)
-		}
-	}
+	s.addURL(u)
 	return s.finished()
 }
 
+func (s *Secrets) addURL(u *url.URL) {
+	s.possible(minPath, u.String())
+	for segment := range strings.SplitSeq(u.Path+"/"+u.EscapedPath(), "/") {
+		s.named(minPath, "", segment)
+	}
+	for pair := range strings.SplitSeq(u.RawQuery, "&") {
+		name, value, isNamed := strings.Cut(pair, "=")
+		if !isNamed {
+			name, value = "", pair
+		}
+		decoded, _ := url.QueryUnescape(value) // It is empty if the value is not escaped properly.
+		s.possible(minQuery, value, decoded)
+		if isSecret(name, decoded) {
+			s.certain(minQuery, value, decoded)
+		}
+	}
+}
+
 // addHeader adds a header's value and what a server reads out of it: the token
-// after a scheme, Basic's user and password, each cookie or parameter.
+// after a scheme, Basic's user and password, each cookie, parameter or member.
 func (s *Secrets) addHeader(name, value string) {
 	scheme, token, hasScheme := strings.Cut(value, " ")
 	token = strings.TrimSpace(token)
 	s.possible(minHeader, value, token, url.QueryEscape(token), url.QueryEscape(value))
-	s.byShape(value, token)
 	if user, password, ok := basic(scheme, token); ok {
 		s.addBasic(token, user, password)
 		return
 	}
-	name = strings.ToLower(name)
 	switch {
-	case strings.EqualFold(scheme, "Bearer"), hasScheme && strings.HasSuffix(name, "authorization"):
-		s.certain(minHeader, token)
-	case secretName.MatchString(name):
-		s.certain(minHeader, value)
+	case strings.EqualFold(scheme, "Bearer"), hasScheme && strings.HasSuffix(strings.ToLower(name), "authorization"):
+		s.addCredential(token)
+	case isSecret(name, value):
+		s.addCredential(value)
+	case hasScheme:
+		s.named(minHeader, name, token)
 	}
+	s.addFields(name, value)
+}
+
+// addCredential also adds the end of "Token abc123" or of "user:abc123", which a
+// server may repeat alone.
+func (s *Secrets) addCredential(text string) {
+	s.certain(minHeader, text)
+	if start := strings.LastIndexAny(text, " :"); start >= 0 && !phrase.MatchString(text[start+1:]) {
+		s.certain(minHeader, text[start+1:])
+		s.named(minHeader, "", text[:start])
+	}
+}
+
+func (s *Secrets) addFields(header, value string) {
 	for field := range strings.SplitSeq(value, ";") {
-		key, inner, _ := strings.Cut(field, "=")
+		name, inner, _ := strings.Cut(field, "=")
 		inner = strings.Trim(inner, `" `)
-		s.possible(minHeader, inner)
-		s.byShape(inner)
-		if secretName.MatchString(key) || name == "cookie" && !isWord(inner) {
+		s.named(minHeader, strings.TrimSpace(name), inner)
+		if strings.EqualFold(header, "Cookie") && !phrase.MatchString(inner) {
 			s.certain(minHeader, inner)
 		}
+	}
+	for _, member := range jsonMember.FindAllStringSubmatch(value, -1) {
+		s.addHeader(member[1], member[2])
 	}
 }
 
@@ -69,15 +93,9 @@ func basic(scheme, token string) (user, password string, ok bool) {
 
 // addBasic takes the user for a name, unless it stands alone or looks like a token.
 func (s *Secrets) addBasic(token, user, password string) {
-	s.possible(minHeader, user)
+	s.named(minHeader, "", user)
 	s.certain(minHeader, token, password)
-	s.byShape(user)
 	if password == "" {
 		s.certain(minHeader, user)
 	}
-}
-
-// isWord reports whether a cookie holds a setting, such as a language or a theme.
-func isWord(text string) bool {
-	return !strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsLower(r) })
 }

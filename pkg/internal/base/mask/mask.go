@@ -63,12 +63,11 @@ func (s *Secrets) certain(shortest int, texts ...string) {
 	}
 }
 
-// byShape adds the texts that look like tokens.
-func (s *Secrets) byShape(texts ...string) {
-	for _, text := range texts {
-		if isToken(text) {
-			s.certain(minToken, text)
-		}
+// named adds a value that may be secret, and plainly is if its name or shape says so.
+func (s *Secrets) named(shortest int, name, value string) {
+	s.possible(shortest, value)
+	if isSecret(name, value) {
+		s.certain(shortest, value)
 	}
 }
 

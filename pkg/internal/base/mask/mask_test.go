@@ -2,6 +2,7 @@ package mask
 
 import (
 	"encoding/base64"
+	"math/rand/v2"
 	"net/http"
 	"net/url"
 	"os"
@@ -50,6 +51,18 @@ func TestSecretsOfAnAddress(t *testing.T) {
 		{"Cookie: locale=english; s=Zx81-pq", "Zx81-pq", "everywhere"},
 		{"Cookie: locale=english; s=Zx81-pq", "english", "errors"},
 		{"Cookie: token=swordfish", "swordfish", "everywhere"},
+		{"Cookie: tz=Europe/London", "Europe/London", "errors"},
+		{"X-Api-Key: Token s3cr3t-Value", "s3cr3t-Value", "everywhere"},
+		{"Authorization: token 7c1f0e5b9a:9e8d7c6b5a", "9e8d7c6b5a", "everywhere"},
+		{"Authorization: token " + hex + ":9e8d7c6b5a", hex, "everywhere"},
+		{`X-Config: {"region":"eu-west-1","apiKey":"swordfish"}`, "swordfish", "everywhere"},
+		{`X-Config: {"region":"eu-west-1","apiKey":"swordfish"}`, "eu-west-1", "errors"},
+		{"X-Project-Key: PLATFORM", "PLATFORM", "errors"},
+		{"X-Functions-Key: Zx81-pq", "Zx81-pq", "everywhere"},
+		{"X-Workspace-Id: " + hex, hex, "errors"},
+		{"X-Session-Id: " + hex, hex, "everywhere"},
+		{"/mcp?project_ref=" + hex, hex, "errors"},
+		{"/mcp?sid=" + hex, hex, "everywhere"},
 		{"X-Env: production", "production", "errors"},
 		{"X-Plan: Basic monthly", "monthly", "errors"},
 		{"X-Custom: " + hex, hex, "everywhere"},
@@ -86,11 +99,13 @@ func TestTheShapeOfAToken(t *testing.T) {
 		true: {
 			"dummy-credential-5d41402abc4b2a76", "tok_abcdefghij0123456789", "550e8400-e29b-41d4-a716-446655440000", "qwertyuiopasdfghjklzx",
 			"kQzXvBnMLpWeRtYuIoAsD", "eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.c2lnbmF0dXJl", "wJalrXUtn/K7MDENG/bPx0RfiCYEXAMPLE1", "12|Zx81pqRt55aLm0Qw7Bn3",
+			"_k3J9xQ2mZ7pL4vN8rT1wY6b", "-k3J9xQ2mZ7pL4vN8rT1wY6b==", "k3J9xQ2-mZ7pL4vN_8rT1wY6",
 		},
 		false: {
 			"production-eu-west-1-cluster", "2026-07-28T00:00:00Z", "some-model-4-5-20250929", "acme-corp/engineering-handbook", "ProductionEnvironmentWest",
 			"repos,issues,pull_requests", "dbc-a1b2c3d4e5f6.cloud.example.com", "https://example.com/5d41402abc4b2a76", "/tmp/build5d41402abc4b2a76",
-			"Mozilla/5.0 (X11; Linux x86_64)", "first.last2026@example.com", "America/Argentina/Buenos_Aires",
+			"Mozilla/5.0 (X11; Linux x86_64)", "first.last2026@example.com", "America/Argentina/Buenos_Aires", "Engineering-Handbook-2026",
+			"Standard_D2s_v3_eastus2", "--max-old-space-size=4096",
 		},
 	} {
 		for _, text := range texts {
@@ -106,21 +121,61 @@ func TestSecretsOfACommand(t *testing.T) {
 	if err := os.WriteFile(keyFile, nil, 0o600); err != nil {
 		t.Fatal(err)
 	}
-	s := InCommand(
-		[]string{"/srv/notes", "--api-key", "by-a-flag", "--token=in-a-flag", "--max-tokens", "10000000", "postgres://ada:in-a-url@db/x", "postgres://postgres:postgres@db"},
-		map[string]string{
-			"NOTES_TOKEN": "in-a-variable", "NOTES": "5d41402abc4b2a76b9719d91", "NOTES_ENV": "production", "PIN_KEY": "1234",
-			"HEADERS": `{"Authorization":"Bearer in-a-header"}`, "CLOUD_CREDENTIALS": keyFile,
-		})
-	for want, texts := range map[string][]string{
-		"everywhere": {"by-a-flag", "in-a-flag", "in-a-url", "in-a-variable", "5d41402abc4b2a76b9719d91", "in-a-header"},
-		"errors":     {"postgres", keyFile},
-		"nowhere":    {"/srv/notes", "10000000", "production", "1234"},
+	const hex = "5d41402abc4b2a76b9719d91"
+	for _, c := range []struct{ setting, text, want string }{
+		{"--api-key|by-a-flag", "by-a-flag", "everywhere"},
+		{"--token=in-a-flag", "in-a-flag", "everywhere"},
+		{"--no-auth|--read-only", "--read-only", "nowhere"},
+		{"--auth|interactive", "interactive", "nowhere"},
+		{"--max-tokens|10000000", "10000000", "nowhere"},
+		{"--project-ref|" + hex, hex, "nowhere"},
+		{"--header|X-API-Key: in-a-header", "in-a-header", "everywhere"},
+		{"--header|Authorization:Basic dXNlcjpodW50ZXIy", "dXNlcjpodW50ZXIy", "everywhere"},
+		{"--header|X-Env: production", "production", "nowhere"},
+		{hex, hex, "everywhere"},
+		{"/srv/notes", "/srv/notes", "nowhere"},
+		{"https://notes.example/s/" + hex + "/mcp", hex, "everywhere"},
+		{"https://notes.example/mcp", "https://notes.example/mcp", "nowhere"},
+		{"postgres://ada:in-a-url@db/x", "in-a-url", "everywhere"},
+		{"postgres://ada:S3cr%40t-pass@db/x", "S3cr@t-pass", "everywhere"},
+		{"postgres://app_user:app_user@db", "app_user", "errors"},
+		{"$NOTES_TOKEN=in-a-variable", "in-a-variable", "everywhere"},
+		{"$MYSQL_PWD=S3cret-pass", "S3cret-pass", "everywhere"},
+		{"$NOTES=" + hex, hex, "everywhere"},
+		{"$DSN=host=db password=in-a-string", "in-a-string", "everywhere"},
+		{`$HEADERS={"Authorization":"Bearer in-a-header"}`, "in-a-header", "everywhere"},
+		{`$HEADERS={"X-Api-Key":"in-a-header"}`, "in-a-header", "everywhere"},
+		{"$POSTGRES_PASSWORD=postgres", "postgres", "errors"},
+		{"$CLOUD_CREDENTIALS=" + keyFile, keyFile, "errors"},
+		{"$NOTES_ENV=production", "production", "nowhere"},
+		{"$PARTITION_KEY=customer_id", "customer_id", "nowhere"},
+		{"$PROXY_BYPASS=localhost", "localhost", "nowhere"},
+		{"$SUBSCRIPTION_ID=" + hex, hex, "nowhere"},
+		{"$PIN_KEY=1234", "1234", "nowhere"},
 	} {
-		for _, text := range texts {
-			if got := where(s, text); got != want {
-				t.Errorf("%q is hidden in %s; want %s", text, got, want)
+		s := InCommand(strings.Split(c.setting, "|"), nil)
+		if variable, ok := strings.CutPrefix(c.setting, "$"); ok {
+			name, value, _ := strings.Cut(variable, "=")
+			s = InCommand(nil, map[string]string{name: value})
+		}
+		if got := where(s, c.text); got != c.want {
+			t.Errorf("with %s, %q is hidden in %s; want %s", c.setting, c.text, got, c.want)
+		}
+	}
+}
+
+func TestRandomKeysHaveTheShapeOfAToken(t *testing.T) {
+	random := rand.NewChaCha8([32]byte{})
+	for _, size := range []int{16, 24, 32} {
+		missed, key := 0, make([]byte, size)
+		for range 2000 {
+			_, _ = random.Read(key)
+			if !isToken(base64.RawURLEncoding.EncodeToString(key)) {
+				missed++
 			}
+		}
+		if missed > 20 {
+			t.Errorf("%d of 2000 keys of %d random bytes were taken for names", missed, size)
 		}
 	}
 }

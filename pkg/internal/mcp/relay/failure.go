@@ -84,6 +84,8 @@ func (x *Exchange) failureOf(err error) *failure {
 	case known:
 	case errors.Is(err, mcp.ErrBadList):
 		f = &failure{class: Broken, what: "sent a list that the gateway cannot read, and so cannot filter", cause: err}
+	case errors.Is(err, mcp.ErrTooMuchToSearch):
+		f = &failure{class: Withheld, what: "sent a message too large to search for its many credentials", advice: "Ask for less at once.", cause: err}
 	default:
 		f = withheld("check the answer", err)
 	}

@@ -10,9 +10,9 @@ import (
 )
 
 func TestATransportNamesItsSecrets(t *testing.T) {
-	s := New(Command{Env: map[string]string{"NOTES_TOKEN": "swordfish", "NOTES_ENV": "production"}}, Options{})
+	s := New(Command{Env: map[string]string{"NOTES_TOKEN": "sword-fish", "NOTES_ENV": "production"}}, Options{})
 	for _, transport := range []http.RoundTripper{s, s.For("agent")} {
-		if got := mask.Of(transport).Everywhere; !slices.Equal(got, []string{"swordfish"}) {
+		if got := mask.Of(transport).Everywhere; !slices.Equal(got, []string{"sword-fish"}) {
 			t.Errorf("got %q", got)
 		}
 	}
