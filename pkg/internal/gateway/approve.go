@@ -39,7 +39,8 @@ func (l *leg) approve() refusal {
 	}
 	if waited {
 		// It is judged as if it arrived now.
-		if refused := inOrder(l.identify, l.route, l.decide); refused != nil {
+		reread := func() refusal { return l.leadTo(l.caller) }
+		if refused := inOrder(l.identify, reread, l.decide); refused != nil {
 			return refused
 		}
 	}

@@ -150,12 +150,15 @@ func listing(members string) http.HandlerFunc {
 func TestFailuresSayWhich(t *testing.T) {
 	elsewhere := serve(t, http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("a redirect left the origin") }))
 	for want, handler := range map[string]http.Handler{
-		"after 200 pages":         listing(`"result":{"tools":[],"nextCursor":"more"}`),
-		"more than 2000 tools":    listing(`"result":{"tools":[` + strings.Repeat(`{"name":"a"},`, 99) + `{"name":"a"}],"nextCursor":"more"}`),
-		"more than 8 MiB":         listing(`"result":{"tools":[],"nextCursor":"more","x":"` + strings.Repeat("x", 3<<20) + `"}`),
-		"entry 1 is not a tool":   listing(`"result":{"tools":[{"Name":"a"}]}`),
-		`no array of "tools"`:     listing(`"result":{}`),
-		`bad [hidden]\u{1b}[2J`:   listing(`"error":{"code":1,"message":"bad hunter22\u001b[2J"}`),
+		"after 200 pages":       listing(`"result":{"tools":[],"nextCursor":"more"}`),
+		"more than 2000 tools":  listing(`"result":{"tools":[` + strings.Repeat(`{"name":"a"},`, 99) + `{"name":"a"}],"nextCursor":"more"}`),
+		"more than 8 MiB":       listing(`"result":{"tools":[],"nextCursor":"more","x":"` + strings.Repeat("x", 3<<20) + `"}`),
+		"entry 1 is not a tool": listing(`"result":{"tools":[{"Name":"a"}]}`),
+		`no array of "tools"`:   listing(`"result":{}`),
+		`bad [hidden]\u{1b}[2J`: listing(`"error":{"code":1,"message":"bad hunter22\u001b[2J"}`),
+		"protocolVersion": http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			_, _ = fmt.Fprint(w, `{"jsonrpc":"2.0","id":1,"result":{"protocolVersion":2025}}`)
+		}),
 		"does not speak MCP":      http.NotFoundHandler(),
 		"redirects elsewhere":     http.RedirectHandler(elsewhere.URL, http.StatusTemporaryRedirect),
 		"refused the credentials": http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusForbidden) }),

@@ -60,6 +60,9 @@ func (s *session) send(ctx context.Context, m *mcp.Message) (client.Answer, erro
 
 // greeting is the result of initialize or of server/discover.
 type greeting struct {
+	// The versions are read only so that one of the wrong type is reported.
+	Version      string                    `json:"protocolVersion"`
+	Versions     []string                  `json:"supportedVersions"`
 	Capabilities map[string]jsontext.Value `json:"capabilities"`
 	Instructions string                    `json:"instructions"`
 	Server       implementation            `json:"serverInfo"`
