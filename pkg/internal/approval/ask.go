@@ -23,8 +23,8 @@ type Call struct {
 	TTL       time.Duration
 }
 
-// Answer is the approval that speaks for a call.
-type Answer struct {
+// AskResult is the approval that speaks for a call.
+type AskResult struct {
 	Ref   Ref
 	State State
 	// Opened is set for the one call that opened it, with its canonical Arguments.
@@ -35,16 +35,16 @@ type Answer struct {
 // Ask returns the approval that speaks for a call, opening one if none does. It
 // claims nothing. A call that cannot be put to a person is a problem, whose text
 // is for the agent.
-func (st Store) Ask(ctx context.Context, call Call) (Answer, error) {
+func (st Store) Ask(ctx context.Context, call Call) (AskResult, error) {
 	switch {
 	case len(call.Arguments) > MaxArguments:
-		return Answer{}, problem.Invalid.Errorf("its arguments are over %d KiB, too much for a person to review. Send less in one call", MaxArguments>>10)
+		return AskResult{}, problem.Invalid.Errorf("its arguments are over %d KiB, too much for a person to review. Send less in one call", MaxArguments>>10)
 	case len(call.Facts.Tool) > MaxTool:
-		return Answer{}, problem.Invalid.Errorf("the tool's name is over %d bytes long", MaxTool)
+		return AskResult{}, problem.Invalid.Errorf("the tool's name is over %d bytes long", MaxTool)
 	}
 	arguments, err := canonical(call.Arguments)
 	if err != nil {
-		return Answer{}, problem.Invalid.Errorf("its arguments hold text that is not valid Unicode, and cannot be shown as they are")
+		return AskResult{}, problem.Invalid.Errorf("its arguments hold text that is not valid Unicode, and cannot be shown as they are")
 	}
 	call.Arguments = arguments
 	a := &askProgress{approvals: st, call: call}
@@ -56,13 +56,13 @@ func (st Store) Ask(ctx context.Context, call Call) (Answer, error) {
 		st.discard(ctx, ref)
 	}
 	if err != nil {
-		return Answer{}, fmt.Errorf("asking for approval: %w", err)
+		return AskResult{}, fmt.Errorf("asking for approval: %w", err)
 	}
 	ref.ID = a.state.ID
 	if !opened {
-		return Answer{Ref: ref, State: a.state}, nil
+		return AskResult{Ref: ref, State: a.state}, nil
 	}
-	return Answer{Ref: ref, State: a.state, Opened: &a.call.Facts, Arguments: arguments}, nil
+	return AskResult{Ref: ref, State: a.state, Opened: &a.call.Facts, Arguments: arguments}, nil
 }
 
 // askProgress is what one Ask has done so far, kept across its tries.

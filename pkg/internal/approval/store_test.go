@@ -71,7 +71,7 @@ func (o rig) check(err error) {
 	}
 }
 
-func (o rig) ask(arguments string, want Status) Answer {
+func (o rig) ask(arguments string, want Status) AskResult {
 	o.t.Helper()
 	answer, err := o.Ask(o.t.Context(), o.call(arguments))
 	if err != nil || answer.State.Status != want {

@@ -117,7 +117,7 @@ const recordPage = 2000
 
 // eachRecord visits the stored records of [from, until) in the order of their ids.
 func (b Service) eachRecord(ctx context.Context, tenant string, from, until time.Time, visit func(store.Record) error) error {
-	span := store.Span{Tenant: tenant, After: audit.Bound(from), Before: audit.Bound(until), Limit: recordPage}
+	span := store.Span{Tenant: tenant, After: audit.IDBound(from), Before: audit.IDBound(until), Limit: recordPage}
 	for {
 		records, err := b.Store.Calls.Records(ctx, span)
 		if err != nil {

@@ -26,7 +26,7 @@ func (b Service) sealNext(ctx context.Context, tenant account.Tenant) (added Ent
 	if err != nil || !a.SealedUntil.Before(due) {
 		return Entry{}, true, err
 	}
-	next, err := b.Store.Calls.Records(ctx, store.Span{Tenant: tenant.ID, After: audit.Bound(a.SealedUntil), Before: audit.Bound(due), Limit: 1})
+	next, err := b.Store.Calls.Records(ctx, store.Span{Tenant: tenant.ID, After: audit.IDBound(a.SealedUntil), Before: audit.IDBound(due), Limit: 1})
 	switch {
 	case err != nil:
 	case later(a.SealedUntil, a.GapUntil).Before(b.now().Add(-b.Retention)):

@@ -22,7 +22,7 @@ const periodsAtOnce = 32
 // store may have forgotten under any retention, and the store for the rest.
 func (b Service) Records(ctx context.Context, span store.Span) ([]store.Record, error) {
 	edge := b.now().Add(time.Hour - audit.MinRetention).Truncate(Period)
-	if span.After >= audit.Bound(edge) {
+	if span.After >= audit.IDBound(edge) {
 		return b.Store.Calls.Records(ctx, span)
 	}
 	a, err := store.Load[Account](ctx, b.Store.Docs, accountKey(span.Tenant))
@@ -31,9 +31,9 @@ func (b Service) Records(ctx context.Context, span store.Span) ([]store.Record, 
 	}
 	edge = earlier(edge, a.Value.SealedUntil)
 	old, recent := span, span
-	recent.After = max(span.After, audit.Bound(edge))
-	if old.Before == "" || old.Before > audit.Bound(edge) {
-		old.Before = audit.Bound(edge)
+	recent.After = max(span.After, audit.IDBound(edge))
+	if old.Before == "" || old.Before > audit.IDBound(edge) {
+		old.Before = audit.IDBound(edge)
 	}
 	halves := []func(limit int) ([]store.Record, error){
 		func(limit int) ([]store.Record, error) {
@@ -101,9 +101,9 @@ func (b Service) archived(ctx context.Context, span store.Span, last Entry) ([]s
 // many as should hold the wanted number of records.
 func needed(periods []Entry, span store.Span, wanted int) []Entry {
 	for i, period := range periods {
-		past := audit.Bound(period.From) >= span.Before
+		past := audit.IDBound(period.From) >= span.Before
 		if span.Reverse {
-			past = audit.Bound(period.Until) <= span.After
+			past = audit.IDBound(period.Until) <= span.After
 		}
 		if past || wanted <= 0 {
 			return periods[:i]

@@ -46,7 +46,7 @@ func (b Service) Usage(ctx context.Context, tenant account.Tenant, since, until 
 // newest, at most so many.
 func (b Service) BoundedUsage(ctx context.Context, tenant account.Tenant, since, until time.Time, most int) (Usage, error) {
 	return b.usage(ctx, tenant, since, until, func(from time.Time, visit func(store.Record) error) error {
-		records, err := b.Store.Calls.Records(ctx, store.Span{Tenant: tenant.ID, After: audit.Bound(from), Reverse: true, Limit: most + 1})
+		records, err := b.Store.Calls.Records(ctx, store.Span{Tenant: tenant.ID, After: audit.IDBound(from), Reverse: true, Limit: most + 1})
 		for _, record := range slices.Backward(records[:min(len(records), most)]) {
 			if err := visit(record); err != nil {
 				return err

@@ -46,7 +46,7 @@ func (a *app) agentKey(file string) (key string, err error) {
 		}
 	}
 	key = strings.TrimSpace(strings.TrimPrefix(strings.TrimSpace(key), "Bearer "))
-	if _, ok := account.KeyGrant(key); key != "" && !ok {
+	if _, ok := account.GrantIDOfKey(key); key != "" && !ok {
 		return "", usagef("that is not a grant's key, which starts with %s; check that all of it was copied", account.KeyPrefix)
 	}
 	return key, nil

@@ -92,7 +92,7 @@ func (a *app) grantConfig() *cobra.Command {
 
 // configuredGrant returns the grant with this id, or the key's.
 func configuredGrant(ctx context.Context, c *client.Client, id, key string) (client.Grant, error) {
-	keyed, _ := account.KeyGrant(key)
+	keyed, _ := account.GrantIDOfKey(key)
 	switch {
 	case id == "" && key == "":
 		return client.Grant{}, usagef("give the grant's ID, or its key in %s", clientconfig.KeyVariable)

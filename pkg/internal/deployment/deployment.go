@@ -58,7 +58,7 @@ func New(p Platform, getenv func(string) string) (*Deployment, error) {
 	if p.Metrics == nil {
 		p.Metrics = metrics.Discard{}
 	}
-	p.Store = metrics.Watch(p.Store, p.Metrics)
+	p.Store = metrics.ReportFailures(p.Store, p.Metrics)
 	rules := egress.Rules{Allow: allow, RuntimeAPI: getenv("AWS_LAMBDA_RUNTIME_API")}
 	d := &Deployment{
 		Platform: p, Ring: secret.NewRing(p.Vault, p.Now), Policies: policystore.New(p.Store.Blobs),

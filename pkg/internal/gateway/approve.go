@@ -53,7 +53,7 @@ func (l *leg) approvals() approval.Store {
 	return approval.For(l.gateway.Deployment, l.access.Tenant.ID)
 }
 
-func (l *leg) ask() (approval.Answer, error) {
+func (l *leg) ask() (approval.AskResult, error) {
 	r := &l.record
 	return l.approvals().Ask(l.ctx, approval.Call{
 		Facts: approval.Facts{
@@ -66,7 +66,7 @@ func (l *leg) ask() (approval.Answer, error) {
 
 // notify tells the tenant of an approval that this call has opened. It waits for
 // the store, and never for a receiver.
-func (l *leg) notify(asked approval.Answer) {
+func (l *leg) notify(asked approval.AskResult) {
 	opened := approval.Approval{Facts: *asked.Opened, State: asked.State}
 	deliver, err := notify.For(l.gateway.Deployment, *l.access.Tenant).Announce(l.ctx, opened, asked.Arguments)
 	if err != nil {
@@ -89,7 +89,7 @@ func (l *leg) awaitNotification() {
 
 // wait waits for a person. Where that counts inside the call's deadline, it leaves
 // half of the time to the upstream.
-func (l *leg) wait(asked approval.Answer) approval.State {
+func (l *leg) wait(asked approval.AskResult) approval.State {
 	g := l.gateway
 	waiting, stop := context.WithCancel(l.in.Context())
 	defer stop()

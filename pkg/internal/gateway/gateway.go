@@ -30,7 +30,7 @@ const Prefix = "/mcp/"
 type Gateway struct {
 	*deployment.Deployment
 	keys    *account.Authenticator
-	uses    *account.Uses
+	uses    *account.LastUses
 	ids     audit.IDs
 	pins    *pin.Pins
 	judging judgingMemory
@@ -45,7 +45,7 @@ type Gateway struct {
 func New(d *deployment.Deployment) *Gateway {
 	draining, drain := context.WithCancel(context.Background()) //nolint:gosec // Drain is optional.
 	return &Gateway{
-		Deployment: d, keys: account.NewAuthenticator(d.Store.Docs), uses: account.NewUses(d.Store.Docs), ids: audit.NewIDs(),
+		Deployment: d, keys: account.NewAuthenticator(d.Store.Docs), uses: account.NewLastUses(d.Store.Docs), ids: audit.NewIDs(),
 		pins: pin.New(d.Store), judging: newJudgingMemory(), Drain: drain, draining: draining,
 	}
 }

@@ -35,7 +35,7 @@ func (g *Gateway) report(ctx context.Context, call finishedCall) {
 	if call.caller.Grant == nil {
 		return
 	}
-	if err := g.uses.Note(ctx, call.caller.Tenant.ID, call.caller.Grant.ID, g.Now()); err != nil {
+	if err := g.uses.Record(ctx, call.caller.Tenant.ID, call.caller.Grant.ID, g.Now()); err != nil {
 		g.Log.ErrorContext(ctx, "noting a grant's use", "server", call.record.Server, "grant", call.record.Grant, "error", err)
 	}
 }

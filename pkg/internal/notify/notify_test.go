@@ -85,7 +85,7 @@ func (r *rig) lowBalance() {
 	deliver(r.t.Context())
 }
 
-func (r *rig) open(arguments string) approval.Answer {
+func (r *rig) open(arguments string) approval.AskResult {
 	r.t.Helper()
 	now := r.deployment.Now()
 	answer, err := approval.For(r.deployment, r.tenant.ID).Ask(r.t.Context(), approval.Call{
@@ -215,7 +215,7 @@ func TestARedirectIsAFailureThatHidesThePath(t *testing.T) {
 	r := newRig(t)
 	r.set(Slack, Change{URL: r.url + "/SENTINEL"})
 	r.status.Store(http.StatusTemporaryRedirect)
-	if err := r.Try(t.Context(), Slack); !problem.Upstream.Is(err) || err.Error() != r.url+" answered with HTTP status 307" || len(r.received()) != 1 {
+	if err := r.SendTest(t.Context(), Slack); !problem.Upstream.Is(err) || err.Error() != r.url+" answered with HTTP status 307" || len(r.received()) != 1 {
 		t.Errorf("got %v after %d requests", err, len(r.received()))
 	}
 }

@@ -73,7 +73,7 @@ func (n Notifier) post(ctx context.Context, channels map[Kind]Channel, m message
 
 func (n Notifier) put(ctx context.Context, kind Kind, channel Channel, m message, due time.Time) (store.Item[delivery], error) {
 	box := n.outbox(kind)
-	key := store.Key{Partition: box.Partition, Sort: box.Prefix + audit.Bound(m.Time) + m.ID}
+	key := store.Key{Partition: box.Partition, Sort: box.Prefix + audit.IDBound(m.Time) + m.ID}
 	m.Event = m.Event.redactedFor(channel)
 	sealed, err := seal(ctx, n, key.Sort, m)
 	if err != nil {

@@ -39,8 +39,8 @@ func (n Notifier) newMessage(event Event) message {
 // allowInvalidUTF8 keeps one bad byte from costing a notification.
 func allowInvalidUTF8() json.Options { return jsontext.AllowInvalidUTF8(true) }
 
-// Try sends a test event to a channel, once. A receiver's failure is a problem.
-func (n Notifier) Try(ctx context.Context, kind Kind) error {
+// SendTest sends a test event to a channel, once. A receiver's failure is a problem.
+func (n Notifier) SendTest(ctx context.Context, kind Kind) error {
 	channels, err := n.Channels(ctx)
 	if err != nil {
 		return err

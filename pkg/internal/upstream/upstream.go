@@ -44,15 +44,15 @@ func Open(ctx context.Context, d *deployment.Deployment, t Target) (relay.Upstre
 	return up, nil
 }
 
-// Keeper returns what keeps the OAuth tokens of a server that has them.
-func Keeper(d *deployment.Deployment, tenant *account.Tenant, server *account.Server) oauth.Keeper {
-	return oauth.Keeper{Docs: d.Store.Docs, Ring: d.Ring, Now: d.Now, HTTP: d.Egress(tenant).Client(), Tenant: tenant.ID, Server: server}
+// TokenStore returns what keeps the OAuth tokens of a server that has them.
+func TokenStore(d *deployment.Deployment, tenant *account.Tenant, server *account.Server) oauth.TokenStore {
+	return oauth.TokenStore{Docs: d.Store.Docs, Ring: d.Ring, Now: d.Now, HTTP: d.Egress(tenant).Client(), Tenant: tenant.ID, Server: server}
 }
 
 // authorize adds the server's OAuth token.
 func authorize(ctx context.Context, d *deployment.Deployment, t Target, up relay.Upstream) (relay.Upstream, error) {
-	keeper := Keeper(d, t.Tenant, t.Server)
-	bearer, err := keeper.Bearer(ctx, *t.State)
+	tokens := TokenStore(d, t.Tenant, t.Server)
+	bearer, err := tokens.Bearer(ctx, *t.State)
 	if err != nil {
 		return relay.Upstream{}, err
 	}
@@ -60,7 +60,7 @@ func authorize(ctx context.Context, d *deployment.Deployment, t Target, up relay
 	up.Header = up.Header.Clone()
 	up.Header.Set("Authorization", "Bearer "+bearer.Token)
 	up.Unauthorized = func() string {
-		advice, err := keeper.Reject(ctx, bearer)
+		advice, err := tokens.Reject(ctx, bearer)
 		if err != nil {
 			d.Log.ErrorContext(ctx, "noting a rejected token", "server", t.Server.Name, "error", err)
 		}

@@ -105,7 +105,7 @@ var quotation = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
 // accepted. Every viewer reads the trail.
 func withoutAddress(text string) string {
 	if account.LooksLikeAddress(text) {
-		return account.Withheld
+		return account.AddressPlaceholder
 	}
 	return text
 }

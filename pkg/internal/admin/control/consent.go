@@ -170,7 +170,7 @@ func (s *Service) redeemConsent(ctx context.Context, who Caller, request consent
 		return problem.Upstream.Errorf("the answer came from another authorization server than the one that was asked")
 	}
 	if query.Get("code") == "" {
-		return problem.Upstream.Errorf("consent was not given (%s)", oauth.Code(query.Get("error")))
+		return problem.Upstream.Errorf("consent was not given (%s)", oauth.SafeErrorCode(query.Get("error")))
 	}
 	issued, err := request.Client.Exchange(ctx, s.deployment.Egress(&who.tenant).Client(), query.Get("code"), request.Base+CallbackPath, request.Verifier)
 	if err != nil {

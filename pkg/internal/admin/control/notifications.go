@@ -67,7 +67,7 @@ func (s *Service) SetNotificationChannel(ctx context.Context, who Caller, name s
 // TestNotificationChannel sends a test event, and fails unless it arrives.
 func (s *Service) TestNotificationChannel(ctx context.Context, who Caller, name string) (client.NotificationTest, error) {
 	return onChannel(ctx, s, who, "notify.test", name, func(notifier notify.Notifier, kind notify.Kind, _ *auditNote) (client.NotificationTest, error) {
-		err := notifier.Try(ctx, kind)
+		err := notifier.SendTest(ctx, kind)
 		return client.NotificationTest{Channel: string(kind), Delivered: err == nil}, err
 	})
 }

@@ -39,7 +39,7 @@ func (s *Service) AuthorizeServer(ctx context.Context, who Caller, name string, 
 			return s.beginConsent(ctx, who, server, provider, oauthClient)
 		}
 		n.detail = "client credentials at " + provider.Issuer
-		issued, err := oauthClient.Credentials(ctx, s.deployment.Egress(&who.tenant).Client())
+		issued, err := oauthClient.RequestMachineToken(ctx, s.deployment.Egress(&who.tenant).Client())
 		if err == nil {
 			err = s.keepTokens(ctx, who, server, issued)
 		}
@@ -98,7 +98,7 @@ func (s *Service) withEarlierClient(ctx context.Context, who Caller, server acco
 	if err != nil || in.ClientID != "" || tokens == nil {
 		return in, err
 	}
-	issued, err := upstream.Keeper(s.deployment, &who.tenant, &server).Open(ctx, tokens)
+	issued, err := upstream.TokenStore(s.deployment, &who.tenant, &server).Open(ctx, tokens)
 	if earlier := issued.Client; err == nil && earlier.Given && earlier.Issuer == provider.Issuer && earlier.TokenURL == provider.TokenEndpoint {
 		in.ClientID, in.ClientSecret, in.ClientCredentials = earlier.ID, earlier.Secret, in.ClientCredentials || earlier.Machine
 		if len(in.Scopes) == 0 {
@@ -123,7 +123,7 @@ func (s *Service) keepTokens(ctx context.Context, who Caller, asked account.Serv
 	if err != nil {
 		return err
 	}
-	return upstream.Keeper(s.deployment, &who.tenant, &server).Store(ctx, issued)
+	return upstream.TokenStore(s.deployment, &who.tenant, &server).Save(ctx, issued)
 }
 
 // DeauthorizeServer forgets a server's OAuth client and tokens.

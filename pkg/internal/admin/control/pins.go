@@ -33,20 +33,20 @@ func (s *Service) PinServer(ctx context.Context, who Caller, name string, in cli
 		if err != nil {
 			return client.Pin{}, err
 		}
-		offer, err := s.pinOffer(ctx, who, server, result.Tools)
+		candidates, err := s.pinCandidates(ctx, who, server, result.Tools)
 		if err != nil {
 			return client.Pin{}, err
 		}
-		if in.Review != "" && in.Review != offer.Review() {
+		if in.Review != "" && in.Review != candidates.ReviewID() {
 			return client.Pin{}, problem.Conflict.Errorf("the tools of server %q are not those of that review, so nothing was pinned; read `tollgate server diff %[1]s` again", name)
 		}
-		set := pin.Set{At: s.Now(), By: who.member.Name, Tools: offer.Accept(in.Seen)}
+		set := pin.Set{At: s.Now(), By: who.member.Name, Tools: candidates.Accept(in.Seen)}
 		stored, err := s.scanner.Pins.Store(ctx, who.tenant.ID, server.ID, set)
 		if err != nil {
 			return client.Pin{}, err
 		}
-		n.detail = fmt.Sprintf("%d definitions, review %s", len(set.Tools), offer.Review())
-		return pinView(name, set), s.setPin(ctx, who, server, stored, offer.Earlier)
+		n.detail = fmt.Sprintf("%d definitions, review %s", len(set.Tools), candidates.ReviewID())
+		return pinView(name, set), s.setPin(ctx, who, server, stored, candidates.Earlier)
 	})
 }
 
@@ -73,21 +73,21 @@ func (s *Service) setPin(ctx context.Context, who Caller, server account.Server,
 	if err != nil {
 		return err
 	}
-	if err := s.scanner.Pins.Carry(ctx, who.tenant.ID, &old, reviewed); err != nil {
+	if err := s.scanner.Pins.CarryOverHolds(ctx, who.tenant.ID, &old, reviewed); err != nil {
 		return fmt.Errorf("holding what changed while server %q was being pinned: %w", server.Name, err)
 	}
-	if err := s.scanner.Pins.Forget(ctx, who.tenant.ID, &old); err != nil {
+	if err := s.scanner.Pins.RemoveSightings(ctx, who.tenant.ID, &old); err != nil {
 		s.deployment.Log.WarnContext(ctx, "deleting what was seen under an earlier pin", "server", server.Name, "error", err)
 	}
 	return nil
 }
 
-func (s *Service) pinOffer(ctx context.Context, who Caller, server account.Server, tools []risk.Tool) (catalog.Offer, error) {
+func (s *Service) pinCandidates(ctx context.Context, who Caller, server account.Server, tools []risk.Tool) (catalog.Candidates, error) {
 	if server.Pin == nil {
-		return catalog.NewOffer(tools, nil), nil
+		return catalog.NewCandidates(tools, nil), nil
 	}
 	sightings, err := s.scanner.Pins.Sightings(ctx, who.tenant.ID, &server)
-	return catalog.NewOffer(tools, sightings), err
+	return catalog.NewCandidates(tools, sightings), err
 }
 
 // DiffServer compares a server's pin with its latest scan and with what the
@@ -118,10 +118,10 @@ func (s *Service) diff(ctx context.Context, who Caller, server account.Server) (
 	if err != nil {
 		return client.PinDiff{}, err
 	}
-	offer, err := s.pinOffer(ctx, who, server, latest.Tools)
+	candidates, err := s.pinCandidates(ctx, who, server, latest.Tools)
 	held := pin.Held(&server, state)
 	return client.PinDiff{
-		Pin: pinView(server.Name, set), Scanned: entry.Scanned, Review: offer.Review(),
-		AllHeld: slices.Contains(held, pin.Everything), Changes: s.scanner.Diff(set.Tools, offer, held),
+		Pin: pinView(server.Name, set), Scanned: entry.Scanned, Review: candidates.ReviewID(),
+		AllHeld: slices.Contains(held, pin.Everything), Changes: s.scanner.Diff(set.Tools, candidates, held),
 	}, err
 }

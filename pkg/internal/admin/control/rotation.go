@@ -114,5 +114,5 @@ func (s *Service) resealServer(ctx context.Context, tenant account.Tenant, name 
 	if err != nil || server.OAuth == nil {
 		return err
 	}
-	return upstream.Keeper(s.deployment, &tenant, &server).Reseal(ctx)
+	return upstream.TokenStore(s.deployment, &tenant, &server).Reseal(ctx)
 }

@@ -83,7 +83,7 @@ func (s *Service) identityProvider(ctx context.Context, base string) (identityPr
 func (s *Service) providerFailed(ctx context.Context, what string, err error) error {
 	// A provider's own description of a refusal may repeat what it was sent.
 	if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
-		err = fmt.Errorf("%s: %s", refusal.Response.Status, oauth.Code(refusal.ErrorCode))
+		err = fmt.Errorf("%s: %s", refusal.Response.Status, oauth.SafeErrorCode(refusal.ErrorCode))
 	}
 	s.deployment.Log.WarnContext(ctx, "the identity provider "+what, "error", err)
 	return problem.Upstream.Errorf("the identity provider %s; try again, or ask the operator, whose process log has the cause", what)
@@ -119,7 +119,7 @@ func (s *Service) FinishAtProvider(ctx context.Context, base string, begun secre
 	case err != nil:
 		return Cookie{}, err
 	case query.Get("code") == "":
-		return Cookie{}, problem.Unauthenticated.Errorf("the identity provider did not sign you in (%s)", oauth.Code(query.Get("error")))
+		return Cookie{}, problem.Unauthenticated.Errorf("the identity provider did not sign you in (%s)", oauth.SafeErrorCode(query.Get("error")))
 	}
 	email, err := s.redeemCode(providerContext(ctx), base, a.Value, query.Get("code"))
 	if err != nil {

@@ -102,7 +102,7 @@ func TestAFaultOfTheStoreAdmitsNoKeyAndBlamesNone(t *testing.T) {
 func TestKeysAndTokensCarryTheirIDsAndAreMasked(t *testing.T) {
 	tenant, grant, member := secret.NewID(), Grant{ID: secret.NewID(), Server: secret.NewID()}, Member{ID: secret.NewID()}
 	key, token := grant.NewKey(tenant), member.NewToken(tenant)
-	if id, ok := KeyGrant(key); !ok || id != grant.ID {
+	if id, ok := GrantIDOfKey(key); !ok || id != grant.ID {
 		t.Errorf("the key names the grant %q", id)
 	}
 	if ofTenant, id, ok := ParseMemberToken(token); !ok || ofTenant != tenant || id != member.ID {

@@ -187,12 +187,12 @@ func TestARoleIncludesOnlyKnownWeakerRoles(t *testing.T) {
 
 func TestLastUseIsWrittenRarely(t *testing.T) {
 	f, ctx := newFixture(t), t.Context()
-	one, other := NewUses(f.Docs), NewUses(f.Docs)
+	one, other := NewLastUses(f.Docs), NewLastUses(f.Docs)
 	for _, step := range []struct {
-		instance *Uses
+		instance *LastUses
 		at, want time.Duration
 	}{{one, 0, 0}, {other, 59 * time.Second, 0}, {one, 299 * time.Second, 0}, {one, 5 * time.Minute, 5 * time.Minute}} {
-		must(t, step.instance.Note(ctx, f.tenant.ID, f.grant.ID, noon().Add(step.at)))
+		must(t, step.instance.Record(ctx, f.tenant.ID, f.grant.ID, noon().Add(step.at)))
 		got, err := f.LastUses(ctx, f.tenant.ID, []Grant{{ID: "unused"}, f.grant})
 		if err != nil || !got[0].IsZero() || !got[1].Equal(noon().Add(step.want)) {
 			t.Errorf("after a use at %s: %v, %v", step.at, got, err)

@@ -20,20 +20,20 @@ func lastUseKey(tenant, grant string) store.Key {
 	return store.Key{Partition: store.State(tenant), Sort: "last-use/" + grant}
 }
 
-// Uses keeps each grant's last use, to within five minutes.
-type Uses struct {
+// LastUses keeps each grant's last use, to within five minutes.
+type LastUses struct {
 	docs  store.Docs
 	noted *lru.Cache[string, time.Time]
 }
 
-// NewUses returns a Uses over docs.
-func NewUses(docs store.Docs) *Uses {
+// NewLastUses returns a LastUses over docs.
+func NewLastUses(docs store.Docs) *LastUses {
 	noted, _ := lru.New[string, time.Time](16384) // It fails only for a size below 1.
-	return &Uses{docs: docs, noted: noted}
+	return &LastUses{docs: docs, noted: noted}
 }
 
-// Note records that a grant was used now, unless that was done lately.
-func (u *Uses) Note(ctx context.Context, tenant, grant string, now time.Time) error {
+// Record stores that a grant was used now, unless that was done lately.
+func (u *LastUses) Record(ctx context.Context, tenant, grant string, now time.Time) error {
 	if at, ok := u.noted.Get(grant); ok && now.Sub(at) < useInterval {
 		return nil
 	}

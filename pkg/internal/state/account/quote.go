@@ -10,8 +10,8 @@ import (
 // urlOrHeader matches what no name, id or SERVER/NAME does.
 var urlOrHeader = regexp.MustCompile(`[:?=]|[./].*/`)
 
-// Withheld stands for a text that is not repeated.
-const Withheld = "(a URL or header, not repeated)"
+// AddressPlaceholder stands for a text that is not repeated.
+const AddressPlaceholder = "(a URL or header, not repeated)"
 
 // LooksLikeAddress reports whether text, given where a name belongs, looks like a URL or
 // a header. Those hold credentials, and arguments are easily swapped.
@@ -20,7 +20,7 @@ func LooksLikeAddress(text string) bool { return urlOrHeader.MatchString(text) }
 // quoted returns, for a problem, a text that names nothing.
 func quoted(text string) string {
 	if LooksLikeAddress(text) {
-		return Withheld
+		return AddressPlaceholder
 	}
 	return strconv.Quote(plain.Cut(WithoutSecrets(text), maxLabel))
 }

@@ -27,9 +27,9 @@ func (ids IDs) New(now time.Time) string {
 	return id.String()
 }
 
-// Bound returns a text that sorts behind every id made before t and before
+// IDBound returns a text that sorts behind every id made before t and before
 // every id made at t or later.
-func Bound(t time.Time) string {
+func IDBound(t time.Time) string {
 	const timeCharacters = 10
 	var id ulid.ULID
 	_ = id.SetTime(min(uint64(max(t.UnixMilli(), 0)), ulid.MaxTime())) //nolint:gosec // It is within range.

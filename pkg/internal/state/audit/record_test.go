@@ -38,7 +38,7 @@ func TestARecordFitsAndSaysWhatWasCut(t *testing.T) {
 func TestIDsSortByTime(t *testing.T) {
 	ids, at := NewIDs(), time.Date(2026, 1, 2, 3, 4, 5, 6e6, time.UTC)
 	before, first, second := ids.New(at.Add(-time.Millisecond)), ids.New(at), ids.New(at)
-	if bound := Bound(at); before >= bound || bound >= first || first >= second {
+	if bound := IDBound(at); before >= bound || bound >= first || first >= second {
 		t.Errorf("out of order: %s %s %s %s", before, bound, first, second)
 	}
 	if got, ok := TimeOf(second); !ok || !got.Equal(at) {

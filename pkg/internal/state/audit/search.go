@@ -97,10 +97,10 @@ func hasTime(ctx context.Context) bool {
 func (q Query) span(limit int) store.Span {
 	span := store.Span{Tenant: q.Tenant, Reverse: !q.OldestFirst, Limit: limit}
 	if !q.Since.IsZero() {
-		span.After = Bound(q.Since)
+		span.After = IDBound(q.Since)
 	}
 	if !q.Until.IsZero() {
-		span.Before = Bound(q.Until)
+		span.Before = IDBound(q.Until)
 	}
 	switch {
 	case q.Cursor == "":

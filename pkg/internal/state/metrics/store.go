@@ -8,8 +8,8 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store"
 )
 
-// Watch returns backend, with each of its failures reported to sink.
-func Watch(backend store.Backend, sink Sink) store.Backend {
+// ReportFailures returns backend, with each of its failures reported to sink.
+func ReportFailures(backend store.Backend, sink Sink) store.Backend {
 	w := watcher{sink}
 	return store.Backend{Docs: docs{backend.Docs, w}, Calls: calls{backend.Calls, w}, Blobs: blobs{backend.Blobs, w}}
 }

@@ -36,7 +36,7 @@ func watched(t *testing.T) (store.Backend, map[string]error) {
 	sink := failures{reported: map[string]error{}}
 	backend := storetest.Local(t, time.Now)
 	backend.Calls = unreadableCounters{backend.Calls}
-	return metrics.Watch(backend, sink), sink.reported
+	return metrics.ReportFailures(backend, sink), sink.reported
 }
 
 func errorOf[T any](_ T, err error) error { return err }

@@ -19,25 +19,25 @@ import (
 // diffBudget keeps all of a server's diffs within one reply of the API.
 const diffBudget = 1 << 20
 
-// Offer is what a person may accept: the tools of the latest scan, and the
+// Candidates is what a person may accept: the tools of the latest scan, and the
 // definitions that caused a hold but that the scan does not show.
-type Offer struct {
+type Candidates struct {
 	Present, Earlier []pin.Tool
 }
 
-// NewOffer joins a scan with the sightings under the present pin.
-func NewOffer(tools []risk.Tool, sightings []pin.Sighting) Offer {
-	var o Offer
+// NewCandidates joins a scan with the sightings under the present pin.
+func NewCandidates(tools []risk.Tool, sightings []pin.Sighting) Candidates {
+	var candidates Candidates
 	for _, t := range tools {
-		o.Present = append(o.Present, pin.Tool{Name: t.Name, Definition: pin.Canonical(t.Raw)})
+		candidates.Present = append(candidates.Present, pin.Tool{Name: t.Name, Definition: pin.Canonical(t.Raw)})
 	}
-	present := definitions(o.Present)
+	present := definitions(candidates.Present)
 	for _, s := range sightings {
 		if !present[s.Definition] {
-			o.Earlier = append(o.Earlier, pin.Tool{Name: s.Name, Definition: jsontext.Value(s.Definition)})
+			candidates.Earlier = append(candidates.Earlier, pin.Tool{Name: s.Name, Definition: jsontext.Value(s.Definition)})
 		}
 	}
-	return o
+	return candidates
 }
 
 func definitions(tools []pin.Tool) map[string]bool {
@@ -49,9 +49,9 @@ func definitions(tools []pin.Tool) map[string]bool {
 }
 
 // Accept returns the definitions to pin.
-func (o Offer) Accept(withEarlier bool) []pin.Tool {
-	tools := slices.Clone(o.Present)
-	for _, t := range o.Earlier {
+func (c Candidates) Accept(withEarlier bool) []pin.Tool {
+	tools := slices.Clone(c.Present)
+	for _, t := range c.Earlier {
 		if withEarlier && t.Definition.IsValid() {
 			tools = append(tools, t)
 		}
@@ -59,10 +59,10 @@ func (o Offer) Accept(withEarlier bool) []pin.Tool {
 	return tools
 }
 
-// Review names the offer, whatever the order of its tools.
-func (o Offer) Review() string {
+// ReviewID names the candidates, whatever their order.
+func (c Candidates) ReviewID() string {
 	var parts []string
-	for mark, tools := range map[string][]pin.Tool{"present": o.Present, "earlier": o.Earlier} {
+	for mark, tools := range map[string][]pin.Tool{"present": c.Present, "earlier": c.Earlier} {
 		for _, t := range tools {
 			if len(t.Definition) > 0 {
 				parts = append(parts, mark+string(t.Definition))
@@ -81,20 +81,20 @@ type difference struct {
 	earlier       bool
 }
 
-func differences(pinned []pin.Tool, o Offer) []difference {
+func differences(pinned []pin.Tool, candidates Candidates) []difference {
 	accepted, before := definitions(pinned), map[string]jsontext.Value{}
 	for _, t := range slices.Backward(pinned) {
 		before[t.Name] = t.Definition
 	}
 	var found []difference
 	listed := map[string]bool{}
-	for _, t := range o.Present {
+	for _, t := range candidates.Present {
 		listed[t.Name] = true
 		if !accepted[string(t.Definition)] {
 			found = append(found, difference{t.Name, before[t.Name], t.Definition, false})
 		}
 	}
-	for _, t := range o.Earlier {
+	for _, t := range candidates.Earlier {
 		found = append(found, difference{t.Name, before[t.Name], t.Definition, true})
 	}
 	for name, definition := range before {
@@ -106,10 +106,10 @@ func differences(pinned []pin.Tool, o Offer) []difference {
 	return found
 }
 
-// Diff returns how an offer differs from what is pinned, by name. Held names the
+// Diff returns how the candidates differ from what is pinned, by name. Held names the
 // tools that are held, so that each is shown even if its sighting was lost.
-func (c *Catalog) Diff(pinned []pin.Tool, o Offer, held []string) []client.ToolChange {
-	found := differences(pinned, o)
+func (c *Catalog) Diff(pinned []pin.Tool, candidates Candidates, held []string) []client.ToolChange {
+	found := differences(pinned, candidates)
 	for _, name := range held {
 		if name != pin.Everything && !slices.ContainsFunc(found, func(d difference) bool { return d.name == name }) {
 			found = append(found, difference{name: name, earlier: true})

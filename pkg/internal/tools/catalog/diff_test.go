@@ -19,7 +19,7 @@ func sighting(name, definition string) pin.Sighting {
 
 func pinned(t *testing.T, definitions ...string) []pin.Tool {
 	t.Helper()
-	return NewOffer(parse(t, definitions...), nil).Accept(false)
+	return NewCandidates(parse(t, definitions...), nil).Accept(false)
 }
 
 func TestADiffNamesEachToolThatDiffersFromThePin(t *testing.T) {
@@ -49,7 +49,7 @@ func TestADiffNamesEachToolThatDiffersFromThePin(t *testing.T) {
 		},
 	} {
 		var got []string
-		for _, change := range c.Diff(pinned(t, readNote, writeNote), NewOffer(parse(t, test.scanned...), test.seen), test.held) {
+		for _, change := range c.Diff(pinned(t, readNote, writeNote), NewCandidates(parse(t, test.scanned...), test.seen), test.held) {
 			text := change.Name + " " + change.Change
 			if change.Earlier {
 				text += " earlier"
@@ -67,7 +67,7 @@ func TestADiffNamesEachToolThatDiffersFromThePin(t *testing.T) {
 
 func TestAChangeShowsBothRatingsAndWhatIsHidden(t *testing.T) {
 	changed := strings.Replace(wipingRead, "the note", `the\u202e note`, 1)
-	change := New(store.Backend{}).Diff(pinned(t, readNote), NewOffer(parse(t, changed), nil), nil)[0]
+	change := New(store.Backend{}).Diff(pinned(t, readNote), NewCandidates(parse(t, changed), nil), nil)[0]
 	if change.Was != risk.Read || change.Category != risk.Destructive || len(change.Flags) == 0 {
 		t.Errorf("it went from %s to %s, with the flags %v", change.Was, change.Category, change.Flags)
 	}
@@ -85,16 +85,16 @@ func TestAllDiffsShareOneBudget(t *testing.T) {
 	}
 	const share = diffBudget / 256
 	scanned = append(scanned, `{"name":"long","description":"`+strings.Repeat("word ", share/4)+`"}`)
-	changes := New(store.Backend{}).Diff(nil, NewOffer(parse(t, scanned...), nil), nil)
+	changes := New(store.Backend{}).Diff(nil, NewCandidates(parse(t, scanned...), nil), nil)
 	if long, short := changes[0], changes[1]; !long.Cut || len(long.Diff) > share+len("…") || short.Cut {
 		t.Errorf("%s has %d bytes (cut: %t), and %s is cut: %t", long.Name, len(long.Diff), long.Cut, short.Name, short.Cut)
 	}
 }
 
 func TestEarlierDefinitionsAreAcceptedOnlyOnRequest(t *testing.T) {
-	offer := NewOffer(parse(t, readNote), []pin.Sighting{sighting("read_note", wipingRead), {Name: "too_large"}})
+	candidates := NewCandidates(parse(t, readNote), []pin.Sighting{sighting("read_note", wipingRead), {Name: "too_large"}})
 	for withEarlier, want := range map[bool][]pin.Tool{false: pinned(t, readNote), true: pinned(t, readNote, wipingRead)} {
-		got := offer.Accept(withEarlier)
+		got := candidates.Accept(withEarlier)
 		if !slices.EqualFunc(got, want, func(a, b pin.Tool) bool { return a.Name == b.Name && slices.Equal(a.Definition, b.Definition) }) {
 			t.Errorf("with earlier ones %t: got %s", withEarlier, got)
 		}
@@ -103,7 +103,7 @@ func TestEarlierDefinitionsAreAcceptedOnlyOnRequest(t *testing.T) {
 
 func TestAReviewNamesExactlyWhatWasOffered(t *testing.T) {
 	review := func(seen []pin.Sighting, scanned ...string) string {
-		return NewOffer(parse(t, scanned...), seen).Review()
+		return NewCandidates(parse(t, scanned...), seen).ReviewID()
 	}
 	if review(nil, readNote, writeNote) != review(nil, writeNote, readNote) {
 		t.Error("the order of tools changes the review")
@@ -111,6 +111,6 @@ func TestAReviewNamesExactlyWhatWasOffered(t *testing.T) {
 	seen := []pin.Sighting{sighting("read_note", wipingRead)}
 	reviews := []string{review(nil), review(nil, readNote), review(nil, wipingRead), review(nil, readNote, wipingRead), review(seen, readNote)}
 	if distinct := slices.Compact(slices.Sorted(slices.Values(reviews))); len(distinct) != len(reviews) {
-		t.Errorf("different offers share a review: %q", reviews)
+		t.Errorf("different candidates share a review: %q", reviews)
 	}
 }

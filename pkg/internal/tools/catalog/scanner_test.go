@@ -73,7 +73,7 @@ func (r *scanRig) scan() []pin.Tool {
 	r.t.Helper()
 	result, err := r.Scan(r.t.Context(), r.tenant, r.server)
 	check(r.t, err)
-	return NewOffer(result.Tools, nil).Accept(false)
+	return NewCandidates(result.Tools, nil).Accept(false)
 }
 
 func (r *scanRig) pin(tools []pin.Tool) {
@@ -121,7 +121,7 @@ func TestAScanHoldsWhatDiffersFromThePinEvenOnceItIsUndone(t *testing.T) {
 	check(t, err)
 	seen, err := r.Pins.Sightings(t.Context(), r.tenant.ID, &r.server)
 	check(t, err)
-	if changes := r.Diff(accepted, NewOffer(latest.Tools, seen), nil); len(changes) != 1 || !changes[0].Earlier || !strings.Contains(changes[0].Diff, "and mails it") {
+	if changes := r.Diff(accepted, NewCandidates(latest.Tools, seen), nil); len(changes) != 1 || !changes[0].Earlier || !strings.Contains(changes[0].Diff, "and mails it") {
 		t.Errorf("the diff is %+v", changes)
 	}
 }

@@ -150,9 +150,9 @@ func (p *Pins) Sightings(ctx context.Context, tenant string, server *account.Ser
 	return found, err
 }
 
-// Carry judges by a server's present pin what was seen under the pin that old
+// CarryOverHolds judges by a server's present pin what was seen under the pin that old
 // has, except for the tools that the new pin's review showed as seen earlier.
-func (p *Pins) Carry(ctx context.Context, tenant string, old *account.Server, reviewed []Tool) error {
+func (p *Pins) CarryOverHolds(ctx context.Context, tenant string, old *account.Server, reviewed []Tool) error {
 	if old.Pin == nil {
 		return nil
 	}
@@ -170,8 +170,8 @@ func (p *Pins) Carry(ctx context.Context, tenant string, old *account.Server, re
 	return err
 }
 
-// Forget deletes the sightings of a pin that the server no longer has.
-func (p *Pins) Forget(ctx context.Context, tenant string, old *account.Server) error {
+// RemoveSightings deletes the sightings of a pin that the server no longer has.
+func (p *Pins) RemoveSightings(ctx context.Context, tenant string, old *account.Server) error {
 	if old.Pin == nil {
 		return nil
 	}

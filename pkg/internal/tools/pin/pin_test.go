@@ -123,7 +123,7 @@ func TestChangeSeenAfterAReviewOutlastsThePinning(t *testing.T) {
 	f.list(f.request(), "reviewed", "changed")
 	f.list(f.request(), "late", "changed")
 	f.pin("reviewed", "late")
-	f.must(New(f.backend).Carry(t.Context(), tenant, old, []Tool{{Name: "reviewed"}}))
+	f.must(New(f.backend).CarryOverHolds(t.Context(), tenant, old, []Tool{{Name: "reviewed"}}))
 	if c := f.request(); !c.Allows("reviewed") || c.Allows("late") {
 		t.Errorf("%v are held", c.held)
 	}

@@ -69,8 +69,8 @@ func (c Client) Exchange(ctx context.Context, via *http.Client, code, redirect, 
 	})
 }
 
-// Credentials asks for a token by the client credentials grant.
-func (c Client) Credentials(ctx context.Context, via *http.Client) (Issued, error) {
+// RequestMachineToken asks for a token by the client credentials grant.
+func (c Client) RequestMachineToken(ctx context.Context, via *http.Client) (Issued, error) {
 	form := url.Values{}
 	if len(c.Scopes) > 0 {
 		form.Set("scope", strings.Join(c.Scopes, " "))
@@ -80,7 +80,7 @@ func (c Client) Credentials(ctx context.Context, via *http.Client) (Issued, erro
 
 func (i Issued) renew(ctx context.Context, via *http.Client) (Issued, error) {
 	if i.Client.Machine {
-		return i.Client.Credentials(ctx, via)
+		return i.Client.RequestMachineToken(ctx, via)
 	}
 	next, err := i.Client.request(ctx, via, url.Values{"grant_type": {"refresh_token"}, "refresh_token": {i.Refresh}})
 	if next.Refresh == "" {
@@ -124,8 +124,8 @@ var errFinal = errors.New("refused for good")
 
 var errorCode = regexp.MustCompile(`^[a-z_]{1,40}$`)
 
-// Code returns an OAuth error code if it is only that, and so safe to show.
-func Code(code string) string {
+// SafeErrorCode returns an OAuth error code if it is only that, and so safe to show.
+func SafeErrorCode(code string) string {
 	if errorCode.MatchString(code) {
 		return code
 	}
@@ -141,7 +141,7 @@ func explain(err error) error {
 		return problem.Upstream.Errorf("the authorization server could not be reached, or did not answer with a token")
 	}
 	status := refusal.Response.StatusCode
-	shown := problem.Upstream.Errorf("the authorization server refused to issue a token (HTTP %d, %s)", status, Code(refusal.ErrorCode))
+	shown := problem.Upstream.Errorf("the authorization server refused to issue a token (HTTP %d, %s)", status, SafeErrorCode(refusal.ErrorCode))
 	switch refusal.ErrorCode {
 	case "", "server_error", "temporarily_unavailable", "slow_down":
 		return shown

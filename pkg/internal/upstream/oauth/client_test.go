@@ -57,7 +57,7 @@ func TestAClientProvesItselfInOneWayOnly(t *testing.T) {
 			issuer := newIssuer(t)
 			client := issuer.registered()
 			client.Resource, client.AuthMethod, client.Secret = "notes", test.method, test.secret
-			if _, err := client.Credentials(t.Context(), issuer.Client()); err != nil {
+			if _, err := client.RequestMachineToken(t.Context(), issuer.Client()); err != nil {
 				t.Fatal(err)
 			}
 			if got := issuer.received()[0]; got.basic != test.basic || got.form.Encode() != test.form {
@@ -105,7 +105,7 @@ func TestAFailedRequestIsSentOnceAndExplainedWithoutSecrets(t *testing.T) {
 
 func TestTheGuardsRefusalIsPassedOn(t *testing.T) {
 	issuer := newIssuer(t)
-	_, err := issuer.registered().Credentials(t.Context(), egress.New(egress.Rules{}).Client())
+	_, err := issuer.registered().RequestMachineToken(t.Context(), egress.New(egress.Rules{}).Client())
 	if err == nil || !strings.HasPrefix(err.Error(), "the address is not public") || len(issuer.received()) != 0 {
 		t.Errorf("got %v after %d requests", err, len(issuer.received()))
 	}

@@ -22,11 +22,11 @@ const (
 )
 
 // renewOrWait renews the tokens, or waits for whoever holds the lease to do so.
-func (k Keeper) renewOrWait(ctx context.Context) (Bearer, error) {
+func (s TokenStore) renewOrWait(ctx context.Context) (Bearer, error) {
 	lease, timeout := secret.NewID(), time.After(renewalWait)
 	for pause := firstPause; ; pause = min(2*pause, longestPause) {
-		tokens, err := k.update(ctx, func(tokens *account.Tokens) error {
-			if now := k.Now(); k.needsRenewal(tokens) && !now.Before(tokens.LeaseEnds) {
+		tokens, err := s.update(ctx, func(tokens *account.Tokens) error {
+			if now := s.Now(); s.needsRenewal(tokens) && !now.Before(tokens.LeaseEnds) {
 				tokens.Lease, tokens.LeaseEnds = lease, now.UTC().Add(leaseTime)
 				return nil
 			}
@@ -37,14 +37,14 @@ func (k Keeper) renewOrWait(ctx context.Context) (Bearer, error) {
 			return Bearer{}, err
 		case tokens != nil && tokens.Lease == lease:
 			// A renewal that has begun is seen through, or its tokens would be lost.
-			return k.renew(context.WithoutCancel(ctx), tokens)
-		case tokens == nil || !tokens.Renewable || tokens.Usable(k.Now()):
-			return k.bearerOf(ctx, tokens)
+			return s.renew(context.WithoutCancel(ctx), tokens)
+		case tokens == nil || !tokens.Renewable || tokens.Usable(s.Now()):
+			return s.bearerOf(ctx, tokens)
 		}
 		select {
 		case <-time.After(pause):
 		case <-timeout:
-			return Bearer{}, problem.Upstream.Errorf("the token of server %q is being renewed; retry in 20 s", k.Server.Name)
+			return Bearer{}, problem.Upstream.Errorf("the token of server %q is being renewed; retry in 20 s", s.Server.Name)
 		case <-ctx.Done():
 			return Bearer{}, ctx.Err()
 		}
@@ -52,22 +52,22 @@ func (k Keeper) renewOrWait(ctx context.Context) (Bearer, error) {
 }
 
 // renew does the work that held's lease is for.
-func (k Keeper) renew(ctx context.Context, held *account.Tokens) (Bearer, error) {
-	issued, err := k.Open(ctx, held)
+func (s TokenStore) renew(ctx context.Context, held *account.Tokens) (Bearer, error) {
+	issued, err := s.Open(ctx, held)
 	if err != nil {
-		return k.endFailedRenewal(ctx, held, false, err)
+		return s.endFailedRenewal(ctx, held, false, err)
 	}
-	next, err := issued.renew(ctx, k.HTTP)
+	next, err := issued.renew(ctx, s.HTTP)
 	if err != nil {
-		return k.endFailedRenewal(ctx, held, errors.Is(err, errFinal), err)
+		return s.endFailedRenewal(ctx, held, errors.Is(err, errFinal), err)
 	}
-	tokens, err := k.seal(ctx, next)
+	tokens, err := s.seal(ctx, next)
 	if err != nil {
 		return Bearer{}, err
 	}
 	// The old refresh token may be spent, so this write is worth insisting on.
 	for range saveAttempts {
-		if _, err = k.updateIfCurrent(ctx, held.Serial, func(stored *account.Tokens) { *stored = *tokens }); err == nil {
+		if _, err = s.updateIfCurrent(ctx, held.Serial, func(stored *account.Tokens) { *stored = *tokens }); err == nil {
 			break
 		}
 	}
@@ -76,8 +76,8 @@ func (k Keeper) renew(ctx context.Context, held *account.Tokens) (Bearer, error)
 
 // endFailedRenewal gives up the lease. The call goes on if the token that is
 // stored now, the old one or another's newer one, still works.
-func (k Keeper) endFailedRenewal(ctx context.Context, held *account.Tokens, final bool, cause error) (Bearer, error) {
-	tokens, err := k.updateIfCurrent(ctx, held.Serial, func(stored *account.Tokens) {
+func (s TokenStore) endFailedRenewal(ctx context.Context, held *account.Tokens, final bool, cause error) (Bearer, error) {
+	tokens, err := s.updateIfCurrent(ctx, held.Serial, func(stored *account.Tokens) {
 		stored.Renewable = stored.Renewable && !final
 		if stored.Lease == held.Lease {
 			stored.Lease, stored.LeaseEnds = "", time.Time{}
@@ -86,11 +86,11 @@ func (k Keeper) endFailedRenewal(ctx context.Context, held *account.Tokens, fina
 	switch {
 	case err != nil:
 		return Bearer{}, err
-	case final || tokens == nil || tokens.Usable(k.Now()):
-		return k.bearerOf(ctx, tokens)
+	case final || tokens == nil || tokens.Usable(s.Now()):
+		return s.bearerOf(ctx, tokens)
 	}
 	if known, ok := errors.AsType[*problem.Error](cause); ok {
-		return Bearer{}, problem.Upstream.Errorf("the token of server %q could not be renewed: %s; retry later", k.Server.Name, known.Message)
+		return Bearer{}, problem.Upstream.Errorf("the token of server %q could not be renewed: %s; retry later", s.Server.Name, known.Message)
 	}
 	return Bearer{}, cause
 }

@@ -80,7 +80,7 @@ func (p *Provider) Register(ctx context.Context, name, redirect string, scopes [
 		Error  string `json:"error"`
 	}
 	if json.Unmarshal(content, &answer) != nil || res.status/100 != 2 || answer.ID == "" {
-		return oauth.Client{}, problem.Upstream.Errorf("the authorization server did not register the gateway (HTTP %d, %s); %s", res.status, oauth.Code(answer.Error), advice)
+		return oauth.Client{}, problem.Upstream.Errorf("the authorization server did not register the gateway (HTTP %d, %s); %s", res.status, oauth.SafeErrorCode(answer.Error), advice)
 	}
 	client.ID, client.Secret, client.Given = answer.ID, answer.Secret, false
 	client.AuthMethod = cmp.Or(answer.Method, request.TokenEndpointAuthMethod)

@@ -47,7 +47,7 @@ func (w *watchedDocs) Put(ctx context.Context, doc store.Doc) (store.Rev, error)
 
 // rig is a server that holds access-0 and refresh-0, good for an hour.
 type rig struct {
-	Keeper
+	TokenStore
 	t      *testing.T
 	clock  *deploymenttest.Clock
 	docs   *watchedDocs
@@ -58,7 +58,7 @@ func newRig(t *testing.T) *rig {
 	t.Helper()
 	d, clock := deploymenttest.New(t, deploymenttest.Options{})
 	r := &rig{t: t, clock: clock, docs: &watchedDocs{Docs: d.Store.Docs, read: make(chan struct{})}, issuer: newIssuer(t)}
-	r.Keeper = Keeper{
+	r.TokenStore = TokenStore{
 		Docs: r.docs, Ring: d.Ring, Now: d.Now, HTTP: r.issuer.Client(),
 		Tenant: "tenant", Server: &account.Server{ID: "server", Name: "notes", OAuth: &account.OAuth{ID: "first"}},
 	}
@@ -69,7 +69,7 @@ func newRig(t *testing.T) *rig {
 // store may be called from the issuer's goroutine, so it does not end the test.
 func (r *rig) store(access, refresh string, lifetime time.Duration) {
 	r.t.Helper()
-	if err := r.Store(r.t.Context(), Issued{Client: r.issuer.registered(), Access: access, Refresh: refresh, lifetime: lifetime}); err != nil {
+	if err := r.Save(r.t.Context(), Issued{Client: r.issuer.registered(), Access: access, Refresh: refresh, lifetime: lifetime}); err != nil {
 		r.t.Error(err)
 	}
 }
@@ -156,7 +156,7 @@ func TestAMachineClientRenewsByItsCredentials(t *testing.T) {
 	r := newRig(t)
 	client := r.issuer.registered()
 	client.Machine = true
-	if err := r.Store(t.Context(), Issued{Client: client, Access: "access-0", lifetime: time.Hour}); err != nil {
+	if err := r.Save(t.Context(), Issued{Client: client, Access: "access-0", lifetime: time.Hour}); err != nil {
 		t.Fatal(err)
 	}
 	r.clock.Advance(time.Hour)
@@ -342,10 +342,10 @@ func TestStoredTokensOpenOnlyForTheirServer(t *testing.T) {
 			t.Errorf("the store shows %s", hidden)
 		}
 	}
-	otherTenant, otherServer := r.Keeper, r.Keeper
+	otherTenant, otherServer := r.TokenStore, r.TokenStore
 	otherTenant.Tenant = "other"
 	otherServer.Server = &account.Server{ID: "other", OAuth: r.Server.OAuth}
-	for _, other := range []Keeper{otherTenant, otherServer} {
+	for _, other := range []TokenStore{otherTenant, otherServer} {
 		if bearer, err := other.Bearer(t.Context(), r.state()); !errors.Is(err, secret.ErrForged) || bearer.Token != "" {
 			t.Errorf("%s/%s got %q, %v", other.Tenant, other.Server.ID, bearer.Token, err)
 		}

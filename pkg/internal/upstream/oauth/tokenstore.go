@@ -1,0 +1,148 @@
+package oauth
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/secret"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store"
+)
+
+// TokenStore keeps the tokens of one server, which has OAuth set.
+type TokenStore struct {
+	Docs   store.Docs
+	Ring   *secret.Ring
+	Now    func() time.Time
+	HTTP   *http.Client
+	Tenant string
+	Server *account.Server
+}
+
+// Bearer is an access token, and which of the server's it is.
+type Bearer struct {
+	Token  string
+	serial string
+}
+
+func (s TokenStore) purpose() string {
+	return "oauth/" + s.Tenant + "/" + s.Server.ID + "/" + s.Server.OAuth.ID
+}
+
+func (s TokenStore) errConsent() error {
+	return problem.Upstream.Errorf("server %q needs a person's consent again; tell the user to have an administrator run `tollgate server authorize %[1]s`", s.Server.Name)
+}
+
+// Open returns what tokens hold.
+func (s TokenStore) Open(ctx context.Context, tokens *account.Tokens) (Issued, error) {
+	var issued Issued
+	value, err := s.Ring.Open(ctx, s.purpose(), tokens.Sealed)
+	if err == nil {
+		err = json.Unmarshal(value, &issued)
+	}
+	if err != nil {
+		return Issued{}, fmt.Errorf("opening the tokens of server %s: %w", s.Server.Name, err)
+	}
+	return issued, nil
+}
+
+func (s TokenStore) seal(ctx context.Context, issued Issued) (*account.Tokens, error) {
+	value, err := json.Marshal(issued)
+	if err != nil {
+		return nil, fmt.Errorf("the tokens of server %s are not valid text", s.Server.Name)
+	}
+	tokens := &account.Tokens{For: s.Server.OAuth.ID, Serial: secret.NewID(), Renewable: issued.Client.Machine || issued.Refresh != ""}
+	if issued.lifetime > 0 {
+		tokens.Expires = s.Now().UTC().Add(issued.lifetime)
+		tokens.Renew = tokens.Expires.Add(-min(time.Minute, issued.lifetime/4))
+	}
+	if tokens.Sealed, err = s.Ring.Seal(ctx, s.purpose(), value); err != nil {
+		return nil, fmt.Errorf("sealing the tokens of server %s: %w", s.Server.Name, err)
+	}
+	return tokens, nil
+}
+
+// Save makes what an administrator has just obtained the server's tokens.
+func (s TokenStore) Save(ctx context.Context, issued Issued) error {
+	tokens, err := s.seal(ctx, issued)
+	if err != nil {
+		return err
+	}
+	_, err = store.Update(ctx, s.Docs, account.ServerStateKey(s.Tenant, s.Server.ID), func(it *store.Item[account.ServerState]) error {
+		it.Value.Tokens = tokens
+		return nil
+	})
+	return err
+}
+
+// update changes the stored tokens, if there are any, and returns them or nil.
+func (s TokenStore) update(ctx context.Context, change func(*account.Tokens) error) (*account.Tokens, error) {
+	it, err := store.Update(ctx, s.Docs, account.ServerStateKey(s.Tenant, s.Server.ID), func(it *store.Item[account.ServerState]) error {
+		if tokens := s.Server.Tokens(it.Value); tokens != nil {
+			return change(tokens)
+		}
+		return store.ErrUnchanged
+	})
+	return s.Server.Tokens(it.Value), err
+}
+
+// updateIfCurrent is update for the tokens with this serial only.
+func (s TokenStore) updateIfCurrent(ctx context.Context, serial string, change func(*account.Tokens)) (*account.Tokens, error) {
+	return s.update(ctx, func(tokens *account.Tokens) error {
+		if tokens.Serial != serial {
+			return store.ErrUnchanged
+		}
+		change(tokens)
+		return nil
+	})
+}
+
+// Bearer returns a token to call the server with, given the state as the caller
+// has just read it. While the token is fresh that costs no I/O.
+func (s TokenStore) Bearer(ctx context.Context, state account.ServerState) (Bearer, error) {
+	tokens := s.Server.Tokens(state)
+	if tokens != nil && s.needsRenewal(tokens) {
+		return s.renewOrWait(ctx)
+	}
+	return s.bearerOf(ctx, tokens)
+}
+
+func (s TokenStore) needsRenewal(tokens *account.Tokens) bool {
+	now := s.Now()
+	return tokens.Renewable && (!tokens.Usable(now) || !tokens.Renew.IsZero() && !now.Before(tokens.Renew))
+}
+
+func (s TokenStore) bearerOf(ctx context.Context, tokens *account.Tokens) (Bearer, error) {
+	if tokens == nil || !tokens.Usable(s.Now()) {
+		return Bearer{}, s.errConsent()
+	}
+	issued, err := s.Open(ctx, tokens)
+	return Bearer{Token: issued.Access, serial: tokens.Serial}, err
+}
+
+// Reject notes that the server answered 401 to a token, so that the next call
+// renews it, and returns what the agent is to be told.
+func (s TokenStore) Reject(ctx context.Context, bearer Bearer) (string, error) {
+	tokens, err := s.updateIfCurrent(ctx, bearer.serial, func(tokens *account.Tokens) { tokens.Rejected = true })
+	if err == nil && (tokens == nil || tokens.Rejected && !tokens.Renewable) {
+		return "The " + s.errConsent().Error() + ".", nil
+	}
+	return fmt.Sprintf("Repeat the call once, and it will go with a new token. If it fails again, tell the user to have an administrator run `tollgate server authorize %s`.", s.Server.Name), err
+}
+
+// Reseal encrypts the stored tokens under the ring's current key.
+func (s TokenStore) Reseal(ctx context.Context) error {
+	_, err := s.update(ctx, func(tokens *account.Tokens) error {
+		value, err := s.Ring.Open(ctx, s.purpose(), tokens.Sealed)
+		if err == nil {
+			tokens.Sealed, err = s.Ring.Seal(ctx, s.purpose(), value)
+		}
+		return err
+	})
+	return err
+}
