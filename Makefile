@@ -30,9 +30,8 @@ cli:
 build: cli ## build bin/tollgate, and bin/functions/NAME/bootstrap for this machine
 	for f in $(FUNCTIONS); do go build $(LDFLAGS) -tags lambda.norpc -o bin/functions/$$f/bootstrap ./functions/$$f || exit; done
 
-# What is left out here starts programs: the stdio transport's tests, and a shell.
 quick: ## run the in-process tests, which build and start no program
-	$(OFFLINE) go test -short -vet=off -skip TestShellReadsTheSameWords $$(go list ./pkg/... ./infra/... | grep -v '/stdio$$')
+	$(OFFLINE) go test -short -vet=off ./pkg/... ./infra/...
 
 # `make lint` runs all of go vet; here it would only slow a first run.
 test: ## run every test that needs only Go; RACE=1 adds the race detector

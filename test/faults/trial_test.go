@@ -180,7 +180,10 @@ func (tr *trial) checkRecovery() {
 			case <-sent:
 				tr.t.Fatalf("after the faults, call %d did not reach the upstream: %v", i+1, c.reply)
 			}
-		} else if c.send(); c.reply.OK() != (i < callsPerMinute) || c.reply.Refused() != (i >= callsPerMinute) {
+			continue
+		}
+		c.send()
+		if c.reply.OK() != (i < callsPerMinute) || c.reply.Refused() != (i >= callsPerMinute) {
 			tr.t.Errorf("after the faults, call %d of a minute got %v", i+1, c.reply)
 		}
 	}

@@ -61,6 +61,9 @@ func TestFilesKeepAwkwardValues(t *testing.T) {
 }
 
 func TestShellReadsTheSameWords(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it starts a program")
+	}
 	if _, err := exec.LookPath("sh"); err != nil {
 		t.Skip("no POSIX shell")
 	}

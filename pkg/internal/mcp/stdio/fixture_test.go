@@ -123,8 +123,16 @@ func ask(method string) string {
 	return `{"jsonrpc":"2.0","id":1,"method":"` + method + `","params":{` + modernMeta + `}}`
 }
 
+func skipIfShort(t *testing.T) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("it starts a program")
+	}
+}
+
 func start(t *testing.T, name string, options Options) *Server {
 	t.Helper()
+	skipIfShort(t)
 	s := New(role(name), options)
 	t.Cleanup(s.Close)
 	return s

@@ -135,6 +135,7 @@ func TestOnlyIdleProcessesEnd(t *testing.T) {
 }
 
 func TestNoDescendantOutlivesTheGateway(t *testing.T) {
+	skipIfShort(t)
 	for name, run := range map[string]func(*testing.T) (stop func()){
 		"closed": func(t *testing.T) func() {
 			s := start(t, "stubborn", Options{Grace: 10 * time.Millisecond})
