@@ -3,6 +3,7 @@ package gateway
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"net/http/httptest"
 	"slices"
 	"strings"
@@ -159,7 +160,7 @@ func TestTheDeadlineLeavesTimeToAnswer(t *testing.T) {
 		"a short time limit, less its quarter": {frontEnd: 4 * time.Second, want: 3 * time.Second},
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			in := httptest.NewRequest("POST", "/mcp/notes", nil)
+			in := httptest.NewRequest(http.MethodPost, "/mcp/notes", nil)
 			if tt.frontEnd > 0 {
 				ctx, cancel := context.WithTimeout(t.Context(), tt.frontEnd)
 				defer cancel()

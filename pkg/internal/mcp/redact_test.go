@@ -46,10 +46,11 @@ func FuzzRedact(f *testing.F) {
 	f.Add(`"k\/1234\u0035"`, "k/12345")
 	f.Add(`"a","x\ny-123"`, "x\ny-123")
 	f.Fuzz(func(t *testing.T, value, secret string) {
+		const replacement = "[redacted]"
 		var before, after struct{ Result []string }
 		message := []byte(`{"id":1,"result":[` + value + `]}`)
 		// The replacement itself could spell the rest of a secret that shares its ends.
-		if json.Unmarshal(message, &before) != nil || len(secret) < 6 || strings.ContainsAny(secret, "[]\uFFFD") || !utf8.ValidString(secret) || strings.Contains("redacted", secret) {
+		if json.Unmarshal(message, &before) != nil || len(secret) < 6 || strings.ContainsAny(secret, "[]\uFFFD") || !utf8.ValidString(secret) || strings.Contains(replacement, secret) {
 			return
 		}
 		clean, err := Redact(message, []string{secret})
