@@ -95,9 +95,9 @@ func TestCommandIsGuarded(t *testing.T) {
 func TestACommandsCredentialStaysOutOfItsResults(t *testing.T) {
 	t.Parallel()
 	d := harness.Serve(t, harness.ServeArgs("--policy", harness.NewCLI(t).File("policy.json", allowAll),
-		"--env", "NOTES_TOKEN=swordfish", "--env", "NOTES_ENV=production", "--", self(t), asServer, "--api-key", "open-sesame"))
+		"--env", "NOTES_TOKEN=sw0rdfish", "--env", "NOTES_ENV=production", "--env", "DB_PASSWORD=postgres", "--", self(t), asServer, "--api-key", "open-sesame"))
 	env := printed(t, d.Process(), "default").Call("env", "")
-	expect(t, env, true, "NOTES_ENV=production\nNOTES_TOKEN=[redacted]")
+	expect(t, env, true, "DB_PASSWORD=postgres\nNOTES_ENV=production\nNOTES_TOKEN=[redacted]")
 	expect(t, env, true, "--api-key\n[redacted]")
 }
 

@@ -42,9 +42,7 @@ func (s *Secrets) addSetting(name, value string) {
 		return
 	}
 	s.possible(minCommand, value)
-	_, err := os.Stat(value)
-	isFile, isWord := err == nil, lowerWord.MatchString(value) && !isToken(value)
-	if !isFile && !isWord {
+	if _, err := os.Stat(value); err != nil && !lowerWord.MatchString(value) {
 		s.certain(minCommand, value)
 	}
 }

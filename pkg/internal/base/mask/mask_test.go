@@ -146,6 +146,7 @@ func TestSecretsOfACommand(t *testing.T) {
 		{`$HEADERS={"Authorization":"Bearer in-a-header"}`, "in-a-header", "everywhere"},
 		{`$HEADERS={"X-Api-Key":"in-a-header"}`, "in-a-header", "everywhere"},
 		{"$POSTGRES_PASSWORD=postgres", "postgres", "errors"},
+		{"$MAIL_PASSWORD=qzkxwvtbnmplrsdf", "qzkxwvtbnmplrsdf", "everywhere"},
 		{"$CLOUD_CREDENTIALS=" + keyFile, keyFile, "errors"},
 		{"$NOTES_ENV=production", "production", "nowhere"},
 		{"$PARTITION_KEY=customer_id", "customer_id", "nowhere"},

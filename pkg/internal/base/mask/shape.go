@@ -24,7 +24,8 @@ var (
 
 // What a value looks like.
 var (
-	lowerWord = regexp.MustCompile(`^[a-z]+$`)
+	// lowerWord is shorter than the generated passwords of 16 letters that mail services issue.
+	lowerWord = regexp.MustCompile(`^[a-z]{1,15}$`)
 	phrase    = regexp.MustCompile(`^([A-Z]+|[A-Z]?[a-z]+)([ _.,/-]([A-Z]+|[A-Z]?[a-z]+))*$`)
 	// word may be in camel case, and may end in a number.
 	word      = regexp.MustCompile(`^([A-Z]+|[A-Z]?[a-z]*([A-Z][a-z]{2,})*)\d*$`)
