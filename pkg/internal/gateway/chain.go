@@ -7,10 +7,10 @@ import (
 )
 
 // chain returns what every message of the upstream's passes on its way to the
-// agent. The pin comes first, so that it sees the tools that only another grant
-// is shown, and as they were before any masking.
+// agent. The pin comes before the filter, so that it sees the tools that only
+// another grant is shown. The filter is last, so that its long list is not parsed again.
 func (l *leg) chain(secrets mask.Secrets) relay.Chain {
-	return relay.Chain{Session: l.sealSession, Steps: []relay.Step{l.applyPin, l.filterLists, l.trimCapabilities, relay.Mask(secrets)}}
+	return relay.Chain{Session: l.sealSession, Steps: []relay.Step{l.trimCapabilities, l.applyPin, l.filterLists}, Secrets: secrets}
 }
 
 // applyPin leaves out the tools that differ from the server's pin, and stores

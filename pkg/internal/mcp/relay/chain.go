@@ -18,9 +18,11 @@ type Chain struct {
 	Session func(upstream string) (string, error)
 	// Steps see each request, notification and response, in order.
 	Steps []Step
+	// Secrets are masked in what the last step returns.
+	Secrets mask.Secrets
 }
 
-// Pass returns a message as the last step leaves it.
+// Pass returns a message as the agent may see it.
 func (c Chain) Pass(reply mcp.Reply) ([]byte, error) {
 	data := reply.Data
 	if reply.Kind == 0 {
@@ -37,7 +39,10 @@ func (c Chain) Pass(reply mcp.Reply) ([]byte, error) {
 			return nil, err
 		}
 	}
-	return data, nil
+	if reply.Failed || reply.ToolFailed {
+		return mcp.Redact(data, c.Secrets.InErrors)
+	}
+	return mcp.Redact(data, c.Secrets.Everywhere)
 }
 
 func (c Chain) passHead(head Head) (Head, error) {
@@ -50,14 +55,4 @@ func (c Chain) passHead(head Head) (Head, error) {
 	}
 	head.Session = session
 	return head, nil
-}
-
-// Mask returns the step that hides a server's secrets.
-func Mask(secrets mask.Secrets) Step {
-	return func(reply *mcp.Reply) ([]byte, error) {
-		if reply.Failed || reply.ToolFailed {
-			return mcp.Redact(reply.Data, secrets.InErrors)
-		}
-		return mcp.Redact(reply.Data, secrets.Everywhere)
-	}
 }

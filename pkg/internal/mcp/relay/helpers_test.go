@@ -111,7 +111,7 @@ func forwardedThrough(t *testing.T, r *http.Request, call Call, chain Chain) rel
 	}
 	w := httptest.NewRecorder()
 	call.RequestID = "req-1"
-	chain.Steps = append(chain.Steps, Mask(call.Upstream.Secrets))
+	chain.Secrets = call.Upstream.Secrets
 	got := relayed{w, relayTo(w, r, call, chain)}
 	if seen := fmt.Sprint(w.Header(), w.Body, got.Err); strings.Contains(seen, "SECRET") || strings.Contains(seen, call.Upstream.URL.Host) {
 		t.Errorf("a secret or the address got out: %.600s", seen)

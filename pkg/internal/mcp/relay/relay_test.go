@@ -188,7 +188,7 @@ func BenchmarkForward(b *testing.B) {
 		}))
 		r := incoming(toolCall)
 		m, _ := readRequest(r)
-		chain := Chain{Steps: []Step{Mask(up.Secrets)}}
+		chain := Chain{Secrets: up.Secrets}
 		b.Run(contentType, func(b *testing.B) {
 			b.ReportAllocs()
 			w := httptest.NewRecorder()
