@@ -10,50 +10,25 @@ import (
 	"encoding/hex"
 	"fmt"
 	"io"
-	"sync"
-	"time"
-
-	"github.com/hashicorp/golang-lru/v2/simplelru"
-	"golang.org/x/sync/singleflight"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store"
-	"github.com/tollgate-mcp/tollgate/pkg/policy"
 )
 
-const (
-	// maxBlob is far above any policy that can be pushed.
-	maxBlob = 16 << 20
-	// The cache is bounded in policies, and in the bytes they were compiled from.
-	cachedPolicies = 1024
-	cachedBytes    = 8 << 20
-	readTime       = 10 * time.Second
-)
+// maxBlob is far above any policy that can be pushed.
+const maxBlob = 16 << 20
 
 // Store reads and writes one deployment's policies.
 type Store struct {
-	blobs   store.Blobs
-	reading singleflight.Group
-
-	mu    sync.Mutex
-	cache *simplelru.LRU[name, compiled]
-	bytes int
+	blobs store.Blobs
+	cache *cache
 }
 
 type name struct{ tenant, hash string }
 
 func (n name) key() string { return n.tenant + "/policies/" + n.hash }
 
-type compiled struct {
-	policy *policy.Policy
-	size   int
-}
-
 // New returns a store over blobs.
-func New(blobs store.Blobs) *Store {
-	s := &Store{blobs: blobs}
-	s.cache, _ = simplelru.NewLRU(cachedPolicies, func(_ name, c compiled) { s.bytes -= c.size }) // It fails only for a size below 1.
-	return s
-}
+func New(blobs store.Blobs) *Store { return &Store{blobs: blobs, cache: newCache()} }
 
 // Hash returns the name of content.
 func Hash(content []byte) string {
@@ -85,44 +60,4 @@ func (s *Store) Read(ctx context.Context, tenant, hash string) ([]byte, error) {
 		return nil, fmt.Errorf("policy %s was altered in storage", hash)
 	}
 	return content, nil
-}
-
-// Compiled returns the policy with this hash. It reads the blob only the first
-// time, and once for all who wait.
-func (s *Store) Compiled(ctx context.Context, tenant, hash string) (*policy.Policy, error) {
-	n := name{tenant, hash}
-	s.mu.Lock()
-	known, ok := s.cache.Get(n)
-	s.mu.Unlock()
-	if ok {
-		return known.policy, nil
-	}
-	loaded, err, _ := s.reading.Do(n.key(), func() (any, error) { return s.load(ctx, n) })
-	if p, ok := loaded.(*policy.Policy); ok && err == nil {
-		return p, nil
-	}
-	return nil, err
-}
-
-func (s *Store) load(ctx context.Context, n name) (*policy.Policy, error) {
-	// Others wait for this read, so it outlives a caller that goes away.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), readTime)
-	defer cancel()
-	content, err := s.Read(ctx, n.tenant, n.hash)
-	if err != nil {
-		return nil, err
-	}
-	p, err := policy.Compile(content)
-	if err != nil {
-		return nil, fmt.Errorf("compiling policy %s: %w", n.hash, err)
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.cache.Remove(n)
-	s.cache.Add(n, compiled{policy: p, size: len(content)})
-	s.bytes += len(content)
-	for s.bytes > cachedBytes && s.cache.Len() > 1 {
-		s.cache.RemoveOldest()
-	}
-	return p, nil
 }
