@@ -9,7 +9,21 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/rules"
 )
 
+// decide throws away whatever was judged with a meter that has stopped.
 func (p *Policy) decide(req Request, args *rules.Args, now time.Time) (d Decision, determined bool) {
+	args.Costly, args.Done = req.Costly, req.Done
+	d, determined = p.judge(req, args, now)
+	switch {
+	case args.Exhausted():
+		return Decision{Rule: RuleTooCostly, Message: "This call is too costly to check against the policy, so it was not run. Send less in one call."}, true
+	case args.Stopped():
+		return Decision{Rule: RuleNotJudged, Message: "The check of this call against the policy was stopped, so it was not run. Try again."}, true
+	default:
+		return d, determined
+	}
+}
+
+func (p *Policy) judge(req Request, args *rules.Args, now time.Time) (d Decision, determined bool) {
 	if p.absent() {
 		return Decision{Rule: rules.RuleNoPolicy, Message: "This key has no policy, so every call is refused. Ask its owner to attach one."}, true
 	}

@@ -33,6 +33,14 @@ func (e Effect) String() string {
 	}
 }
 
+// The rules of a refusal for which the request was not judged to its end.
+const (
+	// RuleTooCostly refuses a request that needs more work than one decision may take.
+	RuleTooCostly = rules.RuleTooCostly
+	// RuleNotJudged refuses a request that its Costly or Done stopped.
+	RuleNotJudged = rules.RuleNotJudged
+)
+
 // Decision is a policy's answer to a request.
 type Decision struct {
 	Effect Effect

@@ -56,6 +56,12 @@ type Request struct {
 	Args []byte
 	// InSession says whether the request belongs to an MCP session.
 	InSession bool
+	// Costly, if set, is called at most once, just before the decision's work would
+	// pass about a millisecond. It may block. If it returns false, the decision is
+	// a refusal by RuleNotJudged.
+	Costly func() bool
+	// Done, if set, soon ends the decision in the same way once it is closed.
+	Done <-chan struct{}
 }
 
 // Evaluate decides a request at the time now. It decides alike in shadow mode:

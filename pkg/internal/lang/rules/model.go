@@ -35,12 +35,15 @@ const (
 	RuleDefaultAllow  = "(default allow)"
 	RuleAmbiguous     = "(ambiguous name)"
 	RuleTooManyLimits = "(too many limits)"
+	RuleTooCostly     = "(too costly)"
+	// RuleNotJudged is no policy's: whoever asked stopped the decision.
+	RuleNotJudged = "(not judged)"
 )
 
 // IsPolicyRule reports whether a record's rule is a policy's, and not one of the gateway's own.
 func IsPolicyRule(rule string) bool {
 	switch rule {
-	case RuleNoPolicy, RuleHidden, RuleDefaultDeny, RuleDefaultAllow, RuleAmbiguous, RuleTooManyLimits:
+	case RuleNoPolicy, RuleHidden, RuleDefaultDeny, RuleDefaultAllow, RuleAmbiguous, RuleTooManyLimits, RuleTooCostly:
 		return true
 	default:
 		return strings.HasPrefix(rule, "/")

@@ -11,6 +11,7 @@ import (
 // Args is one call's arguments. They are checked and split only as far as rules
 // read them, so an Args belongs to one goroutine.
 type Args struct {
+	Meter
 	root           value
 	checked, valid bool
 }
@@ -27,7 +28,7 @@ func NewArgs(raw []byte) *Args {
 // Valid reports whether the arguments are an object, in UTF-8, with no repeated key.
 func (a *Args) Valid() bool {
 	if !a.checked {
-		a.checked, a.valid = true, a.root.raw[0] == '{' && jsontext.Value(a.root.raw).IsValid()
+		a.checked, a.valid = true, a.root.raw[0] == '{' && a.spend(len(a.root.raw), 16) && jsontext.Value(a.root.raw).IsValid()
 	}
 	return a.valid
 }
