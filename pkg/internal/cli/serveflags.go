@@ -7,6 +7,7 @@ import (
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/host/serve/declared"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/host/serve/mcpjson"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp/stdio"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 )
 
@@ -14,6 +15,7 @@ import (
 type serveFlags struct {
 	config, policy, upstream, name string
 	headers, env                   []string
+	maxProcesses                   int
 }
 
 func (f *serveFlags) addTo(cmd *cobra.Command) {
@@ -24,6 +26,7 @@ func (f *serveFlags) addTo(cmd *cobra.Command) {
 	flags.StringVar(&f.name, "name", "default", "the server's name, for --upstream or a command")
 	flags.StringArrayVar(&f.headers, "header", nil, "a header for --upstream, as 'Name: value'")
 	flags.StringArrayVar(&f.env, "env", nil, "a variable for the command, as NAME=value, or NAME to pass yours on")
+	flags.IntVar(&f.maxProcesses, "max-processes", stdio.DefaultProcesses, "run at most `N` processes of a command, half of them for one grant; with --config, for servers that set none")
 	cmd.Args = func(cmd *cobra.Command, args []string) error {
 		if len(args) > 0 && cmd.ArgsLenAtDash() != 0 {
 			return usagef("a server's command goes after --, as in: tollgate serve --policy policy.json -- npx -y some-server")
@@ -36,8 +39,21 @@ func (f *serveFlags) addTo(cmd *cobra.Command) {
 				return usagef("--%s is empty", name)
 			}
 		}
+		if err := f.checkProcesses(len(args) > 0, flags.Changed("max-processes")); err != nil {
+			return err
+		}
 		return f.check(len(args) > 0, flags.Changed("name"))
 	}
+}
+
+func (f *serveFlags) checkProcesses(command, given bool) error {
+	switch {
+	case f.maxProcesses < 1 || f.maxProcesses > stdio.MostProcesses:
+		return usagef("--max-processes must be a whole number from 1 to %d", stdio.MostProcesses)
+	case given && !command && f.config == "":
+		return usagef("--max-processes goes with --config or a command after --")
+	}
+	return nil
 }
 
 func (f *serveFlags) check(command, named bool) error {
@@ -62,7 +78,7 @@ func (f *serveFlags) check(command, named bool) error {
 
 // servers turns the flags, and the command after --, into the servers to guard.
 func (a *app) servers(f serveFlags, command []string) (declared.Options, error) {
-	opts := declared.Options{Config: f.config, Policy: f.policy, LookupEnv: func(name string) (string, bool) {
+	opts := declared.Options{Config: f.config, Policy: f.policy, MaxProcesses: f.maxProcesses, LookupEnv: func(name string) (string, bool) {
 		value := a.Getenv(name)
 		return value, value != ""
 	}}

@@ -23,9 +23,16 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
 )
 
+const (
+	// DefaultProcesses is how many processes a server runs at most, unless it is told.
+	DefaultProcesses = 100
+	// MostProcesses is the most that it may be told. Each takes threads and open files.
+	MostProcesses = 1000
+)
+
 // Options tune a Server. The zero value works.
 type Options struct {
-	// MaxProcesses bounds the processes that run at once. The default is 32.
+	// MaxProcesses bounds the processes that run at once. The default is DefaultProcesses.
 	MaxProcesses int
 	// Idle is how long a process may go without a request. The default is 30 minutes.
 	Idle time.Duration
@@ -59,7 +66,7 @@ var (
 
 // New returns a Server for a command. It must be closed.
 func New(command Command, options Options) *Server {
-	options.MaxProcesses = cmp.Or(options.MaxProcesses, 32)
+	options.MaxProcesses = cmp.Or(options.MaxProcesses, DefaultProcesses)
 	options.Idle = cmp.Or(options.Idle, 30*time.Minute)
 	options.Grace = cmp.Or(options.Grace, 2*time.Second)
 	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
@@ -75,6 +82,19 @@ func (s *Server) RoundTrip(r *http.Request) (*http.Response, error) { return s.F
 
 // Secrets returns the credentials in the command's arguments and variables.
 func (s *Server) Secrets() mask.Secrets { return s.secrets }
+
+// Grow raises MaxProcesses to most. It reports false, and changes nothing, if
+// that would lower it.
+func (s *Server) Grow(most int) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	most = cmp.Or(most, DefaultProcesses)
+	if most < s.options.MaxProcesses {
+		return false
+	}
+	s.options.MaxProcesses = most
+	return true
+}
 
 // Close stops every process and waits until all have ended.
 func (s *Server) Close() {

@@ -8,6 +8,7 @@
 package declared
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -34,9 +35,11 @@ type Options struct {
 	Config  string
 	Servers []mcpjson.Server
 	// Policy is the policy file of each server that names none.
-	Policy    string
-	LookupEnv func(string) (string, bool)
-	Log       *slog.Logger
+	Policy string
+	// MaxProcesses bounds the processes of each command that has no bound of its own.
+	MaxProcesses int
+	LookupEnv    func(string) (string, bool)
+	Log          *slog.Logger
 }
 
 // Syncer keeps the stored servers in step with the declared ones, and runs their
@@ -122,7 +125,7 @@ func (s *Syncer) withdraw(ctx context.Context) error {
 	for name := range s.applied {
 		if !listed[name] {
 			delete(s.applied, name)
-			s.setCommand(name, stdio.Command{})
+			s.setCommand(name, mcpjson.Server{})
 			s.opts.Log.InfoContext(ctx, "disabled, as the file no longer lists it", "server", name)
 		}
 	}
@@ -138,7 +141,7 @@ func (s *Syncer) applyOne(ctx context.Context, c checkedServer) (client.GrantKey
 		if err := s.control.DeclareServer(ctx, s.who, name, addressOf(c.server)); err != nil {
 			return client.GrantKey{}, err
 		}
-		s.setCommand(name, commandOf(c.server))
+		s.setCommand(name, c.server)
 	}
 	grant, err := s.control.DeclaredGrant(ctx, s.who, name)
 	if err == nil {
@@ -181,13 +184,14 @@ func commandOf(server mcpjson.Server) stdio.Command {
 	return stdio.Command{Program: server.Command, Args: server.Args, Env: server.Env, Dir: server.Dir}
 }
 
-// setCommand replaces a server's command, or with the zero value removes it. An
-// unchanged command keeps its processes.
-func (s *Syncer) setCommand(name string, spec stdio.Command) {
+// setCommand replaces a server's command, or removes it if the entry has none. An
+// unchanged command keeps its processes, unless it may have fewer than before.
+func (s *Syncer) setCommand(name string, entry mcpjson.Server) {
+	spec, most := commandOf(entry), cmp.Or(entry.MaxProcesses, s.opts.MaxProcesses)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	old := s.commands[name]
-	if reflect.DeepEqual(old.spec, spec) {
+	if old.server != nil && reflect.DeepEqual(old.spec, spec) && old.server.Grow(most) {
 		return
 	}
 	if old.server != nil {
@@ -195,7 +199,8 @@ func (s *Syncer) setCommand(name string, spec stdio.Command) {
 		delete(s.commands, name)
 	}
 	if spec.Program != "" {
-		s.commands[name] = command{spec: spec, server: stdio.New(spec, stdio.Options{Log: s.opts.Log.With("server", name)})}
+		options := stdio.Options{MaxProcesses: most, Log: s.opts.Log.With("server", name)}
+		s.commands[name] = command{spec: spec, server: stdio.New(spec, options)}
 	}
 }
 
@@ -212,7 +217,7 @@ func (s *Syncer) Transport(server, grant string) http.RoundTripper {
 // Close ends the processes of every command.
 func (s *Syncer) Close() {
 	for name := range s.commands {
-		s.setCommand(name, stdio.Command{})
+		s.setCommand(name, mcpjson.Server{})
 	}
 	s.closing.Wait()
 }

@@ -6,12 +6,14 @@ import (
 	"maps"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/tree"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp/stdio"
 )
 
 // server reads one entry. A disabled entry is not read further, so it may name
@@ -70,11 +72,26 @@ func (r *reader) field(s *Server, key string, m tree.Member) {
 		s.Headers = r.headers(m)
 	case "policy":
 		s.Policy = r.file(m, r.folder)
+	case "maxprocesses":
+		s.MaxProcesses = r.processes(m)
 	case "type", "transport", "transporttype":
 		r.transport(m)
 	default:
 		r.unusedKey(key, m)
 	}
+}
+
+func (r *reader) processes(m tree.Member) int {
+	before := len(r.notes.Errors)
+	text := m.Value.Text
+	if m.Value.Kind == tree.String {
+		text = r.word(m)
+	}
+	n, err := strconv.Atoi(text)
+	if len(r.notes.Errors) == before && (err != nil || n < 1 || n > stdio.MostProcesses) {
+		r.notes.Errorf(m.Value.Pos, "%s must be a whole number from 1 to %d", m.Key, stdio.MostProcesses)
+	}
+	return n
 }
 
 func (r *reader) address(m tree.Member) string {
@@ -124,8 +141,8 @@ func (r *reader) unusedKey(key string, m tree.Member) {
 	case "oauth", "auth", "headershelper":
 		r.unsupported(m, "give \"headers\", or add this server with `tollgate server add`")
 	default:
-		for _, known := range []string{"command", "args", "env", "cwd", "url", "headers", "policy", "disabled"} {
-			if levenshtein.ComputeDistance(key, known) <= len(known)/3 {
+		for _, known := range []string{"command", "args", "env", "cwd", "url", "headers", "policy", "disabled", "maxProcesses"} {
+			if levenshtein.ComputeDistance(key, keyword(known)) <= len(known)/3 {
 				r.notes.Errorf(m.Pos, "%q is not a setting; did you mean %q?", m.Key, known)
 				return
 			}
@@ -148,6 +165,8 @@ func (r *reader) complete(s *Server, entry tree.Member) {
 		r.notes.Errorf(entry.Pos, `the server %q needs either "command" or "url"`, entry.Key)
 	case s.URL != "" && len(s.Args) > 0:
 		r.notes.Errorf(entry.Pos, `the server %q has "url", so nothing would get its "args"`, entry.Key)
+	case s.URL != "" && s.MaxProcesses != 0:
+		r.notes.Errorf(entry.Pos, `the server %q has "url", so it has no processes; remove its "maxProcesses"`, entry.Key)
 	case s.Command != "" && len(s.Headers) > 0:
 		r.notes.Errorf(entry.Pos, `the server %q is a command, so it takes "env" and not "headers"`, entry.Key)
 	case s.Command != "":

@@ -29,6 +29,8 @@ type Server struct {
 	Headers map[string]string
 	// Policy is the absolute path of the entry's policy file, if it has one.
 	Policy string
+	// MaxProcesses bounds the processes of Command. It is zero if the entry does not say.
+	MaxProcesses int
 }
 
 // File is what a valid file says.
@@ -95,6 +97,8 @@ func (r *reader) entries(root *tree.Node) (entries []tree.Member, listed bool) {
 			entries, listed = append(entries, nested...), listed || found
 		case "policy":
 			r.notes.Errorf(m.Pos, "%q belongs in a server's entry; for all servers, use --policy", m.Key)
+		case "maxprocesses":
+			r.notes.Errorf(m.Pos, "%q belongs in a server's entry; for all servers, use --max-processes", m.Key)
 		}
 	}
 	return entries, listed

@@ -123,3 +123,24 @@ func TestBareVariableIsKeptWithAWarning(t *testing.T) {
 		t.Errorf("got %+v, %v", got, err)
 	}
 }
+
+func TestMaxProcesses(t *testing.T) {
+	for _, setting := range []string{`"maxProcesses": 40`, `"max_processes": " 40"`, `"maxProcesses": "${EMPTY:-40}"`} {
+		if got, err := load(t.TempDir(), `{"servers":{"a":{"command":"x",`+setting+`}}}`); err != nil || got.Servers[0].MaxProcesses != 40 {
+			t.Errorf("%s: got %+v, %v", setting, got, err)
+		}
+	}
+	mistakes := map[string]string{
+		`{"servers":{"a":{"url":"http://h","maxProcesses":4}}}`: "has no processes",
+		`{"servers":{"a":{"command":"x","maxProcess":4}}}`:      `did you mean "maxProcesses"?`,
+		`{"servers":{"a":{"command":"x"}},"maxProcesses":4}`:    "use --max-processes",
+	}
+	for _, bad := range []string{`0`, `-1`, `1001`, `2.5`, `true`, `"many"`, `""`, `[4]`, `99999999999999999999`} {
+		mistakes[`{"servers":{"a":{"command":"x","maxProcesses":`+bad+`}}}`] = "1:47: maxProcesses must be a whole number from 1 to 1000"
+	}
+	for text, want := range mistakes {
+		if _, err := load(t.TempDir(), text); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %s", text, err, want)
+		}
+	}
+}
