@@ -28,6 +28,19 @@ func (s *Service) Explain(ctx context.Context, operation string, err error) *pro
 	}
 	return &problem.Error{
 		Kind:    problem.Unavailable,
-		Message: "the deployment could not use its store, so a change may or may not have been made; look before you try again. Its process log has the cause under " + reference,
+		Message: causeOf(ctx, err) + ", so a change may or may not have been made; look before you try again. Its process log has the cause under " + reference,
 	}
+}
+
+// causeOf says what kind of thing went wrong, without the internal error's text.
+func causeOf(ctx context.Context, err error) string {
+	switch {
+	case errors.Is(err, store.ErrFailed):
+		return "the deployment could not use its store"
+	case errors.Is(err, context.DeadlineExceeded), errors.Is(ctx.Err(), context.DeadlineExceeded):
+		return "the request ran out of time"
+	case errors.Is(err, context.Canceled):
+		return "the request was cancelled"
+	}
+	return "the deployment met an internal error"
 }

@@ -8,7 +8,8 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store"
 )
 
-// ReportFailures returns backend, with each of its failures reported to sink.
+// ReportFailures returns backend, with each of its failures reported to sink
+// and marked as store.ErrFailed.
 func ReportFailures(backend store.Backend, sink Sink) store.Backend {
 	w := watcher{sink}
 	return store.Backend{Docs: docs{backend.Docs, w}, Calls: calls{backend.Calls, w}, Blobs: blobs{backend.Blobs, w}}
@@ -21,9 +22,15 @@ func (w watcher) note(ctx context.Context, operation string, err error) error {
 	if err != nil && ctx.Err() == nil &&
 		!errors.Is(err, store.ErrConflict) && !errors.Is(err, store.ErrNotFound) && !errors.Is(err, store.ErrTooLarge) {
 		w.sink.StoreFailure(ctx, operation, err)
+		return failure{err}
 	}
 	return err
 }
+
+// failure keeps the text of the error that it marks.
+type failure struct{ error }
+
+func (f failure) Unwrap() []error { return []error{f.error, store.ErrFailed} }
 
 type docs struct {
 	next store.Docs

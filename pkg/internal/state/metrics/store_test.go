@@ -59,8 +59,13 @@ func TestEachFailureOfTheStoreIsReportedAndReturned(t *testing.T) {
 		"list blobs":        errorOf(b.Blobs.List(ctx, "", "", 0)),
 		"delete a blob":     b.Blobs.Delete(ctx, ""),
 	}
-	if diff := cmp.Diff(returned, reported, cmp.Comparer(func(a, b error) bool { return errors.Is(a, b) && errors.Is(b, a) })); diff != "" {
+	if diff := cmp.Diff(returned, reported, cmp.Comparer(func(a, b error) bool { return errors.Is(a, b) || errors.Is(b, a) })); diff != "" {
 		t.Errorf("(-returned +reported):\n%s", diff)
+	}
+	for operation, err := range returned {
+		if !errors.Is(err, store.ErrFailed) {
+			t.Errorf("%s: %v is not marked as the store's", operation, err)
+		}
 	}
 }
 
@@ -76,7 +81,7 @@ func TestAStoresOrdinaryAnswersAreNoFailures(t *testing.T) {
 		{errorOf(b.Blobs.Open(ctx, "t/none")), store.ErrNotFound},
 		{errorOf(b.Docs.List(gone, store.Listing{Partition: "p", Limit: 1})), context.Canceled},
 	} {
-		if !errors.Is(test.got, test.want) {
+		if !errors.Is(test.got, test.want) || errors.Is(test.got, store.ErrFailed) {
 			t.Errorf("answer %d is %v, want %v", i, test.got, test.want)
 		}
 	}

@@ -20,6 +20,9 @@ var (
 	// ErrNewerFormat reports data written by a later version of Tollgate.
 	// Such data is never changed.
 	ErrNewerFormat = errors.New("stored by a newer version of Tollgate; upgrade to open it")
+	// ErrFailed marks, in a deployment, an error that is the store's own. Only such
+	// an error may be told as a failure of the store.
+	ErrFailed = errors.New("the store failed")
 )
 
 // Format is the version of everything stored. A backend writes it beside each

@@ -20,6 +20,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	lru "github.com/hashicorp/golang-lru/v2"
 
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/secret"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store"
@@ -90,6 +91,7 @@ func (c *Catalog) Entries(ctx context.Context, tenant string, servers ...account
 }
 
 // Keep makes a scan the server's latest. One that found nothing new stores no blob.
+// ctx bounds the rating, and a scan that was rated in time is stored.
 func (c *Catalog) Keep(ctx context.Context, tenant, server string, result scan.Result, now time.Time) error {
 	content := storedScan{Server: result.Server}
 	for _, t := range result.Tools {
@@ -100,7 +102,12 @@ func (c *Catalog) Keep(ctx context.Context, tenant, server string, result scan.R
 		return fmt.Errorf("encoding the scan: %w", err)
 	}
 	sum := sha256.Sum256(data)
-	entry := c.summarize(hex.EncodeToString(sum[:]), result, now)
+	entry, err := c.summarize(ctx, hex.EncodeToString(sum[:]), result, now)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := forStoring(ctx)
+	defer cancel()
 	var old, stored string
 	_, err = store.Update(ctx, c.backend.Docs, entryKey(tenant, server), func(it *store.Item[Entry]) (err error) {
 		old, entry.Blob = it.Value.Blob, it.Value.Blob
@@ -120,19 +127,27 @@ func (c *Catalog) Keep(ctx context.Context, tenant, server string, result scan.R
 	return err
 }
 
-func (c *Catalog) summarize(hash string, result scan.Result, now time.Time) Entry {
-	report := c.rate(hash, result, risk.Recommended)
+func (c *Catalog) summarize(ctx context.Context, hash string, result scan.Result, now time.Time) (Entry, error) {
+	report, err := c.rate(ctx, hash, result, risk.Recommended)
 	entry := Entry{Hash: hash, Scanned: now, Tried: now, Grade: report.Grade, Tools: len(report.Tools)}
 	for _, t := range report.Tools {
 		if len(t.Flags) > 0 {
 			entry.Flagged++
 		}
 	}
-	return entry
+	return entry, err
+}
+
+// forStoring lets the outcome of a scan be stored after the scan's own time is up.
+func forStoring(ctx context.Context) (context.Context, context.CancelFunc) {
+	const longest = 20 * time.Second
+	return context.WithTimeout(context.WithoutCancel(ctx), longest)
 }
 
 // Fail notes why a scan failed.
 func (c *Catalog) Fail(ctx context.Context, tenant, server, reason string, now time.Time) error {
+	ctx, cancel := forStoring(ctx)
+	defer cancel()
 	_, err := store.Update(ctx, c.backend.Docs, entryKey(tenant, server), func(it *store.Item[Entry]) error {
 		it.Value.Tried, it.Value.Failure = now, reason
 		return nil
@@ -153,7 +168,7 @@ func (c *Catalog) Report(ctx context.Context, tenant string, server account.Serv
 		if err != nil {
 			return risk.Report{}, err
 		}
-		return c.rate(entry.Hash, result, profile), nil
+		return c.rate(ctx, entry.Hash, result, profile)
 	})
 }
 
@@ -181,14 +196,19 @@ func latest[T risk.Report | scan.Result](ctx context.Context, c *Catalog, tenant
 	}
 }
 
-func (c *Catalog) rate(hash string, result scan.Result, profile risk.Profile) risk.Report {
+func (c *Catalog) rate(ctx context.Context, hash string, result scan.Result, profile risk.Profile) (risk.Report, error) {
 	key := reportKey{hash, profile}
-	report, ok := c.reports.Get(key)
-	if !ok {
-		report = c.classifier().Report(result.Server, result.Tools, profile)
+	if report, ok := c.reports.Get(key); ok {
+		return report, nil
+	}
+	report, err := c.classifier().ReportWithin(ctx, result.Server, result.Tools, profile)
+	if errors.Is(err, context.DeadlineExceeded) {
+		err = problem.Upstream.Errorf("time ran out while rating the server's %d tools; `tollgate scan URL` rates them on your own machine, without that limit", len(result.Tools))
+	}
+	if err == nil {
 		c.reports.Add(key, report)
 	}
-	return report
+	return report, err
 }
 
 func (c *Catalog) open(ctx context.Context, entry Entry) (scan.Result, error) {

@@ -8,6 +8,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/deployment"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/tools/pin"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/tools/risk"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/tools/scan"
@@ -15,8 +16,10 @@ import (
 )
 
 const (
-	// scanTime is how long a registered server gets to list its tools.
-	scanTime = 20 * time.Second
+	// ScanTime is the most that a scan takes to list and rate a server's tools.
+	ScanTime = 25 * time.Second
+	// listTime is the part of it that the server gets.
+	listTime = 20 * time.Second
 	// storeTime is what a scan leaves of its caller's deadline to store the result in.
 	storeTime = 2 * time.Second
 )
@@ -37,32 +40,37 @@ func NewScanner(d *deployment.Deployment) *Scanner {
 // differ from its pin, and keeps the result. A tool that was seen is held even
 // if the scan then fails, or its caller goes away.
 func (s *Scanner) Scan(ctx context.Context, tenant account.Tenant, server account.Server) (scan.Result, error) {
+	limit := ScanTime
+	if deadline, ok := ctx.Deadline(); ok {
+		limit = min(limit, time.Until(deadline)-storeTime)
+	}
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
 	var seen []pin.Tool
 	result, err := s.listTools(ctx, tenant, server, func(t risk.Tool) { seen = append(seen, pin.Tool{Name: t.Name, Definition: t.Raw}) })
-	if err := s.hold(context.WithoutCancel(ctx), tenant, server, seen); err != nil {
+	if err := s.hold(ctx, tenant, server, seen); err != nil {
 		return scan.Result{}, err
 	}
 	now := s.deployment.Now().UTC().Truncate(time.Millisecond)
+	if err == nil {
+		err = s.Keep(ctx, tenant.ID, server.ID, result, now)
+	}
 	if p, ok := errors.AsType[*problem.Error](err); ok {
 		if err := s.Fail(ctx, tenant.ID, server.ID, p.Message, now); err != nil {
 			return result, err
 		}
 		return result, p.Kind.Errorf("scanning %s: %s", server.Name, p.Message)
 	}
-	if err != nil {
-		return result, err
-	}
-	return result, s.Keep(ctx, tenant.ID, server.ID, result, now)
+	return result, err
 }
 
 func (s *Scanner) listTools(ctx context.Context, tenant account.Tenant, server account.Server, saw func(risk.Tool)) (scan.Result, error) {
-	limit := scanTime
-	if deadline, ok := ctx.Deadline(); ok {
-		limit = min(limit, time.Until(deadline)-storeTime)
-	}
-	ctx, cancel := context.WithTimeout(ctx, limit)
+	ctx, cancel := context.WithTimeout(ctx, listTime)
 	defer cancel()
 	target, err := s.Target(ctx, tenant, server)
+	if errors.Is(err, context.DeadlineExceeded) && !errors.Is(err, store.ErrFailed) {
+		return scan.Result{}, problem.Upstream.Errorf("time ran out before the server could be asked for its tools; try again")
+	}
 	if err != nil {
 		return scan.Result{}, err
 	}
@@ -71,7 +79,7 @@ func (s *Scanner) listTools(ctx context.Context, tenant account.Tenant, server a
 }
 
 func (s *Scanner) hold(ctx context.Context, tenant account.Tenant, server account.Server, seen []pin.Tool) error {
-	ctx, cancel := context.WithTimeout(ctx, scanTime)
+	ctx, cancel := forStoring(ctx)
 	defer cancel()
 	held, err := s.Pins.Observe(ctx, tenant.ID, server.ID, seen)
 	if len(held) > 0 {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -11,6 +12,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -19,6 +21,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/deployment/deploymenttest"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/tools/pin"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/tools/scan"
 )
 
 // scanRig is a registered server of the Go SDK, which wants a key and lists one
@@ -170,5 +173,33 @@ func TestAServerThatCannotBeCalledIsNotedAsAFailure(t *testing.T) {
 		if failure == nil || !strings.Contains(entries[0].Failure, want) || entries[0].Blob != "" {
 			t.Errorf("got %v and %+v, want %q", failure, entries[0], want)
 		}
+	}
+}
+
+func TestAScanThatRunsOutOfTimeSaysSoAndReplacesNothing(t *testing.T) {
+	r := newScanRig(t)
+	r.scan()
+	// These take seconds to rate.
+	tools := make([]map[string]any, 1900)
+	for i := range tools {
+		tools[i] = map[string]any{"name": fmt.Sprint("tool_", i), "description": strings.Repeat("a ", 2000)}
+	}
+	list, err := json.Marshal(map[string]any{"tools": tools})
+	check(t, err)
+	result, err := scan.Read(bytes.NewReader(list))
+	check(t, err)
+	short, cancel := context.WithTimeout(t.Context(), time.Millisecond)
+	defer cancel()
+	if err := r.Keep(short, r.tenant.ID, r.server.ID, scan.Result{Tools: result}, r.deployment.Now()); !problem.Upstream.Is(err) || !strings.Contains(err.Error(), "while rating the server's 1900 tools") {
+		t.Errorf("rating without time: %v", err)
+	}
+
+	late, cancel := context.WithTimeout(t.Context(), 0)
+	defer cancel()
+	_, failure := r.Scan(late, r.tenant, r.server)
+	entry, kept, err := r.Latest(t.Context(), r.tenant.ID, r.server)
+	check(t, err)
+	if !problem.Upstream.Is(failure) || !strings.Contains(entry.Failure, "time") || names(kept.Tools) != "read_note write_note" {
+		t.Errorf("a scan without time gave %v, and left %+v", failure, entry)
 	}
 }

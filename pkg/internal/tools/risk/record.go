@@ -1,6 +1,7 @@
 package risk
 
 import (
+	"context"
 	"slices"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/plain"
@@ -10,11 +11,14 @@ import (
 const maxDescription = 600
 
 // records rates tools and returns the policy for them all.
-func (c *Classifier) records(tools []Tool, profile Profile) ([]Record, *document) {
+func (c *Classifier) records(ctx context.Context, tools []Tool, profile Profile) ([]Record, *document, error) {
 	ratings := make([]rating, len(tools))
 	records := make([]Record, len(tools))
 	namesakes := map[string][]int{}
 	for i, t := range tools {
+		if err := ctx.Err(); err != nil {
+			return nil, nil, err
+		}
 		ratings[i] = c.rate(t)
 		records[i] = c.record(t, ratings[i])
 		namesakes[t.Name] = append(namesakes[t.Name], i)
@@ -41,7 +45,7 @@ func (c *Classifier) records(tools []Tool, profile Profile) ([]Record, *document
 		}
 		records[i].Verdict, records[i].Recommendation, records[i].Rule = chosen.verdict, chosen.describe(s), encode(alone)
 	}
-	return records, whole
+	return records, whole, nil
 }
 
 // choose returns a tool's treatment, and the actions exempt from it.

@@ -1,5 +1,7 @@
 package risk
 
+import "context"
+
 // The postures. AuthUnknown is for a file, and for a probe with no clear answer.
 const (
 	AuthOpen    = "open"
@@ -11,10 +13,19 @@ const (
 
 // Report rates a server's tools, in their order, and recommends a policy.
 func (c *Classifier) Report(server Server, tools []Tool, profile Profile) Report {
+	r, _ := c.ReportWithin(context.Background(), server, tools, profile) // That context never ends.
+	return r
+}
+
+// ReportWithin is Report, and gives up with ctx's error once ctx has ended.
+func (c *Classifier) ReportWithin(ctx context.Context, server Server, tools []Tool, profile Profile) (Report, error) {
 	if profile == "" {
 		profile = Recommended
 	}
-	records, policy := c.records(tools, profile)
+	records, policy, err := c.records(ctx, tools, profile)
+	if err != nil {
+		return Report{}, err
+	}
 	r := Report{
 		ServerFacts: printableFacts(server), Flags: append([]Flag{}, c.TextFlags(server.Instructions)...),
 		Counts: map[Category]int{}, Profile: string(profile), Tools: records, Policy: encode(policy),
@@ -27,7 +38,7 @@ func (c *Classifier) Report(server Server, tools []Tool, profile Profile) Report
 		r.Score += f.Points
 	}
 	r.Grade = grade(r.Score)
-	return r
+	return r, nil
 }
 
 func printableFacts(s Server) Server {
