@@ -10,30 +10,6 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// queueBytes is how much may wait for a slow or absent client before further
-// notifications are dropped. One client must not hold up a process's others.
-const queueBytes = 1 << 20
-
-type queue struct {
-	lines [][]byte
-	bytes int
-}
-
-func (q *queue) push(line []byte) bool {
-	if q.bytes >= queueBytes {
-		return false
-	}
-	q.lines, q.bytes = append(q.lines, line), q.bytes+len(line)
-	return true
-}
-
-func (q *queue) pop() []byte {
-	line := q.lines[0]
-	q.lines[0] = nil
-	q.lines, q.bytes = q.lines[1:], q.bytes-len(line)
-	return line
-}
-
 // call is a request that a process has not answered yet.
 type call struct {
 	// id stands for both clientID and the client's progress token on the process's side.
@@ -45,7 +21,7 @@ type call struct {
 
 	mu      sync.Mutex
 	waiting queue
-	answer  *message
+	closed  bool
 	err     error
 }
 
@@ -59,55 +35,71 @@ func (c *call) update(change func()) {
 	}
 }
 
-func (c *call) push(line []byte) (taken bool) {
-	c.update(func() { taken = c.waiting.push(line) })
+// deliver queues a message for a call's client, if there is room.
+func (p *process) deliver(c *call, m *message) (taken bool) {
+	c.update(func() { taken = !c.closed && p.enqueue(&c.waiting, m, true) })
 	return taken
 }
 
-func (c *call) finish(answer message) { c.update(func() { c.answer = &answer }) }
+func (c *call) finish(answer *parcel, failure *failure) {
+	answer.last, answer.failure = true, failure
+	c.update(func() {
+		c.waiting.push(answer)
+		if c.closed {
+			c.waiting.drop()
+		}
+	})
+}
 
 func (c *call) fail(err error) { c.update(func() { c.err = err }) }
 
-// next waits for a message to the client, and says whether it is the answer.
-func (c *call) next(ctx context.Context) (m message, last bool, err error) {
+// close drops what waits for the client, and whatever comes later.
+func (c *call) close() {
+	c.update(func() {
+		c.closed = true
+		c.waiting.drop()
+	})
+}
+
+// next waits for a message to the client, which must be read or closed.
+func (c *call) next(ctx context.Context) (*parcel, error) {
 	for {
-		if m, last, err = c.poll(); m.line != nil || err != nil {
-			return m, last, err
+		if next, err := c.poll(); next != nil || err != nil {
+			return next, err
 		}
 		select {
 		case <-c.changed:
 		case <-ctx.Done():
-			return message{}, false, context.Cause(ctx)
+			return nil, context.Cause(ctx)
 		}
 	}
 }
 
-func (c *call) poll() (m message, last bool, err error) {
+func (c *call) poll() (*parcel, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	switch {
-	case len(c.waiting.lines) > 0:
-		return message{line: c.waiting.pop()}, false, nil
-	case c.answer != nil:
-		return *c.answer, true, nil
+	if len(c.waiting.parcels) > 0 {
+		return c.waiting.pop(), nil
 	}
-	return message{}, false, c.err
+	return nil, c.err
 }
 
 // begin writes a request under a new id, since clients reuse theirs. After an
 // error, nothing was written.
-func (p *process) begin(ctx context.Context, m message) (*call, error) {
+func (p *process) begin(ctx context.Context, m *message) (*call, error) {
 	c := &call{clientID: m.ID, progressToken: m.Params.Meta.ProgressToken, method: m.Method, changed: make(chan struct{}, 1)}
 	if !p.register(c) {
 		return nil, errExited
 	}
 	id := strconv.AppendInt(nil, c.id, 10)
 	line := replace(m.line, id, "id")
+	m.line = nil // It is not kept while the answer is awaited.
 	if c.progressToken != nil && c.progressToken.Kind() != 'n' {
 		line = replace(line, id, "params", "_meta", "progressToken")
 	}
 	if err := p.send(ctx, line); err != nil {
 		p.take(c.id)
+		c.close()
 		return nil, err
 	}
 	return c, nil
@@ -135,8 +127,9 @@ func (p *process) take(id int64) *call {
 	return c
 }
 
-// abandon cancels a call if it is still open.
+// abandon drops a call's unread messages, and cancels it if it is still open.
 func (p *process) abandon(c *call) {
+	defer c.close()
 	if p.take(c.id) != nil && c.method != "initialize" {
 		p.aside(fmt.Appendf(nil, `{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":%d,"reason":"the client stopped waiting"}}`, c.id))
 	}
@@ -144,7 +137,7 @@ func (p *process) abandon(c *call) {
 
 // cancel passes on a client's cancellation. Where the id fits no call or
 // several, nothing is cancelled, which the protocol allows.
-func (p *process) cancel(ctx context.Context, m message) error {
+func (p *process) cancel(ctx context.Context, m *message) error {
 	var matches []int64
 	p.mu.Lock()
 	for id, c := range p.calls {
@@ -163,6 +156,6 @@ func (p *process) cancel(ctx context.Context, m message) error {
 // endCancelled answers a cancelled request, as the process never will.
 func (p *process) endCancelled(id int64) {
 	if c := p.take(id); c != nil {
-		c.finish(message{line: errorLine(c.clientID, codeCancelled, "The request was cancelled. It may have run.")})
+		c.finish(newParcel(errorLine(c.clientID, codeCancelled, "The request was cancelled. It may have run.")), &failure{Code: codeCancelled})
 	}
 }

@@ -52,6 +52,9 @@ type report struct {
 	Env  []string
 }
 
+// largeText makes an answer of almost the largest size.
+const largeText = mcp.MaxReplyBytes - 100
+
 // playScripted does what a request's method says.
 func playScripted() {
 	say := func(format string, args ...any) { fmt.Printf(`{"jsonrpc":"2.0",`+format[1:]+"\r\n", args...) }
@@ -59,7 +62,7 @@ func playScripted() {
 	state := report{PID: os.Getpid(), Env: os.Environ()}
 	for lines := bufio.NewScanner(os.Stdin); lines.Scan(); {
 		state.Seen = append(state.Seen, lines.Text())
-		m, _ := readMessage(lines.Bytes())
+		m, _ := readMessage([]byte(lines.Text()))
 		switch m.Method {
 		case "crash":
 			fmt.Fprint(os.Stderr, strings.Repeat("noise\n", 9000), "bad token ", os.Getenv("API_TOKEN"))
@@ -75,6 +78,17 @@ func playScripted() {
 			for range 3000 {
 				say(`{"method":"notifications/progress","params":{"progressToken":%s,"message":"%01000d"}}`, m.Params.Meta.ProgressToken, 0)
 			}
+		case "large":
+			say(`{"result":{"text":"%s"},"id":%s}`, strings.Repeat("x", largeText), m.ID)
+			continue
+		case "longLog":
+			say(`{"method":"notifications/message","params":{"data":"%s"}}`, strings.Repeat("x", 2*queueBytes))
+		case "notifications/noise":
+			say(`{"method":"notifications/message","params":{"data":"%s"}}`, strings.Repeat("x", 2*queueBytes))
+			say(`{"method":"notifications/message","params":{"data":"%s"}}`, strings.Repeat("y", 2*smallBytes))
+		case "stall":
+			fmt.Print(strings.Repeat("x", 2*smallBytes))
+			continue
 		case "chatter":
 			fmt.Printf(`{"level":"info","id":%s,"method":"GET"}`+"\n"+`{"level":"info","id":%[1]s}`+"\n", m.ID)
 		case "garble":

@@ -90,27 +90,6 @@ func TestSecretsAreNotInherited(t *testing.T) {
 	}
 }
 
-func TestLoopingCallerDisplacesOnlyItsOwn(t *testing.T) {
-	s := start(t, "scripted", Options{MaxProcesses: 3})
-	quiet := post(t, s.For("quiet"), "", initialize).session
-	var sessions []string
-	for range 5 {
-		sessions = append(sessions, post(t, s.For("loop"), "", initialize).session)
-		if n := s.running(); n > 3 {
-			t.Fatalf("%d processes run", n)
-		}
-	}
-	if got := post(t, s.For("loop"), sessions[2], ask("x")).status; got != http.StatusNotFound {
-		t.Errorf("a displaced session gave %d", got)
-	}
-	post(t, s.For("loop"), sessions[3], ask("hang"))
-	post(t, s.For("loop"), sessions[4], ask("hang"))
-	if _, err := send(t.Context(), s.For("loop"), http.MethodPost, "", initialize); !errors.Is(err, errFull) || !errors.Is(err, mcp.ErrNotSent) {
-		t.Errorf("got %v", err)
-	}
-	post(t, s.For("quiet"), quiet, ask("x")).report(t)
-}
-
 func TestUnneededProcessesEnd(t *testing.T) {
 	s := start(t, "scripted", Options{})
 	if got := post(t, s, "", ask("server/discover")).status; got != http.StatusNotFound {

@@ -19,6 +19,8 @@ const subscriptionKey = "io.modelcontextprotocol/subscriptionId"
 // the gateway's work, before and after this package.
 type message struct {
 	line []byte
+	// room is what a large line holds of the Memory.
+	room *hold
 
 	JSONRPC string         `json:"jsonrpc"`
 	ID      jsontext.Value `json:"id"`
@@ -32,9 +34,11 @@ type message struct {
 			Version       jsontext.Value `json:"io.modelcontextprotocol/protocolVersion"`
 		} `json:"_meta"`
 	} `json:"params"`
-	Error *struct {
-		Code int `json:"code"`
-	} `json:"error"`
+	Error *failure `json:"error"`
+}
+
+type failure struct {
+	Code int `json:"code"`
 }
 
 // lenient lets a faulty answer find its request, which then fails at once
@@ -43,11 +47,14 @@ func lenient() json.Options {
 	return json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true), jsonv1.ReportErrorsWithLegacySemantics(true))
 }
 
-// readMessage copies a line, unless it is no JSON-RPC message. In JSON a raw
-// carriage return can only be white space, and in an event it would end the line.
-func readMessage(line []byte) (message, bool) {
-	m := message{line: bytes.ReplaceAll(bytes.TrimPrefix(line, []byte("\ufeff")), []byte("\r"), nil)}
-	_ = json.Unmarshal(m.line, &m, lenient()) // A field of another type is left empty.
+// readMessage takes a line over, and says whether it is a JSON-RPC message. In JSON
+// a raw carriage return can only be white space, and in an event it would end the line.
+func readMessage(line []byte) (*message, bool) {
+	m := &message{line: bytes.TrimRight(bytes.TrimPrefix(line, []byte("\ufeff")), "\r\n")}
+	if bytes.IndexByte(m.line, '\r') >= 0 {
+		m.line = slices.DeleteFunc(m.line, func(b byte) bool { return b == '\r' })
+	}
+	_ = json.Unmarshal(m.line, m, lenient()) // A field of another type is left empty.
 	return m, m.ID != nil || m.Method != ""
 }
 
@@ -67,14 +74,14 @@ func oneLine(body []byte) ([]byte, error) {
 	return line, nil
 }
 
-// replace returns line with another value at path, if it has one there. Every
-// other byte stays.
+// replace puts another value at path, if line has one there. Every other byte
+// stays. Like append, it may change line.
 func replace(line []byte, value jsontext.Value, path ...string) []byte {
 	old, end := valueAt(line, path...)
 	if old == nil {
 		return line
 	}
-	return slices.Concat(line[:end-len(old)], value, line[end:])
+	return slices.Replace(line, end-len(old), end, value...)
 }
 
 // valueAt returns the value at path and where it ends, or nil. It reads no further.

@@ -28,27 +28,43 @@ type seat struct {
 	session string
 }
 
-// lease is the pool's knowledge of a process, under the Server's lock.
+// lease is a process's place in the pool, under the Server's lock.
 type lease struct {
 	requests int
 	lastUse  uint64
 	idle     *time.Timer
+	// heir, unless nil, waits for the process to end, and nobody else gets its place.
+	heir  *seat
+	ended bool
+}
+
+func (l *lease) holder(p *process) string {
+	if l.heir != nil {
+		return l.heir.caller
+	}
+	return p.seat.caller
 }
 
 // acquire returns the seat's process, which must be released. With start, it
 // starts one if there is none, making room if it has to.
 func (s *Server) acquire(ctx context.Context, at seat, start bool) (*process, error) {
-	for {
-		p, leaving, err := s.tryAcquire(at, start)
-		if leaving == nil {
-			return p, err
-		}
+	p, leaving, err := s.tryAcquire(at, start)
+	if leaving == nil {
+		return p, err
+	}
+	// Ending a process takes three periods of grace at most, unless it cannot be killed.
+	ctx, cancel := context.WithTimeoutCause(ctx, 3*s.options.Grace+5*time.Second, errNotEnding)
+	defer cancel()
+	for leaving != nil {
 		select {
 		case <-leaving.done:
+			p, leaving, err = s.tryAcquire(at, start)
 		case <-ctx.Done():
+			s.disclaim(leaving)
 			return nil, context.Cause(ctx)
 		}
 	}
+	return p, err
 }
 
 // tryAcquire returns the process, or else one whose end will make room for it.
@@ -66,15 +82,10 @@ func (s *Server) tryAcquire(at seat, start bool) (p, leaving *process, err error
 		return nil, nil, errNoSession
 	case s.closed:
 		return nil, nil, errClosed
-	case len(s.leases) >= s.options.MaxProcesses:
-		leaving = s.spareLocked(at.caller)
-		if leaving == nil {
-			s.options.Log.Warn("a request was refused: every process is in use", "processes", len(s.leases))
-			return nil, nil, errFull
-		}
-		s.retireLocked(leaving)
-		return nil, leaving, nil
 	default:
+		if leaving, err = s.makeRoomLocked(at); leaving != nil || err != nil {
+			return nil, leaving, err
+		}
 		if p, err = s.startLocked(at); err != nil {
 			return nil, nil, err
 		}
@@ -83,13 +94,69 @@ func (s *Server) tryAcquire(at seat, start bool) (p, leaving *process, err error
 	return p, nil, nil
 }
 
+// makeRoomLocked returns the process that a seat has to wait for, or nil if
+// there is a place for it.
+func (s *Server) makeRoomLocked(at seat) (*process, error) {
+	for p, l := range s.leases {
+		if l.heir == nil || *l.heir != at {
+			continue
+		}
+		if !l.ended {
+			return p, nil
+		}
+		delete(s.leases, p)
+		return nil, nil
+	}
+	census := s.censusLocked()
+	short := s.shortageLocked(census.places[at.caller])
+	if short == nil {
+		return nil, nil
+	}
+	spare := s.spareLocked(at.caller, census, short)
+	if spare == nil {
+		s.logRefusalLocked(at.caller, short)
+		return nil, short.refusal
+	}
+	if !spare.stopped() {
+		s.options.Log.Warn("an idle process was ended to make room", "grant", spare.seat.caller, "forGrant", at.caller,
+			"why", short.why, "maxProcesses", s.options.MaxProcesses)
+	}
+	s.leases[spare].heir = &at
+	s.retireLocked(spare)
+	return spare, nil
+}
+
+// logRefusalLocked logs one refusal a second at most, since a loop may cause them.
+func (s *Server) logRefusalLocked(caller string, short *shortage) {
+	if time.Since(s.lastRefusal) >= time.Second {
+		s.lastRefusal = time.Now()
+		s.options.Log.Warn("a request got no process", "grant", caller, "why", short.why, "maxProcesses", s.options.MaxProcesses)
+	}
+}
+
+// disclaim gives up the place of a process that was waited for.
+func (s *Server) disclaim(p *process) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if l := s.leases[p]; l != nil {
+		l.heir = nil
+		s.vacateLocked(p)
+	}
+}
+
+func (s *Server) vacateLocked(p *process) {
+	if l := s.leases[p]; l.ended && l.heir == nil {
+		delete(s.leases, p)
+	}
+}
+
 func (s *Server) startLocked(at seat) (*process, error) {
 	child, err := startChild(s.command, s.options.Grace)
 	if err != nil {
 		s.options.Log.Error("the server's command did not start", "error", err)
 		return nil, fmt.Errorf("%w: %w", problem.Upstream.Errorf("its command did not start"), err)
 	}
-	p := newProcess(child, at)
+	p := newProcess(child, at, s.options.Memory)
 	s.serving[at] = p
 	s.leases[p] = &lease{idle: time.AfterFunc(s.options.Idle, func() { s.retireIfIdle(p) })}
 	go s.supervise(p)
@@ -104,32 +171,9 @@ func (s *Server) supervise(p *process) {
 	defer s.mu.Unlock()
 	s.retireLocked(p)
 	s.leases[p].idle.Stop()
-	delete(s.leases, p)
+	s.leases[p].ended = true
+	s.vacateLocked(p)
 	close(p.done)
-}
-
-// spareLocked picks the process to end for a newcomer. Most clients never end
-// their sessions, so it is the longest idle one of the caller that has most. A
-// caller that opens sessions in a loop therefore displaces only its own.
-func (s *Server) spareLocked(newcomer string) *process {
-	held := map[string]int{newcomer: 1}
-	for p := range s.leases {
-		if p.stopped() {
-			return p
-		}
-		held[p.seat.caller]++
-	}
-	var spare *process
-	for p, l := range s.leases {
-		n := held[p.seat.caller]
-		if l.requests > 0 || n < held[newcomer] {
-			continue
-		}
-		if spare == nil || n > held[spare.seat.caller] || n == held[spare.seat.caller] && l.lastUse < s.leases[spare].lastUse {
-			spare = p
-		}
-	}
-	return spare
 }
 
 func (s *Server) release(p *process) {

@@ -1,10 +1,11 @@
 package stdio
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"slices"
 	"sync"
 	"time"
 
@@ -13,20 +14,22 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp/client"
 )
 
-// maxAsides bounds the gateway's own messages that wait for a process to read.
-const maxAsides = 256
+// These bound the gateway's own messages that wait for a process to read.
+const (
+	maxAsides     = 256
+	maxAsideBytes = 1 << 10
+)
 
 var (
 	errRetired = problem.Upstream.Errorf("its process was stopped")
 	errExited  = problem.Upstream.Errorf("its process ended")
-	errBroken  = problem.Upstream.Errorf("it answered with a line that is not valid JSON")
-	errTooLong = problem.Upstream.Errorf("it wrote a message of more than 16 MiB, and was stopped")
 )
 
 // process is a child and the conversation with it.
 type process struct {
-	child *child
-	seat  seat
+	child  *child
+	seat   seat
+	memory *Memory
 	// lines has no buffer, so a message that was not taken was never written.
 	lines chan []byte
 	// asides are cancellations and answers that nobody waits for.
@@ -45,9 +48,9 @@ type process struct {
 	answered bool
 }
 
-func newProcess(child *child, at seat) *process {
+func newProcess(child *child, at seat, memory *Memory) *process {
 	return &process{
-		child: child, seat: at, calls: map[int64]*call{},
+		child: child, seat: at, memory: memory, calls: map[int64]*call{},
 		lines: make(chan []byte), asides: make(chan []byte, maxAsides),
 		ready: make(chan struct{}), stopping: make(chan struct{}), done: make(chan struct{}),
 	}
@@ -56,11 +59,13 @@ func newProcess(child *child, at seat) *process {
 // run converses until the process has ended, and says why unless it was retired.
 func (p *process) run(grace time.Duration) error {
 	drained := make(chan struct{})
+	reading, stopReading := context.WithCancel(context.Background())
+	defer stopReading()
 	go p.write()
 	go p.handshake()
 	go func() {
 		defer close(drained)
-		p.stop(p.read())
+		p.stop(p.read(reading))
 	}()
 	select {
 	case <-p.stopping:
@@ -101,28 +106,8 @@ func (p *process) failCalls() error {
 		c.fail(err)
 	}
 	clear(p.calls)
+	p.backlog.drop()
 	return err
-}
-
-func (p *process) read() error {
-	lines := bufio.NewScanner(p.child.stdout)
-	lines.Buffer(nil, mcp.MaxReplyBytes+len("\r\n"))
-	for lines.Scan() {
-		if m, ok := readMessage(lines.Bytes()); ok && m.JSONRPC != "" {
-			p.route(m)
-		} else {
-			// Servers print banners, stack traces and logs in JSON here too.
-			_, _ = p.child.stderr.Write(lines.Bytes())
-			_, _ = p.child.stderr.Write([]byte("\n"))
-			if c := p.take(brokenAnswerID(m.line)); c != nil {
-				c.fail(errBroken)
-			}
-		}
-	}
-	if errors.Is(lines.Err(), bufio.ErrTooLong) {
-		return errTooLong
-	}
-	return errExited
 }
 
 func (p *process) write() {
@@ -158,6 +143,9 @@ func (p *process) send(ctx context.Context, line []byte) error {
 
 // aside never waits: a process that reads nothing must not block its reader.
 func (p *process) aside(line []byte) {
+	if len(line) > maxAsideBytes {
+		return
+	}
 	select {
 	case p.asides <- line:
 	default:
@@ -180,12 +168,21 @@ func (p *process) converse(ctx context.Context, own *mcp.Message) (client.Answer
 	if own.Kind != mcp.Request {
 		return client.Answered(nil), p.send(ctx, own.Body)
 	}
-	m, _ := readMessage(own.Body)
+	m, _ := readMessage(slices.Clone(own.Body))
 	c, err := p.begin(ctx, m)
-	for last := false; err == nil && !last; {
-		m, last, err = c.next(ctx)
+	if err != nil {
+		return client.Answer{}, err
 	}
-	return client.Answered(m.line), err
+	defer p.abandon(c)
+	for {
+		next, err := c.next(ctx)
+		if err != nil {
+			return client.Answer{}, err
+		}
+		if line, err := io.ReadAll(next); next.last {
+			return client.Answered(line), err
+		}
+	}
 }
 
 func (p *process) awaitReady(ctx context.Context) error {

@@ -3,10 +3,12 @@ package stdio
 import (
 	"bytes"
 	"context"
+	"errors"
 	"io"
 	"net/http"
-	"slices"
+	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
 )
@@ -20,9 +22,9 @@ const (
 )
 
 // statusOf gives an answer the status that a modern HTTP server would.
-func statusOf(answer message, m mode) int {
-	if m == modern && answer.Error != nil {
-		switch answer.Error.Code {
+func statusOf(answer *parcel, m mode) int {
+	if m == modern && answer.failure != nil {
+		switch answer.failure.Code {
 		case mcp.CodeMethodNotFound:
 			return http.StatusNotFound
 		case codeInvalidParams, codeMissingCapability, codeUnsupportedVersion:
@@ -43,49 +45,56 @@ func whole(status int, body []byte) *http.Response {
 	return response
 }
 
-// stream answers with a call's messages as events. It runs closed once, when the
-// body is closed or ctx ends.
-func stream(ctx context.Context, c *call, first message, closed func()) *http.Response {
-	ctx, cancel := context.WithCancel(ctx)
-	closed = sync.OnceFunc(closed)
-	context.AfterFunc(ctx, closed)
-	response := whole(http.StatusOK, nil)
-	response.Header.Set("Content-Type", mcp.TypeSSE)
-	response.ContentLength = -1
-	response.Body = &events{
-		unread: event(first),
-		next:   func() (message, bool, error) { return c.next(ctx) },
-		close:  func() { cancel(); closed() },
-	}
+// single answers with a call's only message.
+func single(answer *parcel, m mode) *http.Response {
+	response := whole(statusOf(answer, m), nil)
+	response.Header.Set("Content-Type", mcp.TypeJSON)
+	response.Body, response.ContentLength = answer, int64(answer.size)
 	return response
 }
 
-func event(m message) []byte { return slices.Concat([]byte("data: "), m.line, []byte("\n\n")) }
+// stream answers with a call's messages as events. It runs closed once, when the
+// body is closed or ctx ends.
+func stream(ctx context.Context, c *call, first *parcel, closed func()) *http.Response {
+	ctx, cancel := context.WithCancel(ctx)
+	closed = sync.OnceFunc(closed)
+	context.AfterFunc(ctx, closed)
+	body := &events{next: func() (*parcel, error) { return c.next(ctx) }, close: func() { cancel(); closed() }}
+	body.begin(first)
+	response := whole(http.StatusOK, nil)
+	response.Header.Set("Content-Type", mcp.TypeSSE)
+	response.Body, response.ContentLength = body, -1
+	return response
+}
 
 type events struct {
-	unread []byte
-	last   bool
-	next   func() (message, bool, error)
-	close  func()
+	// current is the message of the event that unread is the rest of.
+	current atomic.Pointer[parcel]
+	unread  io.Reader
+	next    func() (*parcel, error)
+	close   func()
+}
+
+func (e *events) begin(m *parcel) {
+	e.current.Store(m)
+	e.unread = io.MultiReader(strings.NewReader("data: "), m, strings.NewReader("\n\n"))
 }
 
 func (e *events) Read(p []byte) (int, error) {
-	if len(e.unread) == 0 {
-		if e.last {
-			return 0, io.EOF
+	for {
+		n, err := e.unread.Read(p)
+		if !errors.Is(err, io.EOF) || e.current.Load().last {
+			return n, err
 		}
-		m, last, err := e.next()
+		m, err := e.next()
 		if err != nil {
 			return 0, err
 		}
-		e.unread, e.last = event(m), last
+		e.begin(m)
 	}
-	n := copy(p, e.unread)
-	e.unread = e.unread[n:]
-	return n, nil
 }
 
 func (e *events) Close() error {
 	e.close()
-	return nil
+	return e.current.Load().Close()
 }

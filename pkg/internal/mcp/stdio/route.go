@@ -7,7 +7,7 @@ import (
 )
 
 // route takes a message of the process to the request that it belongs to.
-func (p *process) route(m message) {
+func (p *process) route(m *message) {
 	switch {
 	case m.Method == "":
 		p.routeAnswer(m)
@@ -15,17 +15,19 @@ func (p *process) route(m message) {
 		p.routeRequest(m)
 	case m.Method == "notifications/progress":
 		if c := p.find(ownID(m.Params.ProgressToken)); c != nil && c.progressToken != nil {
-			c.push(replace(m.line, c.progressToken, "params", "progressToken"))
+			m.line = replace(m.line, c.progressToken, "params", "progressToken")
+			p.deliver(c, m)
 		}
 	case m.Params.Meta.Subscription != nil && m.Method != "notifications/cancelled":
 		if c := p.find(ownID(m.Params.Meta.Subscription)); c != nil {
-			c.push(replace(m.line, c.clientID, "params", "_meta", subscriptionKey))
+			m.line = replace(m.line, c.clientID, "params", "_meta", subscriptionKey)
+			p.deliver(c, m)
 		}
 	case m.Method == "notifications/cancelled" && p.seat.mode != inSession:
 		// A server that can make no requests is ending a subscription.
 		p.endCancelled(ownID(m.Params.RequestID))
 	default:
-		p.offer(m.line, true)
+		p.offer(m, true)
 	}
 }
 
@@ -35,7 +37,7 @@ func (p *process) find(id int64) *call {
 	return p.calls[id]
 }
 
-func (p *process) routeAnswer(m message) {
+func (p *process) routeAnswer(m *message) {
 	c := p.take(ownID(m.ID))
 	if c == nil {
 		return
@@ -47,7 +49,7 @@ func (p *process) routeAnswer(m message) {
 	p.mu.Lock()
 	p.answered = p.answered || m.Error == nil
 	p.mu.Unlock()
-	c.finish(m)
+	c.finish(p.pack(m), m.Error)
 }
 
 func (p *process) hasAnswered() bool {
@@ -58,10 +60,10 @@ func (p *process) hasAnswered() bool {
 
 // routeRequest passes on a request under the process's own id: only its one
 // session can answer. What cannot reach a client is answered here.
-func (p *process) routeRequest(m message) {
+func (p *process) routeRequest(m *message) {
 	ping := m.Method == "ping"
 	switch {
-	case p.seat.mode == inSession && p.offer(m.line, !ping):
+	case p.seat.mode == inSession && p.offer(m, !ping):
 	case ping:
 		p.aside(fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%s,"result":{}}`, []byte(m.ID)))
 	default:
@@ -72,7 +74,7 @@ func (p *process) routeRequest(m message) {
 // offer delivers a message that names no request. In a session it rides on the
 // newest open request or, if it may wait, on the next, since the gateway holds no
 // stream of its own. Elsewhere it goes only to a request that is alone.
-func (p *process) offer(line []byte, mayWait bool) (taken bool) {
+func (p *process) offer(m *message, mayWait bool) (taken bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	var newest *call
@@ -83,9 +85,9 @@ func (p *process) offer(line []byte, mayWait bool) (taken bool) {
 	}
 	switch {
 	case p.seat.mode != inSession:
-		return newest != nil && len(p.calls) == 1 && newest.push(line)
+		return newest != nil && len(p.calls) == 1 && p.deliver(newest, m)
 	case newest != nil:
-		return newest.push(line)
+		return p.deliver(newest, m)
 	}
-	return mayWait && p.backlog.push(line)
+	return mayWait && !p.ended && p.enqueue(&p.backlog, m, false)
 }

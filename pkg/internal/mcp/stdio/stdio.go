@@ -3,12 +3,13 @@
 //
 // No process serves two callers, so no caller can be given another's messages.
 // Each legacy session has a process, and a caller's requests outside sessions
-// share one, under ids made here. A message is written once, as one line. The
-// number of processes is bounded, idle ones are ended, and none outlives the
-// gateway or sees its environment. When a process ends, its open requests fail
-// and the end of its standard error is logged, without its credentials. Its
-// messages are passed on as they are: a transport is a [mask.Holder], which tells
-// its user what to hide in them.
+// share one, under ids made here. A message is written once, as one line. Processes
+// and their unread messages are bounded, and no caller can have all of either.
+// Idle processes are ended, and none outlives the gateway or sees its
+// environment. When a process ends, its open requests fail and the end of its
+// standard error is logged, without its credentials. Its messages are passed on
+// as they are: a transport is a [mask.Holder], which tells its user what to hide
+// in them.
 package stdio
 
 import (
@@ -39,7 +40,9 @@ type Options struct {
 	// Grace is how long a process gets at each step of being stopped. The
 	// default is 2 seconds.
 	Grace time.Duration
-	// Log receives the failures of processes.
+	// Memory is shared with other Servers. By default a Server has its own.
+	Memory *Memory
+	// Log receives the failures of processes, and names each caller as a grant.
 	Log *slog.Logger
 }
 
@@ -56,11 +59,13 @@ type Server struct {
 	leases  map[*process]*lease
 	serving map[seat]*process
 	uses    uint64
+	// lastRefusal is when a refusal was last logged.
+	lastRefusal time.Time
 }
 
 var (
 	errClosed    = problem.Upstream.Errorf("its command is being stopped")
-	errFull      = problem.Upstream.Errorf("it runs as many processes as it may, and all are in use")
+	errNotEnding = problem.Upstream.Errorf("the process that was to make room has not ended")
 	errNoSession = errors.New("the session has ended")
 )
 
@@ -69,6 +74,7 @@ func New(command Command, options Options) *Server {
 	options.MaxProcesses = cmp.Or(options.MaxProcesses, DefaultProcesses)
 	options.Idle = cmp.Or(options.Idle, 30*time.Minute)
 	options.Grace = cmp.Or(options.Grace, 2*time.Second)
+	options.Memory = cmp.Or(options.Memory, NewMemory())
 	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
 	return &Server{command: command, options: options, secrets: command.secrets(), leases: map[*process]*lease{}, serving: map[seat]*process{}}
 }

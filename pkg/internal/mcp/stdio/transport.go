@@ -1,11 +1,11 @@
 package stdio
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/mask"
@@ -21,15 +21,15 @@ type transport struct {
 func (t transport) Secrets() mask.Secrets { return t.server.secrets }
 
 func (t transport) RoundTrip(r *http.Request) (*http.Response, error) {
-	var body []byte
+	var body bytes.Buffer
 	if r.Body != nil {
-		var err error
-		body, err = io.ReadAll(r.Body)
+		body.Grow(int(max(r.ContentLength, 0)) + bytes.MinRead) // One copy is enough.
+		_, err := body.ReadFrom(r.Body)
 		if err = errors.Join(err, r.Body.Close()); err != nil {
 			return nil, notSent(err)
 		}
 	}
-	response, err := t.serve(r, body)
+	response, err := t.serve(r, body.Bytes())
 	if response != nil {
 		response.Request = r
 	}
@@ -83,7 +83,7 @@ func (t transport) post(ctx context.Context, session string, body []byte) (*http
 	return t.notify(ctx, p, m)
 }
 
-func (t transport) seatFor(m message, session string) seat {
+func (t transport) seatFor(m *message, session string) seat {
 	switch {
 	case m.Method == "initialize":
 		return seat{caller: t.caller, session: rand.Text()}
@@ -96,7 +96,7 @@ func (t transport) seatFor(m message, session string) seat {
 }
 
 // notify writes a notification, or the client's answer to the process.
-func (t transport) notify(ctx context.Context, p *process, m message) (*http.Response, error) {
+func (t transport) notify(ctx context.Context, p *process, m *message) (*http.Response, error) {
 	defer t.server.release(p)
 	var err error
 	if m.Method == "notifications/cancelled" {
@@ -112,34 +112,34 @@ func (t transport) notify(ctx context.Context, p *process, m message) (*http.Res
 
 // request answers with JSON if the answer is the first that the process says,
 // and otherwise with a stream.
-func (t transport) request(ctx context.Context, p *process, m message) (*http.Response, error) {
+func (t transport) request(ctx context.Context, p *process, m *message) (*http.Response, error) {
 	c, err := beginWhenReady(ctx, p, m)
 	if err != nil {
 		t.logSilence(ctx, p)
 		t.conclude(p, m.Method, false)
 		return nil, notSent(err)
 	}
-	first, last, err := c.next(ctx)
-	if err == nil && !last {
+	first, err := c.next(ctx)
+	if err == nil && !first.last {
 		return stream(ctx, c, first, func() {
 			p.abandon(c)
 			t.server.release(p)
 		}), nil
 	}
 	p.abandon(c)
-	t.conclude(p, m.Method, err == nil && first.Error == nil)
+	t.conclude(p, m.Method, err == nil && first.failure == nil)
 	if err != nil {
 		t.logSilence(ctx, p)
 		return nil, err
 	}
-	response := whole(statusOf(first, p.seat.mode), first.line)
-	if m.Method == "initialize" && first.Error == nil {
+	response := single(first, p.seat.mode)
+	if m.Method == "initialize" && first.failure == nil {
 		response.Header.Set(mcp.HeaderSession, p.seat.session)
 	}
 	return response, nil
 }
 
-func beginWhenReady(ctx context.Context, p *process, m message) (*call, error) {
+func beginWhenReady(ctx context.Context, p *process, m *message) (*call, error) {
 	if err := p.awaitReady(ctx); err != nil {
 		return nil, err
 	}

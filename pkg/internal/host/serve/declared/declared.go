@@ -63,6 +63,8 @@ type Syncer struct {
 	mu       sync.Mutex
 	commands map[string]command
 	closing  sync.WaitGroup
+	// memory is shared by all the commands.
+	memory *stdio.Memory
 }
 
 type command struct {
@@ -73,7 +75,7 @@ type command struct {
 // Read reads and checks all the files, and stores nothing. The Syncer must be closed.
 func Read(opts Options) (*Syncer, error) {
 	s := &Syncer{
-		opts: opts, servers: opts.Servers,
+		opts: opts, servers: opts.Servers, memory: stdio.NewMemory(),
 		applied: map[string]checkedServer{}, piped: map[string][]byte{}, shown: map[string]bool{}, commands: map[string]command{},
 	}
 	return s, s.read()
@@ -199,7 +201,7 @@ func (s *Syncer) setCommand(name string, entry mcpjson.Server) {
 		delete(s.commands, name)
 	}
 	if spec.Program != "" {
-		options := stdio.Options{MaxProcesses: most, Log: s.opts.Log.With("server", name)}
+		options := stdio.Options{MaxProcesses: most, Memory: s.memory, Log: s.opts.Log.With("server", name)}
 		s.commands[name] = command{spec: spec, server: stdio.New(spec, options)}
 	}
 }
