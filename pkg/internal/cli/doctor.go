@@ -1,14 +1,17 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"net/url"
 
 	"github.com/spf13/cobra"
 
-	"github.com/tollgate-mcp/tollgate/pkg/client"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/plain"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/web"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/cli/doctor"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/host/serve"
 )
 
 type diagnosis struct {
@@ -17,25 +20,74 @@ type diagnosis struct {
 }
 
 func (a *app) doctorCommand() *cobra.Command {
-	cmd := a.remote("doctor [SERVER…]", "Check a live deployment from outside, and say what to fix", func(ctx context.Context, c *client.Client, args []string) error {
+	var dir string
+	cmd := a.command("doctor [SERVER…]", "Check a live deployment from outside, and say what to fix", func(ctx context.Context, args []string) error {
 		report := diagnosis{OK: true}
 		var errs []error
-		doctor.Run(ctx, c, args, func(check doctor.Check) {
+		unreached := a.diagnose(ctx, dir, args, func(check doctor.Check) {
 			report.OK, report.Checks = report.OK && check.Status != doctor.Failed, append(report.Checks, check)
 			if !a.json {
 				errs = append(errs, a.sayCheck(check))
 			}
 		})
-		if a.json {
+		report.OK = report.OK && unreached == nil
+		if a.json && len(report.Checks) > 0 {
 			errs = append(errs, writeJSON(a.Stdout, report, "  "))
 		}
-		if err := errors.Join(errs...); err != nil || report.OK {
+		if err := errors.Join(append(errs, unreached)...); err != nil || report.OK {
 			return err
 		}
 		return errReported
 	})
 	cmd.Args = cobra.ArbitraryArgs
+	cmd.Flags().StringVar(&dir, "data", "", "the data folder to check, if no server is using it (default: the last one served, when nothing answers here)")
 	return underHeading(groupWatch, cmd)
+}
+
+// diagnose checks the deployment, and then the data folder that was named or that
+// may be why nothing answers on this machine. It fails if there is no deployment.
+func (a *app) diagnose(ctx context.Context, dir string, servers []string, report func(doctor.Check)) error {
+	c, err := a.client()
+	answers := false
+	if err == nil {
+		doctor.Run(ctx, c, servers, func(check doctor.Check) {
+			answers = answers || check.Status == doctor.Passed
+			report(check)
+		})
+	}
+	if dir == "" && !answers && a.aimsAtThisMachine() {
+		served, _ := a.readUserFile(servedFile) // Either folder may be unknown.
+		usual, _ := a.userPath(dataFolder)
+		dir = cmp.Or(a.Getenv("TOLLGATE_DATA"), string(served), usual)
+		if check := checkFolder(ctx, dir); check.Status != doctor.Skipped {
+			report(check)
+		}
+	} else if dir != "" {
+		report(checkFolder(ctx, dir))
+	}
+	return err
+}
+
+func (a *app) aimsAtThisMachine() bool {
+	t, _ := a.target() // Without a token it still has the address.
+	address, err := url.Parse(t.URL)
+	return t.URL == "" || err == nil && web.IsLoopback(address)
+}
+
+func checkFolder(ctx context.Context, dir string) doctor.Check {
+	check := doctor.Check{Name: "data folder", Status: doctor.Failed}
+	err := serve.Check(ctx, dir)
+	switch damaged, ok := errors.AsType[*serve.DamageError](err); {
+	case ok:
+		check.Detail, check.Fix = damaged.Cause.Error(), damaged.Advice()
+	case errors.Is(err, serve.ErrNotChecked):
+		check.Status, check.Detail = doctor.Skipped, dir+": "+err.Error()
+	case err != nil:
+		check.Detail, check.Fix = dir+": "+err.Error(), "See that you may read and write the folder, and that its disk has room."
+	default:
+		check.Status, check.Detail = doctor.Passed, "found no damage in "+dir+", which no server is using"
+	}
+	return check
 }
 
 func (a *app) sayCheck(check doctor.Check) error {

@@ -22,7 +22,7 @@ func (a *app) addUpkeepCommands(root *cobra.Command) {
 		}
 		return result(a, done, "The root secret's current key is %s. Servers whose credentials were encrypted anew: %d.", done.Key, done.Resealed)
 	})
-	root.AddCommand(a.applyCommand(), a.backupCommand(), a.restoreCommand(),
+	root.AddCommand(a.applyCommand(), a.backupCommand(), a.restoreCommand(), a.repairCommand(),
 		group("secret", "Manage the root secret (operator only)", groupOperate, rotate))
 }
 

@@ -18,9 +18,14 @@ import (
 // Backup writes a data folder to a new zip file that only its owner can read.
 // A server may be running: the database is copied as of one moment, and the
 // blobs and keys after it, since whatever it points to was stored before.
+// A damaged folder is refused.
 func Backup(ctx context.Context, dir, file string) error {
-	if f := (&folder{dir: dir}); !f.has(databaseFile) || !f.has(rootFile) {
-		return fmt.Errorf("%s is not a Tollgate data folder; name one with --data", dir)
+	f, err := folderAt(dir)
+	if err != nil || !f.used() {
+		return errNoDataFolder(dir)
+	}
+	if err := errors.Join(f.checkRoot(ctx), f.checkBlobs(ctx)); err != nil {
+		return f.advise(err)
 	}
 	if _, err := os.Lstat(file); !errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("%s exists already; name a new file", file)
@@ -31,7 +36,7 @@ func Backup(ctx context.Context, dir, file string) error {
 	}
 	defer os.RemoveAll(scratch)
 	if err := sqlite.Backup(ctx, filepath.Join(dir, databaseFile), filepath.Join(scratch, databaseFile)); err != nil {
-		return err
+		return f.advise(err)
 	}
 	draft := filepath.Join(scratch, "backup.zip")
 	if err = createFile(draft, func(w io.Writer) error { return pack(ctx, w, scratch, dir) }); err == nil {

@@ -14,6 +14,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/secret"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store/sqlite"
 )
 
 // The files of a data folder.
@@ -21,8 +22,10 @@ const (
 	databaseFile = "tollgate.db"
 	blobFolder   = "blobs"
 	rootFile     = "root-secret.json"
-	tokenFile    = "operator-token"
-	lockFile     = "lock"
+	// firstRootFile is the root secret until the first start has made all else.
+	firstRootFile = ".first-root-secret.json"
+	tokenFile     = "operator-token"
+	lockFile      = "lock"
 	// addressFile exists while a server runs, and says where.
 	addressFile = "serve.json"
 )
@@ -31,16 +34,30 @@ const (
 type folder struct {
 	dir  string
 	lock *flock.Flock
+	// reserve gives its small files room on a full disk, once the database is open.
+	reserve sqlite.Reserved
+}
+
+// reservedBytes of the disk are kept for administrators' changes.
+const reservedBytes = 4 << 20
+
+func folderAt(dir string) (*folder, error) {
+	dir, err := filepath.Abs(dir)
+	return &folder{dir: dir}, err
 }
 
 func (f *folder) path(name string) string { return filepath.Join(f.dir, name) }
 
 // ownFolder makes dir if need be, and takes it from all other processes.
 func ownFolder(ctx context.Context, dir string) (*folder, error) {
-	if err := os.MkdirAll(dir, 0o700); err != nil {
+	f, err := folderAt(dir)
+	if err == nil {
+		err = os.MkdirAll(dir, 0o700)
+	}
+	if err != nil {
 		return nil, fmt.Errorf("making the data folder: %w", err)
 	}
-	f := &folder{dir: dir, lock: flock.New(filepath.Join(dir, lockFile))}
+	f.lock = flock.New(f.path(lockFile))
 	// Find holds the lock for a moment, and so does a server that is ending.
 	ctx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
@@ -65,27 +82,66 @@ func (f *folder) has(name string) bool {
 	return !errors.Is(err, fs.ErrNotExist)
 }
 
-// vault returns the root secret's file, which it makes in a new folder only: a
-// new secret beside old data would hide that the credentials are lost.
-func (f *folder) vault(ctx context.Context) (secret.File, error) {
-	vault := secret.File(f.path(rootFile))
-	switch {
-	case f.has(rootFile):
-		return vault, nil
-	case f.has(databaseFile):
-		return "", fmt.Errorf("%s is missing, and the stored credentials cannot be read without it; put it back from a backup", vault)
+// open returns the folder's database, after making a deployment in a folder that
+// holds none. It refuses one that has lost a part, and changes nothing there.
+func (f *folder) open(ctx context.Context, opts sqlite.Options) (*sqlite.DB, error) {
+	if !f.used() {
+		if err := f.create(ctx); err != nil {
+			return nil, fmt.Errorf("making a deployment in %s: %w", f.dir, err)
+		}
 	}
-	if err := vault.Save(ctx, secret.NewRoot()); err != nil {
-		return "", fmt.Errorf("making the root secret: %w", err)
+	if err := f.checkRoot(ctx); err != nil {
+		return nil, f.advise(err)
 	}
-	return vault, nil
+	if err := f.checkBlobs(ctx); err != nil {
+		return nil, f.advise(err)
+	}
+	_ = os.Remove(f.path(firstRootFile)) // Beside a root secret, one is never read.
+	opts.Reserve = reservedBytes
+	db, err := sqlite.OpenExisting(ctx, f.path(databaseFile), opts)
+	f.reserve = sqlite.Reserved{DB: db}
+	return db, f.advise(err)
+}
+
+// create gives the root secret its name last. So a root secret always has had a
+// database, and a start that is interrupted here can be made again.
+func (f *folder) create(ctx context.Context) error {
+	if err := f.clear(); err != nil {
+		return err
+	}
+	if err := secret.File(f.path(firstRootFile)).Save(ctx, secret.NewRoot()); err != nil {
+		return err
+	}
+	if err := sqlite.Create(ctx, f.path(databaseFile)); err != nil {
+		return err
+	}
+	return os.Rename(f.path(firstRootFile), f.path(rootFile))
+}
+
+// clear removes what an interrupted first start has left in a folder that is not used.
+func (f *folder) clear() error {
+	side, err := sqlite.SideFiles(f.path(databaseFile))
+	if err != nil {
+		return err
+	}
+	for _, name := range append(side, databaseFile, databaseFile+"-journal", firstRootFile) {
+		if err := os.Remove(f.path(name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	return nil
+}
+
+// save replaces one of the folder's small files.
+func (f *folder) save(ctx context.Context, name string, content []byte) error {
+	return f.reserve.Write(func() error { return secret.File(f.path(name)).Save(ctx, content) })
 }
 
 // operatorToken returns the folder's own token, made at first use.
 func (f *folder) operatorToken(ctx context.Context) (string, error) {
 	if !f.has(tokenFile) {
 		token := "tgo_" + secret.NewToken() + secret.NewToken()
-		if err := secret.File(f.path(tokenFile)).Save(ctx, []byte(token+"\n")); err != nil {
+		if err := f.save(ctx, tokenFile, []byte(token+"\n")); err != nil {
 			return "", fmt.Errorf("making the operator's token: %w", err)
 		}
 	}
@@ -117,7 +173,7 @@ func (f *folder) announce(ctx context.Context, at address) error {
 	if err != nil {
 		return err
 	}
-	return secret.File(f.path(addressFile)).Save(ctx, content)
+	return f.save(ctx, addressFile, content)
 }
 
 // Running is a server on this machine.

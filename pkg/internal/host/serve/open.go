@@ -19,7 +19,9 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/signin"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/build"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/logs"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/secret"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/deployment"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/metrics"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/metrics/prom"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store/files"
@@ -61,7 +63,7 @@ type Server struct {
 
 // Open takes the data folder and the address. The caller must call Close.
 func Open(ctx context.Context, opts Options) (*Server, error) {
-	opts.Log = logs.New(opts.Log.Handler())
+	opts.Log = logs.New(newFullLog(opts.Log.Handler()))
 	s := &Server{metrics: prom.New(opts.Log)}
 	for _, step := range []func(context.Context, Options) error{s.openStore, s.listen, s.wire} {
 		if err := step(ctx, opts); err != nil {
@@ -78,11 +80,9 @@ func (s *Server) openStore(ctx context.Context, opts Options) (err error) {
 	s.closers = append(s.closers, s.folder.release)
 	platform := deployment.Platform{Now: build.Clock(opts.Getenv), Log: opts.Log, Metrics: s.metrics, Can: deployment.LongLived()}
 	platform.Can.RunCommand = opts.Commands
-	if platform.Vault, err = s.folder.vault(ctx); err != nil {
+	platform.Vault = secret.File(s.folder.path(rootFile))
+	if s.db, err = s.folder.open(ctx, sqlite.Options{Now: platform.Now, Log: opts.Log}); err != nil {
 		return err
-	}
-	if s.db, err = sqlite.Open(s.folder.path(databaseFile), platform.Now); err != nil {
-		return fmt.Errorf("opening the data folder %s: %w", opts.Data, err)
 	}
 	s.closers = append(s.closers, s.db.Close)
 	blobs, err := files.Open(s.folder.path(blobFolder))
@@ -135,7 +135,7 @@ func (s *Server) wire(ctx context.Context, opts Options) (err error) {
 	if exposed := !s.Deployment.Site.Loopback || s.Deployment.Site.PublicURL != ""; exposed && len(s.Token) < shortestExposed {
 		return fmt.Errorf("TOLLGATE_TOKEN must have at least %d characters where other machines can reach the server; unset it to have one made", shortestExposed)
 	}
-	wired := admin.New(s.Deployment, admin.Options{
+	wired := admin.New(s.forAdmins(), admin.Options{
 		OperatorToken: func(context.Context) (string, error) { return s.Token, nil },
 		Getenv:        opts.Getenv,
 		Secret:        func(_ context.Context, variable string) (string, error) { return opts.Getenv(variable), nil },
@@ -143,6 +143,14 @@ func (s *Server) wire(ctx context.Context, opts Options) (err error) {
 	s.Control, s.SignIn, s.admin = wired.Control, wired.SignIn, wired.Handler()
 	_, err = s.Operator(ctx)
 	return err
+}
+
+// forAdmins returns the deployment with the use of the disk's reserve, so that on a
+// full disk a key can still be revoked. Calls and jobs do without.
+func (s *Server) forAdmins() *deployment.Deployment {
+	d := *s.Deployment
+	d.Store.Docs = metrics.ReportFailures(store.Backend{Docs: s.folder.reserve}, s.metrics).Docs
+	return &d
 }
 
 // Operator returns the operator, acting on the default tenant.

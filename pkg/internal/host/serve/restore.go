@@ -13,9 +13,7 @@ import (
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/approval"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/base/secret"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store/sqlite"
 )
 
@@ -33,7 +31,7 @@ func Restore(ctx context.Context, file, dir string, replace bool) (replaced stri
 		return "", err
 	}
 	defer func() { err = errors.Join(err, f.release()) }()
-	used := f.has(databaseFile) || f.has(rootFile)
+	used := f.used()
 	if used && !replace {
 		return "", fmt.Errorf("%s holds data already; add --force to set it aside, or name an empty folder with --data", dir)
 	}
@@ -43,7 +41,7 @@ func Restore(ctx context.Context, file, dir string, replace bool) (replaced stri
 	}
 	defer os.RemoveAll(scratch)
 	if err = unpack(&archive.Reader, scratch); err == nil {
-		err = prepareData(ctx, &folder{dir: scratch})
+		err = prepareData(ctx, &folder{dir: filepath.Join(f.dir, filepath.Base(scratch))})
 	}
 	if err != nil {
 		return "", fmt.Errorf("%s cannot be restored, and nothing was changed: %w", file, err)
@@ -51,9 +49,12 @@ func Restore(ctx context.Context, file, dir string, replace bool) (replaced stri
 	// The root secret leaves first and arrives last: a server refuses a
 	// database without one, so a crash in between cannot pass for a restore.
 	if used {
-		if replaced, err = f.setAside(); err != nil {
-			return replaced, err
-		}
+		replaced, err = f.setAside()
+	} else {
+		err = f.clear()
+	}
+	if err != nil {
+		return replaced, err
 	}
 	return replaced, move(scratch, dir, dataNames())
 }
@@ -102,38 +103,28 @@ func unpackFile(entry *zip.File, name string) error {
 	})
 }
 
-// prepareData opens a folder's database and keys as a server would, and ends the
-// approvals that were open.
+// prepareData checks an unpacked backup, and ends the approvals that were open.
 func prepareData(ctx context.Context, f *folder) error {
-	if !f.has(databaseFile) || !f.has(rootFile) {
-		return errors.New("it lacks the database or the root secret")
-	}
-	if _, err := secret.NewRing(secret.File(f.path(rootFile)), time.Now).Current(ctx); err != nil {
+	err := f.check(ctx)
+	if damaged, ok := errors.AsType[*sqlite.DamageError](err); ok {
+		return fmt.Errorf("its %s %s", filepath.Base(damaged.Damage[0].File), damaged.Damage[0].Problem)
+	} else if err != nil {
 		return err
 	}
+	return f.expireApprovals(ctx)
+}
+
+// expireApprovals is for a database of an earlier time, which cannot know whether
+// an approval has been used since.
+func (f *folder) expireApprovals(ctx context.Context) error {
 	db, err := sqlite.Open(f.path(databaseFile), time.Now)
 	if err != nil {
 		return err
 	}
-	return errors.Join(expireApprovals(ctx, db), db.Close())
-}
-
-func expireApprovals(ctx context.Context, docs store.Docs) error {
-	dir := account.Directory{Docs: docs}
-	for tenant, err := range dir.AllTenants(ctx) {
-		if err != nil {
-			return err
-		}
-		for server, err := range dir.AllServers(ctx, tenant.ID) {
-			if err == nil {
-				err = approval.Store{Docs: docs, Now: time.Now, Tenant: tenant.ID}.ExpireAll(ctx, server.ID)
-			}
-			if err != nil {
-				return err
-			}
-		}
-	}
-	return nil
+	err = eachServer(ctx, db, func(tenant account.Tenant, server account.Server) error {
+		return approval.Store{Docs: db, Now: time.Now, Tenant: tenant.ID}.ExpireAll(ctx, server.ID)
+	})
+	return errors.Join(err, db.Close())
 }
 
 // move moves those of the names that exist.

@@ -2,18 +2,18 @@ package sqlite
 
 import (
 	"context"
+	"database/sql"
 	"errors"
 	"fmt"
-	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
-	"time"
 )
 
 // Backup writes the database at from, with its journal, as it is at one moment
 // to a single new file at to, which Open opens. It only reads, so any process
-// may be serving from it. It refuses a path that exists, and leaves nothing
-// behind when it fails.
+// may be serving from it. It refuses damaged files and a path that exists, and
+// leaves nothing behind when it fails.
 func Backup(ctx context.Context, from, to string) error {
 	// SQLite would read a relative path that starts with "file:" as a URI.
 	source, sourceErr := filepath.Abs(from)
@@ -36,32 +36,28 @@ func Backup(ctx context.Context, from, to string) error {
 // copyInto takes the journal first: whatever of it is gone by then is in the
 // database that is copied next.
 func copyInto(ctx context.Context, from, to string) error {
-	segments, err := listSegments(from)
+	files, err := readJournalFiles(from)
 	if err != nil {
 		return err
 	}
-	for _, segment := range segments {
-		frames, err := os.ReadFile(segmentPath(from, segment))
-		if err == nil {
-			err = os.WriteFile(segmentPath(to, segment), frames, 0o600)
-		}
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
+	if _, err := files.examine(ctx, from, math.MaxInt64); err != nil {
+		return err
 	}
-	pool, err := connect(from, readerParams)
+	err = readOnly(from, func(pool *sql.DB) error {
+		_, err := pool.ExecContext(ctx, `VACUUM INTO ?`, to)
+		return err
+	})
 	if err != nil {
 		return err
 	}
-	defer pool.Close()
-	if _, err := pool.ExecContext(ctx, `VACUUM INTO ?`, to); err != nil {
-		return err
+	s, err := files.examine(ctx, to, 0)
+	if err == nil {
+		err = s.refusal()
 	}
-	copied, err := open(ctx, to, time.Now)
 	if err != nil {
 		return err
 	}
-	return errors.Join(copied.Close(), syncFile(to))
+	return errors.Join(s.commit(ctx, to, s.batch()), syncFile(to))
 }
 
 func syncFile(path string) error {
@@ -83,7 +79,7 @@ func discard(path string) {
 // to it. Whoever moves a database that was not closed must move them too.
 func SideFiles(path string) ([]string, error) {
 	base := filepath.Base(path)
-	names := []string{base + "-wal", base + "-shm"}
+	names := []string{base + "-wal", base + "-shm", markPath(base)}
 	segments, err := listSegments(path)
 	for _, segment := range segments {
 		names = append(names, segmentPath(base, segment))

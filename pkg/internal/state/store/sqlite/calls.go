@@ -1,9 +1,7 @@
 package sqlite
 
 import (
-	"cmp"
 	"context"
-	"database/sql"
 	"errors"
 	"fmt"
 	"slices"
@@ -11,9 +9,6 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store/internal/port"
 )
-
-const selectRecords = `SELECT id, expires, body FROM records
-	WHERE tenant = ? AND id > ? AND id < ? AND (expires = 0 OR expires > ?) ORDER BY id %s LIMIT ?`
 
 // Admit implements store.Calls. It leaves the record of a refused call to Settle.
 func (db *DB) Admit(ctx context.Context, record store.Record, charges []store.Charge) (answer store.Admission, err error) {
@@ -55,24 +50,4 @@ func (db *DB) Used(_ context.Context, counters []store.Counter) (used []int64, e
 		used[i] = n.used
 	}
 	return used, nil
-}
-
-// Records implements store.Calls.
-func (db *DB) Records(ctx context.Context, span store.Span) ([]store.Record, error) {
-	if err := errors.Join(port.CheckSpan(span), db.fold()); err != nil {
-		return nil, fmt.Errorf("reading records: %w", err)
-	}
-	scan := func(rows *sql.Rows) (store.Record, error) {
-		record := store.Record{Tenant: span.Tenant}
-		var expires int64
-		err := rows.Scan(&record.ID, &expires, &record.Body)
-		record.Expires = port.Time(expires)
-		return record, err
-	}
-	records, err := collect(ctx, db, scan, fmt.Sprintf(selectRecords, direction(span.Reverse)),
-		span.Tenant, span.After, cmp.Or(span.Before, port.PrefixEnd("")), db.now().Unix(), span.Limit)
-	if err != nil {
-		return nil, fmt.Errorf("reading records: %w", err)
-	}
-	return records, nil
 }

@@ -57,10 +57,19 @@ func scanDoc(rows *sql.Rows) (store.Doc, error) {
 
 // Put implements store.Docs.
 func (db *DB) Put(ctx context.Context, doc store.Doc) (store.Rev, error) {
+	return db.put(ctx, doc, once)
+}
+
+// attempts runs a write, perhaps more than once.
+type attempts func(write func() error) error
+
+func once(write func() error) error { return write() }
+
+func (db *DB) put(ctx context.Context, doc store.Doc, try attempts) (store.Rev, error) {
 	rev := port.NewRev()
 	err := errors.Join(ctx.Err(), port.CheckDoc(doc))
 	if err == nil {
-		err = db.swap(doc.Key, doc.Rev, upsertDoc, doc.Key.Partition, doc.Key.Sort, rev, port.Seconds(doc.Expires), doc.Body)
+		err = db.swap(try, doc.Key, doc.Rev, upsertDoc, doc.Key.Partition, doc.Key.Sort, rev, port.Seconds(doc.Expires), doc.Body)
 	}
 	if err != nil {
 		return store.Absent, fmt.Errorf("storing a document: %w", err)
@@ -70,9 +79,13 @@ func (db *DB) Put(ctx context.Context, doc store.Doc) (store.Rev, error) {
 
 // Delete implements store.Docs.
 func (db *DB) Delete(ctx context.Context, key store.Key, rev store.Rev) error {
+	return db.delete(ctx, key, rev, once)
+}
+
+func (db *DB) delete(ctx context.Context, key store.Key, rev store.Rev, try attempts) error {
 	err := errors.Join(ctx.Err(), port.CheckKeys(key))
 	if err == nil {
-		err = db.swap(key, rev, deleteDoc, key.Partition, key.Sort)
+		err = db.swap(try, key, rev, deleteDoc, key.Partition, key.Sort)
 	}
 	if err != nil {
 		return fmt.Errorf("deleting a document: %w", err)
@@ -81,7 +94,7 @@ func (db *DB) Delete(ctx context.Context, key store.Key, rev store.Rev) error {
 }
 
 // swap runs a statement that changes one document, if its revision is want.
-func (db *DB) swap(key store.Key, want store.Rev, query string, args ...any) error {
+func (db *DB) swap(try attempts, key store.Key, want store.Rev, query string, args ...any) error {
 	w := db.writer
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -98,8 +111,19 @@ func (db *DB) swap(key store.Key, want store.Rev, query string, args ...any) err
 		return store.ErrConflict
 	}
 	defer db.docs.exclude(key)()
-	return w.durably(func() error {
+	if err := try(func() error { return w.thriftily(func() error { return writeDoc(w, query, args) }) }); err != nil {
+		return err
+	}
+	db.recent.journal.marker.wroteDocument()
+	return nil
+}
+
+func writeDoc(w *writer, query string, args []any) error {
+	return w.transact(func() error {
 		_, err := w.exec(query, args...)
+		if err == nil {
+			_, err = w.exec(`UPDATE written SET documents = documents + 1`)
+		}
 		return err
 	})
 }

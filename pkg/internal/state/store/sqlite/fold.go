@@ -1,6 +1,9 @@
 package sqlite
 
-import "time"
+import (
+	"errors"
+	"time"
+)
 
 // foldInterval is how long a change stays in the journal when calls are few.
 const foldInterval = time.Second
@@ -16,8 +19,21 @@ func (db *DB) foldUntilStopped(stop <-chan struct{}) {
 		case <-ticker.C:
 		case <-db.wake:
 		}
-		_ = db.fold() // It is tried again, and calls report it once the backlog is full.
+		db.upkeep()
 	}
+}
+
+// upkeep takes back the reserve and folds. It logs when that starts or stops failing.
+func (db *DB) upkeep() {
+	err := errors.Join(db.reserve.refill(), db.fold())
+	switch {
+	case err != nil && !db.failing:
+		db.log.Error("the database cannot be written, so calls are refused once they cannot be recorded; if the disk is full, free some room",
+			"database", db.recent.journal.database, "error", err)
+	case err == nil && db.failing:
+		db.log.Info("the database can be written again")
+	}
+	db.failing = err != nil
 }
 
 // fold commits all that calls have changed before it was called.
@@ -30,9 +46,12 @@ func (db *DB) fold() error {
 		if b == nil {
 			return nil
 		}
-		if err := b.write(db.writer); err != nil {
+		err := db.writer.thriftily(func() error { return b.write(db.writer) })
+		db.recent.locked(func() { db.recent.failure = err })
+		if err != nil {
 			return err
 		}
+		db.recent.journal.marker.folded(b.segment)
 		db.recent.journal.remove(db.recent.endFold(), b.segment)
 	}
 	return nil
@@ -65,8 +84,13 @@ func (db *DB) withRoom(change func(*recent) error) error {
 	r := db.recent
 	r.mu.Lock()
 	for !r.closed && r.open.bytes >= maxBacklog {
+		// Only the background writer tries a failed fold again, as each try is dear.
+		err := r.failure
 		r.mu.Unlock()
-		if err := db.fold(); err != nil {
+		if err == nil {
+			err = db.fold()
+		}
+		if err != nil {
 			return err
 		}
 		r.mu.Lock()

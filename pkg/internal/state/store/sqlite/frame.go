@@ -27,6 +27,10 @@ type change struct {
 const (
 	frameHeader = 8
 	numberSize  = 8
+	// These bound what is taken for a frame: its content, and a tenant, id or name in that.
+	leastContent   = 4 * numberSize
+	longestContent = 64 << 20
+	longestName    = 512
 )
 
 func appendFrame(frame []byte, c change) []byte {
@@ -38,10 +42,15 @@ func appendFrame(frame []byte, c change) []byte {
 		frame = appendText(appendText(frame, n.Tenant), n.Name)
 		frame = appendNumber(appendNumber(frame, n.used), n.expires)
 	}
-	content := frame[start+frameHeader:]
-	binary.LittleEndian.PutUint32(frame[start:], uint32(len(content)))
-	binary.LittleEndian.PutUint32(frame[start+4:], crc32.ChecksumIEEE(content))
+	seal(frame[start:])
 	return frame
+}
+
+// seal fills in the header of a frame.
+func seal(frame []byte) {
+	content := frame[frameHeader:]
+	binary.LittleEndian.PutUint32(frame, uint32(len(content)))
+	binary.LittleEndian.PutUint32(frame[4:], crc32.ChecksumIEEE(content))
 }
 
 func appendNumber(frame []byte, n int64) []byte {
@@ -52,29 +61,52 @@ func appendText[Text string | []byte](frame []byte, text Text) []byte {
 	return append(appendNumber(frame, int64(len(text))), text...)
 }
 
-// readFrame returns the first change in frames, unless it is torn or damaged.
-func readFrame(frames []byte) (c change, rest []byte, ok bool) {
-	r := fields{rest: frames}
-	header := r.take(frameHeader)
-	if r.short {
-		return change{}, nil, false
-	}
-	content := r.take(int64(binary.LittleEndian.Uint32(header)))
-	if r.short || crc32.ChecksumIEEE(content) != binary.LittleEndian.Uint32(header[4:]) {
-		return change{}, nil, false
-	}
-	rest, r = r.rest, fields{rest: content}
-	c.record = store.Record{Tenant: string(r.text()), ID: string(r.text()), Expires: port.Time(r.number()), Body: r.text()}
-	for len(r.rest) > 0 {
-		c.counts = append(c.counts, counted{store.Counter{Tenant: string(r.text()), Name: string(r.text())}, count{r.number(), r.number()}})
-	}
-	return c, rest, !r.short
+func readHeader(frame []byte) (length int64, sum uint32) {
+	return int64(binary.LittleEndian.Uint32(frame)), binary.LittleEndian.Uint32(frame[4:])
 }
 
-// fields reads a frame. Past its end it gives zeros and sets short.
+// unseal returns the content of the first frame, unless that is torn or damaged.
+func unseal(frames []byte) (content, rest []byte, ok bool) {
+	if len(frames) < frameHeader {
+		return nil, nil, false
+	}
+	length, sum := readHeader(frames)
+	r := fields{rest: frames[frameHeader:]}
+	if content = r.take(length); r.short || crc32.ChecksumIEEE(content) != sum {
+		return nil, nil, false
+	}
+	return content, r.rest, true
+}
+
+// readFrame returns the first change in frames, unless it is torn or damaged.
+func readFrame(frames []byte) (c change, rest []byte, ok bool) {
+	content, rest, _ := unseal(frames)
+	c, ok = readChange(content)
+	return c, rest, ok
+}
+
+func readChange(content []byte) (c change, ok bool) {
+	r := fields{rest: content}
+	c.record = r.record()
+	for len(r.rest) > 0 {
+		c.counts = append(c.counts, r.count())
+	}
+	return c, !r.short
+}
+
+// fields reads a frame. Past its end it gives zeros and sets short. After a field
+// that no frame has, it sets wrong as well.
 type fields struct {
-	rest  []byte
-	short bool
+	rest         []byte
+	short, wrong bool
+}
+
+func (r *fields) record() store.Record {
+	return store.Record{Tenant: r.name(0), ID: r.name(0), Expires: port.Time(r.number()), Body: r.text(0, store.MaxBody)}
+}
+
+func (r *fields) count() counted {
+	return counted{store.Counter{Tenant: r.name(1), Name: r.name(1)}, count{r.number(), r.number()}}
 }
 
 func (r *fields) take(n int64) (taken []byte) {
@@ -94,4 +126,12 @@ func (r *fields) number() int64 {
 	return 0
 }
 
-func (r *fields) text() []byte { return r.take(r.number()) }
+func (r *fields) text(least, most int64) []byte {
+	n := r.number()
+	if !r.short && (n < least || n > most) {
+		r.wrong, n = true, -1
+	}
+	return r.take(n)
+}
+
+func (r *fields) name(least int64) string { return string(r.text(least, longestName)) }

@@ -33,34 +33,35 @@ func listSegments(database string) ([]int64, error) {
 // commit costs several pages.
 type journal struct {
 	database string
+	marker   *marker
+	reserve  *reserve
 	segment  int64    // the one being appended to
 	file     *os.File // nil until that has a frame
 	size     int64
 	buffer   []byte
 }
 
-// openJournal gives replay each whole change in the segments after folded, and
-// removes the others.
-func openJournal(path string, folded int64, replay func(change)) (*journal, error) {
-	j := &journal{database: path, segment: folded + 1}
-	segments, err := listSegments(path)
+// openJournal goes on after a journal that is whole. It removes the segments that
+// are folded, and a torn tail, which in an earlier segment would pass for damage.
+func openJournal(s *survey, reserve *reserve) (*journal, error) {
+	m := mark{progress: s.stored, sizes: s.sizes}
+	if len(s.sizes) > 0 {
+		m.lastFrame = s.sizes[len(s.sizes)-1]
+	}
+	marker, err := openMarker(s.database, m)
 	if err != nil {
 		return nil, err
 	}
-	for _, segment := range segments {
-		if segment <= folded {
+	j := &journal{database: s.database, marker: marker, reserve: reserve, segment: s.last + 1}
+	if s.torn > 0 {
+		if err := os.Truncate(j.path(s.last), m.lastFrame); err != nil {
+			return nil, errors.Join(err, marker.file.Close())
+		}
+	}
+	for segment := range s.segments {
+		if segment <= s.stored.folded {
 			j.remove(segment-1, segment)
-			continue
 		}
-		frames, err := os.ReadFile(j.path(segment))
-		if err != nil {
-			return nil, err
-		}
-		// A crash can tear only the end, which was never acknowledged.
-		for c, rest, ok := readFrame(frames); ok; c, rest, ok = readFrame(rest) {
-			replay(c)
-		}
-		j.segment = segment + 1
 	}
 	return j, nil
 }
@@ -69,6 +70,10 @@ func (j *journal) path(segment int64) string { return segmentPath(j.database, se
 
 // append hands c to the operating system, which keeps it if the process dies.
 func (j *journal) append(c change) (err error) {
+	// Room that was given up for an administrator is not for calls.
+	if err := j.reserve.refill(); err != nil {
+		return err
+	}
 	if j.file == nil {
 		if j.file, err = os.OpenFile(j.path(j.segment), os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600); err != nil {
 			return err
@@ -78,17 +83,32 @@ func (j *journal) append(c change) (err error) {
 	if _, err := j.file.WriteAt(j.buffer, j.size); err != nil {
 		return errors.Join(err, j.file.Truncate(j.size))
 	}
+	j.marker.appended(j.segment, j.size, j.size+int64(len(j.buffer)))
 	j.size += int64(len(j.buffer))
 	return nil
 }
 
-// rotate ends the present segment and returns its number.
+// rotate ends the present segment, and returns the number of the last one. It ends
+// no empty one, so that a gap among the numbers is always a loss.
 func (j *journal) rotate() int64 {
-	if j.file != nil {
+	if j.size > 0 {
 		_ = j.file.Close() // All that it holds is in memory too, and about to be committed.
+		j.file, j.size, j.segment = nil, 0, j.segment+1
 	}
-	j.file, j.size, j.segment = nil, 0, j.segment+1
 	return j.segment - 1
+}
+
+// close leaves no file behind, if all of the journal is folded.
+func (j *journal) close(folded bool) error {
+	if j.file != nil {
+		_ = j.file.Close() // Each of its writes has been checked.
+	}
+	err := j.marker.file.Close()
+	if folded {
+		j.remove(j.segment-1, j.segment)
+		err = errors.Join(err, os.Remove(markPath(j.database)))
+	}
+	return err
 }
 
 // remove deletes the segments after one number and through another. One that

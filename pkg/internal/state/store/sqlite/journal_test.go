@@ -55,9 +55,9 @@ func TestReplayTakesOnlyWhatWasNotFolded(t *testing.T) {
 	folded := db.recent.segment
 	torn := appendFrame(nil, admission(99))
 	for segment, frames := range map[int64][]byte{
-		folded:      appendFrame(nil, admission(1)),
-		folded + 1:  append(appendFrame(nil, admission(6)), torn[:len(torn)-1]...),
-		folded + 10: appendFrame(nil, admission(7)),
+		folded:     appendFrame(nil, admission(1)),
+		folded + 1: appendFrame(nil, admission(6)),
+		folded + 2: append(appendFrame(nil, admission(7)), torn[:len(torn)-1]...),
 	} {
 		ok(t, os.WriteFile(db.recent.journal.path(segment), frames, 0o600))
 	}

@@ -17,6 +17,8 @@ const (
 	// A batch is folded once it has foldBytes, and takes no more at maxBacklog.
 	foldBytes  = 1 << 20
 	maxBacklog = 4 << 20
+
+	selectCount = `SELECT used, expires FROM counters WHERE tenant = ? AND name = ?`
 )
 
 // recent decides admissions, one at a time, and holds what calls have changed
@@ -27,6 +29,8 @@ type recent struct {
 	journal *journal
 	// open takes changes, while folding, unless nil, is being written.
 	open, folding *batch
+	// failure is that of the last fold, or nil.
+	failure error
 	// The database holds the journal through segment, and no id above newest.
 	segment int64
 	newest  string
@@ -38,19 +42,19 @@ type recent struct {
 	findCount, findRecord *sql.Stmt
 }
 
-func openRecent(ctx context.Context, path string) (*recent, error) {
-	lookups, err := connect(path, readerParams)
+// openRecent replays what the survey found.
+func openRecent(ctx context.Context, s *survey, reserve *reserve) (*recent, error) {
+	lookups, err := connect(s.database, readerParams)
 	if err != nil {
 		return nil, err
 	}
-	r := &recent{lookups: lookups, open: newBatch(0)}
+	r := &recent{lookups: lookups, open: s.batch(), segment: s.stored.folded, newest: s.newest}
 	r.known, _ = simplelru.NewLRU[store.Counter, count](cachedCounters, nil) // It fails only for a size below 1.
-	var errs [3]error
-	r.findCount, errs[0] = lookups.PrepareContext(ctx, `SELECT used, expires FROM counters WHERE tenant = ? AND name = ?`)
+	var errs [2]error
+	r.findCount, errs[0] = lookups.PrepareContext(ctx, selectCount)
 	r.findRecord, errs[1] = lookups.PrepareContext(ctx, `SELECT count(*) FROM records WHERE tenant = ? AND id = ?`)
-	errs[2] = lookups.QueryRowContext(ctx, `SELECT segment, newest FROM folded`).Scan(&r.segment, &r.newest)
 	if err = errors.Join(errs[:]...); err == nil {
-		r.journal, err = openJournal(path, r.segment, r.open.apply)
+		r.journal, err = openJournal(s, reserve)
 	}
 	if err != nil {
 		return nil, errors.Join(err, lookups.Close())

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store"
 )
@@ -11,7 +12,6 @@ import (
 // applicationID spells "Toll" in the file's header.
 const applicationID = 0x546f6c6c
 
-// Records and counters have no index by expiry: every call would pay for it.
 const schema = `
 BEGIN;
 CREATE TABLE docs (
@@ -33,26 +33,34 @@ PRAGMA application_id = %d;
 PRAGMA user_version = %d;
 COMMIT;`
 
-// inspect reports whether the file is still empty. It reads through a
-// connection that cannot write, so a file that is refused stays as it was.
-func inspect(ctx context.Context, path string) (fresh bool, err error) {
-	pool, err := connect(path, readerParams)
+// These are added to every database that lacks them. They leave its format as it
+// is, since a version that does not know them reads and writes it rightly.
+const (
+	addWritten = `
+BEGIN;
+CREATE TABLE IF NOT EXISTS written (documents INTEGER NOT NULL) STRICT;
+INSERT INTO written SELECT 0 WHERE NOT EXISTS (SELECT 1 FROM written);
+COMMIT;`
+	addIndexes = `
+CREATE INDEX IF NOT EXISTS counters_by_expiry ON counters (expires) WHERE expires > 0;
+CREATE INDEX IF NOT EXISTS records_by_expiry ON records (expires) WHERE expires > 0;`
+)
+
+// Create makes an empty database, readable by its owner alone, at a path that does
+// not exist. One whose making was interrupted counts as damaged.
+func Create(ctx context.Context, path string) error {
+	path, err := filepath.Abs(path)
 	if err != nil {
-		return false, err
+		return err
 	}
-	defer func() { _ = pool.Close() }()
-	var application, format, tables int
-	err = pool.QueryRowContext(ctx, `SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema)
-		FROM pragma_application_id, pragma_user_version`).Scan(&application, &format, &tables)
-	switch {
-	case err != nil:
-		return false, err
-	case application == 0 && format == 0 && tables == 0:
-		return true, nil
-	case application != applicationID:
-		return false, errors.New("it belongs to another program")
-	case format > store.Format:
-		return false, fmt.Errorf("format %d: %w", format, store.ErrNewerFormat)
+	// SQLite gives its side files the mode of the main one.
+	if err := createPrivate(path); err != nil {
+		return err
 	}
-	return false, nil
+	pool, err := connect(path, writerParams)
+	if err != nil {
+		return err
+	}
+	_, err = pool.ExecContext(ctx, fmt.Sprintf(schema, applicationID, store.Format)+addWritten+addIndexes)
+	return errors.Join(err, pool.Close())
 }

@@ -7,6 +7,9 @@
 // nothing is admitted that cannot be journaled, and all works again as soon as
 // there is room.
 //
+// Of damaged files only the journal's torn last frame is passed over. Anything
+// else that is found is a DamageError, which leaves them as they are for a Repair.
+//
 // Documents and counters are cached in bounded memory, so the caller must see
 // to it that only one DB has a file open.
 package sqlite
@@ -16,14 +19,13 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
 	"sync"
 	"time"
-
-	_ "modernc.org/sqlite" // The driver.
 )
 
 const (
@@ -43,50 +45,74 @@ type DB struct {
 	recent  *recent
 	wake    chan struct{} // asks for a fold
 	docs    *docCache
+	reserve *reserve
 	close   func() error
 
-	sweeping  sync.Mutex
-	sweptUpTo int64 // the row at which Sweep's slow round of the records goes on
+	log     *slog.Logger
+	failing bool // whether the background writer's last round failed
 }
 
-// Open opens the database at path, or makes it, readable by its owner alone.
-// One written by a later version is left as it is, with store.ErrNewerFormat.
+// Options say how a database is run.
+type Options struct {
+	Now func() time.Time
+	Log *slog.Logger
+	// Reserve is how many bytes of the disk are held back for Reserved. No call is
+	// admitted while they cannot be.
+	Reserve int64
+}
+
+// Open opens the database at path, or makes it, with no log and no reserve.
 func Open(path string, now func() time.Time) (*DB, error) {
-	db, err := open(context.Background(), path, now)
-	if err != nil {
-		return nil, fmt.Errorf("opening the database %s: %w", path, err)
+	ctx := context.Background()
+	if err := Create(ctx, path); err != nil && !errors.Is(err, os.ErrExist) {
+		return nil, fmt.Errorf("making the database %s: %w", path, err)
 	}
-	return db, nil
+	return OpenExisting(ctx, path, Options{Now: now, Log: slog.New(slog.DiscardHandler)})
 }
 
-func open(ctx context.Context, path string, now func() time.Time) (*DB, error) {
+// OpenExisting opens the database at path. One that is damaged is left as it is, with
+// a DamageError, and so is one written by a later version, with store.ErrNewerFormat.
+func OpenExisting(ctx context.Context, path string, opts Options) (*DB, error) {
 	path, err := filepath.Abs(path)
 	if err != nil {
 		return nil, err
 	}
-	// SQLite gives its side files the mode of the main one.
-	if err := createPrivate(path); err != nil && !errors.Is(err, os.ErrExist) {
-		return nil, err
+	db := &DB{now: opts.Now, log: opts.Log, reserve: newReserve(path, opts.Reserve), wake: make(chan struct{}, 1), docs: newDocCache()}
+	if err := db.reserve.spend(func() error { return db.open(ctx, path) }); err != nil {
+		return nil, fmt.Errorf("opening the database %s: %w", path, err)
 	}
-	fresh, err := inspect(ctx, path)
-	if err != nil {
-		return nil, err
+	if _, err := db.writer.conn.ExecContext(ctx, addIndexes); err != nil {
+		db.log.WarnContext(ctx, "could not index the database by expiry, so deleting what has expired is slow until a later start can", "error", err)
 	}
-	writer, err := openWriter(ctx, path, fresh)
-	if err != nil {
-		return nil, err
-	}
-	readers, err := connect(path, readerParams)
-	if err != nil {
-		return nil, errors.Join(err, writer.close())
-	}
-	recent, err := openRecent(ctx, path)
-	if err != nil {
-		return nil, errors.Join(err, readers.Close(), writer.close())
-	}
-	db := &DB{now: now, readers: readers, writer: writer, recent: recent, wake: make(chan struct{}, 1), docs: newDocCache()}
+	db.upkeep()
 	db.start()
 	return db, nil
+}
+
+func (db *DB) open(ctx context.Context, path string) error {
+	s, err := examine(ctx, path, checkedAtOpen)
+	if err == nil {
+		err = s.refusal()
+	}
+	if err != nil {
+		return err
+	}
+	if db.writer, err = openWriter(ctx, path); err != nil {
+		return err
+	}
+	if db.readers, err = connect(path, readerParams); err != nil {
+		return errors.Join(err, db.writer.close())
+	}
+	if db.recent, err = openRecent(ctx, s, db.reserve); err != nil {
+		return errors.Join(err, db.readers.Close(), db.writer.close())
+	}
+	if s.torn > 0 {
+		db.log.WarnContext(ctx, "dropped the torn last frame of the journal, which held one change", "file", segmentPath(path, s.last), "bytes", s.torn)
+	}
+	if s.markBroken {
+		db.log.WarnContext(ctx, "the journal's mark was damaged, so a journal or a database that has lost its end was not looked for", "file", markPath(path))
+	}
+	return nil
 }
 
 func (db *DB) start() {
@@ -98,7 +124,7 @@ func (db *DB) start() {
 		close(stop)
 		folder.Wait()
 		err := db.fold()
-		db.recent.locked(func() { db.recent.journal.rotate() })
+		db.recent.locked(func() { err = errors.Join(err, db.recent.journal.close(err == nil)) })
 		// The last connection to close tidies up SQLite's log, which only the writer may.
 		return errors.Join(err, db.recent.lookups.Close(), db.readers.Close(), db.writer.close())
 	})

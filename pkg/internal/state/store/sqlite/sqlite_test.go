@@ -159,11 +159,12 @@ func TestFullDatabaseStopsAdmissionsAndLosesNone(t *testing.T) {
 	if _, err := db.Put(t.Context(), doc); err == nil || errors.Is(err, store.ErrConflict) {
 		t.Errorf("Put on a full disk: %v", err)
 	}
-	if _, err := db.Records(t.Context(), store.Span{Tenant: "t", Limit: 1}); err == nil {
-		t.Error("records were read without those of the backlog")
+	if stored := len(records(t, db)); stored != admitted {
+		t.Errorf("%d records are read on a full disk, after %d admissions", stored, admitted)
 	}
 
 	pragma(t, db, "max_page_count = 1000000")
+	ok(t, db.fold())
 	_, err := db.Admit(t.Context(), newRecord(), one("a"))
 	ok(t, err)
 	_, err = db.Put(t.Context(), doc)

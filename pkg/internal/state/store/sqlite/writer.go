@@ -4,10 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
-	"fmt"
 	"sync"
-
-	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store"
 )
 
 // writer is the one connection that writes. Whoever holds mu may use it.
@@ -19,7 +16,7 @@ type writer struct {
 	stmts map[string]*sql.Stmt
 }
 
-func openWriter(ctx context.Context, path string, fresh bool) (*writer, error) {
+func openWriter(ctx context.Context, path string) (*writer, error) {
 	pool, err := connect(path, writerParams)
 	if err != nil {
 		return nil, err
@@ -29,10 +26,8 @@ func openWriter(ctx context.Context, path string, fresh bool) (*writer, error) {
 		return nil, errors.Join(err, pool.Close())
 	}
 	w := &writer{pool: pool, conn: conn, stmts: map[string]*sql.Stmt{}}
-	if fresh {
-		if _, err := conn.ExecContext(ctx, fmt.Sprintf(schema, applicationID, store.Format)); err != nil {
-			return nil, errors.Join(err, w.close())
-		}
+	if _, err := conn.ExecContext(ctx, addWritten); err != nil {
+		return nil, errors.Join(err, w.close())
 	}
 	return w, nil
 }
@@ -74,8 +69,15 @@ func (w *writer) exec(query string, args ...any) (int64, error) {
 	return result.RowsAffected()
 }
 
-// transact commits all that do writes, or none of it.
+// transact commits all that do writes, or none of it, and flushes that to the disk:
+// a power loss must not bring back a revoked key, or undo a fold whose segments are
+// gone. The pragma acts when it is compiled, so it is not kept prepared.
 func (w *writer) transact(do func() error) error {
+	if _, err := w.conn.ExecContext(context.Background(), "PRAGMA synchronous = FULL"); err != nil {
+		return err
+	}
+	// Should this fail, sweeping is slower and no less safe.
+	defer func() { _, _ = w.conn.ExecContext(context.Background(), "PRAGMA synchronous = NORMAL") }()
 	_, err := w.exec("BEGIN IMMEDIATE")
 	if err == nil {
 		err = do()
@@ -90,14 +92,17 @@ func (w *writer) transact(do func() error) error {
 	return err
 }
 
-// durably runs do with every commit flushed to the disk, so that a power loss
-// cannot bring back a revoked key. The pragma acts when it is compiled, so it
-// is not kept prepared.
-func (w *writer) durably(do func() error) error {
-	if _, err := w.conn.ExecContext(context.Background(), "PRAGMA synchronous = FULL"); err != nil {
+// thriftily runs write, and if that finds the disk full, once more in the room that
+// SQLite's log holds already.
+func (w *writer) thriftily(write func() error) error {
+	err := write()
+	if !IsFull(err) {
 		return err
 	}
-	// Should this fail, commits are slower and no less safe.
-	defer func() { _, _ = w.conn.ExecContext(context.Background(), "PRAGMA synchronous = NORMAL") }()
-	return do()
+	var busy, logged, copied int
+	row := w.conn.QueryRowContext(context.Background(), "PRAGMA wal_checkpoint(PASSIVE)")
+	if row.Scan(&busy, &logged, &copied) != nil || logged == 0 || copied < logged {
+		return err
+	}
+	return write()
 }
