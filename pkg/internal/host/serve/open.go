@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/admin"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/control"
@@ -149,6 +150,7 @@ func (s *Server) wire(ctx context.Context, opts Options) (err error) {
 // full disk a key can still be revoked. Calls and jobs do without.
 func (s *Server) forAdmins() *deployment.Deployment {
 	d := *s.Deployment
+	d.Now = func() time.Time { return s.Deployment.Now() } // There is one clock, even if it is replaced.
 	d.Store.Docs = metrics.ReportFailures(store.Backend{Docs: s.folder.reserve}, s.metrics).Docs
 	return &d
 }
