@@ -22,6 +22,8 @@ import (
 type target struct {
 	name, url string
 	header    http.Header
+	// method, unless empty, replaces POST.
+	method string
 	// pid is 0 where the process is not known.
 	pid int
 }
@@ -43,12 +45,15 @@ type load struct {
 	connections int
 	duration    time.Duration
 	calls       int
+	// pause, unless zero, comes before each call.
+	pause time.Duration
 }
 
 // result is one measurement. Times are in microseconds.
 type result struct {
 	calls               int
 	rate, p50, p99, cpu float64
+	longest             float64
 	memoryMB, peakMB    float64
 }
 
@@ -61,6 +66,7 @@ func (l load) against(ctx context.Context, t target) (result, error) {
 	before, began := usageOf(t.pid), time.Now()
 	var taken atomic.Int64
 	more := func() bool {
+		time.Sleep(l.pause)
 		if l.calls > 0 {
 			return taken.Add(1) <= int64(l.calls)
 		}
@@ -81,7 +87,7 @@ func (l load) against(ctx context.Context, t target) (result, error) {
 	slices.Sort(all)
 	calls := float64(len(all))
 	return result{
-		calls: len(all), rate: calls / took.Seconds(), p50: quantile(all, 0.5), p99: quantile(all, 0.99),
+		calls: len(all), rate: calls / took.Seconds(), p50: quantile(all, 0.5), p99: quantile(all, 0.99), longest: quantile(all, 1),
 		cpu: (after.cpuSeconds - before.cpuSeconds) * 1e6 / calls, memoryMB: after.memoryMB, peakMB: after.peakMB,
 	}, nil
 }
@@ -90,12 +96,12 @@ func quantile(sorted []time.Duration, q float64) float64 {
 	if len(sorted) == 0 {
 		return math.NaN()
 	}
-	return float64(sorted[int(q*float64(len(sorted)))]) / 1e3
+	return float64(sorted[min(int(q*float64(len(sorted))), len(sorted)-1)]) / 1e3
 }
 
 // request is written out once, which leaves the cores to what is measured.
 func (t target) request(e exchange) (*http.Request, []byte, error) {
-	method := http.MethodPost
+	method := cmp.Or(t.method, http.MethodPost)
 	if e.body == "" {
 		method = http.MethodGet
 	}

@@ -99,15 +99,14 @@ func freeAddress(wanted string) (string, error) {
 	return listener.Addr().String(), listener.Close()
 }
 
-func (b *bench) startUpstream(ctx context.Context) error {
-	binary, err := b.build(ctx, "test/bench/upstream", false)
-	if err != nil {
+func (b *bench) startUpstream(ctx context.Context) (err error) {
+	if b.upstreamBinary, err = b.build(ctx, "test/bench/upstream", false); err != nil {
 		return err
 	}
 	if b.upstream, err = freeAddress(b.upstream); err != nil {
 		return err
 	}
-	_, err = b.start(ctx, b.upstream, nil, binary, b.upstream)
+	_, err = b.start(ctx, b.upstream, nil, b.upstreamBinary, b.upstream)
 	return err
 }
 

@@ -31,10 +31,12 @@ type tollgate struct {
 	admin *client.Client
 	token string
 	grant string
+	// data is the data folder, under serve.
+	data string
 }
 
-// startServe starts `tollgate serve`, with its usual settings, on a new folder.
-func (b *bench) startServe(ctx context.Context) (*tollgate, error) {
+// startServe starts `tollgate serve`, with its usual settings and these arguments, on a new folder.
+func (b *bench) startServe(ctx context.Context, args ...string) (*tollgate, error) {
 	if b.cli == "" {
 		var err error
 		if b.cli, err = b.build(ctx, "pkg/cmd/tollgate", false); err != nil {
@@ -50,11 +52,16 @@ func (b *bench) startServe(ctx context.Context) (*tollgate, error) {
 		return nil, err
 	}
 	token := rand.Text()
-	pid, err := b.start(ctx, address, []string{"TOLLGATE_TOKEN=" + token}, b.cli, "serve", "--data", data, "--listen", address)
+	env := []string{"TOLLGATE_TOKEN=" + token, "TOLLGATE_EGRESS_ALLOW=127.0.0.1"}
+	pid, err := b.start(ctx, address, env, b.cli, append([]string{"serve", "--data", data, "--listen", address}, args...)...)
 	if err != nil {
 		return nil, err
 	}
-	return setUp(ctx, "http://"+address, token, pid, b.upstreamURL())
+	g, err := setUp(ctx, "http://"+address, token, pid, b.upstreamURL())
+	if err == nil {
+		g.data = data
+	}
+	return g, err
 }
 
 func setUp(ctx context.Context, url, token string, pid int, upstream string) (g *tollgate, err error) {
@@ -71,10 +78,15 @@ func (g *tollgate) guard(ctx context.Context, server, upstream string) (t target
 	if _, err := g.admin.AddServer(ctx, client.NewServer{Name: server, URL: upstream, Headers: map[string]string{"Authorization": "Bearer " + rand.Text()}}); err != nil {
 		return t, "", err
 	}
-	if _, err := g.admin.PushPolicy(ctx, server, "main", client.PolicyPush{PolicySource: client.PolicySource{Text: policy}}); err != nil {
+	return g.grantUnder(ctx, server, "main", policy)
+}
+
+// grantUnder pushes a policy, and makes a grant that has it.
+func (g *tollgate) grantUnder(ctx context.Context, server, name, text string) (t target, grantID string, err error) {
+	if _, err := g.admin.PushPolicy(ctx, server, name, client.PolicyPush{PolicySource: client.PolicySource{Text: text}}); err != nil {
 		return t, "", err
 	}
-	grant, err := g.admin.CreateGrant(ctx, client.NewGrant{Server: server, Label: "agent", Policy: "main"})
+	grant, err := g.admin.CreateGrant(ctx, client.NewGrant{Server: server, Label: name + "-agent", Policy: name})
 	return target{name: "Tollgate", url: grant.URL, header: bearer(grant.Key), pid: g.pid}, grant.ID, err
 }
 

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/budget"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/host/serve"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/host/serve/declared"
 )
@@ -28,6 +29,9 @@ func (a *app) serveCommand() *cobra.Command {
 	cmd := a.command(use, "Run a gateway on this machine", func(ctx context.Context, args []string) error {
 		if (opts.TLSCert == "") != (opts.TLSKey == "") {
 			return usagef("HTTPS needs both --tls-cert FILE and --tls-key FILE")
+		}
+		if opts.MemoryMB < budget.DefaultMB || opts.MemoryMB > budget.MostMB {
+			return usagef("--memory must be a number of megabytes from %d to %d", budget.DefaultMB, budget.MostMB)
 		}
 		servers, err := a.servers(flags, args)
 		if err != nil {
@@ -52,6 +56,7 @@ func (a *app) serveCommand() *cobra.Command {
 	cmd.Flags().StringVar(&opts.Listen, "listen", serve.DefaultListen, "the address to listen on")
 	cmd.Flags().StringVar(&opts.TLSCert, "tls-cert", "", "serve HTTPS with the certificate chain in this PEM `FILE`, reloaded when renewed")
 	cmd.Flags().StringVar(&opts.TLSKey, "tls-key", "", "the PEM `FILE` of the certificate's key")
+	cmd.Flags().IntVar(&opts.MemoryMB, "memory", budget.DefaultMB, "keep the memory of requests and answers within this many `MB`; the number of connections follows it")
 	cmd.Flags().TextVar(&level, "log-level", slog.LevelInfo, "the least `LEVEL` in the process log: debug (every request), info, warn or error")
 	flags.addTo(cmd)
 	return underHeading(groupRun, cmd)

@@ -15,7 +15,7 @@ func (r *request) call(out *relay.Delivery) (mcp.Answer, refusal) {
 		return mcp.Answer{}, refused
 	}
 	l := r.leg
-	if refused := inOrder(l.openSession, l.decide, l.approve, l.admit); refused != nil {
+	if refused := inOrder(l.openSession, l.decide, l.approve, l.admit, l.keepValues); refused != nil {
 		return mcp.Answer{}, refused
 	}
 	return l.exchange(out)

@@ -127,7 +127,7 @@ func TestOneRequest(t *testing.T) {
 		{name: "a pin that cannot be read for a list", before: all(func(r *rig) { r.pinTools("read") }, breaking("open pins")), body: rpc("tools/list", `{}`),
 			want: want{status: 503, says: unavailable + "preparing the call", trace: "answer"}},
 		{name: "values that cannot be kept", before: all(func(r *rig) { r.setPolicy(`"record":["args"],` + notes) }, breaking("put")), body: pay,
-			want: want{status: 503, says: unavailable + "recording the call", record: "deny gateway_error (gateway error)", trace: "answer settle"}},
+			want: want{status: 503, says: unavailable + "recording the call", record: "deny gateway_error (gateway error)", trace: "admit refund answer"}},
 		{name: "a cap that cannot be counted", before: all(withStanding(account.Standing{RequestsPerMinute: 1}), breaking("count")), body: read,
 			want: want{status: 503, says: unavailable + "counting the request", record: "deny gateway_error (gateway error)", trace: "count answer settle"}},
 		{name: "a failed admission", before: breaking("admit"), body: save, want: want{status: 503, says: unavailable + "admitting the call", record: "deny gateway_error (gateway error)", trace: "admit answer settle"}},

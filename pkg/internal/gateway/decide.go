@@ -19,28 +19,48 @@ func (l *leg) decide() refusal {
 	if l.access.Tenant.Standing.Exhausted {
 		return deny(audit.NoCredit, "This Tollgate account has no credit left, so the call was not run. Tell the user that an administrator has to add credit; do not retry until then.")
 	}
-	l.gateway.judging.with(l.message.Args, l.evaluate)
-	if l.decision.Effect != policy.Deny || l.policy.Shadow() {
-		return inOrder(l.checkPin, l.keepValues)
-	}
-	if refused := l.keepValues(); refused != nil {
+	if refused := l.judge(); refused != nil {
 		return refused
 	}
-	return deny(l.decision.Rule, l.decision.Message)
+	if l.decision.Effect == policy.Deny && !l.policy.Shadow() {
+		return deny(l.decision.Rule, l.decision.Message)
+	}
+	return l.checkPin()
+}
+
+// judge does all of the policy's work, in one turn if it needs one.
+func (l *leg) judge() refusal {
+	defer l.endTurn()
+	if refused := l.turnFor(l.message.Args); refused != nil {
+		return refused
+	}
+	l.evaluate()
+	if l.decision.Rule == policy.RuleNotJudged {
+		return notJudged{}
+	}
+	l.record.Rule, l.record.Shadow = l.decision.Rule, l.policy.Shadow()
+	if l.message.Method == mcp.MethodCallTool {
+		l.values = l.policy.Recorded(l.message.Args)
+		l.record.Values = l.values != nil
+	}
+	return nil
 }
 
 // evaluate takes the first refusal among the message's targets, or the last
 // decision. Only a tool call has charges, and it has one target.
 func (l *leg) evaluate() {
 	now := l.gateway.Now()
+	request := policy.Request{
+		Args: l.message.Args, InSession: l.session != "",
+		Costly: func() bool { return l.beginTurn(0) == nil }, Done: l.in.Context().Done(),
+	}
 	for _, target := range l.message.Targets {
-		l.decision = l.policy.Evaluate(policy.Request{Kind: kindOf(target.Kind), Name: target.Name, Args: l.message.Args, InSession: l.session != ""}, now)
-		if l.decision.Effect != policy.Allow {
+		request.Kind, request.Name = kindOf(target.Kind), target.Name
+		if l.decision = l.policy.Evaluate(request, now); l.decision.Effect != policy.Allow {
 			l.record.Tool = target.Name
 			break
 		}
 	}
-	l.record.Rule, l.record.Shadow = l.decision.Rule, l.policy.Shadow()
 }
 
 func kindOf(kind mcp.TargetKind) policy.Kind {
@@ -77,21 +97,4 @@ func (l *leg) loadPin() (err error) {
 		l.pin, err = l.gateway.pins.Check(l.ctx, l.access.Tenant.ID, l.access.Server, *l.access.State)
 	}
 	return err
-}
-
-// keepValues stores the argument values that the policy wants recorded, once.
-func (l *leg) keepValues() refusal {
-	if l.record.Values || l.message.Method != mcp.MethodCallTool {
-		return nil
-	}
-	var values []byte
-	l.gateway.judging.with(l.message.Args, func() { values = l.policy.Recorded(l.message.Args) })
-	if values == nil {
-		return nil
-	}
-	if err := l.gateway.Values().Put(l.ctx, l.access.Tenant.ID, l.record.ID, values, l.recordExpires()); err != nil {
-		return fault{"recording the call", err}
-	}
-	l.record.Values = true
-	return nil
 }

@@ -15,6 +15,7 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/budget"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/web"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/deployment"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
@@ -29,11 +30,10 @@ const Prefix = "/mcp/"
 // Gateway serves agents' requests.
 type Gateway struct {
 	*deployment.Deployment
-	keys    *account.Authenticator
-	uses    *account.LastUses
-	ids     audit.IDs
-	pins    *pin.Pins
-	judging judgingMemory
+	keys *account.Authenticator
+	uses *account.LastUses
+	ids  audit.IDs
+	pins *pin.Pins
 
 	// Drain ends every wait for a person, for a server that is stopping and can
 	// take no decision any more. The approvals stay pending.
@@ -46,19 +46,22 @@ func New(d *deployment.Deployment) *Gateway {
 	draining, drain := context.WithCancel(context.Background()) //nolint:gosec // Drain is optional.
 	return &Gateway{
 		Deployment: d, keys: account.NewAuthenticator(d.Store.Docs), uses: account.NewLastUses(d.Store.Docs), ids: audit.NewIDs(),
-		pins: pin.New(d.Store), judging: newJudgingMemory(), Drain: drain, draining: draining,
+		pins: pin.New(d.Store), Drain: drain, draining: draining,
 	}
 }
 
 // Handler serves /mcp/{server}. Any other path is a plain 404.
 func (g *Gateway) Handler() http.Handler { return g.Site.Guard(http.HandlerFunc(g.dispatch)) }
 
-// HasValidKey reports whether r has a valid key, for a front that rations before
-// the body is read. The call is authenticated again all the same.
-func (g *Gateway) HasValidKey(r *http.Request) bool {
+// OwnerOf returns the tenant and grant of r's key if that is valid, for a front that
+// rations before the body is read. The call is authenticated again all the same.
+func (g *Gateway) OwnerOf(r *http.Request) (budget.Owner, bool) {
 	server, _ := serverOf(r)
-	_, err := g.keys.Authenticate(r.Context(), keyOf(r), server, g.Now())
-	return err == nil
+	caller, err := g.keys.Authenticate(r.Context(), keyOf(r), server, g.Now())
+	if err != nil {
+		return budget.Owner{}, false
+	}
+	return budget.Owner{Tenant: caller.Tenant.Name, Caller: caller.Grant.ID}, true
 }
 
 func serverOf(r *http.Request) (string, bool) {

@@ -24,6 +24,9 @@ type leg struct {
 	// session is the upstream's id of the MCP session.
 	session  string
 	decision policy.Decision
+	// values are the arguments that the policy wants recorded, or nil.
+	values     []byte
+	valuesKept bool
 
 	// claimed is the approval that the leg holds, until it is settled.
 	claimed *approval.Ref
@@ -47,7 +50,7 @@ func (r *request) newLeg(now time.Time) *leg {
 
 // leadTo gives the leg its server and grant, and reads the grant's policy.
 func (l *leg) leadTo(access account.Access) refusal {
-	l.access, l.policy, l.pin = access, nil, nil
+	l.access, l.policy, l.pin, l.values = access, nil, nil, nil
 	r := &l.record
 	r.Server, r.ServerID, r.Grant, r.Label = access.Server.Name, access.Server.ID, access.Grant.ID, access.Grant.Label
 	r.Policy, r.PolicyVersion = "", 0

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp/relay"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/audit"
 	"github.com/tollgate-mcp/tollgate/pkg/policy"
 )
@@ -23,7 +24,8 @@ type refusal interface {
 }
 
 func (l *leg) noteRefusal(disposition audit.Disposition, rule string, outcome audit.Outcome) {
-	l.record.Decision, l.record.Rule, l.record.Outcome, l.record.Shadow = disposition, rule, outcome, false
+	r := &l.record
+	r.Decision, r.Rule, r.Outcome, r.Shadow, r.Values = disposition, rule, outcome, false, l.valuesKept
 }
 
 // malformed refuses a request that could be read in more than one way, or not at all.
@@ -70,6 +72,22 @@ func (f fault) answer(r *request) mcp.Answer {
 	return r.message.Fail(http.StatusServiceUnavailable, mcp.CodeUnavailable, text, mcp.Details{ID: r.id}).With("Retry-After", "5")
 }
 
+// notJudged refuses a request that got no turn at being judged, or whose client left.
+type notJudged struct{}
+
+func (notJudged) note(r *request) {
+	outcome := audit.Failed
+	if r.in.Context().Err() != nil {
+		outcome = audit.Outcome(relay.Cancelled)
+	}
+	r.leg.noteRefusal(audit.Deny, policy.RuleNotJudged, outcome)
+}
+
+func (notJudged) answer(r *request) mcp.Answer {
+	const text = "The gateway is busy judging other large or costly calls, so nothing was run. Make fewer such calls at once, and retry in a few seconds."
+	return r.message.Fail(http.StatusServiceUnavailable, mcp.CodeUnavailable, text, mcp.Details{}).With("Retry-After", "5")
+}
+
 // denial refuses a request by a rule: the policy's, or one of the gateway's own.
 type denial struct {
 	disposition audit.Disposition
@@ -77,7 +95,10 @@ type denial struct {
 	details     mcp.Details
 }
 
-func (d denial) note(r *request) { r.leg.noteRefusal(d.disposition, d.rule, audit.Refused) }
+func (d denial) note(r *request) {
+	r.leg.keepRefusedValues()
+	r.leg.noteRefusal(d.disposition, d.rule, audit.Refused)
+}
 
 // answer names the record only if it can be looked up.
 func (d denial) answer(r *request) mcp.Answer {

@@ -52,10 +52,14 @@ func (r *request) parse() refusal {
 		return nil
 	}
 	body, doubt := mcp.ReadBody(r.in)
-	if doubt == nil {
-		r.gateway.judging.with(body, func() { r.message, doubt = mcp.ParseRequest(r.in.Header, body) })
-	}
 	if doubt != nil {
+		return malformed{doubt}
+	}
+	defer r.endTurn()
+	if refused := r.turnFor(body); refused != nil {
+		return refused
+	}
+	if r.message, doubt = mcp.ParseRequest(r.in.Header, body); doubt != nil {
 		return malformed{doubt}
 	}
 	return nil

@@ -7,13 +7,11 @@ import (
 	"net/http/httptest"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/deployment"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp/relay"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store"
@@ -31,7 +29,7 @@ func (r *rig) upTo(name, body string, headers ...string) (*request, func() refus
 	l := req.leg
 	for _, s := range []step{
 		{"parse", req.parse}, {"identify", req.identify}, {"route", req.route}, {"countAgainstPlan", req.countAgainstPlan},
-		{"openSession", l.openSession}, {"decide", l.decide}, {"approve", l.approve}, {"admit", l.admit},
+		{"openSession", l.openSession}, {"decide", l.decide}, {"approve", l.approve}, {"admit", l.admit}, {"keepValues", l.keepValues},
 		{"exchange", func() refusal {
 			out := relay.NewDelivery(&agent{httptest.NewRecorder(), &r.trace})
 			defer l.closeExchange(out)
@@ -90,7 +88,6 @@ func TestEachStepAlone(t *testing.T) {
 		{step: "decide", body: toolCall("drop", `{}`), want: "deny /tools/drop/action"},
 		{step: "decide", before: inShadow, body: toolCall("drop", `{}`), want: "passes"},
 		{step: "decide", before: all(inShadow, func(r *rig) { r.pinTools("read") }), body: save, want: "deny (pinned)"},
-		{step: "decide", before: func(r *rig) { r.setPolicy(`"record":["args"],` + notes) }, body: toolCall("drop", `{"table":"a"}`), breaks: "put", want: "fault recording the call"},
 		{step: "approve", body: save, want: "passes"},
 		{step: "approve", before: asking, body: deploy, want: "approval /tools/deploy/action"},
 		{step: "approve", before: all(asking, sending(deploy), approving), body: deploy, want: "passes"},
@@ -98,6 +95,8 @@ func TestEachStepAlone(t *testing.T) {
 		{step: "admit", body: save, want: "passes", trace: "admit"},
 		{step: "admit", before: sending(save), body: save, want: "limited /tools/save/rate_limit", trace: "admit"},
 		{step: "admit", body: save, breaks: "admit", want: "fault admitting the call", trace: "admit"},
+		{step: "keepValues", body: save, breaks: "put", want: "passes"},
+		{step: "keepValues", before: func(r *rig) { r.setPolicy(`"record":["args"],` + notes) }, body: save, breaks: "put", want: "fault recording the call"},
 		{step: "exchange", body: save, want: "passes", trace: "relay"},
 		{step: "exchange", before: func(r *rig) { r.editServer(func(s *account.Server) { s.Address = "damaged" }) }, body: save, want: "fault preparing the call"},
 	}
@@ -174,24 +173,4 @@ func TestTheDeadlineLeavesTimeToAnswer(t *testing.T) {
 			}
 		})
 	}
-}
-
-func TestLargeBodiesTakeTurnsAndSmallOnesDoNot(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		memory, large, finish := newJudgingMemory(), make([]byte, mcp.MaxRequestBytes), make(chan struct{})
-		var judged atomic.Int32
-		for _, body := range [][]byte{large, large, large, large[:mcp.SmallRequestBytes]} {
-			go memory.with(body, func() {
-				judged.Add(1)
-				<-finish
-			})
-			synctest.Wait()
-		}
-		atOnce := judged.Load()
-		close(finish)
-		synctest.Wait()
-		if atOnce != 3 || judged.Load() != 4 {
-			t.Errorf("%d were judged at once, and %d in all; want two large and the small one, then all four", atOnce, judged.Load())
-		}
-	})
 }

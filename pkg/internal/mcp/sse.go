@@ -14,6 +14,8 @@ const (
 	lineSlack = 64
 	// maxEventID bounds what goes back upstream in a header.
 	maxEventID = 4 << 10
+	// keptBuffer is the most that a reader keeps from one event to the next.
+	keptBuffer = 16 << 10
 )
 
 // Event is one server-sent event.
@@ -58,10 +60,15 @@ func (e *EventReader) Resume(r io.Reader) {
 // Next returns the next event as soon as it is whole. It fails with io.EOF at
 // the end of the stream and with [ErrTooLarge] over the limit.
 func (e *EventReader) Next() (Event, error) {
-	e.buf, e.foreign = e.buf[:0], false
-	if cap(e.buf) > 1<<20 {
-		e.buf = nil // a long stream must not keep the room of its largest event
+	event, err := e.next()
+	if cap(e.buf) > keptBuffer {
+		e.buf = nil // a large event's memory goes when its reader is done with it
 	}
+	return event, err
+}
+
+func (e *EventReader) next() (Event, error) {
+	e.buf, e.foreign = e.buf[:0], false
 	for fields := 0; ; fields++ {
 		start := len(e.buf)
 		err := e.readLine()
@@ -171,25 +178,25 @@ func WriteEvent(w io.Writer, message []byte) error {
 		_, err := io.WriteString(w, ": keep-alive\n\n")
 		return err
 	}
-	if lineEnd(message) < len(message) {
-		message = withoutLineBreaks(message)
-	}
 	if _, err := io.WriteString(w, "event: message\ndata: "); err != nil {
 		return err
 	}
-	if _, err := w.Write(message); err != nil {
+	if err := writeAsOneLine(w, message); err != nil {
 		return err
 	}
 	_, err := io.WriteString(w, "\n\n")
 	return err
 }
 
-func withoutLineBreaks(message []byte) []byte {
-	line := make([]byte, 0, len(message))
-	for _, c := range message {
-		if c != '\n' && c != '\r' {
-			line = append(line, c)
-		}
+// writeAsOneLine makes no copy of the message, which a slow client would keep in memory.
+func writeAsOneLine(w io.Writer, message []byte) error {
+	if lineEnd(message) == len(message) {
+		_, err := w.Write(message)
+		return err
 	}
-	return line
+	out := bufio.NewWriterSize(w, keptBuffer)
+	for part := range bytes.FieldsFuncSeq(message, func(c rune) bool { return c == '\n' || c == '\r' }) {
+		_, _ = out.Write(part) // Flush reports it.
+	}
+	return out.Flush()
 }

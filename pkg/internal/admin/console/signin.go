@@ -21,8 +21,13 @@ const (
 	nextCookie     = "tollgate_next"
 )
 
-func (req *request) cookie(name string) secret.Box {
-	if c, err := req.in.Cookie(name); err == nil {
+// SessionOf returns the sealed session that r carries, or "".
+func SessionOf(r *http.Request) secret.Box { return cookieOf(r, sessionCookie) }
+
+func (req *request) cookie(name string) secret.Box { return cookieOf(req.in, name) }
+
+func cookieOf(r *http.Request, name string) secret.Box {
+	if c, err := r.Cookie(name); err == nil {
 		return secret.Box(c.Value)
 	}
 	return ""

@@ -24,6 +24,9 @@ const (
 	idleTimeout = 4 * time.Second
 )
 
+// ReadAhead is how much of a response over HTTP/2 is held in memory before it is read.
+const ReadAhead = 256 << 10
+
 // Guard connects under one set of [Rules]. It pools connections, so keep one
 // for the life of the process.
 type Guard struct {
@@ -50,6 +53,7 @@ func newTransport(rules Rules, plain bool) *http.Transport {
 	return &http.Transport{
 		DialContext:            dialer.DialContext,
 		ForceAttemptHTTP2:      true,
+		HTTP2:                  &http.HTTP2Config{MaxReceiveBufferPerStream: ReadAhead},
 		TLSClientConfig:        &tls.Config{MinVersion: tls.VersionTLS12, ClientSessionCache: tls.NewLRUClientSessionCache(0)},
 		TLSHandshakeTimeout:    connectTimeout,
 		DisableCompression:     true,

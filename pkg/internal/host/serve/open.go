@@ -3,6 +3,7 @@
 package serve
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -18,10 +19,12 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/admin"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/control"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/signin"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/budget"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/build"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/logs"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/secret"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/deployment"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/host/serve/front"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/metrics"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/metrics/prom"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store"
@@ -41,6 +44,8 @@ type Options struct {
 	Getenv          func(string) string
 	Log             *slog.Logger
 	Commands        func(server, grant string) http.RoundTripper
+	// MemoryMB is the budget of memory in megabytes, or 0 for the default.
+	MemoryMB int
 }
 
 // Server is a deployment that is open and listening. Until Serve is called,
@@ -57,6 +62,8 @@ type Server struct {
 	folder   *folder
 	db       *sqlite.DB
 	listener net.Listener
+	front    *front.Front
+	memoryMB int
 	metrics  *prom.Sink
 	ownToken bool
 	closers  []func() error
@@ -65,7 +72,8 @@ type Server struct {
 // Open takes the data folder and the address. The caller must call Close.
 func Open(ctx context.Context, opts Options) (*Server, error) {
 	opts.Log = logs.New(newFullLog(opts.Log.Handler()))
-	s := &Server{metrics: prom.New(opts.Log)}
+	s := &Server{metrics: prom.New(opts.Log), memoryMB: cmp.Or(opts.MemoryMB, budget.DefaultMB)}
+	s.front = front.New(s.memoryMB, opts.Log)
 	for _, step := range []func(context.Context, Options) error{s.openStore, s.listen, s.wire} {
 		if err := step(ctx, opts); err != nil {
 			return nil, errors.Join(err, s.Close())
@@ -111,7 +119,7 @@ func (s *Server) listen(ctx context.Context, opts Options) (err error) {
 	if at.IP.IsUnspecified() {
 		at.IP = net.IPv4(127, 0, 0, 1)
 	}
-	s.URL = "http://" + at.String()
+	s.URL, s.listener = "http://"+at.String(), s.front.Listen(s.listener)
 	if opts.TLSCert == "" {
 		return nil
 	}

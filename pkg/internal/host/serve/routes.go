@@ -4,7 +4,6 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/control"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/secret"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/web"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/gateway"
@@ -12,25 +11,20 @@ import (
 
 func (s *Server) handler(g *gateway.Gateway) http.Handler {
 	calls := g.Handler()
-	route := func(w http.ResponseWriter, r *http.Request) {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		// A mux would redirect some paths, and MCP clients do not follow.
 		switch {
-		case strings.HasPrefix(r.URL.Path, gateway.Prefix):
+		case isCall(r):
 			calls.ServeHTTP(w, r)
 		case r.URL.Path == "/metrics":
 			s.serveMetrics(w, r)
 		default:
 			s.admin.ServeHTTP(w, r)
 		}
-	}
-	return boundBodies(http.HandlerFunc(route), func(r *http.Request) bool {
-		if strings.HasPrefix(r.URL.Path, gateway.Prefix) {
-			return g.HasValidKey(r)
-		}
-		_, err := s.Control.Authenticate(r.Context(), control.Credentials{Token: web.Bearer(r)})
-		return err == nil
 	})
 }
+
+func isCall(r *http.Request) bool { return strings.HasPrefix(r.URL.Path, gateway.Prefix) }
 
 // serveMetrics reads no store, so it answers when that has failed.
 func (s *Server) serveMetrics(w http.ResponseWriter, r *http.Request) {

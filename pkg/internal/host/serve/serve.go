@@ -50,6 +50,8 @@ func (s *Server) Serve(ctx context.Context) error {
 		ErrorLog:          slog.NewLogLogger(s.Deployment.Log.Handler(), slog.LevelWarn),
 		BaseContext:       func(net.Listener) context.Context { return requests },
 	}
+	s.ration(server, gateway)
+	defer limitHeap(s.memoryMB)()
 	if err := s.folder.announce(ctx, address{URL: s.URL, OwnToken: s.ownToken}); err != nil {
 		return fmt.Errorf("writing to the data folder: %w", err)
 	}

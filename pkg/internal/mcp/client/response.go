@@ -32,6 +32,9 @@ func (h Head) IsStream() bool { return mcp.MediaType(h.Header.Get("Content-Type"
 // Response is a server's response. The zero value is none, and can be closed.
 type Response struct {
 	Head
+	// Multiplexed is set where the transport reads the body whether or not anyone asks.
+	Multiplexed bool
+
 	size int64
 	body body
 }
@@ -49,7 +52,10 @@ func (b *body) Read(p []byte) (int, error) {
 }
 
 func newResponse(res *http.Response) Response {
-	return Response{Head: Head{res.StatusCode, res.Header, res.TLS}, size: res.ContentLength, body: body{res.Body, res.Body != http.NoBody}}
+	return Response{
+		Head: Head{res.StatusCode, res.Header, res.TLS}, Multiplexed: res.ProtoMajor > 1,
+		size: res.ContentLength, body: body{res.Body, res.Body != http.NoBody},
+	}
 }
 
 // Body returns the body without its content encoding.
@@ -64,19 +70,8 @@ func (r *Response) Body() (io.Reader, error) {
 	return nil, errEncoding
 }
 
-// Reply reads the whole body as one message of at most limit bytes, whatever
-// type it claims to be.
-func (r *Response) Reply(limit int) (mcp.Reply, error) {
-	body, err := r.Body()
-	if err != nil {
-		return mcp.Reply{}, err
-	}
-	data, err := mcp.ReadAll(body, r.size, limit)
-	if err != nil {
-		return mcp.Reply{}, err
-	}
-	return mcp.ParseReply(data)
-}
+// Size returns the length of what Body has returned, or -1 if that is not known.
+func (r *Response) Size() int64 { return r.size }
 
 // Unread reports whether closing the response now would cost its connection.
 func (r *Response) Unread() bool { return r.body.unread }

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/budget"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/mask"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp/client"
@@ -75,6 +76,7 @@ type Exchange struct {
 
 	// response is the upstream's latest.
 	response client.Response
+	room     room
 	stream   *stream
 	// unsupported is set for a request that is never sent.
 	unsupported *mcp.Refusal
@@ -82,12 +84,13 @@ type Exchange struct {
 }
 
 // NewExchange returns an exchange that ends with ctx, or at the call's deadline.
+// Its messages take their room from the account in ctx, if there is one.
 func NewExchange(ctx context.Context, call Call) *Exchange {
 	if call.Deadline.IsZero() {
 		call.Deadline = time.Now().Add(defaultTimeout)
 	}
 	ctx, cancel := context.WithDeadline(ctx, call.Deadline) //nolint:gosec // Close calls it.
-	return &Exchange{call: call, ctx: ctx, cancel: cancel}
+	return &Exchange{call: call, ctx: ctx, cancel: cancel, room: room{ctx: ctx, account: budget.From(ctx)}}
 }
 
 // Send sends the agent's message, and waits for the header of the response.
@@ -124,6 +127,7 @@ func (x *Exchange) Send() (Head, error) {
 func (x *Exchange) request(method string, header http.Header, body []byte) (err error) {
 	x.response.Close()
 	x.response, err = x.call.Upstream.Send(x.ctx, method, header, body)
+	x.room.multiplexed = x.response.Multiplexed
 	return err
 }
 
@@ -147,7 +151,7 @@ func (x *Exchange) Next() (Message, error) {
 }
 
 func (x *Exchange) readJSON() (Message, error) {
-	reply, err := x.response.Reply(mcp.MaxReplyBytes)
+	reply, err := x.readReply(mcp.MaxReplyBytes)
 	if err != nil {
 		return Message{}, unreadable(err)
 	}

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/budget"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
 )
@@ -28,6 +29,7 @@ type failure struct {
 }
 
 func (f *failure) Error() string { return f.what }
+func (f *failure) Unwrap() error { return f.cause }
 
 func unreachable(err error) *failure {
 	return &failure{class: Unreachable, what: "could not be reached" + explain(err), advice: "Retry later.", cause: err}
@@ -81,6 +83,9 @@ func (x *Exchange) Fail(err error) mcp.Answer {
 func (x *Exchange) failureOf(err error) *failure {
 	f, known := errors.AsType[*failure](err)
 	switch {
+	case errors.Is(err, budget.ErrNoRoom) && !errors.Is(err, context.Canceled):
+		return &failure{class: Withheld, what: "answered, but the gateway had no room in memory for so large an answer",
+			advice: "Read the answers to earlier calls, and make fewer such calls at once."}
 	case known:
 	case errors.Is(err, mcp.ErrBadList):
 		f = &failure{class: Broken, what: "sent a list that the gateway cannot read, and so cannot filter", cause: err}

@@ -41,10 +41,11 @@ func forward(x *Exchange, chain Chain, to *Delivery) (mcp.Answer, error) {
 		if err != nil {
 			return mcp.Answer{}, err
 		}
-		data, err := chain.Pass(m.Reply)
+		data, err := x.pass(chain, m.Reply)
 		if err != nil {
 			return mcp.Answer{}, err
 		}
+		m.Reply = mcp.Reply{} // What the chain replaced has no room any more.
 		to.announceRetry(m.Retry)
 		if m.Last() {
 			return x.call.Message.Answer(m.Status, data), nil

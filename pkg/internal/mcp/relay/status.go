@@ -20,7 +20,7 @@ func (x *Exchange) unsuccessful() (Message, error) {
 		return Message{}, x.statusFailure()
 	}
 	// Clients tell the upstream's era from such an error.
-	if reply, err := x.response.Reply(maxErrorBytes); err == nil && reply.Failed {
+	if reply, err := x.readReply(maxErrorBytes); err == nil && reply.Failed {
 		x.outcome.Class = Rejected
 		return Message{Reply: reply, Status: status}, nil
 	}

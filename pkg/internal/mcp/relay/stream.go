@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/budget"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp/client"
 )
@@ -36,7 +37,7 @@ func (x *Exchange) openStream() (Message, error) {
 	if err != nil {
 		return Message{}, unreadable(err)
 	}
-	x.stream = &stream{Exchange: x, events: client.NewStream(body, x.call.Message.ID)}
+	x.stream = &stream{Exchange: x, events: client.NewStream(x.room.meter(body), x.call.Message.ID)}
 	return x.stream.next()
 }
 
@@ -53,12 +54,19 @@ func (s *stream) next() (Message, error) {
 	return m, err
 }
 
+// holdsNear reports whether s, which may be nil, keeps a response beside the present
+// message. The two then share one room, which only grows.
+func (s *stream) holdsNear() bool { return s != nil && s.near != nil }
+
 // read returns the next event that the agent can take.
 func (s *stream) read() (Message, error) {
 	for request := s.call.Message; ; {
+		if !s.holdsNear() {
+			s.room.clear()
+		}
 		reply, err := s.events.Next()
 		switch {
-		case errors.Is(err, mcp.ErrNotMessage), errors.Is(err, mcp.ErrTooLarge):
+		case errors.Is(err, mcp.ErrNotMessage), errors.Is(err, mcp.ErrTooLarge), errors.Is(err, budget.ErrNoRoom):
 			err = unreadable(err)
 		case err != nil:
 			err = s.resume(err)
@@ -116,7 +124,7 @@ func (s *stream) reopen() error {
 	}
 	body, err := s.response.Body()
 	if err == nil {
-		s.events.Resume(body)
+		s.events.Resume(s.room.meter(body))
 	}
 	return err
 }

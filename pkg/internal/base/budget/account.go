@@ -1,0 +1,135 @@
+package budget
+
+import "context"
+
+// Account is what one request holds of a budget. It belongs to one goroutine. A nil
+// Account has room for anything, as a request has that is alone in its process.
+type Account struct {
+	budget *Budget
+	owner  Owner
+
+	place, admin, body, answer, turn lease
+}
+
+// lease is an amount held in a pool. The zero value is none.
+type lease struct {
+	pool   *pool
+	amount int64
+}
+
+// Open returns an account that holds nothing. The caller must close it.
+func (b *Budget) Open(owner Owner) *Account { return &Account{budget: b, owner: owner} }
+
+type accountKey struct{}
+
+// With returns a context for the request that has this account.
+func With(ctx context.Context, a *Account) context.Context {
+	return context.WithValue(ctx, accountKey{}, a)
+}
+
+// From returns the account of the request that ctx belongs to, or nil.
+func From(ctx context.Context) *Account {
+	a, _ := ctx.Value(accountKey{}).(*Account)
+	return a
+}
+
+// TakePlace counts the request as in flight, holding this many bytes of its own, and
+// reports whether there was a place. It never waits: waiting takes a place too.
+func (a *Account) TakePlace(bytes int64) bool {
+	amount := max(placeBytes+bytes, a.budget.leastPlace)
+	if !a.budget.places.tryTake(a.owner, amount) {
+		return false
+	}
+	a.place = lease{a.budget.places, amount}
+	return true
+}
+
+// WidenPlace adds to the request's place, if there is room, until narrow is called.
+func (a *Account) WidenPlace(bytes int64) (narrow func(), ok bool) {
+	if a == nil {
+		return func() {}, true
+	}
+	if !a.budget.places.tryTake(a.owner, bytes) {
+		return nil, false
+	}
+	return func() { a.budget.places.adjust(a.owner, -bytes) }, true
+}
+
+// Administer waits for room to serve a request of the admin API or the console.
+func (a *Account) Administer(ctx context.Context, bodyBytes int64) error {
+	return a.hold(ctx, &a.admin, a.budget.admin, min(adminBytes+decodingFactor*bodyBytes, mostOf(a.budget.admin)))
+}
+
+// HoldBody waits for room for the request's body.
+func (a *Account) HoldBody(ctx context.Context, bytes int64) error {
+	return a.hold(ctx, &a.body, a.budget.bodies, bytes)
+}
+
+// HasAnswerRoom reports whether the account holds room for an answer of this size.
+func (a *Account) HasAnswerRoom(bytes int64) bool {
+	return a == nil || bytes <= max(SmallAnswer, a.answer.amount)
+}
+
+// HoldAnswer waits for room for an answer of this size, in place of the room held so far.
+func (a *Account) HoldAnswer(ctx context.Context, bytes int64) error {
+	switch {
+	case a.HasAnswerRoom(bytes):
+		return nil
+	case bytes <= MediumAnswer:
+		return a.hold(ctx, &a.answer, a.budget.medium, bytes)
+	}
+	return a.hold(ctx, &a.answer, a.budget.large, bytes)
+}
+
+// KeepAnswer corrects the room that is held for an answer to what it turned out to take.
+func (a *Account) KeepAnswer(bytes int64) {
+	if a != nil {
+		a.resize(&a.answer, bytes)
+	}
+}
+
+// BeginWork waits for a turn at work that needs a core, and this much memory for a
+// moment. Until EndWork, the request must wait for nothing outside the process. It
+// does nothing in a turn that has begun.
+func (a *Account) BeginWork(ctx context.Context, bytes int64) error {
+	if a == nil || a.turn.pool != nil {
+		return nil
+	}
+	return a.hold(ctx, &a.turn, a.budget.work, min(max(bytes, a.budget.leastTurn), mostOf(a.budget.work)))
+}
+
+// EndWork ends the turn, if one has begun.
+func (a *Account) EndWork() {
+	if a != nil {
+		a.resize(&a.turn, 0)
+	}
+}
+
+// Close gives back all that is held.
+func (a *Account) Close() {
+	for _, l := range [...]*lease{&a.turn, &a.answer, &a.body, &a.admin, &a.place} {
+		a.resize(l, 0)
+	}
+}
+
+// mostOf is a tenant's share of a pool.
+func mostOf(p *pool) int64 { return p.size / 3 * 2 }
+
+func (a *Account) hold(ctx context.Context, l *lease, from *pool, amount int64) error {
+	if err := from.take(ctx, a.owner, amount); err != nil {
+		return err
+	}
+	a.resize(l, 0)
+	*l = lease{from, amount}
+	return nil
+}
+
+func (a *Account) resize(l *lease, amount int64) {
+	if l.pool == nil {
+		return
+	}
+	l.pool.adjust(a.owner, amount-l.amount)
+	if l.amount = amount; amount == 0 {
+		l.pool = nil
+	}
+}

@@ -1,0 +1,116 @@
+package relay
+
+import (
+	"context"
+	"io"
+
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/budget"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/egress"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
+)
+
+const (
+	// smallPass is the size up to which a message passes the chain without a turn.
+	smallPass = 64 << 10
+	// passCopies is how many copies of a message the chain can hold at once.
+	passCopies = 3
+	// mediumRead is how much of a message of unknown size is read in the room of a
+	// medium one. Its buffer grows by doubling.
+	mediumRead = budget.MediumAnswer / 2
+)
+
+// room is the memory for the message that an exchange is reading. While there is
+// none the exchange does not read on, and the rest stays with the upstream.
+type room struct {
+	ctx     context.Context //nolint:containedctx // It is the exchange's life.
+	account *budget.Account
+	// multiplexed is set for a response that the transport reads ahead of the exchange.
+	multiplexed bool
+
+	body io.Reader
+	// read is how much of the present message has been read.
+	read int64
+}
+
+// hold waits for room for a message of this size.
+func (r *room) hold(size int64) error {
+	if r.account.HasAnswerRoom(size) {
+		return nil
+	}
+	if r.multiplexed {
+		narrow, ok := r.account.WidenPlace(egress.ReadAhead)
+		if !ok {
+			return budget.ErrNoRoom
+		}
+		defer narrow()
+	}
+	return r.account.HoldAnswer(r.ctx, size)
+}
+
+// meter returns body as a reader that takes room as a message turns out to need it.
+func (r *room) meter(body io.Reader) io.Reader {
+	if r.account == nil {
+		return body
+	}
+	r.body = body
+	return r
+}
+
+func (r *room) Read(p []byte) (int, error) {
+	need, most := int64(mcp.MaxReplyBytes), int64(len(p))
+	switch {
+	case r.read < budget.SmallAnswer:
+		need, most = 0, budget.SmallAnswer-r.read
+	case r.read < mediumRead:
+		need, most = budget.MediumAnswer, mediumRead-r.read
+	}
+	if err := r.hold(need); err != nil {
+		return 0, err
+	}
+	n, err := r.body.Read(p[:min(int64(len(p)), most)])
+	r.read += int64(n)
+	return n, err
+}
+
+// clear gives back the room of a message that is done with.
+func (r *room) clear() {
+	r.read = 0
+	r.account.KeepAnswer(0)
+}
+
+// readReply reads the response's whole body as one message of at most limit bytes,
+// whatever type it claims to be.
+func (x *Exchange) readReply(limit int) (mcp.Reply, error) {
+	body, err := x.response.Body()
+	if err != nil {
+		return mcp.Reply{}, err
+	}
+	size := x.response.Size()
+	if size < 0 {
+		body = x.room.meter(body)
+	} else if err := x.room.hold(min(size, int64(limit))); err != nil {
+		return mcp.Reply{}, err
+	}
+	data, err := mcp.ReadAll(body, size, limit)
+	if err != nil {
+		return mcp.Reply{}, err
+	}
+	return mcp.ParseReply(data)
+}
+
+// pass takes a message through the chain, a large one in its turn. It keeps only the
+// room of what comes out, since the agent may be slow to read that.
+func (x *Exchange) pass(chain Chain, reply mcp.Reply) ([]byte, error) {
+	account := x.room.account
+	if size := int64(len(reply.Data)); size > smallPass {
+		if err := account.BeginWork(x.ctx, passCopies*size); err != nil {
+			return nil, err
+		}
+		defer account.EndWork()
+	}
+	data, err := chain.Pass(reply)
+	if !x.stream.holdsNear() {
+		account.KeepAnswer(int64(cap(data)))
+	}
+	return data, err
+}
