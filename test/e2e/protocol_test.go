@@ -99,8 +99,6 @@ func checkBadInput(t *testing.T, g harness.Grant) {
 			t.Errorf("%s: got %s, want %d and %d", name, r, c.status, c.code)
 		}
 	}
-	// A client that waits for leave to send hears the refusal, where another may
-	// meet the closed connection first.
 	if r := g.Post(save+strings.Repeat(" ", 4<<20), "Expect", "100-continue"); r.Status != http.StatusRequestEntityTooLarge {
 		t.Errorf("over 4 MiB: got %s", r)
 	}

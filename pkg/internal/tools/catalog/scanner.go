@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/budget"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/deployment"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
@@ -46,6 +47,10 @@ func (s *Scanner) Scan(ctx context.Context, tenant account.Tenant, server accoun
 	}
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
+	// The list is held as it came, and as it was read.
+	if budget.From(ctx).HoldAnswer(ctx, 2*scan.MaxBytes) != nil {
+		return scan.Result{}, problem.Unavailable.Errorf("the gateway is busy with other scans and large answers, so %s was not scanned; try again", server.Name)
+	}
 	var seen []pin.Tool
 	result, err := s.listTools(ctx, tenant, server, func(t risk.Tool) { seen = append(seen, pin.Tool{Name: t.Name, Definition: t.Raw}) })
 	if err := s.hold(ctx, tenant, server, seen); err != nil {
