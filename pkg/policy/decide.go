@@ -7,39 +7,70 @@ import (
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/tree"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/rules"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/work"
+)
+
+const (
+	// reserve is the work that is added, when a decision has used all its own, to look
+	// for a cheap condition that refuses the call.
+	reserve = work.Max / 10
+
+	pricePredicate = 50
+	priceWords     = 2000
+	priceCharge    = 150
+	priceListing   = 400
 )
 
 // decide throws away whatever was judged with a meter that has stopped.
 func (p *Policy) decide(req Request, args *rules.Args, now time.Time) (d Decision, determined bool) {
-	args.Costly, args.Done = req.Costly, req.Done
+	req.lend(&args.Meter)
+	defer req.takeBack(&args.Meter)
 	d, determined = p.judge(req, args, now)
-	switch {
-	case args.Exhausted():
-		return Decision{Rule: RuleTooCostly, Message: "This call is too costly to check against the policy, so it was not run. Send less in one call."}, true
-	case args.Stopped():
-		return Decision{Rule: RuleNotJudged, Message: "The check of this call against the policy was stopped, so it was not run. Try again."}, true
-	default:
+	if !args.Stopped() {
 		return d, determined
+	}
+	skim := func() { args.Skim(func() { d, determined = p.judge(req, args, now) }) }
+	if args.Exhausted() && req.Kind == Tool && args.Extended(reserve, skim) && determined && d.Effect == Deny {
+		return d, true
+	}
+	return unfinished(&args.Meter), true
+}
+
+// unfinished refuses a request whose meter has stopped.
+func unfinished(meter *work.Meter) Decision {
+	if !meter.Exhausted() {
+		return Decision{Rule: RuleNotJudged, Message: "The check of this request against the policy was stopped, so nothing was run. Try again."}
+	}
+	return Decision{Rule: RuleTooCostly, Message: "Checking this request against the policy takes more work than the gateway allows, so nothing was run, and repeating it will not help. " +
+		"Send shorter texts or fewer items at a time, or ask the policy's owner to simplify it."}
+}
+
+// listing decides a request by its name alone. For a tool it also returns the entries that apply.
+func (p *Policy) listing(req Request, buffer []*rules.Rule, meter *work.Meter) (Decision, []*rules.Rule) {
+	switch {
+	case p.absent():
+		return Decision{Rule: rules.RuleNoPolicy, Message: "This key has no policy, so every call is refused. Ask its owner to attach one."}, nil
+	case p.doc.Oversize:
+		return Decision{Rule: RuleTooCostly, Message: "This agent's policy is too large to use, so every call is refused. Ask its owner to push a smaller one."}, nil
+	case req.Kind != Tool:
+		return p.decideAccess(req.Kind, req.Name, meter), nil
+	}
+	match := p.doc.Match(req.Name, buffer, meter)
+	switch {
+	case !p.doc.Offers(match):
+		return unavailable("tool", req.Name, p.whyNotOffered(match)), nil
+	case match.Admitted != nil:
+		return Decision{Effect: Allow, Rule: match.Admitted.ID}, match.Rules
+	default:
+		return Decision{Effect: Allow, Rule: rules.RuleDefaultAllow}, match.Rules
 	}
 }
 
 func (p *Policy) judge(req Request, args *rules.Args, now time.Time) (d Decision, determined bool) {
-	if p.absent() {
-		return Decision{Rule: rules.RuleNoPolicy, Message: "This key has no policy, so every call is refused. Ask its owner to attach one."}, true
-	}
-	if req.Kind != Tool {
-		return p.decideAccess(req.Kind, req.Name), true
-	}
 	var buffer [4]*rules.Rule
-	match := p.doc.Match(req.Name, buffer[:0])
-	if !p.doc.Offers(match) {
-		return unavailable("tool", req.Name, p.whyNotOffered(match)), true
-	}
-	c := call{Request: req, args: args, decision: Decision{Effect: Allow, Rule: rules.RuleDefaultAllow}}
-	if match.Admitted != nil {
-		c.decision.Rule = match.Admitted.ID
-	}
-	if c.deniedByAction(match.Rules) || c.deniedByArguments(match.Rules) || c.deniedAskingApproval(match.Rules) || c.deniedCounting(match.Rules, now) {
+	d, matched := p.listing(req, buffer[:0], &args.Meter)
+	c := call{Request: req, args: args, decision: d}
+	if c.deniedByAction(matched) || c.deniedByArguments(matched) || c.deniedAskingApproval(matched) || c.deniedCounting(matched, now) {
 		return c.decision, true
 	}
 	if c.undetermined != "" {
@@ -63,19 +94,19 @@ func unavailable(noun, name, rule string) Decision {
 	return Decision{Rule: rule, Message: "The " + noun + " " + tree.Quote(name) + " is not allowed by this agent's policy."}
 }
 
-func (p *Policy) decideAccess(kind Kind, name string) Decision {
+func (p *Policy) decideAccess(kind Kind, name string, meter *work.Meter) Decision {
 	var noun, entry string
 	var ruling rules.Ruling
 	switch kind {
 	case Resource, ResourceTemplate:
 		noun = "resource"
-		ruling, entry = p.doc.Resources.URI(name)
+		ruling, entry = p.doc.Resources.URI(name, meter)
 	case Prompt:
 		noun = "prompt"
-		ruling, entry = p.doc.Prompts.Name(name)
+		ruling, entry = p.doc.Prompts.Name(name, meter)
 	case Method:
 		noun = "method"
-		ruling, entry = p.doc.Methods.Name(name)
+		ruling, entry = p.doc.Methods.Name(name, meter)
 	default:
 		return unavailable("request", name, rules.RuleDefaultDeny)
 	}
@@ -144,14 +175,24 @@ func (c *call) deniedByArguments(matched []*rules.Rule) bool {
 }
 
 func (c *call) deniedBy(p *rules.Predicate, j rules.Judgment, consequence string) bool {
-	switch j.Truth {
-	case rules.False:
+	switch {
+	case !c.pay(p, j):
+		return true
+	case j.Truth == rules.False:
 		return false
-	case rules.True:
+	case j.Truth == rules.True:
 		return c.deny(p.Rule(j), c.explain(p, j, consequence))
 	default:
 		return c.deniedAsUnclear(j, p.Rule(j))
 	}
+}
+
+// pay covers a predicate, and the naming of one that is not False. It reports whether to go on.
+func (c *call) pay(p *rules.Predicate, j rules.Judgment) bool {
+	if j.Truth == rules.False {
+		return c.args.Spend(1, pricePredicate)
+	}
+	return c.args.Spend(1, priceWords+len(p.ID))
 }
 
 // explain gives the predicate's own text, or else puts it into words.
@@ -177,7 +218,11 @@ func (c *call) deniedAskingApproval(matched []*rules.Rule) bool {
 			c.askApproval(rule.ID+"/action", cmp.Or(rule.Reason, "A call of "+tree.Quote(c.Name)+" needs a person's approval."))
 		}
 		for _, p := range rule.ApproveIf {
-			if j := p.Holds(c.args); j.Truth == rules.True {
+			j := p.Holds(c.args)
+			if !c.pay(p, j) {
+				return true
+			}
+			if j.Truth == rules.True {
 				c.askApproval(p.Rule(j), c.explain(p, j, "needs a person's approval"))
 			} else if j.Truth != rules.False && c.deniedAsUnclear(j, p.Rule(j)) {
 				return true
@@ -202,7 +247,7 @@ func (c *call) deniedCounting(matched []*rules.Rule, now time.Time) bool {
 	for _, rule := range matched {
 		for _, l := range rule.Limits {
 			usage := l.Usage(c.args)
-			if c.deniedAsUnclear(usage.Judgment, l.ID) {
+			if !c.args.Spend(1+len(c.decision.Charges), priceCharge+len(l.Counter)/8) || c.deniedAsUnclear(usage.Judgment, l.ID) {
 				return true
 			}
 			if usage.Truth != rules.False {

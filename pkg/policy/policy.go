@@ -4,7 +4,8 @@
 // counters that the caller must charge.
 //
 // It fails closed. The zero Decision denies, a nil *Policy refuses every
-// request, and an argument that a rule reads but cannot judge refuses the call.
+// request, and an argument that a rule reads but cannot judge refuses the call. So
+// does a call that would take more than MaxWork to judge.
 //
 // Package source reads policies as people write them.
 package policy
@@ -14,6 +15,7 @@ import (
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/rules"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/work"
 )
 
 // Policy is a compiled policy. A nil *Policy is "no policy" in every method.
@@ -21,7 +23,8 @@ type Policy struct {
 	doc *rules.Document
 }
 
-// Compile reads a policy's stored JSON, as source.File.JSON holds it.
+// Compile reads a policy's stored JSON, as source.File.JSON holds it. It also takes
+// one that is too costly for source.Parse, and compiles only as much as there is room for.
 func Compile(stored []byte) (*Policy, error) {
 	doc, err := rules.Load(stored)
 	if err != nil {
@@ -62,6 +65,8 @@ type Request struct {
 	Costly func() bool
 	// Done, if set, soon ends the decision in the same way once it is closed.
 	Done <-chan struct{}
+	// Budget, if set, is shared with other requests. Otherwise the request has its own.
+	Budget *Budget
 }
 
 // Evaluate decides a request at the time now. It decides alike in shadow mode:
@@ -83,14 +88,31 @@ func (p *Policy) Replay(req Request, now time.Time) (d Decision, determined bool
 // Lists reports whether a list of this kind shows the name. A tool whose action
 // is deny is shown, so that the agent can learn the reason.
 func (p *Policy) Lists(kind Kind, name string) bool {
-	switch {
-	case p.absent():
-		return false
-	case kind == Tool:
-		return p.doc.Offers(p.doc.Match(name, nil))
-	default:
-		return p.decideAccess(kind, name).Effect == Allow
+	return p.Listing(Request{Kind: kind, Name: name}).Effect == Allow
+}
+
+// Listing is Lists as a decision: Allow if a list shows the request's name. With one
+// Budget it bounds the work of a whole list, whose remaining names it then refuses
+// by RuleTooCostly.
+func (p *Policy) Listing(req Request) Decision {
+	var meter work.Meter
+	var buffer [4]*rules.Rule
+	req.lend(&meter)
+	defer req.takeBack(&meter)
+	if meter.Spend(1, priceListing) {
+		if d, _ := p.listing(req, buffer[:0], &meter); !meter.Stopped() {
+			return d
+		}
 	}
+	return unfinished(&meter)
+}
+
+// Size estimates, from above, the bytes of memory that the policy holds.
+func (p *Policy) Size() int {
+	if p.absent() {
+		return 0
+	}
+	return p.doc.Size()
 }
 
 // Shadow reports whether the policy's decisions are to be recorded and not enforced.
@@ -101,7 +123,8 @@ func (p *Policy) Shadow() bool { return !p.absent() && p.doc.Shadow }
 //
 //	{"args": {"amount": 500}, "not_kept": ["args.note"]}
 //
-// An argument that appears in neither part was absent.
+// An argument that appears in neither part was absent. If choosing the values would
+// take more than MaxWork, none is kept.
 func (p *Policy) Recorded(args []byte) []byte {
 	if p.absent() || len(p.doc.Record) == 0 {
 		return nil

@@ -17,6 +17,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/tree"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/plain"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/rules"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/work"
 	"github.com/tollgate-mcp/tollgate/pkg/policy/source"
 )
 
@@ -117,7 +118,7 @@ func (f *Form) Row(tool string) Row {
 		row.Note = "A pattern, or a name with unusual characters, can be edited only in the text."
 		return row
 	}
-	match, entry := f.doc.Match(tool, nil), entryOf(f.root, tool)
+	match, entry := f.doc.Match(tool, nil, new(work.Meter)), entryOf(f.root, tool)
 	hidden := slices.ContainsFunc(f.doc.Hide.All, func(p rules.Pattern) bool { return p.Text == tool })
 	if match.Lookalike || match.Hidden && !hidden || f.hiddenByPattern(tool) {
 		row.Note = "Refused, because of a pattern in hide or an entry that is spelt almost alike."
@@ -168,7 +169,7 @@ func (f *Form) Excerpt(tool string) string {
 			part.Append("hide", text(p.Text))
 		}
 	}
-	for _, rule := range f.doc.Match(tool, nil).Rules {
+	for _, rule := range f.doc.Match(tool, nil, new(work.Meter)).Rules {
 		switch {
 		case rule.Included:
 			part.Remove("include")

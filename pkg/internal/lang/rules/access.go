@@ -4,6 +4,8 @@ import (
 	"encoding/hex"
 	"strings"
 	"unicode"
+
+	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/work"
 )
 
 // Ruling is what an Access section says about a name or URI.
@@ -20,57 +22,64 @@ const (
 )
 
 // Name rules on a prompt or method, and returns the entry that decided.
-func (a *Access) Name(name string) (Ruling, string) {
-	if entry, ok := a.Deny.find(name); ok {
+func (a *Access) Name(name string, meter *work.Meter) (Ruling, string) {
+	if entry, ok := a.Deny.find(name, meter); ok {
 		return Denied, entry
 	}
-	if loose := Loose(name); !a.Allow.exact[name] && (a.Deny.resembles(name, loose) || a.Allow.resembles(name, loose)) {
+	if loose := loosen(name, meter); !a.Allow.exact[name] && (a.Deny.resembles(name, loose, meter) || a.Allow.resembles(name, loose, meter)) {
 		return Ambiguous, ""
 	}
-	return a.allowed(name)
+	return a.allowed(name, meter)
 }
 
 // URI rules on a resource, and returns the entry that decided.
-func (a *Access) URI(uri string) (Ruling, string) {
+func (a *Access) URI(uri string, meter *work.Meter) (Ruling, string) {
 	if len(a.Allow.All)+len(a.Deny.All) == 0 {
 		return Unnamed, ""
 	}
+	if !meter.Spend(len(uri), priceURL) {
+		return Denied, ""
+	}
 	decoded, settled := percentDecoded(uri)
-	if entry, ok := a.deniesURI(uri, decoded); ok {
+	if entry, ok := a.deniesURI(uri, decoded, meter); ok {
 		return Denied, entry
 	}
 	if !settled || oddURI(decoded) {
 		return Ambiguous, ""
 	}
-	return a.allowed(uri)
+	return a.allowed(uri, meter)
 }
 
-func (a *Access) allowed(name string) (Ruling, string) {
-	if entry, ok := a.Allow.find(name); ok {
+func (a *Access) allowed(name string, meter *work.Meter) (Ruling, string) {
+	if entry, ok := a.Allow.find(name, meter); ok {
 		return Allowed, entry
 	}
 	return Unnamed, ""
 }
 
 // deniesURI also tries the spellings that a file server reads as the same resource.
-func (a *Access) deniesURI(uri, decoded string) (string, bool) {
-	if entry, ok := a.Deny.find(uri); ok {
+func (a *Access) deniesURI(uri, decoded string, meter *work.Meter) (string, bool) {
+	if entry, ok := a.Deny.find(uri, meter); ok {
 		return entry, true
 	}
-	whole := plainURI(decoded)
+	whole := plainURI(loosen(decoded, meter))
 	bare, _, _ := strings.Cut(strings.ReplaceAll(whole, "#", "?"), "?")
 	for _, p := range a.Deny.All {
+		if !meter.Spend(1, priceMember+pricePath*len(p.Text)) {
+			break
+		}
 		text, _ := percentDecoded(p.Text)
-		w := wildcard(strings.Split(plainURI(text), "*"))
-		if w.match(whole) || w.match(bare) || w.match(strings.TrimSuffix(bare, "/")) {
+		w := wildcard(strings.Split(plainURI(loosen(text, meter)), "*"))
+		if w.match(whole, meter) || w.match(bare, meter) || w.match(strings.TrimSuffix(bare, "/"), meter) {
 			return p.Text, true
 		}
 	}
 	return "", false
 }
 
+// plainURI takes a Loose form.
 func plainURI(uri string) string {
-	uri = strings.ReplaceAll(Loose(uri), `\`, "/")
+	uri = strings.ReplaceAll(uri, `\`, "/")
 	for strings.Contains(uri, "//") {
 		uri = strings.ReplaceAll(uri, "//", "/")
 	}

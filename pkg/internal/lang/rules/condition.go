@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/tree"
@@ -9,13 +10,16 @@ import (
 // Condition tests one path or, when Any is set, holds if one of Any does.
 type Condition struct {
 	tree.Pos
-	Any   []*Condition
-	Path  Path
-	Op    string
+	Any  []*Condition
+	Path Path
+	Op   string
+	// Value is nil in a document that was loaded, since only Lint needs it.
 	Value *tree.Node
 
 	test       test
 	ignoreCase bool
+	// costly marks a regular expression or a glob, and unanchored the first if it is.
+	costly, unanchored bool
 	// negated turns test's result round.
 	negated bool
 	// demanded marks a condition that require demands, of every element.
@@ -26,7 +30,7 @@ type Condition struct {
 }
 
 // test judges a value that is present.
-type test func(*value) outcome
+type test func(*Args, *value) outcome
 
 // AllHold judges whether every condition holds.
 func AllHold(conditions []*Condition, args *Args) Judgment { return combine(conditions, args, False) }
@@ -34,6 +38,9 @@ func AllHold(conditions []*Condition, args *Args) Judgment { return combine(cond
 func combine(conditions []*Condition, args *Args, decisive Truth) Judgment {
 	result := Judgment{Truth: decisive.not()}
 	for _, c := range conditions {
+		if !args.Spend(1, priceCompare) {
+			return Judgment{}
+		}
 		if j := c.judge(args); j.Truth.outranks(result.Truth, decisive) {
 			result = j
 			if j.Truth == decisive {
@@ -52,13 +59,16 @@ func (c *Condition) judge(args *Args) Judgment {
 		}
 		return j
 	}
+	if c.costly && args.skimming {
+		return Judgment{Truth: Unknown, Condition: c}
+	}
 	decisive := True
 	if c.demanded {
 		decisive = False
 	}
 	result := outcome{truth: decisive.not()}
 	c.Path.visit(args, func(f found) bool {
-		if o := c.judgeOne(f); o.truth.outranks(result.truth, decisive) {
+		if o := c.judgeOne(args, f); o.truth.outranks(result.truth, decisive) {
 			result = o
 		}
 		return result.truth != decisive
@@ -69,12 +79,12 @@ func (c *Condition) judge(args *Args) Judgment {
 	return Judgment{Truth: result.truth, Condition: c}
 }
 
-func (c *Condition) judgeOne(f found) outcome {
+func (c *Condition) judgeOne(args *Args, f found) outcome {
 	switch f.truth {
 	case False:
 		return truthOf(c.ifAbsent)
 	case True:
-		o := c.test(f.value)
+		o := c.test(args, f.value)
 		if c.negated {
 			o.truth = o.truth.not()
 		}
@@ -86,14 +96,35 @@ func (c *Condition) judgeOne(f found) outcome {
 
 // Holds judges a predicate of deny_if or approve_if.
 func (p *Predicate) Holds(args *Args) Judgment {
-	return p.guardedByWhen(args, AllHold(p.Conditions, args))
+	return cheapFirst(p.mixed, args, func() Judgment { return p.guardedByWhen(args, AllHold(p.Conditions, args)) })
 }
 
 // Broken judges whether a predicate of require applies and is not met.
 func (p *Predicate) Broken(args *Args) Judgment {
-	j := AllHold(p.Conditions, args)
-	j.Truth = j.Truth.not()
-	return p.guardedByWhen(args, j)
+	return cheapFirst(p.mixed, args, func() Judgment {
+		j := AllHold(p.Conditions, args)
+		j.Truth = j.Truth.not()
+		return p.guardedByWhen(args, j)
+	})
+}
+
+// cheapFirst spares the costly conditions where the cheap ones make the result False.
+// Any other result names the first condition to settle it, so it is judged in order.
+func cheapFirst(mixed bool, args *Args, judge func() Judgment) Judgment {
+	if mixed && !args.skimming {
+		var j Judgment
+		args.Skim(func() { j = judge() })
+		if j.Truth == False {
+			return j
+		}
+	}
+	return judge()
+}
+
+// isMixed reports whether some of the conditions are costly, and some cheap.
+func isMixed(conditions []*Condition) bool {
+	all := leaves(conditions)
+	return slices.ContainsFunc(all, func(c *Condition) bool { return c.costly != all[0].costly })
 }
 
 func (p *Predicate) guardedByWhen(args *Args, j Judgment) Judgment {
@@ -150,13 +181,14 @@ func Describe(conditions []*Condition, separator string) string {
 }
 
 // leaves returns the conditions that test a path, from any depth.
-func leaves(conditions []*Condition) []*Condition {
-	var all []*Condition
+func leaves(conditions []*Condition) []*Condition { return appendLeaves(nil, conditions) }
+
+func appendLeaves(all, conditions []*Condition) []*Condition {
 	for _, c := range conditions {
 		if c.Any == nil {
 			all = append(all, c)
 		}
-		all = append(all, leaves(c.Any)...)
+		all = appendLeaves(all, c.Any)
 	}
 	return all
 }

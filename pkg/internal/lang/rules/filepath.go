@@ -5,9 +5,8 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/bmatcuk/doublestar/v4"
-
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/tree"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/match"
 )
 
 // anchor is what a file path starts from. Paths with different anchors cannot be compared.
@@ -68,40 +67,56 @@ func (p filePath) hasWindowsAlias() bool {
 	return false
 }
 
-func (r *reader) under(operand *tree.Node, ignoreCase bool) test {
-	var folders []filePath
-	for _, item := range r.strings(operand, "a folder") {
+// place is a folder or a glob, in the case in which it is compared.
+type place struct {
+	anchor anchor
+	// exact judges a path as it is, and folded one whose case is ignored.
+	exact, folded func(a *Args, path string) bool
+}
+
+func (r *reader) under(c *Condition) test {
+	var folders []place
+	for _, item := range r.strings(c.Value, "a folder") {
 		if strings.Contains(item.Text, "*") {
 			r.Errorf(item.Pos, `the folder %s holds a *; name the folder alone, or use "glob"`, tree.Quote(item.Text))
 		}
-		folders = append(folders, r.folderOrGlob(item))
+		folder := r.folderOrGlob(item)
+		folders = append(folders, place{folder.anchor, isUnder(folder.text), isUnder(fold(folder.text))})
 	}
-	return onPath(folders, ignoreCase, func(folder, p string) bool {
-		return folder == "." || p == folder || strings.HasPrefix(p, strings.TrimSuffix(folder, "/")+"/")
-	})
+	return onPath(folders, c.ignoreCase)
 }
 
-func (r *reader) glob(operand *tree.Node, ignoreCase bool) test {
-	var globs []filePath
-	for _, item := range r.strings(operand, "a glob") {
+func isUnder(folder string) func(*Args, string) bool {
+	return func(a *Args, p string) bool {
+		a.Spend(len(folder)/8, 1)
+		rest, ok := strings.CutPrefix(p, strings.TrimSuffix(folder, "/"))
+		return folder == "." || p == folder || ok && strings.HasPrefix(rest, "/")
+	}
+}
+
+func (r *reader) glob(c *Condition) test {
+	var globs []place
+	for _, item := range r.strings(c.Value, "a glob") {
 		g := r.folderOrGlob(item)
+		exact := match.NewGlob(g.text)
 		switch {
-		case !doublestar.ValidatePattern(g.text):
+		case !match.ValidGlob(g.text):
 			r.Errorf(item.Pos, "%s is not a glob: a bracket or brace is not closed", tree.Quote(item.Text))
+		case exact.TooLarge() && !r.stored:
+			r.Errorf(item.Pos, "%s is too costly: the glob %s has too many braces, or more than 1,000 ways to choose from them; use * or a regex", r.where, tree.Quote(item.Text))
 		case g.text == "**" || strings.HasPrefix(g.text, "**/"):
 			g.anchor = anywhere
 		case g.anchor == relative && !strings.Contains(g.text, "/"):
 			r.Warnf(item.Pos, "the glob %s matches in no folder but the current one, and an absolute path is refused; did you mean %s?", tree.Quote(item.Text), tree.Quote("**/"+g.text))
 		}
-		globs = append(globs, g)
+		globs = append(globs, place{g.anchor, matches(exact), matches(match.NewGlob(fold(g.text)))})
 	}
-	return onPath(globs, ignoreCase, matchGlob)
+	c.costly = true
+	return onPath(globs, c.ignoreCase)
 }
 
-// matchGlob lets a final /** match nothing, which the library does only after some endings.
-func matchGlob(glob, p string) bool {
-	folder, deep := strings.CutSuffix(glob, "/**")
-	return doublestar.MatchUnvalidated(glob, p) || deep && matchGlob(folder, p)
+func matches(g *match.Glob) func(*Args, string) bool {
+	return func(a *Args, p string) bool { return a.machine.Glob(g, p, &a.Meter) }
 }
 
 // folderOrGlob reads a folder or a glob.
@@ -120,31 +135,38 @@ func (r *reader) folderOrGlob(n *tree.Node) filePath {
 
 // onPath makes a test of file paths. Servers differ on whether a backslash
 // separates, and some strip space and quotes, so every reading must agree.
-func onPath(places []filePath, ignoreCase bool, matches func(place, p string) bool) test {
-	judge := func(s string) outcome {
+func onPath(places []place, ignoreCase bool) test {
+	judge := func(a *Args, s string) outcome {
+		if !a.Spend(1, priceMember+pricePath*len(s)) {
+			return outcome{}
+		}
 		p, result := cleanPath(s), truthOf(false)
 		if p.hasWindowsAlias() {
 			return unclear("it must not hold a name that Windows takes for another")
 		}
-		cased := caseOf(ignoreCase || p.anchor == drive)
+		folded, escapes := ignoreCase || p.anchor == drive, p.escapes()
+		text := a.cased(p.text, folded)
 		for _, place := range places {
-			if place.anchor != anywhere && (place.anchor != p.anchor || p.escapes()) {
+			switch {
+			case !a.Spend(1, priceElement):
+				return outcome{}
+			case place.anchor != anywhere && (place.anchor != p.anchor || escapes):
 				result = result.or(unclear(place.anchor.wanted()))
-			} else if matches(cased(place.text), cased(p.text)) {
+			case folded && place.folded(a, text), !folded && place.exact(a, text):
 				return truthOf(true)
 			}
 		}
 		return result
 	}
-	return onText(func(s string) outcome {
-		if s == "" || strings.ContainsFunc(s, unicode.IsControl) {
+	return onText(func(a *Args, s string) outcome {
+		if s == "" || !a.Spend(len(s), pricePath) || strings.ContainsFunc(s, unicode.IsControl) {
 			return unclear("it must be a file path, with no control characters")
 		}
-		result := judge(s)
+		result := judge(a, s)
 		trimmed := strings.TrimFunc(s, func(r rune) bool { return invisible(r) || r == '"' || r == '\'' })
 		for _, other := range [...]string{trimmed, strings.ReplaceAll(s, `\`, "/"), strings.ReplaceAll(trimmed, `\`, "/")} {
 			if other != s {
-				result = agreed(result, judge(other), "it must be a file path with no backslashes, and no space or quotes around it")
+				result = agreed(result, judge(a, other), "it must be a file path with no backslashes, and no space or quotes around it")
 			}
 		}
 		return result

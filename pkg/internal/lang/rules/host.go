@@ -22,14 +22,15 @@ func (s site) covers(other site) bool {
 		return false
 	}
 	if s.subdomains {
-		return strings.HasSuffix(other.host, "."+s.host)
+		before, ok := strings.CutSuffix(other.host, s.host)
+		return ok && strings.HasSuffix(before, ".")
 	}
 	return s.host == other.host
 }
 
-func (r *reader) hosts(operand *tree.Node, _ bool) test {
+func (r *reader) hosts(c *Condition) test {
 	var sites []site
-	for _, item := range r.strings(operand, "a host") {
+	for _, item := range r.strings(c.Value, "a host") {
 		text, subdomains := strings.CutPrefix(item.Text, "*.")
 		if address, err := netip.ParseAddr(text); err == nil && address.Is6() {
 			text = "[" + text + "]"
@@ -41,7 +42,10 @@ func (r *reader) hosts(operand *tree.Node, _ bool) test {
 		s.subdomains = subdomains
 		sites = append(sites, s)
 	}
-	return onText(func(text string) outcome {
+	return onText(func(a *Args, text string) outcome {
+		if !a.Spend(1, priceMessage+priceURL*len(text)) {
+			return outcome{}
+		}
 		s, want := parseSite(text)
 		if want != "" {
 			return unclear(want)
@@ -50,7 +54,7 @@ func (r *reader) hosts(operand *tree.Node, _ bool) test {
 			s.port = cmp.Or(s.port, "443")
 		}
 		s.port = cmp.Or(s.port, "80")
-		return truthOf(slices.ContainsFunc(sites, func(listed site) bool { return listed.covers(s) }))
+		return truthOf(a.Spend(len(sites), priceCompare+(len(s.host)+len(s.port))/8) && slices.ContainsFunc(sites, func(listed site) bool { return listed.covers(s) }))
 	})
 }
 

@@ -1,37 +1,61 @@
 package rules
 
 import (
-	"regexp/syntax"
 	"slices"
 	"strings"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/tree"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/work"
 )
 
-// Lint warns about what is valid, but does less than it seems to.
+// linter looks over one document. Its meter pays wherever parts are compared with each other.
+type linter struct {
+	*Document
+	notes *tree.Reader
+	meter *work.Meter
+	// admitting holds the rules that admit, sorted by their patterns' first parts, and heads their places.
+	admitting []*Rule
+	heads     affixes
+}
+
+// Lint warns about what is valid, but does less than it seems to. It needs a document from Read.
 func (d *Document) Lint(notes *tree.Reader) {
+	l := &linter{Document: d, notes: notes, meter: d.checkingMeter()}
+	l.admitting = slices.DeleteFunc(slices.Clone(d.Rules), func(rule *Rule) bool { return !rule.Admits })
+	slices.SortFunc(l.admitting, func(a, b *Rule) int { return strings.Compare(a.Pattern.strict[0], b.Pattern.strict[0]) })
+	for i, rule := range l.admitting {
+		l.heads.add(rule.Pattern.strict[0], i)
+	}
 	d.lintCounters(notes)
 	for _, rule := range d.Rules {
-		lintPadding(rule.conditions(), notes)
-		d.lintReach(rule, notes)
-		d.lintLimits(rule, notes)
-		for _, p := range rule.Require {
-			lintContradiction(p.When, notes)
-			lintContradiction(p.Conditions, notes)
-			lintAnchors(p.Conditions, notes)
-		}
-		for _, p := range slices.Concat(rule.DenyIf, rule.ApproveIf) {
-			conditions := slices.Concat(p.When, p.Conditions)
-			lintContradiction(conditions, notes)
-			lintAbsence(conditions, slices.Concat(conditions, rule.demands()), notes)
-		}
+		l.rule(rule)
 	}
 	for _, a := range []*Access{&d.Resources, &d.Prompts, &d.Methods} {
 		for _, p := range a.Allow.All {
-			if entry, denied := a.Deny.find(p.Text); denied {
+			if entry, denied := a.Deny.find(p.Text, l.meter); denied {
 				notes.Warnf(p.Pos, "%s is never allowed: %s denies it, and deny wins", tree.Quote(p.Text), tree.Quote(entry))
 			}
 		}
+	}
+	if l.meter.Stopped() {
+		notes.Warnf(d.start, "the policy has too many patterns or conditions to compare them all, so some warnings may be missing")
+	}
+}
+
+func (l *linter) rule(rule *Rule) {
+	demanded := considered(rule.demands())
+	lintPadding(rule.conditions(), l.notes)
+	l.reach(rule)
+	l.limits(rule, demanded)
+	for _, p := range rule.Require {
+		l.contradiction(p.When)
+		l.contradiction(p.Conditions)
+		lintAnchors(p.Conditions, l.notes)
+	}
+	for _, p := range slices.Concat(rule.DenyIf, rule.ApproveIf) {
+		conditions := slices.Concat(p.When, p.Conditions)
+		l.contradiction(conditions)
+		lintAbsence(conditions, demanded, l.notes)
 	}
 }
 
@@ -50,8 +74,8 @@ func (rule *Rule) demands() []*Condition {
 	return all
 }
 
-func (d *Document) lintReach(rule *Rule, notes *tree.Reader) {
-	name := tree.Quote(rule.Pattern.Text)
+func (l *linter) reach(rule *Rule) {
+	notes, name := l.notes, tree.Quote(rule.Pattern.Text)
 	switch {
 	case rule.Reason != "" && (rule.Action == "" || rule.Action == ActionAllow):
 		notes.Warnf(rule.Pos, `"reason" is never shown: it goes with the action "deny" or "require_approval"`)
@@ -60,32 +84,43 @@ func (d *Document) lintReach(rule *Rule, notes *tree.Reader) {
 	case tree.Keyword(rule.Pattern.Text) == "all_tools":
 		notes.Warnf(rule.Pos, `this is the rule of one tool named %s; for every tool, put it beside "tools" and not in it`, name)
 	case rule.AllTools || rule.Included:
-	case d.Hide.Has(rule.Pattern.Text):
+	case l.Hide.has(rule.Pattern.Text, l.meter):
 		notes.Warnf(rule.Pos, "%s is hidden, so its rule never applies", name)
-	case !rule.Admits && !d.DefaultAllow && !d.admitsAny(rule):
+	case !rule.Admits && !l.DefaultAllow && !l.admitsAny(rule):
 		notes.Warnf(rule.Pos, `the pattern %s only restricts, and matches no tool that the policy admits; to admit its tools, add "action": "allow"`, name)
 	case !rule.Admits && !rule.conditional():
 		notes.Warnf(rule.Pos, `the pattern %s neither admits nor restricts; to admit its tools, add "action": "allow"`, name)
 	}
 }
 
-func (d *Document) admitsAny(rule *Rule) bool {
-	return slices.ContainsFunc(d.Rules, func(other *Rule) bool {
-		return other.Admits && rule.Pattern.overlaps(other.Pattern) && !rule.Except.Has(other.Pattern.Text)
-	})
+// admitsAny is also true if the meter has stopped. Of two patterns that overlap,
+// one's first part starts with the other's.
+func (l *linter) admitsAny(rule *Rule) bool {
+	admits := func(i int) bool {
+		other := l.admitting[i].Pattern
+		return rule.Pattern.overlaps(other, l.meter) && !rule.Except.has(other.Text, l.meter) || l.meter.Stopped()
+	}
+	head := rule.Pattern.strict[0]
+	i, _ := slices.BinarySearchFunc(l.admitting, head, func(other *Rule, head string) int { return strings.Compare(other.Pattern.strict[0], head) })
+	for ; i < len(l.admitting) && strings.HasPrefix(l.admitting[i].Pattern.strict[0], head); i++ {
+		if admits(i) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(l.heads.find(head, nil, l.meter), admits) || l.meter.Stopped()
 }
 
-func (d *Document) lintLimits(rule *Rule, notes *tree.Reader) {
-	for _, l := range rule.Limits {
-		lintContradiction(l.Conditions, notes)
-		lintAbsence(l.Conditions, slices.Concat(l.Conditions, rule.demands()), notes)
+func (l *linter) limits(rule *Rule, demanded map[string]bool) {
+	for _, limit := range rule.Limits {
+		l.contradiction(limit.Conditions)
+		lintAbsence(limit.Conditions, demanded, l.notes)
 		switch {
-		case l.From == nil && l.Increment == 0:
-			notes.Warnf(l.Pos, "the increment is 0, so this limit counts nothing")
-		case l.Increment > l.Max && l.Max > 0:
-			notes.Warnf(l.Pos, "the increment is more than max, so no call can pass")
-		case l.Scope == "session" && !d.limitedBeyondSession(rule):
-			notes.Warnf(l.Pos, `an agent can open a new session, and with it a new count; add a limit of scope "grant"`)
+		case limit.From == nil && limit.Increment == 0:
+			l.notes.Warnf(limit.Pos, "the increment is 0, so this limit counts nothing")
+		case limit.Increment > limit.Max && limit.Max > 0:
+			l.notes.Warnf(limit.Pos, "the increment is more than max, so no call can pass")
+		case limit.Scope == "session" && !l.limitedBeyondSession(rule):
+			l.notes.Warnf(limit.Pos, `an agent can open a new session, and with it a new count; add a limit of scope "grant"`)
 		}
 	}
 }
@@ -119,20 +154,33 @@ func lintPadding(conditions []*Condition, notes *tree.Reader) {
 	}
 }
 
-func (d *Document) limitedBeyondSession(rule *Rule) bool {
-	return slices.ContainsFunc(d.Match(rule.Pattern.Text, nil).Rules, func(applies *Rule) bool {
-		return slices.ContainsFunc(applies.Limits, func(l *Limit) bool { return l.Scope != "session" })
-	})
+// limitedBeyondSession is also true if the meter has stopped.
+func (l *linter) limitedBeyondSession(rule *Rule) bool {
+	return l.meter.Stopped() || slices.ContainsFunc(l.Match(rule.Pattern.Text, nil, l.meter).Rules, func(applies *Rule) bool {
+		return !l.meter.Spend(len(applies.Limits), priceText) || slices.ContainsFunc(applies.Limits, func(limit *Limit) bool { return limit.Scope != "session" })
+	}) || l.meter.Stopped()
 }
 
-// lintAbsence warns where leaving an argument out escapes a condition, unless
-// one of beside shows that the author has thought of it.
-func lintAbsence(conditions, beside []*Condition, notes *tree.Reader) {
+// considered returns the paths whose absence the conditions show that the author has thought of.
+func considered(conditions []*Condition) (paths map[string]bool) {
 	for _, c := range leaves(conditions) {
-		considered := slices.ContainsFunc(leaves(beside), func(other *Condition) bool {
-			return other.Path.Text == c.Path.Text && (other.Op == "exists" || other.demanded && !other.ifAbsent && slices.Contains(beside, other))
-		})
-		if !c.ifAbsent && !c.stated && !considered {
+		if c.Op == "exists" {
+			paths = with(paths, c.Path.Text)
+		}
+	}
+	for _, c := range conditions {
+		if c.demanded && !c.ifAbsent {
+			paths = with(paths, c.Path.Text)
+		}
+	}
+	return paths
+}
+
+// lintAbsence warns where leaving an argument out escapes a condition, unless that was considered.
+func lintAbsence(conditions []*Condition, demanded map[string]bool, notes *tree.Reader) {
+	beside := considered(conditions)
+	for _, c := range leaves(conditions) {
+		if !c.ifAbsent && !c.stated && !beside[c.Path.Text] && !demanded[c.Path.Text] {
 			notes.Warnf(c.Pos, `a call without %s escapes this condition; add "if_absent": true to catch it, or false if that is meant`, c.Path.Text)
 		}
 	}
@@ -140,52 +188,40 @@ func lintAbsence(conditions, beside []*Condition, notes *tree.Reader) {
 
 func lintAnchors(conditions []*Condition, notes *tree.Reader) {
 	for _, c := range leaves(conditions) {
-		if c.Op != "regex" {
-			continue
-		}
-		if re, err := syntax.Parse(c.Value.Text, syntax.Perl); err == nil && !anchored(re, true) && !anchored(re, false) {
+		if c.Op == "regex" && c.unanchored {
 			notes.Warnf(c.Value.Pos, "the regular expression is not anchored, so it passes any text that holds a match; write ^(…)$")
 		}
 	}
 }
 
-// anchored reports whether every match touches the text's start, or else its end.
-func anchored(re *syntax.Regexp, start bool) bool {
-	switch re.Op {
-	case syntax.OpBeginText:
-		return start
-	case syntax.OpEndText:
-		return !start
-	case syntax.OpCapture, syntax.OpConcat:
-		if start {
-			return anchored(re.Sub[0], start)
-		}
-		return anchored(re.Sub[len(re.Sub)-1], start)
-	case syntax.OpAlternate:
-		return !slices.ContainsFunc(re.Sub, func(sub *syntax.Regexp) bool { return !anchored(sub, start) })
-	default:
-		return false
-	}
-}
-
-// lintContradiction finds two conditions on one path that no value meets together.
-func lintContradiction(conditions []*Condition, notes *tree.Reader) {
+// contradiction finds two conditions on one path that no value meets together.
+func (l *linter) contradiction(conditions []*Condition) {
 	const nearby = 32 // keeps the work linear in a list of thousands
 	for i, a := range conditions {
 		for _, b := range conditions[max(0, i-nearby):i] {
-			if a.Any == nil && a.Path.Text == b.Path.Text && !a.Path.hasWildcard() && (!a.ifAbsent || !b.ifAbsent) && (a.excludes(b) || b.excludes(a)) {
-				notes.Warnf(a.Pos, `these conditions never hold together: %s, and %s; for either one, use "any"`, b, a)
+			alike := a.Any == nil && a.Path.Text == b.Path.Text && !a.Path.hasWildcard() && (!a.ifAbsent || !b.ifAbsent)
+			if alike && (l.excludes(a, b) || l.excludes(b, a)) && !l.meter.Stopped() {
+				l.notes.Warnf(a.Pos, `these conditions never hold together: %s, and %s; for either one, use "any"`, b, a)
+				break
 			}
 		}
 	}
 }
 
 // excludes reports whether other fails for every value that meets c.
-func (c *Condition) excludes(other *Condition) bool {
+func (l *linter) excludes(c, other *Condition) bool {
 	fails := func(n *tree.Node) bool {
-		return other.judgeOne(found{truthOf(true), &value{raw: n.JSON()}}).truth == False
+		if !l.meter.Spend(1, priceMessage+priceText*len(n.Text)) {
+			return false
+		}
+		args := &Args{Meter: *l.meter, root: value{raw: n.JSON()}}
+		result := other.judgeOne(args, found{truthOf(true), &args.root})
+		*l.meter = args.Meter
+		return result.truth == False
 	}
 	switch {
+	case l.meter.Stopped():
+		return false
 	case c.Op == "exists":
 		return c.Value.Text == "false"
 	case c.ignoreCase:
@@ -197,6 +233,7 @@ func (c *Condition) excludes(other *Condition) bool {
 	case (c.Op == "gt" || c.Op == "gte") && (other.Op == "lt" || other.Op == "lte"):
 		low, _ := decimal(c.Value.Text)
 		high, _ := decimal(other.Value.Text)
+		l.meter.Spend(4, numberPrice(low)+numberPrice(high))
 		return low.Cmp(high) > 0 || low.Cmp(high) == 0 && (c.Op == "gt" || other.Op == "lt")
 	default:
 		return false

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/tree"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/work"
 )
 
 // The bounds on a policy.
@@ -60,8 +61,15 @@ type Document struct {
 	Rules                       []*Rule
 	Resources, Prompts, Methods Access
 
-	exact    map[string][]*Rule
-	patterns []*Rule
+	// Oversize marks a stored policy that is too large to hold, and has no rules here.
+	Oversize bool
+
+	start tree.Pos
+	size  int
+	exact map[string][]*Rule
+	// patterned holds the other rules, each in the place of its pattern in patterns.
+	patterned []*Rule
+	patterns  patternSet
 	// spellings counts the exact entries' names that share each Loose form.
 	spellings map[string]int
 }
@@ -89,6 +97,8 @@ type Predicate struct {
 	ID               string
 	When, Conditions []*Condition
 	Message          string
+
+	mixed bool
 }
 
 // Limit is an entry of limits, or a rate_limit. Amounts are in millionths.
@@ -103,6 +113,8 @@ type Limit struct {
 	Conditions     []*Condition
 	// Message is on_deny, or else a description of the limit.
 	Message string
+
+	mixed bool
 }
 
 // Access is the resources, prompts or methods section.
@@ -124,24 +136,28 @@ type Match struct {
 	Rules []*Rule
 }
 
-// Match finds the entries that apply to a tool, appending them to buffer. Its
-// cost does not depend on the number of exact entries.
-func (d *Document) Match(name string, buffer []*Rule) Match {
-	loose := Loose(name)
+// Match finds the entries that apply to a tool, appending them to buffer. If the
+// meter stops, the tool is Hidden.
+func (d *Document) Match(name string, buffer []*Rule, meter *work.Meter) Match {
+	loose := loosen(name, meter)
 	m := Match{Rules: append(buffer, d.exact[name]...)}
 	named := len(m.Rules) > 0 && m.Rules[0].Admits
-	m.Hidden = d.Hide.Has(name) || !named && d.Hide.resembles(name, loose)
+	m.Hidden = d.Hide.has(name, meter) || !named && d.Hide.resembles(name, loose, meter)
 	m.Lookalike = !named && d.spellings[loose] > min(len(m.Rules), 1)
-	for _, rule := range d.patterns {
-		switch {
-		case rule.Except.Has(name):
-		case rule.Pattern.Match(name):
+	var places [fewPatterns]int
+	for _, i := range d.patterns.candidates(name, loose, &places, meter) {
+		switch rule := d.patterned[i]; {
+		case rule.Except.has(name, meter):
+		case rule.Pattern.strict.match(name, meter):
 			m.Rules = append(m.Rules, rule)
 			// Respelling an excepted name must not get it admitted.
-			m.Lookalike = m.Lookalike || !named && rule.Admits && rule.Except.resembles(name, loose)
-		case !named && rule.Pattern.loose.match(loose):
+			m.Lookalike = m.Lookalike || !named && rule.Admits && rule.Except.resembles(name, loose, meter)
+		case !named && rule.Pattern.loose.match(loose, meter):
 			m.Lookalike = true
 		}
+	}
+	if !meter.Spend(1+len(m.Rules), priceCondition) {
+		return Match{Hidden: true}
 	}
 	for _, rule := range m.Rules {
 		if rule.Admits {
@@ -160,7 +176,8 @@ func (d *Document) Offers(m Match) bool {
 func (d *Document) add(rule *Rule) {
 	d.Rules = append(d.Rules, rule)
 	if !rule.Pattern.Exact() {
-		d.patterns = append(d.patterns, rule)
+		d.patterned = append(d.patterned, rule)
+		d.patterns.add(rule.Pattern)
 		return
 	}
 	name := rule.Pattern.Text

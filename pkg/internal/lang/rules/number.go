@@ -69,9 +69,12 @@ func plainNumber(s string) (string, bool) {
 }
 
 // number reads a JSON number or a string of plain digits, or says what was wanted.
-func (v *value) number() (n number, want string) {
+func (a *Args) number(v *value) (n number, want string) {
 	if v.read.exact != nil {
 		return v.read, ""
+	}
+	if !a.Spend(1, priceMember+8*priceText*len(v.raw)) {
+		return n, wantSmaller
 	}
 	text, ok := string(v.raw), v.kind() == tree.Number
 	if v.kind() == tree.String {
@@ -83,12 +86,26 @@ func (v *value) number() (n number, want string) {
 	if n.exact, ok = decimal(text); !ok {
 		return n, wantSmaller
 	}
+	a.Spend(1, numberPrice(n.exact))
 	n.float = n.exact
 	if len(text) > floatDigits || strings.ContainsAny(text, "eE") {
+		a.Spend(1, floatPrice(n.exact))
 		n.float = asFloat(text)
 	}
 	v.read = n
 	return n, ""
+}
+
+// compare is Cmp, paid for. It gives 0 once the meter has stopped, which ends a search.
+func (a *Args) compare(x, y *apd.Decimal) int {
+	price := priceCompare
+	if x.Exponent != y.Exponent {
+		price = numberPrice(x) + numberPrice(y)
+	}
+	if !a.Spend(1, price) {
+		return 0
+	}
+	return x.Cmp(y)
 }
 
 func asFloat(text string) *apd.Decimal {

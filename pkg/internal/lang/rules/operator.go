@@ -1,7 +1,6 @@
 package rules
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -18,7 +17,7 @@ type operator struct {
 	negative, negativeText string
 	// caseless marks the operators that take ignore_case.
 	caseless bool
-	build    func(r *reader, operand *tree.Node, ignoreCase bool) test
+	build    func(*reader, *Condition) test
 }
 
 func operators() []operator {
@@ -51,37 +50,16 @@ func Operators() []string {
 	return names
 }
 
-// onText makes a test of strings. An accent has two encodings, which some
-// upstreams tell apart and others do not, so both must give one result.
-func onText(judge func(string) outcome) test {
-	return func(v *value) outcome {
-		if v.kind() != tree.String {
-			return unclear("it must be a string, not " + v.kind().String())
-		}
-		s := v.text()
-		if isASCII(s) || norm.NFC.IsNormalString(s) {
-			return judge(s)
-		}
-		return agreed(judge(s), judge(norm.NFC.String(s)), "its accents must be in composed form (Unicode NFC)")
-	}
+func (r *reader) equal(c *Condition) test {
+	return r.oneOf([]*tree.Node{c.Value}, c.ignoreCase)
 }
 
-func caseOf(ignoreCase bool) func(string) string {
-	if ignoreCase {
-		return fold
-	}
-	return func(s string) string { return s }
-}
-
-func (r *reader) equal(operand *tree.Node, ignoreCase bool) test {
-	return r.oneOf([]*tree.Node{operand}, ignoreCase)
-}
-
-func (r *reader) among(operand *tree.Node, ignoreCase bool) test {
+func (r *reader) among(c *Condition) test {
+	operand := c.Value
 	if r.Is(operand, tree.Array, `the value of "in" or "not_in"`) && len(operand.Items) == 0 {
 		r.Warnf(operand.Pos, "the list is empty, so no argument is ever in it")
 	}
-	return r.oneOf(operand.Items, ignoreCase)
+	return r.oneOf(operand.Items, c.ignoreCase)
 }
 
 // scalars is the values that an argument is compared with, by type.
@@ -93,72 +71,83 @@ type scalars struct {
 }
 
 func (r *reader) oneOf(items []*tree.Node, ignoreCase bool) test {
-	s, cased := &scalars{texts: map[string]bool{}, booleans: map[string]bool{}}, caseOf(ignoreCase)
-	for _, item := range items {
+	s := &scalars{}
+	for item := range r.each(items) {
 		s.kind = item.Kind
 		switch item.Kind {
 		case tree.String:
-			s.texts[cased(normalizeAccents(item))] = true
+			s.texts = with(s.texts, cased(normalizeAccents(item), ignoreCase))
 		case tree.Bool:
-			s.booleans[item.Text] = true
+			s.booleans = with(s.booleans, item.Text)
 		case tree.Number:
 			s.numbers = append(s.numbers, r.number(item, "the value"))
 		default:
 			r.Errorf(item.Pos, `the value must be a string, a number or a boolean, not %s; "in" takes a list, and "exists" tests for null`, item.Describe())
 		}
+		r.grow(item.Pos, sizeItem+len(item.Text))
 	}
-	s.hasText = onText(func(text string) outcome { return truthOf(s.texts[cased(text)]) })
+	s.hasText = onText(func(a *Args, text string) outcome { return truthOf(s.texts[a.cased(text, ignoreCase)]) })
 	return s.has
 }
 
-func (s *scalars) has(v *value) outcome {
+// with adds a member to a set, which it makes if need be.
+func with(set map[string]bool, member string) map[string]bool {
+	if set == nil {
+		set = map[string]bool{}
+	}
+	set[member] = true
+	return set
+}
+
+func (s *scalars) has(a *Args, v *value) outcome {
 	switch kind := v.kind(); {
 	case s.kind == tree.Null:
 		return truthOf(false)
 	case kind == tree.Bool && len(s.booleans) > 0:
 		return truthOf(s.booleans[string(v.raw)])
 	case kind == tree.String && len(s.texts) > 0:
-		if len(s.numbers) > 0 {
+		if len(s.numbers) > 0 && a.Spend(len(v.raw), 4*priceText) {
 			if _, numeric := plainNumber(v.text()); numeric {
-				return s.hasText(v).or(s.hasNumber(v))
+				return s.hasText(a, v).or(s.hasNumber(a, v))
 			}
 		}
-		return s.hasText(v)
+		return s.hasText(a, v)
 	case len(s.numbers) > 0:
-		return s.hasNumber(v)
+		return s.hasNumber(a, v)
 	default:
 		return unclear("it must be " + s.kind.String() + ", not " + kind.String())
 	}
 }
 
-func (s *scalars) hasNumber(v *value) outcome {
-	n, want := v.number()
+func (s *scalars) hasNumber(a *Args, v *value) outcome {
+	n, want := a.number(v)
 	if want != "" {
 		return unclear(want)
 	}
 	return n.judge(func(d *apd.Decimal) bool {
-		return slices.ContainsFunc(s.numbers, func(other *apd.Decimal) bool { return d.Cmp(other) == 0 })
+		return slices.ContainsFunc(s.numbers, func(other *apd.Decimal) bool { return a.compare(d, other) == 0 })
 	})
 }
 
 // compare builds an operator that holds when the comparison's sign is from low to high.
-func compare(low, high int) func(*reader, *tree.Node, bool) test {
-	return func(r *reader, operand *tree.Node, _ bool) test {
-		bound := r.number(operand, "the value")
-		return func(v *value) outcome {
-			n, want := v.number()
+func compare(low, high int) func(*reader, *Condition) test {
+	return func(r *reader, c *Condition) test {
+		bound := r.number(c.Value, "the value")
+		return func(a *Args, v *value) outcome {
+			n, want := a.number(v)
 			if want != "" {
 				return unclear(want)
 			}
 			return n.judge(func(d *apd.Decimal) bool {
-				sign := d.Cmp(bound)
+				sign := a.compare(d, bound)
 				return low <= sign && sign <= high
 			})
 		}
 	}
 }
 
-func (r *reader) regex(operand *tree.Node, ignoreCase bool) test {
+func (r *reader) regex(c *Condition) test {
+	operand := c.Value
 	if !r.Is(operand, tree.String, "a regular expression") {
 		return nil
 	}
@@ -166,31 +155,35 @@ func (r *reader) regex(operand *tree.Node, ignoreCase bool) test {
 	if strings.Contains(expression, "\b") {
 		r.Errorf(operand.Pos, `the regular expression holds a backspace; in double quotes, write a word boundary as \\b`)
 	}
-	if ignoreCase {
+	if c.ignoreCase {
 		expression = "(?i)" + expression
 	}
-	re, err := regexp.Compile(expression)
+	re, err := r.regexp(operand.Pos, expression)
 	if err != nil {
 		r.Errorf(operand.Pos, "%s is not an RE2 regular expression: %s", tree.Quote(operand.Text), regexFault(err))
 	}
-	return onText(func(s string) outcome { return truthOf(re.MatchString(s)) })
+	c.costly, c.unanchored = true, !re.Anchored()
+	return onText(func(a *Args, s string) outcome { return truthOf(a.machine.Regexp(re, s, &a.Meter)) })
 }
 
-func (r *reader) contains(operand *tree.Node, ignoreCase bool) test {
-	equal, cased := r.equal(operand, ignoreCase), caseOf(ignoreCase)
-	part := cased(operand.Text)
-	substring := onText(func(s string) outcome { return truthOf(strings.Contains(cased(s), part)) })
-	return func(v *value) outcome {
+func (r *reader) contains(c *Condition) test {
+	equal, isText := r.equal(c), c.Value.Kind == tree.String
+	part := cased(c.Value.Text, c.ignoreCase)
+	substring := onText(func(a *Args, s string) outcome {
+		s = a.cased(s, c.ignoreCase)
+		return truthOf(a.Spend(len(s), searchPrice(part)) && strings.Contains(s, part))
+	})
+	return func(a *Args, v *value) outcome {
 		if v.kind() != tree.Array {
-			if operand.Kind == tree.String {
-				return substring(v)
+			if isText {
+				return substring(a, v)
 			}
 			return unclear("it must be a list, not " + v.kind().String())
 		}
 		result := truthOf(false)
-		walkArray(v, []step{{index: everyElement}}, func(f found) bool {
+		a.walkArray(v, []step{{index: everyElement}}, func(f found) bool {
 			if f.truth == True {
-				f.outcome = equal(f.value)
+				f.outcome = equal(a, f.value)
 			}
 			result = result.or(f.outcome)
 			return result.truth != True
@@ -199,20 +192,22 @@ func (r *reader) contains(operand *tree.Node, ignoreCase bool) test {
 	}
 }
 
-func (r *reader) exists(operand *tree.Node, _ bool) test {
-	wanted := r.Bool(operand, `the value of "exists"`)
-	return func(*value) outcome { return truthOf(wanted) }
+func (r *reader) exists(c *Condition) test {
+	wanted := r.Bool(c.Value, `the value of "exists"`)
+	return func(*Args, *value) outcome { return truthOf(wanted) }
 }
 
-func (r *reader) maxLength(operand *tree.Node, _ bool) test {
-	longest := r.wholeNumber(operand, `the value of "max_len"`, 0, 1<<31-1)
-	ofText := onText(func(s string) outcome { return truthOf(int64(utf8.RuneCountInString(s)) <= longest) })
-	return func(v *value) outcome {
+func (r *reader) maxLength(c *Condition) test {
+	longest := r.wholeNumber(c.Value, `the value of "max_len"`, 0, 1<<31-1)
+	ofText := onText(func(a *Args, s string) outcome {
+		return truthOf(a.Spend(len(s), priceText) && int64(utf8.RuneCountInString(s)) <= longest)
+	})
+	return func(a *Args, v *value) outcome {
 		switch v.kind() {
 		case tree.String:
-			return ofText(v)
+			return ofText(a, v)
 		case tree.Array:
-			for i := range v.elements {
+			for i := range a.elements(v) {
 				if int64(i) >= longest {
 					return truthOf(false)
 				}

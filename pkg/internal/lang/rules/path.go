@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/tree"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/work"
 )
 
 // Path leads from a call's arguments to none, one or, with [*], many values.
@@ -127,15 +128,17 @@ type found struct {
 
 // visit calls fn for each place that the path leads to, at least once, until fn returns false.
 func (p Path) visit(args *Args, fn func(found) bool) {
-	if !args.Valid() {
+	if !args.Spend(1, priceCondition) || !args.Valid() {
 		fn(found{outcome: unclear("the arguments must be one JSON object, with no repeated key")})
 		return
 	}
-	walk(&args.root, p.steps, fn)
+	args.walk(&args.root, p.steps, fn)
 }
 
-func walk(v *value, steps []step, fn func(found) bool) bool {
+func (a *Args) walk(v *value, steps []step, fn func(found) bool) bool {
 	switch {
+	case !a.Spend(1, priceCondition):
+		return false
 	case v != nil && v.raw == nil:
 		return fn(found{outcome: outcome{truth: Unknown}})
 	case v == nil || v.kind() == tree.Null:
@@ -143,48 +146,52 @@ func walk(v *value, steps []step, fn func(found) bool) bool {
 	case len(steps) == 0:
 		return fn(found{truthOf(true), v})
 	case steps[0].index == byKey:
-		return walkObject(v, steps, fn)
+		return a.walkObject(v, steps, fn)
 	default:
-		return walkArray(v, steps, fn)
+		return a.walkArray(v, steps, fn)
 	}
 }
 
-func walkObject(v *value, steps []step, fn func(found) bool) bool {
+func (a *Args) walkObject(v *value, steps []step, fn func(found) bool) bool {
 	if v.kind() != tree.Object {
 		return fn(found{outcome: unclear("it must lie in an object, not in " + v.kind().String())})
 	}
 	var next *value
-	kids := v.children()
+	kids := a.children(v)
 	for i := range kids {
+		if !a.Spend(1, priceCompare+priceText*len(kids[i].key)) {
+			return false
+		}
 		if string(kids[i].key) == steps[0].key {
 			next = &kids[i]
-		} else if steps[0].resembles(kids[i].key) {
+		} else if steps[0].resembles(kids[i].key, &a.Meter) {
+			a.Spend(1, priceMessage+priceURL*(len(kids[i].key)+len(steps[0].key)))
 			return fn(found{outcome: unclear(fmt.Sprintf("the key %s must be spelt %q", tree.Quote(string(kids[i].key)), steps[0].key))})
 		}
 	}
-	return walk(next, steps[1:], fn)
+	return a.walk(next, steps[1:], fn)
 }
 
-func (s step) resembles(key []byte) bool {
+func (s step) resembles(key []byte, meter *work.Meter) bool {
 	if len(key) > 0 && isASCII(key) && key[0] > ' ' && key[len(key)-1] > ' ' {
 		return len(key) == len(s.loose) && strings.EqualFold(string(key), s.loose)
 	}
-	return Loose(string(key)) == s.loose
+	return meter.Spend(1, priceMember) && loosen(string(key), meter) == s.loose
 }
 
-func walkArray(v *value, steps []step, fn func(found) bool) bool {
+func (a *Args) walkArray(v *value, steps []step, fn func(found) bool) bool {
 	if v.kind() != tree.Array {
 		return fn(found{outcome: unclear("it must lie in a list, not in " + v.kind().String())})
 	}
 	index, walked := steps[0].index, false
-	for i, element := range v.elements {
+	for i, element := range a.elements(v) {
 		if i == index {
-			return walk(element, steps[1:], fn)
+			return a.walk(element, steps[1:], fn)
 		}
 		walked = index == everyElement
-		if walked && !walk(element, steps[1:], fn) {
+		if walked && !a.walk(element, steps[1:], fn) {
 			return false
 		}
 	}
-	return walked || walk(nil, nil, fn)
+	return walked || a.walk(nil, nil, fn)
 }

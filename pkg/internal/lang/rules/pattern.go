@@ -8,6 +8,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/tree"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/work"
 )
 
 // Pattern is a name in which * matches any run of characters.
@@ -25,13 +26,14 @@ func newPattern(text string, at tree.Pos) Pattern {
 func (p Pattern) Exact() bool { return len(p.strict) == 1 }
 
 // Match reports whether name matches, case included.
-func (p Pattern) Match(name string) bool { return p.strict.match(name) }
+func (p Pattern) Match(name string) bool { return p.strict.match(name, new(work.Meter)) }
 
 // overlaps reports whether some name matches both patterns.
-func (p Pattern) overlaps(other Pattern) bool {
+func (p Pattern) overlaps(other Pattern, meter *work.Meter) bool {
 	if p.Exact() || other.Exact() {
-		return p.Match(other.Text) || other.Match(p.Text)
+		return p.strict.match(other.Text, meter) || other.strict.match(p.Text, meter)
 	}
+	meter.Spend(1, priceElement+len(p.Text)/8)
 	a, b := p.strict[0], other.strict[0]
 	y, z := p.strict[len(p.strict)-1], other.strict[len(other.strict)-1]
 	return (strings.HasPrefix(a, b) || strings.HasPrefix(b, a)) && (strings.HasSuffix(y, z) || strings.HasSuffix(z, y))
@@ -40,12 +42,18 @@ func (p Pattern) overlaps(other Pattern) bool {
 // wildcard is the literal parts between a pattern's stars.
 type wildcard []string
 
-func (w wildcard) match(name string) bool {
+func (w wildcard) match(name string, meter *work.Meter) bool {
+	if !meter.Spend(1, priceCompare+(len(w[0])+len(w[len(w)-1]))/8) {
+		return false
+	}
 	rest, ok := strings.CutPrefix(name, w[0])
 	if !ok || len(w) == 1 {
 		return ok && rest == ""
 	}
 	for _, part := range w[1 : len(w)-1] {
+		if !meter.Spend(1, priceCompare+len(rest)*searchPrice(part)) {
+			return false
+		}
 		if _, rest, ok = strings.Cut(rest, part); !ok {
 			return false
 		}
@@ -57,46 +65,50 @@ func (w wildcard) match(name string) bool {
 type Names struct {
 	All          []Pattern
 	exact, loose map[string]bool
-	patterns     []Pattern
+	patterns     patternSet
 }
 
 func (n *Names) add(p Pattern) {
 	n.All = append(n.All, p)
 	if !p.Exact() {
-		n.patterns = append(n.patterns, p)
+		n.patterns.add(p)
 		return
 	}
-	if n.exact == nil {
-		n.exact, n.loose = map[string]bool{}, map[string]bool{}
-	}
-	n.exact[p.Text], n.loose[p.loose[0]] = true, true
+	n.exact, n.loose = with(n.exact, p.Text), with(n.loose, p.loose[0])
 }
 
-// Has reports whether an entry matches name.
-func (n *Names) Has(name string) bool {
-	_, ok := n.find(name)
+func (n *Names) has(name string, meter *work.Meter) bool {
+	_, ok := n.find(name, meter)
 	return ok
 }
 
-func (n *Names) find(name string) (entry string, ok bool) {
+func (n *Names) find(name string, meter *work.Meter) (entry string, ok bool) {
+	if len(n.All) == 0 || !meter.Spend(1, priceElement+len(name)/4) {
+		return "", false
+	}
 	if n.exact[name] {
 		return name, true
 	}
-	for i := range n.patterns {
-		if n.patterns[i].Match(name) {
-			return n.patterns[i].Text, true
+	var buffer [fewPatterns]int
+	for _, i := range n.patterns.candidates(name, "", &buffer, meter) {
+		if p := &n.patterns.all[i]; p.strict.match(name, meter) {
+			return p.Text, true
 		}
 	}
 	return "", false
 }
 
 // resembles reports whether an entry matches name only in its Loose form.
-func (n *Names) resembles(name, loose string) bool {
+func (n *Names) resembles(name, loose string, meter *work.Meter) bool {
+	if len(n.All) == 0 || !meter.Spend(2, priceElement+len(name)/4) {
+		return false
+	}
 	if n.loose[loose] && !n.exact[name] {
 		return true
 	}
-	for i := range n.patterns {
-		if p := &n.patterns[i]; p.loose.match(loose) && !p.Match(name) {
+	var buffer [fewPatterns]int
+	for _, i := range n.patterns.candidates(name, loose, &buffer, meter) {
+		if p := &n.patterns.all[i]; p.loose.match(loose, meter) && !p.strict.match(name, meter) {
 			return true
 		}
 	}

@@ -42,6 +42,10 @@ type reader struct {
 	// included names the include being read, whose rules never admit.
 	included string
 	includes map[string]bool
+	// where names the rule being read, for a message.
+	where string
+	// stored is set for a policy that was accepted once, and is not held to the bounds of a new one.
+	stored bool
 }
 
 // Load reads a policy from its stored JSON.
@@ -50,18 +54,31 @@ func Load(stored []byte) (*Document, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reading the policy: %w", err)
 	}
-	var notes tree.Reader
-	if doc := Read(root, &notes); doc != nil {
+	r := newReader(new(tree.Reader), true)
+	switch doc := r.document(root); {
+	case doc != nil:
 		return doc, nil
+	case r.full():
+		return &Document{Shadow: r.doc.Shadow, Oversize: true, size: sizeDocument}, nil
+	default:
+		return nil, errors.New("reading the policy: " + r.Errors[0].Message)
 	}
-	return nil, errors.New("reading the policy: " + notes.Errors[0].Message)
 }
 
 // Read reads a policy, and leaves root in canonical form. It returns nil if
 // notes holds any error by the end.
 func Read(root *tree.Node, notes *tree.Reader) *Document {
-	d := &Document{exact: map[string][]*Rule{}, spellings: map[string]int{}}
-	r := &reader{Reader: notes, doc: d, includes: map[string]bool{}}
+	return newReader(notes, false).document(root)
+}
+
+func newReader(notes *tree.Reader, stored bool) *reader {
+	d := &Document{size: sizeDocument, exact: map[string][]*Rule{}, spellings: map[string]int{}}
+	return &reader{Reader: notes, doc: d, includes: map[string]bool{}, stored: stored}
+}
+
+func (r *reader) document(root *tree.Node) *Document {
+	d := r.doc
+	d.start = root.Pos
 	if !r.Object(root, "the policy", Keys("policy")...) {
 		return nil
 	}
@@ -76,7 +93,12 @@ func Read(root *tree.Node, notes *tree.Reader) *Document {
 		}
 	}
 	r.checkCounters()
-	r.checkLimitsPerCall()
+	if !r.stored {
+		r.checkLimitsPerCall()
+	}
+	if len(r.Errors) >= maxErrors {
+		r.Errorf(root.Pos, "there are too many mistakes to read the whole policy; mend these first")
+	}
 	if len(r.Errors) > 0 {
 		return nil
 	}
@@ -92,7 +114,7 @@ func (r *reader) settings(n *tree.Node) (defaultAllow, shadow bool, record []Pat
 	}
 	r.Text(n.Get("$schema"), `"$schema"`)
 	r.Text(n.Get("description"), `"description"`)
-	for _, item := range r.oneOrMore(n.Get("record"), `"record"`) {
+	for item := range r.oneOrMore(n.Get("record"), `"record"`) {
 		record = append(record, r.path(item))
 	}
 	return r.Word(n.Get("default"), `"default"`, "allow", "deny") == "allow",
@@ -108,7 +130,7 @@ func (r *reader) sections(n *tree.Node) {
 	r.access(&r.doc.Resources, n.Get("resources"), `"resources"`)
 	r.access(&r.doc.Prompts, n.Get("prompts"), `"prompts"`)
 	r.access(&r.doc.Methods, n.Get("methods"), `"methods"`)
-	for _, item := range r.List(n.Get("include"), `"include"`) {
+	for item := range r.each(r.List(n.Get("include"), `"include"`)) {
 		r.include(item)
 	}
 }
@@ -153,6 +175,9 @@ func (r *reader) tools(n *tree.Node) {
 	}
 	slices.SortStableFunc(n.Members, func(a, b tree.Member) int { return strings.Compare(a.Key, b.Key) })
 	for i, m := range n.Members {
+		if r.halted() {
+			return
+		}
 		if i > 0 && m.Key == n.Members[i-1].Key {
 			r.Errorf(m.Pos, "the tool %s is repeated; merge the two", tree.Quote(m.Key))
 		}
@@ -177,7 +202,7 @@ func (r *reader) names(names *Names, n *tree.Node, what string) {
 	if n != nil && n.Kind == tree.String && len(strings.Fields(n.Text)) > 1 {
 		r.Warnf(n.Pos, `%s is read as one name; write a list, in which each name follows "- " or stands in quotes`, tree.Quote(n.Text))
 	}
-	for _, item := range r.oneOrMore(n, what) {
+	for item := range r.oneOrMore(n, what) {
 		names.add(r.pattern(item, "an entry of "+what))
 	}
 }
@@ -191,5 +216,6 @@ func (r *reader) pattern(n *tree.Node, what string) Pattern {
 	case !strings.Contains(text, ":") && (strings.ContainsAny(text, "^$|?[,") || text == ".*" || strings.Contains(text, "_.*")):
 		r.Warnf(n.Pos, "%s is one name, read literally but for *, which matches any run of characters", tree.Quote(text))
 	}
+	r.grow(n.Pos, sizePattern+2*len(text)+sizePart*strings.Count(text, "*"))
 	return newPattern(text, n.Pos)
 }

@@ -28,7 +28,7 @@ func (r *reader) limit(n *tree.Node, id string) *Limit {
 		Message:    r.Text(n.Get("on_deny"), `"on_deny"`),
 	}
 	r.increment(l, n)
-	for _, item := range r.oneOrMore(n.Get("per"), `"per"`) {
+	for item := range r.oneOrMore(n.Get("per"), `"per"`) {
 		p := r.argument(item)
 		l.Per = append(l.Per, p)
 		if p.hasWildcard() {
@@ -39,6 +39,12 @@ func (r *reader) limit(n *tree.Node, id string) *Limit {
 		return nil
 	}
 	l.ID, l.Message = id+"/limits/"+l.Counter, cmp.Or(l.Message, l.describe())
+	l.mixed = isMixed(l.Conditions)
+	return r.counted(l)
+}
+
+func (r *reader) counted(l *Limit) *Limit {
+	r.grow(l.Pos, sizeLimit+len(l.ID)+len(l.Counter)+len(l.Message))
 	return l
 }
 
@@ -65,7 +71,7 @@ func (r *reader) rateLimit(n *tree.Node, id, counter string) *Limit {
 		Max: r.max(n.Get("max")), Window: r.window(n.Get("window")),
 	}
 	l.Message = l.describe()
-	return l
+	return r.counted(l)
 }
 
 // ExpandRate rewrites a rate_limit as {"max", "window"}, and reports whether it is valid.
@@ -130,11 +136,11 @@ func (l *Limit) describe() string {
 	case l.Max == Unit:
 		unit = " call"
 	}
-	each := ""
+	var each strings.Builder
 	for _, p := range l.Per {
-		each += " and " + p.Text
+		each.WriteString(" and " + p.Text)
 	}
-	return fmt.Sprintf("The limit %q allows %s%s %s%s.", l.Counter, FormatAmount(l.Max), unit, l.Window.phrase(), strings.Replace(each, " and ", " for each ", 1))
+	return fmt.Sprintf("The limit %q allows %s%s %s%s.", l.Counter, FormatAmount(l.Max), unit, l.Window.phrase(), strings.Replace(each.String(), " and ", " for each ", 1))
 }
 
 // counterKey is what limits that share a count have in common.
@@ -160,20 +166,24 @@ func (r *reader) checkCounters() {
 }
 
 // checkLimitsPerCall tries each entry's own text as a tool's name. Patterns
-// that overlap only on other names are caught when such a call is judged.
+// that overlap only on other names, or that the meter leaves untried, are caught
+// when such a call is judged.
 func (r *reader) checkLimitsPerCall() {
-	shared := 0
-	for _, rule := range r.doc.patterns {
+	shared, meter := 0, r.doc.checkingMeter()
+	for _, rule := range r.doc.patterned {
 		shared += len(rule.Limits)
 	}
 	for _, rule := range r.doc.Rules {
 		if len(rule.Limits) == 0 || shared+len(rule.Limits) <= MaxLimitsPerCall && len(r.doc.exact[rule.Pattern.Text]) < 2 {
 			continue
 		}
+		if meter.Stopped() {
+			return
+		}
 		var counters []counterKey
-		for _, applies := range r.doc.Match(rule.Pattern.Text, nil).Rules {
+		for _, applies := range r.doc.Match(rule.Pattern.Text, nil, meter).Rules {
 			for _, l := range applies.Limits {
-				if len(counters) <= MaxLimitsPerCall && !slices.Contains(counters, l.key()) {
+				if len(counters) <= MaxLimitsPerCall && meter.Spend(1+len(counters), priceCompare+len(l.Counter)/8) && !slices.Contains(counters, l.key()) {
 					counters = append(counters, l.key())
 				}
 			}

@@ -38,6 +38,8 @@ func (r *reader) rule(n *tree.Node, what, id, counter string) *Rule {
 	if r.included != "" {
 		id, counter = "/include/"+r.included+id, r.included+":"+counter
 	}
+	r.where = "the rule " + tree.Quote(id)
+	defer func() { r.where = "" }()
 	r.Object(n, what, Keys("rule")...)
 	rule := &Rule{
 		ID:        id,
@@ -48,11 +50,12 @@ func (r *reader) rule(n *tree.Node, what, id, counter string) *Rule {
 		DenyIf:    r.predicates(n, id, "deny_if"),
 		ApproveIf: r.predicates(n, id, "approve_if"),
 	}
+	r.grow(n.Pos, sizeRule+len(id)+len(rule.Reason))
 	r.names(&rule.Except, n.Get("except"), `"except"`)
 	if rate := n.Get("rate_limit"); rate != nil {
 		rule.Limits = append(rule.Limits, r.rateLimit(rate, id, counter))
 	}
-	for _, item := range r.List(n.Get("limits"), `"limits"`) {
+	for item := range r.each(r.List(n.Get("limits"), `"limits"`)) {
 		rule.Limits = append(rule.Limits, r.limit(item, id))
 	}
 	rule.Limits = slices.DeleteFunc(rule.Limits, func(l *Limit) bool { return l == nil })
@@ -61,7 +64,7 @@ func (r *reader) rule(n *tree.Node, what, id, counter string) *Rule {
 
 func (r *reader) predicates(rule *tree.Node, id, key string) []*Predicate {
 	var all []*Predicate
-	for _, n := range r.List(rule.Get(key), `"`+key+`"`) {
+	for n := range r.each(r.List(rule.Get(key), `"`+key+`"`)) {
 		what := "a predicate of " + key
 		if n.Get("path") != nil && n.Get("conditions") == nil {
 			r.Errorf(n.Pos, `this is a condition, and %s takes predicates; wrap it: {"conditions": [ … ]}`, key)
@@ -71,12 +74,18 @@ func (r *reader) predicates(rule *tree.Node, id, key string) []*Predicate {
 			continue
 		}
 		conditions := r.Need(n, what, "conditions", `[{"path": "args.amount", "op": "gt", "value": 100}]`)
-		all = append(all, &Predicate{
-			Pos: n.Pos, ID: id + "/" + key,
+		if all == nil {
+			id += "/" + key
+			r.grow(n.Pos, len(id))
+		}
+		p := &Predicate{
+			Pos: n.Pos, ID: id,
 			When:       r.conditions(n.Get("when"), `"when"`, false),
 			Conditions: r.conditions(conditions, `"conditions"`, key == "require"),
 			Message:    r.Text(n.Get("on_deny"), `"on_deny"`),
-		})
+		}
+		all, p.mixed = append(all, p), isMixed(slices.Concat(p.When, p.Conditions))
+		r.grow(n.Pos, sizePredicate+len(p.Message))
 		if key == "require" && emptyList(conditions) {
 			r.Errorf(conditions.Pos, "a predicate with no conditions always holds, so it requires nothing; add one, or remove it")
 		}
@@ -88,10 +97,11 @@ func emptyList(n *tree.Node) bool { return n != nil && n.Kind == tree.Array && l
 
 func (r *reader) conditions(list *tree.Node, what string, demanded bool) []*Condition {
 	var all []*Condition
-	for _, n := range r.List(list, what) {
+	for n := range r.each(r.List(list, what)) {
 		if !r.Object(n, "a condition", Keys("condition")...) {
 			continue
 		}
+		r.grow(n.Pos, sizeCondition)
 		choices := n.Get("any")
 		if choices == nil {
 			all = append(all, r.condition(n, demanded))
@@ -146,7 +156,7 @@ func (r *reader) bind(c *Condition) {
 	if c.ignoreCase && !op.caseless {
 		r.Errorf(c.Pos, `"ignore_case" has no meaning for %q`, c.Op)
 	}
-	c.test, c.negated = op.build(r, c.Value, c.ignoreCase), c.Op == op.negative
+	c.test, c.negated = op.build(r, c), c.Op == op.negative
 	c.ifAbsent = c.negated && !c.demanded
 	operand := " " + tree.Clip(strings.ReplaceAll(string(c.Value.JSON()), `","`, `", "`))
 	switch {
@@ -158,5 +168,9 @@ func (r *reader) bind(c *Condition) {
 		c.phrase = op.negativeText + operand
 	default:
 		c.phrase = op.phrase + operand
+	}
+	r.grow(c.Pos, len(c.phrase)+2*len(c.Value.Text))
+	if r.stored {
+		c.Value = nil
 	}
 }

@@ -2,6 +2,7 @@ package rules
 
 import (
 	"errors"
+	"iter"
 	"regexp/syntax"
 	"strings"
 
@@ -11,19 +12,20 @@ import (
 )
 
 // oneOrMore reads a list of strings, for which a lone string may stand.
-func (r *reader) oneOrMore(n *tree.Node, what string) []*tree.Node {
+func (r *reader) oneOrMore(n *tree.Node, what string) iter.Seq[*tree.Node] {
 	if n != nil && n.Kind == tree.String {
 		*n = tree.Node{Pos: n.Pos, Kind: tree.Array, Items: []*tree.Node{n.New(tree.String, n.Text)}}
 	}
-	return r.List(n, what)
+	return r.each(r.List(n, what))
 }
 
 // strings reads the operand of a path or host operator.
 func (r *reader) strings(operand *tree.Node, what string) []*tree.Node {
 	var valid []*tree.Node
-	for _, item := range r.oneOrMore(operand, "the value") {
+	for item := range r.oneOrMore(operand, "the value") {
 		if r.Name(item, what) != "" {
 			valid = append(valid, item)
+			r.grow(item.Pos, sizeGlob+4*len(item.Text))
 		}
 	}
 	if emptyList(operand) {
@@ -42,6 +44,7 @@ func (r *reader) path(n *tree.Node) Path {
 		return Path{}
 	}
 	n.Text = p.Text
+	r.grow(n.Pos, sizeStep*(1+len(p.steps))+3*len(p.Text))
 	return p
 }
 

@@ -16,16 +16,21 @@ const nothingKept = `{"args":{},"not_kept":["args"]}`
 
 // excerpt is a value with parts left out, and the paths of those parts.
 type excerpt struct {
+	args    *Args
 	json    []byte
 	notKept []byte
 }
 
 func (e *excerpt) size() int { return len(e.json) + len(e.notKept) }
 
+// full reports that the excerpt will give way, so that the rest is wasted work.
+func (e *excerpt) full() bool { return e.size() > MaxRecordedBytes || e.args.Stopped() }
+
 func (e *excerpt) omit(at string) { e.notKept = tree.AppendString(append(e.notKept, ','), at) }
 
 // Record returns the values at paths as {"args": {…}, "not_kept": [paths]}.
 // Whatever is in neither was absent. The largest arguments give way until it fits.
+// If the meter stops, nothing is kept.
 func Record(paths []Path, args *Args) []byte {
 	if !args.Valid() {
 		return []byte(nothingKept)
@@ -34,10 +39,13 @@ func Record(paths []Path, args *Args) []byte {
 	for i, p := range paths {
 		wanted[i] = p.steps
 	}
-	kids := args.root.children()
+	kids := args.children(&args.root)
+	if len(kids) > MaxRecordedBytes/len(`"":0,`) {
+		return []byte(nothingKept)
+	}
 	parts, order, size := make([]excerpt, len(kids)), make([]int, len(kids)), len(nothingKept)
 	for i := range kids {
-		parts[i].json = []byte{'{'}
+		parts[i] = excerpt{args: args, json: []byte{'{'}}
 		parts[i].member(&kids[i], "args", wanted)
 		order[i], size = i, size+parts[i].size()
 	}
@@ -51,7 +59,7 @@ func Record(paths []Path, args *Args) []byte {
 		parts[i].omit("args" + keyStep(string(kids[i].key)).String())
 		size += parts[i].size()
 	}
-	if size > MaxRecordedBytes {
+	if size > MaxRecordedBytes || args.Stopped() {
 		return []byte(nothingKept)
 	}
 	return assemble(parts)
@@ -104,6 +112,9 @@ func keeps(v *value, wanted [][]step) bool {
 }
 
 func (e *excerpt) member(v *value, parent string, wanted [][]step) {
+	if !e.args.Spend(1, priceMessage+priceCompare*len(wanted)+priceExcerpt*len(parent)+(priceNormalize+priceFold+len(wanted)/8)*len(v.key)) {
+		return
+	}
 	key := string(v.key)
 	at := parent + keyStep(key).String()
 	wanted = pathsBelow(wanted, func(s step) bool { return s.index == byKey && s.key == key })
@@ -117,24 +128,28 @@ func (e *excerpt) member(v *value, parent string, wanted [][]step) {
 
 func (e *excerpt) value(v *value, at string, wanted [][]step) {
 	switch {
-	case e.size() > MaxRecordedBytes: // it will give way, so the rest is wasted work
+	case e.full():
 	case !keeps(v, wanted):
 		e.json = append(e.json, "null"...)
 		e.omit(at)
 	case wantsWhole(wanted) || v.kind() == tree.Null:
+		e.args.Spend(len(v.raw), priceValidate)
 		compact := jsontext.Value(slices.Clone(v.raw))
 		_ = compact.Compact() // Valid has seen it
 		e.json = append(e.json, compact...)
 	case v.kind() == tree.Object:
 		e.json = append(e.json, '{')
-		for i := range v.children() {
+		for i := range e.args.children(v) {
+			if e.full() {
+				break
+			}
 			e.member(&v.kids[i], at, wanted)
 		}
 		e.json = append(e.json, '}')
 	default:
 		e.json = append(e.json, '[')
-		for i, element := range v.elements {
-			if e.size() > MaxRecordedBytes {
+		for i, element := range e.args.elements(v) {
+			if e.full() || !e.args.Spend(1, priceMessage+priceCompare*len(wanted)+priceExcerpt*len(at)) {
 				break
 			}
 			e.json = tree.Comma(e.json)
@@ -156,7 +171,7 @@ func RestoreArgs(recorded []byte) *Args {
 		return unknown
 	}
 	for _, item := range cmp.Or(root.Get("not_kept"), new(tree.Node)).Items {
-		if p, err := ParsePath(item.Text); err != nil || !args.root.forget(p.steps) {
+		if p, err := ParsePath(item.Text); err != nil || !args.forget(&args.root, p.steps) {
 			return unknown
 		}
 	}
@@ -164,7 +179,7 @@ func RestoreArgs(recorded []byte) *Args {
 }
 
 // forget marks the value at steps as not kept, and reports whether there is such a place.
-func (v *value) forget(steps []step) bool {
+func (a *Args) forget(v *value, steps []step) bool {
 	if len(steps) == 0 || v.raw == nil {
 		v.raw = nil
 		return true
@@ -172,12 +187,15 @@ func (v *value) forget(steps []step) bool {
 	i := steps[0].index
 	switch {
 	case i == byKey && v.kind() == tree.Object:
-		i = slices.IndexFunc(v.children(), func(kid value) bool { return string(kid.key) == steps[0].key })
+		i = slices.IndexFunc(a.children(v), func(kid value) bool { return string(kid.key) == steps[0].key })
+		if !a.Spend(len(v.kids), priceText) {
+			return false
+		}
 		if i < 0 {
 			i, v.kids = len(v.kids), append(v.kids, value{key: []byte(steps[0].key)})
 		}
-	case i < 0 || v.kind() != tree.Array || i >= len(v.children()):
+	case i < 0 || v.kind() != tree.Array || i >= len(a.children(v)):
 		return false
 	}
-	return v.kids[i].forget(steps[1:])
+	return a.forget(&v.kids[i], steps[1:])
 }

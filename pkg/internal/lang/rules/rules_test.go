@@ -8,6 +8,7 @@ import (
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/syntax"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/tree"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/work"
 )
 
 // read returns the document whose sections are this YAML, and its warnings.
@@ -95,7 +96,7 @@ func TestRulingsOnURIs(t *testing.T) {
 		"file:///etc/a": Denied, "FILE://localhost/%2565tc/a": Denied, `file:///etc\a`: Denied, "file:///key/#a": Denied,
 		"file:///home/%2e%2e/etc/a": Ambiguous, "file:///a%00": Ambiguous, "file:///%2525252541": Ambiguous,
 	} {
-		if got, _ := doc.Resources.URI(uri); got != want {
+		if got, _ := doc.Resources.URI(uri, new(work.Meter)); got != want {
 			t.Errorf("%s: got %d, want %d", uri, got, want)
 		}
 	}

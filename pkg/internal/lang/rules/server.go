@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/tree"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/work"
 )
 
 // Mismatch is a place where a policy names what its server does not have.
@@ -25,7 +26,7 @@ func (d *Document) Compare(tools map[string][]string) []Mismatch {
 	found := unmatched("/hide", d.Hide.All, names)
 	governed := map[*Rule][]string{}
 	for _, name := range names {
-		if m := d.Match(name, nil); d.Offers(m) {
+		if m := d.Match(name, nil, new(work.Meter)); d.Offers(m) {
 			for _, rule := range m.Rules {
 				governed[rule] = append(governed[rule], name)
 			}

@@ -8,6 +8,7 @@ import (
 	"github.com/cockroachdb/apd/v3"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/tree"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/work"
 )
 
 // Usage is what one call takes from one limit.
@@ -21,7 +22,7 @@ type Usage struct {
 
 // Usage judges whether the limit counts a call, and by how much.
 func (l *Limit) Usage(args *Args) Usage {
-	u := Usage{Judgment: AllHold(l.Conditions, args), Amount: l.Increment}
+	u := Usage{Judgment: cheapFirst(l.mixed, args, func() Judgment { return AllHold(l.Conditions, args) }), Amount: l.Increment}
 	if u.Truth == True && l.From != nil {
 		u.Amount, u.Judgment = sum(*l.From, args)
 	}
@@ -55,13 +56,14 @@ func requireValues(p Path, args *Args, use func(*value) string) Judgment {
 func sum(p Path, args *Args) (int64, Judgment) {
 	var total apd.Decimal
 	judgment := requireValues(p, args, func(v *value) string {
-		n, want := v.number()
+		n, want := args.number(v)
 		if want != "" {
 			return want
 		}
 		if n.exact.Sign() < 0 {
 			return "it must not be negative"
 		}
+		args.Spend(2, numberPrice(&total)+numberPrice(n.exact))
 		if _, err := apd.BaseContext.Add(&total, &total, n.exact); err != nil {
 			return wantSmaller
 		}
@@ -77,11 +79,12 @@ func perHashOf(paths []Path, args *Args) (string, Judgment) {
 	joined := make([]byte, 0, 64)
 	for _, p := range paths {
 		judgment := requireValues(p, args, func(v *value) string {
-			identity, want := v.identity()
+			identity, want := v.identity(&args.Meter)
+			args.Spend(len(identity), priceExcerpt)
 			joined = tree.AppendString(joined, identity)
 			return want
 		})
-		if judgment.Truth != True {
+		if judgment.Truth != True || args.Stopped() {
 			return "", judgment
 		}
 	}
@@ -92,7 +95,7 @@ func perHashOf(paths []Path, args *Args) (string, Judgment) {
 func PerHash(values []string) (per string, ok bool) {
 	var joined []byte
 	for _, text := range values {
-		identity, want := (&value{raw: tree.AppendString(nil, text)}).identity()
+		identity, want := (&value{raw: tree.AppendString(nil, text)}).identity(new(work.Meter))
 		if want != "" {
 			return "", false
 		}
@@ -110,14 +113,15 @@ func digest(identities []byte) string {
 
 // identity gives one spelling to 7, 7.0, "7" and " 07", and to "Acme" and
 // "acme", so that respelling a value opens no new count.
-func (v *value) identity() (identity, want string) {
+func (v *value) identity(meter *work.Meter) (identity, want string) {
+	meter.Spend(len(v.raw), priceExcerpt)
 	switch v.kind() {
 	case tree.Bool:
 		return string(v.raw), ""
 	case tree.Number:
-		return numberIdentity(string(v.raw))
+		return numberIdentity(string(v.raw), meter)
 	case tree.String:
-		loose := Loose(v.text())
+		loose := loosen(v.text(), meter)
 		digits, numeric := plainNumber(loose)
 		if !numeric {
 			return loose, ""
@@ -125,7 +129,7 @@ func (v *value) identity() (identity, want string) {
 		if whole, fraction, _ := strings.Cut(digits, "."); whole != "-0" && strings.Trim(fraction, "0") == "" {
 			return whole, "" // a long id in a string keeps every digit
 		}
-		return numberIdentity(digits)
+		return numberIdentity(digits, meter)
 	default:
 		return "", "it must be a string, a number or a boolean, not " + v.kind().String()
 	}
@@ -133,11 +137,12 @@ func (v *value) identity() (identity, want string) {
 
 // numberIdentity counts together the numbers that are one float64. Past 2^53
 // that would part a number from the same id in a string, so it is refused.
-func numberIdentity(text string) (identity, want string) {
+func numberIdentity(text string, meter *work.Meter) (identity, want string) {
 	exact, ok := decimal(text)
 	if !ok {
 		return "", wantSmaller
 	}
+	meter.Spend(2, floatPrice(exact))
 	d := asFloat(text)
 	if d.IsZero() {
 		return "0", ""

@@ -2,18 +2,26 @@ package rules
 
 import (
 	"bytes"
+	"iter"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/tree"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/match"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/work"
 )
 
 // Args is one call's arguments. They are checked and split only as far as rules
 // read them, so an Args belongs to one goroutine.
 type Args struct {
-	Meter
+	// Meter pays for all that is judged. Once it has stopped, no judgment means anything.
+	work.Meter
 	root           value
 	checked, valid bool
+	// skimming leaves out regular expressions and globs, whose results are then Unknown.
+	skimming bool
+	last     lastText
+	machine  match.Machine
 }
 
 // NewArgs wraps a JSON object. Nothing, or null, is the empty object.
@@ -27,10 +35,19 @@ func NewArgs(raw []byte) *Args {
 
 // Valid reports whether the arguments are an object, in UTF-8, with no repeated key.
 func (a *Args) Valid() bool {
-	if !a.checked {
-		a.checked, a.valid = true, a.root.raw[0] == '{' && a.spend(len(a.root.raw), 16) && jsontext.Value(a.root.raw).IsValid()
+	if !a.checked && a.Spend(len(a.root.raw), priceValidate) {
+		a.checked, a.valid = true, a.root.raw[0] == '{' && jsontext.Value(a.root.raw).IsValid()
 	}
 	return a.valid
+}
+
+// Skim runs fn while the costly conditions, regular expressions and globs, are Unknown.
+// Whatever is True or False without them is the same with them.
+func (a *Args) Skim(fn func()) {
+	was := a.skimming
+	a.skimming = true
+	fn()
+	a.skimming = was
 }
 
 // value is a part of valid JSON.
@@ -70,42 +87,60 @@ func unquote(quoted []byte) []byte {
 	return plain
 }
 
-// children returns an object's members or an array's elements.
-func (v *value) children() []value {
-	if v.kids != nil {
+// children returns an object's members or an array's elements, or none if the meter stops.
+func (a *Args) children(v *value) []value {
+	if v.kids != nil || !a.Spend(1, 2*priceMember+2*priceSplit*len(v.raw)) {
 		return v.kids
 	}
-	v.kids = make([]value, 0, 6)
-	for rest := skipFiller(v.raw[1:]); len(rest) > 1; rest = skipFiller(rest) {
-		var kid value
-		if v.raw[0] == '{' {
-			n := stringLength(rest)
-			kid.key, rest = unquote(rest[:n]), skipFiller(rest[n:])
+	count := 0
+	for rest := skipFiller(v.raw[1:]); len(rest) > 1; count++ {
+		_, _, rest = v.next(rest)
+	}
+	if !a.Spend(count, priceMember) {
+		return nil
+	}
+	v.kids = make([]value, count)
+	for i, rest := 0, skipFiller(v.raw[1:]); i < count; i++ {
+		kid := &v.kids[i]
+		if kid.key, kid.raw, rest = v.next(rest); kid.key != nil {
+			kid.key = unquote(kid.key)
 		}
-		n := valueLength(rest)
-		kid.raw, rest = rest[:n], rest[n:]
-		v.kids = append(v.kids, kid)
 	}
 	return v.kids
 }
 
-// elements yields an array's elements. Those of a long one are not kept, since
-// each would take up to forty times its size.
-func (v *value) elements(yield func(int, *value) bool) {
-	if v.kids != nil || len(v.raw) <= MaxRecordedBytes {
-		for i := range v.children() {
-			if !yield(i, &v.kids[i]) {
+// next splits the first child, and its quoted key if it has one, from the rest of v.
+func (v *value) next(rest []byte) (key, raw, after []byte) {
+	if v.raw[0] == '{' {
+		n := stringLength(rest)
+		key, rest = rest[:n], skipFiller(rest[n:])
+	}
+	n := valueLength(rest)
+	return key, rest[:n], skipFiller(rest[n:])
+}
+
+// elements yields an array's elements until the meter stops. In long arguments they
+// are not kept, since each would take up to forty times its size.
+func (a *Args) elements(v *value) iter.Seq2[int, *value] {
+	return func(yield func(int, *value) bool) {
+		if v.kids != nil || len(a.root.raw) <= MaxRecordedBytes {
+			for i := range a.children(v) {
+				if !a.Spend(1, priceElement) || !yield(i, &v.kids[i]) {
+					return
+				}
+			}
+			return
+		}
+		element, rest := new(value), skipFiller(v.raw[1:])
+		for i, left := 0, len(v.raw); len(rest) > 1; i, left = i+1, len(rest) {
+			*element = value{}
+			_, element.raw, rest = v.next(rest)
+			if !a.Spend(1, priceElement+priceSplit*(left-len(rest))) || !yield(i, element) {
 				return
 			}
 		}
-		return
-	}
-	element := new(value)
-	for i, rest := 0, skipFiller(v.raw[1:]); len(rest) > 1; i, rest = i+1, skipFiller(rest) {
-		n := valueLength(rest)
-		*element, rest = (value{raw: rest[:n]}), rest[n:]
-		if !yield(i, element) {
-			return
+		if element.raw == nil {
+			a.Spend(len(v.raw), priceSplit)
 		}
 	}
 }

@@ -1,0 +1,91 @@
+package rules
+
+import (
+	"cmp"
+	"iter"
+
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/tree"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/match"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/work"
+)
+
+const (
+	// MaxCompiledBytes bounds the Size of a policy that is checked or pushed.
+	MaxCompiledBytes = match.MaxSize
+	// maxStoredBytes bounds that of a stored one, whose regular expressions are
+	// compiled only as far as MaxCompiledBytes.
+	maxStoredBytes = 6 * MaxCompiledBytes
+	// maxErrors ends the reading of a hopeless file.
+	maxErrors = 1000
+)
+
+// What the parts of a document take in memory, in bytes, beside their texts.
+const (
+	sizeDocument  = 2048
+	sizeRule      = 450
+	sizePattern   = 400
+	sizePart      = 32
+	sizePredicate = 160
+	sizeCondition = 450
+	sizeStep      = 80
+	sizeLimit     = 300
+	sizeItem      = 80
+	sizeGlob      = 320
+)
+
+// Size estimates, from above, the bytes of memory that the document holds.
+func (d *Document) Size() int { return d.size }
+
+// checkingMeter pays for comparing the document's parts with each other, which
+// may cost no more than its size does.
+func (d *Document) checkingMeter() *work.Meter {
+	return &work.Meter{Limit: 20_000_000 + 8*int64(d.size)}
+}
+
+// grow counts a part of the document, and reports the one that makes it too large.
+func (r *reader) grow(at tree.Pos, size int) {
+	fitted := !r.full()
+	r.doc.size += size
+	if !fitted || !r.full() {
+		return
+	}
+	where := cmp.Or(r.where, "this entry")
+	if size > MaxCompiledBytes/16 {
+		r.Errorf(at, "%s is too costly: this part needs %d MiB when compiled, and a whole policy may take %d MiB; shorten it, or use max_len in place of a large count such as {1000}",
+			where, (size+1<<20-1)>>20, MaxCompiledBytes>>20)
+	} else {
+		r.Errorf(at, "with %s the policy takes more than %d MiB when compiled; use fewer rules, or shorter lists and regular expressions", where, MaxCompiledBytes>>20)
+	}
+}
+
+func (r *reader) full() bool {
+	if r.stored {
+		return r.doc.size > maxStoredBytes
+	}
+	return r.doc.size > MaxCompiledBytes
+}
+
+// halted reports that the document has been refused, and that reading on would only cost more.
+func (r *reader) halted() bool { return r.full() || len(r.Errors) >= maxErrors }
+
+// each yields items until the reader has halted.
+func (r *reader) each(items []*tree.Node) iter.Seq[*tree.Node] {
+	return func(yield func(*tree.Node) bool) {
+		for _, item := range items {
+			if r.halted() || !yield(item) {
+				return
+			}
+		}
+	}
+}
+
+// regexp compiles an expression if the document has room for it.
+func (r *reader) regexp(at tree.Pos, expression string) (*match.Regexp, error) {
+	re, err := match.NewRegexp(expression, MaxCompiledBytes-r.doc.size)
+	if r.stored {
+		r.grow(at, re.Held())
+	} else {
+		r.grow(at, re.Size())
+	}
+	return re, err
+}
