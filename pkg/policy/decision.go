@@ -46,7 +46,7 @@ type Decision struct {
 	Effect Effect
 	// Rule names what decided: a path such as /tools/refund/deny_if/args.amount-gt,
 	// or one of (no policy), (hidden), (default deny), (default allow),
-	// (ambiguous name) and (too many limits).
+	// (ambiguous name), (too many limits), (too costly) and (not judged).
 	Rule string
 	// Message is for the agent, and empty for Allow. Unlike Rule, it does not
 	// tell a hidden tool from one that the policy leaves out.
@@ -54,6 +54,17 @@ type Decision struct {
 	// Charges names distinct counters, narrowest scope and shortest window
 	// first. It is empty for Deny.
 	Charges []Charge
+}
+
+// OverLimit returns the first charge whose Amount is more than its whole Max, or nil.
+// Such a call can never pass, so it is refused as limited before a person is asked.
+func (d *Decision) OverLimit() *Charge {
+	for i := range d.Charges {
+		if c := &d.Charges[i]; c.Amount > c.Max {
+			return c
+		}
+	}
+	return nil
 }
 
 // Scope says who shares a count.

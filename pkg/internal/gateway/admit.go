@@ -1,8 +1,6 @@
 package gateway
 
 import (
-	"slices"
-
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/audit"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/counter"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store"
@@ -36,7 +34,7 @@ func (l *leg) admitInShadow() refusal {
 	switch {
 	case l.decision.Effect == policy.Deny:
 		disposition = audit.Deny
-	case l.decision.Effect == policy.Approval:
+	case l.decision.Effect == policy.Approval && l.decision.OverLimit() == nil:
 		disposition = audit.Approval
 	case len(l.decision.Charges) > 0:
 		full, err := l.charge(store.Record{Tenant: l.access.Tenant.ID})
@@ -58,8 +56,8 @@ func (l *leg) admitInShadow() refusal {
 // has no room.
 func (l *leg) charge(record store.Record) (full *policy.Charge, err error) {
 	charges := l.decision.Charges
-	if i := slices.IndexFunc(charges, func(c policy.Charge) bool { return c.Amount > c.Max }); i >= 0 {
-		return &charges[i], nil
+	if over := l.decision.OverLimit(); over != nil {
+		return over, nil
 	}
 	admission, err := l.gateway.Store.Calls.Admit(l.ctx, record, l.owner().Charges(charges))
 	if err != nil {

@@ -19,6 +19,9 @@ func (l *leg) approve() refusal {
 	if !l.needsApproval() {
 		return nil
 	}
+	if over := l.decision.OverLimit(); over != nil {
+		return limited(*over, l.gateway.Now())
+	}
 	asked, err := l.ask()
 	if reason, ok := errors.AsType[*problem.Error](err); ok {
 		return unasked(reason)

@@ -12,9 +12,11 @@ import (
 )
 
 const (
-	deploys     = `"default":"deny","tools":{"deploy":{"action":"require_approval","rate_limit":"1/minute"}}`
-	unapproved  = "approval refused /tools/deploy/action"
-	deployedRan = "allow ok /tools/deploy/action"
+	deploys      = `"default":"deny","tools":{"deploy":{"action":"require_approval","rate_limit":"1/minute"}}`
+	neverDeploys = `"default":"deny","tools":{"deploy":{"action":"require_approval","rate_limit":"0/minute"}}`
+	tooMuch      = `"default":"deny","tools":{"deploy":{"action":"require_approval","limits":[{"counter":"c","window":"day","max":1,"increment":2}]}}`
+	unapproved   = "approval refused /tools/deploy/action"
+	deployedRan  = "allow ok /tools/deploy/action"
 )
 
 var deploy = toolCall("deploy", `{"to":"production"}`)
@@ -62,6 +64,9 @@ func TestARepeatedCallMeetsItsApproval(t *testing.T) {
 			want{says: `"ran"`, record: deployedRan}},
 		{"spent by an upstream's fault", all(asked, approving, answering(500, ""), asked, func(r *rig) { r.advance(time.Minute) }), want{says: `"approvalStatus":"pending"`, record: unapproved}},
 		{"in shadow", func(r *rig) { r.setPolicy(`"mode":"shadow",` + deploys) }, want{says: `"ran"`, record: "approval ok /tools/deploy/action", trace: "record relay answer settle"}},
+		{"under a limit of 0", func(r *rig) { r.setPolicy(neverDeploys) }, want{says: "the limit allows none", record: "limited refused /tools/deploy/rate_limit", trace: "settle answer"}},
+		{"above a whole limit", func(r *rig) { r.setPolicy(tooMuch) }, want{says: "it needs 2, and the whole limit is 1", record: "limited refused /tools/deploy/limits/c"}},
+		{"above a whole limit in shadow", func(r *rig) { r.setPolicy(`"mode":"shadow",` + tooMuch) }, want{says: `"ran"`, record: "limited ok /tools/deploy/limits/c"}},
 		{"not asked for a fault", breaking("put"), want{status: 503, says: "asking for approval", record: "deny gateway_error (gateway error)"}},
 		{"not claimed for a fault", all(asked, approving, breaking("put approvals/")), want{status: 503, says: "claiming the approval", record: "deny gateway_error (gateway error)"}},
 		{"one too many", func(r *rig) {

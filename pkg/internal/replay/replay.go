@@ -26,6 +26,7 @@ const (
 	// maxDifferences bounds a report, since agents choose the names in it.
 	maxDifferences = 1000
 	overflowName   = "(others)"
+	workPerRequest = 2 * policy.MaxWork
 )
 
 // Run is a replay in progress. Its fields are exported so that it can be encoded
@@ -38,7 +39,13 @@ type Run struct {
 	Used, Doubt trial.Counts
 	// Differences is keyed by a difference without its Calls and Example.
 	Differences map[client.ReplayDifference]client.ReplayDifference
+
+	// spent is the work of the decisions since New or Decode.
+	spent int64
 }
+
+// Tired reports that the run has done the work of one request, and is to go on in another.
+func (r *Run) Tired() bool { return r.spent > workPerRequest }
 
 // New starts a replay with empty counters.
 func New(since, until time.Time) *Run {
@@ -108,8 +115,10 @@ func recordedDecision(record audit.Record) audit.Disposition {
 
 func (r *Run) decide(draft *policy.Policy, req policy.Request, record audit.Record) (audit.Disposition, string) {
 	caller := policy.Caller{Grant: record.Grant, Session: record.Session}
+	req.Budget = new(policy.Budget)
 	// A call that waited for a person was counted when the wait ended.
 	d, determined := draft.Replay(req, record.Time.Add(time.Duration(record.WaitMs)*time.Millisecond))
+	r.spent += req.Budget.Spent()
 	approved := record.ApprovalStatus == string(approval.Approved)
 	switch {
 	case !determined:
@@ -117,6 +126,8 @@ func (r *Run) decide(draft *policy.Policy, req policy.Request, record audit.Reco
 		return undetermined, d.Rule
 	case d.Effect == policy.Deny:
 		return audit.Deny, d.Rule
+	case d.OverLimit() != nil:
+		return audit.Limited, d.OverLimit().Rule
 	case d.Effect == policy.Approval && !approved:
 		return audit.Approval, d.Rule
 	}

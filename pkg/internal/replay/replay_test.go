@@ -74,6 +74,18 @@ tools:
 	}
 }
 
+func TestACallAboveAWholeLimitAsksNobody(t *testing.T) {
+	draft, err := source.Parse([]byte(`{"version": 1, "default": "deny", "tools": {"ask": {"action": "require_approval", "rate_limit": "0/day"}}}`), source.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	run := replay.New(time.Time{}, time.Time{})
+	run.Add(draft.Policy, audit.Record{Method: "tools/call", Tool: "ask", Decision: audit.Allow, Rule: "(default allow)"}, nil)
+	if got := run.Report().Differences; len(got) != 1 || got[0].Now != "limited" || got[0].Rule != "/tools/ask/rate_limit" {
+		t.Errorf("got %+v", got)
+	}
+}
+
 // resumed takes a run through what happens between two requests.
 func resumed(t *testing.T, run *replay.Run, now time.Time) *replay.Run {
 	t.Helper()

@@ -43,6 +43,8 @@ func (p *parser) include(item *tree.Node, chain []string) *tree.Node {
 	case slices.Contains(chain, name):
 		p.Errorf(item.Pos, "%s includes itself", tree.Quote(name))
 	case seen:
+	case len(name) > maxName:
+		p.Errorf(item.Pos, "the path of an included file has at most %d bytes", maxName)
 	case len(p.file.Includes) == maxIncludes:
 		p.Errorf(item.Pos, "a policy includes at most %d files", maxIncludes)
 	case p.opts.Include == nil:

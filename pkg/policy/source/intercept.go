@@ -41,11 +41,12 @@ func (p *parser) fromIntercept(root *tree.Node, included bool) {
 	}
 	tools := root.Get("tools")
 	var named []tree.Member
+	var hide []*tree.Node
 	for _, m := range tools.Members {
 		e := &entry{tool: strings.TrimSpace(m.Key), rule: m.Value.New(tree.Object, ""), rates: map[string]int{}}
 		hidden := c.tool(e, m)
 		if hidden {
-			c.hide(root, m.New(tree.String, e.tool))
+			hide = append(hide, m.New(tree.String, e.tool))
 		}
 		if e.everyTool() {
 			root.Add("all_tools", e.rule)
@@ -54,6 +55,9 @@ func (p *parser) fromIntercept(root *tree.Node, included bool) {
 		}
 	}
 	tools.Members = named
+	if hide != nil {
+		c.hide(root, hide)
+	}
 }
 
 func (c *converter) assume(root *tree.Node, key, value, consequence string) {
@@ -63,13 +67,17 @@ func (c *converter) assume(root *tree.Node, key, value, consequence string) {
 	}
 }
 
-func (c *converter) hide(root, name *tree.Node) {
+func (c *converter) hide(root *tree.Node, names []*tree.Node) {
 	if list := root.Get("hide"); list == nil || list.Kind == tree.Null || c.Is(list, tree.Array, `"hide"`) {
-		root.Append("hide", name)
+		root.Append("hide", names...)
 	}
 }
 
 func (c *converter) tool(e *entry, m tree.Member) (hidden bool) {
+	if len(e.tool) > maxName {
+		c.Errorf(m.Pos, "in Intercept's dialect a tool's name has at most %d bytes", maxName)
+		return false
+	}
 	if !e.everyTool() && strings.Contains(e.tool, "*") {
 		c.Errorf(m.Pos, "Intercept reads %s as a plain name, and Tollgate would read it as a pattern; name each tool", tree.Quote(e.tool))
 	}

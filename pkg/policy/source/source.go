@@ -1,6 +1,6 @@
 // Package source reads a policy as people write it: JSON with comments and
 // trailing commas, or YAML, in the usual encodings, in Tollgate's dialect or
-// Intercept's. It reports every mistake at once, each with its place, and
+// Intercept's. It reports up to 1,000 mistakes at once, each with its place, and
 // ignores nothing: a file that it accepts means what it says.
 package source
 
@@ -90,8 +90,13 @@ func readBounded(path string) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(f, int64(textfile.MaxEncoded(rules.MaxBytes))+1))
 }
 
-// maxFoldedBytes leaves room for what shorthand and YAML grow by as JSON.
-const maxFoldedBytes = 4 * rules.MaxBytes
+const (
+	// maxFoldedBytes leaves room for what shorthand and YAML grow by as JSON.
+	maxFoldedBytes = 4 * rules.MaxBytes
+	maxValues      = 300_000
+	// maxName bounds a name that is copied into many others.
+	maxName = 1024
+)
 
 var errTooLarge = fmt.Errorf("a policy, with its includes, holds at most %d MiB", rules.MaxBytes>>20)
 
@@ -99,13 +104,17 @@ type parser struct {
 	tree.Reader
 	opts Options
 	file *File
-	// size is that of the texts read so far.
-	size int
+	// size is that of the texts read so far. values and expanded count their values,
+	// and the bytes in those, with every alias in its place.
+	size, values, expanded int
 }
 
 // document reads one file into a tree in Tollgate's dialect, or returns nil.
 func (p *parser) document(name string, data []byte, included bool) (root *tree.Node, text []byte) {
-	fits := len(data) <= textfile.MaxEncoded(rules.MaxBytes)
+	if p.values > maxValues || p.expanded > maxFoldedBytes {
+		return nil, nil
+	}
+	fits := len(data) <= textfile.MaxEncoded(rules.MaxBytes) && p.size <= rules.MaxBytes
 	if fits {
 		root, text = syntax.Parse(name, data, &p.Reader)
 	}
@@ -114,13 +123,28 @@ func (p *parser) document(name string, data []byte, included bool) (root *tree.N
 		p.Errorf(tree.Pos{File: name, Line: 1, Column: 1}, "%v", errTooLarge)
 		return nil, nil
 	}
-	if root == nil || !p.Is(root, tree.Object, "a policy") || p.isFragment(root, text) {
+	if root == nil || !p.count(root) || !p.Is(root, tree.Object, "a policy") || p.isFragment(root, text) {
 		return nil, nil
 	}
 	if isIntercept(root) {
 		p.fromIntercept(root, included)
 	}
 	return root, text
+}
+
+// count adds n to the values read so far, and reports the one that is too many.
+func (p *parser) count(n *tree.Node) bool {
+	p.values, p.expanded = p.values+1, p.expanded+len(n.Text)
+	if p.values > maxValues || p.expanded > maxFoldedBytes {
+		p.Errorf(n.Pos, "a policy, with its includes and with each alias written out, holds at most 300,000 values and %d MiB of text", maxFoldedBytes>>20)
+		return false
+	}
+	for _, m := range n.Members {
+		if p.expanded += len(m.Key); !p.count(m.Value) {
+			return false
+		}
+	}
+	return !slices.ContainsFunc(n.Items, func(item *tree.Node) bool { return !p.count(item) })
 }
 
 // isFragment refuses tool entries that stand alone, as catalogues print them.

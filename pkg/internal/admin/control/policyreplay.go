@@ -47,7 +47,7 @@ func (s *Service) ReplayPolicy(ctx context.Context, who Caller, serverName strin
 			if more, err := r.page(ctx); err != nil || !more {
 				return r.run.Report(), err
 			}
-			if !hasTime(ctx) {
+			if !hasTime(ctx) || r.run.Tired() {
 				return r.suspend(ctx)
 			}
 		}
@@ -110,8 +110,8 @@ func (r *replayer) page(ctx context.Context) (more bool, err error) {
 		return record.ServerID != r.server.ID || r.only != "" && record.Policy != r.only
 	})
 	for batch := range slices.Chunk(records, valuesPage) {
-		if err := r.add(ctx, batch); err != nil {
-			return false, err
+		if err := r.add(ctx, batch); err != nil || r.run.Tired() {
+			return true, err
 		}
 	}
 	if len(records) > 0 {
@@ -121,6 +121,7 @@ func (r *replayer) page(ctx context.Context) (more bool, err error) {
 	return page.Next != "", nil
 }
 
+// add stops early, and notes where, once the run is tired.
 func (r *replayer) add(ctx context.Context, records []audit.Record) error {
 	var ids []string
 	for _, record := range records {
@@ -138,6 +139,11 @@ func (r *replayer) add(ctx context.Context, records []audit.Record) error {
 			kept, values = values[0], values[1:]
 		}
 		r.run.Add(r.draft, record, kept)
+		if r.run.Tired() {
+			r.run.After = record.ID
+			r.run.DropEndedWindows(record.Time)
+			break
+		}
 	}
 	return nil
 }

@@ -15,7 +15,7 @@ const (
 	// maxCopied bounds the copies of a glob that are held at once, one for each pair of braces.
 	maxCopied = 1 << 20
 
-	pricePerTry = 4
+	pricePerTry = 8
 )
 
 // Glob is a pattern of file paths, with no backslash. It is not changed once it has been made.
@@ -26,6 +26,8 @@ type Glob struct {
 	braces           int
 	// endings is 1, and 1 more for each final /**.
 	endings int
+	// starred is set if a star may stand within a name, and so be tried at every character.
+	starred bool
 	// visits is how often ** may lead to one name, since a class can match a slash.
 	visits int
 	// outline, if set, matches at least what a glob with too many choices does.
@@ -48,7 +50,8 @@ func NewGlob(text string) *Glob {
 	if certain && g.TooLarge() {
 		g.outline, _ = NewRegexp(outline(text), 0) // With no room it is not read, and cannot fail.
 	}
-	if strings.Count(text, "*") > 2 {
+	g.starred = strings.Contains(strings.ReplaceAll("/"+text+"/", "/**/", "//"), "*")
+	if g.starred {
 		g.visits += strings.Count(text, "[")
 	}
 	for rest, deep := strings.CutSuffix(text, "/**"); deep; rest, deep = strings.CutSuffix(rest, "/**") {
@@ -126,7 +129,11 @@ func (m *Machine) Glob(g *Glob, path string, meter *work.Meter) bool {
 	if g.braces*len(g.text) > maxCopied {
 		meter.Exhaust()
 	}
-	tries := times(times(len(path)+1, g.longest+1), g.visits)
+	starts := len(path)
+	if !g.starred {
+		starts = strings.Count(path, "/")
+	}
+	tries := len(path) + times(times(starts+1, g.longest+1), g.visits)
 	return meter.Spend(times(g.choices, g.endings), tries*pricePerTry+g.braces*(100+2*len(g.text))) && matchGlob(g.text, path)
 }
 

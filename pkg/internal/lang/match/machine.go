@@ -34,6 +34,8 @@ type Machine struct {
 	seen  []uint32
 	round uint32
 	memo  *memo
+	// forgetful is set once the memo has proved dearer than the steps that it saves.
+	forgetful bool
 }
 
 // Regexp reports whether the text holds a match.
@@ -42,9 +44,13 @@ func (m *Machine) Regexp(re *Regexp, text string, meter *work.Meter) bool {
 		return false
 	}
 	m.waiting = m.waiting[:0]
-	before := edge
+	return m.run(edge, text, meter)
+}
+
+// run goes on from the waiting instructions to the text's end.
+func (m *Machine) run(before rune, text string, meter *work.Meter) bool {
 	for i, r := range text {
-		if m.steps > patience {
+		if m.steps > patience && !m.forgetful {
 			return m.runRemembering(before, text[i:], meter)
 		}
 		if result := m.step(before, r, meter); result != undecided {
@@ -63,7 +69,7 @@ func (m *Machine) load(re *Regexp, meter *work.Meter) bool {
 	if program == nil || !meter.Spend(len(program.Inst), 4) {
 		return false
 	}
-	m.re, m.program, m.steps, m.memo = re, program, 0, nil
+	m.re, m.program, m.steps, m.memo, m.forgetful = re, program, 0, nil, false
 	m.fromStart = program.StartCond()&syntax.EmptyBeginText != 0
 	if n := len(program.Inst); n > len(m.seen) {
 		all := make([]uint32, 3*n)

@@ -71,16 +71,21 @@ func TestVerdictsAreThoseOfGosRegexp(t *testing.T) {
 }
 
 func TestAFullMemoChangesNoVerdict(t *testing.T) {
-	noise := "c" + draw(rand.New(rand.NewPCG(1, 1)), 300_000, "a", "b", "é")
+	noise := "c" + draw(rand.New(rand.NewPCG(1, 1)), 100_000, "a", "b", "é")
 	const expression = `^c.*a[abé]{16}c$`
 	if agree(t, expression, noise+"a"+strings.Repeat("b", 16)+"c", noise+strings.Repeat("b", 17)+"c") != 1 {
+		t.Error("one of the two should match")
+	}
+	// Here the memo fills slowly, and stays worth its price.
+	sparse := "c" + draw(rand.New(rand.NewPCG(1, 1)), 60_000, "a", "b", "a", "b", "a", "b", "é", strings.Repeat("b", 60))
+	if agree(t, expression, sparse+"a"+strings.Repeat("b", 16)+"c", sparse+strings.Repeat("b", 17)+"c") != 1 {
 		t.Error("one of the two should match")
 	}
 	re, _ := NewRegexp(expression, MaxSize)
 	var m Machine
 	var meter work.Meter
 	m.Regexp(re, noise, &meter)
-	if m.steps < 2*maxMemo/setSize || m.memo.size > maxMemo+1024 || meter.Stopped() {
+	if !m.forgetful || m.memo.size > maxMemo+1024 || meter.Stopped() {
 		t.Errorf("after %d steps and %d units the memo holds %d bytes", m.steps, meter.Spent(), m.memo.size)
 	}
 }

@@ -41,7 +41,9 @@ type memo struct {
 	ascii [][utf8.RuneSelf]state
 	wide  map[uint64]state
 	size  int
-	key   []byte
+	// passed is the bytes of text that it has been used on.
+	passed int
+	key    []byte
 }
 
 func newMemo() *memo {
@@ -90,19 +92,23 @@ func (c *memo) restore(s state, waiting []uint32) (rune, []uint32) {
 	return rune(c.key[0]), waiting
 }
 
-// runRemembering goes on from the waiting instructions to the text's end.
+// runRemembering is run, by way of the memo.
 func (m *Machine) runRemembering(before rune, text string, meter *work.Meter) bool {
 	if m.memo == nil || m.memo.size > maxMemo {
 		m.memo = newMemo()
 	}
 	s := m.memo.stateOf(before, m.waiting)
 	for i := 0; i < len(text); {
+		if m.forgetful {
+			before, m.waiting = m.memo.restore(s, m.waiting[:0])
+			return m.run(before, text[i:], meter)
+		}
 		// A large table does not stay in the processor's cache.
 		end := min(i+batch, len(text))
 		if !meter.Spend(end-i, pricePerByte+len(m.memo.sets)/256) {
 			return false
 		}
-		for i < end {
+		for m.memo.passed += end - i; i < end; {
 			if s, i = m.memo.skip(s, text[:end], i); i == end {
 				break
 			}
@@ -144,7 +150,7 @@ func (m *Machine) next(from state, r rune, meter *work.Meter) state {
 	meter.Spend(1, pricePerMiss+6*len(m.waiting))
 	to := m.step(before, r, meter)
 	if to == undecided && c.size > maxMemo {
-		m.memo = newMemo()
+		m.memo, m.forgetful = newMemo(), m.forgetful || c.passed < 4*len(c.sets)
 		return m.memo.stateOf(r, m.waiting)
 	}
 	size := c.size

@@ -3,6 +3,7 @@ package rules
 import (
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/tree"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/work"
@@ -111,6 +112,7 @@ func (l *linter) admitsAny(rule *Rule) bool {
 }
 
 func (l *linter) limits(rule *Rule, demanded map[string]bool) {
+	limitedBeyondSession := sync.OnceValue(func() bool { return l.limitedBeyondSession(rule) })
 	for _, limit := range rule.Limits {
 		l.contradiction(limit.Conditions)
 		lintAbsence(limit.Conditions, demanded, l.notes)
@@ -119,7 +121,7 @@ func (l *linter) limits(rule *Rule, demanded map[string]bool) {
 			l.notes.Warnf(limit.Pos, "the increment is 0, so this limit counts nothing")
 		case limit.Increment > limit.Max && limit.Max > 0:
 			l.notes.Warnf(limit.Pos, "the increment is more than max, so no call can pass")
-		case limit.Scope == "session" && !l.limitedBeyondSession(rule):
+		case limit.Scope == "session" && !limitedBeyondSession():
 			l.notes.Warnf(limit.Pos, `an agent can open a new session, and with it a new count; add a limit of scope "grant"`)
 		}
 	}

@@ -51,7 +51,7 @@ func Operators() []string {
 }
 
 func (r *reader) equal(c *Condition) test {
-	return r.oneOf([]*tree.Node{c.Value}, c.ignoreCase)
+	return r.oneOf(c, []*tree.Node{c.Value})
 }
 
 func (r *reader) among(c *Condition) test {
@@ -59,7 +59,7 @@ func (r *reader) among(c *Condition) test {
 	if r.Is(operand, tree.Array, `the value of "in" or "not_in"`) && len(operand.Items) == 0 {
 		r.Warnf(operand.Pos, "the list is empty, so no argument is ever in it")
 	}
-	return r.oneOf(operand.Items, c.ignoreCase)
+	return r.oneOf(c, operand.Items)
 }
 
 // scalars is the values that an argument is compared with, by type.
@@ -70,13 +70,14 @@ type scalars struct {
 	hasText         test
 }
 
-func (r *reader) oneOf(items []*tree.Node, ignoreCase bool) test {
+func (r *reader) oneOf(c *Condition, items []*tree.Node) test {
 	s := &scalars{}
+	r.grow(c.Pos, sizeSet)
 	for item := range r.each(items) {
 		s.kind = item.Kind
 		switch item.Kind {
 		case tree.String:
-			s.texts = with(s.texts, cased(normalizeAccents(item), ignoreCase))
+			s.texts = with(s.texts, cased(normalizeAccents(item), c.ignoreCase))
 		case tree.Bool:
 			s.booleans = with(s.booleans, item.Text)
 		case tree.Number:
@@ -86,7 +87,7 @@ func (r *reader) oneOf(items []*tree.Node, ignoreCase bool) test {
 		}
 		r.grow(item.Pos, sizeItem+len(item.Text))
 	}
-	s.hasText = onText(func(a *Args, text string) outcome { return truthOf(s.texts[a.cased(text, ignoreCase)]) })
+	s.hasText = onText(func(a *Args, text string) outcome { return truthOf(s.texts[a.cased(text, c.ignoreCase)]) })
 	return s.has
 }
 
@@ -200,7 +201,7 @@ func (r *reader) exists(c *Condition) test {
 func (r *reader) maxLength(c *Condition) test {
 	longest := r.wholeNumber(c.Value, `the value of "max_len"`, 0, 1<<31-1)
 	ofText := onText(func(a *Args, s string) outcome {
-		return truthOf(a.Spend(len(s), priceText) && int64(utf8.RuneCountInString(s)) <= longest)
+		return truthOf(a.Spend(len(s), 3*priceText/2) && int64(utf8.RuneCountInString(s)) <= longest)
 	})
 	return func(a *Args, v *value) outcome {
 		switch v.kind() {

@@ -13,6 +13,7 @@ const (
 	priceValidate  = 25
 	priceSplit     = 3
 	priceText      = 4
+	priceSpan      = 15
 	priceNormalize = 100
 	priceFold      = 50
 	pricePath      = 25
@@ -45,8 +46,8 @@ func loosen(name string, meter *work.Meter) string {
 
 // numberPrice is a number's share of the price of comparing or adding it.
 func numberPrice(d *apd.Decimal) int {
-	return priceCompare + 6*(d.Coeff.BitLen()/3+int(max(d.Exponent, -d.Exponent)))
+	return 2*priceCompare + 6*(d.Coeff.BitLen()/3+int(max(d.Exponent, -d.Exponent)))
 }
 
 // floatPrice is that of reading a number as a float64, which is slow for long and extreme ones.
-func floatPrice(d *apd.Decimal) int { return 30 * numberPrice(d) }
+func floatPrice(d *apd.Decimal) int { return 25 * numberPrice(d) }

@@ -96,7 +96,7 @@ func (r *reader) document(root *tree.Node) *Document {
 	if !r.stored {
 		r.checkLimitsPerCall()
 	}
-	if len(r.Errors) >= maxErrors {
+	if len(r.Errors) >= tree.MaxErrors {
 		r.Errorf(root.Pos, "there are too many mistakes to read the whole policy; mend these first")
 	}
 	if len(r.Errors) > 0 {
@@ -203,6 +203,9 @@ func (r *reader) names(names *Names, n *tree.Node, what string) {
 		r.Warnf(n.Pos, `%s is read as one name; write a list, in which each name follows "- " or stands in quotes`, tree.Quote(n.Text))
 	}
 	for item := range r.oneOrMore(n, what) {
+		if names.All == nil {
+			r.grow(item.Pos, 2*sizeSet)
+		}
 		names.add(r.pattern(item, "an entry of "+what))
 	}
 }

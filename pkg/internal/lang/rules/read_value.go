@@ -25,7 +25,7 @@ func (r *reader) strings(operand *tree.Node, what string) []*tree.Node {
 	for item := range r.oneOrMore(operand, "the value") {
 		if r.Name(item, what) != "" {
 			valid = append(valid, item)
-			r.grow(item.Pos, sizeGlob+4*len(item.Text))
+			r.grow(item.Pos, sizePlace+8*len(item.Text))
 		}
 	}
 	if emptyList(operand) {

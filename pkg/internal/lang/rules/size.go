@@ -15,8 +15,6 @@ const (
 	// maxStoredBytes bounds that of a stored one, whose regular expressions are
 	// compiled only as far as MaxCompiledBytes.
 	maxStoredBytes = 6 * MaxCompiledBytes
-	// maxErrors ends the reading of a hopeless file.
-	maxErrors = 1000
 )
 
 // What the parts of a document take in memory, in bytes, beside their texts.
@@ -29,8 +27,9 @@ const (
 	sizeCondition = 450
 	sizeStep      = 80
 	sizeLimit     = 300
+	sizeSet       = 320
 	sizeItem      = 80
-	sizeGlob      = 320
+	sizePlace     = 320
 )
 
 // Size estimates, from above, the bytes of memory that the document holds.
@@ -66,7 +65,7 @@ func (r *reader) full() bool {
 }
 
 // halted reports that the document has been refused, and that reading on would only cost more.
-func (r *reader) halted() bool { return r.full() || len(r.Errors) >= maxErrors }
+func (r *reader) halted() bool { return r.full() || len(r.Errors) >= tree.MaxErrors }
 
 // each yields items until the reader has halted.
 func (r *reader) each(items []*tree.Node) iter.Seq[*tree.Node] {

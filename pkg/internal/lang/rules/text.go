@@ -24,15 +24,14 @@ func (a *Args) text(v *value) (plain, composed string) {
 		return "", ""
 	}
 	plain = v.text()
-	last.raw, last.plain, last.composed = &v.raw[0], plain, plain
-	if !isASCII(plain) {
-		if !a.Spend(nonASCII(plain), priceNormalize) {
-			last.raw = nil
-			return "", ""
-		}
-		last.composed = norm.NFC.String(plain)
+	composed = plain
+	if n := nonASCII(plain); n > 0 && a.Spend(n, priceSpan) && norm.NFC.QuickSpanString(plain) < len(plain) && a.Spend(n, priceNormalize) {
+		composed = norm.NFC.String(plain)
 	}
-	return last.plain, last.composed
+	if !a.Stopped() {
+		last.raw, last.plain, last.composed = &v.raw[0], plain, composed
+	}
+	return plain, composed
 }
 
 func nonASCII(s string) (bytes int) {

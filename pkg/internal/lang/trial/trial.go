@@ -66,7 +66,9 @@ func (c Case) Run(p *policy.Policy) Result {
 func (s *step) run(p *policy.Policy, counts Counts, now time.Time) (failure string) {
 	d := p.Evaluate(s.request, now)
 	got := d.Effect.String()
-	if d.Effect == policy.Allow || d.Effect == policy.Approval && s.approved {
+	if over := d.OverLimit(); over != nil {
+		got, d.Rule, d.Message = "limited", over.Rule, over.Message
+	} else if d.Effect == policy.Allow || d.Effect == policy.Approval && s.approved {
 		if full := counts.Admit(s.caller, d.Charges); full != nil {
 			got, d.Rule, d.Message = "limited", full.Rule, full.Message
 		} else {

@@ -4,8 +4,11 @@ import (
 	"context"
 	"errors"
 	"io"
+	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store"
@@ -81,16 +84,102 @@ func TestAnAuthorsTextIsKeptButIsNoPolicy(t *testing.T) {
 	}
 }
 
-func TestTheCacheGivesUpTheOldestWhenItHoldsTooManyBytes(t *testing.T) {
+// heavy returns a policy of a few hundred bytes that takes about 10 MiB compiled.
+func heavy(n int) string {
+	return `{"version":"1","default":"deny","tools":{"t` + strconv.Itoa(n) + `":{"deny_if":[{"conditions":[{"path":"args.a","op":"regex","value":"(?:` +
+		strings.Repeat("ab", 130) + `){1000}"}]}]}}}`
+}
+
+// user returns a function that uses a tenant's policy, and reports whether it had to be read.
+func user(t *testing.T) (*Store, func(tenant, content string) bool) {
 	s, blobs := newCounted(t)
-	large := shadowPolicy + strings.Repeat(" ", cachedBytes/2)
-	first, second, small := put(t, s, large), put(t, s, large+" "), put(t, s, shadowPolicy)
-	for i, step := range []struct {
-		hash  string
-		reads int
-	}{{first, 1}, {small, 2}, {second, 3}, {small, 3}, {second, 3}, {first, 4}} {
-		if _, err := s.Compiled(t.Context(), "t", step.hash); err != nil || blobs.reads != step.reads {
-			t.Fatalf("step %d: %d reads, %v; want %d", i, blobs.reads, err, step.reads)
+	return s, func(tenant, content string) bool {
+		t.Helper()
+		hash, err := s.Put(t.Context(), tenant, []byte(content))
+		before := blobs.reads
+		if err == nil {
+			_, err = s.Compiled(t.Context(), tenant, hash)
 		}
+		if err != nil || s.cache.bytes > cachedBytes {
+			t.Fatalf("the cache holds %d bytes, %v", s.cache.bytes, err)
+		}
+		return blobs.reads > before
 	}
+}
+
+func TestTheTenantThatHoldsMostGivesUpItsOldest(t *testing.T) {
+	_, read := user(t)
+	read("quiet", shadowPolicy)
+	read("quiet", heavy(0))
+	for n := range 6 {
+		read("noisy", heavy(n))
+	}
+	if read("quiet", shadowPolicy) || read("quiet", heavy(0)) || read("noisy", heavy(5)) {
+		t.Error("a policy of the quiet tenant, or the newest of the noisy one, was given up")
+	}
+	if !read("noisy", heavy(0)) {
+		t.Error("eight policies, seven of them of 10 MiB, were all kept")
+	}
+}
+
+func TestAnIdlePolicyIsTheFirstToMakeRoom(t *testing.T) {
+	s, read := user(t)
+	read("gone", heavy(0))
+	s.cache.policies[name{"gone", Hash([]byte(heavy(0)))}].used = time.Now().Add(-idleTime - time.Second)
+	for n := range 4 {
+		read("busy", heavy(n))
+	}
+	if read("busy", heavy(0)) || len(s.cache.held) != 1 {
+		t.Errorf("the cache holds %v", s.cache.held)
+	}
+}
+
+// heldBlobs holds each read of the tenant "slow" until release is closed.
+type heldBlobs struct {
+	store.Blobs
+	release chan struct{}
+	held    atomic.Int32
+}
+
+func (h *heldBlobs) Open(_ context.Context, key string) (io.ReadCloser, error) {
+	if strings.HasPrefix(key, "slow/") {
+		h.held.Add(1)
+		<-h.release
+	}
+	return io.NopCloser(strings.NewReader(shadowPolicy)), nil
+}
+
+func TestATenantLoadsOnePolicyAtATimeAndHoldsUpNoOther(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		blobs := &heldBlobs{release: make(chan struct{})}
+		s, results := New(blobs), make(chan error, 5)
+		for n := range cap(results) {
+			go func() {
+				_, err := s.Compiled(t.Context(), "slow", strconv.Itoa(n))
+				results <- err
+			}()
+		}
+		synctest.Wait()
+		if _, err := s.Compiled(t.Context(), "other", Hash([]byte(shadowPolicy))); err != nil || blobs.held.Load() != 1 {
+			t.Errorf("%d are being loaded, and another tenant got %v", blobs.held.Load(), err)
+		}
+		for range cap(results) - 1 {
+			if err := <-results; !errors.Is(err, ErrBusy) {
+				t.Errorf("a wait ended with %v", err)
+			}
+		}
+		close(blobs.release)
+	})
+}
+
+func TestAWaitForACompilerEnds(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := New(new(heldBlobs))
+		for range compilers {
+			s.cache.compiling <- struct{}{}
+		}
+		if _, err := s.Compiled(t.Context(), "t", Hash([]byte(shadowPolicy))); !errors.Is(err, ErrBusy) {
+			t.Errorf("got %v", err)
+		}
+	})
 }

@@ -8,6 +8,9 @@ import (
 	"github.com/agnivade/levenshtein"
 )
 
+// MaxErrors is the number of mistakes after which a reader need not look for more.
+const MaxErrors = 1000
+
 // Note is an error or a warning about a place in a file.
 type Note struct {
 	Pos
@@ -49,10 +52,13 @@ func (r *Reader) Object(n *Node, what string, keys ...string) bool {
 	for _, m := range n.Members {
 		key := Keyword(m.Key)
 		switch {
+		case !slices.Contains(keys, key) && len(r.Errors) >= MaxErrors:
 		case !slices.Contains(keys, key):
 			r.Errorf(m.Pos, "unknown key %s in %s%s", Quote(m.Key), what, Choices(key, keys))
 			// The key that was meant is not also reported as missing.
-			n.Text += " " + nearest(key, keys) + " "
+			if meant := " " + nearest(key, keys) + " "; !strings.Contains(n.Text, meant) {
+				n.Text += meant
+			}
 		case slices.ContainsFunc(known, func(k Member) bool { return k.Key == key }):
 			r.Errorf(m.Pos, "key %q is repeated in %s; merge the two", key, what)
 		default:

@@ -79,17 +79,17 @@ func (n *Node) Add(key string, value *Node) *Node {
 	return n
 }
 
-// Append adds item to the list under keyword, which it makes if need be.
-func (n *Node) Append(keyword string, item *Node) {
+// Append adds one or more items to the list under keyword, which it makes if need be.
+func (n *Node) Append(keyword string, items ...*Node) {
 	list := n.Get(keyword)
 	if list == nil {
-		list = item.New(Array, "")
+		list = items[0].New(Array, "")
 		n.Add(keyword, list)
 	}
 	if list.Kind == Null {
 		list.Kind = Array
 	}
-	list.Items = append(list.Items, item)
+	list.Items = append(list.Items, items...)
 }
 
 // Remove deletes the members whose key is this keyword.
