@@ -1,5 +1,5 @@
 // Package faults holds the gateway to its guarantees while stores, processes,
-// disks, clocks and upstreams fail.
+// disks, files, clocks and upstreams fail.
 //
 // A seed chooses the calls and the faults; the scheduler still chooses how they
 // interleave. `make test` has a quick run. For a long one:

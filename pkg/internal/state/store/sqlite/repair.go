@@ -61,17 +61,16 @@ type history struct {
 }
 
 // raiseCounts errs on the side of refusing. A frame holds whole counts, so a count
-// that was saved after the last loss is exact. Any other that the journal shows is
-// taken to have risen by its largest step in each frame that the loss had room for.
+// that was saved after the last loss is exact. Any other that the journal shows in
+// use is taken to have risen by its largest step in each frame that the loss had room for.
 func (r *Repair) raiseCounts(ctx context.Context, pool *sql.DB) error {
 	const most = 1e18 // No limit is higher.
 	histories, err := r.survey.histories(ctx, pool)
 	for counter, h := range histories {
-		if lost := r.survey.lost - h.lostBefore; lost > 0 {
+		if lost := r.survey.lost - h.lostBefore; lost > 0 && (h.used > 0 || h.step > 0) {
 			step, frames := max(h.step, 1), (lost+h.frame-1)/h.frame
 			n := r.batch.counts[counter]
-			n.used += min(frames, (most-n.used)/step+1) * step
-			n.used = min(n.used, most)
+			n.used = min(n.used+min(frames, most/step+1)*step, most)
 			r.batch.counts[counter] = n
 			r.Raised++
 		}

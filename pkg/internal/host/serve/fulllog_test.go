@@ -1,0 +1,30 @@
+package serve
+
+import (
+	"fmt"
+	"io"
+	"log/slog"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+)
+
+func TestFullDiskIsLoggedOnceAMinute(t *testing.T) {
+	var text strings.Builder
+	handler, start := newFullLog(slog.NewTextHandler(&text, nil)), time.Now()
+	for second := range 61 {
+		for message, cause := range map[string]error{"full": syscall.ENOSPC, "other": io.EOF} {
+			line := slog.NewRecord(start.Add(time.Duration(second)*time.Second), slog.LevelError, message, 0)
+			line.Add("error", fmt.Errorf("admitting a call: %w", cause))
+			if err := handler.WithAttrs(nil).Handle(t.Context(), line); err != nil {
+				t.Fatal(err)
+			}
+		}
+	}
+	for part, want := range map[string]int{"msg=full": 2, "repeats=59": 1, "msg=other": 61} {
+		if got := strings.Count(text.String(), part); got != want {
+			t.Errorf("%d lines hold %s, want %d", got, part, want)
+		}
+	}
+}
