@@ -67,7 +67,7 @@ func (r *recent) records(span store.Span) map[string]store.Record {
 		}
 		for _, record := range b.records {
 			if record.Tenant == span.Tenant && span.After < record.ID && record.ID < span.Before {
-				record.Expires = port.Time(port.Seconds(record.Expires))
+				record.Body, record.Expires = slices.Clip(record.Body), port.Time(port.Seconds(record.Expires))
 				found[record.ID] = record
 			}
 		}
