@@ -6,6 +6,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store"
 )
@@ -24,6 +25,7 @@ func BenchmarkCall(b *testing.B) {
 				running.Go(func() {
 					for calls.Add(1) <= int64(b.N) {
 						record := newRecord()
+						record.Expires = time.Now().Add(time.Hour)
 						_, err := db.Admit(b.Context(), record, charges)
 						record.Body = settled
 						if err != nil || db.Settle(b.Context(), record, nil) != nil {
