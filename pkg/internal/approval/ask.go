@@ -10,6 +10,7 @@ import (
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/plain"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store"
 )
 
@@ -145,6 +146,11 @@ func (a *askProgress) writeDocuments(ctx context.Context, q *queue) (err error) 
 	const maxWhy, maxRule = 500, 300
 	facts.Rule = plain.Cut(facts.Rule, maxRule)
 	var writes errgroup.Group
+	// The jobs announce the approval if this request does not live to.
+	writes.Go(func() error {
+		account.Directory{Docs: st.Docs}.Watch(ctx, st.Tenant, st.now())
+		return nil
+	})
 	writes.Go(func() error {
 		return st.putContent(ctx, facts.ref(), Content{Why: plain.Cut(a.call.Why, maxWhy), Arguments: a.call.Arguments}, st.keptUntil(a.state))
 	})

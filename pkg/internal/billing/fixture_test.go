@@ -153,6 +153,7 @@ func (f *fixture) runOn(service billing.Service) (progress billing.Progress, err
 		progress, failure = service.Seal(f.ctx, tenant, always)
 		err = errors.Join(err, failure)
 	}
+	progress.SealedUntil = time.Time{} // The tests of the jobs depend on it.
 	return progress, err
 }
 

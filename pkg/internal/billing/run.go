@@ -7,6 +7,8 @@ import (
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/money"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/audit"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store"
 )
 
 // Progress is what one call of Seal did, also if it failed.
@@ -14,9 +16,10 @@ type Progress struct {
 	Periods, Records int64
 	Charged          money.Amount
 	Gaps             []Entry
-	// Unfinished says that more is due, and Lag for how long it has been.
+	// Unfinished says that more is due.
 	Unfinished bool
-	Lag        time.Duration
+	// SealedUntil is where the ledger stands, or zero if that could not be read.
+	SealedUntil time.Time
 }
 
 // Seal seals the tenant's periods that are due, at least one and then for as
@@ -28,12 +31,28 @@ func (b Service) Seal(ctx context.Context, tenant account.Tenant, more func() bo
 		p.add(added)
 		p.Unfinished = err != nil || !done && !more()
 	}
-	if p.Unfinished {
-		if a, err := b.account(ctx, tenant); err == nil {
-			p.Lag = max(b.now().Sub(a.SealedUntil.Add(Period+SealDelay)), 0)
-		}
+	status, refreshErr := b.refresh(ctx, tenant)
+	p.SealedUntil = status.SealedUntil()
+	return p, errors.Join(err, refreshErr)
+}
+
+// Lag returns for how long the tenant's oldest call that is not sealed has been due.
+func (b Service) Lag(ctx context.Context, tenant account.Tenant) (time.Duration, error) {
+	a, err := b.account(ctx, tenant)
+	if err != nil {
+		return 0, err
 	}
-	return p, errors.Join(err, b.Refresh(ctx, tenant))
+	next, err := b.Store.Calls.Records(ctx, store.Span{Tenant: tenant.ID, After: audit.IDBound(a.SealedUntil), Limit: 1})
+	if len(next) == 0 {
+		return 0, err
+	}
+	made, _ := audit.TimeOf(next[0].ID) // One without a time holds up all from SealedUntil on.
+	return Overdue(later(made, a.SealedUntil), b.now()), nil
+}
+
+// Overdue returns for how long a call that was made at some time has been due for sealing.
+func Overdue(made, now time.Time) time.Duration {
+	return max(now.Sub(made.Truncate(Period).Add(Period+SealDelay)), 0)
 }
 
 func (p *Progress) add(entry Entry) {

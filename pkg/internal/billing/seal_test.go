@@ -62,7 +62,8 @@ func TestUnreadableRecordStopsSealingAndShowsAsLag(t *testing.T) {
 	tenant := f.tenant("a", billing.Terms{})
 	ok(t, f.Store.Calls.Settle(f.ctx, store.Record{Tenant: tenant.ID, ID: f.ids.New(f.Now()), Body: []byte("{")}, nil))
 	f.advance(sealed + time.Hour)
-	if progress, err := f.Seal(f.ctx, tenant, always); err == nil || progress.Lag < time.Hour {
+	progress, err := f.Seal(f.ctx, tenant, always)
+	if lag, _ := f.Lag(f.ctx, tenant); err == nil || lag < time.Hour {
 		t.Errorf("got %+v, %v", progress, err)
 	}
 }

@@ -60,6 +60,11 @@ func (b Service) Status(ctx context.Context, tenant account.Tenant) (Status, err
 // Refresh brings the tenant's standing into line with its account and plan, and
 // warns of a balance that has become low.
 func (b Service) Refresh(ctx context.Context, tenant account.Tenant) error {
+	_, err := b.refresh(ctx, tenant)
+	return err
+}
+
+func (b Service) refresh(ctx context.Context, tenant account.Tenant) (Status, error) {
 	// A write may rest on an account that has changed since, and whoever changed
 	// it may have found the standing right. So every write is checked again.
 	for {
@@ -78,17 +83,18 @@ func (b Service) Refresh(ctx context.Context, tenant account.Tenant) error {
 		})
 		switch {
 		case problem.NotFound.Is(err):
-			return nil
+			return Status{}, nil
 		case err != nil:
-			return err
+			return Status{}, err
 		case !wrote:
-			return b.warnOnce(ctx, current, status)
+			return status, b.warnOnce(ctx, current, status)
 		}
 	}
 }
 
 // RefreshAll refreshes the tenants, as after a change to a plan, for as long as
-// more allows. Seal refreshes those that it leaves or fails on.
+// more allows. Seal refreshes those that it leaves or fails on, before any call of theirs
+// is due.
 func (b Service) RefreshAll(ctx context.Context, more func() bool) {
 	var group errgroup.Group
 	group.SetLimit(8)

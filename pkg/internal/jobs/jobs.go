@@ -1,4 +1,5 @@
-// Package jobs runs the scheduled work, every minute, for every tenant.
+// Package jobs runs the scheduled work. Every minute, a round visits the tenants whose
+// schedules say that they have some, and each other tenant every two hours.
 //
 // Each job must be safe to run twice, at the same time, and after a crash. One
 // that fails or panics for a tenant is logged and stops nothing else.
@@ -7,13 +8,13 @@ package jobs
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/deployment"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/state/metrics"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store"
 )
 
 // Interval is how often the jobs are meant to run.
@@ -27,23 +28,28 @@ type Job struct {
 	Run  func(ctx context.Context, d *deployment.Deployment, tenant account.Tenant) error
 }
 
+const (
+	ledgerJob = "ledger"
+	notifyJob = "notify"
+	rescanJob = "rescan"
+	// readingTenant stands for the job where none could begin.
+	readingTenant = "all"
+)
+
 // All returns the jobs, those that wait on other people's servers last.
-func All() []Job { return all(new(ledgerLag)) }
-
-func all(ledgers *ledgerLag) []Job {
-	return []Job{{"ledger", ledgers.runLedger}, {"notify", runNotify}, {"rescan", runRescan}}
+func All() []Job {
+	return []Job{
+		{ledgerJob, withoutResult(sealDue)}, {notifyJob, withoutResult(retryNotifications)}, {rescanJob, withoutResult(rescanDue)},
+	}
 }
 
-// ledgerLag is the longest that a ledger of one round was left overdue.
-type ledgerLag struct {
-	mu      sync.Mutex
-	longest time.Duration
-}
+type jobFunc = func(context.Context, *deployment.Deployment, account.Tenant) error
 
-func (l *ledgerLag) observe(overdue time.Duration) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.longest = max(l.longest, overdue)
+func withoutResult[T any](run func(context.Context, *deployment.Deployment, account.Tenant) (T, error)) jobFunc {
+	return func(ctx context.Context, d *deployment.Deployment, tenant account.Tenant) error {
+		_, err := run(ctx, d, tenant)
+		return err
+	}
 }
 
 // Failure is one job's error for one tenant.
@@ -52,11 +58,11 @@ type Failure struct {
 	Err         error
 }
 
-// Round is what one Run did.
+// Round is what one call of Run or Scheduled did.
 type Round struct {
 	Tenants  int
 	Failures []Failure
-	// Next, unless empty, is the cursor of the tenants that time did not allow.
+	// Next, unless empty, is the cursor of the tenants that Run had no time for.
 	Next string
 }
 
@@ -66,28 +72,46 @@ const (
 	leastTime = 15 * time.Second
 )
 
-// Run runs jobs for the tenants behind cursor, while ctx has time.
+// Run runs jobs for the tenants behind cursor, due or not, while ctx has time.
 func Run(ctx context.Context, d *deployment.Deployment, jobs []Job, cursor string) (Round, error) {
 	round := Round{Next: cursor}
 	for {
-		page, err := d.Directory().Tenants(ctx, round.Next, tenantsAtOnce)
+		page, err := d.Directory().TenantNames(ctx, round.Next, tenantsAtOnce)
 		if err != nil {
-			return round, fmt.Errorf("listing the tenants: %w", err)
+			return round, err
 		}
 		failures := make([][]Failure, len(page.Items))
 		var running sync.WaitGroup
 		for i, tenant := range page.Items {
-			running.Go(func() { failures[i] = runFor(ctx, d, jobs, tenant) })
+			running.Go(func() { failures[i] = runForName(ctx, d, jobs, tenant) })
 		}
 		running.Wait()
-		for _, failed := range failures {
-			round.Failures = append(round.Failures, failed...)
-		}
+		round.Failures = append(round.Failures, slices.Concat(failures...)...)
 		round.Tenants, round.Next = round.Tenants+len(page.Items), page.Next
 		if deadline, ok := ctx.Deadline(); round.Next == "" || ok && time.Until(deadline) < leastTime {
 			return round, nil
 		}
 	}
+}
+
+func runForName(ctx context.Context, d *deployment.Deployment, jobs []Job, name account.TenantName) []Failure {
+	if name.ID == "" {
+		return []Failure{failed(ctx, d, readingTenant, name.Name, errDamagedName)}
+	}
+	tenant, err := d.Directory().TenantByID(ctx, name.ID)
+	switch {
+	case problem.NotFound.Is(err):
+		return nil
+	case err != nil:
+		return []Failure{failed(ctx, d, readingTenant, name.Name, err)}
+	}
+	return runFor(ctx, d, jobs, tenant)
+}
+
+// failed logs a failure and returns it.
+func failed(ctx context.Context, d *deployment.Deployment, job, tenant string, err error) Failure {
+	d.Log.ErrorContext(ctx, "a job failed", "job", job, "tenant", tenant, "error", err)
+	return Failure{Job: job, Tenant: tenant, Err: err}
 }
 
 func runFor(ctx context.Context, d *deployment.Deployment, jobs []Job, tenant account.Tenant) []Failure {
@@ -97,8 +121,7 @@ func runFor(ctx context.Context, d *deployment.Deployment, jobs []Job, tenant ac
 	var failures []Failure
 	for _, job := range jobs {
 		if err := job.runSafely(ctx, d, tenant); err != nil {
-			d.Log.ErrorContext(ctx, "a job failed", "job", job.Name, "tenant", tenant.Name, "error", err)
-			failures = append(failures, Failure{Job: job.Name, Tenant: tenant.Name, Err: err})
+			failures = append(failures, failed(ctx, d, job.Name, tenant.Name, err))
 		}
 	}
 	return failures
@@ -111,42 +134,4 @@ func (j Job) runSafely(ctx context.Context, d *deployment.Deployment, tenant acc
 		}
 	}()
 	return j.Run(ctx, d, tenant)
-}
-
-// bookmark is where the last scheduled round stopped.
-type bookmark struct {
-	Cursor string `json:"cursor"`
-}
-
-// Scheduled runs one round of all jobs, and reports it to the metrics.
-func Scheduled(ctx context.Context, d *deployment.Deployment) (Round, error) {
-	var ledgers ledgerLag
-	round, err := resume(ctx, d, all(&ledgers))
-	report := metrics.Round{Tenants: round.Tenants, Failures: len(round.Failures), LedgerLag: ledgers.longest, Broken: err != nil}
-	if report.Broken {
-		report.Failures++
-	}
-	d.Metrics.Round(ctx, report)
-	return round, err
-}
-
-// resume takes up a round that ran out of time where it stopped, so that the
-// last tenants are not starved by the first.
-func resume(ctx context.Context, d *deployment.Deployment, jobs []Job) (Round, error) {
-	mark, err := store.Load[bookmark](ctx, d.Store.Docs, store.Key{Partition: store.System, Sort: "jobs"})
-	if err != nil {
-		return Round{}, err
-	}
-	// The margin leaves time to save the bookmark.
-	const roundTime = Interval - 10*time.Second
-	working, cancel := context.WithTimeout(ctx, roundTime)
-	defer cancel()
-	round, err := Run(working, d, jobs, mark.Value.Cursor)
-	if round.Next != mark.Value.Cursor {
-		mark.Value.Cursor = round.Next
-		if _, saveErr := store.Save(ctx, d.Store.Docs, mark); saveErr != nil {
-			d.Log.WarnContext(ctx, "saving the jobs' place", "error", saveErr)
-		}
-	}
-	return round, err
 }

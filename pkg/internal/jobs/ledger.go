@@ -47,9 +47,9 @@ const (
 	periodTime = 4 * time.Minute
 )
 
-// runLedger lets a period that it has begun outlast the round: one too large
+// sealDue lets a period that it has begun outlast the round: one too large
 // for a round would otherwise hold the tenant's ledger up for good.
-func (l *ledgerLag) runLedger(round context.Context, d *deployment.Deployment, tenant account.Tenant) error {
+func sealDue(round context.Context, d *deployment.Deployment, tenant account.Tenant) (billing.Progress, error) {
 	beginning, cancelBeginning := context.WithTimeout(round, sealingTime)
 	defer cancelBeginning()
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(round), periodTime)
@@ -59,7 +59,5 @@ func (l *ledgerLag) runLedger(round context.Context, d *deployment.Deployment, t
 			cancel()
 		}
 	})()
-	progress, err := Seal(ctx, d, tenant, func() bool { return beginning.Err() == nil })
-	l.observe(progress.Lag)
-	return err
+	return Seal(ctx, d, tenant, func() bool { return beginning.Err() == nil })
 }

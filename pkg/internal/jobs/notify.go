@@ -8,6 +8,6 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 )
 
-func runNotify(ctx context.Context, d *deployment.Deployment, tenant account.Tenant) error {
+func retryNotifications(ctx context.Context, d *deployment.Deployment, tenant account.Tenant) (waiting bool, err error) {
 	return notify.For(d, tenant).Retry(ctx)
 }

@@ -3,7 +3,6 @@ package jobs
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"log/slog"
 	"net/http"
@@ -51,6 +50,13 @@ func (w *worker) ok(err error) {
 
 func newWorker(t *testing.T) *worker {
 	t.Parallel()
+	return newWorkerOn(t, storetest.Local)
+}
+
+// backend opens an empty store.
+type backend = func(testing.TB, func() time.Time) store.Backend
+
+func newWorkerOn(t *testing.T, open backend) *worker {
 	w := &worker{t: t}
 	now := func() time.Time {
 		return time.Date(2100, 1, 1, 0, 0, 0, 0, time.UTC).Add(time.Duration(w.passed.Load()))
@@ -59,7 +65,7 @@ func newWorker(t *testing.T) *worker {
 	w.ok(vault.Save(t.Context(), secret.NewRoot()))
 	var err error
 	w.Deployment, err = deployment.New(deployment.Platform{
-		Store: storetest.Local(t, now), Vault: vault, Now: now, Log: slog.New(slog.DiscardHandler), Metrics: w, Can: deployment.Capabilities{ReachPrivate: true},
+		Store: open(t, now), Vault: vault, Now: now, Log: slog.New(slog.DiscardHandler), Metrics: w, Can: deployment.Capabilities{ReachPrivate: true},
 	}, func(string) string { return "" })
 	w.ok(err)
 	w.tenant, err = w.Directory().Default(t.Context(), now())
@@ -124,24 +130,6 @@ func TestALedgerThatCannotBeSealedShowsInTheMetrics(t *testing.T) {
 	w.store(audit.NewIDs().New(w.Now()), []byte("{"))
 	if round := w.runAfter(billing.Period + billing.SealDelay + time.Hour); round.Failures != 1 || round.LedgerLag < time.Hour || round.Broken {
 		t.Errorf("the round is %+v", round)
-	}
-}
-
-func TestARoundResumesWhereTheLastRanOutOfTime(t *testing.T) {
-	w := newWorker(t)
-	for i := range tenantsAtOnce + 1 {
-		w.ok(w.Directory().CreateTenant(t.Context(), account.Tenant{ID: secret.NewID(), Name: fmt.Sprint("t", i), Deleting: i == 0}))
-	}
-	var served atomic.Int64
-	count := []Job{{"count", func(context.Context, *deployment.Deployment, account.Tenant) error { served.Add(1); return nil }}}
-	// The first page holds the tenant that is being removed, which gets no job.
-	for i, want := range []int64{tenantsAtOnce - 1, 2, tenantsAtOnce - 1} {
-		short, cancel := context.WithTimeout(t.Context(), leastTime)
-		_, err := resume(short, w.Deployment, count)
-		cancel()
-		if got := served.Swap(0); err != nil || got != want {
-			t.Errorf("round %d served %d tenants, want %d; %v", i, got, want, err)
-		}
 	}
 }
 

@@ -75,7 +75,8 @@ func (r *rig) received() []received {
 func (r *rig) retryAfter(wait time.Duration) {
 	r.t.Helper()
 	r.clock.Advance(wait)
-	r.check(r.Retry(r.t.Context()))
+	_, err := r.Retry(r.t.Context())
+	r.check(err)
 }
 
 func (r *rig) lowBalance() {
@@ -140,7 +141,7 @@ func TestRoundsAtOnceDeliverABacklogOnce(t *testing.T) {
 	var rounds sync.WaitGroup
 	for range 4 {
 		rounds.Go(func() {
-			if err := r.Retry(t.Context()); err != nil {
+			if _, err := r.Retry(t.Context()); err != nil {
 				t.Error(err)
 			}
 		})

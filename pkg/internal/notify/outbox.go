@@ -48,6 +48,9 @@ func (n Notifier) Post(ctx context.Context, event Event) (deliver func(context.C
 }
 
 func (n Notifier) post(ctx context.Context, channels map[Kind]Channel, m message) (deliver func(context.Context), err error) {
+	if len(channels) > 0 {
+		n.deployment.Directory().Watch(ctx, n.tenant.ID, n.deployment.Now())
+	}
 	var tries []func(context.Context) error
 	for kind, channel := range channels {
 		it, putErr := n.put(ctx, kind, channel, m, n.deployment.Now().Add(lease))

@@ -15,30 +15,35 @@ import (
 const retryTime = 10 * time.Second
 
 // Retry sends the notifications that are due, oldest first. It is safe to run
-// twice at once. A receiver's failure is not its error.
-func (n Notifier) Retry(ctx context.Context) error {
+// twice at once. A receiver's failure is not its error. It reports whether some may
+// still be waiting.
+func (n Notifier) Retry(ctx context.Context) (waiting bool, err error) {
 	end := time.Now().Add(retryTime)
 	if deadline, ok := ctx.Deadline(); ok && deadline.Add(-2*sendTime).Before(end) {
 		end = deadline.Add(-2 * sendTime)
 	}
 	if !time.Now().Before(end) {
-		return nil
+		return true, nil
 	}
 	channels, err := n.Channels(ctx)
 	if len(channels) == 0 {
-		return err
+		return false, err
 	}
 	err = n.announceMissed(ctx, channels, end)
-	var group errgroup.Group
+	var (
+		group errgroup.Group
+		found atomic.Bool
+	)
 	for kind, channel := range channels {
-		group.Go(func() error { return n.drain(ctx, kind, channel, end) })
+		group.Go(func() error { return n.drain(ctx, kind, channel, end, &found) })
 	}
-	return errors.Join(err, group.Wait())
+	err = errors.Join(err, group.Wait())
+	return found.Load() || !time.Now().Before(end), err
 }
 
 // drain stops at a page of which the receiver took nothing, so that a dead one
-// costs a round one wait.
-func (n Notifier) drain(ctx context.Context, kind Kind, channel Channel, end time.Time) error {
+// costs a round one wait. It sets found if the outbox is not empty.
+func (n Notifier) drain(ctx context.Context, kind Kind, channel Channel, end time.Time, found *atomic.Bool) error {
 	for listing := n.outbox(kind); time.Now().Before(end); {
 		deliveries, err := store.List[delivery](ctx, n.deployment.Store.Docs, listing)
 		if err != nil {
@@ -49,6 +54,7 @@ func (n Notifier) drain(ctx context.Context, kind Kind, channel Channel, end tim
 			tried, delivered atomic.Bool
 		)
 		for _, it := range deliveries {
+			found.Store(true)
 			group.Go(func() error {
 				it, mine, err := n.acquire(ctx, channel, it)
 				if !mine {

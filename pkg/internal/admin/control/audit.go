@@ -61,6 +61,10 @@ func checkAndAudit[T any](ctx context.Context, s *Service, who Caller, use useCa
 	if err != nil {
 		return none, fmt.Errorf("writing the audit trail: %w", err)
 	}
+	if use.need != operatorOnly {
+		// A change may give the jobs work, as a pin or a new channel does.
+		s.dir.Watch(ctx, who.tenant.ID, now)
+	}
 	result, err := work(n)
 	if err == nil && n.target == "" {
 		n.target = use.target

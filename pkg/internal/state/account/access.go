@@ -26,18 +26,23 @@ type Access struct {
 func (a Access) Policy() *Policy { return a.Server.Policies.ByID(a.Grant.Policy) }
 
 // Authenticator checks agents' keys. It reads the store for every key, so a
-// change takes effect on the next request; only the decoding is remembered.
+// change takes effect on the next request; only the decoding is remembered. A
+// valid key of an idle tenant also wakes the jobs.
 type Authenticator struct {
 	docs    store.Docs
 	tenants decoder[Tenant]
 	servers decoder[Server]
 	states  decoder[ServerState]
 	grants  decoder[Grant]
+	// told holds, by tenant, until when the jobs need not be told of calls again.
+	told *lru.Cache[string, time.Time]
 }
 
 // NewAuthenticator returns an authenticator over docs.
 func NewAuthenticator(docs store.Docs) *Authenticator {
+	told, _ := lru.New[string, time.Time](4096) // It fails only for a size below 1.
 	return &Authenticator{
+		told:    told,
 		docs:    docs,
 		tenants: newDecoder[Tenant](256),
 		servers: newDecoder[Server](256),
@@ -63,7 +68,24 @@ func (a *Authenticator) Authenticate(ctx context.Context, key, server string, no
 	if err := access.check(key, server, now); err != nil {
 		return Access{}, err
 	}
+	a.wakeJobs(ctx, access.Tenant, now)
 	return access, nil
+}
+
+// wakeJobs tells the jobs of a tenant's first call after an idle time, before it is
+// made. If they cannot be told, the call goes on, and one a minute later tries again.
+func (a *Authenticator) wakeJobs(ctx context.Context, tenant *Tenant, now time.Time) {
+	if tenant.CallsUntil.After(now) {
+		return
+	}
+	if until, _ := a.told.Get(tenant.ID); until.After(now) {
+		return
+	}
+	until, err := Directory{Docs: a.docs}.ExpectCalls(ctx, tenant.ID, now)
+	if err != nil {
+		until = now.Add(time.Minute)
+	}
+	a.told.Add(tenant.ID, until)
 }
 
 func (a *Authenticator) read(ctx context.Context, tenant, server, grant string) (Access, error) {

@@ -113,15 +113,24 @@ type Page[T any] struct {
 // maxCursor is the length of the longest name: a grant's.
 const maxCursor = secret.IDLength + 1 + maxLabel
 
-// list returns the objects whose names start with prefix, in the order of their
-// names.
-func (n named[T]) list(ctx context.Context, prefix, after string, limit int) (Page[T], error) {
+// listing selects a page of the pointers.
+func (n named[T]) listing(prefix, after string, limit int) (store.Listing, error) {
 	if len(after) > maxCursor || !utf8.ValidString(after) {
-		return Page[T]{}, problem.Field("cursor", "the cursor must be the next of the page before")
+		return store.Listing{}, problem.Field("cursor", "the cursor must be the next of the page before")
 	}
 	listing := store.Listing{Partition: n.names.Partition, Prefix: n.names.Sort + prefix, Limit: limit}
 	if after != "" {
 		listing.After = listing.Prefix + after
+	}
+	return listing, nil
+}
+
+// list returns the objects whose names start with prefix, in the order of their
+// names.
+func (n named[T]) list(ctx context.Context, prefix, after string, limit int) (Page[T], error) {
+	listing, err := n.listing(prefix, after, limit)
+	if err != nil {
+		return Page[T]{}, err
 	}
 	pointers, err := store.List[pointer](ctx, n.docs, listing)
 	if err != nil {

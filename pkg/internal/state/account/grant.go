@@ -146,7 +146,15 @@ func (d Directory) UpdateGrant(ctx context.Context, tenant, id string, change fu
 	if !secret.IsRandom(id, secret.IDLength) {
 		return Grant{}, noGrant(id)
 	}
-	return update(ctx, d.Docs, GrantKey(tenant, id), noGrant(id), change)
+	var before Grant
+	grant, err := update(ctx, d.Docs, GrantKey(tenant, id), noGrant(id), func(grant *Grant) error {
+		before = *grant
+		return change(grant)
+	})
+	if err == nil {
+		d.retireFromGrant(ctx, tenant, before, grant)
+	}
+	return grant, err
 }
 
 // RemoveGrant deletes a grant and its last use.

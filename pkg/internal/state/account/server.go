@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"iter"
+	"slices"
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
@@ -138,11 +139,23 @@ func (d Directory) UpdateServer(ctx context.Context, tenant, name string, change
 	if err != nil {
 		return Server{}, err
 	}
-	return update(ctx, d.Docs, ServerKey(tenant, server.ID), noServer(name), change)
+	var before Policies
+	server, err = update(ctx, d.Docs, ServerKey(tenant, server.ID), noServer(name), func(server *Server) error {
+		before = slices.Clone(server.Policies)
+		return change(server)
+	})
+	if err == nil {
+		d.retireFromServer(ctx, tenant, before, server)
+	}
+	return server, err
 }
 
-// RemoveServer deletes a server with its credentials, and frees its name.
+// RemoveServer deletes a server with its credentials, and frees its name. The jobs
+// delete its counters.
 func (d Directory) RemoveServer(ctx context.Context, tenant string, server Server) error {
+	if err := d.retire(ctx, Owner{Tenant: tenant, Server: server.ID}); err != nil {
+		return err
+	}
 	if err := d.servers(tenant).remove(ctx, server.Name, server.ID); err != nil {
 		return err
 	}

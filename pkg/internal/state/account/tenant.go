@@ -23,6 +23,8 @@ type Tenant struct {
 	// Deleting is set for good before the first of the tenant's data is removed.
 	Deleting bool     `json:"deleting,omitzero"`
 	Standing Standing `json:"standing,omitzero"`
+	// CallsUntil is a time up to which the jobs expect calls without being told.
+	CallsUntil time.Time `json:"callsUntil,omitzero"`
 }
 
 // TenantKey locates a tenant's document.
@@ -45,6 +47,11 @@ func (d Directory) CreateTenant(ctx context.Context, tenant Tenant, members ...M
 	if err = d.tenants().create(ctx, tenant.Name, tenant.ID, tenant); errors.Is(err, errTaken) {
 		_ = d.Docs.Delete(ctx, first.Key, first.Rev) // Left behind, it could not be found.
 		return problem.Conflict.Errorf("a tenant named %q exists already", tenant.Name)
+	}
+	if err == nil {
+		first := NoSchedule(tenant.ID)
+		first.Value = Schedule{Next: tenant.Created.UTC(), Sealed: tenant.Created.UTC()}
+		_, _ = store.Save(ctx, d.Docs, first) // The jobs' census finds a tenant that has none.
 	}
 	return err
 }
@@ -92,7 +99,11 @@ func (d Directory) UpdateTenant(ctx context.Context, id string, change func(*Ten
 	return update(ctx, d.Docs, TenantKey(id), noTenant(id), change)
 }
 
-// RemoveTenant deletes a tenant's own document and frees its name.
+// RemoveTenant deletes a tenant's own document and frees its name. The jobs delete
+// its counters and its schedule.
 func (d Directory) RemoveTenant(ctx context.Context, tenant Tenant) error {
+	if err := d.retire(ctx, Owner{Tenant: tenant.ID}); err != nil {
+		return err
+	}
 	return d.tenants().remove(ctx, tenant.Name, tenant.ID)
 }

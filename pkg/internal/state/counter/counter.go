@@ -67,11 +67,28 @@ func (o Owner) Charges(charges []policy.Charge) []store.Charge {
 	stored := make([]store.Charge, len(charges))
 	for i, charge := range charges {
 		stored[i] = store.Charge{Counter: o.Counter(charge), Amount: int64(charge.Amount), Max: int64(charge.Max)}
-		if !charge.End.IsZero() {
+		if charge.End.IsZero() {
+			stored[i].Owner = o.ownerOf(charge.Scope).Path()
+		} else {
 			stored[i].Expires = charge.End.Add(kept)
 		}
 	}
 	return stored
+}
+
+// ownerOf returns what a counter of this scope is of no use without.
+func (o Owner) ownerOf(scope policy.Scope) account.Owner {
+	owner := account.Owner{Tenant: o.Tenant, Server: o.Grant.Server}
+	switch scope {
+	case policy.ScopeSession, policy.ScopeGrant:
+		owner.Grant, owner.Life = o.Grant.ID, o.Grant.Reset+1
+	case policy.ScopePolicy:
+		owner.Policy = o.Grant.Policy
+	case policy.ScopeServer:
+	default:
+		owner.Server = ""
+	}
+	return owner
 }
 
 // Undo returns the refunds of a call that never left the gateway.

@@ -75,6 +75,11 @@ func (c calls) Used(ctx context.Context, counters []store.Counter) ([]int64, err
 	return used, c.note(ctx, "read counters", err)
 }
 
+func (c calls) Forget(ctx context.Context, tenant, owner string, limit int) (bool, error) {
+	more, err := c.next.Forget(ctx, tenant, owner, limit)
+	return more, c.note(ctx, "delete counters", err)
+}
+
 func (c calls) Records(ctx context.Context, span store.Span) ([]store.Record, error) {
 	records, err := c.next.Records(ctx, span)
 	return records, c.note(ctx, "read records", err)

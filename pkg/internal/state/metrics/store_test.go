@@ -53,6 +53,7 @@ func TestEachFailureOfTheStoreIsReportedAndReturned(t *testing.T) {
 		"admit":             errorOf(b.Calls.Admit(ctx, store.Record{}, []store.Charge{{Amount: -1}})),
 		"settle":            b.Calls.Settle(ctx, store.Record{}, []store.Refund{{Amount: -1}}),
 		"read counters":     errorOf(b.Calls.Used(ctx, nil)),
+		"delete counters":   errorOf(b.Calls.Forget(ctx, "", "", 0)),
 		"read records":      errorOf(b.Calls.Records(ctx, store.Span{})),
 		"put a blob":        b.Blobs.Put(ctx, "", strings.NewReader("")),
 		"open a blob":       errorOf(b.Blobs.Open(ctx, "")),

@@ -31,6 +31,10 @@ type Charge struct {
 	// Expires is when the counter may be cleaned up; zero is never. It has no
 	// part in counting.
 	Expires time.Time
+	// Owner, unless empty, is a path that starts and ends with "/", by which Forget
+	// finds the counter. It is the same in every charge of one counter, whose name
+	// then holds no "/". It has no part in counting.
+	Owner string
 }
 
 // Refund takes Amount off a counter. One that the counter cannot cover, or
@@ -79,6 +83,9 @@ type Calls interface {
 	Settle(ctx context.Context, record Record, refunds []Refund) error
 	// Used returns each counter's count, 0 for one never charged.
 	Used(ctx context.Context, counters []Counter) ([]int64, error)
+	// Forget deletes up to limit of the tenant's counters whose Owner starts with the
+	// path owner, and reports whether there may be more. No call may be charging them.
+	Forget(ctx context.Context, tenant, owner string, limit int) (more bool, err error)
 	// Records returns the unexpired records in span, in the order of their ids.
 	Records(ctx context.Context, span Span) ([]Record, error)
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
+	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store/internal/port"
@@ -25,23 +26,33 @@ func (t *Table) charge(ctx context.Context, c store.Charge) (bool, error) {
 		return false, nil
 	}
 	update := &dynamodb.UpdateItemInput{
-		UpdateExpression:          aws.String("SET f = :f ADD n :amount"),
 		ConditionExpression:       aws.String("attribute_not_exists(pk) OR (n <= :room AND f <= :f)"),
 		ExpressionAttributeValues: item{":f": number(store.Format), ":amount": number(c.Amount), ":room": number(c.Max - c.Amount)},
 	}
+	set := "SET f = :f"
 	if !c.Expires.IsZero() {
-		update.UpdateExpression = aws.String("SET f = :f, #ttl = :ttl ADD n :amount")
+		set += ", #ttl = :ttl"
 		update.ExpressionAttributeNames = ttlName()
 		update.ExpressionAttributeValues[":ttl"] = number(port.Seconds(c.Expires))
 	}
-	return t.updateOnce(ctx, c.Counter, update)
+	if c.Owner != "" {
+		// The old item shows whether an earlier charge has listed the counter.
+		set += ", o = :f"
+		update.ReturnValues = types.ReturnValueAllOld
+	}
+	update.UpdateExpression = aws.String(set + " ADD n :amount")
+	old, applied, err := t.updateOnce(ctx, c.Counter, update)
+	if c.Owner != "" && (err != nil || applied && old[attrOwned] == nil) {
+		t.noteOwner(ctx, c)
+	}
+	return applied, err
 }
 
 func (t *Table) refund(ctx context.Context, r store.Refund) error {
 	if r.Amount == 0 {
 		return nil
 	}
-	_, err := t.updateOnce(ctx, r.Counter, &dynamodb.UpdateItemInput{
+	_, _, err := t.updateOnce(ctx, r.Counter, &dynamodb.UpdateItemInput{
 		UpdateExpression:          aws.String("ADD n :back"),
 		ConditionExpression:       aws.String("n >= :amount AND f <= :f"),
 		ExpressionAttributeValues: item{":f": number(store.Format), ":amount": number(r.Amount), ":back": number(-r.Amount)},
@@ -49,14 +60,18 @@ func (t *Table) refund(ctx context.Context, r store.Refund) error {
 	return err
 }
 
-func (t *Table) updateOnce(ctx context.Context, c store.Counter, update *dynamodb.UpdateItemInput) (applied bool, err error) {
+func (t *Table) updateOnce(ctx context.Context, c store.Counter, update *dynamodb.UpdateItemInput) (old item, applied bool, err error) {
 	ctx, cancel := context.WithTimeout(ctx, t.patience)
 	defer cancel()
 	update.TableName, update.Key = t.name, keyItem(counterKey(c))
-	if _, err = t.client.UpdateItem(ctx, update); conditionFailed(err) {
-		return false, nil
+	out, err := t.client.UpdateItem(ctx, update)
+	switch {
+	case conditionFailed(err):
+		return nil, false, nil
+	case err != nil:
+		return nil, false, err
 	}
-	return err == nil, err
+	return out.Attributes, true, nil
 }
 
 // Used implements store.Calls.

@@ -20,6 +20,7 @@ const (
 	attrRev       = "r"
 	attrBody      = "b"
 	attrUsed      = "n"
+	attrOwned     = "o"
 	revBase       = 36
 )
 

@@ -15,7 +15,7 @@ func (db *DB) Admit(ctx context.Context, record store.Record, charges []store.Ch
 	if err = errors.Join(ctx.Err(), port.CheckAdmit(record, charges)); err == nil {
 		record.Body = slices.Clone(record.Body)
 		err = db.withRoom(func(r *recent) error {
-			answer, err = r.admit(record, charges)
+			answer, err = r.admit(record, withOwners(charges))
 			return err
 		})
 	}

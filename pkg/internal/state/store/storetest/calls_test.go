@@ -216,3 +216,42 @@ func TestAdmissionWithoutAnIDOnlyCharges(t *testing.T) {
 		same(t, "records", s.records(t, store.Span{Limit: 9}), nil)
 	})
 }
+
+func TestForgetDeletesTheCountersOfOneOwnerAndNoOthers(t *testing.T) {
+	onEach(t, func(t *testing.T, s *subject) {
+		owned := func(owner, name string) store.Charge {
+			c := charge(name, 1, 9)
+			c.Owner = owner
+			return c
+		}
+		forget := func(tenant, owner string) {
+			for more := true; more; {
+				var err error
+				more, err = s.Calls.Forget(t.Context(), tenant, owner, 2)
+				ok(t, err)
+			}
+		}
+		// An earlier version charged "old" without an owner, and its count goes on.
+		s.admit(t, admitted(), charge("old", 5, 9), charge("window", 1, 9))
+		for range 2 {
+			s.admit(t, admitted(), owned("/s/g/1/", "a"), owned("/s/g/1/", "b"), owned("/s/g/1/", "old"), owned("/s/g/10/", "c"), owned("/s/", "d"), owned("/", "e"))
+		}
+		full := owned("/s/", "full")
+		full.Max = 0
+		s.admit(t, store.Admission{Full: 1}, owned("/s/", "d"), full)
+		names := []string{"a", "b", "old", "c", "d", "e", "window"}
+		forget("other", "/")
+		same(t, "at first", s.used(t, names...), []int64{2, 2, 7, 2, 2, 2, 1})
+		forget("t", "/s/g/1/")
+		same(t, "without one owner", s.used(t, names...), []int64{0, 0, 0, 2, 2, 2, 1})
+		forget("t", "/s/")
+		same(t, "without the owner above", s.used(t, names...), []int64{0, 0, 0, 0, 0, 2, 1})
+		forget("t", "/")
+		same(t, "without the tenant", s.used(t, "e"), []int64{0})
+		for _, owner := range []string{"", "/s", "s/"} {
+			if _, err := s.Calls.Forget(t.Context(), "t", owner, 1); err == nil {
+				t.Errorf("%q passed for an owner", owner)
+			}
+		}
+	})
+}

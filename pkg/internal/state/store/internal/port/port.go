@@ -98,6 +98,14 @@ func checkPage(owner, first, second string, limit int) error {
 	return CheckLimit(limit)
 }
 
+// CheckForget refuses a path that could match part of another owner's name.
+func CheckForget(tenant, owner string, limit int) error {
+	if !strings.HasPrefix(owner, "/") || !strings.HasSuffix(owner, "/") {
+		return fmt.Errorf(`owner %.64q: a path starts and ends with "/"`, owner)
+	}
+	return checkPage(tenant, owner, "", limit)
+}
+
 // CheckLimit refuses a page size that is not positive.
 func CheckLimit(limit int) error {
 	if limit <= 0 {
