@@ -1,54 +1,123 @@
 package control
 
 import (
+	"context"
+	"errors"
 	"iter"
+	"maps"
+	"time"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store"
 )
 
+const (
+	// reservedTime outlasts a creation, which has RequestTime.
+	reservedTime = time.Minute
+	// trustedTime bounds the harm of a version that makes things and keeps no tally.
+	trustedTime = 10 * time.Minute
+)
+
+// tally is the one document in which creations under a cap take their places. It
+// knows of no removal, so it may be too high, and is counted anew before it refuses.
+type tally struct {
+	Taken   int       `json:"taken"`
+	Counted time.Time `json:"counted"`
+	// Reserved has the ids that are being made, and until when. Taken includes them.
+	Reserved map[string]time.Time `json:"reserved"`
+}
+
 // planCap is a plan's bound on how many of something a tenant has.
-type planCap[T any] struct {
+type planCap struct {
+	docs store.Docs
+	now  func() time.Time
 	// most is zero for no bound.
-	most   int
-	what   string
-	all    iter.Seq2[T, error]
-	counts func(T) bool
+	most         int
+	tenant, what string
+	// ids yields those that count.
+	ids iter.Seq2[string, error]
 }
 
-// create makes one more, within the cap. No document holds the count, so it
-// looks again afterwards and undoes its work if a race has passed the cap.
-func (c planCap[T]) create(create, undo func() error) error {
-	if err := c.check(1); err != nil {
-		return err
-	}
-	if err := create(); err != nil {
-		return err
-	}
-	over := c.check(0)
-	if over == nil {
-		return nil
-	}
-	if err := undo(); err != nil {
-		return err
-	}
-	return over
+func (s *Service) serverCap(ctx context.Context, tenant account.Tenant) planCap {
+	ids := idsOf(s.dir.AllServers(ctx, tenant.ID), func(s account.Server) (string, bool) { return s.ID, true })
+	return planCap{s.dir.Docs, s.Now, tenant.Standing.MaxServers, tenant.ID, "servers", ids}
 }
 
-func (c planCap[T]) check(adding int) error {
+func (s *Service) grantCap(ctx context.Context, tenant account.Tenant) planCap {
+	ids := idsOf(s.dir.AllGrants(ctx, tenant.ID, ""), func(g account.Grant) (string, bool) { return g.ID, g.Revoked.IsZero() })
+	return planCap{s.dir.Docs, s.Now, tenant.Standing.MaxGrants, tenant.ID, "grants", ids}
+}
+
+func idsOf[T any](all iter.Seq2[T, error], id func(T) (_ string, counts bool)) iter.Seq2[string, error] {
+	return func(yield func(string, error) bool) {
+		for item, err := range all {
+			if text, counts := id(item); (counts || err != nil) && !yield(text, err) {
+				return
+			}
+		}
+	}
+}
+
+func (c planCap) key() store.Key {
+	return store.Key{Partition: store.Config(c.tenant), Sort: "tally/" + c.what}
+}
+
+// create makes the thing with this id, within the cap. Its place is taken first, so
+// neither a race nor a crash can pass the cap.
+func (c planCap) create(ctx context.Context, id string, create func(context.Context) error) error {
 	if c.most == 0 {
+		// A tally from an earlier plan would miss this one.
+		if err := store.Remove(ctx, c.docs, c.key()); err != nil {
+			return err
+		}
+		return create(ctx)
+	}
+	ctx, cancel := context.WithTimeout(ctx, RequestTime)
+	defer cancel()
+	if _, err := store.Update(ctx, c.docs, c.key(), func(it *store.Item[tally]) error { return c.reserve(&it.Value, id) }); err != nil {
+		return err
+	}
+	err := create(ctx)
+	// After an internal error the thing may yet appear. A reservation that stays runs out.
+	if _, refused := errors.AsType[*problem.Error](err); err == nil || refused {
+		_, _ = store.Update(ctx, c.docs, c.key(), func(it *store.Item[tally]) error {
+			if _, held := it.Value.Reserved[id]; !held {
+				return store.ErrUnchanged
+			}
+			delete(it.Value.Reserved, id)
+			if refused {
+				it.Value.Taken--
+			}
+			return nil
+		})
+	}
+	return err
+}
+
+func (c planCap) reserve(t *tally, id string) error {
+	now := c.now()
+	reserved := map[string]time.Time{id: now.Add(reservedTime)}
+	maps.Copy(reserved, t.Reserved)
+	maps.DeleteFunc(reserved, func(_ string, until time.Time) bool { return !until.After(now) })
+	t.Reserved, t.Taken = reserved, t.Taken+1
+	if t.Taken <= c.most && now.Sub(t.Counted).Abs() < trustedTime {
 		return nil
 	}
-	count := adding
-	for item, err := range c.all {
+	t.Taken, t.Counted = len(reserved), now
+	for other, err := range c.ids {
 		if err != nil {
 			return err
 		}
-		if c.counts(item) {
-			count++
+		if _, counted := reserved[other]; !counted {
+			t.Taken++
 		}
-		if count > c.most {
-			return problem.Conflict.Errorf("the tenant's plan allows %d %s; remove one, or ask the operator for another plan", c.most, c.what)
+		if t.Taken > c.most {
+			break
 		}
+	}
+	if t.Taken > c.most {
+		return problem.Conflict.Errorf("the tenant's plan allows %d %s; remove one, or ask the operator for another plan", c.most, c.what)
 	}
 	return nil
 }

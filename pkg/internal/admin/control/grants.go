@@ -70,13 +70,8 @@ func (s *Service) CreateGrant(ctx context.Context, who Caller, in client.NewGran
 		}
 		key := grant.NewKey(who.tenant.ID)
 		n.detail = "id " + grant.ID + ", policy " + orNone(in.Policy)
-		return client.GrantKey{Grant: s.grantView(who, grant, server), Key: key}, planCap[account.Grant]{
-			most: who.tenant.Standing.MaxGrants, what: "grants",
-			all: s.dir.AllGrants(ctx, who.tenant.ID, ""), counts: func(g account.Grant) bool { return g.Revoked.IsZero() },
-		}.create(
-			func() error { return s.dir.CreateGrant(ctx, who.tenant.ID, grant) },
-			func() error { return s.dir.RemoveGrant(ctx, who.tenant.ID, grant) },
-		)
+		err = s.grantCap(ctx, who.tenant).create(ctx, grant.ID, func(ctx context.Context) error { return s.dir.CreateGrant(ctx, who.tenant.ID, grant) })
+		return client.GrantKey{Grant: s.grantView(who, grant, server), Key: key}, err
 	})
 }
 

@@ -68,13 +68,7 @@ func (s *Service) AddServer(ctx context.Context, who Caller, in client.NewServer
 }
 
 func (s *Service) createServer(ctx context.Context, tenant account.Tenant, server account.Server) error {
-	return planCap[account.Server]{
-		most: tenant.Standing.MaxServers, what: "servers",
-		all: s.dir.AllServers(ctx, tenant.ID), counts: func(account.Server) bool { return true },
-	}.create(
-		func() error { return s.dir.CreateServer(ctx, tenant.ID, server) },
-		func() error { return s.dir.RemoveServer(ctx, tenant.ID, server) },
-	)
+	return s.serverCap(ctx, tenant).create(ctx, server.ID, func(ctx context.Context) error { return s.dir.CreateServer(ctx, tenant.ID, server) })
 }
 
 // Servers lists the tenant's servers.

@@ -72,15 +72,19 @@ func (f File) Plan(ctx context.Context, c *client.Client, now time.Time) (Plan, 
 	if err != nil {
 		return Plan{}, err
 	}
+	exists, named := map[string]bool{}, map[string]bool{}
+	for _, have := range live {
+		exists[have.Name] = true
+	}
 	for _, want := range f.servers {
-		exists := slices.ContainsFunc(live, func(s client.Server) bool { return s.Name == want.Name })
-		if err := p.server(ctx, want, exists); err != nil {
+		named[want.Name] = true
+		if err := p.server(ctx, want, exists[want.Name]); err != nil {
 			return Plan{}, fmt.Errorf("server %s: %w", want.Name, err)
 		}
 	}
 	for _, have := range live {
 		// A command server belongs to the flags or file of serve.
-		if !have.Command && !slices.ContainsFunc(f.servers, func(s server) bool { return s.Name == have.Name }) {
+		if !have.Command && !named[have.Name] {
 			p.Prunes = append(p.Prunes, Step{"remove", "server", have.Name, "", "with its policies and grants", func(ctx context.Context, _ KeySink) error {
 				return c.RemoveServer(ctx, have.Name, true)
 			}})

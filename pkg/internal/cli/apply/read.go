@@ -48,14 +48,15 @@ func (r *reader) entries(n *tree.Node, what string, check func(field, key string
 		return nil
 	}
 	var members []tree.Member
+	seen := map[string]bool{}
 	for _, m := range n.Members {
 		m.Key = strings.TrimSpace(m.Key)
 		if err := check(what, m.Key); err != nil {
 			r.Errorf(m.Pos, "%s", err)
-		} else if slices.ContainsFunc(members, func(earlier tree.Member) bool { return earlier.Key == m.Key }) {
+		} else if seen[m.Key] {
 			r.Errorf(m.Pos, "%s %s is repeated; merge the two", what, tree.Quote(m.Key))
 		} else {
-			members = append(members, m)
+			members, seen[m.Key] = append(members, m), true
 		}
 	}
 	return members

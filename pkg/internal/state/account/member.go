@@ -80,15 +80,15 @@ func (m *Members) check() error {
 	if len(m.List) > MaxMembers {
 		return problem.Conflict.Errorf("a tenant may have %d members; remove one first", MaxMembers)
 	}
-	for i, member := range m.List {
-		for _, earlier := range m.List[:i] {
-			if earlier.Name == member.Name {
-				return problem.Conflict.Errorf("a member named %q exists already", member.Name)
-			}
-			if member.Email != "" && earlier.Email == member.Email {
-				return problem.Conflict.Errorf("the address %s is given to both %q and %q", member.Email, earlier.Name, member.Name)
-			}
+	names, holders := map[string]bool{}, map[string]string{}
+	for _, member := range m.List {
+		if names[member.Name] {
+			return problem.Conflict.Errorf("a member named %q exists already", member.Name)
 		}
+		if holder, taken := holders[member.Email]; taken && member.Email != "" {
+			return problem.Conflict.Errorf("the address %s is given to both %q and %q", member.Email, holder, member.Name)
+		}
+		names[member.Name], holders[member.Email] = true, member.Name
 	}
 	return nil
 }
