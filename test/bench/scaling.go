@@ -21,7 +21,7 @@ type step struct {
 	exchange
 }
 
-// scaling shows how the CPU that serve spends on a job grows with the job's size.
+// scaling shows how the CPU spent on a job grows with the job's size.
 func (b *bench) scaling(ctx context.Context) error {
 	heading("Ten times the size", "Job", "Size", "CPU µs", "× the size before", "p50 µs")
 	for _, prepare := range []func(context.Context) ([]series, error){b.bySize, b.byTools, b.byGrants, b.byRecords} {
@@ -36,7 +36,12 @@ func (b *bench) scaling(ctx context.Context) error {
 		}
 		b.stopAfter(1)
 	}
-	return nil
+	return b.idleMinute(ctx, func() error {
+		if err := measureCommand(ctx, "`apply` under a grant cap, by grants", []int{100, 1000}, b.applyUnderCap); err != nil {
+			return err
+		}
+		return measureCommand(ctx, "`policy check`, by patterns with `rate_limit`", []int{1000, 10_000}, b.checkPatterns)
+	})
 }
 
 // measure interleaves the sizes, and drops a first round that warms up.

@@ -65,6 +65,7 @@ func TestStoreOperationsOfAWarmCall(t *testing.T) {
 	}{
 		"no limit":     {"", [][]string{read, {"PutItem"}}, 2},
 		"one limit":    {limit, [][]string{read, admit}, 3},
+		"a total":      {`{"counter":"ever","window":"total","max":30}`, [][]string{read, admit}, 3},
 		"three limits": {limit + further, [][]string{read, admit, {"UpdateItem", "UpdateItem"}}, 5},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -14,9 +14,22 @@ import (
 const (
 	// graceTime lies between an owner's end and that of its counters. A call that was
 	// identified before the first must not find its limit empty.
-	graceTime  = billing.SealDelay
-	forgetPage = 200
+	graceTime   = billing.SealDelay
+	forgetPage  = 200
+	countersJob = "counters"
 )
+
+// ClearCounters does a scheduled round's deleting of counters, for a few seconds at most.
+func ClearCounters(ctx context.Context, d *deployment.Deployment) []Failure {
+	const longest = 3 * time.Second
+	ctx, cancel := context.WithTimeout(ctx, longest)
+	defer cancel()
+	agenda, err := d.Directory().Agenda(ctx)
+	if err != nil {
+		return []Failure{failed(ctx, d, countersJob, "", err)}
+	}
+	return clearRetired(ctx, d, agenda.Retired)
+}
 
 // clearRetired deletes the counters of owners that are gone, until ctx ends. Tenants
 // take turns, a step each, and one that fails waits for the next round.
@@ -34,7 +47,7 @@ func clearRetired(ctx context.Context, d *deployment.Deployment, retired []store
 				return failures
 			}
 			if err != nil && !errors.Is(err, store.ErrConflict) {
-				failures = append(failures, failed(ctx, d, "counters", tenant, err))
+				failures = append(failures, failed(ctx, d, countersJob, tenant, err))
 				delete(queues, tenant)
 				continue
 			}

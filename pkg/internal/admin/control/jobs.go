@@ -23,6 +23,9 @@ func (s *Service) RunJobs(ctx context.Context, who Caller, in client.JobRequest)
 		ctx, cancel := context.WithTimeout(ctx, 22*time.Second)
 		defer cancel()
 		round, err := jobs.Run(ctx, s.deployment, chosen, in.Cursor)
+		if err == nil && in.Job == "" && round.Next == "" {
+			round.Failures = append(round.Failures, jobs.ClearCounters(context.WithoutCancel(ctx), s.deployment)...)
+		}
 		run := client.JobRun{Tenants: round.Tenants, Next: round.Next, Failures: []client.JobFailure{}}
 		for _, failure := range round.Failures {
 			message := "it failed; the process log has the cause"

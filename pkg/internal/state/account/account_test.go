@@ -60,7 +60,7 @@ func TestANameIsFreeAfterACrashBetweenItsTwoWrites(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if err := (Directory{&crashing{docs, 1}}).RemoveServer(ctx, "t", server); !errors.Is(err, errCrash) {
+	if err := (Directory{&crashing{docs, 2}}).RemoveServer(ctx, "t", server); !errors.Is(err, errCrash) {
 		t.Fatal(err)
 	}
 	isGone()
