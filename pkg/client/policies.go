@@ -21,6 +21,8 @@ type Policy struct {
 	At      time.Time `json:"at"`
 	// Restores is the version that a rollback copied.
 	Restores int `json:"restores,omitempty" doc:"The version that a rollback copied"`
+	// Damaged is set only by CheckedPolicies.
+	Damaged bool `json:"damaged,omitempty" doc:"In a list with check: its stored JSON or text is missing or altered"`
 }
 
 // PolicyDetail is a version with its content.
@@ -62,6 +64,7 @@ type PolicyRollback struct {
 type PushedPolicy struct {
 	Policy
 	Changed  bool            `json:"changed" doc:"False if the live version had this content already"`
+	Mended   bool            `json:"mended,omitempty" doc:"True if the stored copy of this content was damaged, and is whole again"`
 	Replaced *Policy         `json:"replaced,omitempty"`
 	Warnings []PolicyWarning `json:"warnings" nullable:"false"`
 }
@@ -83,6 +86,11 @@ func (c *Client) PushPolicy(ctx context.Context, server, name string, in PolicyP
 // Policies lists a server's live policies, by name.
 func (c *Client) Policies(ctx context.Context, server string) iter.Seq2[Policy, error] {
 	return list[Policy](ctx, c, path("servers", server, "policies"), nil)
+}
+
+// CheckedPolicies is Policies that also reads each one's stored content, and sets Damaged.
+func (c *Client) CheckedPolicies(ctx context.Context, server string) iter.Seq2[Policy, error] {
+	return list[Policy](ctx, c, path("servers", server, "policies"), url.Values{"check": flag(true)})
 }
 
 // Policy returns a version of a policy; 0 is the live one.

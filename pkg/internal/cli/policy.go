@@ -82,7 +82,12 @@ func (a *app) policyPushCommand() *cobra.Command {
 }
 
 func (a *app) showPushed(p client.PushedPolicy) error {
+	if p.Mended && p.Changed {
+		a.advise("The stored copy of this policy was damaged, and has been mended.")
+	}
 	switch {
+	case !p.Changed && p.Mended:
+		return result(a, p, "The stored copy of policy %s was damaged, and has been mended. It stays at version %d.", p.Name, p.Version)
 	case !p.Changed:
 		return result(a, p, "Policy %s is unchanged, at version %d.", p.Name, p.Version)
 	case p.Replaced == nil:

@@ -45,6 +45,7 @@ func (r *router) policyReadRoutes() {
 	type listing struct {
 		ServerPath
 		control.Paging
+		Check bool `query:"check" doc:"Also reads each policy's stored content, and says which are damaged"`
 	}
 	type version struct {
 		PolicyPath
@@ -64,6 +65,9 @@ func (r *router) policyReadRoutes() {
 		})
 	route(r, "GET /v1/servers/{server}/policies", "list-policies", "List a server's policies",
 		func(ctx context.Context, who control.Caller, in *listing) (client.Page[client.Policy], error) {
+			if in.Check {
+				return r.svc.CheckedPolicies(ctx, who, in.Server, in.Paging)
+			}
 			return r.svc.Policies(ctx, who, in.Server, in.Paging)
 		})
 	route(r, "GET /v1/servers/{server}/policies/{policy}", "get-policy", "Show a version of a policy",

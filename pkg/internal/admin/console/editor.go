@@ -31,6 +31,8 @@ type editor struct {
 	Text string
 	// Folded is set when the draft stands in for a text with includes.
 	Folded bool
+	// Lost is set when the live policy is too damaged to begin from.
+	Lost bool
 	// Changed is set when the draft is not what is live.
 	Changed bool
 	// Form is nil while the text has Mistakes.
@@ -78,11 +80,9 @@ func (req *request) draft() (*editor, error) {
 		return nil, err
 	}
 	if name := req.in.PathValue("policy"); name != "" {
-		live, form, err := req.livePolicy(name)
-		if err != nil {
+		if err := e.beginFromLive(req, name); err != nil {
 			return nil, err
 		}
-		e.Live, e.Base, e.Text, e.Folded = live.Policy, live.Version, string(form.Text), string(form.Text) != plain.UnixLines(live.Text)
 	} else if e.Scan.Policy != nil {
 		e.Text = form.Layout(e.Scan.Policy)
 	}
@@ -100,6 +100,24 @@ func (req *request) draft() (*editor, error) {
 	}
 	e.Changed = e.Text != began || e.Blocked()
 	return e, err
+}
+
+// beginFromLive opens as much of a damaged policy as is left, so that it can be saved again.
+func (e *editor) beginFromLive(req *request, name string) error {
+	live, err := req.svc.PolicyRemains(req.ctx, req.who, req.server(), name, 0)
+	if err != nil {
+		return err
+	}
+	e.Live, e.Base = live.Policy, live.Version
+	f, err := openPolicy(live)
+	switch {
+	case err == nil:
+		e.Text = string(f.Text)
+		e.Folded = live.Text != "" && e.Text != plain.UnixLines(live.Text)
+	case live.Damaged:
+		e.Lost, err = true, nil
+	}
+	return err
 }
 
 func (req *request) wholeScan() (client.Scan, error) {
@@ -150,11 +168,7 @@ func saveDraft(req *request) error {
 	if req.InSetup() {
 		return req.redirect("setup/"+e.Server+"/grant", "policy", pushed.Name)
 	}
-	notice := "saved"
-	if !pushed.Changed {
-		notice = "unchanged"
-	}
-	return req.redirect("servers/"+e.Server+"/policies/"+pushed.Name, "done", notice)
+	return req.redirect("servers/"+e.Server+"/policies/"+pushed.Name, "done", pushNotice(pushed))
 }
 
 func tryCall(req *request) error {

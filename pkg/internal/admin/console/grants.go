@@ -2,6 +2,7 @@ package console
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 	"strconv"
 	"time"
@@ -11,6 +12,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/client"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/clientconfig"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/control"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/policystore"
 )
 
 // meter is a limit of a grant, with how full it is.
@@ -42,6 +44,9 @@ func (req *request) metersOf(grants []client.Grant) ([][]meter, error) {
 		}
 		group.Go(func() error {
 			limits, err := optional(req.svc.GrantLimits(req.ctx, req.who, grant.ID, control.Paging{Limit: 200}))
+			if errors.Is(err, policystore.ErrDamaged) {
+				return nil // The policy's page says so, and the grant can still be revoked.
+			}
 			for _, limit := range limits.Items {
 				meters[i] = append(meters[i], meter{limit, grant, percent(limit)})
 			}

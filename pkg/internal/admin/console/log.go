@@ -57,12 +57,12 @@ func recordPage(req *request) error {
 }
 
 // rulesOf returns what the policy said of a record's tool at the time, or "" if
-// that version is gone.
+// that version is gone or damaged.
 func (req *request) rulesOf(r client.Record) (string, error) {
 	if r.PolicyVersion == 0 || r.Method != "tools/call" {
 		return "", nil
 	}
-	version, err := optional(req.svc.Policy(req.ctx, req.who, r.Server, r.Policy, r.PolicyVersion))
+	version, err := optional(req.svc.PolicyRemains(req.ctx, req.who, r.Server, r.Policy, r.PolicyVersion))
 	// A later version of that number belongs to a policy that took the name again.
 	if err != nil || version.Document == nil || version.At.After(r.Time) {
 		return "", err

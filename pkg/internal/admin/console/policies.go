@@ -26,11 +26,27 @@ func (req *request) livePolicy(name string) (client.PolicyDetail, *form.Form, er
 	if err != nil {
 		return live, nil, err
 	}
-	f, err := form.Open(plain.UnixLines(live.Text))
-	if err != nil {
-		f, err = form.Open(form.Layout(live.Document))
-	}
+	f, err := openPolicy(live)
 	return live, f, err
+}
+
+func openPolicy(p client.PolicyDetail) (*form.Form, error) {
+	f, err := form.Open(plain.UnixLines(p.Text))
+	if err != nil && p.Document != nil {
+		f, err = form.Open(form.Layout(p.Document))
+	}
+	return f, err
+}
+
+// pushNotice says what a push or a rollback has done.
+func pushNotice(pushed client.PushedPolicy) string {
+	switch {
+	case pushed.Mended:
+		return "mended"
+	case pushed.Changed:
+		return "saved"
+	}
+	return "unchanged"
 }
 
 // FromFile reports whether serve keeps this server's policy in step with a file.
@@ -49,6 +65,8 @@ type history struct {
 	Shown client.Policy
 	From  int
 	Diff  string
+	// Lost is set when there is no Diff because the rules of either version are damaged.
+	Lost bool
 }
 
 func historyPage(req *request) (err error) {
@@ -59,7 +77,7 @@ func historyPage(req *request) (err error) {
 	}
 	version := func(number int) (detail client.PolicyDetail) {
 		if err == nil {
-			detail, err = req.svc.Policy(req.ctx, req.who, server, name, number)
+			detail, err = req.svc.PolicyRemains(req.ctx, req.who, server, name, number)
 		}
 		return detail
 	}
@@ -71,12 +89,15 @@ func historyPage(req *request) (err error) {
 	}
 	before := ""
 	if h.From > 0 {
-		before = plain.JSON(version(h.From).Document)
+		document := version(h.From).Document
+		before, h.Lost = plain.JSON(document), document == nil
 	}
 	if err != nil {
 		return err
 	}
-	h.Diff = udiff.Unified("before", "after", before, plain.JSON(shown.Document))
+	if h.Lost = h.Lost || shown.Document == nil; !h.Lost {
+		h.Diff = udiff.Unified("before", "after", before, plain.JSON(shown.Document))
+	}
 	return show(req, "history", "History of "+name, h)
 }
 
@@ -86,10 +107,11 @@ func rollbackPolicy(req *request) error {
 	if r.err != nil || in.Version == 0 {
 		return problem.Field("version", "choose the version to restore")
 	}
-	if _, err := req.svc.RollbackPolicy(req.ctx, req.who, req.server(), req.in.PathValue("policy"), in); err != nil {
+	pushed, err := req.svc.RollbackPolicy(req.ctx, req.who, req.server(), req.in.PathValue("policy"), in)
+	if err != nil {
 		return err
 	}
-	return req.redirect(req.path, "done", "saved")
+	return req.redirect(req.path, "done", pushNotice(pushed))
 }
 
 func removePolicy(req *request) error {

@@ -80,6 +80,7 @@ func notices() map[string]string {
 	return map[string]string{
 		"saved":     "Saved. It applies from the next request.",
 		"unchanged": "Nothing had changed, so no version was added.",
+		"mended":    "Saved. The stored policy was damaged, and is whole again.",
 		"scanned":   "The server was scanned.",
 		"pinned":    "These definitions are pinned. A tool that changes is refused until you accept it.",
 		"unpinned":  "The server's tools may change freely again.",

@@ -2,6 +2,7 @@ package control
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -30,7 +31,7 @@ func (s *Service) PinServer(ctx context.Context, who Caller, name string, in cli
 			return client.Pin{}, err
 		}
 		result, err := s.scanner.Scan(ctx, who.tenant, server)
-		if err != nil {
+		if err != nil && !errors.Is(err, pin.ErrDamaged) {
 			return client.Pin{}, err
 		}
 		candidates, err := s.pinCandidates(ctx, who, server, result.Tools)

@@ -37,30 +37,23 @@ func namedPolicy(server account.Server, name string) (account.Policy, error) {
 func (s *Service) Policies(ctx context.Context, who Caller, serverName string, paging Paging) (client.Page[client.Policy], error) {
 	return checkAndRead(ctx, s, who, account.Viewer, func() (client.Page[client.Policy], error) {
 		server, err := s.dir.Server(ctx, who.tenant.ID, serverName)
-		all := pageOf(server.Policies, "", func(p account.Policy) client.Policy { return policyView(server.Name, p) }).Items
-		slices.SortFunc(all, func(a, b client.Policy) int { return strings.Compare(a.Name, b.Name) })
-		return pageWithin(all, paging, func(p client.Policy) string { return p.Name }), err
+		return policyPage(server, paging), err
 	})
+}
+
+func policyPage(server account.Server, paging Paging) client.Page[client.Policy] {
+	all := pageOf(server.Policies, "", func(p account.Policy) client.Policy { return policyView(server.Name, p) }).Items
+	slices.SortFunc(all, func(a, b client.Policy) int { return strings.Compare(a.Name, b.Name) })
+	return pageWithin(all, paging, func(p client.Policy) string { return p.Name })
 }
 
 // Policy returns a version of a policy with its content; 0 is the live one.
 func (s *Service) Policy(ctx context.Context, who Caller, server, name string, version int) (client.PolicyDetail, error) {
-	return checkAndRead(ctx, s, who, account.Viewer, func() (none client.PolicyDetail, err error) {
-		_, history, err := s.livePolicy(ctx, who, server, name)
-		if err != nil {
-			return none, err
-		}
-		p, err := history.Version(ctx, version)
-		if err != nil {
-			return none, err
-		}
-		text, err := s.deployment.Policies.Read(ctx, who.tenant.ID, p.Source)
-		if err != nil {
-			return none, err
-		}
-		document, err := s.deployment.Policies.Read(ctx, who.tenant.ID, p.Hash)
-		return client.PolicyDetail{Policy: policyView(server, p), Text: string(text), Document: document}, err
-	})
+	detail, err := s.PolicyRemains(ctx, who, server, name, version)
+	if detail.Damaged {
+		return client.PolicyDetail{}, damagedPolicy(server, name, detail.Version)
+	}
+	return detail, err
 }
 
 // PolicyHistory lists a policy's versions, the newest first.

@@ -9,6 +9,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/secret"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/policystore"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store"
 	"github.com/tollgate-mcp/tollgate/pkg/policy/source"
 )
@@ -52,27 +53,34 @@ func policyWarnings(diagnostics []source.Diagnostic) []client.PolicyWarning {
 }
 
 // PushPolicy makes a source the live version of a policy, which it creates if
-// need be. Pushing what is live already adds no version.
+// need be. Pushing what is live already adds no version, and mends its
+// stored copy if that is damaged.
 func (s *Service) PushPolicy(ctx context.Context, who Caller, server, name string, in client.PolicyPush) (client.PushedPolicy, error) {
 	return checkAndAudit(ctx, s, who, useCase{account.PolicyManager, "policy.push", server + "/" + name}, func(n *auditNote) (none client.PushedPolicy, err error) {
 		if err := account.CheckName("policy", name); err != nil {
 			return none, err
 		}
-		if _, err := s.dir.Server(ctx, who.tenant.ID, server); err != nil {
+		stored, err := s.dir.Server(ctx, who.tenant.ID, server)
+		if err != nil {
 			return none, err
 		}
 		file, err := ParsePolicy(in.PolicySource)
 		if err != nil {
 			return none, err
 		}
-		next := account.Policy{ID: secret.NewID(), Name: name}
-		if next.Hash, err = s.deployment.Policies.Put(ctx, who.tenant.ID, file.JSON); err != nil {
-			return none, err
+		mended := false
+		for _, content := range [][]byte{file.JSON, file.Text} {
+			wasDamaged, err := s.storePolicy(ctx, who, stored.Policies.ByName(name), content)
+			if err != nil {
+				return none, err
+			}
+			mended = mended || wasDamaged
 		}
-		if next.Source, err = s.deployment.Policies.Put(ctx, who.tenant.ID, file.Text); err != nil {
-			return none, err
-		}
+		next := account.Policy{ID: secret.NewID(), Name: name, Hash: policystore.Hash(file.JSON), Source: policystore.Hash(file.Text)}
 		pushed, err := s.makeLive(ctx, who, n, server, next, in.Base)
+		if mended {
+			s.noteMending(ctx, who, n, &pushed)
+		}
 		pushed.Warnings = policyWarnings(file.Warnings)
 		return pushed, err
 	})
@@ -98,9 +106,23 @@ func (s *Service) RollbackPolicy(ctx context.Context, who Caller, server, name s
 		if in.Base == nil {
 			in.Base = &live.Version
 		}
+		mended, err := s.mendVersion(ctx, who, server, earlier)
+		if err != nil {
+			return none, err
+		}
 		earlier.Restores = earlier.Version
-		return s.makeLive(ctx, who, n, server, earlier, in.Base)
+		pushed, err := s.makeLive(ctx, who, n, server, earlier, in.Base)
+		if mended {
+			s.noteMending(ctx, who, n, &pushed)
+		}
+		return pushed, err
 	})
+}
+
+// noteMending tells the caller, the audit trail and the process log.
+func (s *Service) noteMending(ctx context.Context, who Caller, n *auditNote, pushed *client.PushedPolicy) {
+	pushed.Mended, n.detail = true, n.detail+", mended"
+	s.deployment.Log.WarnContext(ctx, "a stored policy was damaged, and has been mended", "tenant", who.tenant.Name, "server", pushed.Server, "policy", pushed.Name)
 }
 
 // makeLive gives next's content the next version number, in one compare-and-swap of the server.

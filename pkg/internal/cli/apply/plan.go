@@ -114,7 +114,7 @@ func (p *planner) server(ctx context.Context, want server, exists bool) (err err
 		if err := p.updateServer(ctx, want); err != nil {
 			return err
 		}
-		if policies, err = client.Collect(p.c.Policies(ctx, want.Name)); err != nil {
+		if policies, err = client.Collect(p.c.CheckedPolicies(ctx, want.Name)); err != nil {
 			return err
 		}
 		if grants, err = client.Collect(p.c.Grants(ctx, want.Name)); err != nil {
@@ -177,10 +177,12 @@ func (p *planner) policies(want server, live []client.Policy) (unnamed []string)
 	}
 	for _, w := range want.policies {
 		have, action, detail := byName[w.name], "create", ""
-		if have.Hash == policystore.Hash(w.file.JSON) {
+		switch same := have.Hash == policystore.Hash(w.file.JSON); {
+		case same && !have.Damaged:
 			continue
-		}
-		if have.Version > 0 {
+		case same:
+			action, detail = "update", "mends its damaged stored copy"
+		case have.Version > 0:
 			action, detail = "update", fmt.Sprintf("replaces version %d by %s", have.Version, have.By)
 		}
 		push := client.PolicyPush{PolicySource: client.PolicySource{Text: string(w.file.Text), Includes: map[string]string{}}, Base: &have.Version}

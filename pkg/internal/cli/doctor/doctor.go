@@ -75,5 +75,11 @@ func Run(ctx context.Context, admin *client.Client, names []string, report func(
 			return
 		}
 		note("server "+server.Name, d.upstream(ctx, server))
+		if len(server.Policies) > 0 {
+			d.policies(ctx, server, note)
+		}
+		if server.Pinned {
+			note("pin of "+server.Name, d.pin(ctx, server))
+		}
 	}
 }

@@ -1,6 +1,7 @@
 package policystore
 
 import (
+	"errors"
 	"strings"
 	"testing"
 	"time"
@@ -14,7 +15,10 @@ func TestAnAlteredBlobIsNeverAPolicy(t *testing.T) {
 	if err := blobs.Put(t.Context(), name{"t", hash}.key(), strings.NewReader(`{"version":"1","default":"allow"}`)); err != nil {
 		t.Fatal(err)
 	}
-	if p, err := New(blobs).Compiled(t.Context(), "t", hash); p != nil || err == nil || !strings.Contains(err.Error(), "altered") {
+	if p, err := New(blobs).Compiled(t.Context(), "t", hash); p != nil || !errors.Is(err, ErrDamaged) || !strings.Contains(err.Error(), "altered") {
 		t.Errorf("got %v, %v", p, err)
+	}
+	if p, err := New(blobs).Compiled(t.Context(), "other", hash); p != nil || !errors.Is(err, ErrDamaged) {
+		t.Errorf("a missing blob gave %v, %v", p, err)
 	}
 }

@@ -1,6 +1,6 @@
 // Package policystore keeps policies as blobs named by their content, and the
 // compiled ones in a bounded cache. Content is checked against its name when it
-// is read, so a blob that was altered is an error and never another policy.
+// is read, so a blob that was altered is ErrDamaged and never another policy.
 package policystore
 
 import (
@@ -8,14 +8,16 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"fmt"
-	"io"
 
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store"
 )
 
-// maxBlob is far above any policy that can be pushed.
-const maxBlob = 16 << 20
+// ErrDamaged reports a policy that is missing from a store that answers, or was
+// altered there. Its text is for the user.
+var ErrDamaged = problem.Unavailable.Errorf("the stored policy is damaged; push it again")
 
 // Store reads and writes one deployment's policies.
 type Store struct {
@@ -45,19 +47,32 @@ func (s *Store) Put(ctx context.Context, tenant string, content []byte) (string,
 	return hash, nil
 }
 
-// Read returns what Put stored.
+// Mend is Put for content that should be stored already. It reports whether that
+// was damaged, and succeeds only if the content can then be read.
+func (s *Store) Mend(ctx context.Context, tenant string, content []byte) (mended bool, err error) {
+	hash := Hash(content)
+	_, found := s.Read(ctx, tenant, hash)
+	if found == nil {
+		return false, nil
+	}
+	if _, err = s.Put(ctx, tenant, content); err == nil {
+		_, err = s.Read(ctx, tenant, hash)
+	}
+	if err != nil {
+		return false, errors.Join(found, err)
+	}
+	return errors.Is(found, ErrDamaged), nil
+}
+
+// Read returns what Put stored, or ErrDamaged. It never uses the cache.
 func (s *Store) Read(ctx context.Context, tenant, hash string) ([]byte, error) {
-	blob, err := s.blobs.Open(ctx, name{tenant, hash}.key())
-	if err != nil {
+	content, err := store.ReadBlob(ctx, s.blobs, name{tenant, hash}.key(), hash)
+	switch {
+	case store.IsLost(err):
+		// The cause is only quoted, so that nobody takes the policy for one that was removed.
+		return nil, fmt.Errorf("%w (%s)", ErrDamaged, err.Error())
+	case err != nil:
 		return nil, fmt.Errorf("reading policy %s: %w", hash, err)
-	}
-	defer blob.Close()
-	content, err := io.ReadAll(io.LimitReader(blob, maxBlob))
-	if err != nil {
-		return nil, fmt.Errorf("reading policy %s: %w", hash, err)
-	}
-	if Hash(content) != hash {
-		return nil, fmt.Errorf("policy %s was altered in storage", hash)
 	}
 	return content, nil
 }

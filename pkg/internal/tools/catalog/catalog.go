@@ -90,8 +90,9 @@ func (c *Catalog) Entries(ctx context.Context, tenant string, servers ...account
 	return entries, err
 }
 
-// Keep makes a scan the server's latest. One that found nothing new stores no blob.
-// ctx bounds the rating, and a scan that was rated in time is stored.
+// Keep makes a scan the server's latest. One that found nothing new stores a blob
+// only in place of a damaged one. ctx bounds the rating, and a scan that was rated
+// in time is stored.
 func (c *Catalog) Keep(ctx context.Context, tenant, server string, result scan.Result, now time.Time) error {
 	content := storedScan{Server: result.Server}
 	for _, t := range result.Tools {
@@ -111,7 +112,7 @@ func (c *Catalog) Keep(ctx context.Context, tenant, server string, result scan.R
 	var old, stored string
 	_, err = store.Update(ctx, c.backend.Docs, entryKey(tenant, server), func(it *store.Item[Entry]) (err error) {
 		old, entry.Blob = it.Value.Blob, it.Value.Blob
-		if it.Value.Hash != entry.Hash && stored == "" {
+		if stored == "" && (it.Value.Hash != entry.Hash || c.isLost(ctx, it.Value)) {
 			stored = Folder(tenant, server) + entry.Hash + "." + secret.NewID()
 			err = c.backend.Blobs.Put(ctx, stored, bytes.NewReader(data))
 		}
@@ -125,6 +126,11 @@ func (c *Catalog) Keep(ctx context.Context, tenant, server string, result scan.R
 		_ = c.backend.Blobs.Delete(ctx, old) // One that stays is deleted with its server.
 	}
 	return err
+}
+
+func (c *Catalog) isLost(ctx context.Context, entry Entry) bool {
+	_, err := store.ReadBlob(ctx, c.backend.Blobs, entry.Blob, entry.Hash)
+	return store.IsLost(err)
 }
 
 func (c *Catalog) summarize(ctx context.Context, hash string, result scan.Result, now time.Time) (Entry, error) {
@@ -190,8 +196,11 @@ func latest[T risk.Report | scan.Result](ctx context.Context, c *Catalog, tenant
 			return entries[0], value, ErrNotScanned
 		}
 		value, err = read(entries[0])
-		if !errors.Is(err, store.ErrNotFound) || attempt == attempts {
+		if !store.IsLost(err) {
 			return entries[0], value, err
+		}
+		if attempt == attempts {
+			return entries[0], value, problem.NotFound.Errorf("the stored scan of server %q is damaged; run `tollgate scan --server %[1]s`", server.Name)
 		}
 	}
 }
@@ -213,10 +222,9 @@ func (c *Catalog) rate(ctx context.Context, hash string, result scan.Result, pro
 
 func (c *Catalog) open(ctx context.Context, entry Entry) (scan.Result, error) {
 	var content storedScan
-	blob, err := c.backend.Blobs.Open(ctx, entry.Blob)
+	data, err := store.ReadBlob(ctx, c.backend.Blobs, entry.Blob, entry.Hash)
 	if err == nil {
-		defer func() { _ = blob.Close() }()
-		err = json.UnmarshalRead(blob, &content)
+		err = json.Unmarshal(data, &content)
 	}
 	result := scan.Result{Server: content.Server, Tools: make([]risk.Tool, len(content.Tools))}
 	for i := 0; err == nil && i < len(content.Tools); i++ {

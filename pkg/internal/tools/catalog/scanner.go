@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -39,7 +40,8 @@ func NewScanner(d *deployment.Deployment) *Scanner {
 
 // Scan lists a server's tools with its stored credentials, holds those that
 // differ from its pin, and keeps the result. A tool that was seen is held even
-// if the scan then fails, or its caller goes away.
+// if the scan then fails, or its caller goes away. With pin.ErrDamaged the result
+// is whole and kept, so that the server can be pinned again.
 func (s *Scanner) Scan(ctx context.Context, tenant account.Tenant, server account.Server) (scan.Result, error) {
 	limit := ScanTime
 	if deadline, ok := ctx.Deadline(); ok {
@@ -53,8 +55,9 @@ func (s *Scanner) Scan(ctx context.Context, tenant account.Tenant, server accoun
 	}
 	var seen []pin.Tool
 	result, err := s.listTools(ctx, tenant, server, func(t risk.Tool) { seen = append(seen, pin.Tool{Name: t.Name, Definition: t.Raw}) })
-	if err := s.hold(ctx, tenant, server, seen); err != nil {
-		return scan.Result{}, err
+	holdErr := s.hold(ctx, tenant, server, seen)
+	if holdErr != nil && !errors.Is(holdErr, pin.ErrDamaged) {
+		return scan.Result{}, holdErr
 	}
 	now := s.deployment.Now().UTC().Truncate(time.Millisecond)
 	if err == nil {
@@ -66,7 +69,7 @@ func (s *Scanner) Scan(ctx context.Context, tenant account.Tenant, server accoun
 		}
 		return result, p.Kind.Errorf("scanning %s: %s", server.Name, p.Message)
 	}
-	return result, err
+	return result, cmp.Or(err, holdErr)
 }
 
 func (s *Scanner) listTools(ctx context.Context, tenant account.Tenant, server account.Server, saw func(risk.Tool)) (scan.Result, error) {

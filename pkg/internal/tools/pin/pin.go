@@ -20,6 +20,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	lru "github.com/hashicorp/golang-lru/v2"
 
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/secret"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store"
@@ -93,13 +94,19 @@ func (p *Pins) Store(ctx context.Context, tenant, server string, set Set) (*acco
 	return &account.Pin{Hash: hash}, nil
 }
 
-// Load returns the set of a pinned server.
+// ErrDamaged reports a pin that is missing from a store that answers, or was
+// altered there. Its text is for the user.
+var ErrDamaged = problem.Unavailable.Errorf("the server's stored pin is damaged; review its tools and pin it again")
+
+// Load returns the set of a pinned server, or ErrDamaged.
 func (p *Pins) Load(ctx context.Context, tenant string, server *account.Server) (Set, error) {
 	var set Set
-	blob, err := p.backend.Blobs.Open(ctx, Folder(tenant, server.ID)+server.Pin.Hash)
+	data, err := store.ReadBlob(ctx, p.backend.Blobs, Folder(tenant, server.ID)+server.Pin.Hash, server.Pin.Hash)
+	if store.IsLost(err) {
+		return Set{}, fmt.Errorf("%w (%s)", ErrDamaged, err.Error())
+	}
 	if err == nil {
-		defer func() { _ = blob.Close() }()
-		err = json.UnmarshalRead(blob, &set)
+		err = json.Unmarshal(data, &set)
 	}
 	if err != nil {
 		return Set{}, fmt.Errorf("reading the pinned tools: %w", err)

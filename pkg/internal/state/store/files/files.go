@@ -26,8 +26,8 @@ const tempPattern = ".part-*"
 // Dir is a folder of blobs. It is a store.Blobs.
 type Dir struct {
 	root string
-	// naming orders changes of names, so that a blob is never replaced and a
-	// folder is not pruned under a blob that is about to arrive.
+	// naming orders changes of names, so that a folder is not pruned under a
+	// blob that is about to arrive.
 	naming sync.Mutex
 }
 
@@ -63,18 +63,20 @@ func (d *Dir) path(ctx context.Context, key string) (string, error) {
 // Put implements store.Blobs.
 func (d *Dir) Put(ctx context.Context, key string, content io.ReadSeeker) error {
 	path, err := d.path(ctx, key)
-	if err != nil || isFile(path) {
+	if err != nil {
 		return err
 	}
-	if err := d.write(path, content); err != nil {
+	whole := false
+	if stored, openErr := d.Open(ctx, key); openErr == nil {
+		whole, err = port.Holds(stored, content)
+	}
+	if err == nil && !whole {
+		err = d.write(path, content)
+	}
+	if err != nil {
 		return fmt.Errorf("storing the blob %s: %w", key, err)
 	}
 	return nil
-}
-
-func isFile(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.Mode().IsRegular()
 }
 
 func (d *Dir) write(path string, content io.Reader) error {
@@ -89,9 +91,6 @@ func (d *Dir) write(path string, content io.Reader) error {
 	}
 	d.naming.Lock()
 	defer d.naming.Unlock()
-	if isFile(path) {
-		return nil
-	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}

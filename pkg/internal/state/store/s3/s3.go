@@ -1,8 +1,8 @@
 // Package s3 keeps blobs in an S3 bucket, each as an object under its key.
 //
-// An object is written only if its key is free, so a blob never changes. The
-// role needs s3:ListBucket to read as well: without it S3 reports a missing key
-// as forbidden, and that is an error here, never store.ErrNotFound.
+// An object is written only if its key is free, or if it is found to hold other
+// content. The role needs s3:ListBucket to read as well: without it S3 reports a
+// missing key as forbidden, and that is an error here, never store.ErrNotFound.
 package s3
 
 import (
@@ -40,18 +40,36 @@ func (b *Bucket) Put(ctx context.Context, key string, content io.ReadSeeker) err
 	if err := port.CheckBlobKey(key); err != nil {
 		return err
 	}
-	input := &s3.PutObjectInput{Bucket: b.name, Key: &key, Body: content, IfNoneMatch: aws.String("*")}
-	_, err := b.client.PutObject(ctx, input, func(o *s3.Options) {
-		// A race with another writer does not say that the other one succeeded.
-		o.Retryer = retry.AddWithErrorCodes(o.Retryer, "ConditionalRequestConflict")
-	})
+	err := b.put(ctx, key, content, aws.String("*"))
 	if reply, ok := errors.AsType[*awshttp.ResponseError](err); ok && reply.HTTPStatusCode() == http.StatusPreconditionFailed {
-		return nil
+		err = b.mend(ctx, key, content)
 	}
 	if err != nil {
 		return fmt.Errorf("storing the blob %s: %w", key, err)
 	}
 	return nil
+}
+
+func (b *Bucket) put(ctx context.Context, key string, content io.Reader, ifNoneMatch *string) error {
+	input := &s3.PutObjectInput{Bucket: b.name, Key: &key, Body: content, IfNoneMatch: ifNoneMatch}
+	_, err := b.client.PutObject(ctx, input, func(o *s3.Options) {
+		// A race with another writer does not say that the other one succeeded.
+		o.Retryer = retry.AddWithErrorCodes(o.Retryer, "ConditionalRequestConflict")
+	})
+	return err
+}
+
+// mend replaces an object that does not hold content. It needs no condition,
+// since every writer of a key has the same content.
+func (b *Bucket) mend(ctx context.Context, key string, content io.ReadSeeker) error {
+	stored, err := b.Open(ctx, key)
+	if err != nil {
+		return err
+	}
+	if whole, err := port.Holds(stored, content); whole || err != nil {
+		return err
+	}
+	return b.put(ctx, key, content, nil)
 }
 
 // Open implements store.Blobs.

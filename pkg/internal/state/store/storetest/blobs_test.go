@@ -27,14 +27,18 @@ func (s *subject) lacks(t *testing.T, key string) {
 	}
 }
 
-func TestBlobNeverChanges(t *testing.T) {
+func TestWritingABlobAgainMendsIt(t *testing.T) {
 	onEach(t, func(t *testing.T, s *subject) {
 		const key = "t/archive/date=2100-01-01/a_b.jsonl.gz"
 		content := strings.Repeat("\x00\xff\r\n", 100_000)
 		s.lacks(t, key)
+		for _, before := range []string{content, "", content[1:], content + "x", content[:9] + "x" + content[10:]} {
+			ok(t, s.Blobs.Put(t.Context(), key, strings.NewReader(before)))
+			ok(t, s.Blobs.Put(t.Context(), key, strings.NewReader(content)))
+			same(t, "content is the last", s.read(t, key) == content, true)
+			ok(t, s.Blobs.Delete(t.Context(), key))
+		}
 		ok(t, s.Blobs.Put(t.Context(), key, strings.NewReader(content)))
-		ok(t, s.Blobs.Put(t.Context(), key, strings.NewReader("other")))
-		same(t, "content is the first", s.read(t, key) == content, true)
 		s.lacks(t, "t/archive")
 
 		ok(t, s.Blobs.Delete(t.Context(), key))

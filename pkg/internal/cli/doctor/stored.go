@@ -1,0 +1,38 @@
+package doctor
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/tollgate-mcp/tollgate/pkg/client"
+)
+
+// policies has the deployment read a server's live policies from its store. A
+// gateway that has one in its cache notices no damage until it starts again.
+func (d doctor) policies(ctx context.Context, server client.Server, note func(string, Check) bool) {
+	name, whole := "policies of "+server.Name, true
+	for p, err := range d.admin.CheckedPolicies(ctx, server.Name) {
+		switch {
+		case err != nil:
+			whole = note(name, failed(fixStore, "%v", err))
+		case p.Damaged:
+			fix := "Push its file again with `tollgate policy push " + server.Name + " " + p.Name + " FILE`, or open it in the console and save it."
+			whole = note(name, failed(fix, "the stored copy of policy %q, version %d, is missing or altered", p.Name, p.Version))
+		}
+	}
+	if whole {
+		note(name, passed("each is stored whole"))
+	}
+}
+
+// pin compares a pinned server with its last scan, for which both are read from the store.
+func (d doctor) pin(ctx context.Context, server client.Server) Check {
+	_, err := d.admin.DiffServer(ctx, server.Name)
+	switch {
+	case statusOf(err) == http.StatusConflict:
+		return Check{Status: Skipped, Detail: err.Error(), Fix: "Run doctor again."}
+	case err != nil:
+		return failed("If it is damaged, review the server's tools and run `tollgate server pin "+server.Name+"`.", "%v", err)
+	}
+	return passed("it is stored whole")
+}
