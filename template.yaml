@@ -261,6 +261,14 @@ Resources:
                 responseTransferMode: STREAM
                 timeoutInMillis: 300000
                 uri: !Sub arn:${AWS::Partition}:apigateway:${AWS::Region}:lambda:path/2021-11-15/functions/${GatewayFunction.Arn}/response-streaming-invocations
+          /readyz:
+            x-amazon-apigateway-any-method:
+              x-amazon-apigateway-integration:
+                type: aws_proxy
+                httpMethod: POST
+                responseTransferMode: STREAM
+                timeoutInMillis: 300000
+                uri: !Sub arn:${AWS::Partition}:apigateway:${AWS::Region}:lambda:path/2021-11-15/functions/${GatewayFunction.Arn}/response-streaming-invocations
           /:
             x-amazon-apigateway-any-method:
               x-amazon-apigateway-integration:
@@ -358,6 +366,7 @@ Resources:
       LoggingConfig: {LogGroup: !Ref GatewayLogs}
       Events:
         Mcp: {Type: Api, Properties: {RestApiId: !Ref Api, Method: any, Path: "/mcp/{proxy+}"}}
+        Ready: {Type: Api, Properties: {RestApiId: !Ref Api, Method: any, Path: /readyz}}
 
   GatewayRole:
     Type: AWS::IAM::Role

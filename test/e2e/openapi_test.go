@@ -67,12 +67,15 @@ func servedAPI(t *testing.T, d *harness.Deployment) apiDocument {
 	return doc
 }
 
+// operations leaves out /readyz, which is for anyone.
 func (doc apiDocument) operations() []apiOperation {
 	var all []apiOperation
 	for path, methods := range doc.Paths {
 		for method, operation := range methods {
 			operation.method, operation.path = strings.ToUpper(method), path
-			all = append(all, operation)
+			if path != "/readyz" {
+				all = append(all, operation)
+			}
 		}
 	}
 	slices.SortFunc(all, func(a, b apiOperation) int { return strings.Compare(a.ID, b.ID) })

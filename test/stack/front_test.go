@@ -17,7 +17,7 @@ func TestRoutes(t *testing.T) {
 	t.Parallel()
 	s := start(t, configure(t))
 	for path, function := range map[string]string{
-		"/mcp/x": stack.Gateway, "/mcp/a%2Fb/?q=a%26b": stack.Gateway,
+		"/mcp/x": stack.Gateway, "/readyz": stack.Gateway, "/mcp/a%2Fb/?q=a%26b": stack.Gateway,
 		"/": stack.Admin, "/v1/servers/x": stack.Admin, "/console": stack.Admin, "/console/": stack.Admin, "/console/x": stack.Admin,
 		"/oauth/callback": stack.Admin, "/stripe/webhook": stack.Admin, "/healthz": stack.Admin,
 	} {

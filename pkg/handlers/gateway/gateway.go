@@ -1,14 +1,17 @@
-// Package gateway wires the Lambda function that serves /mcp/.
+// Package gateway wires the Lambda function that serves /mcp/, and /readyz, which
+// has to try the store under this function's role.
 package gateway
 
 import (
 	"context"
+	"net/http"
 
 	"github.com/aws/aws-lambda-go/events"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/gateway"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/host/apigw"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/host/lambda"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/ready"
 )
 
 // Handler answers a streaming integration of an API Gateway REST API.
@@ -21,5 +24,12 @@ func New(getenv func(string) string) (Handler, error) {
 	if err != nil {
 		return nil, err
 	}
-	return apigw.Stream(gateway.New(d).Handler()), nil
+	calls := gateway.New(d).Handler()
+	return apigw.Stream(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == ready.Path {
+			d.Ready.ServeHTTP(w, r)
+			return
+		}
+		calls.ServeHTTP(w, r)
+	})), nil
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/billing/stripe"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/deployment"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/jobs"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/ready"
 )
 
 // Options are the settings that a host reads in its own way.
@@ -57,6 +58,7 @@ func New(d *deployment.Deployment, opts Options) *Admin {
 func (a *Admin) Handler() http.Handler {
 	mux, site := http.NewServeMux(), a.deployment.Site
 	mux.HandleFunc("GET /healthz", health)
+	mux.Handle(ready.Path, a.deployment.Ready)
 	api.Mount(mux, api.Services{Control: a.Control, SignIn: a.SignIn, StripeWebhook: a.shop.ReceiveWebhook}, site)
 	console.Mount(mux, a.Control, a.SignIn, site)
 	return a.deployment.Identify(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

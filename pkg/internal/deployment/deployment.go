@@ -16,6 +16,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/audit"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/metrics"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/policystore"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/ready"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store"
 )
 
@@ -28,6 +29,8 @@ type Platform struct {
 	// Metrics may be nil.
 	Metrics metrics.Sink
 	Can     Capabilities
+	// IsFull, for a store on a disk, reports whether its error is for want of room.
+	IsFull func(error) bool
 }
 
 // Deployment is one deployment as a process sees it.
@@ -37,6 +40,7 @@ type Deployment struct {
 	Policies     *policystore.Store
 	Destinations *account.Destinations
 	Site         web.Site
+	Ready        *ready.Probe
 	// Retention is how long records stay in the store.
 	Retention time.Duration
 	// MaxWait, unless zero, caps every deadline and wait, for a front that
@@ -58,12 +62,19 @@ func New(p Platform, getenv func(string) string) (*Deployment, error) {
 	if p.Metrics == nil {
 		p.Metrics = metrics.Discard{}
 	}
-	p.Store = metrics.ReportFailures(p.Store, p.Metrics)
+	var disk *ready.Disk
+	failures := p.Metrics
+	if p.IsFull != nil {
+		disk = &ready.Disk{Sink: p.Metrics, IsFull: p.IsFull}
+		failures = disk
+	}
+	p.Store = metrics.ReportFailures(p.Store, failures)
 	rules := egress.Rules{Allow: allow, RuntimeAPI: getenv("AWS_LAMBDA_RUNTIME_API")}
 	d := &Deployment{
 		Platform: p, Ring: secret.NewRing(p.Vault, p.Now), Policies: policystore.New(p.Store.Blobs),
 		Site: site, Retention: retention, MaxWait: maxWait, public: egress.New(rules),
 	}
+	d.Ready = ready.New(ready.Options{Store: p.Store, Ring: d.Ring, Now: p.Now, Log: p.Log, Disk: disk})
 	d.Destinations = account.NewDestinations(d.Ring)
 	rules.Private = true
 	d.private = egress.New(rules)

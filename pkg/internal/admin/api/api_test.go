@@ -74,6 +74,7 @@ func TestNoOperationIsReachedWithoutAToken(t *testing.T) {
 	if len(described.Paths) == 0 {
 		t.Fatal("the API describes no route")
 	}
+	delete(described.Paths, "/readyz") // It is for anyone.
 	for path, methods := range described.Paths {
 		for method := range methods {
 			request := strings.ToUpper(method) + " " + regexp.MustCompile(`{\w+}`).ReplaceAllString(path, "x")

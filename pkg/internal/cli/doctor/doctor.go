@@ -66,6 +66,7 @@ func Run(ctx context.Context, admin *client.Client, names []string, report func(
 	}
 	servers, listed := d.servers(ctx, names)
 	note("store", listed)
+	note("ready", d.ready(ctx))
 	note("bad key", d.badKey(ctx))
 	note("empty 202", d.emptyAnswer(ctx))
 	note("streaming", d.streaming(ctx))

@@ -9,11 +9,13 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tollgate-mcp/tollgate/pkg/client"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/plain"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/secret"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/web"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/ready"
 )
 
 const (
@@ -72,6 +74,21 @@ func (d doctor) health(ctx context.Context) Check {
 		return failed("Set TOLLGATE_URL to the deployment's own address. On AWS it ends in the stage, such as /prod.", "%s", r)
 	}
 	return passed("Tollgate %s answers at %s", health.Version, d.admin.URL())
+}
+
+func (d doctor) ready(ctx context.Context) Check {
+	r := d.fetch(ctx, http.MethodGet, ready.Path, "", "")
+	var answer client.Readiness
+	_ = json.Unmarshal(r.body, &answer) // What is not Tollgate's answer has no status.
+	switch {
+	case r.status == http.StatusOK && answer.Status == "ok":
+		return passed("the gateway can admit calls")
+	case answer.Cause != "":
+		return failed(fixStore, "the gateway cannot admit calls: %s", plain.Cut(answer.Cause, 200))
+	case r.status == http.StatusNotFound:
+		return Check{Status: Skipped, Detail: r.String(), Fix: "Upgrade the deployment, or make whatever stands in front of it pass " + ready.Path + " on."}
+	}
+	return failed("The gateway does not start or cannot be reached from its front. Its log says why.", "%s", r)
 }
 
 // badKey sends a key of the right form, which the gateway can refuse only after

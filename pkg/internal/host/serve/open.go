@@ -88,7 +88,7 @@ func (s *Server) openStore(ctx context.Context, opts Options) (err error) {
 	}
 	s.closers = append(s.closers, s.folder.release)
 	platform := deployment.Platform{Now: build.Clock(opts.Getenv), Log: opts.Log, Metrics: s.metrics, Can: deployment.LongLived()}
-	platform.Can.RunCommand = opts.Commands
+	platform.Can.RunCommand, platform.IsFull = opts.Commands, sqlite.IsFull
 	platform.Vault = secret.File(s.folder.path(rootFile))
 	if s.db, err = s.folder.open(ctx, sqlite.Options{Now: platform.Now, Log: opts.Log}); err != nil {
 		return err

@@ -69,8 +69,7 @@ func (s *Store) Read(ctx context.Context, tenant, hash string) ([]byte, error) {
 	content, err := store.ReadBlob(ctx, s.blobs, name{tenant, hash}.key(), hash)
 	switch {
 	case store.IsLost(err):
-		// The cause is only quoted, so that nobody takes the policy for one that was removed.
-		return nil, fmt.Errorf("%w (%s)", ErrDamaged, err.Error())
+		return nil, fmt.Errorf("%w (%w)", ErrDamaged, err)
 	case err != nil:
 		return nil, fmt.Errorf("reading policy %s: %w", hash, err)
 	}

@@ -200,7 +200,8 @@ func latest[T risk.Report | scan.Result](ctx context.Context, c *Catalog, tenant
 			return entries[0], value, err
 		}
 		if attempt == attempts {
-			return entries[0], value, problem.NotFound.Errorf("the stored scan of server %q is damaged; run `tollgate scan --server %[1]s`", server.Name)
+			damaged := problem.NotFound.Errorf("the stored scan of server %q is damaged; run `tollgate scan --server %[1]s`", server.Name)
+			return entries[0], value, fmt.Errorf("%w (%w)", damaged, err)
 		}
 	}
 }

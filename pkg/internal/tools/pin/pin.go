@@ -103,7 +103,7 @@ func (p *Pins) Load(ctx context.Context, tenant string, server *account.Server) 
 	var set Set
 	data, err := store.ReadBlob(ctx, p.backend.Blobs, Folder(tenant, server.ID)+server.Pin.Hash, server.Pin.Hash)
 	if store.IsLost(err) {
-		return Set{}, fmt.Errorf("%w (%s)", ErrDamaged, err.Error())
+		return Set{}, fmt.Errorf("%w (%w)", ErrDamaged, err)
 	}
 	if err == nil {
 		err = json.Unmarshal(data, &set)
