@@ -27,7 +27,7 @@ func TestReadinessTriesWhatAdmissionDoes(t *testing.T) {
 			t.Errorf("the log has %s", records)
 		}
 		if d.Stack == nil {
-			if err := os.Remove(filepath.Join(d.Data, "root-secret")); err != nil {
+			if err := os.Remove(filepath.Join(d.Data, "root-secret.json")); err != nil {
 				t.Fatal(err)
 			}
 			awaitReadiness(t, d, http.StatusServiceUnavailable, "the root secret cannot be read")

@@ -36,8 +36,11 @@ func TestServeMendsItsPolicyAtTheStart(t *testing.T) {
 	d := harness.Serve(t, harness.ServeArgs("--policy", policy, "--upstream", harness.NewUpstream(t, "save").URL))
 	g := printed(t, d.Process(), "default")
 	d.Kill()
-	if err := os.RemoveAll(filepath.Join(d.Data, "blobs")); err != nil {
-		t.Fatal(err)
+	blobs, _ := filepath.Glob(filepath.Join(d.Data, "blobs", "*", "policies", "*"))
+	for _, blob := range blobs {
+		if err := os.Truncate(blob, 5); err != nil {
+			t.Fatal(err)
+		}
 	}
 	d.Restart()
 	d.Process().Await("was damaged, and has been mended")
