@@ -100,7 +100,7 @@ func TestDoctorFindsFaultsOfTheFront(t *testing.T) {
 	diagnose(t, d.As("wrong-token"), 6, map[string]string{"store": "failed"})
 	diagnose(t, d.CLI, 7, map[string]string{"server nobody": "failed"}, "nobody")
 	d.Kill()
-	diagnose(t, d.CLI, 1, map[string]string{"health": "failed"})
+	diagnose(t, d.CLI, 2, map[string]string{"health": "failed"})
 }
 
 func TestDoctorFindsAStoreThatIsDown(t *testing.T) {
