@@ -91,6 +91,13 @@ func TestCheckingTenTimesAsMuchCostsAtMostTwelveTimes(t *testing.T) {
 	}
 }
 
+func TestAFullFileOfOrdinaryRulesFits(t *testing.T) {
+	entry := `"t#":{"rate_limit":"5/day","require":[{"conditions":[{"path":"args.a","op":"eq","value":"x"}]}]}`
+	if _, err := source.Parse([]byte(withSections(`"tools":{`+joined(10_000, entry)+`}`)), source.Options{}); err != nil {
+		t.Error(err)
+	}
+}
+
 func TestTheLastOfManyLimitedPatternsIsStillChecked(t *testing.T) {
 	limits := `"z*":{"limits":[` + joined(17, `{"counter":"c#","window":"day","max":1}`) + `]}`
 	text := withSections(`"tools":{` + joined(9999, `"t#_*":{"action":"allow","rate_limit":"5/minute"}`) + "," + limits + `}`)
@@ -130,7 +137,7 @@ func TestACostlyPolicyIsRefusedCheaplyAndByItsRule(t *testing.T) {
 		var err error
 		total, _ := allocated(func() { _, err = source.Parse([]byte(text), source.Options{}) })
 		mistakes, _ := errors.AsType[source.Diagnostics](err)
-		if len(mistakes) != 1 || mistakes[0].Line != 2 || !strings.Contains(mistakes[0].Message, `the rule "/tools/t"`) || total > 128<<20 {
+		if len(mistakes) == 0 || mistakes[0].Line != 2 || !strings.Contains(mistakes[0].Message, `the rule "/tools/t"`) || total > 200<<20 {
 			t.Errorf("%s: after allocating %d MiB, got %.400v", name, total>>20, err)
 		}
 	}
@@ -140,7 +147,7 @@ func TestACostlyPolicyThatIsStoredStillLoads(t *testing.T) {
 	for name, text := range costly() {
 		var p *policy.Policy
 		_, held := allocated(func() { p = compileStored(t, text) })
-		if held > 20<<20 || held > p.Size() {
+		if held > 26<<20 || held > p.Size() {
 			t.Errorf("%s: it holds %d bytes, and its size is %d", name, held, p.Size())
 		}
 		if d := p.Evaluate(policy.Request{Name: "t"}, friday()); d.Effect != policy.Allow {
@@ -155,10 +162,10 @@ func TestACostlyPolicyThatIsStoredStillLoads(t *testing.T) {
 }
 
 func TestAStoredRegexWithNoRoomIsCompiledWhenItIsNeeded(t *testing.T) {
-	p := compileStored(t, forbidding(60, "args.a#", "regex", `"^(?:abababab){1000}"`))
+	p := compileStored(t, forbidding(90, "args.a#", "regex", `"^(?:abababab){1000}"`))
 	for text, want := range map[string]policy.Effect{strings.Repeat("ab", 4000): policy.Deny, strings.Repeat("ba", 4000): policy.Allow} {
-		d := p.Evaluate(policy.Request{Name: "t", Args: []byte(`{"a59":"` + text + `"}`)}, friday())
-		if d.Effect != want || d.Rule == policy.RuleTooCostly || p.Size() > 18<<20 {
+		d := p.Evaluate(policy.Request{Name: "t", Args: []byte(`{"a89":"` + text + `"}`)}, friday())
+		if d.Effect != want || d.Rule == policy.RuleTooCostly || p.Size() > 26<<20 {
 			t.Errorf("got %+v at a size of %d, want %s", d, p.Size(), want)
 		}
 	}
@@ -166,7 +173,7 @@ func TestAStoredRegexWithNoRoomIsCompiledWhenItIsNeeded(t *testing.T) {
 
 func TestALongNameIsNotCopiedWithoutBound(t *testing.T) {
 	text := strings.Replace(limiting(10_000, `"counter":"c"`), `"t"`, `"`+strings.Repeat("t", 400_000)+`"`, 1)
-	if _, err := source.Parse([]byte(text), source.Options{}); err == nil || !strings.Contains(err.Error(), "16 MiB") {
+	if _, err := source.Parse([]byte(text), source.Options{}); err == nil || !strings.Contains(err.Error(), "24 MiB") {
 		t.Errorf("got %.300v", err)
 	}
 	if d := compileStored(t, text).Evaluate(policy.Request{Name: "other"}, friday()); d.Effect != policy.Deny || !strings.Contains(d.Message, "push a smaller one") {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
@@ -59,4 +60,22 @@ func TestReplayJudgesRecordedCalls(t *testing.T) {
 	admintest.Equal(t, "calls, and those decided differently", fmt.Sprint(report.Calls, report.Changed), "3 2")
 	in.Cursor = "made up"
 	admintest.Refused(t, admintest.Err(s.ReplayPolicy(s.ctx, s.Operator, "shop", in)), problem.Invalid, "for the same draft")
+}
+
+func TestACostlyReplayGoesOnInFurtherRequests(t *testing.T) {
+	s := newShop(t)
+	for range 12 {
+		s.record("read", `{"args":{"path":"/`+strings.Repeat("a", 50_000)+`"}}`)
+	}
+	// Each call is charged for the worst that the glob could do, about two fifths of a decision.
+	in := client.ReplayRequest{PolicySource: client.PolicySource{Text: `{"version":"1","default":"allow","all_tools":{"require":[{"conditions":[
+		{"path":"args.path","op":"glob","value":"/b*` + strings.Repeat("a", 1000) + `"}]}]}}`}}
+	first := admintest.Must(s.ReplayPolicy(s.ctx, s.Operator, "shop", in))(t)
+	admintest.Equal(t, "the calls of one request", first.Calls, 5)
+	report := first
+	for report.Next != "" {
+		in.Cursor = report.Next
+		report = admintest.Must(s.ReplayPolicy(s.ctx, s.Operator, "shop", in))(t)
+	}
+	admintest.Equal(t, "calls, and those decided differently", fmt.Sprint(report.Calls, report.Changed), "12 12")
 }

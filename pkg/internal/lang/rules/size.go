@@ -11,10 +11,10 @@ import (
 
 const (
 	// MaxCompiledBytes bounds the Size of a policy that is checked or pushed.
-	MaxCompiledBytes = match.MaxSize
+	MaxCompiledBytes = 24 << 20
 	// maxStoredBytes bounds that of a stored one, whose regular expressions are
 	// compiled only as far as MaxCompiledBytes.
-	maxStoredBytes = 6 * MaxCompiledBytes
+	maxStoredBytes = 4 * MaxCompiledBytes
 )
 
 // What the parts of a document take in memory, in bytes, beside their texts.
@@ -45,15 +45,9 @@ func (d *Document) checkingMeter() *work.Meter {
 func (r *reader) grow(at tree.Pos, size int) {
 	fitted := !r.full()
 	r.doc.size += size
-	if !fitted || !r.full() {
-		return
-	}
-	where := cmp.Or(r.where, "this entry")
-	if size > MaxCompiledBytes/16 {
-		r.Errorf(at, "%s is too costly: this part needs %d MiB when compiled, and a whole policy may take %d MiB; shorten it, or use max_len in place of a large count such as {1000}",
-			where, (size+1<<20-1)>>20, MaxCompiledBytes>>20)
-	} else {
-		r.Errorf(at, "with %s the policy takes more than %d MiB when compiled; use fewer rules, or shorter lists and regular expressions", where, MaxCompiledBytes>>20)
+	if fitted && r.full() {
+		r.Errorf(at, "with %s the policy takes more than %d MiB when compiled; use fewer rules, or shorter lists and regular expressions",
+			cmp.Or(r.where, "this entry"), MaxCompiledBytes>>20)
 	}
 }
 
@@ -80,10 +74,15 @@ func (r *reader) each(items []*tree.Node) iter.Seq[*tree.Node] {
 
 // regexp compiles an expression if the document has room for it.
 func (r *reader) regexp(at tree.Pos, expression string) (*match.Regexp, error) {
-	re, err := match.NewRegexp(expression, MaxCompiledBytes-r.doc.size)
-	if r.stored {
+	re, err := match.NewRegexp(expression, min(match.MaxSize, MaxCompiledBytes-r.doc.size))
+	switch {
+	case r.stored:
 		r.grow(at, re.Held())
-	} else {
+	case re.Size() > match.MaxSize:
+		r.Errorf(at, "%s is too costly: this regular expression needs %d MiB when compiled, and one may take %d MiB; shorten it, or use max_len in place of a large count such as {1000}",
+			r.where, re.Size()>>20+1, match.MaxSize>>20)
+		r.grow(at, re.Held())
+	default:
 		r.grow(at, re.Size())
 	}
 	return re, err

@@ -98,6 +98,17 @@ func TestEachExpectationCanFail(t *testing.T) {
 	}
 }
 
+func TestACallAboveAWholeLimitIsLimitedBeforeItIsApproved(t *testing.T) {
+	file, err := source.Parse([]byte(`{"version":1,"default":"deny","tools":{
+		"pay":{"action":"require_approval","limits":[{"counter":"c","window":"day","max":10,"increment_from":"args.n"}]}}}`), source.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	assertPassed(t, "pay", run(t, file, `cases:
+  - {tool: pay, args: {n: 10}, expect: approval}
+  - {tool: pay, args: {n: 11}, expect: limited, rule: /tools/pay/limits/c}`))
+}
+
 func TestTimesAsPeopleWriteThem(t *testing.T) {
 	file, err := source.Parse([]byte(`{"version":1,"default":"deny","tools":{"t":{"rate_limit":"2/day"}}}`), source.Options{})
 	if err != nil {

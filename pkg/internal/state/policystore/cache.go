@@ -16,7 +16,7 @@ import (
 const (
 	// cachedBytes bounds the compiled policies. None counts as less than leastBytes,
 	// which bounds their number too.
-	cachedBytes = 3 * rules.MaxCompiledBytes
+	cachedBytes = 2 * rules.MaxCompiledBytes
 	leastBytes  = 16 << 10
 	// idleTime is how long a policy goes unused before it is the first to make room.
 	idleTime = 10 * time.Minute
