@@ -164,7 +164,7 @@ func TestPolicyShadowThenReplay(t *testing.T) {
 		up := harness.NewUpstream(t, "pay", "mail")
 		g := d.Guard("bank", up.URL, "version: 1\ndefault: deny\nmode: shadow\nrecord: [args.amount]\ntools: {pay: {}}")
 		d.Clock.Freeze()
-		for _, call := range [][2]string{{"pay", `{"amount":60}`}, {"pay", `{"amount":500}`}, {"pay", `{"amount":60}`}, {"mail", `{"to":"x"}`}, {"mail", `{}`}} {
+		for _, call := range [][2]string{{"pay", `{"amount":60}`}, {"pay", `{"amount":90}`}, {"pay", `{"amount":500}`}, {"pay", `{"amount":60}`}, {"mail", `{"to":"x"}`}, {"mail", `{}`}} {
 			if r := g.Call(call[0], call[1]); !r.OK() {
 				t.Fatalf("shadow mode refused a call: %s", r)
 			}
@@ -176,14 +176,14 @@ tools:
   mial: {}
   mail: {require: [{conditions: [{path: args.to, op: eq, value: me}]}]}
   pay:
-    approve_if: [{conditions: [{path: args.amount, op: gt, value: 100, if_absent: true}]}]
+    approve_if: [{conditions: [{path: args.amount, op: gt, value: 80, if_absent: true}]}]
     limits: [{counter: spent, window: day, max: 100, increment_from: args.amount}]`)
 		report := harness.JSON[client.Replay](d, "policy", "replay", "bank", draft, "--since", "24h")
 		got := map[string]int{"same": report.Same}
 		for _, row := range report.Differences {
 			got[strings.Join([]string{row.Label, row.Tool, row.Was, row.Now}, " ")] = row.Calls
 		}
-		want := map[string]int{"same": 2, "agent pay allow approval": 1, "agent pay allow limited": 1, "agent mail deny undetermined": 1}
+		want := map[string]int{"same": 2, "agent pay allow approval": 1, "agent pay allow limited": 2, "agent mail deny undetermined": 1}
 		if diff := cmp.Diff(want, got); diff != "" {
 			t.Error(diff)
 		}
