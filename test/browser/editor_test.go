@@ -23,6 +23,13 @@ func TestTheEditorSaysWhatItCannotKeep(t *testing.T) {
 		submit("try", "tool", "delete_customer").has("deny by (hidden)")
 }
 
+func TestTheEditorTriesACallAboveAWholeLimit(t *testing.T) {
+	t.Parallel()
+	d := harness.Serve(t)
+	d.Guard("shop", newShop(t).URL, `{"version": "1", "default": "deny", "tools": {"pay": {"action": "require_approval", "rate_limit": "0/day"}}}`)
+	signedIn(t, d, d.Token).get(editorPage).submit("try", "tool", "pay").has("limited by /tools/pay/rate_limit", "allows 0 calls")
+}
+
 func TestEditingAPolicy(t *testing.T) {
 	t.Parallel()
 	harness.Each(t, func(t *testing.T, d *harness.Deployment) {

@@ -63,7 +63,8 @@ func TestVerdictsAreThoseOfGosRegexp(t *testing.T) {
 		for i := range texts {
 			texts[i] = draw(random, 6, "a", "a", "b", "A", "K", "\u212a", "é", "É", "σ", " ", "\n", "\x00", "\xff")
 		}
-		matches += agree(t, expression, append(texts, strings.Repeat(texts[0], 100)+texts[1])...)
+		texts[0] = strings.Repeat(texts[0], 100) + texts[1]
+		matches += agree(t, expression, texts...)
 	}
 	if matches < 5000 {
 		t.Errorf("%d matches prove little", matches)
