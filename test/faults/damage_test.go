@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -175,6 +176,17 @@ func (w *wreck) judge(t *testing.T) {
 	}
 }
 
+// judgePolicy holds that a damaged policy lets nothing through, and is told.
+func (w *wreck) judgePolicy(t *testing.T) {
+	t.Helper()
+	if n := w.through(w.In(t).Grant("bank", "fresh")); n > 0 {
+		t.Errorf("%d calls arrived", n)
+	}
+	if result := w.Run("doctor"); !regexp.MustCompile(`(?m)^failed +polic`).MatchString(result.Stdout) {
+		t.Errorf("doctor says %+v", result)
+	}
+}
+
 func TestServeWithDamagedFiles(t *testing.T) {
 	t.Parallel()
 	t.Logf("seed %d", *seed)
@@ -185,6 +197,9 @@ func TestServeWithDamagedFiles(t *testing.T) {
 			t.Run(h.name+" "+strings.ReplaceAll(pattern, "/", " "), func(t *testing.T) {
 				w.damage(t, pattern, h, random)
 				w.judge(t)
+				if strings.HasPrefix(pattern, "blobs") {
+					w.judgePolicy(t)
+				}
 			})
 		}
 	}

@@ -57,13 +57,11 @@ func scanDoc(rows *sql.Rows) (store.Doc, error) {
 
 // Put implements store.Docs.
 func (db *DB) Put(ctx context.Context, doc store.Doc) (store.Rev, error) {
-	return db.put(ctx, doc, once)
+	return db.put(ctx, doc, db.reserve.spare)
 }
 
-// attempts runs a write, perhaps more than once.
+// attempts runs a write, with or without the reserve.
 type attempts func(write func() error) error
-
-func once(write func() error) error { return write() }
 
 func (db *DB) put(ctx context.Context, doc store.Doc, try attempts) (store.Rev, error) {
 	rev := port.NewRev()
@@ -79,7 +77,7 @@ func (db *DB) put(ctx context.Context, doc store.Doc, try attempts) (store.Rev, 
 
 // Delete implements store.Docs.
 func (db *DB) Delete(ctx context.Context, key store.Key, rev store.Rev) error {
-	return db.delete(ctx, key, rev, once)
+	return db.delete(ctx, key, rev, db.reserve.spare)
 }
 
 func (db *DB) delete(ctx context.Context, key store.Key, rev store.Rev, try attempts) error {

@@ -1,9 +1,6 @@
 package sqlite
 
-import (
-	"errors"
-	"time"
-)
+import "time"
 
 // foldInterval is how long a change stays in the journal when calls are few.
 const foldInterval = time.Second
@@ -25,7 +22,7 @@ func (db *DB) foldUntilStopped(stop <-chan struct{}) {
 
 // upkeep takes back the reserve and folds. It logs when that starts or stops failing.
 func (db *DB) upkeep() {
-	err := errors.Join(db.reserve.refill(), db.fold())
+	err := db.fold()
 	switch {
 	case err != nil && !db.failing:
 		db.log.Error("the database cannot be written, so calls are refused once they cannot be recorded; if the disk is full, free some room",
@@ -36,8 +33,14 @@ func (db *DB) upkeep() {
 	db.failing = err != nil
 }
 
-// fold commits all that calls have changed before it was called.
+// fold commits all that calls have changed before it was called, unless the reserve is short.
 func (db *DB) fold() error {
+	err := db.reserve.spare(db.foldRegardless)
+	db.recent.locked(func() { db.recent.failure = err })
+	return err
+}
+
+func (db *DB) foldRegardless() error {
 	db.writer.mu.Lock()
 	defer db.writer.mu.Unlock()
 	for retried := true; retried; {
@@ -46,9 +49,7 @@ func (db *DB) fold() error {
 		if b == nil {
 			return nil
 		}
-		err := db.writer.thriftily(func() error { return b.write(db.writer) })
-		db.recent.locked(func() { db.recent.failure = err })
-		if err != nil {
+		if err := db.writer.thriftily(func() error { return b.write(db.writer) }); err != nil {
 			return err
 		}
 		db.recent.journal.marker.folded(b.segment)

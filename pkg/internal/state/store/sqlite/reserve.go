@@ -18,9 +18,9 @@ import (
 )
 
 const (
-	reservePiece = 64 << 10
+	reservePiece = 16 << 10
 	// piecesAtOnce bounds what one write may take, which is far above a document.
-	piecesAtOnce = 16
+	piecesAtOnce = 64
 )
 
 func reservePath(database string) string { return database + "-reserve" }
@@ -82,6 +82,15 @@ func (r *reserve) spend(write func() error) error {
 		}
 	}
 	return err
+}
+
+// spare runs write unless the reserve is short: room that was given up for an
+// administrator, on the disk or within SQLite's files, is for nobody else.
+func (r *reserve) spare(write func() error) error {
+	if err := r.refill(); err != nil {
+		return err
+	}
+	return write()
 }
 
 // refill takes back what was spent, and fails unless the reserve is then whole.

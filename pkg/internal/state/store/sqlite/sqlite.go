@@ -56,8 +56,8 @@ type DB struct {
 type Options struct {
 	Now func() time.Time
 	Log *slog.Logger
-	// Reserve is how many bytes of the disk are held back for Reserved. No call is
-	// admitted while they cannot be.
+	// Reserve is how many bytes of the disk are held back for Reserved. Nothing
+	// else is written while they cannot be.
 	Reserve int64
 }
 
@@ -123,7 +123,7 @@ func (db *DB) start() {
 		db.recent.locked(func() { db.recent.closed = true })
 		close(stop)
 		folder.Wait()
-		err := db.fold()
+		err := db.foldRegardless()
 		db.recent.locked(func() { err = errors.Join(err, db.recent.journal.close(err == nil)) })
 		// The last connection to close tidies up SQLite's log, which only the writer may.
 		return errors.Join(err, db.recent.lookups.Close(), db.readers.Close(), db.writer.close())
