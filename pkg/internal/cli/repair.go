@@ -55,7 +55,7 @@ func describeRepair(r serve.RepairReport) string {
 	line(r.Raised > 0, "Counts raised by what the lost calls may have used: %d. (--keep-counts raises none.)", r.Raised)
 	line(r.CountsMayBeLow, "Counts may be too low, so a limit may let more through until its window ends. Lost calls are not in the log or the bill.")
 	line(r.Rewound, "Open approvals expire. Keys and tokens that were revoked lately may work again: revoke them once more, and check your latest changes.")
-	line(r.BlobsLost, "A repair cannot bring back blobs; a backup can. Calls are refused until you push each policy and accept each pin again.")
+	line(r.BlobsLost, "A repair cannot bring back blobs; a backup can. Calls are refused until you push each policy and pin each server again.")
 	line(r.Kept != "", "The damaged files are kept in %s.", r.Kept)
 	if !r.Repaired {
 		return text.String() + "Nothing was changed. To repair the folder, run this again without --dry-run."
