@@ -167,7 +167,8 @@ func (w *wreck) judge(t *testing.T) {
 	if strings.Contains(log, "torn") {
 		allowed = 1
 	}
-	if (lost > allowed || extra > allowed) && !report.CountsMayBeLow || revoked > 0 && !report.Rewound {
+	// A database that went back may have lost the revocation, or the records' very tenant.
+	if !report.CountsMayBeLow && (extra > allowed || lost > allowed && !report.Rewound) || revoked > 0 && !report.Rewound {
 		t.Errorf("that was not told:\n%s", log)
 	}
 	// An admission takes more than 300 bytes of the journal.

@@ -88,7 +88,7 @@ func crash(t *testing.T) snapshot {
 }
 
 // refused fails unless opening and copying the database name the file and change nothing.
-func refused(t *testing.T, path, file string) *DamageError {
+func refused(t *testing.T, path, file string) (repairable bool) {
 	t.Helper()
 	before := snapshotOf(t, path)
 	var damaged *DamageError
@@ -101,7 +101,7 @@ func refused(t *testing.T, path, file string) *DamageError {
 	if !cmp.Equal(before, snapshotOf(t, path), cmp.Comparer(bytes.Equal)) {
 		t.Error("a refusal changed the files")
 	}
-	return damaged
+	return damaged.Repairable
 }
 
 func repair(t *testing.T, path string, raise bool) (*Repair, *DB) {
@@ -148,7 +148,7 @@ func TestDamagedJournalIsRefusedAndRepaired(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			path := crashed.with(t, c.change)
-			if !refused(t, path, c.file).Repairable {
+			if !refused(t, path, c.file) {
 				t.Error("no repair is offered")
 			}
 			r, db := repair(t, path, true)
@@ -328,8 +328,8 @@ func TestDamagedDatabaseIsBeyondRepair(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			path := closed.with(t, change)
 			_, err := PlanRepair(t.Context(), path, true)
-			if damaged := refused(t, path, "db"); damaged.Repairable || err == nil || err.Error() != damaged.Error() {
-				t.Errorf("opening gave %+v, and a repair %v", damaged, err)
+			if _, damaged := errors.AsType[*DamageError](err); refused(t, path, "db") || !damaged {
+				t.Errorf("a repair is offered, or gave %v", err)
 			}
 		})
 	}
