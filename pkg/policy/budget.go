@@ -1,6 +1,6 @@
 package policy
 
-import "github.com/tollgate-mcp/tollgate/pkg/internal/lang/work"
+import "github.com/tollgate-mcp/tollgate/pkg/internal/lang/rules/work"
 
 // MaxWork is the work that one decision may take, in units that are counted and never
 // timed. It comes to about a second of one processor at worst.

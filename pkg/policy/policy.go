@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/rules"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/work"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/rules/work"
 )
 
 // Policy is a compiled policy. A nil *Policy is "no policy" in every method.
@@ -106,6 +106,9 @@ func (p *Policy) Listing(req Request) Decision {
 	}
 	return unfinished(&meter)
 }
+
+// MaxSize bounds the Size of a policy that package source accepts.
+const MaxSize = rules.MaxCompiledBytes
 
 // Size estimates, from above, the bytes of memory that the policy holds.
 func (p *Policy) Size() int {

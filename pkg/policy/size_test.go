@@ -125,6 +125,7 @@ func costly() map[string]string {
 		"41 of them":       regexes(41, "(?:#"+strings.Repeat("ab", 1500)+"){1000}"),
 		"long regexes":     regexes(16, strings.Repeat("a{1000}", 1000)+"#"),
 		"middling regexes": regexes(1000, "(?:abababab#){1000}"),
+		"optional copies":  regexes(1, strings.Repeat("a{0,1000}", 200)),
 		"Unicode classes":  regexes(1, "["+strings.Repeat(`\pL`, 100_000)+"]"),
 		"folded ranges":    regexes(1, "(?i)"+strings.Repeat(`[B-\x{1e942}]`, 10_000)),
 		"glob choices":     second(forbidding(1, "args.a", "glob", `"/`+strings.Repeat("{a,a}", 23)+`"`)),

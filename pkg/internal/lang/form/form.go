@@ -17,7 +17,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/tree"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/plain"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/rules"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/work"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/rules/work"
 	"github.com/tollgate-mcp/tollgate/pkg/policy/source"
 )
 

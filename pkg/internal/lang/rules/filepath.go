@@ -6,7 +6,7 @@ import (
 	"unicode"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/tree"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/match"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/rules/match"
 )
 
 // anchor is what a file path starts from. Paths with different anchors cannot be compared.

@@ -6,7 +6,7 @@ import (
 	"sync"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/tree"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/work"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/rules/work"
 )
 
 // linter looks over one document. Its meter pays wherever parts are compared with each other.

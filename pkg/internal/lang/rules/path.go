@@ -11,7 +11,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/tree"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/work"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/rules/work"
 )
 
 // Path leads from a call's arguments to none, one or, with [*], many values.

@@ -3,7 +3,7 @@ package rules
 import (
 	"github.com/cockroachdb/apd/v3"
 
-	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/work"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/rules/work"
 )
 
 // The prices of judging, in units of work. BenchmarkDearest in package policy

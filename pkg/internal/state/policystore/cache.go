@@ -9,14 +9,13 @@ import (
 
 	"golang.org/x/sync/singleflight"
 
-	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/rules"
 	"github.com/tollgate-mcp/tollgate/pkg/policy"
 )
 
 const (
 	// cachedBytes bounds the compiled policies. None counts as less than leastBytes,
 	// which bounds their number too.
-	cachedBytes = 2 * rules.MaxCompiledBytes
+	cachedBytes = 2 * policy.MaxSize
 	leastBytes  = 16 << 10
 	// idleTime is how long a policy goes unused before it is the first to make room.
 	idleTime = 10 * time.Minute

@@ -6,7 +6,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/work"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/rules/work"
 )
 
 const (

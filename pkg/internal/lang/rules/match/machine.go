@@ -4,7 +4,7 @@ import (
 	"regexp/syntax"
 	"unicode/utf8"
 
-	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/work"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/rules/work"
 )
 
 const (

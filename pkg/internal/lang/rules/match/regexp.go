@@ -13,7 +13,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/work"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/rules/work"
 )
 
 const (
@@ -158,7 +158,8 @@ func shapeOf(re *syntax.Regexp) shape {
 		s.instructions += 2
 	case syntax.OpRepeat:
 		copies := max(re.Min, re.Max, 1)
-		s.instructions, s.shortest = copies*s.instructions+copies-re.Min+1, re.Min*s.shortest
+		// An optional copy takes one instruction more, and two nodes while it is compiled.
+		s.instructions, s.shortest = copies*s.instructions+(copies-re.Min)*(1+2*nodeSize/instructionSize)+1, re.Min*s.shortest
 	default:
 		s.instructions++
 	}

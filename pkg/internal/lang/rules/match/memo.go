@@ -5,7 +5,7 @@ import (
 	"regexp/syntax"
 	"unicode/utf8"
 
-	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/work"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/rules/work"
 )
 
 // state is the result of a step, or the number of a set of waiting instructions.
