@@ -129,10 +129,21 @@ func (p *Policy) Shadow() bool { return !p.absent() && p.doc.Shadow }
 // An argument that appears in neither part was absent. If choosing the values would
 // take more than MaxWork, none is kept.
 func (p *Policy) Recorded(args []byte) []byte {
+	values, _ := p.Record(Request{Args: args})
+	return values
+}
+
+// Record is Recorded for a request's Args. It reports false if the request's Costly or
+// Done stopped it.
+func (p *Policy) Record(req Request) (values []byte, finished bool) {
 	if p.absent() || len(p.doc.Record) == 0 {
-		return nil
+		return nil, true
 	}
-	return rules.Record(p.doc.Record, rules.NewArgs(args))
+	args := rules.NewArgs(req.Args)
+	req.lend(&args.Meter)
+	defer req.takeBack(&args.Meter)
+	values = rules.Record(p.doc.Record, args)
+	return values, !args.Stopped() || args.Exhausted()
 }
 
 // Limits returns every distinct counter in its window at now, with Amount 0, in

@@ -1,9 +1,12 @@
 package gateway
 
 import (
+	"errors"
+
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/mask"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp/relay"
+	"github.com/tollgate-mcp/tollgate/pkg/policy"
 )
 
 // chain returns what every message of the upstream's passes on its way to the
@@ -38,7 +41,26 @@ func (l *leg) filterLists(reply *mcp.Reply) ([]byte, error) {
 	if l.policy.Shadow() {
 		return reply.Data, nil
 	}
-	return reply.FilterLists(l.message, func(kind mcp.TargetKind, name string, _ []byte) bool { return l.policy.Lists(kindOf(kind), name) })
+	var (
+		request policy.Request
+		last    policy.Decision
+	)
+	filtered, err := reply.FilterLists(l.message, func(kind mcp.TargetKind, name string, _ []byte) bool {
+		if request.Budget == nil {
+			request = l.question(nil)
+		}
+		request.Kind, request.Name = kindOf(kind), name
+		last = l.policy.Listing(request)
+		return last.Effect == policy.Allow
+	})
+	// Work that has stopped stays so. Part of a list would pass for the whole.
+	switch last.Rule {
+	case policy.RuleTooCostly:
+		return nil, relay.WithholdForGood("filter its list within the work that a policy may take", "Ask the policy's owner to simplify it.")
+	case policy.RuleNotJudged:
+		return nil, relay.Withhold("get a turn at filtering its list", errors.New(last.Message))
+	}
+	return filtered, err
 }
 
 func (l *leg) trimCapabilities(reply *mcp.Reply) ([]byte, error) {

@@ -35,25 +35,30 @@ func (l *leg) judge() refusal {
 		return refused
 	}
 	l.evaluate()
-	if l.decision.Rule == policy.RuleNotJudged {
+	judged := l.decision.Rule != policy.RuleNotJudged
+	if judged && l.message.Method == mcp.MethodCallTool {
+		l.values, judged = l.policy.Record(l.question(l.message.Args))
+	}
+	if !judged {
 		return notJudged{}
 	}
-	l.record.Rule, l.record.Shadow = l.decision.Rule, l.policy.Shadow()
-	if l.message.Method == mcp.MethodCallTool {
-		l.values = l.policy.Recorded(l.message.Args)
-		l.record.Values = l.values != nil
-	}
+	l.record.Rule, l.record.Shadow, l.record.Values = l.decision.Rule, l.policy.Shadow(), l.values != nil
 	return nil
+}
+
+// question returns a request to the policy. All that is asked with it shares one
+// decision's work, which waits for a turn once it is costly and ends with the client.
+func (l *leg) question(args []byte) policy.Request {
+	return policy.Request{
+		Args: args, InSession: l.session != "", Budget: new(policy.Budget),
+		Costly: func() bool { return l.beginTurn(0) == nil }, Done: l.in.Context().Done(),
+	}
 }
 
 // evaluate takes the first refusal among the message's targets, or the last
 // decision. Only a tool call has charges, and it has one target.
 func (l *leg) evaluate() {
-	now := l.gateway.Now()
-	request := policy.Request{
-		Args: l.message.Args, InSession: l.session != "",
-		Costly: func() bool { return l.beginTurn(0) == nil }, Done: l.in.Context().Done(),
-	}
+	now, request := l.gateway.Now(), l.question(l.message.Args)
 	for _, target := range l.message.Targets {
 		request.Kind, request.Name = kindOf(target.Kind), target.Name
 		if l.decision = l.policy.Evaluate(request, now); l.decision.Effect != policy.Allow {

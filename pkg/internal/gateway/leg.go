@@ -10,6 +10,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp/relay"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/audit"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/policystore"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/tools/pin"
 	"github.com/tollgate-mcp/tollgate/pkg/policy"
 )
@@ -64,6 +65,9 @@ func (l *leg) leadTo(access account.Access) refusal {
 	}
 	r.Policy, r.PolicyVersion = live.Name, live.Version
 	compiled, err := l.gateway.Policies.Compiled(l.ctx, access.Tenant.ID, live.Hash)
+	if errors.Is(err, policystore.ErrBusy) {
+		return notJudged{}
+	}
 	if err != nil {
 		return fault{"reading the policy", err}
 	}

@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp/relay"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/audit"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/policystore"
 	"github.com/tollgate-mcp/tollgate/pkg/policy"
 )
 
@@ -69,6 +71,9 @@ func (f fault) note(r *request) {
 
 func (f fault) answer(r *request) mcp.Answer {
 	text := "The gateway could not use its store while " + f.activity + ", so nothing was run. Retry in a few seconds."
+	if errors.Is(f.err, policystore.ErrDamaged) {
+		text = "This agent's policy is damaged in the gateway's store, so nothing was run. Tell the user that an administrator has to push the policy again."
+	}
 	return r.message.Fail(http.StatusServiceUnavailable, mcp.CodeUnavailable, text, mcp.Details{ID: r.id}).With("Retry-After", "5")
 }
 

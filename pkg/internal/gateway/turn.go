@@ -14,7 +14,7 @@ const (
 	turnTime = 15 * time.Second
 	// Judging a text takes memory for a few copies of it, and for each member of its objects.
 	judgedCopies = 3
-	memberBytes  = 64
+	memberBytes  = 104
 )
 
 // turnFor waits for a turn at judging JSON text, unless the text is small.

@@ -5,6 +5,7 @@
 package source
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"io"
@@ -115,6 +116,10 @@ func (p *parser) document(name string, data []byte, included bool) (root *tree.N
 		return nil, nil
 	}
 	fits := len(data) <= textfile.MaxEncoded(rules.MaxBytes) && p.size <= rules.MaxBytes
+	if fits && marks(data) > maxValues {
+		p.Errorf(tree.Pos{File: name, Line: 1, Column: 1}, "a policy holds at most 300,000 values, and this file has more commas, colons, dashes, brackets and comments than that")
+		return nil, nil
+	}
 	if fits {
 		root, text = syntax.Parse(name, data, &p.Reader)
 	}
@@ -130,6 +135,15 @@ func (p *parser) document(name string, data []byte, included bool) (root *tree.N
 		p.fromIntercept(root, included)
 	}
 	return root, text
+}
+
+// marks counts what can begin a value or a comment. It bounds the memory of parsing,
+// which is hundreds of bytes for each.
+func marks(data []byte) (n int) {
+	for _, mark := range []byte(",:-?[{#/") {
+		n += bytes.Count(data, []byte{mark})
+	}
+	return n
 }
 
 // count adds n to the values read so far, and reports the one that is too many.

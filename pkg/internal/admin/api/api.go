@@ -21,9 +21,6 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/web"
 )
 
-// maxBody leaves room for a policy and its includes within Lambda's 6 MB.
-const maxBody = 4 << 20
-
 // Services are what the routes lead to.
 type Services struct {
 	Control *control.Service
@@ -65,6 +62,8 @@ func config() huma.Config {
 	c.DocsPath, c.SchemasPath, c.CreateHooks = "", "", nil
 	c.OpenAPIPath = "/v1/openapi"
 	c.RejectUnknownQueryParameters = true
+	format := huma.Format{Marshal: huma.DefaultJSONFormat.Marshal, Unmarshal: unmarshalBounded}
+	c.Formats = map[string]huma.Format{"application/json": format, "json": format}
 	c.Transformers = []huma.Transformer{ownProblems}
 	c.Info.Description = "The operator's token acts on the tenant named by the header " + client.TenantHeader +
 		", by default `default`. A list is paged: repeat the request with `cursor` set to `next` until `next` is absent."

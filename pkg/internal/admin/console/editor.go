@@ -91,7 +91,7 @@ func (req *request) draft() (*editor, error) {
 		e.Text = plain.UnixLines(req.in.PostForm.Get("text"))
 		e.Base, _ = strconv.Atoi(req.Posted("base")) // Zero cannot replace any version.
 	}
-	e.Form, err = form.Open(e.Text)
+	e.Form, err = req.openForm(e.Text)
 	if mistakes, invalid := errors.AsType[source.Diagnostics](err); invalid {
 		e.Mistakes, err = first(mistakes, 100), nil
 	}
@@ -109,7 +109,7 @@ func (e *editor) beginFromLive(req *request, name string) error {
 		return err
 	}
 	e.Live, e.Base = live.Policy, live.Version
-	f, err := openPolicy(live)
+	f, err := req.openPolicy(live)
 	switch {
 	case err == nil:
 		e.Text = string(f.Text)

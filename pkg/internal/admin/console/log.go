@@ -8,7 +8,6 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/control"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/timetext"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/form"
 )
 
 // pastTime reads a time, or a distance back from now. Empty text is the zero time.
@@ -67,7 +66,7 @@ func (req *request) rulesOf(r client.Record) (string, error) {
 	if err != nil || version.Document == nil || version.At.After(r.Time) {
 		return "", err
 	}
-	f, err := form.Open(string(version.Document))
+	f, err := req.openForm(string(version.Document))
 	if err != nil {
 		return "", nil //nolint:nilerr // Folded, it may be too large to read as a text; the record stands without it.
 	}

@@ -6,6 +6,7 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/control"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/plain"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/form"
@@ -26,14 +27,18 @@ func (req *request) livePolicy(name string) (client.PolicyDetail, *form.Form, er
 	if err != nil {
 		return live, nil, err
 	}
-	f, err := openPolicy(live)
+	f, err := req.openPolicy(live)
 	return live, f, err
 }
 
-func openPolicy(p client.PolicyDetail) (*form.Form, error) {
-	f, err := form.Open(plain.UnixLines(p.Text))
-	if err != nil && p.Document != nil {
-		f, err = form.Open(form.Layout(p.Document))
+func (req *request) openForm(text string) (*form.Form, error) {
+	return control.InPolicyTurn(req.ctx, len(text), func() (*form.Form, error) { return form.Open(text) })
+}
+
+func (req *request) openPolicy(p client.PolicyDetail) (*form.Form, error) {
+	f, err := req.openForm(plain.UnixLines(p.Text))
+	if err != nil && !problem.Unavailable.Is(err) && p.Document != nil {
+		f, err = req.openForm(form.Layout(p.Document))
 	}
 	return f, err
 }

@@ -95,7 +95,7 @@ func (s *Service) mendVersion(ctx context.Context, who Caller, server string, p 
 	if err != nil || !remains.Damaged {
 		return false, err
 	}
-	file, err := ParsePolicy(client.PolicySource{Text: remains.Text})
+	file, err := parseInTurn(ctx, client.PolicySource{Text: remains.Text})
 	if err != nil || policystore.Hash(file.JSON) != p.Hash {
 		return false, damagedPolicy(server, p.Name, p.Version)
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/budget"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/secret"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
@@ -13,6 +14,26 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store"
 	"github.com/tollgate-mcp/tollgate/pkg/policy/source"
 )
+
+// InPolicyTurn runs read, which reads so many bytes of a policy's text, in its turn at heavy work.
+func InPolicyTurn[T any](ctx context.Context, bytes int, read func() (T, error)) (none T, err error) {
+	// Reading a text of many small values takes a hundred times its size, for a moment.
+	const memoryFactor = 100
+	account := budget.From(ctx)
+	if account.BeginWork(ctx, memoryFactor*int64(bytes)) != nil {
+		return none, problem.Unavailable.Errorf("the gateway is busy with other heavy work, so the policy was not read and nothing was changed; try again")
+	}
+	defer account.EndWork()
+	return read()
+}
+
+func parseInTurn(ctx context.Context, in client.PolicySource) (*source.File, error) {
+	bytes := len(in.Text)
+	for _, text := range in.Includes {
+		bytes += len(text)
+	}
+	return InPolicyTurn(ctx, bytes, func() (*source.File, error) { return ParsePolicy(in) })
+}
 
 // ParsePolicy reads a source, and never a file of this machine. Its problem has
 // a detail for each mistake, whose field is "text" or an included file's path.
@@ -64,7 +85,7 @@ func (s *Service) PushPolicy(ctx context.Context, who Caller, server, name strin
 		if err != nil {
 			return none, err
 		}
-		file, err := ParsePolicy(in.PolicySource)
+		file, err := parseInTurn(ctx, in.PolicySource)
 		if err != nil {
 			return none, err
 		}

@@ -34,7 +34,7 @@ func (s *Service) ReplayPolicy(ctx context.Context, who Caller, serverName strin
 		if err != nil {
 			return none, err
 		}
-		draft, err := ParsePolicy(in.PolicySource)
+		draft, err := parseInTurn(ctx, in.PolicySource)
 		if err != nil {
 			return none, err
 		}

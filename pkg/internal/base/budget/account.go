@@ -55,9 +55,10 @@ func (a *Account) WidenPlace(bytes int64) (narrow func(), ok bool) {
 	return func() { a.budget.places.adjust(a.owner, -bytes) }, true
 }
 
-// Administer waits for room to serve a request of the admin API or the console.
+// Administer waits for room to serve a request of the admin API or the console. None
+// counts as more than a caller's share, so that one slow member cannot stop another's.
 func (a *Account) Administer(ctx context.Context, bodyBytes int64) error {
-	return a.hold(ctx, &a.admin, a.budget.admin, min(adminBytes+decodingFactor*bodyBytes, mostOf(a.budget.admin)))
+	return a.hold(ctx, &a.admin, a.budget.admin, min(adminBytes+bodyCopies*bodyBytes, a.budget.admin.size/3))
 }
 
 // HoldBody waits for room for the request's body.

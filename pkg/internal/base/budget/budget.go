@@ -31,8 +31,8 @@ const (
 
 	// adminBytes is what a page of the admin API or the console is taken to need.
 	adminBytes = 2 << 20
-	// decodingFactor is how many times its size a body of the admin API can take once decoded.
-	decodingFactor = 20
+	// bodyCopies is how often a body of the admin API is held once it is decoded.
+	bodyCopies = 3
 )
 
 // Budget is what all requests have together.

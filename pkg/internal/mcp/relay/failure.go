@@ -46,6 +46,13 @@ func unreadable(err error) *failure {
 // completes "the gateway could not …", and the agent reads it.
 func Withhold(activity string, err error) error { return withheld(activity, err) }
 
+// WithholdForGood is Withhold where trying again will not help. advice is a whole sentence.
+func WithholdForGood(activity, advice string) error {
+	f := withheld(activity, nil)
+	f.advice = advice
+	return f
+}
+
 func withheld(activity string, err error) *failure {
 	return &failure{class: Withheld, what: "answered, but the gateway could not " + activity, advice: "Retry in a few seconds.", cause: err}
 }

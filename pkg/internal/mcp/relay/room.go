@@ -102,11 +102,11 @@ func (x *Exchange) readReply(limit int) (mcp.Reply, error) {
 // room of what comes out, since the agent may be slow to read that.
 func (x *Exchange) pass(chain Chain, reply mcp.Reply) ([]byte, error) {
 	account := x.room.account
+	defer account.EndWork() // A step may begin a turn too.
 	if size := int64(len(reply.Data)); size > smallPass {
 		if err := account.BeginWork(x.ctx, passCopies*size); err != nil {
 			return nil, err
 		}
-		defer account.EndWork()
 	}
 	data, err := chain.Pass(reply)
 	if !x.stream.holdsNear() {

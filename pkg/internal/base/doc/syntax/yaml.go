@@ -98,7 +98,7 @@ func (r *yamlReader) node(y *yaml.Node, depth int) *tree.Node {
 	if r.size > maxExpansion {
 		return n
 	}
-	r.size += len(y.Value) + 8
+	r.size += len(y.Value) + 16
 	if r.size > maxExpansion || depth > tree.MaxDepth {
 		r.notes.Errorf(n.Pos, "the file nests too deeply, or its aliases make it too large")
 		r.size = maxExpansion + 1
