@@ -199,7 +199,7 @@ func TestPolicyCommandsNeedNoDeployment(t *testing.T) {
 	c.Must("policy", "check", file, "--strict")
 	c.Stdin(c.Must("policy", "convert", file)).Must("policy", "check", "-")
 	c.Stdin("version: 1\ndefault: dney").Fails(1, `"line": 2`, "policy", "check", "-", "--json")
-	for args, want := range map[string]string{`{"to":1,"amount":5}`: "allow", `{"to":1,"Amount":5}`: "deny", `{"to":1,"amount":121}`: "limited"} {
+	for args, want := range map[string]string{`{"to":1,"amount":5}`: "allow", `{"to":1,"Amount":5}`: "deny", `{"to":1,"amount":121}`: "deny"} {
 		if got := harness.JSON[struct{ Decision, Rule string }](c, "policy", "eval", file, "--tool", "pay", "--args", args); got.Decision != want || got.Rule == "" {
 			t.Errorf("%s: %+v", args, got)
 		}

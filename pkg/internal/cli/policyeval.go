@@ -67,7 +67,7 @@ func evalRequest(cmd *cobra.Command) (policy.Request, error) {
 	return req, nil
 }
 
-// evaluatePolicy calls it limited when an amount is more than a limit could ever hold.
+// evaluatePolicy calls it deny when an amount is more than a limit could ever hold.
 func evaluatePolicy(p *policy.Policy, req policy.Request) policyEvaluation {
 	d := p.Evaluate(req, time.Time{})
 	e := policyEvaluation{Decision: d.Effect.String(), Rule: d.Rule, Message: d.Message, Listed: p.Lists(req.Kind, req.Name), Shadow: p.Shadow()}
@@ -75,7 +75,7 @@ func evaluatePolicy(p *policy.Policy, req policy.Request) policyEvaluation {
 		e.Charges = append(e.Charges, evaluatedCharge{c.Counter, string(c.Scope), c.Window, c.Amount.String(), c.Max.String(), c.Rule})
 	}
 	if over := d.OverLimit(); over != nil {
-		e.Decision, e.Rule, e.Message = "limited", over.Rule, over.Message
+		e.Decision, e.Rule, e.Message = policy.Deny.String(), over.Rule, over.Message
 	}
 	return e
 }

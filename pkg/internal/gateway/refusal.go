@@ -11,7 +11,6 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp/relay"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/audit"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/state/policystore"
 	"github.com/tollgate-mcp/tollgate/pkg/policy"
 )
 
@@ -58,7 +57,8 @@ func (unknownSession) note(r *request) {
 
 func (unknownSession) answer(*request) mcp.Answer { return mcp.SessionLost() }
 
-// fault refuses a request because the store failed during an activity.
+// fault refuses a request because the store failed during an activity, or what it
+// holds is damaged.
 type fault struct {
 	activity string
 	err      error
@@ -71,8 +71,8 @@ func (f fault) note(r *request) {
 
 func (f fault) answer(r *request) mcp.Answer {
 	text := "The gateway could not use its store while " + f.activity + ", so nothing was run. Retry in a few seconds."
-	if errors.Is(f.err, policystore.ErrDamaged) {
-		text = "This agent's policy is damaged in the gateway's store, so nothing was run. Tell the user that an administrator has to push the policy again."
+	if known, ok := errors.AsType[*problem.Error](f.err); ok {
+		text = "Nothing was run, and retrying will not help. Tell the user that an administrator has to act: " + sentence(known.Message)
 	}
 	return r.message.Fail(http.StatusServiceUnavailable, mcp.CodeUnavailable, text, mcp.Details{ID: r.id}).With("Retry-After", "5")
 }

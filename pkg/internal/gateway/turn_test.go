@@ -12,6 +12,7 @@ import (
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/budget"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 )
 
 const costly = `"default":"deny","tools":{"send":{"deny_if":[{"conditions":[{"path":"args.text","op":"regex","value":"\\w{1,200}@example\\.com","if_absent":false}]}]}}`
@@ -77,4 +78,37 @@ func TestTheWaitForATurnHasADeadline(t *testing.T) {
 			t.Errorf("after %v the request %s", time.Since(began), refused)
 		}
 	})
+}
+
+func TestAListOrASubscriptionSharesOneDecisionsWork(t *testing.T) {
+	t.Parallel()
+	quoted := func(n int, format string) string {
+		parts := make([]string, n)
+		for i := range parts {
+			parts[i] = fmt.Sprintf(format, i)
+		}
+		return strings.Join(parts, ",")
+	}
+	long, patterns := strings.Repeat("a", 2000), quoted(3000, `"*ab%d*"`)
+	r := newRig(t, serve, `"default":"allow","hide":[`+patterns+`],"resources":{"allow":["*"],"deny":[`+patterns+`]}`)
+	list := func(n int) result {
+		r.answers(http.StatusOK, `{"jsonrpc":"2.0","id":1,"result":{"tools":[`+quoted(n, `{"name":"`+long+`%d"}`)+`]}}`)
+		return r.send(rpc("tools/list", `{}`))
+	}
+	listen := func(n int) result {
+		r.answers(http.StatusOK, ran)
+		return r.send(rpc("subscriptions/listen", `{"notifications":{"resourceSubscriptions":[`+quoted(n, `"file:///`+long+`%d"`)+`]}}`))
+	}
+	list(1).expect(t, want{says: long + "0"})
+	list(1000).expect(t, want{says: "could not filter its list within the work that a policy may take"})
+	if one, many := listen(1).record, listen(1000).record; one.Decision != "allow" || many.Rule != "(too costly)" || many.Relayed {
+		t.Errorf("one URI has the record %+v, and 1,000 have %.200v", one, many)
+	}
+}
+
+func TestADamagedPolicyIsNamedAsThat(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, serve, notes)
+	r.editServer(func(s *account.Server) { s.Policies[0].Hash = strings.Repeat("0", 64) })
+	r.send(read).expect(t, want{status: 503, says: "the stored policy is damaged; push it again.", record: "deny gateway_error (gateway error)"})
 }

@@ -137,11 +137,11 @@ func (p *parser) document(name string, data []byte, included bool) (root *tree.N
 	return root, text
 }
 
-// marks counts what can begin a value or a comment. It bounds the memory of parsing,
-// which is hundreds of bytes for each.
+// marks counts the signs that go with a value or a comment. It bounds the memory of
+// parsing, which is hundreds of bytes for each.
 func marks(data []byte) (n int) {
-	for _, mark := range []byte(",:-?[{#/") {
-		n += bytes.Count(data, []byte{mark})
+	for _, mark := range []string{",", ":", "-", "?", "]", "}", "#", "//", "/*"} {
+		n += bytes.Count(data, []byte(mark))
 	}
 	return n
 }

@@ -152,3 +152,9 @@ func TestAConsentThatNobodyBeganEndsOnAPage(t *testing.T) {
 	s := newSite(t, nil)
 	s.expect("the callback", s.send("", "GET /oauth/callback?state=1&code=2", ""), http.StatusNotFound, "<h1>Not authorized</h1>")
 }
+
+func TestABodyOfVeryManyValuesIsNotDecoded(t *testing.T) {
+	s := newSite(t, nil)
+	many := `{"name":"a","url":"https://example.com","x":[` + strings.Repeat(`{"":0},`, 500_000) + `0]}`
+	s.expect("many values", s.send(s.Token(), "POST /v1/servers", many), http.StatusBadRequest, "more than 20,000")
+}

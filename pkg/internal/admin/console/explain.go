@@ -34,6 +34,7 @@ func namedReason(rule string) string {
 		rules.RuleDefaultAllow:  "The policy does not name this, and its default is to allow.",
 		rules.RuleAmbiguous:     "The name matches an entry of the policy only if letter case or spaces are ignored, so it was refused.",
 		rules.RuleTooCostly:     "Checking the call against the policy would have taken more work than one decision may, so it was refused.",
+		rules.RuleNotJudged:     "The gateway was too busy to check the call in time, or the client left first, so it was not run.",
 		rules.RuleTooManyLimits: "More limits apply to this call than the gateway charges at once, so it was refused.",
 		audit.NoCredit:          "The tenant had no credit and no free calls left.",
 		audit.Pinned:            "The tool's definition was not the one that was pinned, and nobody had accepted the change.",
