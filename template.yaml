@@ -487,7 +487,7 @@ Resources:
     Type: AWS::Serverless::Function
     Metadata: {BuildMethod: makefile}
     Properties:
-      Description: Seals the ledger, retries notifications and scans pinned servers again
+      Description: Seals the ledger, retries notifications, scans pinned servers again and deletes unused counters
       CodeUri: .
       MemorySize: 512
       Timeout: 300

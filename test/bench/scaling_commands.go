@@ -54,7 +54,7 @@ func (b *bench) runOn(ctx context.Context, content string, env []string, args ..
 		return 0, err
 	}
 	cmd := exec.CommandContext(ctx, b.cli, append(args, "input.json")...)
-	cmd.Dir, cmd.Env = dir, append(env, "HOME="+b.dir, "SystemRoot="+os.Getenv("SystemRoot"))
+	cmd.Dir, cmd.Env = dir, append([]string{"HOME=" + b.dir, "SystemRoot=" + os.Getenv("SystemRoot")}, env...)
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return 0, fmt.Errorf("%w\n%.1000s", err, out)
 	}

@@ -205,7 +205,7 @@ func later(a, b time.Time) time.Time {
 func nextRoutine(tenant string, after time.Time) time.Time {
 	hash := fnv.New32a()
 	_, _ = hash.Write([]byte(tenant)) // A hash takes any write.
-	offset := time.Duration(hash.Sum32()) % (routineEvery / time.Minute) * time.Minute
+	offset := time.Duration(hash.Sum32()%uint32(routineEvery.Minutes())) * time.Minute
 	next := after.Add(-offset).Truncate(routineEvery).Add(routineEvery + offset)
 	month := time.Date(next.Year(), next.Month(), 1, 0, 0, 0, 0, time.UTC)
 	for _, at := range []time.Time{month, month.Add(billing.SealDelay)} {

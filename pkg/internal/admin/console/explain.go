@@ -43,7 +43,7 @@ func namedReason(rule string) string {
 		audit.ServerDisabled:    "The server was disabled.",
 		audit.NotReviewable:     "The policy asks a person about this call, but its arguments are too large or unclear for one to review.",
 		audit.TooManyApprovals:  "The policy asks a person about this call, and the grant already had as many approvals pending as it may.",
-		audit.GatewayError:      "The gateway could not use its store, and so relayed nothing.",
+		audit.GatewayError:      "The gateway met a fault of its own, such as a store that did not answer, and so relayed nothing.",
 	}[rule]
 }
 
