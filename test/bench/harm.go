@@ -140,17 +140,23 @@ func members(n int) string {
 	return strings.TrimSuffix(string(text), ",")
 }
 
-// sending sends a request, and reads its answer.
+// sending sends a request and reads its answer, on a connection that it keeps for the next.
 func sending(t target, body string) func(context.Context) string {
 	request, wire, wireErr := t.request(exchange{body: body})
+	kept := make(chan *connection, 1000)
 	return func(ctx context.Context) string {
 		if wireErr != nil {
 			return wireErr.Error()
 		}
-		c := connection{request: request}
-		defer c.close()
+		c := &connection{request: request}
+		select {
+		case c = <-kept:
+		default:
+		}
+		defer func() { kept <- c }()
 		status, err := c.exchange(ctx, wire)
 		if err != nil {
+			c.close()
 			return "cut off"
 		}
 		return statusOf(status, c.body.Bytes())

@@ -117,7 +117,7 @@ func TestOneRequest(t *testing.T) {
 			before: func(r *rig) { r.editServer(func(s *account.Server) { s.Command = true }) }},
 		{name: "a command's session", want: want{status: 502, says: "-31003", trace: "answer"},
 			before: func(r *rig) { r.editServer(func(s *account.Server) { s.Command = true }) }},
-		{name: "an address that cannot be opened", body: save, want: want{status: 503, says: unavailable + "preparing the call", record: "deny gateway_error (gateway error)", trace: "admit refund answer"},
+		{name: "an address that cannot be opened", body: save, want: want{status: 503, says: "met an internal error while preparing the call", record: "deny gateway_error (gateway error)", trace: "admit refund answer"},
 			before: func(r *rig) { r.editServer(func(s *account.Server) { s.Address = "damaged" }) }},
 
 		{name: "a key that cannot be read", before: breaking("get"), body: read, want: want{status: 503, says: unavailable + "reading the key", trace: "answer"}},

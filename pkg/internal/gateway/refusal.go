@@ -11,6 +11,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp/relay"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/audit"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store"
 	"github.com/tollgate-mcp/tollgate/pkg/policy"
 )
 
@@ -57,8 +58,7 @@ func (unknownSession) note(r *request) {
 
 func (unknownSession) answer(*request) mcp.Answer { return mcp.SessionLost() }
 
-// fault refuses a request because the store failed during an activity, or what it
-// holds is damaged.
+// fault refuses a request because the gateway or its store failed during an activity.
 type fault struct {
 	activity string
 	err      error
@@ -70,11 +70,19 @@ func (f fault) note(r *request) {
 }
 
 func (f fault) answer(r *request) mcp.Answer {
-	text := "The gateway could not use its store while " + f.activity + ", so nothing was run. Retry in a few seconds."
+	return r.message.Fail(http.StatusServiceUnavailable, mcp.CodeUnavailable, f.text(), mcp.Details{ID: r.id}).With("Retry-After", "5")
+}
+
+// text blames the store only for its own failures.
+func (f fault) text() string {
 	if known, ok := errors.AsType[*problem.Error](f.err); ok {
-		text = "Nothing was run, and retrying will not help. Tell the user that an administrator has to act: " + sentence(known.Message)
+		return "Nothing was run, and retrying will not help. Tell the user that an administrator has to act: " + sentence(known.Message)
 	}
-	return r.message.Fail(http.StatusServiceUnavailable, mcp.CodeUnavailable, text, mcp.Details{ID: r.id}).With("Retry-After", "5")
+	cause := "met an internal error"
+	if errors.Is(f.err, store.ErrFailed) {
+		cause = "could not use its store"
+	}
+	return "The gateway " + cause + " while " + f.activity + ", so nothing was run. Retry in a few seconds."
 }
 
 // notJudged refuses a request that got no turn at being judged, or whose client left.
