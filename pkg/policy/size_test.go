@@ -203,11 +203,11 @@ func TestAHopelessFileIsNotReadToItsEnd(t *testing.T) {
 
 func TestAFileOfVeryManyValuesIsRefusedUnparsed(t *testing.T) {
 	for _, text := range []string{
-		"hide: [" + strings.Repeat("a,", 500_000) + "a]", `{"hide":[` + strings.Repeat("1,", 1_000_000) + "1]}", strings.Repeat("- \n", 340_000), strings.Repeat("#\n", 500_000),
+		"hide: {" + strings.Repeat("a,", 150_000) + "a}", `{"hide":[` + strings.Repeat("1,", 1_000_000) + "1]}", strings.Repeat("- \n", 340_000), strings.Repeat("#\n", 500_000),
 	} {
 		var err error
 		total, _ := allocated(func() { _, err = source.Parse([]byte(text), source.Options{}) })
-		if err == nil || !strings.Contains(err.Error(), "at most 300,000 values") || total > 2*len(text)+1<<20 {
+		if err == nil || !strings.Contains(err.Error(), "too many values") || total > 2*len(text)+1<<20 {
 			t.Errorf("%.20q took %d bytes: %v", text, total, err)
 		}
 	}

@@ -116,8 +116,8 @@ func (p *parser) document(name string, data []byte, included bool) (root *tree.N
 		return nil, nil
 	}
 	fits := len(data) <= textfile.MaxEncoded(rules.MaxBytes) && p.size <= rules.MaxBytes
-	if fits && marks(data) > maxValues {
-		p.Errorf(tree.Pos{File: name, Line: 1, Column: 1}, "a policy holds at most 300,000 values, and this file has more commas, colons, dashes, brackets and comments than that")
+	if fits && marks(data) > maxMarks(data) {
+		p.Errorf(tree.Pos{File: name, Line: 1, Column: 1}, "the file has too many values: its commas, colons, dashes, brackets and comments may come to 300,000 in JSON, and 150,000 in YAML")
 		return nil, nil
 	}
 	if fits {
@@ -144,6 +144,14 @@ func marks(data []byte) (n int) {
 		n += bytes.Count(data, []byte(mark))
 	}
 	return n
+}
+
+// maxMarks is lower for YAML, whose parser makes two trees, and two values for one comma.
+func maxMarks(data []byte) int {
+	if syntax.IsJSON(data) {
+		return maxValues
+	}
+	return maxValues / 2
 }
 
 // count adds n to the values read so far, and reports the one that is too many.

@@ -32,11 +32,18 @@ type Tool struct {
 	Definition jsontext.Value `json:"definition"`
 }
 
+// maxSortedKeys bounds the work and memory of sorting one definition's keys.
+const maxSortedKeys = 100_000
+
 // Canonical returns a definition in the one form that it has whatever its
 // spacing, escapes and order of keys. Numbers stay as they were written. A
-// definition with a repeated key has no such form, and is returned as it is.
+// definition with a repeated key has no such form, and is returned as it is. So is
+// one with more than maxSortedKeys, which then matches a pin only byte for byte.
 func Canonical(definition []byte) jsontext.Value {
 	v := jsontext.Value(bytes.Clone(definition))
+	if bytes.Count(v, []byte(":")) > maxSortedKeys {
+		return v
+	}
 	if v.Canonicalize(jsontext.CanonicalizeRawInts(false), jsontext.CanonicalizeRawFloats(false), jsontext.AllowInvalidUTF8(true)) != nil {
 		return bytes.Clone(definition)
 	}

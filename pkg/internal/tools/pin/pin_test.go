@@ -173,3 +173,16 @@ func TestMissingSetIsAnError(t *testing.T) {
 		t.Error("a pin that cannot be read passes")
 	}
 }
+
+func TestTheKeysOfAHugeDefinitionAreNotSorted(t *testing.T) {
+	for keys, sorted := range map[int]bool{1000: true, maxSortedKeys + 1: false} {
+		definition := []byte("{")
+		for i := range keys {
+			definition = fmt.Appendf(definition, `"%d":0,`, keys-i)
+		}
+		definition[len(definition)-1] = '}'
+		if got := strings.HasPrefix(string(Canonical(definition)), `{"1":`); got != sorted {
+			t.Errorf("%d keys: sorted is %t", keys, got)
+		}
+	}
+}

@@ -1,6 +1,7 @@
 package front
 
 import (
+	"bytes"
 	"container/list"
 	"context"
 	"crypto/tls"
@@ -15,8 +16,8 @@ const (
 	// freeBytes, each bytesPerPlace of a header that is on its way counts as one more connection.
 	freeBytes     = 6 << 10
 	bytesPerPlace = 2 << 10
-	// countedBytes is the most that a header can have.
-	countedBytes = 64 << 10
+	// lineBytes is what each line adds, where TLS does not hide it.
+	lineBytes = 30
 )
 
 // connection is a client's, and knows whether it is being used.
@@ -30,7 +31,7 @@ type connection struct {
 	reading, writing atomic.Bool
 	// pastHeader is set from the end of a header until the connection is idle again.
 	pastHeader atomic.Bool
-	// sent is how much has been read since the connection was last idle.
+	// sent is the size of the header so far.
 	sent atomic.Int64
 
 	// The rest is under all.mu. A connection in no group is being served, or closed.
@@ -70,13 +71,15 @@ func (c *connection) move(to *group) {
 }
 
 func (c *connection) Read(p []byte) (int, error) {
-	for c.inLongHeader() && !c.all.grow(c, 1+int(min(c.sent.Load(), countedBytes)-freeBytes)/bytesPerPlace) {
-		time.Sleep(lookAgain)
+	if c.inLongHeader() {
+		c.all.grow(c, 1+int(c.sent.Load()-freeBytes)/bytesPerPlace)
 	}
 	c.reading.Store(true)
 	n, err := c.Conn.Read(p)
 	c.reading.Store(false)
-	c.sent.Add(int64(n))
+	if !c.pastHeader.Load() {
+		c.sent.Add(int64(n + lineBytes*bytes.Count(p[:n], []byte("\n"))))
+	}
 	return n, err
 }
 

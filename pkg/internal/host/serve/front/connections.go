@@ -68,20 +68,23 @@ func (all *connections) add(c *connection) bool {
 	return true
 }
 
-// grow makes c count as so many, or reports that it must wait.
-func (all *connections) grow(c *connection, counts int) bool {
+// grow makes c count as so many, or closes it.
+func (all *connections) grow(c *connection, counts int) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
-	if c.group == nil || counts <= c.counts {
-		return true
-	}
-	if !all.makeRoom(counts - c.counts) {
-		return false
-	}
-	if c.group != nil { // It may have been the one to go.
+	switch {
+	case c.group == nil || counts <= c.counts:
+	case !all.makeRoom(counts - c.counts):
+		all.drop(c)
+	case c.group != nil: // It may have been the one to go.
 		c.count(counts)
 	}
-	return true
+}
+
+func (all *connections) drop(c *connection) {
+	all.complaints.Do(func() { all.log.Warn("closing unused connections to make room", "most", all.most) })
+	c.place(nil, 0)
+	_ = c.Conn.Close()
 }
 
 func (all *connections) makeRoom(n int) bool {
@@ -90,9 +93,7 @@ func (all *connections) makeRoom(n int) bool {
 		if spare == nil {
 			return false
 		}
-		all.complaints.Do(func() { all.log.Warn("closing unused connections to make room", "most", all.most) })
-		spare.place(nil, 0)
-		_ = spare.Conn.Close()
+		all.drop(spare)
 	}
 	return true
 }
