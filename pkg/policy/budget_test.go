@@ -48,6 +48,30 @@ func TestOrdinaryPatternsJudgeFourMiB(t *testing.T) {
 	}
 }
 
+func TestOrdinaryGlobsJudgeThousandsOfPaths(t *testing.T) {
+	globs := joined(50, `"**/*.key#","**/secrets#/**","/srv/data#/**/*.{pem,crt}","**/.env#*"`)
+	p, paths := compile(t, forbidding(1, "args.a[*]", "glob", "["+globs+"]")), joined(5000, `"/home/ann/shop/src/components/checkout/Form#.test.tsx"`)
+	for last, want := range map[string]string{"/srv/data49/a/b.txt": "/tools/t", "/srv/data49/a/b.crt": "/tools/t/deny_if/args.a[*]-glob"} {
+		if d, spent := spend(p, policy.Request{Name: "t", Args: []byte(`{"a":[` + paths + `,"` + last + `"]}`)}); d.Rule != want {
+			t.Errorf("%s: %+v after %d units", last, d, spent)
+		}
+	}
+}
+
+// These scripts have signs that might combine, so only composing a text shows that it is composed.
+func TestAComposedTextIsComposedOnce(t *testing.T) {
+	p := compile(t, forbidding(10, "args.a[*]", "regex", `"secret#"`))
+	text := noise(10_000, "தமிழ் மொழி பழமையான ", "भाषा बड\u093cी है ")
+	if d, spent := spend(p, policy.Request{Name: "t", Args: []byte(`{"a":[` + joined(100, `"`+text+`"`) + `]}`)}); d.Effect != policy.Allow {
+		t.Errorf("%+v after %d units", d, spent)
+	}
+	p = compile(t, withSections(`"tools":{"t":{"deny_if":[{"conditions":[{"path":"args.a[*]","op":"eq","value":"x"}]},{"conditions":[{"path":"args.a[*]","op":"regex","value":"é"}]}]}}`))
+	d := p.Evaluate(policy.Request{Name: "t", Args: []byte(`{"a":["` + text + `e\u0301","` + text + `"]}`)}, friday())
+	if d.Effect != policy.Deny || !strings.Contains(d.Message, "composed form") {
+		t.Errorf("a text that is not composed, read twice: %+v", d)
+	}
+}
+
 func TestThePostgresPolicyNamesTheFirstRuleThatALongQueryBreaks(t *testing.T) {
 	text, err := os.ReadFile("../../policies/postgres.json")
 	if err != nil {

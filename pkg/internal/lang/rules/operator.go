@@ -92,9 +92,9 @@ func (r *reader) oneOf(c *Condition, items []*tree.Node) test {
 }
 
 // with adds a member to a set, which it makes if need be.
-func with(set map[string]bool, member string) map[string]bool {
+func with[T comparable](set map[T]bool, member T) map[T]bool {
 	if set == nil {
-		set = map[string]bool{}
+		set = map[T]bool{}
 	}
 	set[member] = true
 	return set

@@ -6,6 +6,9 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/tree"
 )
 
+// longText is the bytes from which a string is worth a place in Args.composed.
+const longText = 256
+
 // lastText is the string that was read last, since several conditions often read one.
 type lastText struct {
 	raw             *byte
@@ -24,14 +27,27 @@ func (a *Args) text(v *value) (plain, composed string) {
 		return "", ""
 	}
 	plain = v.text()
-	composed = plain
-	if n := nonASCII(plain); n > 0 && a.Spend(n, priceSpan) && norm.NFC.QuickSpanString(plain) < len(plain) && a.Spend(n, priceNormalize) {
-		composed = norm.NFC.String(plain)
-	}
+	composed = a.compose(&v.raw[0], plain)
 	if !a.Stopped() {
 		last.raw, last.plain, last.composed = &v.raw[0], plain, composed
 	}
 	return plain, composed
+}
+
+// compose returns the string s, which starts at raw, in NFC.
+func (a *Args) compose(raw *byte, s string) string {
+	n := nonASCII(s)
+	if n == 0 || a.composed[raw] || !a.Spend(n, priceSpan) {
+		return s
+	}
+	composed := s
+	if norm.NFC.QuickSpanString(s) < len(s) && a.Spend(n, priceNormalize) {
+		composed = norm.NFC.String(s)
+	}
+	if len(s) >= longText && composed == s && !a.Stopped() {
+		a.composed = with(a.composed, raw)
+	}
+	return composed
 }
 
 func nonASCII(s string) (bytes int) {

@@ -21,6 +21,8 @@ type Args struct {
 	// skimming leaves out regular expressions and globs, whose results are then Unknown.
 	skimming bool
 	last     lastText
+	// composed holds the starts of the long strings that have proved to be in NFC.
+	composed map[*byte]bool
 	machine  match.Machine
 }
 

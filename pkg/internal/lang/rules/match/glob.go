@@ -15,7 +15,11 @@ const (
 	// maxCopied bounds the copies of a glob that are held at once, one for each pair of braces.
 	maxCopied = 1 << 20
 
-	pricePerTry = 8
+	// maxClue keeps the search for a clue linear.
+	maxClue = 31
+
+	pricePerTry  = 8
+	pricePerClue = 2
 )
 
 // Glob is a pattern of file paths, with no backslash. It is not changed once it has been made.
@@ -30,6 +34,8 @@ type Glob struct {
 	starred bool
 	// visits is how often ** may lead to one name, since a class can match a slash.
 	visits int
+	// clue is a text that every matching path holds.
+	clue string
 	// outline, if set, matches at least what a glob with too many choices does.
 	outline *Regexp
 }
@@ -46,6 +52,9 @@ func NewGlob(text string) *Glob {
 		g.choices, g.longest, _ = measure(text, false)
 	} else if g.braces > 0 {
 		g.choices = 1 << min(strings.Count(text, ","), 30)
+	}
+	if certain {
+		g.clue = clue(text)
 	}
 	if certain && g.TooLarge() {
 		g.outline, _ = NewRegexp(outline(text), 0) // With no room it is not read, and cannot fail.
@@ -91,6 +100,27 @@ func tokenLength(text string) int {
 	return min(len(class)+1, len(text))
 }
 
+// clue returns the longest run of plain characters outside braces. A slash ends a run,
+// since one beside ** may match nothing.
+func clue(text string) (longest string) {
+	for start, depth, i := 0, 0, 0; i < len(text); {
+		c := text[i]
+		i += tokenLength(text[i:])
+		switch c {
+		case '{':
+			depth++
+		case '}':
+			depth--
+		}
+		if depth != 0 || strings.IndexByte("*?[]{}/", c) >= 0 {
+			start = i
+		} else if i-start > len(longest) {
+			longest = text[start:i]
+		}
+	}
+	return longest[:min(len(longest), maxClue)]
+}
+
 // times multiplies up to a number that no meter pays.
 func times(a, b int) int {
 	return int(min(int64(min(a, work.Max+1))*int64(min(b, work.Max+1)), work.Max+1))
@@ -120,9 +150,12 @@ func outline(text string) string {
 	return string(expression) + "$"
 }
 
-// Glob reports whether the path matches. The library cannot be stopped, so the most
-// that it could take is paid first.
+// Glob reports whether the path, which is valid UTF-8, matches. The library cannot be stopped,
+// so the most that it could take is paid first. A path without the clue is spared that.
 func (m *Machine) Glob(g *Glob, path string, meter *work.Meter) bool {
+	if !meter.Spend(len(path), pricePerClue) || !strings.Contains(path, g.clue) {
+		return false
+	}
 	if g.outline != nil && !m.Regexp(g.outline, path, meter) {
 		return false
 	}

@@ -159,7 +159,7 @@ func TestAGlobWithTooManyChoicesJudgesOnlyWhatIsUnlikeIt(t *testing.T) {
 	}
 }
 
-func TestAnOutlineMatchesAllThatItsGlobDoes(t *testing.T) {
+func TestAnOutlineAndAClueMatchAllThatTheirGlobDoes(t *testing.T) {
 	random, matches := rand.New(rand.NewPCG(3, 4)), 0
 	for range 4000 {
 		glob := draw(random, 6, "a", "é", ".", "/", "*", "**", "/**", "**/", "?", "[!a]", "[a,}]", "{a,/}", "{,*}", "{", ",", "}")
@@ -174,6 +174,9 @@ func TestAnOutlineMatchesAllThatItsGlobDoes(t *testing.T) {
 			if path := draw(random, 4, "a", "é", ".", "/", ","); matchGlob(glob, path) {
 				if matches++; !re.MatchString(path) {
 					t.Fatalf("%s matches %q, and %s does not", glob, path, re)
+				}
+				if !new(Machine).Glob(NewGlob(glob), path, new(work.Meter)) {
+					t.Fatalf("%s matches %q, which lacks the clue %q", glob, path, clue(glob))
 				}
 			}
 		}
