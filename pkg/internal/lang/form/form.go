@@ -61,11 +61,13 @@ type Row struct {
 	Note string
 }
 
-// Form is a valid policy.
+// Form is a valid policy. It belongs to one goroutine.
 type Form struct {
 	*source.File
 	root *tree.Node
 	doc  *rules.Document
+	// meter pays for matching the names of all its rows.
+	meter work.Meter
 }
 
 // Open reads a policy that has no includes. Its error is a source.Diagnostics.
@@ -118,9 +120,14 @@ func (f *Form) Row(tool string) Row {
 		row.Note = "A pattern, or a name with unusual characters, can be edited only in the text."
 		return row
 	}
-	match, entry := f.doc.Match(tool, nil, new(work.Meter)), entryOf(f.root, tool)
+	match, entry := f.doc.Match(tool, nil, &f.meter), entryOf(f.root, tool)
 	hidden := slices.ContainsFunc(f.doc.Hide.All, func(p rules.Pattern) bool { return p.Text == tool })
-	if match.Lookalike || match.Hidden && !hidden || f.hiddenByPattern(tool) {
+	byPattern := f.hiddenByPattern(tool)
+	if f.meter.Stopped() {
+		row.Note = "The policy has too many patterns to compare with every tool, so this one can be edited only in the text."
+		return row
+	}
+	if match.Lookalike || match.Hidden && !hidden || byPattern {
 		row.Note = "Refused, because of a pattern in hide or an entry that is spelt almost alike."
 		return row
 	}
@@ -145,7 +152,7 @@ func (f *Form) Row(tool string) Row {
 }
 
 func (f *Form) hiddenByPattern(tool string) bool {
-	return slices.ContainsFunc(f.doc.Hide.All, func(p rules.Pattern) bool { return !p.Exact() && p.Match(tool) })
+	return slices.ContainsFunc(f.doc.Hide.All, func(p rules.Pattern) bool { return !p.Exact() && p.Match(tool, &f.meter) })
 }
 
 // otherRules names the rules beside a tool's own that apply to it, and reports
@@ -164,12 +171,13 @@ func otherRules(match rules.Match, tool string) (names string, overruled bool) {
 // Excerpt returns, as text, the parts of the policy that bear on a tool.
 func (f *Form) Excerpt(tool string) string {
 	part, tools := object().Add("default", f.root.Get("default")).Add("mode", f.root.Get("mode")), object()
+	meter := new(work.Meter)
 	for _, p := range f.doc.Hide.All {
-		if p.Match(tool) {
+		if p.Match(tool, meter) {
 			part.Append("hide", text(p.Text))
 		}
 	}
-	for _, rule := range f.doc.Match(tool, nil, new(work.Meter)).Rules {
+	for _, rule := range f.doc.Match(tool, nil, meter).Rules {
 		switch {
 		case rule.Included:
 			part.Remove("include")

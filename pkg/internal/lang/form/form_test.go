@@ -1,6 +1,7 @@
 package form_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -221,4 +222,25 @@ func TestEditsOfReadyPolicies(t *testing.T) {
 			t.Fatalf("%d of %d comments are left in\n%s", now, was, edited.Text)
 		}
 	})
+}
+
+func TestTheRowsOfAFormShareOneDecisionsWork(t *testing.T) {
+	patterns := make([]string, 1000)
+	for i := range patterns {
+		patterns[i] = fmt.Sprintf(`"*b%d*"`, i)
+	}
+	f, err := form.Open(`{"version":"1","default":"allow","hide":[` + strings.Join(patterns, ",") + `]}`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	name := strings.Repeat("a", 20_000)
+	if row := f.Row(name); row.Treatment != form.Allow {
+		t.Fatalf("the first row is %s: %s", row.Treatment, row.Note)
+	}
+	for range 20 {
+		f.Row(name)
+	}
+	if row := f.Row(name); len(row.Choices) != 1 || !strings.Contains(row.Note, "too many patterns") {
+		t.Errorf("a late row is %s: %s", row.Treatment, row.Note)
+	}
 }

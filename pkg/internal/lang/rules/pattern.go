@@ -26,7 +26,7 @@ func newPattern(text string, at tree.Pos) Pattern {
 func (p Pattern) Exact() bool { return len(p.strict) == 1 }
 
 // Match reports whether name matches, case included.
-func (p Pattern) Match(name string) bool { return p.strict.match(name, new(work.Meter)) }
+func (p Pattern) Match(name string, meter *work.Meter) bool { return p.strict.match(name, meter) }
 
 // overlaps reports whether some name matches both patterns.
 func (p Pattern) overlaps(other Pattern, meter *work.Meter) bool {

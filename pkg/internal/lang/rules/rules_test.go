@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -151,6 +152,36 @@ tools:
 		{Rule: "/tools/refnd", Message: `the server has no tool that matches "refnd"; did you mean "refund"?`},
 	}, got); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestCompareGuessesOnlyForTheFirstMissingNames(t *testing.T) {
+	tools, entries := map[string][]string{}, "tools:\n"
+	for i := range 2 * maxGuesses {
+		tools[fmt.Sprint("refund", i)], entries = nil, entries+fmt.Sprintf("  refnd%d: {}\n", i)
+	}
+	doc, _ := read(t, entries)
+	got := doc.Compare(tools)
+	if guesses := strings.Count(fmt.Sprint(got), "did you mean"); len(got) != len(tools) || guesses != maxGuesses {
+		t.Errorf("%d mismatches, with %d guesses", len(got), guesses)
+	}
+}
+
+func TestComparingTenTimesAsMuchCostsAtMostTwelveTimes(t *testing.T) {
+	cost := func(n int) int64 {
+		names, entries := make([]string, n), make([]string, n)
+		for i := range n {
+			names[i], entries[i] = fmt.Sprintf("t%05d_a", i), fmt.Sprintf(`"t%05d_*": {except: "*_%05d"}`, i, i)
+		}
+		doc, _ := read(t, "tools: {"+strings.Join(entries, ",")+"}")
+		var meter work.Meter
+		if matched := doc.matchedBy(names, &meter); len(matched) != 2*n {
+			t.Errorf("%d names and patterns matched, want %d", len(matched), 2*n)
+		}
+		return meter.Spent()
+	}
+	if small, large := cost(100), cost(1000); large > 12*small {
+		t.Errorf("%d units, and then %d", small, large)
 	}
 }
 

@@ -3,12 +3,16 @@ package rules
 import (
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/tree"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/rules/work"
 )
+
+// maxGuesses bounds the missing names for which a like one is sought, among all of a server's.
+const maxGuesses = 20
 
 // Mismatch is a place where a policy names what its server does not have.
 type Mismatch struct {
@@ -23,7 +27,8 @@ type Mismatch struct {
 // names of its top-level arguments.
 func (d *Document) Compare(tools map[string][]string) []Mismatch {
 	names := slices.Sorted(maps.Keys(tools))
-	found := unmatched("/hide", d.Hide.All, names)
+	c := comparison{names: names, matched: d.matchedBy(names, &work.Meter{Limit: math.MaxInt64})}
+	found := c.unmatched("/hide", d.Hide.All)
 	governed := map[*Rule][]string{}
 	for _, name := range names {
 		if m := d.Match(name, nil, new(work.Meter)); d.Offers(m) {
@@ -34,8 +39,8 @@ func (d *Document) Compare(tools map[string][]string) []Mismatch {
 	}
 	for _, rule := range d.Rules {
 		if !rule.AllTools && !rule.Included {
-			found = append(found, unmatched(rule.ID, []Pattern{rule.Pattern}, names)...)
-			found = append(found, unmatched(rule.ID+"/except", rule.Except.All, names)...)
+			found = append(found, c.unmatched(rule.ID, []Pattern{rule.Pattern})...)
+			found = append(found, c.unmatched(rule.ID+"/except", rule.Except.All)...)
 		}
 		for _, argument := range rule.arguments() {
 			found = append(found, undeclaredArgument(rule, argument, governed[rule], tools)...)
@@ -44,12 +49,47 @@ func (d *Document) Compare(tools map[string][]string) []Mismatch {
 	return found
 }
 
-func unmatched(id string, patterns []Pattern, names []string) []Mismatch {
+// matchedBy returns the names, and the texts of the patterns of tools that match one.
+func (d *Document) matchedBy(names []string, meter *work.Meter) map[string]bool {
+	written := slices.Concat(d.Hide.patterns.all, d.patterns.all)
+	for _, rule := range d.Rules {
+		written = append(written, rule.Except.patterns.all...)
+	}
+	var set patternSet
+	for _, p := range written {
+		set.add(p)
+	}
+	matched := map[string]bool{}
+	for _, name := range names {
+		matched[name] = true
+		var buffer [fewPatterns]int
+		for _, i := range set.candidates(name, "", &buffer, meter) {
+			if p := set.all[i]; p.Match(name, meter) {
+				matched[p.Text] = true
+			}
+		}
+	}
+	return matched
+}
+
+// comparison holds a server's tools, and what in a document matches them.
+type comparison struct {
+	names   []string
+	matched map[string]bool
+	guesses int
+}
+
+func (c *comparison) unmatched(id string, patterns []Pattern) []Mismatch {
 	var found []Mismatch
 	for _, p := range patterns {
-		if !slices.ContainsFunc(names, p.Match) {
-			found = append(found, Mismatch{Rule: id, Message: "the server has no tool that matches " + tree.Quote(p.Text) + tree.Suggest(p.Text, names)})
+		if c.matched[p.Text] {
+			continue
 		}
+		m := Mismatch{Rule: id, Message: "the server has no tool that matches " + tree.Quote(p.Text)}
+		if c.guesses++; c.guesses <= maxGuesses {
+			m.Message += tree.Suggest(p.Text, c.names)
+		}
+		found = append(found, m)
 	}
 	return found
 }
