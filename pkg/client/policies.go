@@ -3,6 +3,7 @@ package client
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"iter"
 	"net/http"
 	"net/url"
@@ -89,8 +90,16 @@ func (c *Client) Policies(ctx context.Context, server string) iter.Seq2[Policy, 
 }
 
 // CheckedPolicies is Policies that also reads each one's stored content, and sets Damaged.
+// An older deployment refuses it; see CannotCheck.
 func (c *Client) CheckedPolicies(ctx context.Context, server string) iter.Seq2[Policy, error] {
 	return list[Policy](ctx, c, path("servers", server, "policies"), url.Values{"check": flag(true)})
+}
+
+// CannotCheck reports whether an error of CheckedPolicies means that the deployment is
+// too old for it.
+func CannotCheck(err error) bool {
+	p, refused := errors.AsType[*Problem](err)
+	return refused && p.Status == http.StatusUnprocessableEntity && len(p.Errors) == 1 && p.Errors[0].Field == "check"
 }
 
 // Policy returns a version of a policy; 0 is the live one.

@@ -114,7 +114,7 @@ func (p *planner) server(ctx context.Context, want server, exists bool) (err err
 		if err := p.updateServer(ctx, want); err != nil {
 			return err
 		}
-		if policies, err = client.Collect(p.c.CheckedPolicies(ctx, want.Name)); err != nil {
+		if policies, err = p.livePolicies(ctx, want.Name); err != nil {
 			return err
 		}
 		if grants, err = client.Collect(p.c.Grants(ctx, want.Name)); err != nil {
@@ -134,6 +134,15 @@ func (p *planner) server(ctx context.Context, want server, exists bool) (err err
 		}})
 	}
 	return err
+}
+
+// livePolicies says which are damaged, if the deployment can tell.
+func (p *planner) livePolicies(ctx context.Context, server string) ([]client.Policy, error) {
+	policies, err := client.Collect(p.c.CheckedPolicies(ctx, server))
+	if client.CannotCheck(err) {
+		return client.Collect(p.c.Policies(ctx, server))
+	}
+	return policies, err
 }
 
 // updateServer lets the deployment compare, since it never returns a secret.

@@ -7,6 +7,8 @@ import (
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"slices"
 	"strings"
 	"testing"
@@ -292,4 +294,24 @@ func TestOnlyAnUnansweredRequestWarnsOfALostKey(t *testing.T) {
 	if err := create.Run(t.Context(), nil); err == nil || strings.Contains(err.Error(), warning) {
 		t.Errorf("with the label taken: %v", err)
 	}
+}
+
+func TestAFileIsAppliedToADeploymentThatCannotCheckPolicies(t *testing.T) {
+	r := newRig(t)
+	target, err := url.Parse(r.server.URL)
+	check(t, err)
+	proxy := &httputil.ReverseProxy{Rewrite: func(p *httputil.ProxyRequest) { p.SetURL(target) }}
+	older := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, in *http.Request) {
+		if !in.URL.Query().Has("check") {
+			proxy.ServeHTTP(w, in)
+			return
+		}
+		w.WriteHeader(http.StatusUnprocessableEntity)
+		w.Write([]byte(`{"status":422,"detail":"not valid","errors":[{"field":"check","message":"unknown query parameter"}]}`))
+	}))
+	defer older.Close()
+	r.c, err = client.New(older.URL, r.server.Token, client.Options{})
+	check(t, err)
+	r.given(oneGrant)
+	r.apply(strings.Replace(oneGrant, allowAll, denyAll, 1), "update policy notes/open (replaces version 1 by operator)")
 }

@@ -13,6 +13,8 @@ func (d doctor) policies(ctx context.Context, server client.Server, note func(st
 	name, whole := "policies of "+server.Name, true
 	for p, err := range d.admin.CheckedPolicies(ctx, server.Name) {
 		switch {
+		case client.CannotCheck(err):
+			whole = note(name, Check{Status: Skipped, Detail: "the deployment's version cannot check them", Fix: "Upgrade the deployment."})
 		case err != nil:
 			whole = note(name, failed(fixStore, "%v", err))
 		case p.Damaged:
