@@ -15,7 +15,7 @@ import (
 const (
 	// reservedTime outlasts a creation, which has RequestTime.
 	reservedTime = time.Minute
-	// trustedTime bounds the harm of a version that makes things and keeps no tally.
+	// trustedTime bounds the harm of a version that runs beside this one and keeps no tally.
 	trustedTime = 10 * time.Minute
 )
 
@@ -32,6 +32,8 @@ type tally struct {
 type planCap struct {
 	docs store.Docs
 	now  func() time.Time
+	// started is when this process began. A version that keeps no tally may have run until then.
+	started time.Time
 	// most is zero for no bound.
 	most         int
 	tenant, what string
@@ -41,12 +43,12 @@ type planCap struct {
 
 func (s *Service) serverCap(ctx context.Context, tenant account.Tenant) planCap {
 	ids := idsOf(s.dir.AllServers(ctx, tenant.ID), func(s account.Server) (string, bool) { return s.ID, true })
-	return planCap{s.dir.Docs, s.Now, tenant.Standing.MaxServers, tenant.ID, "servers", ids}
+	return planCap{s.dir.Docs, s.Now, s.started, tenant.Standing.MaxServers, tenant.ID, "servers", ids}
 }
 
 func (s *Service) grantCap(ctx context.Context, tenant account.Tenant) planCap {
 	ids := idsOf(s.dir.AllGrants(ctx, tenant.ID, ""), func(g account.Grant) (string, bool) { return g.ID, g.Revoked.IsZero() })
-	return planCap{s.dir.Docs, s.Now, tenant.Standing.MaxGrants, tenant.ID, "grants", ids}
+	return planCap{s.dir.Docs, s.Now, s.started, tenant.Standing.MaxGrants, tenant.ID, "grants", ids}
 }
 
 func idsOf[T any](all iter.Seq2[T, error], id func(T) (_ string, counts bool)) iter.Seq2[string, error] {
@@ -101,7 +103,8 @@ func (c planCap) reserve(t *tally, id string) error {
 	maps.Copy(reserved, t.Reserved)
 	maps.DeleteFunc(reserved, func(_ string, until time.Time) bool { return !until.After(now) })
 	t.Reserved, t.Taken = reserved, t.Taken+1
-	if t.Taken <= c.most && now.Sub(t.Counted).Abs() < trustedTime {
+	trusted := !t.Counted.Before(c.started) && now.Sub(t.Counted).Abs() < trustedTime
+	if trusted && t.Taken <= c.most {
 		return nil
 	}
 	t.Taken, t.Counted = len(reserved), now

@@ -14,6 +14,9 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/admintest"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/control"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/secret"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/jobs"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store"
 )
 
@@ -164,4 +167,26 @@ func TestACapFollowsWhatIsRefusedRevokedRemovedOrMadeWithoutIt(t *testing.T) {
 	admintest.OK(t, c.addGrant("uncapped"))
 	c.setCap(3)
 	admintest.Equal(t, "room after a time without the cap", c.fill("c"), 1)
+}
+
+func TestACapHoldsAfterAVersionThatKeepsNoTally(t *testing.T) {
+	t.Parallel()
+	c := newCapped(t, 3)
+	admintest.OK(t, c.addGrant("first"))
+	tenant := admintest.Must(c.Directory().Tenant(t.Context(), "default"))(t)
+	server := admintest.Must(c.Directory().Server(t.Context(), tenant.ID, "shop"))(t)
+	admintest.OK(t, c.Directory().CreateGrant(t.Context(), tenant.ID, account.Grant{ID: secret.NewID(), Server: server.ID, Label: "untallied"}))
+	c.Advance(time.Second)
+	c.Service = control.New(c.Deployment, control.Options{})
+	admintest.Equal(t, "room after the next upgrade", c.fill("a"), 1)
+}
+
+func TestAResumedTenantIsDueForTheJobs(t *testing.T) {
+	t.Parallel()
+	c := newCapped(t, 1)
+	admintest.Must(c.SuspendTenant(t.Context(), c.Operator, "default", true))(t)
+	c.Advance(time.Hour)
+	admintest.Must(jobs.Scheduled(t.Context(), c.Deployment))(t)
+	admintest.Must(c.SuspendTenant(t.Context(), c.Operator, "default", false))(t)
+	admintest.Equal(t, "the tenants visited", admintest.Must(jobs.Scheduled(t.Context(), c.Deployment))(t).Tenants, 1)
 }

@@ -39,11 +39,12 @@ type Service struct {
 	ids        audit.IDs
 	// scanner keeps rated scans between requests.
 	scanner *catalog.Scanner
+	started time.Time
 }
 
 // New returns the use cases of d.
 func New(d *deployment.Deployment, opts Options) *Service {
-	return &Service{deployment: d, opts: opts, dir: d.Directory(), ids: audit.NewIDs(), scanner: catalog.NewScanner(d)}
+	return &Service{deployment: d, opts: opts, dir: d.Directory(), ids: audit.NewIDs(), scanner: catalog.NewScanner(d), started: d.Now()}
 }
 
 // Now returns the deployment's time, as objects store it.

@@ -72,6 +72,8 @@ func (s *Service) SuspendTenant(ctx context.Context, who Caller, name string, su
 		if err != nil {
 			return client.Tenant{}, err
 		}
+		// A suspended tenant's schedule holds no rescan.
+		s.dir.Watch(ctx, tenant.ID, s.Now())
 		tenant, err = s.dir.UpdateTenant(ctx, tenant.ID, func(t *account.Tenant) error {
 			t.Suspended = suspended
 			return nil
