@@ -1,6 +1,7 @@
 package jobs
 
 import (
+	"context"
 	"errors"
 	"net/http"
 	"sync/atomic"
@@ -215,5 +216,26 @@ func TestAnIdleTenantsNotificationIsRetriedInTheNextRounds(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestAClientThatHangsUpDoesNotLoseTheHint(t *testing.T) {
+	w, m := newMeteredWorker(t)
+	team := w.addTeams(1)[0]
+	w.runFor(time.Hour)
+	ctx, hangUp := context.WithCancel(t.Context())
+	defer hangUp()
+	m.intercept(func(partition string) error {
+		if isAgenda(partition) {
+			hangUp()
+		}
+		return nil
+	})
+	_, err := account.NewAuthenticator(w.Store.Docs).Authenticate(ctx, team.key, team.server.Name, w.Now())
+	w.ok(err)
+	w.record(team)
+	w.runFor(billing.Period + billing.SealDelay)
+	if got := w.billed(team); got != 1 {
+		t.Errorf("%d calls are billed", got)
 	}
 }

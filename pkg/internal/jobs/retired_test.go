@@ -104,3 +104,21 @@ func TestAResetLeavesTheNewCountsAndAFailedRemovalAll(t *testing.T) {
 	w.runFor(3 * graceTime)
 	w.wantCounts("in the end", counters, "[1 1 1 1 1]")
 }
+
+func TestRevokingAgainMakesUpForALostNote(t *testing.T) {
+	w, m := newMeteredWorker(t)
+	team := w.addTeams(1)[0]
+	counters := w.chargeTotals(team)
+	m.intercept(func(partition string) error {
+		if isAgenda(partition) {
+			return errors.New("throttled")
+		}
+		return nil
+	})
+	w.ok(changingGrant(func(g *account.Grant) { g.Revoked = time.Unix(1, 0) })(w, team))
+	m.before.Store(nil)
+	_, err := w.Directory().UpdateGrant(t.Context(), team.ID, team.grant.ID, func(*account.Grant) error { return store.ErrUnchanged })
+	w.ok(err)
+	w.runFor(graceTime + Interval)
+	w.wantCounts("in the end", counters, "[0 0 1 1 1]")
+}

@@ -47,8 +47,19 @@ func (d Directory) Agenda(ctx context.Context) (Agenda, error) {
 		if len(docs) < agendaPage {
 			return a, nil
 		}
-		listing.After = docs[len(docs)-1].Key.Sort
+		listing.After = afterPage(docs[len(docs)-1].Key.Sort)
 	}
+}
+
+// afterPage returns where the page after this key begins. A tenant can retire owners
+// without end, so the rest of its notes wait for a later round.
+func afterPage(last string) string {
+	owner, retired := strings.CutPrefix(last, retiredPrefix)
+	if !retired {
+		return last
+	}
+	tenant, _, _ := strings.Cut(owner, "/")
+	return max(last, retiredPrefix+tenant+"/~")
 }
 
 func (a *Agenda) add(doc store.Doc) {

@@ -60,9 +60,10 @@ func (d Directory) retire(ctx context.Context, o Owner) error {
 }
 
 // retireAfterwards notes an owner after a change that nothing may hold up, such as
-// revoking a grant. If that fails, the counters go with their server.
+// revoking a grant. If that fails, the counters go with their server, or when the
+// grant is revoked again.
 func (d Directory) retireAfterwards(ctx context.Context, o Owner) {
-	ctx, cancel := context.WithTimeout(ctx, hintTime)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), hintTime)
 	defer cancel()
 	_ = d.retire(ctx, o)
 }
@@ -70,7 +71,7 @@ func (d Directory) retireAfterwards(ctx context.Context, o Owner) {
 func (d Directory) retireFromGrant(ctx context.Context, tenant string, before, after Grant) {
 	owner := Owner{Tenant: tenant, Server: before.Server, Grant: before.ID}
 	switch {
-	case before.Revoked.IsZero() && !after.Revoked.IsZero():
+	case !after.Revoked.IsZero():
 		d.retireAfterwards(ctx, owner)
 	case before.Reset < after.Reset:
 		owner.Life = before.Reset + 1

@@ -29,7 +29,8 @@ const (
 	CallsAhead = 30 * time.Minute
 	// watchTime is how long a tenant is watched at the least.
 	watchTime = time.Minute
-	// hintTime bounds what a hint adds to the work that leaves it.
+	// hintTime bounds what a hint adds to the work that leaves it. A client that hangs
+	// up does not end a hint, on which other requests may rely.
 	hintTime = 2 * time.Second
 
 	schedulePrefix = "schedule/"
@@ -72,7 +73,7 @@ func (d Directory) Reschedule(ctx context.Context, seen store.Item[Schedule], ch
 // extend makes the tenant due now and moves one of its schedule's times to until,
 // unless that time lies beyond needed already. It returns the time.
 func (d Directory) extend(ctx context.Context, tenant string, field func(*Schedule) *time.Time, now, needed, until time.Time) (time.Time, error) {
-	ctx, cancel := context.WithTimeout(ctx, hintTime)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), hintTime)
 	defer cancel()
 	it, err := store.Update(ctx, d.Docs, scheduleKey(tenant), func(it *store.Item[Schedule]) error {
 		s := &it.Value
