@@ -57,3 +57,43 @@ func TestARemovedServersTotalsGoAndTheTenantsStay(t *testing.T) {
 		}
 	})
 }
+
+func TestDeletingTotalsSparesWhatTookTheNameOrSharesTheCount(t *testing.T) {
+	policy := func(scope string) string {
+		return `{"version":"1","default":"deny","tools":{"save":{"limits":[{"counter":"saves","window":"total","max":1,"scope":"` + scope + `"}]}}}`
+	}
+	harness.Each(t, func(t *testing.T, d *harness.Deployment) {
+		url, spent := harness.NewUpstream(t, "save").URL, map[string]harness.Grant{}
+		spend := func(agent harness.Grant) harness.Grant {
+			mustPass(t, agent.Call("save", ""))
+			return agent
+		}
+		spend(d.Guard("again", url, policy("server")))
+		d.Must("server", "remove", "again", "--force")
+		spent["a server added again"] = spend(d.Guard("again", url, policy("server")))
+
+		agent := spend(d.Guard("pushed", url, policy("policy")))
+		d.Must("policy", "delete", "pushed", harness.PolicyName, "--force")
+		d.Push("pushed", policy("policy"))
+		d.Must("grant", "attach", agent.ID, harness.PolicyName)
+		spent["a policy pushed again"] = spend(agent)
+
+		agent = spend(d.Guard("reset", url, policy("session")))
+		d.Must("grant", "reset", agent.ID)
+		spent["a reset grant"] = spend(agent)
+
+		d.Must("grant", "revoke", spend(d.Guard("shared", url, policy("policy"))).ID)
+		spent["a revoked grant's sibling"] = d.Grant("shared", "sibling")
+
+		for range 2 {
+			d.RunJobs()
+			d.Clock.Advance(untilSealed)
+		}
+		d.RunJobs()
+		for what, agent := range spent {
+			if reply := agent.Call("save", ""); !reply.Refused() || !strings.Contains(reply.String(), "limited") {
+				t.Errorf("%s: %v", what, reply)
+			}
+		}
+	})
+}
