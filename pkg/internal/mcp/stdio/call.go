@@ -64,8 +64,13 @@ func (c *call) close() {
 // next waits for a message to the client, which must be read or closed.
 func (c *call) next(ctx context.Context) (*parcel, error) {
 	for {
-		if next, err := c.poll(); next != nil || err != nil {
-			return next, err
+		next, err := c.poll()
+		if err != nil {
+			return nil, err
+		}
+		if next != nil {
+			next.wantedUntil(ctx.Done())
+			return next, nil
 		}
 		select {
 		case <-c.changed:

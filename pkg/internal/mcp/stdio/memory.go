@@ -3,6 +3,7 @@ package stdio
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -32,7 +33,7 @@ const (
 type Memory struct {
 	large, queued *room
 	// patience is how long a process may take to write a large message, and then
-	// how long its reader may take, while others may be waiting for the room.
+	// how long its reader may take while another caller waits for the room.
 	patience time.Duration
 }
 
@@ -46,6 +47,8 @@ func NewMemory() *Memory {
 type room struct {
 	all   *semaphore.Weighted
 	share int64
+	// wanted counts those who have their share, and wait for others to leave room.
+	wanted atomic.Int64
 
 	mu     sync.Mutex
 	shares map[string]*share
@@ -91,6 +94,8 @@ func (r *room) tryTake(caller string, bytes int) *hold {
 func (r *room) takeBy(caller string, bytes int, acquire func(*semaphore.Weighted, int64) bool) *hold {
 	h, n := r.emptyHold(caller), int64(bytes)
 	if acquire(h.share.bytes, n) {
+		r.wanted.Add(1)
+		defer r.wanted.Add(-1)
 		if acquire(r.all, n) {
 			h.bytes = n
 			return h

@@ -1,11 +1,13 @@
 package stdio
 
 import (
+	"context"
 	"errors"
 	"io"
 	"net/http"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 )
 
@@ -69,15 +71,47 @@ func TestUnreadAnswersStayInTheirPipes(t *testing.T) {
 	memory.awaitEmpty(t)
 }
 
-func TestAnswerThatIsNotReadInTimeIsDropped(t *testing.T) {
-	memory := NewMemory()
-	memory.patience = time.Millisecond
-	p := &process{memory: memory}
-	answer := p.pack(&message{line: []byte("{}"), room: memory.large.tryTake("", largestBytes)})
-	memory.awaitEmpty(t)
-	if _, err := io.ReadAll(answer); !errors.Is(err, errUnread) {
-		t.Errorf("got %v", err)
-	}
+func TestUnreadAnswerIsDroppedOnlyForAnotherCaller(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := &process{memory: NewMemory()}
+		unread := func(caller string) *parcel {
+			return p.pack(&message{line: []byte("{}"), room: p.memory.large.take(t.Context(), caller, largestBytes)})
+		}
+		slow, next := unread("a"), make(chan *parcel)
+		go func() { next <- unread("a") }()
+		time.Sleep(10*p.memory.patience + time.Second)
+		if _, err := io.ReadAll(slow); err != nil {
+			t.Errorf("with room to spare, a slow reader got %v", err)
+		}
+
+		oldest := <-next
+		time.Sleep(time.Second)
+		others := []*parcel{unread("b"), unread("c"), unread("d")}
+		if _, err := io.ReadAll(oldest); !errors.Is(err, errUnread) {
+			t.Errorf("got %v", err)
+		}
+		for _, other := range others {
+			if _, err := io.ReadAll(other); err != nil {
+				t.Error(err)
+			}
+		}
+		p.memory.awaitEmpty(t)
+	})
+}
+
+func TestAnswerThatOutlivesItsRequestIsDropped(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p, c := &process{memory: NewMemory()}, &call{}
+		c.finish(p.pack(&message{line: []byte("{}"), room: p.memory.large.tryTake("", largestBytes)}), nil)
+		ctx, cancel := context.WithCancel(t.Context())
+		answer, _ := c.next(ctx)
+		cancel()
+		time.Sleep(p.memory.patience + time.Second)
+		if _, err := io.ReadAll(answer); !errors.Is(err, errUnread) {
+			t.Errorf("got %v", err)
+		}
+		p.memory.awaitEmpty(t)
+	})
 }
 
 func TestUnfinishedLargeMessageEndsTheProcess(t *testing.T) {

@@ -23,21 +23,48 @@ type parcel struct {
 	room   *hold
 	expiry *time.Timer
 	lost   bool
+	// unwanted is closed when the request that has taken it ends.
+	unwanted <-chan struct{}
 }
 
 func newParcel(line []byte) *parcel { return &parcel{size: len(line), unread: line} }
 
 // pack moves a message, with its room, into a parcel. A large one is dropped
-// if it is not read in time.
+// if it is not read in time, and others need the room.
 func (p *process) pack(m *message) *parcel {
 	packed := newParcel(m.line)
 	packed.mu.Lock()
 	defer packed.mu.Unlock()
 	packed.room, m.room = m.room, nil
 	if packed.room != nil {
-		packed.expiry = time.AfterFunc(p.memory.patience, packed.drop)
+		packed.expiry = time.AfterFunc(p.memory.patience, func() { packed.expire(p.memory.patience) })
 	}
 	return packed
+}
+
+func (p *parcel) wantedUntil(done <-chan struct{}) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.unwanted = done
+}
+
+// expire gives a parcel more time while its request goes on and nobody else waits.
+func (p *parcel) expire(again time.Duration) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.room == nil {
+		return
+	}
+	select {
+	case <-p.unwanted:
+	default:
+		if p.room.room.wanted.Load() == 0 {
+			p.expiry.Reset(again)
+			return
+		}
+	}
+	p.lost = true
+	p.freeLocked()
 }
 
 func (p *parcel) Read(into []byte) (int, error) {

@@ -1,6 +1,13 @@
 package stdio
 
-import "github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
+import (
+	"time"
+
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
+)
+
+// sessionKept is how long after its last request a caller's only session is safe from others.
+const sessionKept = 5 * time.Minute
 
 // shortage is why a caller cannot simply start a process.
 type shortage struct {
@@ -56,7 +63,7 @@ func (s *Server) spareLocked(newcomer string, c census, short *shortage) *proces
 	var spare *process
 	for p, l := range s.leases {
 		stopped := p.stopped()
-		if l.heir != nil || !stopped && l.requests > 0 || !c.mayDisplace(newcomer, p.seat, stopped, short) {
+		if l.heir != nil || !stopped && l.requests > 0 || !c.mayDisplace(newcomer, p.seat, stopped || time.Since(l.lastUse) >= sessionKept, short) {
 			continue
 		}
 		if stopped {
@@ -66,7 +73,7 @@ func (s *Server) spareLocked(newcomer string, c census, short *shortage) *proces
 			spare = p
 		}
 		n, most := c.places[p.seat.caller], c.places[spare.seat.caller]
-		if n > most || n == most && l.lastUse < s.leases[spare].lastUse {
+		if n > most || n == most && l.lastUse.Before(s.leases[spare].lastUse) {
 			spare = p
 		}
 	}
@@ -74,12 +81,12 @@ func (s *Server) spareLocked(newcomer string, c census, short *shortage) *proces
 }
 
 // mayDisplace reports whether a newcomer may have the place of a process that has
-// no work. It never gets another caller's only session.
-func (c census) mayDisplace(newcomer string, at seat, stopped bool, short *shortage) bool {
+// no work. It gets another caller's only session only if that is abandoned.
+func (c census) mayDisplace(newcomer string, at seat, abandoned bool, short *shortage) bool {
 	switch mine := c.places[newcomer]; {
 	case at.caller == newcomer:
 		return true
-	case short == atShare, at.mode == inSession && !stopped && c.sessions[at.caller] == 1:
+	case short == atShare, at.mode == inSession && !abandoned && c.sessions[at.caller] == 1:
 		return false
 	default:
 		return mine == 0 || c.places[at.caller] > mine+1

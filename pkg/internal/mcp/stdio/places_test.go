@@ -74,7 +74,7 @@ func TestLoopingCallerDisplacesOnlyItsOwn(t *testing.T) {
 	}
 }
 
-func TestAnotherCallersOnlySessionIsNeverDisplaced(t *testing.T) {
+func TestAnotherCallersOnlySessionIsNotDisplacedWhileInUse(t *testing.T) {
 	s := start(t, "scripted", Options{MaxProcesses: 3})
 	a := post(t, s.For("a"), "", initialize).session
 	post(t, s.For("a"), "", ask("x"))
@@ -85,6 +85,31 @@ func TestAnotherCallersOnlySessionIsNeverDisplaced(t *testing.T) {
 	}
 	for caller, session := range map[string]string{"a": a, "b": b, "c": c} {
 		post(t, s.For(caller), session, ask("x")).report(t)
+	}
+}
+
+func TestAbandonedSessionsGiveWayToThoseWithNone(t *testing.T) {
+	s := start(t, "scripted", Options{MaxProcesses: 3})
+	sessions := map[string]string{}
+	for _, caller := range []string{"busy", "gone", "back"} {
+		sessions[caller] = post(t, s.For(caller), "", initialize).session
+	}
+	post(t, s.For("busy"), sessions["busy"], ask("hang"))
+	s.mu.Lock()
+	for _, l := range s.leases {
+		l.lastUse = l.lastUse.Add(-sessionKept)
+	}
+	s.mu.Unlock()
+	post(t, s.For("back"), sessions["back"], ask("x")).report(t)
+
+	post(t, s.For("first"), "", initialize)
+	if _, err := send(t.Context(), s.For("second"), http.MethodPost, "", initialize); !errors.Is(err, atMost.refusal) {
+		t.Errorf("got %v", err)
+	}
+	for caller, want := range map[string]int{"busy": http.StatusOK, "gone": http.StatusNotFound, "back": http.StatusOK} {
+		if got := post(t, s.For(caller), sessions[caller], ask("x")).status; got != want {
+			t.Errorf("the session of %s gave %d", caller, got)
+		}
 	}
 }
 

@@ -31,7 +31,7 @@ type seat struct {
 // lease is a process's place in the pool, under the Server's lock.
 type lease struct {
 	requests int
-	lastUse  uint64
+	lastUse  time.Time
 	idle     *time.Timer
 	// heir, unless nil, waits for the process to end, and nobody else gets its place.
 	heir  *seat
@@ -180,9 +180,8 @@ func (s *Server) release(p *process) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if l := s.leases[p]; l != nil {
-		s.uses++
 		l.requests--
-		l.lastUse = s.uses
+		l.lastUse = time.Now()
 		l.idle.Reset(s.options.Idle)
 	}
 }

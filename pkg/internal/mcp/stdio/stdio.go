@@ -58,7 +58,6 @@ type Server struct {
 	// leases holds every process until it has ended; serving, those that take requests.
 	leases  map[*process]*lease
 	serving map[seat]*process
-	uses    uint64
 	// lastRefusal is when a refusal was last logged.
 	lastRefusal time.Time
 }
