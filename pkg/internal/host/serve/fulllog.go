@@ -2,16 +2,18 @@ package serve
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"sync"
 	"time"
 
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/policystore"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store/sqlite"
 )
 
-// fullLog lets each message about a full disk through once a minute, with the number
-// of those that it held back. Otherwise every refused call would log it, perhaps to
-// that same disk.
+// fullLog lets each message about a full disk or a damaged policy through once a minute,
+// with the number of those that it held back. Otherwise every refused call would log
+// it, perhaps to that same disk.
 type fullLog struct {
 	slog.Handler
 	seen *repeats
@@ -19,7 +21,7 @@ type fullLog struct {
 
 type repeats struct {
 	mu sync.Mutex
-	// of is keyed by a line's message, which is one of the program's own few.
+	// of is keyed by a line's message, which is one of the program's own few, and the damaged policy if any.
 	of map[string]repeat
 }
 
@@ -33,27 +35,36 @@ func newFullLog(next slog.Handler) slog.Handler {
 }
 
 func (h fullLog) Handle(ctx context.Context, line slog.Record) error {
-	if !blamesFullDisk(line) {
+	cause := lastingCause(line)
+	if cause == nil {
 		return h.Handler.Handle(ctx, line)
 	}
-	held, due := h.seen.note(line.Message, line.Time)
+	key, line := line.Message, line.Clone()
+	if sqlite.IsFull(cause) {
+		line.AddAttrs(slog.String("cause", "the data folder's disk is full or cannot be written"))
+	} else {
+		key += cause.Error()
+	}
+	held, due := h.seen.note(key, line.Time)
 	if !due {
 		return nil
 	}
-	line = line.Clone()
-	line.AddAttrs(slog.String("cause", "the data folder's disk is full or cannot be written"), slog.Int("repeats", held))
+	line.AddAttrs(slog.Int("repeats", held))
 	return h.Handler.Handle(ctx, line)
 }
 
-func blamesFullDisk(line slog.Record) (full bool) {
+// lastingCause returns the line's error, if every call will meet that until someone acts.
+func lastingCause(line slog.Record) (cause error) {
 	line.Attrs(func(a slog.Attr) bool {
-		if a.Value.Kind() == slog.KindAny {
-			err, _ := a.Value.Any().(error)
-			full = sqlite.IsFull(err)
+		if a.Value.Kind() != slog.KindAny {
+			return true
 		}
-		return !full
+		if err, _ := a.Value.Any().(error); sqlite.IsFull(err) || errors.Is(err, policystore.ErrDamaged) {
+			cause = err
+		}
+		return cause == nil
 	})
-	return full
+	return cause
 }
 
 func (r *repeats) note(message string, now time.Time) (held int, due bool) {
