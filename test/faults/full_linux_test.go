@@ -125,3 +125,18 @@ func TestServeOnAFullDisk(t *testing.T) {
 		}
 	}
 }
+
+func TestBackupOfAStoppedFolderSaysThatTheDiskIsFull(t *testing.T) {
+	t.Parallel()
+	if !canMount(t) {
+		return
+	}
+	d := onSmallDisk(t)
+	d.Process().Signal(syscall.SIGTERM)
+	d.Process().Wait()
+	fill(t, d)
+	out, err := exec.CommandContext(t.Context(), harness.Binary(t), "backup", filepath.Join(t.TempDir(), "backup.zip"), "--data", d.Data).CombinedOutput()
+	if err == nil || !bytes.Contains(out, []byte("the disk is full")) {
+		t.Errorf("%v: %s", err, out)
+	}
+}

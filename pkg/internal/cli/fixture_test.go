@@ -49,8 +49,17 @@ func newDeployment(t *testing.T) *shell {
 	s := newShell(t)
 	notes := httptest.NewServer(demo.Handler())
 	t.Cleanup(notes.Close)
+	s.env["NOTES"] = notes.URL
+	s.serve("data")
+	return s
+}
+
+// serve runs a server on a data folder, and makes the shell its operator's.
+func (s *shell) serve(dir string) {
+	t := s.t
+	t.Helper()
 	server, err := serve.Open(t.Context(), serve.Options{
-		Data: "data", Listen: "127.0.0.1:0", Getenv: func(string) string { return "" }, Log: slog.New(slog.DiscardHandler),
+		Data: dir, Listen: "127.0.0.1:0", Getenv: func(string) string { return "" }, Log: slog.New(slog.DiscardHandler),
 	})
 	s.check(err)
 	stopped := make(chan error)
@@ -59,8 +68,7 @@ func newDeployment(t *testing.T) *shell {
 		s.check(<-stopped)
 		s.check(server.Close())
 	})
-	s.env["TOLLGATE_URL"], s.env["TOLLGATE_TOKEN"], s.env["NOTES"] = server.URL, server.Token, notes.URL
-	return s
+	s.env["TOLLGATE_URL"], s.env["TOLLGATE_TOKEN"] = server.URL, server.Token
 }
 
 // guardNotes adds the sample server as notes, and returns its grant bot, whose id is ID.

@@ -3,6 +3,8 @@ package cli_test
 import (
 	"archive/zip"
 	"bytes"
+	"context"
+	"errors"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -10,6 +12,7 @@ import (
 	"testing/fstest"
 	"time"
 
+	"github.com/tollgate-mcp/tollgate/pkg/client"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/host/serve"
 )
 
@@ -138,8 +141,58 @@ func TestMissingBlobsAreDamageOnceThereIsAPolicy(t *testing.T) {
 		step{line: "doctor --data copy", status: 1, stdout: "blobs is missing"},
 		step{line: "backup bad.zip --data copy", status: 1, stderr: "blobs is missing"},
 		step{line: "repair --data copy", stdout: "A repair cannot bring back blobs"},
+		step{line: "backup repaired.zip --data copy", stdout: "Wrote"},
+		step{line: "restore repaired.zip --data again", stdout: "Restored"},
 	)
 	s.opens("copy")
+	s.opens("again")
+}
+
+func TestRestoreBesideAnEmptyFolderOfBlobs(t *testing.T) {
+	s := newDeployment(t)
+	s.guardNotes()
+	s.check(os.MkdirAll("copy/blobs", 0o700))
+	s.expect(step{line: "backup good.zip --data data", stdout: "Wrote"}, step{line: "restore good.zip --data copy", stdout: "Restored"})
+	s.opens("copy")
+}
+
+// interrupted is a context that fails each write of a document once a repair has begun.
+type interrupted struct {
+	context.Context //nolint:containedctx // It is a context.
+}
+
+func (interrupted) Err() error {
+	if kept, _ := filepath.Glob("copy/damaged-*"); len(kept) > 0 {
+		return context.Canceled
+	}
+	return nil
+}
+
+func TestInterruptedRepairStillExpiresApprovals(t *testing.T) {
+	s := newDeployment(t)
+	s.call(s.guardNotes(), "buy_storage", "{}", "approval")
+	s.env["APPROVAL"] = jsonOf[[]client.Approval](s, "approval list --status pending")[0].ID
+	s.expect(step{line: "backup good.zip --data data", stdout: "Wrote"})
+	archive, err := zip.OpenReader("good.zip")
+	s.check(err)
+	s.check(errors.Join(os.CopyFS("copy", archive), archive.Close()))
+	s.expect(step{line: "approval deny $APPROVAL --reason no", stdout: "will not run"})
+	s.write("copy/tollgate.db-mark", string(s.read("data/tollgate.db-mark")))
+
+	if _, err := serve.Repair(interrupted{t.Context()}, "copy", serve.RepairOptions{}); err == nil {
+		t.Fatal("the repair was not interrupted")
+	}
+	if err := serve.Check(t.Context(), "copy"); err == nil {
+		t.Fatal("the folder passes for whole")
+	}
+	s.expect(
+		step{line: "backup bad.zip --data copy", status: 1, stderr: "a repair did not finish"},
+		step{line: serveCopy, status: 1, stderr: "a repair did not finish"},
+		step{line: "repair --data copy", stdout: "Open approvals expire"},
+		step{line: "repair --data copy", stdout: "Found no damage"},
+	)
+	s.serve("copy")
+	s.expect(step{line: "approval list", stdout: "expired notes bot buy_storage"})
 }
 
 func TestRestoreRefusesADamagedDatabase(t *testing.T) {

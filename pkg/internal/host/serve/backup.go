@@ -24,7 +24,7 @@ func Backup(ctx context.Context, dir, file string) error {
 	if err != nil || !f.used() {
 		return errNoDataFolder(dir)
 	}
-	if err := errors.Join(f.checkRoot(ctx), f.checkBlobs(ctx)); err != nil {
+	if err := f.checkParts(ctx); err != nil {
 		return f.advise(err)
 	}
 	if _, err := os.Lstat(file); !errors.Is(err, fs.ErrNotExist) {

@@ -1,6 +1,7 @@
 package serve
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -54,6 +55,20 @@ func (f *folder) used() bool {
 	side, _ := sqlite.SideFiles(f.path(databaseFile)) // It fails for a folder that is not there.
 	blobs, _ := os.ReadDir(f.path(blobFolder))
 	return f.has(rootFile) || len(blobs) > 0 || !f.has(firstRootFile) && slices.ContainsFunc(append(side, databaseFile), f.has)
+}
+
+// checkParts looks at all but the database and its journal, which check themselves.
+func (f *folder) checkParts(ctx context.Context) error {
+	return cmp.Or(f.checkRoot(ctx), f.checkBlobs(ctx), f.checkRepaired())
+}
+
+// checkRepaired refuses a folder whose database is mended, while approvals that may
+// have been used are still open.
+func (f *folder) checkRepaired() error {
+	if !f.has(repairingFile) {
+		return nil
+	}
+	return f.damage(repairingFile, "shows that a repair did not finish", true)
 }
 
 // checkRoot refuses a folder without its root secret: a new one beside old data

@@ -26,6 +26,8 @@ const (
 	firstRootFile = ".first-root-secret.json"
 	tokenFile     = "operator-token"
 	lockFile      = "lock"
+	// repairingFile exists until the repair of a database that went back in time is complete.
+	repairingFile = "repairing"
 	// addressFile exists while a server runs, and says where.
 	addressFile = "serve.json"
 )
@@ -90,10 +92,7 @@ func (f *folder) open(ctx context.Context, opts sqlite.Options) (*sqlite.DB, err
 			return nil, fmt.Errorf("making a deployment in %s: %w", f.dir, err)
 		}
 	}
-	if err := f.checkRoot(ctx); err != nil {
-		return nil, f.advise(err)
-	}
-	if err := f.checkBlobs(ctx); err != nil {
+	if err := f.checkParts(ctx); err != nil {
 		return nil, f.advise(err)
 	}
 	_ = os.Remove(f.path(firstRootFile)) // Beside a root secret, one is never read.
@@ -124,7 +123,7 @@ func (f *folder) clear() error {
 	if err != nil {
 		return err
 	}
-	for _, name := range append(side, databaseFile, databaseFile+"-journal", firstRootFile) {
+	for _, name := range append(side, databaseFile, databaseFile+"-journal", firstRootFile, repairingFile) {
 		if err := os.Remove(f.path(name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}

@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/secret"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store/sqlite"
 )
 
@@ -53,10 +54,13 @@ func Repair(ctx context.Context, dir string, opts RepairOptions) (report RepairR
 	if err != nil || opts.DryRun || len(report.Damage) == 0 {
 		return report, f.advise(err)
 	}
-	if len(journal.Damage) > 0 {
-		if report.Kept, err = f.repairJournal(ctx, journal); err != nil {
-			return report, fmt.Errorf("the repair did not finish, and can be run again: %w", err)
-		}
+	if report.Rewound {
+		report.Kept, err = f.repairRewound(ctx, journal)
+	} else {
+		report.Kept, err = f.repairJournal(ctx, journal)
+	}
+	if err != nil {
+		return report, fmt.Errorf("the repair did not finish, and can be run again: %w", err)
 	}
 	report.Repaired = true
 	return report, os.MkdirAll(f.path(blobFolder), 0o700)
@@ -78,6 +82,9 @@ func (f *folder) planRepair(ctx context.Context, raise bool) (RepairReport, *sql
 		Data: f.dir, Damage: append([]sqlite.Damage{}, journal.Damage...), Saved: journal.Saved, Raised: journal.Raised, Rewound: journal.Rewound,
 		CountsMayBeLow: slices.ContainsFunc(journal.Damage, func(d sqlite.Damage) bool { return d.CallsLost }),
 	}
+	if unfinished, ok := errors.AsType[*sqlite.DamageError](f.checkRepaired()); ok {
+		report.Damage, report.Rewound, report.CountsMayBeLow = append(report.Damage, unfinished.Damage...), true, true
+	}
 	err = f.checkBlobs(ctx)
 	if blobs, ok := errors.AsType[*sqlite.DamageError](err); ok && blobs.Repairable {
 		report.Damage, report.BlobsLost, err = append(report.Damage, blobs.Damage...), true, nil
@@ -86,11 +93,25 @@ func (f *folder) planRepair(ctx context.Context, raise bool) (RepairReport, *sql
 }
 
 func (f *folder) repairJournal(ctx context.Context, journal *sqlite.Repair) (kept string, err error) {
+	if len(journal.Damage) == 0 {
+		return "", nil
+	}
 	if kept, err = os.MkdirTemp(f.dir, "damaged-"); err != nil {
 		return "", err
 	}
-	if err := journal.Apply(ctx, kept); err != nil || !journal.Rewound {
+	return kept, journal.Apply(ctx, kept)
+}
+
+// repairRewound takes two steps, and after the first the database looks whole.
+func (f *folder) repairRewound(ctx context.Context, journal *sqlite.Repair) (kept string, err error) {
+	if err := secret.File(f.path(repairingFile)).Save(ctx, nil); err != nil {
+		return "", err
+	}
+	if kept, err = f.repairJournal(ctx, journal); err != nil {
 		return kept, err
 	}
-	return kept, f.expireApprovals(ctx)
+	if err := f.expireApprovals(ctx); err != nil {
+		return kept, err
+	}
+	return kept, os.Remove(f.path(repairingFile))
 }

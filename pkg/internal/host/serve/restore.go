@@ -51,6 +51,7 @@ func Restore(ctx context.Context, file, dir string, replace bool) (replaced stri
 	if used {
 		replaced, err = f.setAside()
 	} else {
+		_ = os.Remove(f.path(blobFolder)) // If there is one, it is empty and in the way.
 		err = f.clear()
 	}
 	if err != nil {
@@ -69,7 +70,7 @@ func (f *folder) setAside() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return aside, move(f.dir, aside, slices.Concat([]string{rootFile}, side, dataNames()))
+	return aside, move(f.dir, aside, slices.Concat([]string{rootFile}, side, dataNames(), []string{repairingFile}))
 }
 
 func unpack(archive *zip.Reader, dir string) error {
@@ -105,6 +106,10 @@ func unpackFile(entry *zip.File, name string) error {
 
 // prepareData checks an unpacked backup, and ends the approvals that were open.
 func prepareData(ctx context.Context, f *folder) error {
+	// A backup lists no folders, and this one is empty after a repair of its loss.
+	if err := os.MkdirAll(f.path(blobFolder), 0o700); err != nil {
+		return err
+	}
 	err := f.check(ctx)
 	if damaged, ok := errors.AsType[*sqlite.DamageError](err); ok {
 		return fmt.Errorf("its %s %s", filepath.Base(damaged.Damage[0].File), damaged.Damage[0].Problem)

@@ -119,6 +119,9 @@ func readOnly(path string, read func(*sql.DB) error) error {
 	if code := resultCode(err) & 0xff; code == sqlite3.SQLITE_CORRUPT || code == sqlite3.SQLITE_NOTADB {
 		return beyondRepair(path, "is corrupt or cut short: "+err.Error())
 	}
+	if resultCode(err) == sqlite3.SQLITE_IOERR_SHMSIZE {
+		return fmt.Errorf("the disk is full, and reading the database takes 64 KiB of it; free some room: %w", err)
+	}
 	return err
 }
 
