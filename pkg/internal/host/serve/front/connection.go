@@ -94,7 +94,7 @@ func (c *connection) Write(p []byte) (int, error) {
 // awaitsServer reports whether the next step is the server's. On a busy machine that can
 // last longer than graceTime, and is not the client's fault.
 func (c *connection) awaitsServer() bool {
-	if c.spent.Load() || c.inLongHeader() || c.writing.Load() {
+	if c.spent.Load() || c.group == &c.all.long || c.writing.Load() {
 		return false
 	}
 	return c.served.Load() || hasInput(c.Conn) || !c.reading.Load()

@@ -25,9 +25,9 @@ type connections struct {
 
 	mu    sync.Mutex
 	taken int
-	// Both have the oldest first.
-	unproven, idle group
-	complaints     rate.Sometimes
+	// Each has the oldest first. Those in long are in the middle of a long header.
+	unproven, long, idle group
+	complaints           rate.Sometimes
 }
 
 // group is a list of *connection, and how many they count as.
@@ -68,23 +68,14 @@ func (all *connections) add(c *connection) bool {
 	return true
 }
 
-// grow makes c count as so many, or closes it.
+// grow makes c count as so many. It may be the one to be closed for that.
 func (all *connections) grow(c *connection, counts int) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
-	switch {
-	case c.group == nil || counts <= c.counts:
-	case !all.makeRoom(counts - c.counts):
-		all.drop(c)
-	case c.group != nil: // It may have been the one to go.
-		c.count(counts)
+	if c.group != nil && counts > c.counts {
+		c.place(&all.long, counts)
+		all.makeRoom(0)
 	}
-}
-
-func (all *connections) drop(c *connection) {
-	all.complaints.Do(func() { all.log.Warn("closing unused connections to make room", "most", all.most) })
-	c.place(nil, 0)
-	_ = c.Conn.Close()
 }
 
 func (all *connections) makeRoom(n int) bool {
@@ -93,7 +84,9 @@ func (all *connections) makeRoom(n int) bool {
 		if spare == nil {
 			return false
 		}
-		all.drop(spare)
+		all.complaints.Do(func() { all.log.Warn("closing unused connections to make room", "most", all.most) })
+		spare.place(nil, 0)
+		_ = spare.Conn.Close()
 	}
 	return true
 }
@@ -101,7 +94,10 @@ func (all *connections) makeRoom(n int) bool {
 // spare returns the connection that is missed least. While many have yet to show a key, it
 // is one of those or none, so that a flood of them closes no agent's.
 func (all *connections) spare() *connection {
-	if c := all.unproven.unused(graceTime); c != nil || all.unproven.taken >= all.most/5 {
+	if c := all.unproven.unused(graceTime); c != nil {
+		return c
+	}
+	if c := all.long.unused(0); c != nil || all.unproven.taken >= all.most/5 {
 		return c
 	}
 	return all.idle.unused(0)
