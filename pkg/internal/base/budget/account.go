@@ -96,7 +96,11 @@ func (a *Account) BeginWork(ctx context.Context, bytes int64) error {
 	if a == nil || a.turn.pool != nil {
 		return nil
 	}
-	return a.hold(ctx, &a.turn, a.budget.work, min(max(bytes, a.budget.leastTurn), mostOf(a.budget.work)))
+	b := a.budget
+	if bytes <= b.light.size/b.turns {
+		return a.hold(ctx, &a.turn, b.light, b.light.size/b.turns)
+	}
+	return a.hold(ctx, &a.turn, b.heavy, min(max(bytes, b.heavy.size/b.turns), mostOf(b.heavy)))
 }
 
 // EndWork ends the turn, if one has begun.

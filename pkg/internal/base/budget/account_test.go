@@ -31,6 +31,7 @@ func TestWhatTheUsualBudgetHasRoomFor(t *testing.T) {
 		"medium answers":    {func(ctx context.Context, a *Account) bool { return a.HoldAnswer(ctx, MediumAnswer) == nil }, 6, 12, 18},
 		"largest answers":   {func(ctx context.Context, a *Account) bool { return a.HoldAnswer(ctx, largestAnswer) == nil }, 1, 3, 5},
 		"turns":             {func(ctx context.Context, a *Account) bool { return a.BeginWork(ctx, 0) == nil }, 1, 2, 3},
+		"heaviest turns":    {func(ctx context.Context, a *Account) bool { return a.BeginWork(ctx, 1<<30) == nil }, 1, 1, 1},
 		"members' requests": {func(ctx context.Context, a *Account) bool { return a.Administer(ctx, 0) == nil }, 3, 6, 9},
 	}
 	for name, tt := range tests {
@@ -64,11 +65,11 @@ func TestAnAccountGivesBackAllThatItTook(t *testing.T) {
 		}
 	}
 	a.KeepAnswer(2 << 20)
-	if b.medium.used != 0 || b.large.used != 2<<20 || b.work.used != mostOf(b.work) {
-		t.Errorf("it holds %d for medium answers, %d for large ones and %d for work", b.medium.used, b.large.used, b.work.used)
+	if b.medium.used != 0 || b.large.used != 2<<20 || b.heavy.used != mostOf(b.heavy) {
+		t.Errorf("it holds %d for medium answers, %d for large ones and %d for work", b.medium.used, b.large.used, b.heavy.used)
 	}
 	a.Close()
-	for i, p := range []*pool{b.places, b.admin, b.bodies, b.medium, b.large, b.work} {
+	for i, p := range []*pool{b.places, b.admin, b.bodies, b.medium, b.large, b.light, b.heavy} {
 		if p.used != 0 || len(p.tenants) != 0 {
 			t.Errorf("pool %d still has %d used by %d tenants", i, p.used, len(p.tenants))
 		}

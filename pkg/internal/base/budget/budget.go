@@ -37,10 +37,12 @@ const (
 
 // Budget is what all requests have together.
 type Budget struct {
-	places, admin, bodies, medium, large, work *pool
-	// leastPlace and leastTurn are the least that a place and a turn of work count as.
-	// They bound the number of connections, and of cores, that an owner can keep busy.
-	leastPlace, leastTurn int64
+	places, admin, bodies, medium, large *pool
+	// Turns at work that needs little memory are in light, so that they wait for none in heavy.
+	light, heavy *pool
+	// leastPlace is the least that a place counts as, and turns how many each pool of
+	// work has at most. They bound the connections, and the cores, that an owner can keep busy.
+	leastPlace, turns int64
 }
 
 // Options describe a process.
@@ -57,10 +59,10 @@ func New(opts Options) *Budget {
 	percent := int64(opts.MB-ownMB) * 1e6 / 100
 	b := &Budget{
 		places: newPool(25 * percent), admin: newPool(6 * percent), bodies: newPool(14 * percent),
-		medium: newPool(6 * percent), large: newPool(27 * percent), work: newPool(22 * percent),
+		medium: newPool(6 * percent), large: newPool(27 * percent), light: newPool(7 * percent), heavy: newPool(15 * percent),
 	}
 	b.leastPlace = b.places.size / int64(opts.Requests)
 	// A caller's share, which is a third, then comes to half of the cores.
-	b.leastTurn = b.work.size / int64(3*max(opts.Cores/2, 1))
+	b.turns = int64(3 * max(opts.Cores/2, 1))
 	return b
 }
