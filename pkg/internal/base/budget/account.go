@@ -1,6 +1,9 @@
 package budget
 
-import "context"
+import (
+	"context"
+	"errors"
+)
 
 // Account is what one request holds of a budget. It belongs to one goroutine. A nil
 // Account has room for anything, as a request has that is alone in its process.
@@ -9,6 +12,7 @@ type Account struct {
 	owner  Owner
 
 	place, admin, body, answer, turn lease
+	waitedInVain                     bool
 }
 
 // lease is an amount held in a pool. The zero value is none.
@@ -44,15 +48,18 @@ func (a *Account) TakePlace(bytes int64) bool {
 	return true
 }
 
-// WidenPlace adds to the request's place, if there is room, until narrow is called.
-func (a *Account) WidenPlace(bytes int64) (narrow func(), ok bool) {
+// Borrow takes room for what is held on the request's behalf while it waits, until
+// giveBack is called. It never waits. Places come last, since small requests need them.
+func (a *Account) Borrow(bytes int64) (giveBack func(), ok bool) {
 	if a == nil {
 		return func() {}, true
 	}
-	if !a.budget.places.tryTake(a.owner, bytes) {
-		return nil, false
+	for _, p := range [...]*pool{a.budget.bodies, a.budget.places} {
+		if p.tryTake(a.owner, bytes) {
+			return func() { p.adjust(a.owner, -bytes) }, true
+		}
 	}
-	return func() { a.budget.places.adjust(a.owner, -bytes) }, true
+	return nil, false
 }
 
 // Administer waits for room to serve a request of the admin API or the console. None
@@ -66,6 +73,9 @@ func (a *Account) HoldBody(ctx context.Context, bytes int64) error {
 	return a.hold(ctx, &a.body, a.budget.bodies, bytes)
 }
 
+// KeepBody gives back what is held for the body beyond so many bytes.
+func (a *Account) KeepBody(bytes int64) { a.resize(&a.body, min(bytes, a.body.amount)) }
+
 // HasAnswerRoom reports whether the account holds room for an answer of this size.
 func (a *Account) HasAnswerRoom(bytes int64) bool {
 	return a == nil || bytes <= max(SmallAnswer, a.answer.amount)
@@ -73,13 +83,24 @@ func (a *Account) HasAnswerRoom(bytes int64) bool {
 
 // HoldAnswer waits for room for an answer of this size, in place of the room held so far.
 func (a *Account) HoldAnswer(ctx context.Context, bytes int64) error {
-	switch {
-	case a.HasAnswerRoom(bytes):
+	if a.HasAnswerRoom(bytes) {
 		return nil
-	case bytes <= MediumAnswer:
-		return a.hold(ctx, &a.answer, a.budget.medium, bytes)
 	}
-	return a.hold(ctx, &a.answer, a.budget.large, bytes)
+	return a.hold(ctx, &a.answer, a.budget.forAnswer(bytes), bytes)
+}
+
+// TryAnswer is HoldAnswer without the wait, and reports whether there was room.
+func (a *Account) TryAnswer(bytes int64) bool {
+	if a.HasAnswerRoom(bytes) {
+		return true
+	}
+	from := a.budget.forAnswer(bytes)
+	if !from.tryTake(a.owner, bytes) {
+		return false
+	}
+	a.resize(&a.answer, 0)
+	a.answer = lease{from, bytes}
+	return true
 }
 
 // KeepAnswer corrects the room that is held for an answer to what it turned out to take.
@@ -110,6 +131,9 @@ func (a *Account) EndWork() {
 	}
 }
 
+// WaitedInVain reports whether one of the request's waits has lasted until its deadline.
+func (a *Account) WaitedInVain() bool { return a.waitedInVain }
+
 // Close gives back all that is held.
 func (a *Account) Close() {
 	for _, l := range [...]*lease{&a.turn, &a.answer, &a.body, &a.admin, &a.place} {
@@ -122,6 +146,7 @@ func mostOf(p *pool) int64 { return p.size / 3 * 2 }
 
 func (a *Account) hold(ctx context.Context, l *lease, from *pool, amount int64) error {
 	if err := from.take(ctx, a.owner, amount); err != nil {
+		a.waitedInVain = a.waitedInVain || errors.Is(err, context.DeadlineExceeded)
 		return err
 	}
 	a.resize(l, 0)

@@ -55,8 +55,9 @@ func TestAnAccountGivesBackAllThatItTook(t *testing.T) {
 	b, ctx := usual(), t.Context()
 	a := b.Open(Owner{"a", "1"})
 	a.TakePlace(100)
-	narrow, _ := a.WidenPlace(100)
-	narrow()
+	giveBack, _ := a.Borrow(100)
+	giveBack()
+	a.TryAnswer(SmallAnswer + 1)
 	for _, err := range []error{
 		a.Administer(ctx, 4<<20), a.HoldBody(ctx, 1<<20), a.HoldAnswer(ctx, MediumAnswer), a.HoldAnswer(ctx, largestAnswer), a.BeginWork(ctx, 1<<30), a.BeginWork(ctx, 1),
 	} {
@@ -78,11 +79,11 @@ func TestAnAccountGivesBackAllThatItTook(t *testing.T) {
 
 func TestARequestWithoutAnAccountHasRoomForAnything(t *testing.T) {
 	a := From(t.Context())
-	narrow, ok := a.WidenPlace(1 << 40)
+	giveBack, ok := a.Borrow(1 << 40)
 	if !ok || a.HoldAnswer(t.Context(), 1<<40) != nil || a.BeginWork(t.Context(), 1<<40) != nil {
 		t.Fatal("it was refused")
 	}
-	narrow()
+	giveBack()
 	a.KeepAnswer(1)
 	a.EndWork()
 }

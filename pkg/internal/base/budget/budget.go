@@ -66,3 +66,10 @@ func New(opts Options) *Budget {
 	b.turns = int64(3 * max(opts.Cores/2, 1))
 	return b
 }
+
+func (b *Budget) forAnswer(bytes int64) *pool {
+	if bytes <= MediumAnswer {
+		return b.medium
+	}
+	return b.large
+}

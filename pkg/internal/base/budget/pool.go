@@ -64,8 +64,7 @@ func (p *pool) tryTake(owner Owner, n int64) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	c := p.shareOf(owner)
-	defer p.forgetIdle(c)
-	return p.giveAtOnce(c, n)
+	return p.giveAtOnce(c, n) || !p.withdraw(c, p.ask(c, n))
 }
 
 // take waits for n, which is at most the pool's size, until ctx ends.
@@ -76,22 +75,36 @@ func (p *pool) take(ctx context.Context, owner Owner, n int64) error {
 	if p.giveAtOnce(c, n) {
 		return nil
 	}
-	wanted := &claim{amount: n, given: make(chan struct{})}
-	p.enqueue(c, wanted)
-	p.serve()
+	wanted := p.ask(c, n)
 	p.mu.Unlock()
 	select {
 	case <-wanted.given:
 	case <-ctx.Done():
 	}
 	p.mu.Lock()
+	if p.withdraw(c, wanted) {
+		return fmt.Errorf("%w: %w", ErrNoRoom, ctx.Err())
+	}
+	return nil
+}
+
+// ask puts a claim in line. It is given at once if all who wait are beyond their shares.
+func (p *pool) ask(c *callerShare, n int64) *claim {
+	wanted := &claim{amount: n, given: make(chan struct{})}
+	p.enqueue(c, wanted)
+	p.serve()
+	return wanted
+}
+
+// withdraw takes a claim out of the line, and reports false if it has been given.
+func (p *pool) withdraw(c *callerShare, wanted *claim) bool {
 	if !slices.Contains(c.queue, wanted) {
-		return nil
+		return false
 	}
 	p.dequeue(c, wanted)
 	p.forgetIdle(c)
 	p.serve()
-	return fmt.Errorf("%w: %w", ErrNoRoom, ctx.Err())
+	return true
 }
 
 // adjust changes what an owner holds, without asking whether there is room.

@@ -34,15 +34,15 @@ type room struct {
 
 // hold waits for room for a message of this size.
 func (r *room) hold(size int64) error {
-	if r.account.HasAnswerRoom(size) {
+	if r.account.TryAnswer(size) {
 		return nil
 	}
 	if r.multiplexed {
-		narrow, ok := r.account.WidenPlace(egress.ReadAhead)
+		giveBack, ok := r.account.Borrow(min(size, egress.ReadAhead))
 		if !ok {
 			return budget.ErrNoRoom
 		}
-		defer narrow()
+		defer giveBack()
 	}
 	return r.account.HoldAnswer(r.ctx, size)
 }

@@ -194,12 +194,30 @@ func TestWhatHTTP2ReadsAheadForWaitingAnswersIsBounded(t *testing.T) {
 		c := newCrowd(t)
 		defer c.end()
 		answer := upstreamAnswer{body: resultOf(14_000_000), announced: true, multiplexed: true}
-		for range 100 {
+		for range 150 {
 			c.call(1, "a", "1", answer, false)
 		}
 		if withheld := c.count(Withheld); withheld < 10 || withheld > 20 {
-			t.Errorf("%d of 100 were withheld at once; want all beyond some 85", withheld)
+			t.Errorf("%d of 150 were withheld at once; want all beyond some 130", withheld)
 		}
 		time.Sleep(defaultTimeout)
+	})
+}
+
+func TestAnAnswerOverHTTP2ThatNeedNotWaitTakesOnlyItsOwnRoom(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := newCrowd(t)
+		defer c.end()
+		owner := budget.Owner{Tenant: "a", Caller: "1"}
+		for range 532 {
+			c.budget.Open(owner).TakePlace(0)
+		}
+		if err := c.budget.Open(owner).HoldBody(t.Context(), 15_000_000); err != nil {
+			t.Fatal(err)
+		}
+		c.call(20, "other", "1", upstreamAnswer{body: resultOf(900_000), announced: true}, false)
+		if c.call(1, "a", "1", upstreamAnswer{body: resultOf(40_000), multiplexed: true}, true) != 1 {
+			t.Errorf("a grant's last call in flight was told %q", c.withheld)
+		}
 	})
 }

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/budget"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
 )
 
@@ -24,6 +25,8 @@ type body struct {
 	ended error
 	// awaitsConsent is set while the client holds the body back for a "100 Continue".
 	awaitsConsent bool
+	// account, unless nil, holds room for the most that the body could be.
+	account *budget.Account
 }
 
 func watchBody(r *http.Request) *body {
@@ -31,15 +34,19 @@ func watchBody(r *http.Request) *body {
 }
 
 func (b *body) Read(p []byte) (n int, err error) {
-	switch {
-	case b.ahead.Len() > 0:
+	if b.ahead.Len() > 0 {
 		return b.ahead.Read(p)
-	case b.ended != nil:
+	}
+	b.ahead = bytes.Buffer{}
+	if b.ended != nil {
 		return 0, b.ended
 	}
 	b.awaitsConsent = false
 	n, b.ended = b.rest.Read(p)
 	b.read += int64(n)
+	if b.ended != nil && b.account != nil {
+		b.account.KeepBody(2 * b.read) // A buffer for an unknown length grows by doubling.
+	}
 	return n, b.ended
 }
 

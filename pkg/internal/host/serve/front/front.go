@@ -104,11 +104,11 @@ func (f *Front) serve(w http.ResponseWriter, r *http.Request, body *body, from S
 	ctx := r.Context()
 	if from.Role != Operator {
 		account := f.budget.Open(from.Owner)
-		defer account.Close()
+		defer f.close(account, from)
 		ctx = budget.With(ctx, account)
 		if from.Role != Stranger && !account.TakePlace(placeBytes(r)) {
-			return f.complain(from, "too many requests in flight",
-				"This key or its account has too many requests in flight, so nothing was run. Wait for some to end, and retry.")
+			f.complain(from, "too many requests in flight")
+			return "This key or its account has too many requests in flight, so nothing was run. Wait for some to end, and retry."
 		}
 	}
 	if from.Role != Stranger {
@@ -120,8 +120,7 @@ func (f *Front) serve(w http.ResponseWriter, r *http.Request, body *body, from S
 		_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(adminTime)) // The server's own deadline stays.
 	}
 	if from.Role != Operator && awaitRoom(ctx, from.Role, body) != nil {
-		return f.complain(from, "no room for a request",
-			"The gateway is busy with other large requests, so nothing was run. Send fewer at once, and retry in a few seconds.")
+		return "The gateway is busy with other large requests, so nothing was run. Send fewer at once, and retry in a few seconds."
 	}
 	r = r.WithContext(ctx)
 	r.Body = body
@@ -155,10 +154,17 @@ func awaitRoom(ctx context.Context, role Role, body *body) error {
 	if role == Member {
 		return account.Administer(ctx, size)
 	}
+	body.account = account
 	return account.HoldBody(ctx, size)
 }
 
-func (f *Front) complain(from Sender, what, answer string) string {
+func (f *Front) close(account *budget.Account, from Sender) {
+	account.Close()
+	if account.WaitedInVain() {
+		f.complain(from, "no room for a request")
+	}
+}
+
+func (f *Front) complain(from Sender, what string) {
 	f.complaints.Do(func() { f.log.Warn(what, "tenant", from.Owner.Tenant, "caller", from.Owner.Caller) })
-	return answer
 }

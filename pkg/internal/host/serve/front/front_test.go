@@ -124,6 +124,53 @@ func TestLargeBodiesOfOneGrantLeaveRoomAndWaitNoLongerThanTheirTime(t *testing.T
 	})
 }
 
+func TestABodyInChunksKeepsOnlyTheRoomOfItsLength(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		h := newHeld(t)
+		defer h.end()
+		h.server.Handler = http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+			_, _ = io.Copy(io.Discard, r.Body)
+			h.entered.Add(1)
+			<-h.release
+		})
+		ration(h.front, h.server)
+		if small, large := h.send(50, "/agent/a/1", 100_000, false), h.send(10, "/agent/b/1", mcp.MaxRequestBytes, false); small != 50 || large != 2 {
+			t.Errorf("%d of 50 calls of 100 KB are running, and %d of 4 MiB beside them", small, large)
+		}
+	})
+}
+
+func TestWhatWasReadAheadOfABodyIsNotKept(t *testing.T) {
+	b := watchBody(httptest.NewRequestWithContext(t.Context(), http.MethodPost, "/", io.MultiReader(bytes.NewReader(make([]byte, 60_000)))))
+	held := b.mostHeld()
+	if n, _ := io.Copy(io.Discard, b); held != 60_000 || n != held || b.ahead.Cap() > 0 {
+		t.Errorf("%d of %d bytes were read, and %d are kept", n, held, b.ahead.Cap())
+	}
+}
+
+func TestTheLogNamesWhoGotNoTurn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var log bytes.Buffer
+		h := newHeld(t)
+		h.front.log = slog.New(slog.NewTextHandler(&log, nil))
+		h.server.Handler = http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+			waiting, cancel := context.WithTimeout(r.Context(), time.Second)
+			defer cancel()
+			if budget.From(waiting).BeginWork(waiting, 0) == nil {
+				<-h.release
+			}
+		})
+		ration(h.front, h.server)
+		h.send(1, "/agent/quiet/1", 0, true)
+		h.send(2, "/agent/noisy/7", 0, true)
+		time.Sleep(2 * time.Second)
+		h.end()
+		if !strings.Contains(log.String(), "tenant=noisy caller=7") || strings.Contains(log.String(), "quiet") {
+			t.Errorf("the log is %q", &log)
+		}
+	})
+}
+
 func TestOneGrantCannotTakeEveryPlace(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		h := newHeld(t)
