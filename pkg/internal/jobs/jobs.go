@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/billing"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/deployment"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 )
@@ -28,27 +29,34 @@ type Job struct {
 	Run  func(ctx context.Context, d *deployment.Deployment, tenant account.Tenant) error
 }
 
-const (
-	ledgerJob = "ledger"
-	notifyJob = "notify"
-	rescanJob = "rescan"
-	// readingTenant stands for the job where none could begin.
-	readingTenant = "all"
-)
+// readingTenant stands for the job where none could begin.
+const readingTenant = "all"
 
-// All returns the jobs, those that wait on other people's servers last.
-func All() []Job {
-	return []Job{
-		{ledgerJob, withoutResult(sealDue)}, {notifyJob, withoutResult(retryNotifications)}, {rescanJob, withoutResult(rescanDue)},
-	}
+// findings are what a tenant's jobs learn about when they are due again.
+type findings struct {
+	progress billing.Progress
+	waiting  bool
+	nextScan time.Time
 }
 
-type jobFunc = func(context.Context, *deployment.Deployment, account.Tenant) error
+// All returns the jobs, those that wait on other people's servers last.
+func All() []Job { return all(func() *findings { return new(findings) }) }
 
-func withoutResult[T any](run func(context.Context, *deployment.Deployment, account.Tenant) (T, error)) jobFunc {
-	return func(ctx context.Context, d *deployment.Deployment, tenant account.Tenant) error {
-		_, err := run(ctx, d, tenant)
-		return err
+// all is All, where each run of a job asks found where to note its findings.
+func all(found func() *findings) []Job {
+	return []Job{
+		{"ledger", func(ctx context.Context, d *deployment.Deployment, tenant account.Tenant) (err error) {
+			found().progress, err = sealDue(ctx, d, tenant)
+			return err
+		}},
+		{"notify", func(ctx context.Context, d *deployment.Deployment, tenant account.Tenant) (err error) {
+			found().waiting, err = retryNotifications(ctx, d, tenant)
+			return err
+		}},
+		{"rescan", func(ctx context.Context, d *deployment.Deployment, tenant account.Tenant) (err error) {
+			found().nextScan, err = rescanDue(ctx, d, tenant)
+			return err
+		}},
 	}
 }
 

@@ -76,7 +76,7 @@ func (r *round) run(ctx context.Context) error {
 	beginning, stop := context.WithDeadline(working, end.Add(-leastTime))
 	defer stop()
 	r.running.Go(func() { r.fail(clearRetired(beginning, r.d, agenda.Retired)...) })
-	if all := r.begin(ctx, beginning.Done()); all && counting && err == nil {
+	if complete := r.begin(ctx, beginning.Done()); complete && counting && err == nil {
 		census.Value.At = now.UTC()
 		_, _ = store.Save(working, r.d.Store.Docs, census) // The next round counts again.
 	}
@@ -105,7 +105,7 @@ func (r *round) addUnscheduled(ctx context.Context, agenda account.Agenda) error
 // begin starts visits in their order until late is closed, and the first few in any
 // case. It reports whether it came to the end.
 func (r *round) begin(ctx context.Context, late <-chan struct{}) bool {
-	quick, all := make(chan struct{}, tenantsAtOnce), make(chan struct{}, visitsAtOnce)
+	quick, places := make(chan struct{}, tenantsAtOnce), make(chan struct{}, visitsAtOnce)
 	for _, v := range r.due {
 		if v.busy(r.d.Now()) {
 			continue
@@ -114,7 +114,7 @@ func (r *round) begin(ctx context.Context, late <-chan struct{}) bool {
 		if r.begun < tenantsAtOnce {
 			limit = nil
 		}
-		if !take(all, limit) || !take(quick, limit) {
+		if !take(places, limit) || !take(quick, limit) {
 			return false
 		}
 		r.begun++
@@ -124,7 +124,7 @@ func (r *round) begin(ctx context.Context, late <-chan struct{}) bool {
 			v.run(ctx)
 			r.end(&v)
 			giveWay()
-			<-all
+			<-places
 		})
 	}
 	return true

@@ -36,10 +36,7 @@ type visit struct {
 
 	began  time.Time
 	tenant account.Tenant
-	// What the jobs found.
-	progress billing.Progress
-	waiting  bool
-	nextScan time.Time
+	findings
 	failures []Failure
 }
 
@@ -112,31 +109,13 @@ func (v *visit) runJobs(ctx context.Context) {
 		defer close(marked)
 		v.reschedule(ctx, func(s *account.Schedule) { s.BusyUntil = v.began.Add(busyTime) })
 	})
-	jobs := v.jobs()
+	jobs := all(func() *findings { return &v.findings })
 	if !v.whole {
 		jobs = jobs[len(jobs)-1:]
 	}
 	v.failures = runFor(ctx, v.d, jobs, v.tenant)
 	if !long.Stop() {
 		<-marked
-	}
-}
-
-// jobs are those of All, and keep what they find.
-func (v *visit) jobs() []Job {
-	return []Job{
-		{ledgerJob, func(ctx context.Context, d *deployment.Deployment, tenant account.Tenant) (err error) {
-			v.progress, err = sealDue(ctx, d, tenant)
-			return err
-		}},
-		{notifyJob, func(ctx context.Context, d *deployment.Deployment, tenant account.Tenant) (err error) {
-			v.waiting, err = retryNotifications(ctx, d, tenant)
-			return err
-		}},
-		{rescanJob, func(ctx context.Context, d *deployment.Deployment, tenant account.Tenant) (err error) {
-			v.nextScan, err = rescanDue(ctx, d, tenant)
-			return err
-		}},
 	}
 }
 
