@@ -34,6 +34,9 @@ func (r *router) problemOf(ctx context.Context, operation string, err error) *st
 	return p
 }
 
+// Refuse answers with a problem, for whatever stands in front of the API.
+func Refuse(w http.ResponseWriter, status int, detail string) { newProblem(status, detail).write(w) }
+
 // writeError answers with err's problem, outside an operation.
 func (r *router) writeError(w http.ResponseWriter, req *http.Request, err error) {
 	r.problemOf(req.Context(), req.Pattern, err).write(w)

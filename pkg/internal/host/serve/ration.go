@@ -6,9 +6,7 @@ import (
 	"runtime/debug"
 	"strings"
 
-	"github.com/go-json-experiment/json"
-
-	"github.com/tollgate-mcp/tollgate/pkg/client"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/api"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/console"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/control"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/budget"
@@ -68,9 +66,7 @@ func refuseAsBusy(w http.ResponseWriter, r *http.Request, text string) {
 	case isCall(r):
 		(&mcp.Refusal{Status: status, Code: mcp.CodeUnavailable, Message: text}).Write(w)
 	case strings.HasPrefix(r.URL.Path, "/v1/"):
-		w.Header().Set("Content-Type", "application/problem+json")
-		w.WriteHeader(status)
-		_ = json.MarshalWrite(w, client.Problem{Status: status, Title: http.StatusText(status), Detail: text}) // The client has gone.
+		api.Refuse(w, status, text)
 	default:
 		http.Error(w, text, status)
 	}
