@@ -18,8 +18,8 @@ import (
 )
 
 const (
-	// ScanTime is the most that a scan takes to list and rate a server's tools.
-	ScanTime = 25 * time.Second
+	// scanTime is the most that a scan takes to list and rate a server's tools.
+	scanTime = 25 * time.Second
 	// listTime is the part of it that the server gets.
 	listTime = 20 * time.Second
 	// storeTime is what a scan leaves of its caller's deadline to store the result in.
@@ -43,7 +43,7 @@ func NewScanner(d *deployment.Deployment) *Scanner {
 // if the scan then fails, or its caller goes away. With pin.ErrDamaged the result
 // is whole and kept, so that the server can be pinned again.
 func (s *Scanner) Scan(ctx context.Context, tenant account.Tenant, server account.Server) (scan.Result, error) {
-	limit := ScanTime
+	limit := scanTime
 	if deadline, ok := ctx.Deadline(); ok {
 		limit = min(limit, time.Until(deadline)-storeTime)
 	}
