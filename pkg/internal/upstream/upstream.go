@@ -13,7 +13,6 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp/client"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp/relay"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/upstream/oauth"
 )
 
 // Target is a server and who wants to reach it.
@@ -40,31 +39,6 @@ func Open(ctx context.Context, d *deployment.Deployment, t Target) (relay.Upstre
 	up := relay.Upstream{Name: t.Server.Name, Endpoint: endpoint, Secrets: to.Secrets}
 	if t.Server.OAuth != nil {
 		return authorize(ctx, d, t, up)
-	}
-	return up, nil
-}
-
-// TokenStore returns what keeps the OAuth tokens of a server that has them.
-func TokenStore(d *deployment.Deployment, tenant *account.Tenant, server *account.Server) oauth.TokenStore {
-	return oauth.TokenStore{Docs: d.Store.Docs, Ring: d.Ring, Now: d.Now, HTTP: d.Egress(tenant).Client(), Tenant: tenant.ID, Server: server}
-}
-
-// authorize adds the server's OAuth token.
-func authorize(ctx context.Context, d *deployment.Deployment, t Target, up relay.Upstream) (relay.Upstream, error) {
-	tokens := TokenStore(d, t.Tenant, t.Server)
-	bearer, err := tokens.Bearer(ctx, *t.State)
-	if err != nil {
-		return relay.Upstream{}, err
-	}
-	up.Secrets = up.Secrets.WithBearer(bearer.Token)
-	up.Header = up.Header.Clone()
-	up.Header.Set("Authorization", "Bearer "+bearer.Token)
-	up.Unauthorized = func() string {
-		advice, err := tokens.Reject(ctx, bearer)
-		if err != nil {
-			d.Log.ErrorContext(ctx, "noting a rejected token", "server", t.Server.Name, "error", err)
-		}
-		return advice
 	}
 	return up, nil
 }

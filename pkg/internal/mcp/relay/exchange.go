@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/budget"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/base/mask"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp/client"
 )
@@ -17,17 +16,6 @@ const (
 	// drainTime is how long the rest of a response is waited for, to keep its connection.
 	drainTime = 25 * time.Millisecond
 )
-
-// Upstream is the server that a call goes to.
-type Upstream struct {
-	// Name stands for the server in errors.
-	Name string
-	client.Endpoint
-	Secrets mask.Secrets
-	// Unauthorized, unless nil, is called when the server answers 401. What it
-	// returns tells the agent what to do next. The call is not sent again.
-	Unauthorized func() string
-}
 
 // Call is one message to relay.
 type Call struct {

@@ -23,6 +23,9 @@ type Command struct {
 	Env map[string]string
 	// Dir is where the process starts; by default, where the gateway runs.
 	Dir string
+	// NoRoots withholds clients' roots, by which one client could turn a server to
+	// a folder that its arguments do not name.
+	NoRoots bool
 }
 
 // inherited names the variables that say where things are and hold no secret.
