@@ -16,6 +16,7 @@ type serveFlags struct {
 	config, policy, upstream, name string
 	headers, env                   []string
 	maxProcesses                   int
+	noRoots                        bool
 }
 
 func (f *serveFlags) addTo(cmd *cobra.Command) {
@@ -27,6 +28,7 @@ func (f *serveFlags) addTo(cmd *cobra.Command) {
 	flags.StringArrayVar(&f.headers, "header", nil, "a header for --upstream, as 'Name: value'")
 	flags.StringArrayVar(&f.env, "env", nil, "a variable for the command, as NAME=value, or NAME to pass yours on")
 	flags.IntVar(&f.maxProcesses, "max-processes", stdio.DefaultProcesses, "run at most `N` processes of a command, half of them for one grant; with --config, for servers that set none")
+	flags.BoolVar(&f.noRoots, "no-roots", false, "withhold clients' roots from the command, so that they cannot move it to another folder")
 	cmd.Args = func(cmd *cobra.Command, args []string) error {
 		if len(args) > 0 && cmd.ArgsLenAtDash() != 0 {
 			return usagef("a server's command goes after --, as in: tollgate serve --policy policy.json -- npx -y some-server")
@@ -70,6 +72,8 @@ func (f *serveFlags) check(command, named bool) error {
 		return usagef("--header goes with --upstream; a command takes --env")
 	case !command && len(f.env) > 0:
 		return usagef("--env goes with a command after --")
+	case !command && f.noRoots:
+		return usagef(`--no-roots goes with a command after --; in a --config file, give the entry "roots": false`)
 	case !single && named:
 		return usagef("--name goes with --upstream or a command")
 	}
@@ -86,7 +90,7 @@ func (a *app) servers(f serveFlags, command []string) (declared.Options, error) 
 	var err error
 	switch {
 	case len(command) > 0:
-		server.Command, server.Args = command[0], command[1:]
+		server.Command, server.Args, server.NoRoots = command[0], command[1:], f.noRoots
 		server.Env, err = a.variables(f.env)
 	case f.upstream != "":
 		if server.URL, err = a.expandSecrets(strings.TrimSpace(f.upstream)); err != nil {

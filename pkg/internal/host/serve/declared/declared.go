@@ -183,7 +183,7 @@ func addressOf(server mcpjson.Server) account.Address {
 }
 
 func commandOf(server mcpjson.Server) stdio.Command {
-	return stdio.Command{Program: server.Command, Args: server.Args, Env: server.Env, Dir: server.Dir}
+	return stdio.Command{Program: server.Command, Args: server.Args, Env: server.Env, Dir: server.Dir, NoRoots: server.NoRoots}
 }
 
 // setCommand replaces a server's command, or removes it if the entry has none. An

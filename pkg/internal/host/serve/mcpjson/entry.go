@@ -75,7 +75,9 @@ func (r *reader) field(s *Server, key string, m tree.Member) {
 	case "maxprocesses":
 		s.MaxProcesses = r.processes(m)
 	case "type", "transport", "transporttype":
-		r.transport(m)
+		s.SSE = r.isSSE(m) || s.SSE
+	case "roots":
+		s.NoRoots = !r.boolean(m)
 	default:
 		r.unusedKey(key, m)
 	}
@@ -119,10 +121,17 @@ func (r *reader) headers(m tree.Member) map[string]string {
 	return headers
 }
 
-func (r *reader) transport(m tree.Member) {
-	if word := r.word(m); !slices.Contains([]string{"", "stdio", "local", "http", "streamablehttp", "remote"}, keyword(word)) {
-		r.notes.Errorf(m.Value.Pos, `Tollgate relays "stdio" and "http" (Streamable HTTP), not %q; most servers offer the latter at /mcp`, word)
+// isSSE reads the name of a transport.
+func (r *reader) isSSE(m tree.Member) bool {
+	word := r.word(m)
+	switch keyword(word) {
+	case "sse", "httpsse", "http+sse":
+		return true
+	case "", "stdio", "local", "http", "streamablehttp", "remote":
+	default:
+		r.notes.Errorf(m.Value.Pos, `Tollgate relays "stdio", "http" (Streamable HTTP) and "sse", not %q`, word)
 	}
+	return false
 }
 
 // unusedKey deals with a key that Tollgate has no use for.
@@ -141,7 +150,7 @@ func (r *reader) unusedKey(key string, m tree.Member) {
 	case "oauth", "auth", "headershelper":
 		r.unsupported(m, "give \"headers\", or add this server with `tollgate server add`")
 	default:
-		for _, known := range []string{"command", "args", "env", "cwd", "url", "headers", "policy", "disabled", "maxProcesses"} {
+		for _, known := range []string{"command", "args", "env", "cwd", "url", "headers", "policy", "disabled", "maxProcesses", "roots"} {
 			if levenshtein.ComputeDistance(key, keyword(known)) <= len(known)/3 {
 				r.notes.Errorf(m.Pos, "%q is not a setting; did you mean %q?", m.Key, known)
 				return
@@ -167,6 +176,10 @@ func (r *reader) complete(s *Server, entry tree.Member) {
 		r.notes.Errorf(entry.Pos, `the server %q has "url", so nothing would get its "args"`, entry.Key)
 	case s.URL != "" && s.MaxProcesses != 0:
 		r.notes.Errorf(entry.Pos, `the server %q has "url", so it has no processes; remove its "maxProcesses"`, entry.Key)
+	case s.URL != "" && s.NoRoots:
+		r.notes.Errorf(entry.Pos, `the server %q has "url", and only a command can have its "roots" withheld`, entry.Key)
+	case s.Command != "" && s.SSE:
+		r.notes.Errorf(entry.Pos, `the server %q is a command, so it cannot be of the type "sse"`, entry.Key)
 	case s.Command != "" && len(s.Headers) > 0:
 		r.notes.Errorf(entry.Pos, `the server %q is a command, so it takes "env" and not "headers"`, entry.Key)
 	case s.Command != "":

@@ -24,8 +24,12 @@ type Server struct {
 	Args    []string
 	Env     map[string]string
 	// Dir is the absolute folder in which Command starts.
-	Dir     string
+	Dir string
+	// NoRoots withholds the client's roots from Command.
+	NoRoots bool
 	URL     string
+	// SSE is set if URL speaks the HTTP+SSE transport of 2024-11-05.
+	SSE     bool
 	Headers map[string]string
 	// Policy is the absolute path of the entry's policy file, if it has one.
 	Policy string

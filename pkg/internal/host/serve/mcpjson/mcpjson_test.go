@@ -88,7 +88,11 @@ func TestMistakesAreNamed(t *testing.T) {
 		`"a": {"command": "x" "args": []}`:          "2:22: this is not JSON",
 		"\"a\": {\"command\": \"caf\xe9\"}":         "2:22: this is not UTF-8",
 		`"a": {"url": "h/?key=SECRET"}`:             "starts with https://",
-		`"a": {"url": "http://h", "type": "sse"}`:   `not "sse"`,
+		`"a": {"url": "http://h", "type": "ws"}`:    `not "ws"`,
+		`"a": {"command": "x", "type": "sse"}`:      `cannot be of the type "sse"`,
+		`"a": {"url": "http://h", "roots": false}`:  `only a command can`,
+		`"a": {"command": "x", "roots": ["/a"]}`:    "must be",
+		`"a": {"command": "x", "root": false}`:      `did you mean "roots"?`,
 		`"a": {"url": "http://h", "args": ["x"]}`:   `nothing would get its "args"`,
 		`"a": {"headers": {"A": "B\u00a0SECRET"}}`:  "not plain ASCII",
 		`"a": {"env": {"A=SECRET": ""}}`:            "cannot be a name in env",
@@ -141,6 +145,22 @@ func TestMaxProcesses(t *testing.T) {
 	for text, want := range mistakes {
 		if _, err := load(t.TempDir(), text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %s", text, err, want)
+		}
+	}
+}
+
+func TestRootsAndTransport(t *testing.T) {
+	for entry, want := range map[string]Server{
+		`"command": "x", "roots": false`:            {NoRoots: true},
+		`"command": "x", "roots": true`:             {},
+		`"url": "http://h", "type": "sse"`:          {SSE: true},
+		`"url": "http://h", "transport": "SSE"`:     {SSE: true},
+		`"url": "http://h", "transportType": "sse"`: {SSE: true},
+		`"url": "http://h/sse", "type": "http"`:     {},
+	} {
+		got, err := load(t.TempDir(), `{"servers":{"a":{`+entry+`}}}`)
+		if err != nil || got.Servers[0].NoRoots != want.NoRoots || got.Servers[0].SSE != want.SSE {
+			t.Errorf("%s: got %+v, %v", entry, got, err)
 		}
 	}
 }
