@@ -194,7 +194,7 @@ func TestBadCommandsNameTheCauseAndChangeNothing(t *testing.T) {
 		{2, "unknown flag", []string{"server", "add", "x", url, "--heder", "a"}},
 		{2, "'Name: value'", []string{"server", "add", "x", url, "--header", "token"}},
 		{2, "not a duration", []string{"server", "add", "x", url, "--timeout", "30"}},
-		{1, "between 0.001s and 280s", []string{"server", "add", "x", url, "--timeout", "5m"}},
+		{1, "between 0.001s and ", []string{"server", "add", "x", url, "--timeout", "25h"}},
 		{1, "between 0s and 50s", []string{"server", "add", "x", url, "--approval-wait", "51s"}},
 		{1, "cannot be a name", []string{"server", "add", "My Server", url}},
 		{1, "must start with https://", []string{"server", "add", "x", "example.com/mcp"}},

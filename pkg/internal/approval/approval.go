@@ -98,11 +98,13 @@ type Store struct {
 	Tenant string
 	// Retention is how long an approval can be looked up after its expiry.
 	Retention time.Duration
+	// Started, unless zero, is when this process began.
+	Started time.Time
 }
 
 // For returns the approvals of the tenant with this id.
 func For(d *deployment.Deployment, tenant string) Store {
-	return Store{Docs: d.Store.Docs, Ring: d.Ring, Now: d.Now, Tenant: tenant, Retention: d.Retention}
+	return Store{Docs: d.Store.Docs, Ring: d.Ring, Now: d.Now, Tenant: tenant, Retention: d.Retention, Started: d.Started}
 }
 
 func (st Store) now() time.Time { return st.Now().UTC().Truncate(time.Millisecond) }

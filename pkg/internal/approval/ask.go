@@ -85,7 +85,7 @@ func (a *askProgress) try(ctx context.Context, it *store.Item[queue]) error {
 	if s := q.latest(sum); s != nil {
 		a.state = s.at(now)
 		switch {
-		case s.ID == facts.ID, a.state.answers(facts.Created, now):
+		case s.ID == facts.ID, st.answers(a.state, facts.Created, now):
 			return store.ErrUnchanged
 		case a.state.Status == Expired && !s.ExpiryReported:
 			s.ExpiryReported = true
@@ -114,14 +114,14 @@ func (a *askProgress) try(ctx context.Context, it *store.Item[queue]) error {
 // answers reports whether a call that arrived at a time is answered by s rather
 // than by a new approval. A repeat sent before the approved call had ended is
 // that call again, and not a wish for a second run.
-func (s State) answers(arrived, now time.Time) bool {
+func (st Store) answers(s State, arrived, now time.Time) bool {
 	switch s.Status {
 	case Pending, Approved:
 		return true
 	case Denied:
 		return now.Before(s.Expires)
 	case Used:
-		return arrived.Before(s.Ended)
+		return arrived.Before(st.claimEnds(s))
 	case Expired:
 	}
 	return false

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store"
 )
 
@@ -57,6 +58,17 @@ func (st Store) Claim(ctx context.Context, r Ref, call string, longest time.Dura
 		s.Status, s.UsedBy, s.Used, s.Ended = Used, call, now, now.Add(longest)
 		return nil
 	})
+}
+
+// claimEnds returns when a claim's call ended, or the latest that it can. Only a process
+// that owns its store runs a call for longer than account.MaxShortTimeout, so such a
+// call that began before this process has died, and must not keep its claim for a day.
+func (st Store) claimEnds(s State) time.Time {
+	latest := st.Started.Add(account.MaxShortTimeout)
+	if s.Used.Before(st.Started.Truncate(time.Millisecond)) && latest.Before(s.Ended) {
+		return latest
+	}
+	return s.Ended
 }
 
 // HeldBy reports whether the call with this record holds the claim.

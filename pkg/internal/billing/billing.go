@@ -22,8 +22,8 @@ import (
 const (
 	// Period is the stretch of calls that one entry bills.
 	Period = 5 * time.Minute
-	// SealDelay is how long after its end a period is sealed. The longest call
-	// has settled well before.
+	// SealDelay is how long after its end a period is sealed. A call on Lambda
+	// has settled well before, and a longer one is waited for.
 	SealDelay = 15 * time.Minute
 
 	day         = 24 * time.Hour
@@ -36,6 +36,9 @@ type Service struct {
 	Now   func() time.Time
 	// Retention is how long records stay in the store.
 	Retention time.Duration
+	// OldestRunning, unless nil, returns when the tenant's oldest call that is still
+	// running was made. Neither its period nor a later one is sealed.
+	OldestRunning func(tenant string) (made time.Time, found bool)
 	// Warn, unless nil, stores the notification that a tenant's balance is low, and
 	// returns what then hastens its delivery.
 	Warn func(ctx context.Context, tenant account.Tenant, status Status) (deliver func(context.Context), err error)

@@ -95,6 +95,7 @@ type Account struct {
 	SealedUntil time.Time `json:"sealedUntil"`
 	// GapUntil is the end of the last gap.
 	GapUntil time.Time `json:"gapUntil,omitzero"`
+	Held     Held      `json:"held,omitzero"`
 	// Plans says which plan applied when, without their terms.
 	Plans tariff `json:"plans,omitempty"`
 	// ToppedUp is the balance after the last credit.

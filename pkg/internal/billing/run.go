@@ -36,7 +36,8 @@ func (b Service) Seal(ctx context.Context, tenant account.Tenant, more func() bo
 	return p, errors.Join(err, refreshErr)
 }
 
-// Lag returns for how long the tenant's oldest call that is not sealed has been due.
+// Lag returns for how long the tenant's oldest call that is not sealed has been due. The
+// time that it waited for a running call does not count.
 func (b Service) Lag(ctx context.Context, tenant account.Tenant) (time.Duration, error) {
 	a, err := b.account(ctx, tenant)
 	if err != nil {
@@ -47,7 +48,7 @@ func (b Service) Lag(ctx context.Context, tenant account.Tenant) (time.Duration,
 		return 0, err
 	}
 	made, _ := audit.TimeOf(next[0].ID) // One without a time holds up all from SealedUntil on.
-	return Overdue(later(made, a.SealedUntil), b.now()), nil
+	return Overdue(later(later(made, a.SealedUntil), a.Held.Until), b.now()), nil
 }
 
 // Overdue returns for how long a call that was made at some time has been due for sealing.

@@ -26,13 +26,17 @@ func (b Service) sealNext(ctx context.Context, tenant account.Tenant) (added Ent
 	if err != nil || !a.SealedUntil.Before(due) {
 		return Entry{}, true, err
 	}
-	next, err := b.Store.Calls.Records(ctx, store.Span{Tenant: tenant.ID, After: audit.IDBound(a.SealedUntil), Before: audit.IDBound(due), Limit: 1})
+	until := b.sealableUntil(tenant.ID, due)
+	if !a.SealedUntil.Before(until) {
+		return Entry{}, true, b.hold(ctx, tenant, a, due)
+	}
+	next, err := b.Store.Calls.Records(ctx, store.Span{Tenant: tenant.ID, After: audit.IDBound(a.SealedUntil), Before: audit.IDBound(until), Limit: 1})
 	switch {
 	case err != nil:
 	case later(a.SealedUntil, a.GapUntil).Before(b.now().Add(-b.Retention)):
 		added, err = b.postGap(ctx, tenant, a)
 	case len(next) == 0:
-		return Entry{}, true, b.skipTo(ctx, tenant, due)
+		return Entry{}, until.Equal(due), b.skipTo(ctx, tenant, until)
 	default:
 		added, err = b.seal(ctx, tenant, a, next[0].ID)
 	}
@@ -80,7 +84,7 @@ func (b Service) seal(ctx context.Context, tenant account.Tenant, seen Account, 
 		if a.Last.After.Head != seen.Last.After.Head || a.SealedUntil.After(entry.From) {
 			return errOvertaken
 		}
-		a.SealedUntil = entry.Until
+		a.SealedUntil, a.Held.Cost = entry.Until, max(a.Held.Cost+entry.Amount, 0)
 		if pricedRefusals > 0 && a.Last.After.Balance+entry.Amount < 0 {
 			a.Unpaid = a.Unpaid.plus(pricedRefusals, entry.From)
 		}

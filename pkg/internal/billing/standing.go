@@ -15,7 +15,7 @@ import (
 )
 
 // Status is where a tenant stands by its ledger, which leaves out the calls not
-// yet sealed.
+// yet sealed, but for those that are Held.
 type Status struct {
 	Rate          Rate
 	Balance       money.Amount
@@ -26,7 +26,7 @@ type Status struct {
 	account Account
 }
 
-// SealedUntil is the time up to which Balance counts calls.
+// SealedUntil is the time up to which calls are in the ledger.
 func (s Status) SealedUntil() time.Time { return s.account.SealedUntil }
 
 func (s Status) standing() account.Standing {
@@ -40,14 +40,15 @@ func (b Service) Status(ctx context.Context, tenant account.Tenant) (Status, err
 	if err != nil {
 		return Status{}, err
 	}
-	s := Status{Balance: a.Last.After.Balance, account: a}
+	balance, free := a.position()
+	s := Status{Balance: balance, account: a}
 	if name := a.Plans.last().Plan; name != "" {
 		if s.Rate, err = b.Plan(ctx, name); err != nil {
 			return Status{}, fmt.Errorf("reading the tenant's plan: %v", err) //nolint:errorlint // It is no fault of the user's.
 		}
 	}
 	terms := s.Rate.Terms
-	s.FreeCallsLeft = a.Last.After.Free.left(terms, b.now())
+	s.FreeCallsLeft = free.left(terms, b.now())
 	// Refusals use no free call, so one kept back would let their debt grow for ever.
 	outrun := s.Balance < 0 && a.Unpaid.usedAt(b.now()) >= s.FreeCallsLeft
 	s.Exhausted = terms.prepaid() && (s.Balance <= 0 && s.FreeCallsLeft == 0 || outrun)

@@ -32,7 +32,7 @@ type serverFlags struct {
 func (f *serverFlags) addTo(cmd *cobra.Command) {
 	f.cmd = cmd
 	cmd.Flags().StringArrayVar(&f.headers, "header", nil, "a header to send upstream, as 'Name: value'; may be repeated")
-	cmd.Flags().Var(&f.timeout, "timeout", "the deadline of a call (at first 120s; at most 280s)")
+	cmd.Flags().Var(&f.timeout, "timeout", "the deadline of a call (at first 120s; at most 24h under serve, and 280s on Lambda)")
 	cmd.Flags().Var(&f.wait, "approval-wait", "how long a call is held for an approval (at first 20s; at most 50s)")
 	cmd.Flags().Var(&f.ttl, "approval-ttl", "how long an approval lasts (at first 1h; at most 7d)")
 	cmd.Flags().BoolVar(&f.subscriptions, "subscriptions", false, "allow subscriptions/listen on Lambda, where an open stream is paid for by the second")

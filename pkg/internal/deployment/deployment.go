@@ -41,6 +41,9 @@ type Deployment struct {
 	Destinations *account.Destinations
 	Site         web.Site
 	Ready        *ready.Probe
+	Running      *Running
+	// Started is when this process began.
+	Started time.Time
 	// Retention is how long records stay in the store.
 	Retention time.Duration
 	// MaxWait, unless zero, caps every deadline and wait, for a front that
@@ -73,6 +76,7 @@ func New(p Platform, getenv func(string) string) (*Deployment, error) {
 	d := &Deployment{
 		Platform: p, Ring: secret.NewRing(p.Vault, p.Now), Policies: policystore.New(p.Store.Blobs),
 		Site: site, Retention: retention, MaxWait: maxWait, public: egress.New(rules),
+		Running: &Running{}, Started: p.Now(),
 	}
 	d.Ready = ready.New(ready.Options{Store: p.Store, Ring: d.Ring, Now: p.Now, Log: p.Log, Disk: disk})
 	d.Destinations = account.NewDestinations(d.Ring)

@@ -7,11 +7,13 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/policy"
 )
 
-// admit stores the record and charges the counters.
+// admit stores the record and charges the counters. Until the request ends, the
+// record's period is not sealed.
 func (l *leg) admit() refusal {
 	if !l.governed() {
 		return nil
 	}
+	l.gateway.Running.Begin(l.access.Tenant.ID, l.id, l.record.Time)
 	if l.policy.Shadow() {
 		return l.admitInShadow()
 	}

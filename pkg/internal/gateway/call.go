@@ -33,6 +33,7 @@ func inOrder(steps ...func() refusal) refusal {
 
 // serve is the one place that answers, records and settles, however the call ended.
 func (r *request) serve(w http.ResponseWriter) {
+	defer r.gateway.Running.End(r.id)
 	w.Header()[mcp.HeaderRequestID] = []string{r.id}
 	out := relay.NewDelivery(w)
 	answer, refused := r.call(out)

@@ -17,7 +17,7 @@ func Billing(d *deployment.Deployment) billing.Service {
 	warn := func(ctx context.Context, tenant account.Tenant, status billing.Status) (func(context.Context), error) {
 		return notify.For(d, tenant).Post(ctx, lowBalance(status))
 	}
-	return billing.Service{Store: d.Store, Now: d.Now, Retention: d.Retention, Warn: warn}
+	return billing.Service{Store: d.Store, Now: d.Now, Retention: d.Retention, OldestRunning: d.Running.Oldest, Warn: warn}
 }
 
 func lowBalance(status billing.Status) notify.Event {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/timetext"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/web"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 )
@@ -19,6 +20,9 @@ import (
 // changeServer checks a change and applies it to server.
 func (s *Service) changeServer(ctx context.Context, who Caller, server *account.Server, in client.ServerChange) (serverChange, error) {
 	change := serverChange{fields: map[string]string{}}
+	if err := s.checkTimeoutFits(in.TimeoutMs); err != nil {
+		return change, err
+	}
 	if err := change.settings(server, in.ServerSettings); err != nil {
 		return change, err
 	}
@@ -29,6 +33,15 @@ func (s *Service) changeServer(ctx context.Context, who Caller, server *account.
 		return change, problem.Field("url", "server %q is a command that `tollgate serve` starts; change it in serve's own flags or file", server.Name)
 	}
 	return change, s.changeAddress(ctx, who, server, in, &change)
+}
+
+// checkTimeoutFits refuses a timeout that is longer than the platform lets a request take.
+func (s *Service) checkTimeoutFits(millis *int64) error {
+	if millis == nil || s.deployment.Can.TakeAnyTime || *millis <= account.MaxShortTimeout.Milliseconds() {
+		return nil
+	}
+	return problem.Field("timeoutMs", "the timeout must lie between 0.001s and %gs here, because API Gateway and Lambda end a request after five minutes; "+
+		"under `tollgate serve` it can be 24h", account.MaxShortTimeout.Seconds())
 }
 
 func (c *serverChange) settings(server *account.Server, in client.ServerSettings) error {
@@ -46,7 +59,7 @@ func (c *serverChange) settings(server *account.Server, in client.ServerSettings
 			continue
 		}
 		if *d.to < d.least.Milliseconds() || *d.to > d.most.Milliseconds() {
-			return problem.Field(d.field, "the %s must lie between %gs and %gs", d.name, d.least.Seconds(), d.most.Seconds())
+			return problem.Field(d.field, "the %s must lie between %gs and %s", d.name, d.least.Seconds(), timetext.Format(d.most))
 		}
 		*d.value = account.Millis(*d.to)
 		c.fields[d.field] = strconv.FormatInt(*d.to, 10)

@@ -134,7 +134,7 @@ func TestEachMistakeIsReportedOnceInItsPlace(t *testing.T) {
 }
 
 func TestAllMistakesAreListedByFileAndLine(t *testing.T) {
-	_, err := readText(t, notes+"    disabled: 1\n    timeout: 1h\n    policies: {a: broken.yaml, b: broken.yaml}\nversion: 2\n")
+	_, err := readText(t, notes+"    disabled: 1\n    timeout: 25h\n    policies: {a: broken.yaml, b: broken.yaml}\nversion: 2\n")
 	if err == nil {
 		t.Fatal("it was read")
 	}

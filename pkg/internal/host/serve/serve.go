@@ -21,8 +21,8 @@ const (
 	bodyTime = 30 * time.Second
 	idleTime = 2 * time.Minute
 	// answerTime frees the connection of a client that does not read. It is
-	// beyond the longest wait for an approval and a call together.
-	answerTime = account.MaxApprovalWait + account.MaxTimeout + time.Minute
+	// beyond the longest wait for an approval. An exchange then sets its own deadline.
+	answerTime = account.MaxApprovalWait + account.MaxShortTimeout + time.Minute
 	// drainTime is how long calls in flight may go on after the signal to stop.
 	drainTime = 25 * time.Second
 	// settleTime is how long those that were then cut off have to say so.

@@ -7,6 +7,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/secret"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store"
@@ -14,8 +17,10 @@ import (
 
 // Defaults and bounds of a server's settings.
 const (
-	DefaultTimeout      = 120 * time.Second
-	MaxTimeout          = 280 * time.Second
+	DefaultTimeout = 120 * time.Second
+	// MaxShortTimeout takes the place of MaxTimeout where a request has a time limit.
+	MaxShortTimeout     = 280 * time.Second
+	MaxTimeout          = 24 * time.Hour
 	DefaultApprovalWait = 20 * time.Second
 	MaxApprovalWait     = 50 * time.Second
 	DefaultApprovalTTL  = time.Hour
@@ -57,6 +62,36 @@ type Server struct {
 	Policies Policies `json:"policies,omitempty"`
 	OAuth    *OAuth   `json:"oauth,omitzero"`
 	Pin      *Pin     `json:"pin,omitzero"`
+}
+
+// serverFields is Server without its methods.
+type serverFields Server
+
+// storedServer keeps a timeout beyond MaxShortTimeout in a field of its own. A version
+// that would seal a running call's period does not know it, and ends the call in time.
+type storedServer struct {
+	serverFields
+	LongTimeout Millis `json:"longTimeoutMs,omitzero"`
+}
+
+// MarshalJSONTo writes the server as it is stored.
+func (s Server) MarshalJSONTo(out *jsontext.Encoder) error {
+	stored := storedServer{serverFields: serverFields(s)}
+	if short := InMillis(MaxShortTimeout); s.Timeout > short {
+		stored.Timeout, stored.LongTimeout = short, s.Timeout
+	}
+	return json.MarshalEncode(out, &stored)
+}
+
+// UnmarshalJSONFrom reads what MarshalJSONTo wrote.
+func (s *Server) UnmarshalJSONFrom(in *jsontext.Decoder) error {
+	var stored storedServer
+	if err := json.UnmarshalDecode(in, &stored); err != nil {
+		return err
+	}
+	*s = Server(stored.serverFields)
+	s.Timeout = max(s.Timeout, stored.LongTimeout)
+	return nil
 }
 
 // ServerState is what calls and jobs, rather than administrators, change about
