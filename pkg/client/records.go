@@ -35,7 +35,7 @@ type Record struct {
 	ApprovalStatus string `json:"approvalStatus,omitempty"`
 
 	Outcome    string `json:"outcome" doc:"unknown while the call runs, or if its instance died"`
-	Relayed    bool   `json:"relayed" doc:"The call left the gateway"`
+	Relayed    bool   `json:"relayed" doc:"False only if the call never left the gateway. With the outcome unknown it is true, since the call may have run"`
 	Status     int    `json:"status,omitempty" doc:"The upstream's HTTP status"`
 	DurationMs int64  `json:"durationMs"`
 	WaitMs     int64  `json:"waitMs,omitempty" doc:"The part spent waiting for an approval"`

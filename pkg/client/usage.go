@@ -9,7 +9,7 @@ import (
 
 // Tally sums records. Each is one of Calls, Refusals and Unbilled.
 type Tally struct {
-	Calls     int64 `json:"calls" doc:"Calls that were relayed"`
+	Calls     int64 `json:"calls" doc:"Calls that were relayed and settled"`
 	FreeCalls int64 `json:"freeCalls" doc:"Those of calls that the month's allowance covered"`
 	Refusals  int64 `json:"refusals"`
 	Unbilled  int64 `json:"unbilled" doc:"Calls never settled, failed by the gateway, or that never left it"`

@@ -59,7 +59,7 @@ func (tr *trial) checkBill(records map[string]client.Record) {
 	var cost int64
 	for _, c := range tr.calls {
 		switch r := records[c.tool]; {
-		case r.Relayed && r.Outcome != "gateway_error":
+		case r.Relayed && r.Outcome != "gateway_error" && r.Outcome != "unknown":
 			cost += callPrice
 		case r.Outcome == "refused":
 			cost += refusalPrice

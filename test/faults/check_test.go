@@ -46,7 +46,7 @@ func (tr *trial) checkCall(c *call, arrivals int, r client.Record) {
 		fault = "ran more than once"
 	case arrived && r.ID == "":
 		fault = "reached the upstream without a record"
-	case arrived && !r.Relayed && r.Outcome != "unknown":
+	case arrived && !r.Relayed:
 		fault = "reached the upstream, and its record says that it did not"
 	case arrived && (c.reply.Refused() || c.reply.Status == http.StatusServiceUnavailable):
 		fault = "reached the upstream, and the agent was told that it did not"

@@ -74,6 +74,18 @@ tools:
 	}
 }
 
+func TestAMalformedRequestIsSkipped(t *testing.T) {
+	draft, err := source.Parse([]byte(`{"version": 1, "default": "allow"}`), source.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	run := replay.New(time.Time{}, time.Time{})
+	run.Add(draft.Policy, audit.Record{Decision: audit.Deny, Outcome: audit.Refused, Rule: audit.Malformed}, nil)
+	if got := run.Report(); got.Skipped != 1 || got.Calls != 0 {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func TestACallAboveAWholeLimitAsksNobody(t *testing.T) {
 	draft, err := source.Parse([]byte(`{"version": 1, "default": "deny", "tools": {"ask": {"action": "require_approval", "rate_limit": "0/day"}}}`), source.Options{})
 	if err != nil {

@@ -40,6 +40,7 @@ func namedReason(rule string) string {
 		audit.Pinned:            "The tool's definition was not the one that was pinned, and nobody had accepted the change.",
 		audit.NoAccess:          "The agent's key no longer gave access when the call was checked.",
 		audit.UnknownSession:    "The call named a session that does not belong to this grant.",
+		audit.Malformed:         "The request came with the grant's key, but could not be read as exactly one MCP message, so no policy was asked.",
 		audit.ServerDisabled:    "The server was disabled.",
 		audit.NotReviewable:     "The policy asks a person about this call, but its arguments are too large or unclear for one to review.",
 		audit.TooManyApprovals:  "The policy asks a person about this call, and the grant already had as many approvals pending as it may.",

@@ -68,7 +68,8 @@ type Record struct {
 	ApprovalStatus string `json:"approvalStatus,omitzero"`
 
 	Outcome Outcome `json:"outcome"`
-	// Relayed is set when the call left the gateway.
+	// Relayed is set when the call left the gateway, or may have: Encode and
+	// Decode set it in a record whose outcome is Unknown.
 	Relayed bool `json:"relayed,omitzero"`
 	// Status is the upstream's HTTP status.
 	Status int `json:"status,omitzero"`
@@ -87,6 +88,7 @@ const MaxRecord = 850
 // gives up argument names first, and then the ends of its longest texts.
 func (r Record) Encode() []byte {
 	const maxName, maxRule, maxArgs = 200, 300, 64
+	r.presumeRelayed()
 	r.cut(&r.Method, maxName)
 	r.cut(&r.Tool, maxName)
 	r.cut(&r.Rule, maxRule)
@@ -109,6 +111,10 @@ func (r Record) Encode() []byte {
 	}
 }
 
+// presumeRelayed keeps an unsettled record from saying that its call never left.
+// It is stored just before the call leaves, and may be the last word on it.
+func (r *Record) presumeRelayed() { r.Relayed = r.Relayed || r.Outcome == Unknown }
+
 func (r *Record) cut(text *string, limit int) {
 	if len(*text) > limit {
 		*text, r.Cut = plain.Cut(*text, limit), true
@@ -121,5 +127,6 @@ func Decode(body []byte) (Record, error) {
 	if err := json.Unmarshal(body, &r); err != nil {
 		return Record{}, fmt.Errorf("decoding a record: %w", err)
 	}
+	r.presumeRelayed()
 	return r, nil
 }

@@ -56,3 +56,18 @@ func TestRetentionIsAtLeastThirtyDays(t *testing.T) {
 		}
 	}
 }
+
+func TestAnUnsettledRecordMayHaveBeenRelayed(t *testing.T) {
+	if stored := string(Record{Decision: Pending, Outcome: Unknown}.Encode()); !strings.Contains(stored, `"relayed":true`) {
+		t.Errorf("it is stored as %s", stored)
+	}
+	for stored, want := range map[string]bool{
+		`{"decision":"pending","outcome":"unknown"}`:   true,
+		`{"decision":"deny","outcome":"refused"}`:      false,
+		`{"decision":"allow","outcome":"unreachable"}`: false,
+	} {
+		if r, err := Decode([]byte(stored)); err != nil || r.Relayed != want {
+			t.Errorf("%s reads as relayed: %t, %v", stored, r.Relayed, err)
+		}
+	}
+}
