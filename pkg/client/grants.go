@@ -22,7 +22,12 @@ type Grant struct {
 	LastUse  time.Time `json:"lastUse,omitzero" doc:"Right to within six minutes"`
 	// OldKeyUntil is set while the key before a rotation still works.
 	OldKeyUntil time.Time `json:"oldKeyUntil,omitzero"`
-	Resets      int       `json:"resets,omitempty"`
+	// OlderKeys counts the keys from before that one which still work, as after a
+	// rotation that was repeated. The first of them stops at OlderKeysUntil, and
+	// none works past OldKeyUntil.
+	OlderKeys      int       `json:"olderKeys,omitempty" doc:"How many keys from earlier rotations still work; none does past oldKeyUntil"`
+	OlderKeysUntil time.Time `json:"olderKeysUntil,omitzero" doc:"When the first of them stops"`
+	Resets         int       `json:"resets,omitempty"`
 }
 
 // GrantKey is a grant with a new key.
@@ -55,7 +60,7 @@ type Attachment struct {
 
 // Rotation asks for a new key.
 type Rotation struct {
-	OverlapMs int64 `json:"overlapMs" doc:"How long the present key goes on working; at most 30 days"`
+	OverlapMs int64 `json:"overlapMs" doc:"How long the present key goes on working; at most 30 days. Older keys keep their own overlap, up to the end of this one, so 0 ends them all"`
 }
 
 // CreateGrant makes a grant.
@@ -85,7 +90,8 @@ func (c *Client) AttachPolicy(ctx context.Context, id, policy string) (Grant, er
 }
 
 // RotateGrant gives a grant a new key. Its counts stay, and its present key
-// goes on working for the overlap.
+// goes on working for the overlap. Older keys keep their own overlap, up to the
+// end of this one, so it is safe to repeat a rotation whose reply was lost.
 func (c *Client) RotateGrant(ctx context.Context, id string, overlap time.Duration) (GrantKey, error) {
 	return send[GrantKey](ctx, c, http.MethodPost, path("grants", id, "rotate"), Rotation{OverlapMs: overlap.Milliseconds()})
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/client"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/clientconfig"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/control"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/policystore"
 )
 
@@ -167,6 +168,9 @@ func attachPolicy(req *request) error {
 }
 
 func rotateGrant(req *request) error {
+	if req.Posted("overlapMs") == "" {
+		return problem.Field("overlapMs", "say how long the present key goes on working, such as 1h, or 0 to end it at once")
+	}
 	r := formReader{req: req}
 	in := client.Rotation{OverlapMs: r.millis("overlapMs")}
 	if r.err != nil {

@@ -75,7 +75,7 @@ func (s *Service) AttachPolicy(ctx context.Context, who Caller, id, policy strin
 }
 
 // RotateGrant gives a grant a new key. Counters belong to the grant, not to its
-// key, so both keys share them.
+// key, so all its keys share them.
 func (s *Service) RotateGrant(ctx context.Context, who Caller, id string, in client.Rotation) (client.GrantKey, error) {
 	const longest = 30 * 24 * time.Hour
 	var key string
@@ -84,12 +84,7 @@ func (s *Service) RotateGrant(ctx context.Context, who Caller, id string, in cli
 			return "", problem.Field("overlapMs", "the overlap must lie between 0 and 30 days")
 		}
 		overlap := account.Millis(in.OverlapMs).Duration()
-		// With no overlap the old key must end even on an instance whose clock is behind.
-		grant.OldKeyHash, grant.OldKeyUntil = grant.KeyHash, time.Time{}
-		if overlap > 0 {
-			grant.OldKeyUntil = s.Now().Add(overlap)
-		}
-		key = grant.NewKey(who.tenant.ID)
+		key = grant.Rotate(who.tenant.ID, s.Now(), overlap)
 		return "overlap " + overlap.String(), nil
 	})
 	return client.GrantKey{Grant: grant, Key: key}, err

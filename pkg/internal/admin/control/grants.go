@@ -22,8 +22,23 @@ func (s *Service) grantView(who Caller, grant account.Grant, server account.Serv
 	}
 	if now.Before(grant.OldKeyUntil) && grant.Revoked.IsZero() {
 		view.OldKeyUntil = grant.OldKeyUntil
+		view.OlderKeys, view.OlderKeysUntil = olderKeys(grant, now)
 	}
 	return view
+}
+
+// olderKeys counts those of a grant's older keys that work, and says when the first of them stops.
+func olderKeys(grant account.Grant, now time.Time) (count int, until time.Time) {
+	for _, old := range grant.OlderKeys {
+		if !now.Before(old.Until) {
+			continue
+		}
+		if count == 0 || old.Until.Before(until) {
+			until = old.Until
+		}
+		count++
+	}
+	return count, until
 }
 
 // policyID returns the id of a server's policy, and "" for no name.

@@ -27,6 +27,9 @@ type Grant struct {
 	// OldKeyHash is that of the key before a rotation, valid before OldKeyUntil.
 	OldKeyHash  string    `json:"oldKeyHash,omitzero"`
 	OldKeyUntil time.Time `json:"oldKeyUntil,omitzero"`
+	// OlderKeys are those before that one whose overlap had not ended at the last
+	// rotation, the oldest first.
+	OlderKeys []OlderKey `json:"olderKeys,omitempty"`
 
 	Expires  time.Time `json:"expires,omitzero"`
 	Revoked  time.Time `json:"revoked,omitzero"`

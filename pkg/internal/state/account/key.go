@@ -2,6 +2,7 @@ package account
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -19,9 +20,42 @@ func (g *Grant) NewKey(tenant string) string {
 	return key
 }
 
+// OlderKey is a key that was replaced, and is valid before Until.
+type OlderKey struct {
+	Hash  string    `json:"hash"`
+	Until time.Time `json:"until"`
+}
+
+// maxOlderKeys keeps a grant's document, which every call reads, small.
+const maxOlderKeys = 16
+
+// Rotate replaces the grant's key, which goes on working for the overlap. Keys
+// from before keep what is left of their own overlap, up to the end of this one:
+// if the last rotation's reply was lost, the agent still uses one of them.
+func (g *Grant) Rotate(tenant string, now time.Time, overlap time.Duration) string {
+	// With no overlap, keys must end even on an instance whose clock is behind.
+	var end time.Time
+	if overlap > 0 {
+		end = now.Add(overlap)
+	}
+	var kept []OlderKey
+	for _, old := range slices.Concat(g.OlderKeys, []OlderKey{{g.OldKeyHash, g.OldKeyUntil}}) {
+		if old.Until.After(end) {
+			old.Until = end
+		}
+		// Of a long run of retries, it is the first that replaced the key in use.
+		if now.Before(old.Until) && len(kept) < maxOlderKeys {
+			kept = append(kept, old)
+		}
+	}
+	g.OldKeyHash, g.OldKeyUntil, g.OlderKeys = g.KeyHash, end, kept
+	return g.NewKey(tenant)
+}
+
 // Accepts reports whether key is the grant's, whatever the grant's status.
 func (g *Grant) Accepts(key string, now time.Time) bool {
-	return secret.Matches(key, g.KeyHash) || now.Before(g.OldKeyUntil) && secret.Matches(key, g.OldKeyHash)
+	valid := func(old OlderKey) bool { return now.Before(old.Until) && secret.Matches(key, old.Hash) }
+	return secret.Matches(key, g.KeyHash) || valid(OlderKey{g.OldKeyHash, g.OldKeyUntil}) || slices.ContainsFunc(g.OlderKeys, valid)
 }
 
 // carriedIDs returns the count ids between a token's prefix and its secret.
