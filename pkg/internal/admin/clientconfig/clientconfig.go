@@ -1,13 +1,20 @@
 // Package clientconfig writes the configuration that points an MCP client at a
 // grant, in the form that the client documents. Every value is quoted for the
 // language that it lands in, so a name, address or key stays text.
+//
+// Configuration that holds a key is for the user's own file. Only configuration
+// that names a variable is for a project's, which may be committed.
 package clientconfig
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 	"unicode"
+
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 )
 
 // KeyVariable is the environment variable from which `tollgate connect` reads
@@ -22,6 +29,9 @@ type Target struct {
 	URL string
 	// Key is the grant's key.
 	Key string
+	// KeyEnv, if set, takes the key's place: it names the environment variable in
+	// which the client is to find it. It must have passed CheckKeyEnv.
+	KeyEnv string
 	// Program starts Tollgate, for clients that can only run commands. Desktop
 	// applications do not see the shell's PATH, so an absolute path is best. The
 	// default is "tollgate".
@@ -40,10 +50,24 @@ type Config struct {
 	File string `json:"file"`
 	// Format is the language of Text: "json" or "toml".
 	Format string `json:"format"`
-	// Text is a whole file, to be merged with the one that is there.
+	// Text is a whole file, to be merged with the one that is there. It is empty
+	// if the client cannot take its key from a variable.
 	Text string `json:"text"`
 	// Command has the same effect as Text. Not every client has one.
 	Command string `json:"command,omitempty"`
+	// Note says what else the user must know, or why there is no Text.
+	Note string `json:"note,omitempty"`
+}
+
+var variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]{0,99}$`)
+
+// CheckKeyEnv refuses what cannot be a Target's KeyEnv. It does not repeat the
+// name, since a shell may have put the key in its place.
+func CheckKeyEnv(name string) error {
+	if !variableName.MatchString(name) || account.WithoutSecrets(name) != name {
+		return errors.New("give the name of an environment variable, such as " + KeyVariable + ", and not its value or a $")
+	}
+	return nil
 }
 
 // All returns the configuration of every client.

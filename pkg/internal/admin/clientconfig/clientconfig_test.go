@@ -14,7 +14,7 @@ const awkward = "a b'c\"d\\e$(f)`g`;&|*~#\n\t\x7f’é"
 
 func TestEachClientGetsItsOwnForm(t *testing.T) {
 	const headers = `"headers":{"Authorization":"Bearertg_1"}`
-	const add = ` mcp add --transport http notes https://gw.example/prod/mcp/notes --header 'Authorization: Bearer tg_1'`
+	const add = ` mcp add --scope user --transport http notes https://gw.example/prod/mcp/notes --header 'Authorization: Bearer tg_1'`
 	target := Target{Name: "notes", URL: "https://gw.example/prod/mcp/notes", Key: "tg_1"}
 	for client, want := range map[string]struct{ text, command string }{
 		"claude-code":    {`{"mcpServers":{"notes":{"type":"http","url":"URL",` + headers + `}}}`, "claude" + add},
@@ -28,6 +28,50 @@ func TestEachClientGetsItsOwnForm(t *testing.T) {
 		text := strings.NewReplacer(" ", "", "\n", "", target.URL, "URL").Replace(got.Text)
 		if err != nil || text != want.text || got.Command != want.command {
 			t.Errorf("%s: got %+v, %v; want %+v", client, got, err, want)
+		}
+	}
+}
+
+func TestAKeyIsNeverPutIntoAProject(t *testing.T) {
+	var files []string
+	for _, c := range All(Target{Key: "tg_1"}) {
+		files = append(files, c.File)
+	}
+	want := []string{
+		"~/.claude.json", "claude_desktop_config.json", "~/.cursor/mcp.json", "your own mcp.json (MCP: Open User Configuration)",
+		"~/.codex/config.toml", "~/.gemini/settings.json",
+	}
+	if diff := cmp.Diff(want, files); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestEachClientNamesTheVariableInItsOwnWay(t *testing.T) {
+	target := Target{Name: "notes", URL: "https://gw.example/mcp/notes", Key: "tg_1", KeyEnv: "NOTES_KEY"}
+	const add = `claude mcp add --scope project --transport http notes https://gw.example/mcp/notes --header 'Authorization: Bearer ${NOTES_KEY}'`
+	for client, want := range map[string]struct{ file, text, command string }{
+		"claude-code": {".mcp.json", `"Bearer ${NOTES_KEY}"`, add},
+		"cursor":      {".cursor/mcp.json", `"Bearer ${env:NOTES_KEY}"`, ""},
+		"vscode":      {".vscode/mcp.json", `"Bearer ${env:NOTES_KEY}"`, ""},
+		"codex":       {".codex/config.toml", `bearer_token_env_var = "NOTES_KEY"`, ""},
+		"gemini":      {".gemini/settings.json", `"Bearer ${NOTES_KEY}"`, ""},
+	} {
+		got, err := For(client, target)
+		if err != nil || got.File != want.file || !strings.Contains(got.Text, want.text) || strings.Contains(got.Text, target.Key) || got.Command != want.command {
+			t.Errorf("%s: got %+v, %v; want %+v", client, got, err, want)
+		}
+	}
+	if got, _ := For("claude-desktop", target); got.Text != "" || !strings.Contains(got.Note, "cannot take a key from a variable") {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestOnlyANameCanBeAVariable(t *testing.T) {
+	for name, valid := range map[string]bool{
+		"NOTES_KEY": true, "_k2": true, "": false, "2K": false, "$K": false, "A-B": false, "K}": false, "tg_" + strings.Repeat("a", 80): false,
+	} {
+		if err := CheckKeyEnv(name); (err == nil) != valid {
+			t.Errorf("%q: %v", name, err)
 		}
 	}
 }
