@@ -36,6 +36,15 @@ type GrantKey struct {
 	Key string `json:"key" doc:"Shown only this once"`
 }
 
+// KeyHolder is what an agent's key can learn of its own grant.
+type KeyHolder struct {
+	Grant  string `json:"grant" doc:"The grant's id"`
+	Server string `json:"server"`
+	Label  string `json:"label"`
+	URL    string `json:"url" doc:"Where the agent connects"`
+	Status string `json:"status" enum:"active,disabled,expired,revoked"`
+}
+
 // NewGrant asks for a grant.
 type NewGrant struct {
 	Server      string    `json:"server"`
@@ -77,6 +86,12 @@ func (c *Client) Grants(ctx context.Context, server string) iter.Seq2[Grant, err
 // Grant returns one grant.
 func (c *Client) Grant(ctx context.Context, id string) (Grant, error) {
 	return call[Grant](ctx, c, http.MethodGet, path("grants", id))
+}
+
+// KeyHolder describes the grant of a Client whose token is an agent's key. No
+// other method works with such a key.
+func (c *Client) KeyHolder(ctx context.Context) (KeyHolder, error) {
+	return call[KeyHolder](ctx, c, http.MethodGet, path("key"))
 }
 
 // UpdateGrant disables or enables a grant, or moves its expiry.

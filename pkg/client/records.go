@@ -53,10 +53,11 @@ type RecordQuery struct {
 	// Since is inclusive and Until exclusive.
 	Since, Until time.Time
 	Server       string
-	// Grant is a grant's id or label.
+	// Grant is a grant's id, its label, or SERVER/LABEL.
 	Grant       string
 	Tool        string
 	Decision    string
+	Outcome     string
 	OldestFirst bool
 	// Cursor starts the list behind the record with this id.
 	Cursor string
@@ -68,12 +69,24 @@ type RecordQuery struct {
 func (c *Client) Records(ctx context.Context, q RecordQuery) iter.Seq2[Record, error] {
 	query := url.Values{
 		"since": instant(q.Since), "until": instant(q.Until), "oldestFirst": flag(q.OldestFirst), "cursor": {q.Cursor},
-		"server": {q.Server}, "grant": {q.Grant}, "tool": {q.Tool}, "decision": {q.Decision},
+		"server": {q.Server}, "grant": {q.Grant}, "tool": {q.Tool}, "decision": {q.Decision}, "outcome": {q.Outcome},
 	}
 	if q.PageSize > 0 {
 		query.Set("limit", strconv.Itoa(q.PageSize))
 	}
 	return list[Record](ctx, c, path("records"), query)
+}
+
+// FilterCheck says which parts of a search name nothing known.
+type FilterCheck struct {
+	Unknown []ProblemDetail `json:"unknown" nullable:"false" doc:"One for each of server, grant and tool that neither exists nor is in a recent record"`
+}
+
+// CheckRecordFilter looks up a query's Server, Grant and Tool, to tell a slip
+// from a search that rightly finds nothing.
+func (c *Client) CheckRecordFilter(ctx context.Context, q RecordQuery) (FilterCheck, error) {
+	query := url.Values{"server": {q.Server}, "grant": {q.Grant}, "tool": {q.Tool}}
+	return call[FilterCheck](ctx, c, http.MethodGet, withQuery(path("record-filter"), query))
 }
 
 // Record returns one record.

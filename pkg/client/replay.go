@@ -9,7 +9,8 @@ import (
 // ReplayRequest asks what a draft would have decided on a server's recorded calls.
 type ReplayRequest struct {
 	PolicySource
-	Since  time.Time `json:"since,omitzero" doc:"By default, 24 hours ago. Counters are empty at this time"`
+	Since  time.Time `json:"since,omitzero" doc:"By default, 24 hours before until. Counters are empty at this time"`
+	Until  time.Time `json:"until,omitzero" doc:"Exclusive; by default now"`
 	Policy string    `json:"policy,omitempty" doc:"Replays only the calls that were made under this policy"`
 	Cursor string    `json:"cursor,omitempty" doc:"The next of the reply before, with all else unchanged"`
 }

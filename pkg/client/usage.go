@@ -19,8 +19,9 @@ type Tally struct {
 
 // UsageRow is the tally of one day, hour, server, grant or tool.
 type UsageRow struct {
-	Name  string `json:"name" doc:"A date, an RFC 3339 time, a name or a grant's id; (other) sums the smallest when there are hundreds"`
-	Label string `json:"label,omitempty" doc:"A grant's label"`
+	Name   string `json:"name" doc:"A date, an RFC 3339 time, a name or a grant's id; (other) sums the smallest when there are hundreds"`
+	Label  string `json:"label,omitempty" doc:"A grant's label"`
+	Server string `json:"server,omitempty" doc:"A grant's server; absent if that has been removed"`
 	Tally
 }
 

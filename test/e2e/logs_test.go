@@ -125,6 +125,44 @@ func TestFollowPrintsEachCallOnceWhenItEnds(t *testing.T) {
 	})
 }
 
+func TestACallWhoseGatewayDiedMayHaveBeenRelayed(t *testing.T) {
+	t.Parallel()
+	harness.Each(t, func(t *testing.T, d *harness.Deployment) {
+		up := harness.NewUpstream(t)
+		up.Handle("look", func(ctx context.Context, _ json.RawMessage) string {
+			select {
+			case <-ctx.Done():
+			case <-t.Context().Done():
+			}
+			return "seen"
+		})
+		grant, ended := d.Guard("notes", up.URL, allowsAll), make(chan harness.Reply)
+		go func() { ended <- grant.Call("look", "") }()
+		harness.Eventually(t, "the call to arrive", func() bool { return up.Count("look") == 1 })
+		d.Kill()
+		<-ended
+		d.Restart()
+		expect := func(where string) {
+			t.Helper()
+			records := harness.Lines[client.Record](d, "logs", "--outcome", "unknown")
+			if len(records) != 1 || !records[0].Relayed {
+				t.Fatalf("%s: the records are %+v", where, records)
+			}
+			if out := d.Must("logs", "--format", "csv") + d.Must("logs", "show", records[0].ID); !strings.Contains(out, ",unknown,true,") || !strings.Contains(out, "perhaps") {
+				t.Errorf("%s: %s", where, out)
+			}
+			if usage := harness.JSON[client.Usage](d, "usage", "--since", "60d"); usage.Tally != (client.Tally{Unbilled: 1}) {
+				t.Errorf("%s: it counts as %+v", where, usage.Tally)
+			}
+		}
+		expect("in the store")
+		d.Clock.Advance(time.Hour)
+		d.Must("ledger", "run")
+		d.Clock.Advance(31 * 24 * time.Hour)
+		expect("in the archive")
+	})
+}
+
 func TestTheTrailShowsWhoChangedWhat(t *testing.T) {
 	t.Parallel()
 	harness.Each(t, func(t *testing.T, d *harness.Deployment) {

@@ -67,13 +67,13 @@ func servedAPI(t *testing.T, d *harness.Deployment) apiDocument {
 	return doc
 }
 
-// operations leaves out /readyz, which is for anyone.
+// operations leaves out /readyz, which is for anyone, and /v1/key, which is for agents.
 func (doc apiDocument) operations() []apiOperation {
 	var all []apiOperation
 	for path, methods := range doc.Paths {
 		for method, operation := range methods {
 			operation.method, operation.path = strings.ToUpper(method), path
-			if path != "/readyz" {
+			if path != "/readyz" && path != "/v1/key" {
 				all = append(all, operation)
 			}
 		}

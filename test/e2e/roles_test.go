@@ -19,7 +19,7 @@ import (
 // those before may. An operation that is not here fails the test.
 var ranks = []struct{ role, operations string }{
 	{"viewer", `get-identity create-sign-in-link list-members list-servers get-server list-grants get-grant list-grant-limits
-		list-policies get-policy list-policy-versions list-records get-record list-changes
+		list-policies get-policy list-policy-versions list-records get-record check-record-filter list-changes
 		list-scans get-scan get-scanned-tool search-catalog diff-server
 		list-approvals get-approval list-notification-channels
 		get-account list-ledger check-ledger get-statement get-usage`},

@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"slices"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -12,20 +11,26 @@ import (
 
 func (a *app) auditCommand() *cobra.Command {
 	var (
-		limit    int
-		since    momentFlag
-		operator bool
+		limit        int
+		since, until momentFlag
+		operator     bool
 	)
 	cmd := a.remote("audit", "Show the audit trail of administrative changes", func(ctx context.Context, c *client.Client, _ []string) error {
 		if limit < 0 {
 			return usagef("--limit cannot be negative")
 		}
-		all, from := c.Changes(ctx), since.Past(time.Now())
+		all, from, to := c.Changes(ctx), since.Past(a.now()), until.Past(a.now())
+		if !to.IsZero() && to.Before(from) {
+			return usagef("--until lies before --since, so no change could match")
+		}
 		if operator {
 			all = c.OperatorChanges(ctx)
 		}
 		changes, more, err := first(func(yield func(client.Change, error) bool) {
 			all(func(change client.Change, err error) bool {
+				if err == nil && !to.IsZero() && !change.Time.Before(to) {
+					return true
+				}
 				return (err != nil || !change.Time.Before(from)) && yield(change, err)
 			})
 		}, limit)
@@ -45,7 +50,8 @@ func (a *app) auditCommand() *cobra.Command {
 		})
 	})
 	cmd.Flags().IntVar(&limit, "limit", usualLimit, "how many changes; 0 for all")
-	cmd.Flags().Var(&since, "since", "from this time, or this long ago")
+	cmd.Flags().Var(&since, "since", sinceHelp)
+	cmd.Flags().Var(&until, "until", untilHelp)
 	cmd.Flags().BoolVar(&operator, "operator", false, "list the operator's changes to tenants, plans and the deployment")
 	return underHeading(groupWatch, cmd)
 }

@@ -19,7 +19,7 @@ func TestWrongUsageExitsWithTwo(t *testing.T) {
 		"server list --tenant $UNSET":           "--tenant is empty",
 		"server add a $NOTES --timeout 30":      "not a duration such as 20s",
 		"server add a $NOTES --header X":        "--header takes 'Name: value'",
-		"logs --since yesterday":                "neither a duration",
+		"logs --since sometime":                 "neither a duration",
 		"logs --since 0":                        "neither a duration",
 		"logs --limit -1":                       "cannot be negative",
 		"logs --json --format csv":              "contradict",

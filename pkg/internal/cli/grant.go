@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"strings"
 	"time"
 
@@ -14,68 +15,72 @@ import (
 func (a *app) grantCommand() *cobra.Command {
 	return alias("agent", group("grant", "Give agents access to servers, and manage it", groupGuard,
 		alias("add", a.grantCreate()), a.grantList(), a.grantShow(), a.grantLimits(), a.grantRotate(), a.grantExpire(),
-		a.grantChange("revoke ID", "End a grant for good, from the next request on",
-			func(ctx context.Context, c *client.Client, args []string) (client.Grant, error) {
-				return c.RevokeGrant(ctx, args[0])
+		a.eachGrant("revoke GRANT…", "End grants for good, from the next request on",
+			func(ctx context.Context, c *client.Client, id, _ string) (client.Grant, error) {
+				return c.RevokeGrant(ctx, id)
 			}),
-		a.grantChange("disable ID", "Stop a grant's key until it is enabled",
-			func(ctx context.Context, c *client.Client, args []string) (client.Grant, error) {
-				return c.UpdateGrant(ctx, args[0], client.GrantChange{Disabled: new(true)})
-			}),
-		a.grantChange("enable ID", "Let a disabled grant's key work again",
-			func(ctx context.Context, c *client.Client, args []string) (client.Grant, error) {
-				return c.UpdateGrant(ctx, args[0], client.GrantChange{Disabled: new(false)})
-			}),
-		a.grantChange("attach ID POLICY", "Give a grant another of its server's policies",
-			func(ctx context.Context, c *client.Client, args []string) (client.Grant, error) {
-				return c.AttachPolicy(ctx, args[0], args[1])
-			}),
-		a.grantChange("detach ID", "Leave a grant without a policy, so that every call is refused",
-			func(ctx context.Context, c *client.Client, args []string) (client.Grant, error) {
-				return c.AttachPolicy(ctx, args[0], "")
-			}),
-		a.grantChange("reset ID", "Start a grant's own counters afresh; shared ones stay",
-			func(ctx context.Context, c *client.Client, args []string) (client.Grant, error) {
-				return c.ResetGrant(ctx, args[0])
+		a.eachGrant("disable GRANT…", "Stop grants' keys until they are enabled", switchGrant(true)),
+		a.eachGrant("enable GRANT…", "Let disabled grants' keys work again", switchGrant(false)),
+		a.eachGrant("attach GRANT… POLICY", "Give grants another of their server's policies", attachPolicy),
+		a.eachGrant("detach GRANT…", "Leave grants without a policy, so that every call is refused", attachPolicy),
+		a.eachGrant("reset GRANT…", "Start grants' own counters afresh; shared ones stay",
+			func(ctx context.Context, c *client.Client, id, _ string) (client.Grant, error) {
+				return c.ResetGrant(ctx, id)
 			}),
 	))
 }
 
-func (a *app) grantChange(use, short string, change func(context.Context, *client.Client, []string) (client.Grant, error)) *cobra.Command {
-	return a.remote(use, short, func(ctx context.Context, c *client.Client, args []string) error {
-		grant, err := change(ctx, c, args)
-		if err != nil {
-			return err
-		}
-		return a.showGrant(grant)
-	})
+func switchGrant(disabled bool) grantAction {
+	return func(ctx context.Context, c *client.Client, id, _ string) (client.Grant, error) {
+		return c.UpdateGrant(ctx, id, client.GrantChange{Disabled: &disabled})
+	}
+}
+
+func attachPolicy(ctx context.Context, c *client.Client, id, policy string) (client.Grant, error) {
+	return c.AttachPolicy(ctx, id, policy)
 }
 
 func (a *app) showGrant(g client.Grant) error {
 	return show(a, g, func() error {
 		return a.fields("Grant", g.ID, "Label", g.Label, "Server", g.Server, "Status", g.Status, "Policy", policyOf(g), "URL", g.URL,
-			"Expires", formatTime(g.Expires, "never"), "Last use", formatTime(g.LastUse, ""), "Old key works until", formatTime(g.OldKeyUntil, ""))
+			"Expires", formatTime(g.Expires, "never"), "Last use", formatTime(g.LastUse, ""), "Old key works until", formatTime(g.OldKeyUntil, ""),
+			"Older keys", olderKeysOf(g))
 	})
+}
+
+func olderKeysOf(g client.Grant) string {
+	switch g.OlderKeys {
+	case 0:
+		return ""
+	case 1:
+		return "1 works until " + formatTime(g.OlderKeysUntil, "")
+	}
+	return fmt.Sprintf("%d work, the first until %s", g.OlderKeys, formatTime(g.OlderKeysUntil, ""))
 }
 
 func policyOf(g client.Grant) string { return cmp.Or(g.Policy, "(none)") }
 
 func (a *app) grantShow() *cobra.Command {
-	return a.grantChange("show ID", "Show a grant", func(ctx context.Context, c *client.Client, args []string) (client.Grant, error) {
-		return c.Grant(ctx, args[0])
+	return a.eachGrant("show GRANT…", "Show grants", func(ctx context.Context, c *client.Client, id, _ string) (client.Grant, error) {
+		return c.Grant(ctx, id)
 	})
+}
+
+func grantListing(empty string) listing[client.Grant] {
+	return listing[client.Grant]{
+		empty:   empty,
+		headers: []string{"ID", "SERVER", "LABEL", "POLICY", "STATUS", "LAST USE", "EXPIRES"},
+		row: func(g client.Grant) []string {
+			return []string{g.ID, g.Server, g.Label, policyOf(g), g.Status, formatTime(g.LastUse, "never"), formatTime(g.Expires, "never")}
+		},
+	}
 }
 
 func (a *app) grantList() *cobra.Command {
 	var server string
 	cmd := a.remote("list [SERVER]", "List the grants", func(ctx context.Context, c *client.Client, args []string) error {
-		return showList(a, c.Grants(ctx, cmp.Or(strings.Join(args, ""), server)), listing[client.Grant]{
-			empty:   "There are no grants yet. Make one with `tollgate grant create SERVER LABEL --policy NAME`.",
-			headers: []string{"ID", "SERVER", "LABEL", "POLICY", "STATUS", "LAST USE", "EXPIRES"},
-			row: func(g client.Grant) []string {
-				return []string{g.ID, g.Server, g.Label, policyOf(g), g.Status, formatTime(g.LastUse, "never"), formatTime(g.Expires, "never")}
-			},
-		})
+		return showList(a, c.Grants(ctx, cmp.Or(strings.Join(args, ""), server)),
+			grantListing("There are no grants yet. Make one with `tollgate grant create SERVER LABEL --policy NAME`."))
 	})
 	cmd.Flags().StringVar(&server, "server", "", "the same as SERVER")
 	return cmd
@@ -83,8 +88,8 @@ func (a *app) grantList() *cobra.Command {
 
 func (a *app) grantLimits() *cobra.Command {
 	var per []string
-	cmd := a.remote("limits ID", "Show what a grant has used and has left", func(ctx context.Context, c *client.Client, args []string) error {
-		return showList(a, c.GrantLimits(ctx, args[0], per...), listing[client.Limit]{
+	cmd := a.oneGrant("limits GRANT", "Show what a grant has used and has left", func(ctx context.Context, c *client.Client, id string) error {
+		return showList(a, c.GrantLimits(ctx, id, per...), listing[client.Limit]{
 			empty:   "The grant has no limits.",
 			headers: []string{"COUNTER", "SCOPE", "WINDOW", "USED", "LEFT", "MAX", "RESETS"},
 			row: func(l client.Limit) []string {
@@ -98,35 +103,51 @@ func (a *app) grantLimits() *cobra.Command {
 }
 
 func (a *app) grantRotate() *cobra.Command {
-	var chosen clientFlag
+	var chosen configFlags
 	overlap := durationFlag{Duration: time.Hour}
-	cmd := a.remote("rotate ID", "Give a grant a new key, keeping its counts", func(ctx context.Context, c *client.Client, args []string) error {
-		grant, err := c.RotateGrant(ctx, args[0], overlap.Duration)
-		if err != nil {
+	cmd := a.oneGrant("rotate GRANT", "Give a grant a new key, keeping its counts", func(ctx context.Context, c *client.Client, id string) error {
+		grant, err := c.RotateGrant(ctx, id, overlap.Duration)
+		switch {
+		case err != nil && isTransient(err):
+			return fmt.Errorf("%w\nThe key may have been replaced all the same. Run this again for one that you can see: that does not shorten the overlap", err)
+		case err != nil:
 			return err
-		}
-		if grant.OldKeyUntil.IsZero() {
-			a.advise("The old key no longer works.")
-		} else {
+		case grant.OldKeyUntil.IsZero():
+			a.advise("The old key no longer works, nor does any before it.")
+		default:
 			a.advise("The old key works until %s.", formatTime(grant.OldKeyUntil, ""))
+		}
+		if grant.OlderKeys > 0 {
+			a.advise("Of the keys before that one, %s. If the last rotation's key never arrived, that is the agent's deadline.", olderKeysOf(grant.Grant))
 		}
 		return a.showKey(grant, chosen)
 	})
-	cmd.Flags().Var(&overlap, "overlap", "how long the old key goes on working; 0 for one that has leaked")
+	cmd.Flags().Var(&overlap, "overlap", "how long the old key goes on working; 0 ends every older key at once, as after a leak")
 	chosen.addTo(cmd)
 	return cmd
 }
 
 func (a *app) grantExpire() *cobra.Command {
-	return a.grantChange("expire ID WHEN", "Set a grant's expiry: a duration such as 30d, a date, or never",
-		func(ctx context.Context, c *client.Client, args []string) (client.Grant, error) {
-			if strings.EqualFold(args[1], "never") {
-				return c.UpdateGrant(ctx, args[0], client.GrantChange{NeverExpires: true})
-			}
-			var expires momentFlag
-			if err := expires.Set(args[1]); err != nil {
-				return client.Grant{}, usageError{err}
-			}
-			return c.UpdateGrant(ctx, args[0], client.GrantChange{Expires: expires.At, ExpiresInMs: expires.Distance.Milliseconds()})
+	var change client.GrantChange
+	cmd := a.eachGrant("expire GRANT… WHEN", "Set grants' expiry: a duration such as 30d, a date, or never",
+		func(ctx context.Context, c *client.Client, id, _ string) (client.Grant, error) {
+			return c.UpdateGrant(ctx, id, change)
 		})
+	cmd.PreRunE = func(_ *cobra.Command, args []string) (err error) {
+		change, err = a.expiryChange(args[len(args)-1])
+		return err
+	}
+	return cmd
+}
+
+func (a *app) expiryChange(when string) (client.GrantChange, error) {
+	switch strings.ToLower(strings.TrimSpace(when)) {
+	case "never":
+		return client.GrantChange{NeverExpires: true}, nil
+	case "now":
+		return client.GrantChange{}, usagef("to stop a key now, use `tollgate grant disable` or `tollgate grant revoke`")
+	}
+	var expires momentFlag
+	err := expires.Set(when)
+	return client.GrantChange{Expires: expires.At(a.now()), ExpiresInMs: expires.Distance.Milliseconds()}, err
 }

@@ -4,9 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"os"
-	"os/exec"
-	"runtime"
+	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -16,124 +15,105 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 )
 
-const onWindows = runtime.GOOS == "windows"
-
-// clientFlag is the value of --client, checked before anything is made.
-type clientFlag string
-
-func (f *clientFlag) String() string { return string(*f) }
-func (f *clientFlag) Type() string   { return "NAME" }
-
-func (f *clientFlag) Set(name string) error {
-	config, err := clientconfig.For(name, clientconfig.Target{})
-	*f = clientFlag(config.Client)
-	return err
-}
-
-func (f *clientFlag) addTo(cmd *cobra.Command) {
-	names := clientconfig.Names()
-	cmd.Flags().Var(f, "client", "print the configuration of one client: "+strings.Join(names, ", "))
-	_ = cmd.RegisterFlagCompletionFunc("client", cobra.FixedCompletions(names, cobra.ShellCompDirectiveNoFileComp)) // The flag exists.
-}
-
-// configs returns the chosen client's configuration, or every client's.
-func (f *clientFlag) configs(grant client.Grant, key string) []clientconfig.Config {
-	program, _ := selfPath()
-	target := clientconfig.Target{Name: grant.Server, URL: grant.URL, Key: key, Program: program, PowerShell: onWindows}
-	if config, err := clientconfig.For(f.String(), target); err == nil {
-		return []clientconfig.Config{config}
-	}
-	return clientconfig.All(target)
-}
-
-// selfPath returns this program's absolute path. The one on PATH is preferred,
-// since it is often a link that outlasts an upgrade.
-func selfPath() (path string, onPath bool) {
-	self, err := os.Executable()
-	if err != nil {
-		return "tollgate", true
-	}
-	found, _ := exec.LookPath("tollgate")
-	mine, mineErr := os.Stat(self)
-	theirs, theirsErr := os.Stat(found)
-	if mineErr == nil && theirsErr == nil && os.SameFile(mine, theirs) {
-		return found, true
-	}
-	return self, false
+// configRun is one run of `tollgate grant config`.
+type configRun struct {
+	configFlags
+	finder         grantFinder
+	name, url, key string
 }
 
 func (a *app) grantConfig() *cobra.Command {
-	var chosen clientFlag
-	cmd := a.remote("config [ID]", "Print a client's configuration for a grant", func(ctx context.Context, c *client.Client, args []string) error {
-		key, err := a.agentKey("")
+	var run configRun
+	cmd := a.command("config [GRANT]", "Print a client's configuration for a grant", func(ctx context.Context, args []string) (err error) {
+		run.name = strings.Join(args, "")
+		if run.key, err = a.agentKey(""); err != nil {
+			return err
+		}
+		grant, err := a.configuredGrant(ctx, &run)
 		if err != nil {
 			return err
 		}
-		grant, err := configuredGrant(ctx, c, strings.Join(args, ""), key)
-		if err != nil {
-			return err
-		}
-		if grant.Status != "active" {
-			a.advise("The grant is %s, so its key does not work.", grant.Status)
-		}
-		if key == "" {
-			a.advise("A key is not stored: replace YOUR_KEY, or set %s to have it filled in.", clientconfig.KeyVariable)
-		}
-		configs := chosen.configs(grant, cmp.Or(key, "YOUR_KEY"))
-		if chosen == "" {
-			return show(a, configs, func() error { return a.sayConfigs(configs) })
-		}
-		return show(a, configs[0], func() error { return a.sayFile(configs[0]) })
+		return a.showConfigs(grant, run)
 	})
-	cmd.Long = "Print a client's configuration for a grant. The key is taken from " + clientconfig.KeyVariable + ",\nand then the ID may be left out."
-	chosen.addTo(cmd)
+	run.addTo(cmd)
+	run.finder.addTo(cmd)
+	cmd.Long += "\n\nThe key is taken from " + clientconfig.KeyVariable + ". With a key, or with the grant's --url, GRANT may be\nleft out, and no member's token is needed."
+	cmd.Example = `  TOLLGATE_KEY=tg_… tollgate grant config --client cursor
+  TOLLGATE_KEY=tg_… tollgate grant config --client cursor --url https://HOST/mcp/notes
+  tollgate grant config ci-bot --client claude-code --key-env NOTES_KEY`
+	cmd.Flags().StringVar(&run.url, "url", "", "the grant's `URL`, or with a key the deployment's (default TOLLGATE_URL, or the one that other commands use)")
 	return cmd
 }
 
-// configuredGrant returns the grant with this id, or the key's.
-func configuredGrant(ctx context.Context, c *client.Client, id, key string) (client.Grant, error) {
-	keyed, _ := account.GrantIDOfKey(key)
-	switch {
-	case id == "" && key == "":
-		return client.Grant{}, usagef("give the grant's ID, or its key in %s", clientconfig.KeyVariable)
-	case strings.HasPrefix(id, account.KeyPrefix):
+func (a *app) showConfigs(grant client.Grant, run configRun) error {
+	if grant.Status != "" && grant.Status != "active" {
+		a.advise("The grant is %s, so its key does not work.", grant.Status)
+	}
+	if run.keyEnv != "" {
+		a.advise("Put the key in the variable %s, where the client is started.", run.keyEnv)
+	} else if run.key == "" {
+		a.advise("A key is not stored: replace YOUR_KEY, or set %s to have it filled in.", clientconfig.KeyVariable)
+	}
+	configs := run.configs(grant, cmp.Or(run.key, "YOUR_KEY"))
+	if run.client == "" {
+		return show(a, configs, func() error { return a.sayConfigs(configs) })
+	}
+	return show(a, configs[0], func() error { return a.sayFile(configs[0]) })
+}
+
+var grantURL = regexp.MustCompile(`^(https?://[^?#@]+/mcp/([a-z0-9][a-z0-9_-]*))/?$`)
+
+// configuredGrant finds the grant with the least that will do: its URL, which needs
+// no request, then its key, and only then a member's token.
+func (a *app) configuredGrant(ctx context.Context, run *configRun) (client.Grant, error) {
+	address := strings.TrimSpace(cmp.Or(run.url, a.Getenv("TOLLGATE_URL")))
+	switch parts := grantURL.FindStringSubmatch(address); {
+	case account.WithoutSecrets(run.name) != run.name:
 		return client.Grant{}, usagef("that is a key; give it in %s, where other users cannot read it", clientconfig.KeyVariable)
-	case id != "" && key != "" && id != keyed:
-		return client.Grant{}, errors.New(clientconfig.KeyVariable + " holds the key of another grant; unset it, or leave the ID out")
+	case parts != nil && run.name == "":
+		return client.Grant{Server: parts[2], URL: parts[1]}, nil
+	case run.url != "" && run.name != "":
+		return client.Grant{}, usagef("give either GRANT or --url")
+	case run.key != "":
+		return a.grantOfKey(ctx, run)
+	case run.name == "":
+		return client.Grant{}, usagef("give the grant's ID or label, its key in %s, or its --url, which ends in /mcp/SERVER", clientconfig.KeyVariable)
 	}
-	return c.Grant(ctx, cmp.Or(id, keyed))
+	c, err := a.client()
+	if err != nil {
+		return client.Grant{}, err
+	}
+	id, err := run.finder.find(ctx, c, run.name)
+	if err != nil {
+		return client.Grant{}, err
+	}
+	return c.Grant(ctx, id)
 }
 
-// sayFile keeps standard output for the file's text, so that it can be redirected.
-func (a *app) sayFile(c clientconfig.Config) error {
-	if c.Command != "" {
-		a.advise("Run this for %s:\n\n  %s\n\nOr add this to %s:\n", c.Title, c.Command, c.File)
-	} else {
-		a.advise("For %s, add this to %s:\n", c.Title, c.File)
-	}
-	return a.say("%s", strings.TrimSpace(c.Text))
-}
-
-// sayConfigs prints each client's shortest form.
-func (a *app) sayConfigs(configs []clientconfig.Config) error {
-	var errs []error
-	for _, c := range configs {
-		where, text := "in "+c.File, strings.TrimSpace(c.Text)
-		if c.Command != "" {
-			where, text = "in a terminal", c.Command
-		} else if c.Format == "json" {
-			text = oneLine(text)
+// grantOfKey asks the deployment, with the key in place of a token.
+func (a *app) grantOfKey(ctx context.Context, run *configRun) (client.Grant, error) {
+	address := run.url
+	if address == "" {
+		t, err := a.findTarget()
+		if err != nil {
+			return client.Grant{}, err
 		}
-		errs = append(errs, a.say("%s, %s:\n  %s\n", c.Title, where, strings.ReplaceAll(text, "\n", "\n  ")))
+		address = t.URL
 	}
-	return errors.Join(errs...)
-}
-
-// oneLine removes the indentation of JSON, whose strings hold no line break.
-func oneLine(indented string) string {
-	var line strings.Builder
-	for part := range strings.Lines(indented) {
-		line.WriteString(strings.TrimSpace(part))
+	if address == "" {
+		return client.Grant{}, errors.New("a key does not say where its gateway is; add --url with the URL that came with the key")
 	}
-	return line.String()
+	c, err := client.New(address, run.key, client.Options{})
+	if err != nil {
+		return client.Grant{}, err
+	}
+	holder, err := c.KeyHolder(ctx)
+	if err != nil {
+		return client.Grant{}, fmt.Errorf("asking %s about the key in %s: %w", c.URL(), clientconfig.KeyVariable, err)
+	}
+	grant := client.Grant{ID: holder.Grant, Server: holder.Server, Label: holder.Label, URL: holder.URL, Status: holder.Status}
+	if !isCalled(grant, cmp.Or(run.name, grant.ID)) || cmp.Or(run.finder.server, grant.Server) != grant.Server {
+		return client.Grant{}, fmt.Errorf("%s holds the key of another grant, %s/%s; unset it, or leave GRANT out", clientconfig.KeyVariable, grant.Server, grant.Label)
+	}
+	return grant, nil
 }

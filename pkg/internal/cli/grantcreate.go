@@ -15,11 +15,11 @@ func (a *app) grantCreate() *cobra.Command {
 	var (
 		policy  string
 		expires momentFlag
-		chosen  clientFlag
+		chosen  configFlags
 	)
 	cmd := a.remote("create SERVER LABEL", "Give one agent access to a server, with a key of its own", func(ctx context.Context, c *client.Client, args []string) error {
 		grant, err := c.CreateGrant(ctx, client.NewGrant{
-			Server: args[0], Label: args[1], Policy: policy, Expires: expires.At, ExpiresInMs: expires.Distance.Milliseconds(),
+			Server: args[0], Label: args[1], Policy: policy, Expires: expires.At(a.now()), ExpiresInMs: expires.Distance.Milliseconds(),
 		})
 		if err != nil {
 			return err
@@ -36,10 +36,13 @@ func (a *app) grantCreate() *cobra.Command {
 }
 
 // showKey prints a new key with the configuration that holds it.
-func (a *app) showKey(grant client.GrantKey, chosen clientFlag) error {
+func (a *app) showKey(grant client.GrantKey, chosen configFlags) error {
 	summary := fmt.Sprintf("Grant: %s\nURL:   %s\nKey:   %s\n\nThe key is shown only this once.\n", grant.ID, grant.URL, grant.Key)
+	if chosen.keyEnv != "" {
+		summary += fmt.Sprintf("Put it in the variable %s, where the client is started.\n", chosen.keyEnv)
+	}
 	configs := chosen.configs(grant.Grant, grant.Key)
-	if chosen == "" {
+	if chosen.client == "" {
 		return show(a, grant, func() error { return errors.Join(a.say("%s", summary), a.sayConfigs(configs)) })
 	}
 	configured := struct {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -19,17 +20,19 @@ const (
 	// clockSlack bounds a poll when no record has matched for long, allowing for
 	// a clock that differs from the deployment's.
 	clockSlack = 2 * time.Minute
-	// longestCall is the age at which a record will never be settled.
-	longestCall = 6 * time.Minute
+	// settleTime is how long past its server's timeout a record may still be settled.
+	settleTime = 6 * time.Minute
 )
 
 // follower prints each record once, when it is settled.
 type follower struct {
 	client *client.Client
 	query  client.RecordQuery
-	// decision is matched here, because a call in flight has none yet.
-	decision string
-	write    func(client.Record) error
+	// decision and outcome are matched here, because a call in flight has neither yet.
+	decision, outcome string
+	write             recordWriter
+	// ended holds the records that are yet to be printed.
+	ended []client.Record
 
 	newest time.Time
 	// done holds the times of the records that a poll may meet again.
@@ -37,16 +40,16 @@ type follower struct {
 	inFlight map[string]client.Record
 }
 
-func (a *app) followRecords(ctx context.Context, c *client.Client, run logsRun, write func(client.Record) error) error {
+func (a *app) followRecords(ctx context.Context, c *client.Client, run logsRun, write recordWriter) error {
 	f := &follower{
-		client: c, query: run.query, decision: run.query.Decision, write: write,
+		client: c, query: run.query, decision: run.query.Decision, outcome: run.query.Outcome, write: write,
 		done: map[string]time.Time{}, inFlight: map[string]client.Record{},
 	}
-	f.query.Decision, f.query.OldestFirst, f.query.PageSize = "", true, largestPage
+	f.query.Decision, f.query.Outcome, f.query.OldestFirst, f.query.PageSize = "", "", true, largestPage
 	shown := 0
 	for record, err := range a.selectRecords(ctx, c, run) {
 		if err == nil {
-			err = f.printIfNew(record)
+			err = f.take(ctx, record)
 		}
 		if err != nil {
 			return err
@@ -60,7 +63,13 @@ func (a *app) followRecords(ctx context.Context, c *client.Client, run logsRun, 
 	if run.limit == 0 || shown < run.limit {
 		f.query.Cursor = ""
 	}
+	if shown == 0 {
+		a.adviseUnknownNames(ctx, c, run.query)
+	}
 	for failing := false; ; {
+		if err := f.flush(); err != nil {
+			return err
+		}
 		select {
 		case <-ctx.Done():
 			return nil
@@ -97,7 +106,7 @@ func (f *follower) poll(ctx context.Context) error {
 	}
 	for record, err := range f.client.Records(ctx, q) {
 		if err == nil {
-			err = f.printIfNew(record)
+			err = f.take(ctx, record)
 		}
 		if err != nil {
 			return err
@@ -109,7 +118,7 @@ func (f *follower) poll(ctx context.Context) error {
 		}
 		detail, err := f.client.Record(ctx, id)
 		if err == nil {
-			err = f.printIfNew(detail.Record)
+			err = f.take(ctx, detail.Record)
 		}
 		if err != nil {
 			return err
@@ -126,21 +135,44 @@ func (f *follower) advance(to time.Time) {
 	}
 }
 
-func (f *follower) printIfNew(record client.Record) error {
+// mayBeSettled reports whether a record's call can still be running.
+func (f *follower) mayBeSettled(ctx context.Context, record client.Record) bool {
+	overdue := time.Since(record.Time) - settleTime
+	if record.Decision != "pending" || overdue < 0 {
+		return record.Decision == "pending"
+	}
+	server, err := f.client.Server(ctx, record.Server)
+	if err != nil {
+		return isTransient(err)
+	}
+	return overdue.Milliseconds() < server.TimeoutMs
+}
+
+// take has a record printed, unless it was before or its call is still running.
+func (f *follower) take(ctx context.Context, record client.Record) error {
 	if _, seen := f.done[record.ID]; seen {
 		return nil
 	}
 	f.advance(record.Time)
-	if record.Decision == "pending" && time.Since(record.Time) < longestCall {
+	if f.mayBeSettled(ctx, record) {
 		f.inFlight[record.ID] = record
 		return nil
 	}
 	delete(f.inFlight, record.ID)
 	f.done[record.ID] = record.Time
-	if f.decision != "" && f.decision != record.Decision {
+	if cmp.Or(f.decision, record.Decision) == record.Decision && cmp.Or(f.outcome, record.Outcome) == record.Outcome {
+		f.ended = append(f.ended, record)
+	}
+	if len(f.ended) < largestPage {
 		return nil
 	}
-	if err := f.write(record); err != nil {
+	return f.flush()
+}
+
+func (f *follower) flush() error {
+	batch := f.ended
+	f.ended = nil
+	if err := f.write(batch); err != nil {
 		return errors.Join(errOutput, err)
 	}
 	return nil

@@ -1,31 +1,44 @@
 package cli
 
 import (
-	"encoding/csv"
+	"cmp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"charm.land/lipgloss/v2"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/plain"
 )
 
-// recordWriter returns the function that prints a record in this format. Each
-// record is written as it comes, so the table's columns have fixed widths.
-func (a *app) recordWriter(format string) (func(client.Record) error, error) {
+// recordWriter prints records in one format, a batch at a time.
+type recordWriter func(batch []client.Record) error
+
+func (a *app) recordWriter(format string) (recordWriter, error) {
 	_, interactive := terminal(a.Stdout)
 	format = strings.ToLower(format)
 	switch {
 	case format == "jsonl", format == "json", format == "" && (a.json || !interactive):
-		return func(r client.Record) error { return writeJSON(a.Stdout, r, "") }, nil
+		return a.recordLines, nil
 	case a.json:
 		return nil, usagef("--json and --format %s contradict each other", format)
 	case format == "csv":
-		return a.recordCSV()
+		return a.recordCSV(), nil
 	case format == "table", format == "":
 		return a.recordTable(), nil
 	}
 	return nil, usagef("--format takes table, jsonl or csv, not %q", format)
+}
+
+func (a *app) recordLines(batch []client.Record) error {
+	for _, r := range batch {
+		if err := writeJSON(a.Stdout, r, ""); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func decisionOf(r client.Record) string {
@@ -35,35 +48,66 @@ func decisionOf(r client.Record) string {
 	return r.Decision
 }
 
-func (a *app) recordTable() func(client.Record) error {
-	const row = "%-20s  %-12s  %-14s  %-22s  %-8s  %-11s  %6s  %s"
-	headed := false
-	return func(r client.Record) error {
-		if !headed {
-			headed = true
-			if err := a.say(row, "TIME", "SERVER", "GRANT", "TOOL", "DECISION", "OUTCOME", "MS", "RULE"); err != nil {
-				return err
-			}
+// recordTable fits its columns to each batch. They never narrow, and when one
+// widens the headings are printed again.
+func (a *app) recordTable() recordWriter {
+	// longestTool keeps one name of an agent's choosing from widening every row.
+	const longestTool = 64
+	headings := []string{"TIME", "SERVER", "GRANT", "TOOL", "DECISION", "OUTCOME", "MS", "RULE"}
+	widths := make([]int, len(headings)-1)
+	return func(batch []client.Record) error {
+		if len(batch) == 0 {
+			return nil
 		}
-		return a.say(row, formatTime(r.Time, ""), r.Server, plain.Line(r.Label), plain.Line(r.Tool), decisionOf(r), r.Outcome,
-			strconv.FormatInt(r.DurationMs, 10), plain.Line(r.Rule))
+		rows := [][]string{headings}
+		for _, r := range batch {
+			rows = append(rows, []string{
+				formatTime(r.Time, ""), r.Server, plain.Line(r.Label), plain.Cut(plain.Line(cmp.Or(r.Tool, r.Method, "-")), longestTool),
+				decisionOf(r), r.Outcome, integer(r.DurationMs), plain.Line(r.Rule),
+			})
+		}
+		if !widen(widths, rows) {
+			rows = rows[1:]
+		}
+		var text strings.Builder
+		for _, row := range rows {
+			var line string
+			for i, width := range widths {
+				line += row[i] + strings.Repeat(" ", width+2-lipgloss.Width(row[i]))
+			}
+			text.WriteString(strings.TrimRight(line+row[len(widths)], " ") + "\n")
+		}
+		return a.say("%s", strings.TrimSuffix(text.String(), "\n"))
 	}
 }
 
-func (a *app) recordCSV() (func(client.Record) error, error) {
-	sheet := csv.NewWriter(a.Stdout)
-	write := func(cells ...string) error {
-		for i, cell := range cells {
-			cells[i] = plain.Cell(cell)
+// widen makes widths hold the first columns of rows, and reports whether one grew.
+func widen(widths []int, rows [][]string) bool {
+	before := slices.Clone(widths)
+	for _, row := range rows {
+		for i := range widths {
+			widths[i] = max(widths[i], lipgloss.Width(row[i]))
 		}
-		return sheet.WriteAll([][]string{cells})
 	}
-	err := write("id", "time", "server", "grant", "label", "method", "tool", "args", "policy", "policyVersion", "decision", "rule",
-		"shadow", "approval", "approvalStatus", "outcome", "relayed", "status", "durationMs", "waitMs", "upstreamMs")
-	return func(r client.Record) error {
-		return write(r.ID, r.Time.UTC().Format(time.RFC3339Nano), r.Server, r.Grant, r.Label, r.Method, r.Tool, strings.Join(r.Args, " "),
-			r.Policy, unlessZero("", r.PolicyVersion), r.Decision, r.Rule, strconv.FormatBool(r.Shadow), r.Approval, r.ApprovalStatus,
-			r.Outcome, strconv.FormatBool(r.Relayed), unlessZero("", r.Status),
-			strconv.FormatInt(r.DurationMs, 10), strconv.FormatInt(r.WaitMs, 10), strconv.FormatInt(r.UpstreamMs, 10))
-	}, err
+	return !slices.Equal(before, widths)
+}
+
+// recordCSV prints its header with the first batch, even an empty one.
+func (a *app) recordCSV() recordWriter {
+	header := [][]string{{
+		"id", "time", "server", "grant", "label", "method", "tool", "args", "policy", "policyVersion", "decision", "rule",
+		"shadow", "approval", "approvalStatus", "outcome", "relayed", "status", "durationMs", "waitMs", "upstreamMs",
+	}}
+	return func(batch []client.Record) error {
+		rows := header
+		header = nil
+		for _, r := range batch {
+			rows = append(rows, []string{
+				r.ID, r.Time.UTC().Format(time.RFC3339Nano), r.Server, r.Grant, r.Label, r.Method, r.Tool, strings.Join(r.Args, " "),
+				r.Policy, unlessZero("", r.PolicyVersion), r.Decision, r.Rule, strconv.FormatBool(r.Shadow), r.Approval, r.ApprovalStatus,
+				r.Outcome, strconv.FormatBool(r.Relayed), unlessZero("", r.Status), integer(r.DurationMs), integer(r.WaitMs), integer(r.UpstreamMs),
+			})
+		}
+		return a.writeCSV(rows...)
+	}
 }

@@ -2,15 +2,16 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"iter"
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/audit"
 )
 
 const (
@@ -33,22 +34,24 @@ func (a *app) logsCommand() *cobra.Command {
 		cmd *cobra.Command
 	)
 	cmd = a.remote("logs", "Search the log, which has a record of each call", func(ctx context.Context, c *client.Client, _ []string) error {
-		run.query.Since, run.query.Until = run.since.Past(time.Now()), run.until.Past(time.Now())
+		run.query.Since, run.query.Until = run.since.Past(a.now()), run.until.Past(a.now())
 		run.query.Decision = strings.ToLower(strings.TrimSpace(run.query.Decision))
+		run.query.Outcome = strings.ToLower(strings.TrimSpace(run.query.Outcome))
 		if !cmd.Flags().Changed("limit") && !run.query.Since.IsZero() {
 			run.limit = 0
 		}
 		return a.logs(ctx, c, run)
 	})
 	cmd.Long = "Prints the latest records, the oldest of them first: as a table at a terminal, and\notherwise as one JSON object a line."
-	cmd.Example = "  tollgate logs --decision limited --since 1h\n  tollgate logs --since 2026-01-01 --until 2026-02-01 --format csv > january.csv"
+	cmd.Example = "  tollgate logs --decision limited --since 1h\n  tollgate logs --grant ci-bot --since yesterday --until today\n  tollgate logs --since 2026-01-01 --until 2026-02-01 --format csv > january.csv"
 	flags := cmd.Flags()
 	flags.StringVar(&run.query.Server, "server", "", "only calls to this server")
-	flags.StringVar(&run.query.Grant, "grant", "", "only calls of the grant with this id or label")
+	flags.StringVar(&run.query.Grant, "grant", "", "only calls of the grant with this id, label or SERVER/LABEL")
 	flags.StringVar(&run.query.Tool, "tool", "", "only calls of this tool")
 	flags.StringVar(&run.query.Decision, "decision", "", "only allow, deny, limited, approval or pending")
-	flags.Var(&run.since, "since", "from this time, or this long ago; prints all since then unless --limit is given")
-	flags.Var(&run.until, "until", "before this time, or this long ago")
+	flags.StringVar(&run.query.Outcome, "outcome", "", "only calls that ended so, such as ok, tool_error, refused, timeout or unknown")
+	flags.Var(&run.since, "since", sinceHelp+"; prints all since then unless --limit is given")
+	flags.Var(&run.until, "until", untilHelp)
 	flags.IntVar(&run.limit, "limit", usualLimit, "how many records; 0 for all")
 	flags.StringVar(&run.query.Cursor, "before", "", "the page before the record with this id")
 	flags.StringVar(&run.format, "format", "", "table, jsonl or csv")
@@ -70,20 +73,56 @@ func (a *app) logs(ctx context.Context, c *client.Client, run logsRun) error {
 	if run.follow {
 		return a.followRecords(ctx, c, run, write)
 	}
-	printed := 0
+	var batch []client.Record
+	found := false
 	for record, err := range a.selectRecords(ctx, c, run) {
-		if err == nil {
-			err = write(record)
+		if err != nil && !found {
+			return err
+		} else if err != nil {
+			return errors.Join(write(batch), err)
 		}
-		if err != nil {
+		batch, found = append(batch, record), true
+		if len(batch) == largestPage {
+			if err := write(batch); err != nil {
+				return err
+			}
+			batch = nil
+		}
+	}
+	if !found {
+		if err := a.explainNoRecords(ctx, c, run.query); err != nil {
 			return err
 		}
-		printed++
 	}
-	if _, interactive := terminal(a.Stdout); printed == 0 && interactive {
+	return write(batch)
+}
+
+// explainNoRecords fails if a search names a server or a grant that is unknown.
+// An unknown tool is only mentioned, since it may simply not have been called.
+func (a *app) explainNoRecords(ctx context.Context, c *client.Client, q client.RecordQuery) error {
+	unknown := a.adviseUnknownNames(ctx, c, q)
+	_, interactive := terminal(a.Stdout)
+	switch {
+	case slices.ContainsFunc(unknown, func(d client.ProblemDetail) bool { return d.Field != "tool" }):
+		return errReported
+	case !q.Since.IsZero() && q.Since.Equal(q.Until):
+		a.advise("No record can match: --until is exclusive, and is the same time as --since.")
+	case interactive && len(unknown) == 0:
 		a.advise("No record matches.")
 	}
 	return nil
+}
+
+// adviseUnknownNames says which names of a search stand for nothing, and returns them.
+func (a *app) adviseUnknownNames(ctx context.Context, c *client.Client, q client.RecordQuery) []client.ProblemDetail {
+	if q.Server+q.Grant+q.Tool == "" {
+		return nil
+	}
+	check, _ := c.CheckRecordFilter(ctx, q) // The search itself worked, and its result stands.
+	for _, unknown := range check.Unknown {
+		a.advise("tollgate: %s", unknown.Message)
+	}
+	return check.Unknown
 }
 
 // selectRecords yields the records that run asks for, the oldest first. All of
@@ -142,10 +181,17 @@ func (a *app) logsShow() *cobra.Command {
 			return a.fields("Record", r.ID, "Time", formatTime(r.Time, ""), "Server", r.Server, "Grant", r.Label+" ("+r.Grant+")",
 				"Method", r.Method, "Tool", r.Tool, "Arguments", strings.Join(r.Args, ", "), "Kept values", string(r.Kept),
 				"Policy", strings.TrimSpace(r.Policy+" "+unlessZero("version ", r.PolicyVersion)), "Decision", decisionOf(r.Record), "Rule", r.Rule,
-				"Approval", strings.TrimSpace(r.Approval+" "+r.ApprovalStatus), "Outcome", r.Outcome, "Upstream status", unlessZero("", r.Status),
+				"Approval", strings.TrimSpace(r.Approval+" "+r.ApprovalStatus), "Outcome", r.Outcome, "Relayed", relayedOf(r.Record), "Upstream status", unlessZero("", r.Status),
 				"Duration", millis(r.DurationMs))
 		})
 	})
+}
+
+func relayedOf(r client.Record) string {
+	if r.Outcome == string(audit.Unknown) {
+		return "perhaps: the call is running, or its gateway stopped before it could say"
+	}
+	return yesNo(r.Relayed)
 }
 
 func unlessZero(prefix string, n int) string {

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bytes"
+	"encoding/csv"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -41,6 +42,16 @@ func writeJSON[T any](w io.Writer, value T, indent string) error {
 	}
 	_, err := io.WriteString(w, plain.Text(text.String()))
 	return err
+}
+
+// writeCSV writes rows whose cells a spreadsheet shows and does not run.
+func (a *app) writeCSV(rows ...[]string) error {
+	for _, cells := range rows {
+		for i, cell := range cells {
+			cells[i] = plain.Cell(cell)
+		}
+	}
+	return csv.NewWriter(a.Stdout).WriteAll(rows)
 }
 
 // show prints value: as JSON with --json, and otherwise through human.

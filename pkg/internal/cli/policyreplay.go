@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"strconv"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -11,21 +10,22 @@ import (
 )
 
 func (a *app) policyReplayCommand() *cobra.Command {
-	var since momentFlag
+	var since, until momentFlag
 	var in client.ReplayRequest
 	cmd := a.remote("replay SERVER FILE", "Show what a draft would have decided differently on recorded calls", func(ctx context.Context, c *client.Client, args []string) error {
 		file, err := a.validPolicyFile(args[1])
 		if err != nil {
 			return err
 		}
-		in.PolicySource, in.Since = client.NewPolicySource(file.Text, file.Includes), since.Past(time.Now())
+		in.PolicySource, in.Since, in.Until = client.NewPolicySource(file.Text, file.Includes), since.Past(a.now()), until.Past(a.now())
 		report, err := c.ReplayPolicy(ctx, args[0], in)
 		if err != nil {
 			return err
 		}
 		return show(a, report, func() error { return a.printReplay(report) })
 	})
-	cmd.Flags().Var(&since, "since", "from this time, or this long ago (default 24h)")
+	cmd.Flags().Var(&since, "since", sinceHelp+" (default 24h before --until)")
+	cmd.Flags().Var(&until, "until", untilHelp)
 	cmd.Flags().StringVar(&in.Policy, "policy", "", "only the calls that were made under this policy")
 	return cmd
 }

@@ -105,9 +105,9 @@ func (a *app) knownTargets() ([]target, error) {
 	return targets, nil
 }
 
-// target finds the deployment to act on. A stored token goes only to the
-// address that it was stored for.
-func (a *app) target() (target, error) {
+// findTarget returns as much as is known of the deployment to act on. A stored
+// token goes only to the address that it was stored for.
+func (a *app) findTarget() (target, error) {
 	t := target{URL: strings.TrimRight(strings.TrimSpace(a.Getenv("TOLLGATE_URL")), "/"), Token: a.Getenv("TOLLGATE_TOKEN")}
 	if t.URL != "" && t.Token != "" {
 		return t, nil
@@ -118,11 +118,18 @@ func (a *app) target() (target, error) {
 	}
 	for _, k := range known {
 		if t.URL == "" || t.URL == k.URL {
-			t = target{URL: k.URL, Token: cmp.Or(t.Token, k.Token)}
-			break
+			return target{URL: k.URL, Token: cmp.Or(t.Token, k.Token)}, nil
 		}
 	}
+	return t, nil
+}
+
+// target returns the deployment to act on, with its token.
+func (a *app) target() (target, error) {
+	t, err := a.findTarget()
 	switch {
+	case err != nil:
+		return t, err
 	case t.URL == "":
 		return t, errors.New("there is no deployment to talk to; start `tollgate serve`, run `tollgate login URL`, or set TOLLGATE_URL and TOLLGATE_TOKEN")
 	case t.Token == "":

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/build"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/timetext"
 )
 
@@ -38,7 +39,16 @@ func (f *durationFlag) millis() *int64 {
 	return new(f.Milliseconds())
 }
 
-// momentFlag is a time, given as such or as a distance from now.
+// now is what a momentFlag counts from.
+func (a *app) now() time.Time { return build.Clock(a.Getenv)() }
+
+// The help of the flags that bound a search.
+const (
+	sinceHelp = "from this time, such as yesterday or 2026-01-31, or this long ago"
+	untilHelp = "before this time, or this long ago"
+)
+
+// momentFlag is a time, given as such, in words or as a distance from now.
 type momentFlag struct{ timetext.Moment }
 
 func (f *momentFlag) Type() string   { return "time" }
@@ -48,7 +58,7 @@ func (f *momentFlag) Set(text string) error {
 	// The API takes a distance in milliseconds, and reads 0 as none.
 	m, ok := timetext.ParseMoment(text)
 	if !ok || m.Relative && m.Distance < time.Millisecond {
-		return fmt.Errorf("%q is neither a duration such as 24h or 30d, nor a time such as 2026-01-31 or 2026-01-31T09:00:00Z", strings.TrimSpace(text))
+		return fmt.Errorf("%q is %s", strings.TrimSpace(text), timetext.MomentHelp)
 	}
 	f.Moment = m
 	return nil

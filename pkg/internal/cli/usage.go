@@ -1,29 +1,34 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/base/build"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/money"
 )
 
 func (a *app) usageCommand() *cobra.Command {
 	var since, until momentFlag
-	var by, month string
+	var by, month, format string
 	cmd := a.remote("usage", "Sum calls, refusals and cost", func(ctx context.Context, c *client.Client, _ []string) error {
 		by = strings.ToLower(strings.TrimSpace(by))
 		if _, ok := breakdowns(client.Usage{})[by]; !ok {
 			return usagef("--by is %q; use day, hour, server, grant or tool", by)
 		}
-		now := build.Clock(a.Getenv)()
+		write, err := a.usageWriter(format)
+		if err != nil {
+			return err
+		}
+		now := a.now()
 		from, to := since.Past(now), until.Past(now)
 		if month != "" {
-			var err error
 			if from, err = time.Parse("2006-1", strings.TrimSpace(month)); err != nil {
 				return usagef("--month is %q; write it like %s", month, now.Format("2006-01"))
 			}
@@ -39,14 +44,18 @@ func (a *app) usageCommand() *cobra.Command {
 		if by == "hour" && len(usage.Hours) < len(usage.Days) {
 			return usagef("--by hour covers at most a week; narrow --since and --until")
 		}
-		return show(a, usage, func() error { return a.printUsage(usage, by) })
+		if usage.Partial {
+			defer a.advise("There were too many calls since %s to count them all yet.", formatTime(usage.SealedUntil, ""))
+		}
+		return write(usage, by)
 	})
 	cmd.Long = "Sums whole days in UTC, by default this month's, up to the latest call. With --json\nall breakdowns are given, and amounts are millionths of a dollar."
-	cmd.Example = "  tollgate usage --by tool\n  tollgate usage --since 7d --by grant"
+	cmd.Example = "  tollgate usage --by tool\n  tollgate usage --since yesterday --by grant\n  tollgate usage --since \"last month\" --until \"this month\" --by grant --format csv"
 	cmd.Flags().StringVar(&by, "by", "day", "day, hour, server, grant or tool")
-	cmd.Flags().Var(&since, "since", "from this day, or the day this long ago")
+	cmd.Flags().Var(&since, "since", "from this day, such as yesterday or 2026-01-31, or the day this long ago")
 	cmd.Flags().Var(&until, "until", "before this day")
 	cmd.Flags().StringVar(&month, "month", "", "a whole month, such as 2026-12")
+	cmd.Flags().StringVar(&format, "format", "", "table, csv or json")
 	cmd.MarkFlagsMutuallyExclusive("month", "since")
 	cmd.MarkFlagsMutuallyExclusive("month", "until")
 	return cmd
@@ -56,19 +65,51 @@ func breakdowns(u client.Usage) map[string][]client.UsageRow {
 	return map[string][]client.UsageRow{"day": u.Days, "hour": u.Hours, "server": u.Servers, "grant": u.Grants, "tool": u.Tools}
 }
 
+func (a *app) usageWriter(format string) (func(u client.Usage, by string) error, error) {
+	switch format = strings.ToLower(strings.TrimSpace(format)); {
+	case format == "json", format == "" && a.json:
+		return func(u client.Usage, _ string) error { return writeJSON(a.Stdout, u, "  ") }, nil
+	case a.json:
+		return nil, usagef("--json and --format %s contradict each other", format)
+	case format == "csv":
+		return a.usageCSV, nil
+	case format == "table", format == "":
+		return a.printUsage, nil
+	}
+	return nil, usagef("--format takes table, csv or json, not %q", format)
+}
+
+// usageCSV has no row for the total, so that a column can be summed.
+func (a *app) usageCSV(u client.Usage, by string) error {
+	names, header := func(row client.UsageRow) []string { return []string{row.Name} }, []string{by}
+	if by == "grant" {
+		names, header = func(row client.UsageRow) []string { return []string{row.Name, row.Label, row.Server} }, []string{by, "label", "server"}
+	}
+	rows := [][]string{append(header, "calls", "refusals", "unbilled", "cost")}
+	for _, row := range breakdowns(u)[by] {
+		rows = append(rows, append(names(row), integer(row.Calls), integer(row.Refusals), integer(row.Unbilled), money.Amount(row.Amount).Decimal()))
+	}
+	return a.writeCSV(rows...)
+}
+
 func (a *app) printUsage(u client.Usage, by string) error {
+	header := []string{strings.ToUpper(by), "CALLS", "REFUSALS", "UNBILLED", "COST"}
+	if by == "grant" {
+		header = slices.Insert(header, 1, "SERVER")
+	}
 	var rows [][]string
 	for _, row := range append(breakdowns(u)[by], client.UsageRow{Name: "Total", Tally: u.Tally}) {
 		if row.Label != "" {
-			row.Name = fmt.Sprintf("%s (%s)", row.Label, row.Name)
+			row.Name, row.Server = fmt.Sprintf("%s (%s)", row.Label, row.Name), cmp.Or(row.Server, "(removed)")
 		}
-		rows = append(rows, []string{row.Name, integer(row.Calls), integer(row.Refusals), integer(row.Unbilled), dollars(row.Amount)})
+		cells := []string{row.Name, integer(row.Calls), integer(row.Refusals), integer(row.Unbilled), dollars(row.Amount)}
+		if by == "grant" {
+			cells = slices.Insert(cells, 1, row.Server)
+		}
+		rows = append(rows, cells)
 	}
-	if err := a.table([]string{strings.ToUpper(by), "CALLS", "REFUSALS", "UNBILLED", "COST"}, rows); err != nil {
+	if err := a.table(header, rows); err != nil {
 		return err
-	}
-	if u.Partial {
-		defer a.advise("There were too many calls since %s to count them all yet.", formatTime(u.SealedUntil, ""))
 	}
 	if u.Exhausted {
 		defer a.advise(exhaustedAdvice)

@@ -44,6 +44,7 @@ func (r *router) grantRoutes() {
 			return r.svc.GrantLimits(ctx, who, in.Grant, in.Paging, in.Per...)
 		})
 	r.grantChangeRoutes()
+	r.keyRoute()
 }
 
 func (r *router) grantChangeRoutes() {

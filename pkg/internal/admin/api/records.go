@@ -19,6 +19,10 @@ func (r *router) recordRoutes() {
 		func(ctx context.Context, who control.Caller, in *recordPath) (client.RecordDetail, error) {
 			return r.svc.Record(ctx, who, in.Record)
 		})
+	route(r, "GET /v1/record-filter", "check-record-filter", "Say which names of a search are unknown",
+		func(ctx context.Context, who control.Caller, in *control.RecordNames) (client.FilterCheck, error) {
+			return r.svc.CheckRecordFilter(ctx, who, *in)
+		})
 	route(r, "GET /v1/changes", "list-changes", "List the tenant's administrative changes",
 		func(ctx context.Context, who control.Caller, in *control.Paging) (client.Page[client.Change], error) {
 			return r.svc.Changes(ctx, who, *in)

@@ -67,6 +67,9 @@ func TestRoutesLeadToTheirUseCases(t *testing.T) {
 		{"DELETE /v1/servers/aux?force=true", "", 200, `"done":true`},
 		{"GET /v1/changes?limit=1", "", 200, `"action":"server.remove"`},
 		{"GET /v1/records?decision=maybe", "", 422, `not a decision`},
+		{"GET /v1/records?outcome=fine", "", 422, `not an outcome`},
+		{"GET /v1/record-filter?server=shop&grant=absent", "", 200, `{"unknown":[{"field":"grant"`},
+		{"GET /v1/key", "", 401, `not valid as an agent`},
 		{"GET /v1/records/absent", "", 404, `no record \"absent\"`},
 		{"GET /v1/approvals?status=open", "", 422, `not a status`},
 

@@ -112,7 +112,36 @@ func (req *request) showKey(grant client.GrantKey, err error) error {
 	return show(req, "key", "Connect "+grant.Label, struct {
 		client.GrantKey
 		Configs []clientconfig.Config
-	}{grant, clientconfig.All(clientconfig.Target{Name: grant.Server, URL: grant.URL, Key: grant.Key})})
+		Shared  sharedConfigs
+	}{grant, clientconfig.All(clientconfig.Target{Name: grant.Server, URL: grant.URL, Key: grant.Key}), configsWith(grant.Grant, clientconfig.KeyVariable)})
+}
+
+// sharedConfigs is configuration that can be committed, since it names a variable in the key's place.
+type sharedConfigs struct {
+	Variable string
+	Configs  []clientconfig.Config
+}
+
+func configsWith(grant client.Grant, variable string) sharedConfigs {
+	return sharedConfigs{variable, clientconfig.All(clientconfig.Target{Name: grant.Server, URL: grant.URL, KeyEnv: variable})}
+}
+
+func grantClientsPage(req *request) error {
+	grant, err := req.svc.Grant(req.ctx, req.who, req.grant())
+	if err != nil {
+		return err
+	}
+	var shared sharedConfigs
+	variable := cmp.Or(req.Query("keyEnv"), clientconfig.KeyVariable)
+	if err := clientconfig.CheckKeyEnv(variable); err != nil {
+		req.Problem = req.explain(problem.Field("keyEnv", "%v", err))
+	} else {
+		shared = configsWith(grant, variable)
+	}
+	return show(req, "grant-clients", "Connect "+grant.Label, struct {
+		client.Grant
+		sharedConfigs
+	}{grant, shared})
 }
 
 func (req *request) grant() string { return req.in.PathValue("grant") }

@@ -15,12 +15,13 @@ func (req *request) pastTime(name, text string) (time.Time, error) {
 	if m, ok := timetext.ParseMoment(text); ok || text == "" {
 		return m.Past(req.now), nil
 	}
-	return time.Time{}, problem.Field(name, "%q is neither a time such as 2026-01-31 14:00 nor a distance such as 24h", text)
+	return time.Time{}, problem.Field(name, "%q is %s", text, timetext.MomentHelp)
 }
 
 func logPage(req *request) error {
 	q := control.RecordQuery{
-		Paging: req.paging(50), Server: req.Query("server"), Grant: req.Query("grant"), Tool: req.in.URL.Query().Get("tool"), Decision: req.Query("decision"),
+		Paging: req.paging(50), Server: req.Query("server"), Grant: req.Query("grant"), Tool: req.in.URL.Query().Get("tool"),
+		Decision: req.Query("decision"), Outcome: req.Query("outcome"),
 	}
 	var records client.Page[client.Record]
 	var badSince, badUntil error
@@ -33,11 +34,18 @@ func logPage(req *request) error {
 	if err != nil {
 		req.Problem = req.explain(err)
 	}
+	var check client.FilterCheck
+	if err == nil && len(records.Items) == 0 {
+		// The search itself worked, and its result stands.
+		check, _ = req.svc.CheckRecordFilter(req.ctx, req.who, control.RecordNames{Server: q.Server, Grant: q.Grant, Tool: q.Tool})
+	}
 	return show(req, "log", "Log", struct {
 		client.Page[client.Record]
+		client.FilterCheck
+		Outcomes []string
 		// Filtered lists may search far back, so they do not refresh themselves.
 		Filtered bool
-	}{records, q != control.RecordQuery{Paging: control.Paging{Limit: q.Limit}}})
+	}{records, check, append([]string{""}, control.Outcomes()...), q != control.RecordQuery{Paging: control.Paging{Limit: q.Limit}}})
 }
 
 func recordPage(req *request) error {

@@ -41,6 +41,7 @@ func pages() []page {
 			"attach": attachPolicy, "rotate": rotateGrant, "reset": resetGrant, "switch": switchGrant, "revoke": revokeGrant,
 		}},
 		{"grants/{grant}/calls", firstCallsPage, nil},
+		{"grants/{grant}/clients", grantClientsPage, nil},
 
 		{"log", logPage, nil},
 		{"log/{record}", recordPage, nil},

@@ -174,6 +174,17 @@ func (s *Service) Grant(ctx context.Context, who Caller, id string) (client.Gran
 	})
 }
 
+// KeyHolder tells whoever has an agent's key where it works. It is all that such
+// a key can ask outside the gateway.
+func (s *Service) KeyHolder(ctx context.Context, cred Credentials) (client.KeyHolder, error) {
+	grant, server, err := s.dir.GrantOfKey(ctx, cred.Token, s.Now())
+	if err != nil {
+		return client.KeyHolder{}, err
+	}
+	view := s.grantView(Caller{base: cred.Base}, grant, server)
+	return client.KeyHolder{Grant: view.ID, Server: view.Server, Label: view.Label, URL: view.URL, Status: view.Status}, nil
+}
+
 func (s *Service) grantAndServer(ctx context.Context, who Caller, id string) (account.Grant, account.Server, error) {
 	grant, err := s.dir.Grant(ctx, who.tenant.ID, id)
 	if err != nil {

@@ -64,17 +64,27 @@ type replayer struct {
 	run     *replay.Run
 }
 
+func (r *replayer) begin(since, until time.Time) error {
+	now := r.Now().Add(time.Millisecond)
+	if until.IsZero() || until.After(now) {
+		until = now
+	}
+	if since.IsZero() {
+		since = until.Add(-24 * time.Hour)
+	}
+	r.run = replay.New(since.UTC(), until.UTC())
+	switch {
+	case since.After(now):
+		return problem.Field("since", "since lies in the future, so no call could match")
+	case since.After(until):
+		return problem.Field("until", "until lies before since, so no call could match")
+	}
+	return nil
+}
+
 func (r *replayer) resume(ctx context.Context, in client.ReplayRequest) error {
 	if in.Cursor == "" {
-		now := r.Now().Add(time.Millisecond)
-		if in.Since.IsZero() {
-			in.Since = now.Add(-24 * time.Hour)
-		}
-		r.run = replay.New(in.Since.UTC(), now)
-		if in.Since.After(now) {
-			return problem.Field("since", "since lies in the future, so no call could match")
-		}
-		return nil
+		return r.begin(in.Since, in.Until)
 	}
 	encoded, err := r.deployment.Ring.Open(ctx, r.purpose, secret.Box(in.Cursor))
 	if err != nil {

@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/plain"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp/relay"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/audit"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store"
@@ -20,16 +22,29 @@ type RecordQuery struct {
 	Since       time.Time `query:"since" doc:"Inclusive"`
 	Until       time.Time `query:"until" doc:"Exclusive"`
 	Server      string    `query:"server"`
-	Grant       string    `query:"grant" doc:"A grant's id or label"`
+	Grant       string    `query:"grant" doc:"A grant's id, its label, or SERVER/LABEL"`
 	Tool        string    `query:"tool"`
 	Decision    string    `query:"decision" doc:"allow, deny, limited, approval or pending"`
+	Outcome     string    `query:"outcome" doc:"How the call ended, such as ok, refused or unknown"`
 	OldestFirst bool      `query:"oldestFirst"`
+}
+
+// Outcomes lists the outcomes that a record can have.
+func Outcomes() []string {
+	return []string{
+		string(relay.OK), string(relay.ToolError), string(relay.RPCError), string(relay.InputRequired), string(audit.Refused),
+		string(relay.Rejected), string(relay.ServerError), string(relay.Unreachable), string(relay.Timeout), string(relay.Cancelled),
+		string(relay.Broken), string(relay.Unsupported), string(audit.Failed), string(audit.Unknown),
+	}
 }
 
 func (q RecordQuery) check() error {
 	decisions := []audit.Disposition{"", audit.Allow, audit.Deny, audit.Limited, audit.Approval, audit.Pending}
 	if !slices.Contains(decisions, audit.Disposition(q.Decision)) {
 		return problem.Field("decision", "%q is not a decision; use allow, deny, limited, approval or pending", plain.Cut(q.Decision, 40))
+	}
+	if q.Outcome != "" && !slices.Contains(Outcomes(), q.Outcome) {
+		return problem.Field("outcome", "%q is not an outcome; use one of %s", plain.Cut(q.Outcome, 40), strings.Join(Outcomes(), ", "))
 	}
 	if !q.Until.IsZero() && q.Until.Before(q.Since) {
 		return problem.Field("until", "until lies before since, so no record could match")
@@ -61,8 +76,11 @@ func (s *Service) Records(ctx context.Context, who Caller, q RecordQuery) (clien
 			return client.Page[client.Record]{}, err
 		}
 		page, err := audit.Search(ctx, s.recordSource(), audit.Query{
-			Tenant:      who.tenant.ID,
-			Filter:      audit.Filter{Since: q.Since, Until: q.Until, Server: q.Server, Grant: q.Grant, Tool: q.Tool, Decision: audit.Disposition(q.Decision)},
+			Tenant: who.tenant.ID,
+			Filter: audit.Filter{
+				Since: q.Since, Until: q.Until, Server: q.Server, Grant: q.Grant, Tool: q.Tool,
+				Decision: audit.Disposition(q.Decision), Outcome: audit.Outcome(q.Outcome),
+			},
 			OldestFirst: q.OldestFirst, Cursor: q.Cursor, Limit: q.size(),
 		})
 		return pageOf(page.Records, page.Next, recordView), err

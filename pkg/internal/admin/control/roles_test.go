@@ -19,7 +19,7 @@ const operator account.Role = "operator"
 
 // useCases gives each one's least role and, after an =, its action in the audit trail.
 var useCases = map[account.Role]string{
-	account.Viewer: `Account Approval Approvals Changes CheckLedger CheckedPolicies DiffServer Grant GrantLimits Grants KeptScan KeptTool Ledger Members
+	account.Viewer: `Account Approval Approvals Changes CheckLedger CheckRecordFilter CheckedPolicies DiffServer Grant GrantLimits Grants KeptScan KeptTool Ledger Members
 		NotificationChannels Policies Policy PolicyFromFile PolicyHistory PolicyRemains Proof Record Records Scans SearchCatalog Server Servers Statement Usage UsageSummary`,
 	account.Approver: `Approve=approval.approve Deny=approval.deny`,
 	account.PolicyManager: `AttachPolicy=grant.attach DeletePolicy=policy.delete PinServer=server.pin PushPolicy=policy.push ReplayPolicy
@@ -105,7 +105,7 @@ func TestOnlyTheWaysInTakeNoCaller(t *testing.T) {
 	slices.Sort(listed)
 	admintest.Equal(t, "the use cases whose roles are tested", listed, withCaller)
 	admintest.Equal(t, "the methods that check no role", without,
-		[]string{"Authenticate", "CreateOwnTenant", "Explain", "FinishConsent", "InvitingTenants", "Now", "Recognize", "SignUpOpen"})
+		[]string{"Authenticate", "CreateOwnTenant", "Explain", "FinishConsent", "InvitingTenants", "KeyHolder", "Now", "Recognize", "SignUpOpen"})
 }
 
 func TestArgumentsAreNotForViewers(t *testing.T) {

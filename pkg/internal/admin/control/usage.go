@@ -8,6 +8,8 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/billing"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/audit"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store"
 )
 
 // UsageQuery selects the days, in UTC, that a stretch of time touches.
@@ -64,6 +66,10 @@ func (s *Service) Usage(ctx context.Context, who Caller, q UsageQuery) (client.U
 		reading, cancel := context.WithTimeout(ctx, unsealedTime)
 		defer cancel()
 		u, err := s.billing().Usage(ctx, who.tenant, since, until, func() bool { return reading.Err() == nil })
+		if err != nil {
+			return client.Usage{}, err
+		}
+		nameMalformed(u.Tools)
 		view := client.Usage{
 			Since: since, Until: until, Tally: tallyView(u.All), Plan: u.Plan, Balance: int64(u.Balance), FreeCallsLeft: u.FreeCallsLeft,
 			Exhausted: who.tenant.Standing.Exhausted, SealedUntil: u.SealedUntil, Partial: u.Partial,
@@ -72,8 +78,36 @@ func (s *Service) Usage(ctx context.Context, who Caller, q UsageQuery) (client.U
 		if until.Sub(since) <= mostHourlyDays*usageDay {
 			view.Hours = usageRows(u.Hours.ByName())
 		}
-		return view, err
+		return view, s.nameServers(ctx, who, view.Grants)
 	})
+}
+
+// nameMalformed gives a name to the row of the records that have neither a tool nor a method.
+func nameMalformed(tools billing.Breakdown) {
+	if row, ok := tools[""]; ok && tools[audit.Malformed] == (billing.Row{}) {
+		tools[audit.Malformed] = row
+		delete(tools, "")
+	}
+}
+
+// nameServers gives each grant's row its server.
+func (s *Service) nameServers(ctx context.Context, who Caller, rows []client.UsageRow) error {
+	keys := make([]store.Key, len(rows))
+	for i, row := range rows {
+		keys[i] = account.GrantKey(who.tenant.ID, row.Name)
+	}
+	grants, err := store.LoadAll[account.Grant](ctx, s.deployment.Store.Docs, keys)
+	if err != nil {
+		return err
+	}
+	for i, grant := range grants {
+		keys[i] = account.ServerKey(who.tenant.ID, grant.Value.Server)
+	}
+	servers, err := store.LoadAll[account.Server](ctx, s.deployment.Store.Docs, keys)
+	for i, server := range servers {
+		rows[i].Server = server.Value.Name
+	}
+	return err
 }
 
 // Statement returns a month of the tenant's ledger; an empty month is this one.

@@ -57,29 +57,3 @@ func ParseTime(text string) (time.Time, bool) {
 	}
 	return time.Time{}, false
 }
-
-// Moment is a time as people give it: as such, or as a distance from now. The
-// zero Moment stands for the zero time.
-type Moment struct {
-	// Relative says that Distance was given, and not At.
-	Relative bool
-	At       time.Time
-	Distance time.Duration
-}
-
-// ParseMoment reads what ParseTime or Parse reads.
-func ParseMoment(text string) (Moment, bool) {
-	if at, ok := ParseTime(text); ok {
-		return Moment{At: at}, true
-	}
-	distance, err := Parse(text)
-	return Moment{Relative: err == nil, Distance: distance}, err == nil
-}
-
-// Past returns the time, a distance being counted back from now.
-func (m Moment) Past(now time.Time) time.Time {
-	if m.Relative {
-		return now.Add(-m.Distance)
-	}
-	return m.At
-}

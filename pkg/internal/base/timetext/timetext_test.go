@@ -33,18 +33,33 @@ func TestTimes(t *testing.T) {
 }
 
 func TestMoments(t *testing.T) {
-	now := time.Date(2026, 1, 31, 12, 0, 0, 0, time.UTC)
+	date := func(month time.Month, day int) time.Time { return time.Date(2026, month, day, 0, 0, 0, 0, time.UTC) }
+	// It is a Saturday in UTC, and already Sunday where the clock is.
+	now := date(1, 31).Add(12 * time.Hour).In(time.FixedZone("", 13*60*60))
 	for text, want := range map[string]time.Time{
-		"2026-01-30 14:00": now.Add(-22 * time.Hour),
-		"24h":              now.AddDate(0, 0, -1),
-		" 2W ":             now.AddDate(0, 0, -14),
-		"0":                now,
+		"2026-01-30 14:00":  now.Add(-22 * time.Hour),
+		"24h":               now.AddDate(0, 0, -1),
+		" 2W ":              now.AddDate(0, 0, -14),
+		"0":                 now,
+		"now":               now,
+		"3 days ago":        now.AddDate(0, 0, -3),
+		"1 hour 30 minutes": now.Add(-90 * time.Minute),
+		"Yesterday":         date(1, 30),
+		"yesterday 9:30":    date(1, 30).Add(570 * time.Minute),
+		"today":             date(1, 31),
+		"tomorrow":          date(2, 1),
+		"saturday":          date(1, 31),
+		"sunday":            date(1, 25),
+		"this week":         date(1, 26),
+		"last  week":        date(1, 19),
+		"last month":        date(0, 1),
+		"next month":        date(2, 1),
 	} {
 		if m, ok := ParseMoment(text); !ok || !m.Past(now).Equal(want) {
 			t.Errorf("%q: got %s, %t; want %s", text, m.Past(now), ok, want)
 		}
 	}
-	for _, text := range []string{"", "yesterday", "-1h", "2026"} {
+	for _, text := range []string{"", "soon", "ago", "days ago", "1 month ago", "today 25:00", "last 10:00", "-1h", "2026"} {
 		if m, ok := ParseMoment(text); ok || !m.Past(now).IsZero() {
 			t.Errorf("%q was read as %+v", text, m)
 		}

@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -13,18 +14,22 @@ type Filter struct {
 	// Since is inclusive and Until exclusive.
 	Since, Until time.Time
 	Server       string
-	// Grant is a grant's id or label.
-	Grant    string
+	// Grant is a grant's id, its label, or SERVER/LABEL.
+	Grant string
+	// Tool is the name under which usage counts a record: failing a tool its
+	// method, and failing that its rule.
 	Tool     string
 	Decision Disposition
+	Outcome  Outcome
 }
 
 // Matches reports whether r passes all but the filter's times.
 func (f Filter) Matches(r *Record) bool {
 	return (f.Server == "" || f.Server == r.Server) &&
-		(f.Grant == "" || f.Grant == r.Grant || f.Grant == r.Label) &&
-		(f.Tool == "" || f.Tool == r.Tool) &&
-		(f.Decision == "" || f.Decision == r.Decision)
+		(f.Grant == "" || f.Grant == r.Grant || f.Grant == r.Label || f.Grant == r.Server+"/"+r.Label) &&
+		(f.Tool == "" || f.Tool == cmp.Or(r.Tool, r.Method, r.Rule)) &&
+		(f.Decision == "" || f.Decision == r.Decision) &&
+		(f.Outcome == "" || f.Outcome == r.Outcome)
 }
 
 // Query asks for one page of a tenant's records, the newest first.

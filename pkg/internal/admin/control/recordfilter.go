@@ -1,0 +1,102 @@
+package control
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/tollgate-mcp/tollgate/pkg/client"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/plain"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/audit"
+)
+
+// RecordNames are the parts of a RecordQuery that name something.
+type RecordNames struct {
+	Server string `query:"server"`
+	Grant  string `query:"grant"`
+	Tool   string `query:"tool"`
+}
+
+// CheckRecordFilter says which names stand for nothing. A server or grant that was
+// removed is known by its records, as far back as one search reads.
+func (s *Service) CheckRecordFilter(ctx context.Context, who Caller, in RecordNames) (client.FilterCheck, error) {
+	return checkAndRead(ctx, s, who, account.Viewer, func() (client.FilterCheck, error) {
+		check := client.FilterCheck{Unknown: []client.ProblemDetail{}}
+		for _, part := range []filterPart{
+			{"server", in.Server, audit.Filter{Server: in.Server}, s.hasServer, "there is no server %q, and no %s names one; `tollgate server list` shows them"},
+			{"grant", in.Grant, audit.Filter{Grant: in.Grant}, s.hasGrant, "there is no grant %q, and no %s names one; `tollgate grant list` shows them"},
+			{"tool", in.Tool, audit.Filter{Tool: in.Tool}, nil, "the tool %q is in no %s; `tollgate usage --by tool` shows those that were called"},
+		} {
+			message, err := s.unknownName(ctx, who.tenant.ID, part)
+			if err != nil {
+				return check, err
+			}
+			if message != "" {
+				check.Unknown = append(check.Unknown, client.ProblemDetail{Field: part.field, Message: message})
+			}
+		}
+		return check, nil
+	})
+}
+
+type filterPart struct {
+	field, name string
+	filter      audit.Filter
+	// exists is nil for what only records name.
+	exists func(ctx context.Context, tenant, name string) (bool, error)
+	// unknown is a format for the name and for the records that were searched.
+	unknown string
+}
+
+// unknownName returns "" for a name that is known.
+func (s *Service) unknownName(ctx context.Context, tenant string, part filterPart) (string, error) {
+	if part.name == "" {
+		return "", nil
+	}
+	if part.exists != nil {
+		if found, err := part.exists(ctx, tenant, part.name); err != nil || found {
+			return "", err
+		}
+	}
+	page, err := audit.Search(ctx, s.recordSource(), audit.Query{Tenant: tenant, Filter: part.filter, Limit: 1})
+	if err != nil || len(page.Records) > 0 {
+		return "", err
+	}
+	searched := "record"
+	if page.Next != "" {
+		searched = "recent record"
+	}
+	return fmt.Sprintf(part.unknown, plain.Cut(account.WithoutSecrets(part.name), 100), searched), nil
+}
+
+// existence reads the error of a look-up. What cannot be a name does not exist.
+func existence[T any](_ T, err error) (bool, error) {
+	if problem.NotFound.Is(err) || problem.Invalid.Is(err) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+func (s *Service) hasServer(ctx context.Context, tenant, name string) (bool, error) {
+	return existence(s.dir.Server(ctx, tenant, name))
+}
+
+// hasGrant takes an id, a label, or SERVER/LABEL.
+func (s *Service) hasGrant(ctx context.Context, tenant, name string) (bool, error) {
+	if found, err := existence(s.dir.Grant(ctx, tenant, name)); err != nil || found {
+		return found, err
+	}
+	serverName, label, _ := strings.Cut(name, "/")
+	server, err := s.dir.Server(ctx, tenant, serverName)
+	if _, err := existence(server, err); err != nil {
+		return false, err
+	}
+	for grant, err := range s.dir.AllGrants(ctx, tenant, "") {
+		if err != nil || grant.Label == name || grant.Server == server.ID && grant.Label == label {
+			return err == nil, err
+		}
+	}
+	return false, nil
+}
