@@ -61,20 +61,19 @@ func Standardize(text []byte) ([]byte, *Error) {
 // End returns the position that follows text.
 func End(name string, text []byte) tree.Pos {
 	r := newReader(name, text)
-	return r.pos(len(r.text) - 1)
+	return r.cursor.At(len(r.text) - 1)
 }
 
 type reader struct {
-	text []byte
-	// at is the position of offset, which only moves forward.
-	at             tree.Pos
-	offset         int
+	text           []byte
+	cursor         *tree.Cursor
 	halfSurrogates []tree.Pos
 }
 
 func newReader(name string, text []byte) *reader {
 	// A line comment at the very end needs its line ended.
-	return &reader{text: []byte(plain.UnixLines(string(text)) + "\n"), at: tree.Pos{File: name, Line: 1, Column: 1}}
+	text = []byte(plain.UnixLines(string(text)) + "\n")
+	return &reader{text: text, cursor: tree.NewCursor(name, text)}
 }
 
 func (r *reader) parse() (hujson.Value, *Error) {
@@ -90,7 +89,7 @@ func (r *reader) parse() (hujson.Value, *Error) {
 
 func (r *reader) errorAt(offset int, cause string) *Error {
 	next, _ := utf8.DecodeRune(r.text[offset:])
-	return &Error{r.pos(offset), cause, next}
+	return &Error{r.cursor.At(offset), cause, next}
 }
 
 // offsetOf places a syntax error, which hujson locates only in its message.
@@ -103,19 +102,8 @@ func (r *reader) offsetOf(err error) int {
 	return min(offset+column-1, len(r.text))
 }
 
-func (r *reader) pos(offset int) tree.Pos {
-	for ; r.offset < offset; r.offset++ {
-		if b := r.text[r.offset]; b == '\n' {
-			r.at.Line, r.at.Column = r.at.Line+1, 1
-		} else if utf8.RuneStart(b) {
-			r.at.Column++
-		}
-	}
-	return r.at
-}
-
 func (r *reader) node(v hujson.Value) *tree.Node {
-	n := &tree.Node{Pos: r.pos(v.StartOffset)}
+	n := &tree.Node{Pos: r.cursor.At(v.StartOffset)}
 	switch v := v.Value.(type) {
 	case *hujson.Object:
 		n.Kind = tree.Object
