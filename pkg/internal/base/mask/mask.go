@@ -88,10 +88,16 @@ func (s Secrets) Scrub(text string) string {
 	return text
 }
 
+// With returns the secrets of both. It changes neither.
+func (s Secrets) With(other Secrets) Secrets {
+	both := Secrets{Everywhere: slices.Concat(s.Everywhere, other.Everywhere), InErrors: slices.Concat(s.InErrors, other.InErrors)}
+	return both.finished()
+}
+
 // WithBearer returns s and a bearer token. It does not change s.
 func (s Secrets) WithBearer(token string) Secrets {
-	more := Secrets{Everywhere: slices.Clone(s.Everywhere), InErrors: slices.Clone(s.InErrors)}
+	var more Secrets
 	more.possible(minHeader, "Bearer "+token)
 	more.certain(minHeader, token)
-	return more.finished()
+	return s.With(more)
 }
