@@ -69,12 +69,12 @@ func (a *app) demo(ctx context.Context, folder, listen string) (err error) {
 	opts := serve.Options{Data: filepath.Join(folder, "data"), Listen: listen, Log: slog.New(slog.NewTextHandler(a.Stderr, nil))}
 	servers := declared.Options{Policy: policy, Servers: []mcpjson.Server{{Name: "notes", URL: upstream}}}
 	defer a.restoreServedLater(ctx, opts.Data)()
-	return a.withoutRealDeployment().serve(ctx, opts, servers, func(ctx context.Context, server *serve.Server, grants []client.GrantKey) error {
+	return a.withoutRealDeployment().serve(ctx, opts, servers, func(ctx context.Context, server *serve.Server, served declared.Changes) error {
 		outcome, err := demoLoop(ctx, server)
 		if err != nil {
 			return err
 		}
-		report := demoReport{URL: grants[0].URL, Key: grants[0].Key, Policy: policy, Loop: outcome, redirect: a.shellLineFor(server)}
+		report := demoReport{URL: served.Grants[0].URL, Key: served.Grants[0].Key, Policy: policy, Loop: outcome, redirect: a.shellLineFor(server)}
 		if report.Console, err = consoleLink(ctx, server); err != nil {
 			return err
 		}

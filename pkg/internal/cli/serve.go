@@ -1,9 +1,11 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
@@ -37,12 +39,13 @@ func (a *app) serveCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		servers.Ask = a.inputAsker(ctx)
 		if opts.Data, err = a.dataDir(opts.Data); err != nil {
 			return err
 		}
 		opts.Log = slog.New(slog.NewJSONHandler(a.Stderr, &slog.HandlerOptions{Level: level}))
-		return a.serve(ctx, opts, servers, func(ctx context.Context, server *serve.Server, grants []client.GrantKey) error {
-			if err := a.announce(server.URL, opts.Data, grants); err != nil {
+		return a.serve(ctx, opts, servers, func(ctx context.Context, server *serve.Server, changes declared.Changes) error {
+			if err := a.announce(server.URL, opts.Data, changes); err != nil {
 				return err
 			}
 			return a.sayConsole(ctx, server)
@@ -65,15 +68,15 @@ func (a *app) serveCommand() *cobra.Command {
 // serve runs a gateway with its servers until ctx ends. It calls started once
 // they are in place, while it is answering.
 func (a *app) serve(ctx context.Context, opts serve.Options, servers declared.Options,
-	started func(context.Context, *serve.Server, []client.GrantKey) error,
+	started func(context.Context, *serve.Server, declared.Changes) error,
 ) (err error) {
 	servers.Log = opts.Log
 	syncer, err := declared.Read(servers)
-	if err != nil {
-		return err
+	if err != nil || ctx.Err() != nil {
+		return cmp.Or(ctx.Err(), err)
 	}
 	defer syncer.Close()
-	opts.Getenv, opts.Commands = a.Getenv, syncer.Transport
+	opts.Getenv, opts.Commands, opts.HeadersHelpers = a.Getenv, syncer.Transport, syncer.HeadersHelper
 	server, err := serve.Open(ctx, opts)
 	if err != nil {
 		return err
@@ -83,7 +86,7 @@ func (a *app) serve(ctx context.Context, opts serve.Options, servers declared.Op
 	if err != nil {
 		return err
 	}
-	grants, err := syncer.Start(ctx, server.Control, operator)
+	changes, err := syncer.Start(ctx, server.Control, operator)
 	if err != nil {
 		return err
 	}
@@ -91,28 +94,49 @@ func (a *app) serve(ctx context.Context, opts serve.Options, servers declared.Op
 	running, ctx := errgroup.WithContext(ctx)
 	running.Go(func() error { return server.Serve(ctx) })
 	running.Go(func() error {
-		if err := started(ctx, server, grants); err != nil && ctx.Err() == nil {
+		if err := started(ctx, server, changes); err != nil && ctx.Err() == nil {
 			return err
 		}
-		syncer.Watch(ctx, func(grant client.GrantKey) {
-			_ = show(a, grant, func() error { return a.sayServed(grant) }) // Serving matters more than saying so.
-		})
+		syncer.Watch(ctx, a.sayChanges)
 		return nil
 	})
 	return running.Wait()
 }
 
-func (a *app) announce(url, data string, grants []client.GrantKey) error {
+// sayChanges drops its errors, since serving matters more than saying so.
+func (a *app) sayChanges(changes declared.Changes) {
+	for _, grant := range changes.Grants {
+		_ = show(a, grant, func() error { return a.sayServed(grant) })
+	}
+	if len(changes.Failed) > 0 {
+		report := struct {
+			Failed []declared.Failure `json:"failed"`
+		}{changes.Failed}
+		_ = show(a, report, func() error { return a.sayFailed(changes.Failed) })
+	}
+}
+
+func (a *app) sayFailed(failed []declared.Failure) error {
+	var errs []error
+	for _, f := range failed {
+		errs = append(errs, a.say("\n%s\n  Not served: %s", f.Server, strings.ReplaceAll(f.Error, "\n", "\n    ")))
+	}
+	return errors.Join(errs...)
+}
+
+func (a *app) announce(url, data string, changes declared.Changes) error {
 	announcement := struct {
-		URL    string            `json:"url"`
-		Grants []client.GrantKey `json:"grants,omitempty"`
-	}{url, grants}
+		URL    string             `json:"url"`
+		Grants []client.GrantKey  `json:"grants,omitempty"`
+		Failed []declared.Failure `json:"failed,omitempty"`
+	}{url, changes.Grants, changes.Failed}
 	return show(a, announcement, func() error {
 		errs := []error{a.say("Tollgate is listening on %s, with its data in %s.", url, data)}
-		for _, grant := range grants {
+		for _, grant := range changes.Grants {
 			errs = append(errs, a.sayServed(grant))
 		}
-		if len(grants) > 0 {
+		errs = append(errs, a.sayFailed(changes.Failed))
+		if len(changes.Grants) > 0 {
 			errs = append(errs, a.say("\nFor a client's configuration: TOLLGATE_KEY=KEY tollgate grant config --client NAME"))
 		}
 		return errors.Join(errs...)

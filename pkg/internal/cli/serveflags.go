@@ -22,7 +22,7 @@ type serveFlags struct {
 func (f *serveFlags) addTo(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.upstream, "upstream", "", "guard the MCP server at this `URL`")
-	flags.StringVar(&f.config, "config", "", "guard the servers in a client's mcpServers `FILE`")
+	flags.StringVar(&f.config, "config", "", "guard the servers in a client's configuration `FILE`, JSON or TOML")
 	flags.StringVar(&f.policy, "policy", "", "the policy `FILE`, reloaded when saved; with --config, for servers that name none")
 	flags.StringVar(&f.name, "name", "default", "the server's name, for --upstream or a command")
 	flags.StringArrayVar(&f.headers, "header", nil, "a header for --upstream, as 'Name: value'")

@@ -1,6 +1,12 @@
 package deployment
 
-import "net/http"
+import (
+	"context"
+	"net/http"
+	"net/url"
+
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/mask"
+)
 
 // Capabilities are what a platform can do. The zero value, which is Lambda's,
 // can do none of it. Code asks for the capability that it needs, and never for
@@ -21,10 +27,27 @@ type Capabilities struct {
 	// RunCommand, unless nil, returns the transport by which a grant reaches the
 	// command server with this name, or nil if there is no such command.
 	RunCommand func(server, grant string) http.RoundTripper
+	// HeadersHelper, unless nil, returns what makes the headers of the server with this
+	// name and URL, or nil if it has no such thing.
+	HeadersHelper func(server string, at *url.URL) HeadersHelper
+}
+
+// HeadersHelper makes credentials that expire.
+type HeadersHelper interface {
+	// Headers returns the present ones. Its errors hold no secret.
+	Headers(ctx context.Context) (*Headers, error)
+	// Reject says that the server did not accept these.
+	Reject(rejected *Headers)
+}
+
+// Headers are what a HeadersHelper made. They are shared, and must not be changed.
+type Headers struct {
+	Header  http.Header
+	Secrets mask.Secrets
 }
 
 // LongLived returns the capabilities of a process that stays up and owns its
-// store. RunCommand is left to the caller, who knows the commands.
+// store. RunCommand and HeadersHelper are left to the caller, who knows the commands.
 func LongLived() Capabilities {
 	return Capabilities{HoldStreams: true, TakeAnyTime: true, WorkInBackground: true, UseStoreFreely: true, ReachPrivate: true}
 }

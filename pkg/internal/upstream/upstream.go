@@ -37,6 +37,9 @@ func Open(ctx context.Context, d *deployment.Deployment, t Target) (relay.Upstre
 	}
 	endpoint := client.Endpoint{URL: to.URL, Header: to.Header, Transport: d.Egress(t.Tenant).Transport()}
 	up := relay.Upstream{Name: t.Server.Name, Endpoint: endpoint, Secrets: to.Secrets}
+	if up, err = addHelpersHeaders(ctx, d, t, up); err != nil {
+		return relay.Upstream{}, err
+	}
 	if t.Server.OAuth != nil {
 		return authorize(ctx, d, t, up)
 	}

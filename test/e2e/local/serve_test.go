@@ -208,7 +208,7 @@ func TestBadStartChangesNothing(t *testing.T) {
 		{1, "bad.json:1:", []string{"--policy", cli.File("bad.json", `{"version":"1"}`), "--upstream", url}},
 		{1, "no-such-program", []string{"--policy", good, "--", "no-such-program"}},
 		{1, "Host", []string{"--policy", good, "--upstream", url, "--header", "Host: other"}},
-		{1, "server b: the header X-Key has no value", []string{"--config", cli.File("empty.json", `{"servers":{"a":{"url":"`+url+`"},"b":{"url":"`+url+`","headers":{"X-Key":""}}}}`)}},
+		{1, "server b: the header X-Key has no value", []string{"--config", cli.File("empty.json", `{"servers":{"b":{"url":"`+url+`","headers":{"X-Key":""}}}}`)}},
 		{1, `did you mean "policy"`, []string{"--config", cli.File("mcp.json", `{"mcpServers":{"a":{"command":"x","polcy":"p"}}}`)}},
 	} {
 		cli.Fails(c.code, c.want, append([]string{"serve", "--data", "data", "--listen", "127.0.0.1:0"}, c.args...)...)

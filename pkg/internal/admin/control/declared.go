@@ -1,9 +1,11 @@
 package control
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
@@ -27,6 +29,8 @@ type declaration struct {
 	Key secret.Box `json:"key,omitzero"`
 	// Withdrawn is set when serve, and not an admin, has disabled the server.
 	Withdrawn bool `json:"withdrawn,omitzero"`
+	// Timed is set when the server's timeout came from serve's file.
+	Timed bool `json:"timed,omitzero"`
 }
 
 func declarationKey(who Caller, server account.Server) store.Key {
@@ -89,6 +93,29 @@ func (s *Service) setDeclaredAddress(ctx context.Context, who Caller, server *ac
 	}
 	_, err := s.changeServer(ctx, who, server, client.ServerChange{URL: address.URL, Headers: address.Headers, ReplaceHeaders: true})
 	return err
+}
+
+// DeclareTimeout gives one of serve's servers the timeout of its file. With zero, a
+// timeout that came from the file goes back to the default, and an admin's stays.
+func (s *Service) DeclareTimeout(ctx context.Context, who Caller, name string, timeout time.Duration) error {
+	server, known, err := s.declaredServer(ctx, who, name)
+	if err != nil || timeout == 0 && !known.Timed {
+		return err
+	}
+	settings := client.ServerSettings{TimeoutMs: new(cmp.Or(timeout, account.DefaultTimeout).Milliseconds())}
+	if _, err := s.UpdateServer(ctx, who, name, client.ServerChange{ServerSettings: settings}); err != nil {
+		return err
+	}
+	return s.changeDeclaration(ctx, who, server, func(d *declaration) { d.Timed = timeout != 0 })
+}
+
+func (s *Service) declaredServer(ctx context.Context, who Caller, name string) (account.Server, declaration, error) {
+	server, err := checkAndRead(ctx, s, who, account.Admin, func() (account.Server, error) { return s.dir.Server(ctx, who.tenant.ID, name) })
+	if err != nil {
+		return server, declaration{}, err
+	}
+	known, err := s.declaration(ctx, who, server)
+	return server, known.Value, err
 }
 
 // DeclaredGrant returns the grant that serve keeps for one of its servers, and
@@ -154,11 +181,8 @@ func (s *Service) WithdrawDeclared(ctx context.Context, who Caller, names []stri
 // RestoreDeclared enables a server that was withdrawn. One that an admin has
 // disabled stays so.
 func (s *Service) RestoreDeclared(ctx context.Context, who Caller, name string) error {
-	server, err := checkAndRead(ctx, s, who, account.Admin, func() (account.Server, error) { return s.dir.Server(ctx, who.tenant.ID, name) })
-	if err != nil {
-		return err
-	}
-	if known, err := s.declaration(ctx, who, server); err != nil || !known.Value.Withdrawn {
+	server, known, err := s.declaredServer(ctx, who, name)
+	if err != nil || !known.Withdrawn {
 		return err
 	}
 	return s.withdraw(ctx, who, server, false)

@@ -11,6 +11,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -35,7 +36,7 @@ import (
 // DefaultListen is where a server listens unless told otherwise.
 const DefaultListen = "127.0.0.1:8420"
 
-// Options describe a server. Commands may be nil.
+// Options describe a server. Commands and HeadersHelpers may be nil.
 type Options struct {
 	Data   string
 	Listen string
@@ -44,6 +45,7 @@ type Options struct {
 	Getenv          func(string) string
 	Log             *slog.Logger
 	Commands        func(server, grant string) http.RoundTripper
+	HeadersHelpers  func(server string, at *url.URL) deployment.HeadersHelper
 	// MemoryMB is the budget of memory in megabytes, or 0 for the default.
 	MemoryMB int
 }
@@ -88,7 +90,7 @@ func (s *Server) openStore(ctx context.Context, opts Options) (err error) {
 	}
 	s.closers = append(s.closers, s.folder.release)
 	platform := deployment.Platform{Now: build.Clock(opts.Getenv), Log: opts.Log, Metrics: s.metrics, Can: deployment.LongLived()}
-	platform.Can.RunCommand, platform.IsFull = opts.Commands, sqlite.IsFull
+	platform.Can.RunCommand, platform.Can.HeadersHelper, platform.IsFull = opts.Commands, opts.HeadersHelpers, sqlite.IsFull
 	platform.Vault = secret.File(s.folder.path(rootFile))
 	if s.db, err = s.folder.open(ctx, sqlite.Options{Now: platform.Now, Log: opts.Log}); err != nil {
 		return err

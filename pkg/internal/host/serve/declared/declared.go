@@ -2,19 +2,18 @@
 // given in its flags or file: each has its address or command, its policy file,
 // and a grant whose key and counts last across restarts.
 //
-// At the start, any fault in the files stops everything before it is stored.
-// Later, a saved file is applied once it has stopped changing; a faulty one is
-// logged, and leaves in force what it was to replace.
+// An entry that cannot start is reported and disabled, and the others go on. A start
+// at which none can stores nothing. Later, a saved file is applied once it has stopped
+// changing. A list that cannot be parsed is logged, and leaves the last one in force;
+// so does a faulty policy, for each server whose entry is as it was.
 package declared
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 	"maps"
-	"net/http"
 	"reflect"
 	"slices"
 	"strings"
@@ -39,11 +38,26 @@ type Options struct {
 	// MaxProcesses bounds the processes of each command that has no bound of its own.
 	MaxProcesses int
 	LookupEnv    func(string) (string, bool)
-	Log          *slog.Logger
+	// Ask, unless nil, gets a value from a person. Only Read calls it, once for each input.
+	Ask func(mcpjson.Input) (string, bool)
+	Log *slog.Logger
+}
+
+// Failure is a server that is not served, and why.
+type Failure struct {
+	Server string `json:"server"`
+	Error  string `json:"error"`
+}
+
+// Changes are the servers that have begun to be served, and those that have failed
+// or now fail in another way.
+type Changes struct {
+	Grants []client.GrantKey
+	Failed []Failure
 }
 
 // Syncer keeps the stored servers in step with the declared ones, and runs their
-// commands. Only Transport may be called concurrently.
+// commands. Only Transport and HeadersHelper may be called concurrently.
 type Syncer struct {
 	opts    Options
 	control *control.Service
@@ -52,98 +66,143 @@ type Syncer struct {
 	// servers is the last valid list, and checked what was last read for each.
 	servers []mcpjson.Server
 	checked []checkedServer
+	// applied has the servers that are served.
 	applied map[string]checkedServer
 	files   fingerprints
 	piped   map[string][]byte
+	// answers has what a person has typed, by the input's id.
+	answers map[string]answer
 	// stale is set while files were read that have not been applied.
 	stale bool
-	// shown holds the ids of the grants that the caller has been given.
-	shown map[string]bool
+	// shown holds, for each server, the id of the grant that the caller has been given.
+	shown map[string]string
 
-	mu       sync.Mutex
+	mu sync.Mutex
+	// failed says why servers are not served. Their processes are kept for their return.
+	failed   map[string]string
 	commands map[string]command
+	helpers  map[string]helper
 	closing  sync.WaitGroup
 	// memory is shared by all the commands.
 	memory *stdio.Memory
 }
 
-type command struct {
-	spec   stdio.Command
-	server *stdio.Server
-}
-
-// Read reads and checks all the files, and stores nothing. The Syncer must be closed.
+// Read reads and checks all the files, and stores and runs nothing. It fails if there
+// are servers and none can start. The Syncer must be closed.
 func Read(opts Options) (*Syncer, error) {
 	s := &Syncer{
 		opts: opts, servers: opts.Servers, memory: stdio.NewMemory(),
-		applied: map[string]checkedServer{}, piped: map[string][]byte{}, shown: map[string]bool{}, commands: map[string]command{},
+		applied: map[string]checkedServer{}, piped: map[string][]byte{}, answers: map[string]answer{}, shown: map[string]string{},
+		commands: map[string]command{}, helpers: map[string]helper{},
 	}
-	return s, s.read()
-}
-
-// Start makes the deployment hold what was read, and returns each server's grant.
-func (s *Syncer) Start(ctx context.Context, service *control.Service, who control.Caller) ([]client.GrantKey, error) {
-	s.control, s.who = service, who
-	return s.apply(ctx)
-}
-
-// apply returns the grants that are new to this run.
-func (s *Syncer) apply(ctx context.Context) ([]client.GrantKey, error) {
-	if len(s.servers) == 0 && s.opts.Config == "" {
-		return nil, nil // A plain serve leaves the store as it finds it.
+	err := s.read()
+	// Waiting for a person would hold up the edits to policies.
+	s.opts.Ask = nil
+	if err != nil {
+		return s, err
 	}
-	errs := []error{s.withdraw(ctx)}
-	var added []client.GrantKey
+	var failures []Failure
 	for _, c := range s.checked {
-		before, known := s.applied[c.server.Name]
-		if reflect.DeepEqual(before, c) {
-			continue
-		}
-		grant, err := s.applyOne(ctx, c)
-		if err != nil {
-			errs = append(errs, fmt.Errorf("server %s: %w", c.server.Name, err))
-			continue
-		}
-		for _, warning := range c.warnings {
-			s.opts.Log.WarnContext(ctx, warning, "server", c.server.Name)
-		}
-		s.applied[c.server.Name] = c
-		if known {
-			s.opts.Log.InfoContext(ctx, "reloaded", "server", c.server.Name)
-		}
-		if !s.shown[grant.ID] {
-			s.shown[grant.ID], added = true, append(added, grant)
+		if c.fault != nil {
+			failures = append(failures, Failure{c.server.Name, c.fault.Error()})
 		}
 	}
-	return added, errors.Join(errs...)
+	return s, s.errorIfAll(failures)
 }
 
-func (s *Syncer) withdraw(ctx context.Context) error {
-	var names []string
-	listed := map[string]bool{}
-	for _, server := range s.servers {
-		names, listed[server.Name] = append(names, server.Name), true
+// errorIfAll gives a reason once, though many servers may share a policy.
+func (s *Syncer) errorIfAll(failures []Failure) error {
+	if len(failures) < len(s.checked) {
+		return nil
 	}
-	for name := range s.applied {
-		if !listed[name] {
+	var errs []error
+	for i, f := range failures {
+		if i == 0 || f.Error != failures[i-1].Error {
+			errs = append(errs, fmt.Errorf("server %s: %s", f.Server, f.Error))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// Start makes the deployment hold what was read. It fails if there are servers and
+// none is served.
+func (s *Syncer) Start(ctx context.Context, service *control.Service, who control.Caller) (Changes, error) {
+	s.control, s.who = service, who
+	changes, err := s.apply(ctx)
+	return changes, errors.Join(err, s.errorIfAll(changes.Failed))
+}
+
+func (s *Syncer) apply(ctx context.Context) (Changes, error) {
+	var changes Changes
+	if len(s.servers) == 0 && s.opts.Config == "" {
+		return changes, nil // A plain serve leaves the store as it finds it.
+	}
+	failed := map[string]string{}
+	for _, c := range s.checked {
+		name, err := c.server.Name, c.fault
+		if err == nil {
+			err = s.serve(ctx, c, &changes)
+		}
+		if err == nil {
+			continue
+		}
+		failed[name] = err.Error()
+		delete(s.applied, name)
+		delete(s.shown, name)
+		if s.failed[name] != failed[name] {
+			changes.Failed = append(changes.Failed, Failure{name, failed[name]})
+			s.opts.Log.ErrorContext(ctx, "a server is not served", "server", name, "error", err)
+		}
+	}
+	s.forgetUnlisted(ctx)
+	s.mu.Lock()
+	s.failed = failed
+	s.mu.Unlock()
+	return changes, s.control.WithdrawDeclared(ctx, s.who, slices.Collect(maps.Keys(s.applied)))
+}
+
+// serve applies a server if it has changed, and notes a grant that the caller lacks.
+func (s *Syncer) serve(ctx context.Context, c checkedServer, changes *Changes) error {
+	name := c.server.Name
+	before, known := s.applied[name]
+	known = known || s.failed[name] != ""
+	if reflect.DeepEqual(before, c) {
+		return nil
+	}
+	grant, err := s.applyOne(ctx, c)
+	if err != nil {
+		return err
+	}
+	for _, warning := range c.warnings {
+		s.opts.Log.WarnContext(ctx, warning, "server", name)
+	}
+	s.applied[name] = c
+	if known {
+		s.opts.Log.InfoContext(ctx, "reloaded", "server", name)
+	}
+	if s.shown[name] != grant.ID {
+		s.shown[name], changes.Grants = grant.ID, append(changes.Grants, grant)
+	}
+	return nil
+}
+
+// forgetUnlisted ends what runs for the servers that the file no longer has.
+func (s *Syncer) forgetUnlisted(ctx context.Context) {
+	for _, name := range slices.AppendSeq(slices.Collect(maps.Keys(s.applied)), maps.Keys(s.failed)) {
+		if !slices.ContainsFunc(s.servers, func(server mcpjson.Server) bool { return server.Name == name }) {
 			delete(s.applied, name)
-			s.setCommand(name, mcpjson.Server{})
+			s.setRunning(name, mcpjson.Server{})
 			s.opts.Log.InfoContext(ctx, "disabled, as the file no longer lists it", "server", name)
 		}
 	}
-	return s.control.WithdrawDeclared(ctx, s.who, names)
 }
 
 func (s *Syncer) applyOne(ctx context.Context, c checkedServer) (client.GrantKey, error) {
 	name := c.server.Name
 	if !reflect.DeepEqual(s.applied[name].server, c.server) {
-		if s.pointsAtItself(ctx, c.server) {
-			return client.GrantKey{}, errors.New("its entry holds a key for this very server, so calls would go round for ever; keep the client's file and serve's apart")
-		}
-		if err := s.control.DeclareServer(ctx, s.who, name, addressOf(c.server)); err != nil {
+		if err := s.applyEntry(ctx, c.server); err != nil {
 			return client.GrantKey{}, err
 		}
-		s.setCommand(name, c.server)
 	}
 	grant, err := s.control.DeclaredGrant(ctx, s.who, name)
 	if err == nil {
@@ -152,7 +211,21 @@ func (s *Syncer) applyOne(ctx context.Context, c checkedServer) (client.GrantKey
 	if err != nil {
 		return grant, err
 	}
+	s.mu.Lock()
+	delete(s.failed, name)
+	s.mu.Unlock()
 	return grant, s.control.RestoreDeclared(ctx, s.who, name)
+}
+
+func (s *Syncer) applyEntry(ctx context.Context, server mcpjson.Server) error {
+	if s.pointsAtItself(ctx, server) {
+		return errors.New("its entry holds a key for this very server, so calls would go round for ever; keep the client's file and serve's apart")
+	}
+	if err := s.control.DeclareServer(ctx, s.who, server.Name, addressOf(server)); err != nil {
+		return err
+	}
+	s.setRunning(server.Name, server)
+	return s.control.DeclareTimeout(ctx, s.who, server.Name, server.Timeout)
 }
 
 // pointsAtItself spots an entry that was overwritten with the configuration meant
@@ -180,46 +253,4 @@ func (s *Syncer) applyPolicy(ctx context.Context, c checkedServer, grant client.
 
 func addressOf(server mcpjson.Server) account.Address {
 	return account.Address{URL: server.URL, Headers: server.Headers}
-}
-
-func commandOf(server mcpjson.Server) stdio.Command {
-	return stdio.Command{Program: server.Command, Args: server.Args, Env: server.Env, Dir: server.Dir, NoRoots: server.NoRoots}
-}
-
-// setCommand replaces a server's command, or removes it if the entry has none. An
-// unchanged command keeps its processes, unless it may have fewer than before.
-func (s *Syncer) setCommand(name string, entry mcpjson.Server) {
-	spec, most := commandOf(entry), cmp.Or(entry.MaxProcesses, s.opts.MaxProcesses)
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	old := s.commands[name]
-	if old.server != nil && reflect.DeepEqual(old.spec, spec) && old.server.Grow(most) {
-		return
-	}
-	if old.server != nil {
-		s.closing.Go(old.server.Close)
-		delete(s.commands, name)
-	}
-	if spec.Program != "" {
-		options := stdio.Options{MaxProcesses: most, Memory: s.memory, Log: s.opts.Log.With("server", name)}
-		s.commands[name] = command{spec: spec, server: stdio.New(spec, options)}
-	}
-}
-
-// Transport returns a grant's way to a command server, or nil.
-func (s *Syncer) Transport(server, grant string) http.RoundTripper {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if running, ok := s.commands[server]; ok {
-		return running.server.For(grant)
-	}
-	return nil
-}
-
-// Close ends the processes of every command.
-func (s *Syncer) Close() {
-	for name := range s.commands {
-		s.setCommand(name, mcpjson.Server{})
-	}
-	s.closing.Wait()
 }

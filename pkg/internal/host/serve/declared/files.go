@@ -10,6 +10,8 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"reflect"
+	"slices"
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
@@ -30,6 +32,22 @@ type checkedServer struct {
 	server   mcpjson.Server
 	policy   client.PolicyPush
 	warnings []string
+	// fault says why it cannot start.
+	fault error
+	// lacksProgram is set if the fault may be mended without an edit.
+	lacksProgram bool
+}
+
+// answer is what came of asking a person.
+type answer struct {
+	text  string
+	given bool
+}
+
+// policyFile is a policy as it was read.
+type policyFile struct {
+	*source.File
+	err error
 }
 
 // fingerprints holds the hash of each file that was read or was missing. Content
@@ -39,7 +57,9 @@ type fingerprints map[string][sha256.Size]byte
 
 func (f fingerprints) read(path string) ([]byte, error) {
 	content, err := readFile(path)
-	f[path] = sha256.Sum256(content)
+	if f[path] = sha256.Sum256(content); err != nil {
+		f[path] = [sha256.Size]byte{1} // A missing file is not an empty one.
+	}
 	return content, err
 }
 
@@ -49,7 +69,11 @@ func readFile(path string) ([]byte, error) {
 		return nil, err
 	}
 	defer func() { _ = file.Close() }()
-	return io.ReadAll(io.LimitReader(file, maxFileBytes))
+	content, err := io.ReadAll(io.LimitReader(file, maxFileBytes+1))
+	if len(content) > maxFileBytes {
+		return nil, fmt.Errorf("%s is larger than %d MiB", path, maxFileBytes>>20)
+	}
+	return content, err
 }
 
 // again returns the present fingerprints of the same files.
@@ -63,33 +87,47 @@ func (f fingerprints) again() fingerprints {
 	return now
 }
 
-// read keeps every server that has no fault, and returns the faults of the others.
+// read checks every server. It returns the faults that leave something older in force.
 func (s *Syncer) read() error {
 	s.files, s.checked = fingerprints{}, nil
 	errs := []error{s.readConfig()}
-	policies := map[string]*source.File{}
+	policies := map[string]policyFile{"": {}}
 	for _, server := range s.servers {
+		if server.Fault != "" {
+			s.checked = append(s.checked, checkedServer{server: server, fault: errors.New(server.Fault)})
+			continue
+		}
 		server.Policy = cmp.Or(server.Policy, s.opts.Policy)
-		file, seen := policies[server.Policy]
-		if !seen && server.Policy != "" {
-			var err error
-			file, err = s.readPolicy(server.Policy)
-			policies[server.Policy], errs = file, append(errs, err)
+		policy, seen := policies[server.Policy]
+		if !seen {
+			policy.File, policy.err = s.readPolicy(server.Policy)
+			policies[server.Policy] = policy
 		}
-		if err := check(server); err != nil {
-			errs = append(errs, fmt.Errorf("server %s: %w", server.Name, err))
-		} else if file != nil || server.Policy == "" {
-			s.checked = append(s.checked, newCheckedServer(server, file))
+		c := s.check(server, policy)
+		if c.fault == nil && policy.err != nil && !slices.Contains(errs, policy.err) {
+			errs = append(errs, policy.err)
 		}
+		s.checked = append(s.checked, c)
 	}
 	return errors.Join(errs...)
 }
 
-func check(server mcpjson.Server) error {
-	if server.Command != "" {
-		return commandOf(server).Check()
+// check leaves a server that is served, and whose entry is as it was, its last valid
+// policy. Nor does it look again for its program, which may be in the middle of a build.
+func (s *Syncer) check(server mcpjson.Server, policy policyFile) checkedServer {
+	c := newCheckedServer(server, policy.File)
+	before := s.applied[server.Name]
+	switch unchanged := reflect.DeepEqual(before.server, server); {
+	case unchanged && policy.err != nil:
+		return before
+	case unchanged:
+	case server.Command != "":
+		err := checkCommand(server)
+		c.fault, c.lacksProgram = errors.Join(err, policy.err), err != nil
+	default:
+		c.fault = errors.Join(addressOf(server).Check(), policy.err)
 	}
-	return addressOf(server).Check()
+	return c
 }
 
 // readOnce reads a file. What a pipe gave is kept, since it will not give it again.
@@ -121,7 +159,11 @@ func (s *Syncer) readConfig() error {
 	if err != nil {
 		return fmt.Errorf("reading the list of servers: %w", err)
 	}
-	file, err := mcpjson.Parse(s.opts.Config, content, s.opts.LookupEnv)
+	file, err := mcpjson.Parse(s.opts.Config, content, mcpjson.Sources{LookupEnv: s.opts.LookupEnv, ReadFile: s.readOnce, Ask: s.ask})
+	if errors.Is(err, mcpjson.ErrNoList) && s.control != nil {
+		// A client takes the list away with its last server.
+		file.Warnings, err = []string{err.Error()}, nil
+	}
 	if err != nil {
 		return err
 	}
@@ -130,6 +172,15 @@ func (s *Syncer) readConfig() error {
 	}
 	s.servers = file.Servers
 	return nil
+}
+
+func (s *Syncer) ask(in mcpjson.Input) (string, bool) {
+	got, asked := s.answers[in.ID]
+	if !asked && s.opts.Ask != nil {
+		got.text, got.given = s.opts.Ask(in)
+		s.answers[in.ID] = got
+	}
+	return got.text, got.given
 }
 
 func (s *Syncer) readPolicy(path string) (*source.File, error) {
@@ -158,27 +209,33 @@ func newCheckedServer(server mcpjson.Server, file *source.File) checkedServer {
 }
 
 // Watch applies the files whenever they have been saved, until ctx ends. It
-// gives added each grant that is new to this run.
-func (s *Syncer) Watch(ctx context.Context, added func(client.GrantKey)) {
+// gives report what each edit has changed.
+func (s *Syncer) Watch(ctx context.Context, report func(Changes)) {
 	ticker := time.NewTicker(pollInterval)
 	defer ticker.Stop()
-	for before := s.files; len(s.files) > 0; {
+	for before := s.files; len(s.files) > 0 || len(s.failed) > 0; {
 		select {
 		case <-ctx.Done():
 			return
 		case <-ticker.C:
 		}
 		now := s.files.again()
-		if (s.stale || !maps.Equal(now, s.files)) && maps.Equal(now, before) {
-			s.reload(ctx, now, added)
+		if s.isDue(now) && maps.Equal(now, before) {
+			s.reload(ctx, now, report)
 		}
 		before = now
 	}
 }
 
+// isDue reports whether a file has changed, or a program that was missing has come.
+func (s *Syncer) isDue(now fingerprints) bool {
+	hasCome := func(c checkedServer) bool { return c.lacksProgram && checkCommand(c.server) == nil }
+	return s.stale || !maps.Equal(now, s.files) || slices.ContainsFunc(s.checked, hasCome)
+}
+
 // reload applies the files if what it reads is what has rested. If one has changed
 // since, or is newly named, all wait for another round.
-func (s *Syncer) reload(ctx context.Context, rested fingerprints, added func(client.GrantKey)) {
+func (s *Syncer) reload(ctx context.Context, rested fingerprints, report func(Changes)) {
 	servers := s.servers
 	readErr := s.read()
 	for path, sum := range s.files {
@@ -188,11 +245,12 @@ func (s *Syncer) reload(ctx context.Context, rested fingerprints, added func(cli
 		}
 	}
 	s.stale = false
-	grants, err := s.apply(ctx)
-	for _, grant := range grants {
-		added(grant)
+	changes, err := s.apply(ctx)
+	if ctx.Err() != nil {
+		return
 	}
-	if err = errors.Join(readErr, err); err != nil && ctx.Err() == nil {
+	report(changes)
+	if err = errors.Join(readErr, err); err != nil {
 		s.opts.Log.ErrorContext(ctx, "an edit was not applied; what it was to replace stays in force", "error", err)
 	}
 }

@@ -3,28 +3,39 @@ package mcpjson
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"net/url"
 	"slices"
 	"strconv"
-	"strings"
+	"time"
 
 	"github.com/agnivade/levenshtein"
-	"golang.org/x/net/http/httpguts"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/tree"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp/stdio"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 )
+
+// settings are the members of an entry.
+type settings []tree.Member
+
+// get finds a setting by its canonical key.
+func (s settings) get(key string) (tree.Member, bool) {
+	i := slices.IndexFunc(s, func(m tree.Member) bool { return canonical(m.Key) == key })
+	if i < 0 {
+		return tree.Member{}, false
+	}
+	return s[i], true
+}
 
 // server reads one entry. A disabled entry is not read further, so it may name
 // variables that are not set.
 func (r *reader) server(entry tree.Member) (s Server, enabled bool) {
-	before := len(r.notes.Errors)
-	fields := r.members(entry.Value, fmt.Sprintf("the server %q", entry.Key))
+	fields := r.settings(entry)
 	if slices.ContainsFunc(fields, r.disables) {
 		return Server{}, false
 	}
-	s.Name = Name(entry.Key)
+	s.Env = r.defineVariables(fields)
+	s.Headers = r.headers(fields)
 	seen := map[string]string{}
 	for _, m := range fields {
 		key := canonical(m.Key)
@@ -34,10 +45,36 @@ func (r *reader) server(entry tree.Member) (s Server, enabled bool) {
 		seen[key] = m.Key
 		r.field(&s, key, m)
 	}
-	if len(r.notes.Errors) == before {
+	if len(r.notes.Errors) == 0 {
 		r.complete(&s, entry)
 	}
+	if s.HeadersHelper != "" {
+		s.setVariable("CLAUDE_CODE_MCP_SERVER_NAME", entry.Key)
+		s.setVariable("CLAUDE_CODE_MCP_SERVER_URL", s.URL)
+	}
 	return s, true
+}
+
+// settings includes those that an entry nests, as Zed's "command": {"path": …} does.
+func (r *reader) settings(entry tree.Member) settings {
+	var fields settings
+	for _, m := range r.members(entry.Value, fmt.Sprintf("the server %q", entry.Key)) {
+		key := keyword(m.Key)
+		if m.Value.Kind == tree.Object && key == "environment" {
+			m.Key = "env"
+		}
+		if m.Value.Kind != tree.Object || key != "command" && key != "transport" {
+			fields = append(fields, m)
+			continue
+		}
+		for _, nested := range r.members(m.Value, m.Key) {
+			if keyword(nested.Key) == "path" {
+				nested.Key = m.Key
+			}
+			fields = append(fields, nested)
+		}
+	}
+	return slices.DeleteFunc(fields, isComment)
 }
 
 func (r *reader) disables(m tree.Member) bool {
@@ -52,35 +89,59 @@ func canonical(key string) string {
 		return "url"
 	case "httpheaders":
 		return "headers"
+	case "httpheadershelper":
+		return "headershelper"
 	}
 	return key
 }
 
 func (r *reader) field(s *Server, key string, m tree.Member) {
 	switch key {
+	case "env", "envfile", "headers", "envhttpheaders", "bearertoken", "bearertokenenvvar":
+		// These are read together, before the others.
 	case "command":
-		s.Command = r.fromHome(m.Value.Pos, r.word(m))
+		r.command(s, m)
 	case "args":
-		s.Args = r.list(m)
-	case "env":
-		s.Env = r.table(m, func(name string) bool { return name != "" && !strings.ContainsAny(name, "=\x00") })
+		s.Args = append(s.Args, r.arguments(m)...)
+	case "envvars":
+		r.passVariables(s, m)
 	case "cwd":
 		s.Dir = r.file(m, r.workspace())
 	case "url":
 		s.URL = r.address(m)
-	case "headers":
-		s.Headers = r.headers(m)
+	case "headershelper":
+		r.headersHelper(s, m)
 	case "policy":
-		s.Policy = r.file(m, r.folder)
+		s.Policy = r.file(m, r.folder())
 	case "maxprocesses":
 		s.MaxProcesses = r.processes(m)
+	case "tooltimeoutsec":
+		s.Timeout = r.timeout(m)
 	case "type", "transport", "transporttype":
 		s.SSE = r.isSSE(m) || s.SSE
 	case "roots":
-		s.NoRoots = !r.boolean(m)
+		s.NoRoots = r.withholdsRoots(m)
 	default:
 		r.unusedKey(key, m)
 	}
+}
+
+func (r *reader) withholdsRoots(m tree.Member) bool {
+	if m.Value.Kind == tree.Array {
+		r.notes.Warnf(m.Pos, "a list of roots is ignored; the command gets the client's, or none with %q: false", m.Key)
+		return false
+	}
+	return !r.boolean(m)
+}
+
+// timeout shortens a longer time than a call can have, by which people mean no limit.
+func (r *reader) timeout(m tree.Member) time.Duration {
+	seconds, err := strconv.ParseFloat(r.word(m), 64)
+	if err != nil || !(seconds >= time.Millisecond.Seconds()) {
+		r.notes.Errorf(m.Value.Pos, "%s must be a number of seconds, above 0", m.Key)
+		return 0
+	}
+	return time.Duration(min(seconds, account.MaxTimeout.Seconds()) * float64(time.Second))
 }
 
 func (r *reader) processes(m tree.Member) int {
@@ -106,28 +167,13 @@ func (r *reader) address(m tree.Member) string {
 	return address
 }
 
-func (r *reader) headers(m tree.Member) map[string]string {
-	headers := r.table(m, httpguts.ValidHeaderFieldName)
-	// Many servers' instructions list these two, which the gateway sends by itself.
-	maps.DeleteFunc(headers, func(name, _ string) bool {
-		return strings.EqualFold(name, "Accept") || strings.EqualFold(name, "Content-Type")
-	})
-	for _, name := range slices.Sorted(maps.Keys(headers)) {
-		headers[name] = strings.TrimSpace(headers[name])
-		if strings.ContainsFunc(headers[name], func(c rune) bool { return c < ' ' || c > '~' }) {
-			r.notes.Errorf(m.Pos, "the header %s holds a character that is not plain ASCII, such as a pasted no-break space; type it again", name)
-		}
-	}
-	return headers
-}
-
 // isSSE reads the name of a transport.
 func (r *reader) isSSE(m tree.Member) bool {
 	word := r.word(m)
 	switch keyword(word) {
 	case "sse", "httpsse", "http+sse":
 		return true
-	case "", "stdio", "local", "http", "streamablehttp", "remote":
+	case "", "stdio", "local", "http", "streamable", "streamablehttp", "httpstream", "remote":
 	default:
 		r.notes.Errorf(m.Value.Pos, `Tollgate relays "stdio", "http" (Streamable HTTP) and "sse", not %q`, word)
 	}
@@ -137,27 +183,49 @@ func (r *reader) isSSE(m tree.Member) bool {
 // unusedKey deals with a key that Tollgate has no use for.
 func (r *reader) unusedKey(key string, m tree.Member) {
 	switch key {
-	case "disabled", "enabled", "name", "description", "timeout", "trust", "autoapprove", "alwaysallow", "dev", "gallery", "version":
+	case "disabled", "enabled", "name", "description", "timeout", "trust", "autoapprove", "alwaysallow", "dev", "gallery", "version",
+		"source", "settings", "required", "startuptimeoutsec", "startuptimeoutms", "supportsparalleltoolcalls", "defaulttoolsapprovalmode", "alwaysload":
 		// These concern the client alone.
 	case "tools", "includetools", "excludetools", "disabledtools", "enabledtools", "allowedtools", "disallowedtools", "blockedtools":
-		r.unsupported(m, `say which tools are allowed in the file that "policy" names`)
+		if !onlySaysWhenToAsk(m.Value) {
+			r.unsupported(m, `say which tools are allowed in the file that "policy" names`)
+		}
 	case "policies", "policyfile", "policypath":
 		r.notes.Errorf(m.Pos, `%q is not a setting; did you mean "policy"?`, m.Key)
-	case "envfile":
-		r.unsupported(m, `list the variables under "env", as "NAME": "${NAME}"`)
 	case "sandbox", "sandboxenabled":
 		r.unsupported(m, "Tollgate has no sandbox, so make the command start one")
-	case "oauth", "auth", "headershelper":
-		r.unsupported(m, "give \"headers\", or add this server with `tollgate server add`")
-	default:
-		for _, known := range []string{"command", "args", "env", "cwd", "url", "headers", "policy", "disabled", "maxProcesses", "roots"} {
-			if levenshtein.ComputeDistance(key, keyword(known)) <= len(known)/3 {
-				r.notes.Errorf(m.Pos, "%q is not a setting; did you mean %q?", m.Key, known)
-				return
-			}
+	case "experimentalenvironment", "environmentid":
+		if m.Value.Text != "local" {
+			r.unsupported(m, "know that the command then runs on this machine")
 		}
-		r.notes.Warnf(m.Pos, "%q is ignored", m.Key)
+	case "oauth", "auth", "scopes", "oauthresource":
+		if m.Value.Text != "false" {
+			r.notes.Warnf(m.Pos, "%q is ignored; sign in to this server with `tollgate server authorize`", m.Key)
+		}
+	default:
+		r.unknownKey(key, m)
 	}
+}
+
+// onlySaysWhenToAsk is true of Codex's table of the tools that it asks about.
+func onlySaysWhenToAsk(tools *tree.Node) bool {
+	return tools.Kind == tree.Object && !slices.ContainsFunc(tools.Members, func(tool tree.Member) bool {
+		return tool.Value.Get("approval_mode") == nil || tool.Value.Get("enabled") != nil
+	})
+}
+
+func (r *reader) unknownKey(key string, m tree.Member) {
+	known := []string{"command", "args", "env", "cwd", "url", "headers", "policy", "disabled", "maxProcesses"}
+	if m.Value.Kind == tree.Bool {
+		known = append(known, "roots")
+	}
+	for _, meant := range known {
+		if levenshtein.ComputeDistance(key, keyword(meant)) <= len(meant)/3 {
+			r.notes.Errorf(m.Pos, "%q is not a setting; did you mean %q?", m.Key, meant)
+			return
+		}
+	}
+	r.notes.Warnf(m.Pos, "%q is ignored", m.Key)
 }
 
 // unsupported fails on a setting that cannot be honoured, unless it asks for nothing.
@@ -170,6 +238,8 @@ func (r *reader) unsupported(m tree.Member, instead string) {
 
 func (r *reader) complete(s *Server, entry tree.Member) {
 	switch {
+	case s.Command == "" && s.URL == "" && r.client == zed:
+		r.notes.Errorf(entry.Pos, `the server %q comes from an extension, which only Zed can start; give it a "command" or a "url"`, entry.Key)
 	case (s.Command == "") == (s.URL == ""):
 		r.notes.Errorf(entry.Pos, `the server %q needs either "command" or "url"`, entry.Key)
 	case s.URL != "" && len(s.Args) > 0:
@@ -180,9 +250,9 @@ func (r *reader) complete(s *Server, entry tree.Member) {
 		r.notes.Errorf(entry.Pos, `the server %q has "url", and only a command can have its "roots" withheld`, entry.Key)
 	case s.Command != "" && s.SSE:
 		r.notes.Errorf(entry.Pos, `the server %q is a command, so it cannot be of the type "sse"`, entry.Key)
-	case s.Command != "" && len(s.Headers) > 0:
+	case s.Command != "" && (len(s.Headers) > 0 || s.HeadersHelper != ""):
 		r.notes.Errorf(entry.Pos, `the server %q is a command, so it takes "env" and not "headers"`, entry.Key)
-	case s.Command != "":
+	case s.Command != "" || s.HeadersHelper != "":
 		s.Dir = cmp.Or(s.Dir, r.workspace())
 	}
 }

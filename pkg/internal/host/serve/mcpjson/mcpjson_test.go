@@ -1,6 +1,8 @@
 package mcpjson
 
 import (
+	"errors"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -9,11 +11,18 @@ import (
 	"golang.org/x/text/encoding/unicode"
 )
 
+// load reads folder's mcp.json, and takes the fault of any entry for the file's.
 func load(folder, text string) (File, error) {
-	return Parse(filepath.Join(folder, "mcp.json"), []byte(text), func(name string) (string, bool) {
+	file, err := Parse(filepath.Join(folder, "mcp.json"), []byte(text), Sources{ReadFile: os.ReadFile, LookupEnv: func(name string) (string, bool) {
 		value, ok := map[string]string{"TOKEN": "t0ken${X}", "HOME": folder, "EMPTY": ""}[name]
 		return value, ok
-	})
+	}})
+	for _, server := range file.Servers {
+		if server.Fault != "" {
+			err = errors.Join(err, errors.New(server.Fault))
+		}
+	}
+	return file, err
 }
 
 const twoServers = `{"theme": "dark", "mcpServers": {
@@ -70,36 +79,45 @@ func TestEditorFilesBelongToTheProject(t *testing.T) {
 func TestMistakesAreNamed(t *testing.T) {
 	for entries, want := range map[string]string{
 		`}, "policy": {`: "belongs in a server's entry",
-		`"a": {"command": "x", "policyFile": "p"}`:     `did you mean "policy"?`,
-		`"a": {"command": "x", "tools": ["read"]}`:     "would have no effect",
-		`"a": {"command": "x", "blockedTools": ["*"]}`: "would have no effect",
-		`"a": {"env": {"A": "${file:/run/key}"}}`:      "${file:/run/key} cannot be filled in",
-		`"a": []`: `2:6: the server "a" must be an object`,
-		`"a": {}`: `needs either "command" or "url"`,
-		`"a": {"command": "x", "url": "http://h"}`:  `needs either "command" or "url"`,
-		`"a": {"command": "x", "polcy": "p"}`:       `2:23: "polcy" is not a setting; did you mean "policy"?`,
-		`"a": {"command": "x", "command": "y"}`:     "appears twice",
-		`"a": {"url": "http://h", "httpUrl": "u"}`:  "the same setting",
-		`"a": {"command": "x", "args": "-y z"}`:     "must be a list",
-		`"a": {"command": "x", "args": [null]}`:     "must be text",
-		`"a": {"command": "${UNSET}"}`:              "UNSET is not set",
-		`"a": {"command": "${input:key}"}`:          "${input:key} cannot be filled in",
-		`"a": {"command": "C:\SECRET"}`:             `2:18: this is not JSON: a value is malformed`,
-		`"a": {"command": "x" "args": []}`:          "2:22: this is not JSON",
-		"\"a\": {\"command\": \"caf\xe9\"}":         "2:22: this is not UTF-8",
-		`"a": {"url": "h/?key=SECRET"}`:             "starts with https://",
-		`"a": {"url": "http://h", "type": "ws"}`:    `not "ws"`,
-		`"a": {"command": "x", "type": "sse"}`:      `cannot be of the type "sse"`,
-		`"a": {"url": "http://h", "roots": false}`:  `only a command can`,
-		`"a": {"command": "x", "roots": ["/a"]}`:    "must be",
-		`"a": {"command": "x", "root": false}`:      `did you mean "roots"?`,
-		`"a": {"url": "http://h", "args": ["x"]}`:   `nothing would get its "args"`,
-		`"a": {"headers": {"A": "B\u00a0SECRET"}}`:  "not plain ASCII",
-		`"a": {"env": {"A=SECRET": ""}}`:            "cannot be a name in env",
-		`"a": {"command": "x", "includeTools":[1]}`: "would have no effect",
-		`"a": {"command": "x", "disabled": "no"}`:   "true or false",
-		`"日本": {"command": "x"}`:                    "needs a letter",
-		`"A b": {"command": "x"}, "a-b": {}`:        `would both be served as "a-b"`,
+		`"a": {"command": "x", "policyFile": "p"}`:                      `did you mean "policy"?`,
+		`"a": {"command": "x", "tools": ["read"]}`:                      "would have no effect",
+		`"a": {"command": "x", "blockedTools": ["*"]}`:                  "would have no effect",
+		`"a": {"env": {"A": "${config:a.b}"}}`:                          "${config:a.b} cannot be filled in",
+		`"a": {"env": {"A": "${file:absent}"}}`:                         "absent: ",
+		`"a": []`:                                                       `2:6: the server "a" must be an object`,
+		`"a": {}`:                                                       `needs either "command" or "url"`,
+		`"a": {"command": "x", "url": "http://h"}`:                      `needs either "command" or "url"`,
+		`"a": {"command": "x", "polcy": "p"}`:                           `2:23: "polcy" is not a setting; did you mean "policy"?`,
+		`"a": {"command": "x", "command": "y"}`:                         "appears twice",
+		`"a": {"url": "http://h", "httpUrl": "u"}`:                      "the same setting",
+		`"a": {"command": "x", "args": "-y z"}`:                         "must be a list",
+		`"a": {"command": "x", "args": [null]}`:                         "must be text",
+		`"a": {"command": "${UNSET}"}`:                                  "UNSET is not set",
+		`"a": {"command": "${input:key}"}`:                              "set the variable KEY",
+		`"a": {"command": "C:\SECRET"}`:                                 `2:18: this is not JSON: a value is malformed`,
+		`"a": {"command": "x" "args": []}`:                              "2:22: this is not JSON",
+		"\"a\": {\"command\": \"caf\xe9\"}":                             "2:22: this is not UTF-8",
+		`"a": {"url": "h/?key=SECRET"}`:                                 "starts with https://",
+		`"a": {"url": "http://h", "type": "ws"}`:                        `not "ws"`,
+		`"a": {"command": "x", "type": "sse"}`:                          `cannot be of the type "sse"`,
+		`"a": {"url": "http://h", "roots": false}`:                      `only a command can`,
+		`"a": {"command": "x", "roots": "no"}`:                          "must be",
+		`"a": {"command": "x", "root": false}`:                          `did you mean "roots"?`,
+		`"a": {"url": "http://h", "args": ["x"]}`:                       `nothing would get its "args"`,
+		`"a": {"headers": {"A": "B\u00a0SECRET"}}`:                      "not plain ASCII",
+		`"a": {"env": {"A=SECRET": ""}}`:                                "cannot be a name in env",
+		`"a": {"command": "x", "includeTools":[1]}`:                     "would have no effect",
+		`"a": {"command": "x", "disabled": "no"}`:                       "true or false",
+		`"a": {"command": "x"}, "a": {"command": "y"}`:                  `would both be served as "a"`,
+		`"a": {"command": "x"}}, "mcpServers": {"b": {}`:                `"mcpServers" appears twice`,
+		`"a": {"command": "x", "headersHelper": "y"}`:                   `is a command`,
+		`"a": {"url": "http://h", "tool_timeout_sec": 0}`:               "number of seconds",
+		`"a": {"url": "http://h", "bearer_token_env_var": "sk-SECRET"}`: "is not set",
+		`"a": {"command": "x", "env": {"A": "${B}", "B": "${A}"}}`:      "lead back to it",
+		`"a": {"command": "x", "envFile": "absent.env"}`:                "absent.env",
+		`"a": {"command": "x", "tools": {"t": {"enabled": false}}}`:     "would have no effect",
+		`"a": {"command": "x", "experimental_environment": "remote"}`:   "would have no effect",
+		`"A b": {"command": "x"}, "a-b": {}`:                            `would both be served as "a-b"`,
 	} {
 		_, err := load(t.TempDir(), "{\"mcpServers\": {\n"+entries+"}}")
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "SECRET") {

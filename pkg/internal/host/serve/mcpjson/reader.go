@@ -3,20 +3,28 @@ package mcpjson
 import (
 	"bytes"
 	"fmt"
+	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/jsonc"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/tomltree"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/tree"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/textfile"
 )
 
-// reader walks one file and gathers what is wrong with it. It takes only the notes
-// of tree.Reader, whose own checks would quote values.
+// codexList is a line that only TOML has.
+var codexList = regexp.MustCompile(`(?m)^\s*\[?\s*mcp_servers\s*[.=\]]`)
+
+// reader walks a file, or one entry, and gathers what is wrong with it. It takes only
+// the notes of tree.Reader, whose own checks would quote values.
 type reader struct {
-	notes     tree.Reader
-	folder    string
-	lookupEnv func(string) (string, bool)
+	*origin
+	client client
+	notes  tree.Reader
+	own    variables
 }
 
 // parse returns nil after a mistake.
@@ -27,11 +35,34 @@ func (r *reader) parse(path string, content []byte) *tree.Node {
 		r.notes.Errorf(jsonc.End(path, text[:max(bad, 0)]), "this is not UTF-8; save the file as UTF-8")
 		return nil
 	}
+	if strings.EqualFold(filepath.Ext(path), ".toml") || codexList.Match(text) {
+		r.client = codex
+		root, mistake := tomltree.Parse(path, text)
+		if mistake != nil {
+			r.notes.Errorf(mistake.Pos, "this is not TOML: %s", mistake.Message)
+		}
+		return root
+	}
 	file, mistake := jsonc.Parse(path, text)
 	if mistake != nil {
 		r.notes.Errorf(mistake.Pos, "this is not JSON: %s", withoutLiteral(mistake.Cause))
 	}
 	return file.Root
+}
+
+// readText reads a file that an entry names.
+func (r *reader) readText(at tree.Pos, path string) string {
+	content, err := r.ReadFile(path)
+	if err != nil {
+		r.notes.Errorf(at, "%v", err)
+		return ""
+	}
+	text, err := textfile.Decode(content, textfile.Exact)
+	if err != nil {
+		r.notes.Errorf(at, "%s: %v", path, err)
+		return ""
+	}
+	return string(text)
 }
 
 // withoutLiteral leaves out the value that the parser quotes: it may be a secret.
@@ -42,18 +73,33 @@ func withoutLiteral(cause string) string {
 	return cause
 }
 
+func line(n tree.Note) string {
+	return fmt.Sprintf("%s:%d:%d: %s", n.File, n.Line, n.Column, n.Message)
+}
+
+// lines gives a note once, though a value may be read twice.
 func lines(notes []tree.Note) []string {
 	var all []string
-	for _, n := range notes {
-		all = append(all, fmt.Sprintf("%s:%d:%d: %s", n.File, n.Line, n.Column, n.Message))
+	for _, n := range notes[:min(len(notes), tree.MaxErrors)] {
+		if !slices.Contains(all, line(n)) {
+			all = append(all, line(n))
+		}
 	}
 	return all
 }
 
-// members returns an object's members, without those that are null.
-func (r *reader) members(v *tree.Node, what string) []tree.Member {
+func (r *reader) mistakes() string { return strings.Join(lines(r.notes.Errors), "\n") }
+
+func (r *reader) isObject(v *tree.Node, what string) bool {
 	if v.Kind != tree.Object {
 		r.notes.Errorf(v.Pos, "%s must be an object, in { }", what)
+	}
+	return v.Kind == tree.Object
+}
+
+// members returns an object's members, without those that are null.
+func (r *reader) members(v *tree.Node, what string) []tree.Member {
+	if !r.isObject(v, what) {
 		return nil
 	}
 	var members []tree.Member
@@ -71,12 +117,14 @@ func (r *reader) members(v *tree.Node, what string) []tree.Member {
 
 // scalar returns a string with its variables filled in, or a number or boolean
 // as it is written.
-func (r *reader) scalar(v *tree.Node, what string) string {
+func (r *reader) scalar(v *tree.Node, what string) string { return r.text(v, what, r.expand) }
+
+func (r *reader) text(v *tree.Node, what string, expand func(tree.Pos, string) string) string {
 	if v.Kind != tree.String && v.Kind != tree.Number && v.Kind != tree.Bool {
 		r.notes.Errorf(v.Pos, "%s must be text, in double quotes", what)
 		return ""
 	}
-	text := r.expand(v.Pos, v.Text)
+	text := expand(v.Pos, v.Text)
 	if strings.ContainsRune(text, 0) {
 		r.notes.Errorf(v.Pos, "%s holds a NUL character", what)
 	}
@@ -93,27 +141,22 @@ func (r *reader) boolean(m tree.Member) bool {
 	return word == "true"
 }
 
-func (r *reader) list(m tree.Member) []string {
+func (r *reader) items(m tree.Member) []*tree.Node {
 	if m.Value.Kind != tree.Array {
-		r.notes.Errorf(m.Value.Pos, `%s must be a list, such as ["-y", "some-server"]`, m.Key)
-		return nil
+		r.notes.Errorf(m.Value.Pos, `%s must be a list, such as ["first", "second"]`, m.Key)
 	}
-	var list []string
-	for _, element := range m.Value.Items {
-		list = append(list, r.scalar(element, "each of "+m.Key))
-	}
-	return list
+	return m.Value.Items
 }
 
-func (r *reader) table(m tree.Member, validKey func(string) bool) map[string]string {
-	table := map[string]string{}
+func (r *reader) table(m tree.Member, validKey func(string) bool) map[string]*tree.Node {
+	table := map[string]*tree.Node{}
 	for _, field := range r.members(m.Value, m.Key) {
 		key := strings.TrimSpace(field.Key)
 		if _, twice := table[key]; twice || !validKey(key) {
 			r.notes.Errorf(field.Pos, "this cannot be a name in %s, or is there already", m.Key)
 			continue
 		}
-		table[key] = r.scalar(field.Value, key)
+		table[key] = field.Value
 	}
 	return table
 }

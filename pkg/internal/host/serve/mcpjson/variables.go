@@ -1,78 +1,226 @@
 package mcpjson
 
 import (
+	"bytes"
+	"cmp"
+	"maps"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/hashicorp/go-envparse"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/tree"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/plain"
 )
 
-// variable matches ${NAME}, ${NAME:-default} and ${kind:NAME}. A bare $NAME is
-// left alone: passwords and shell scripts hold dollar signs.
-var variable = regexp.MustCompile(`\$\{(?:(\w+):)?(\w[\w.-]*|/)(:-[^}]*)?\}`)
-
-const cannotFill = "%s cannot be filled in here; use an environment variable, as ${NAME}"
+// longestValue is what Linux allows an argument or a variable. It also ends variables
+// that double one another.
+const longestValue = 128 << 10
 
 var (
-	// foreignVariable is one of an editor's, or of Tollgate's flags, whatever its name.
-	foreignVariable = regexp.MustCompile(`\$\{(input|command|config|file):[^}]*\}`)
+	// reference matches ${NAME}, ${NAME:-default} and ${kind:NAME}, Gemini CLI's $NAME,
+	// and opencode's {env:NAME} and {file:PATH}.
+	reference = regexp.MustCompile(`\$\{(?:(?:input|command|config|file):[^}]*|(?:\w+:)?(?:\w[\w.-]*|/)(?::-[^}]*)?)\}|` +
+		`\$[A-Za-z_]\w*|\{(?:env|file):[^}]+\}`)
 	// bareVariable is a whole value that some clients would fill in.
-	bareVariable = regexp.MustCompile(`^(?:Bearer )?(?:\$[A-Z_][A-Z0-9_]*|%\w+%)$`)
+	bareVariable = regexp.MustCompile(`^(?:Bearer )?(?:\$[A-Z_][A-Z0-9_]*|%\w+%|\{env:\w+\})$`)
+	// usualName is how variables are named, and secrets are not.
+	usualName = regexp.MustCompile(`^[A-Z_][A-Z0-9_]*$`)
 )
 
-func (r *reader) expand(at tree.Pos, text string) string {
-	if foreign := foreignVariable.FindString(text); foreign != "" {
-		r.notes.Errorf(at, cannotFill, foreign)
-		return ""
-	}
-	if bareVariable.MatchString(text) {
-		r.notes.Warnf(at, "this looks like a variable, but is passed on as it stands; write a variable as ${NAME}")
-	}
-	return variable.ReplaceAllStringFunc(text, func(reference string) string {
-		parts := variable.FindStringSubmatch(reference)
-		kind, name, fallback := parts[1], parts[2], parts[3]
-		if kind != "" && kind != "env" {
-			r.notes.Errorf(at, cannotFill, reference)
-			return ""
-		}
-		value, ok := r.lookup(name)
-		if value == "" && fallback != "" {
-			return strings.TrimPrefix(fallback, ":-")
-		}
-		if !ok {
-			r.notes.Errorf(at, "the environment variable %s is not set, or is empty; set it, or write ${%[1]s:-} if it may be empty", name)
-		}
-		return value
-	})
+// variables are those that an entry defines.
+type variables struct {
+	// fromFile has those of envFile, and written those of env.
+	fromFile map[string]string
+	written  map[string]*tree.Node
+	// filled has those of written that were expanded, and filling those that are being.
+	filled  map[string]string
+	filling []string
 }
 
+// defineVariables reads envFile and env, and returns all their variables.
+func (r *reader) defineVariables(fields settings) map[string]string {
+	if m, ok := fields.get("envfile"); ok {
+		r.own.fromFile = r.envFile(m)
+	}
+	m, ok := fields.get("env")
+	if !ok {
+		return r.own.fromFile
+	}
+	r.own.written = r.table(m, func(name string) bool { return name != "" && !strings.ContainsAny(name, "=\x00") })
+	r.own.filled = map[string]string{}
+	env := map[string]string{}
+	maps.Copy(env, r.own.fromFile)
+	for _, name := range slices.Sorted(maps.Keys(r.own.written)) {
+		env[name], _ = r.ownVariable(name)
+	}
+	return env
+}
+
+// envFile takes values as they stand, as VS Code does: a password may hold a dollar sign.
+func (r *reader) envFile(m tree.Member) map[string]string {
+	path := r.file(m, r.workspace())
+	if path == "" {
+		return nil
+	}
+	text := r.readText(m.Value.Pos, path)
+	env, err := envparse.Parse(bytes.NewBufferString(plain.UnixLines(text)))
+	if err != nil {
+		r.notes.Errorf(m.Value.Pos, "%s: %v; a line should read NAME=value or NAME='value'", path, err)
+	}
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		if !utf8.ValidString(env[name]) || strings.ContainsRune(env[name], 0) {
+			r.notes.Errorf(m.Value.Pos, "%s: the value of %s cannot be read; put it in single quotes, with no comment after it", path, name)
+		}
+	}
+	return env
+}
+
+// ownVariable finds a variable of the entry. In its own value, as in "X": "${X}", a
+// name means what it meant before.
+func (r *reader) ownVariable(name string) (string, bool) {
+	own := &r.own
+	written, at := own.written[name], slices.Index(own.filling, name)
+	if written == nil || at >= 0 && at == len(own.filling)-1 {
+		value, ok := own.fromFile[name]
+		return value, ok
+	}
+	if at >= 0 || len(own.filling) > tree.MaxDepth {
+		r.notes.Errorf(written.Pos, "%s is defined by variables that lead back to it, or on without end; write ${env:%[1]s} for that of the environment", name)
+		return "", true
+	}
+	if _, done := own.filled[name]; !done {
+		own.filling = append(own.filling, name)
+		own.filled[name] = r.scalar(written, name)
+		own.filling = own.filling[:len(own.filling)-1]
+	}
+	return own.filled[name], true
+}
+
+// expand fills in the references in a text. What is filled in is not searched again.
+func (r *reader) expand(at tree.Pos, text string) string { return r.fillAll(at, text, false) }
+
+// argument is expand for an argument. One with a space may be a script, which has
+// variables of its own.
+func (r *reader) argument(at tree.Pos, text string) string {
+	script := strings.ContainsFunc(text, unicode.IsSpace)
+	return r.fillAll(at, text, script)
+}
+
+func (r *reader) fillAll(at tree.Pos, text string, script bool) string {
+	size := 0
+	filled := reference.ReplaceAllStringFunc(text, func(ref string) string {
+		if size > longestValue {
+			return ""
+		}
+		value := r.fill(at, ref, script)
+		size += len(value)
+		return value
+	})
+	if size > longestValue {
+		r.notes.Errorf(at, "the variables in this value come to more than %d KiB", longestValue>>10)
+		return ""
+	}
+	if filled == text && bareVariable.MatchString(text) {
+		r.notes.Warnf(at, "this looks like a variable, but is passed on as it stands; write a variable as ${NAME}")
+	}
+	return filled
+}
+
+// fill returns the value of a reference, or the reference if its client leaves it alone.
+func (r *reader) fill(at tree.Pos, ref string, script bool) string {
+	inner := strings.TrimSuffix(strings.TrimLeft(ref, "${"), "}")
+	switch {
+	case strings.HasPrefix(ref, "${"):
+		if script && slices.Contains([]client{codex, opencode, zed}, r.client) {
+			return ref
+		}
+	case ref[0] == '{':
+		if r.client != opencode {
+			return ref
+		}
+	case r.client != gemini:
+		return ref
+	default:
+		if _, set := r.lookup(inner); !set && (script || !usualName.MatchString(inner)) {
+			return ref
+		}
+	}
+	return r.resolve(at, inner)
+}
+
+// resolve returns the value of NAME, NAME:-default or kind:NAME.
+func (r *reader) resolve(at tree.Pos, inner string) string {
+	name, fallback, hasFallback := strings.Cut(inner, ":-")
+	var (
+		value string
+		ok    bool
+	)
+	switch kind, rest, hasKind := strings.Cut(name, ":"); {
+	case !hasKind:
+		value, ok = r.lookup(name)
+	case kind == "env":
+		name = rest
+		value, ok = r.outerVariable(name)
+	case kind == "input":
+		return r.input(at, rest)
+	case kind == "file":
+		return strings.TrimSpace(r.readText(at, r.absolute(at, rest, r.folder())))
+	default:
+		r.notes.Errorf(at, "${%s} cannot be filled in here; use an environment variable, as ${NAME}", name)
+		return ""
+	}
+	if hasFallback {
+		return cmp.Or(value, fallback)
+	}
+	if !ok {
+		r.notes.Errorf(at, "the environment variable %s is not set, or is empty; set it, or write ${%[1]s:-} if it may be empty", name)
+	}
+	return value
+}
+
+// outerVariable prefers the environment to the entry, since the reference names it.
+func (r *reader) outerVariable(name string) (string, bool) {
+	if value, ok := r.LookupEnv(name); ok {
+		return value, true
+	}
+	return r.lookup(name)
+}
+
+// lookup prefers the entry to the environment, which may hold another server's secret
+// under the same name.
 func (r *reader) lookup(name string) (string, bool) {
 	switch name {
-	case "workspaceFolder":
+	case "workspaceFolder", "workspaceRoot":
 		return r.workspace(), true
 	case "workspaceFolderBasename":
 		return filepath.Base(r.workspace()), true
 	case "pathSeparator", "/":
 		return string(filepath.Separator), true
 	case "userHome":
-		if home, ok := r.lookupEnv("HOME"); ok {
+		if home, ok := r.LookupEnv("HOME"); ok {
 			return home, true
 		}
-		return r.lookupEnv("USERPROFILE")
+		return r.LookupEnv("USERPROFILE")
 	}
-	return r.lookupEnv(name)
+	if value, ok := r.ownVariable(name); ok {
+		return value, true
+	}
+	if value, ok := r.LookupEnv(name); ok {
+		return value, true
+	}
+	if slices.Contains(claudeFolders(), name) {
+		return r.workspace(), true
+	}
+	return "", false
 }
 
-// workspace is the project that the file belongs to, where its client would
-// start commands.
-func (r *reader) workspace() string {
-	if slices.Contains([]string{".vscode", ".cursor", ".gemini"}, filepath.Base(r.folder)) {
-		return filepath.Dir(r.folder)
-	}
-	return r.folder
-}
+// claudeFolders are Claude Code's names for the folder of a project's or a plugin's file.
+func claudeFolders() []string { return []string{"CLAUDE_PROJECT_DIR", "CLAUDE_PLUGIN_ROOT"} }
 
 func (r *reader) fromHome(at tree.Pos, path string) string {
 	if path == "~" || strings.HasPrefix(path, "~/") || strings.HasPrefix(path, `~\`) {
@@ -83,7 +231,11 @@ func (r *reader) fromHome(at tree.Pos, path string) string {
 
 // file returns the absolute path that a member names, or "".
 func (r *reader) file(m tree.Member, base string) string {
-	path := r.fromHome(m.Value.Pos, r.word(m))
+	return r.absolute(m.Value.Pos, r.word(m), base)
+}
+
+func (r *reader) absolute(at tree.Pos, path, base string) string {
+	path = r.fromHome(at, path)
 	if path == "" || filepath.IsAbs(path) {
 		return path
 	}
