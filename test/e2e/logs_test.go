@@ -125,6 +125,29 @@ func TestFollowPrintsEachCallOnceWhenItEnds(t *testing.T) {
 	})
 }
 
+func TestFollowWaitsAsLongAsTheServersTimeout(t *testing.T) {
+	t.Parallel()
+	d, up, release := harness.Serve(t), harness.NewUpstream(t, "quick"), make(chan struct{})
+	up.Handle("slow", func(ctx context.Context, _ json.RawMessage) string {
+		select {
+		case <-release:
+		case <-ctx.Done():
+		}
+		return "done"
+	})
+	grant := d.Guard("notes", up.URL, allowsAll, "--timeout", "4m")
+	d.Clock.Advance(-7 * time.Minute)
+	go grant.Call("slow", "")
+	harness.Eventually(t, "the slow call", func() bool { return up.Count("slow") == 1 })
+	mustPass(t, grant.Call("quick", ""))
+	follow := d.Start("logs", "--follow")
+	follow.Await(`"quick"`)
+	close(release)
+	if out := follow.Await(`"slow"`); strings.Contains(out, "pending") {
+		t.Errorf("followed:\n%s", out)
+	}
+}
+
 func TestACallWhoseGatewayDiedMayHaveBeenRelayed(t *testing.T) {
 	t.Parallel()
 	harness.Each(t, func(t *testing.T, d *harness.Deployment) {

@@ -79,6 +79,9 @@ func grantListing(empty string) listing[client.Grant] {
 func (a *app) grantList() *cobra.Command {
 	var server string
 	cmd := a.remote("list [SERVER]", "List the grants", func(ctx context.Context, c *client.Client, args []string) error {
+		if len(args) > 0 && server != "" && args[0] != server {
+			return usagef("SERVER and --server contradict each other")
+		}
 		return showList(a, c.Grants(ctx, cmp.Or(strings.Join(args, ""), server)),
 			grantListing("There are no grants yet. Make one with `tollgate grant create SERVER LABEL --policy NAME`."))
 	})

@@ -152,6 +152,11 @@ func TestAnAgentsKeyIsEnoughForItsConfiguration(t *testing.T) {
 		step{line: "grant config bot --client cursor", stdout: want},
 		step{line: "grant config other", status: 1, stderr: "holds the key of another grant, notes/bot"},
 	)
+	s.env["TOLLGATE_URL"] = grant.URL
+	s.expect(
+		step{line: "grant config --client cursor", stdout: want},
+		step{line: "grant list", status: 1, stderr: "is a grant's URL"},
+	)
 	delete(s.env, "TOLLGATE_URL")
 	s.expect(
 		step{line: "grant config", status: 1, stderr: "add --url"},

@@ -66,6 +66,9 @@ func (a *app) logs(ctx context.Context, c *client.Client, run logsRun) error {
 	if run.limit < 0 {
 		return usagef("--limit cannot be negative")
 	}
+	if _, ok := audit.TimeOf(run.query.Cursor); run.query.Cursor != "" && !ok {
+		return usagef("--before takes a record's id; for a time, use --until")
+	}
 	write, err := a.recordWriter(run.format)
 	if err != nil {
 		return err
@@ -107,6 +110,8 @@ func (a *app) explainNoRecords(ctx context.Context, c *client.Client, q client.R
 		return errReported
 	case !q.Since.IsZero() && q.Since.Equal(q.Until):
 		a.advise("No record can match: --until is exclusive, and is the same time as --since.")
+	case q.Since.After(a.now()):
+		a.advise("No record can match: --since lies in the future.")
 	case interactive && len(unknown) == 0:
 		a.advise("No record matches.")
 	}
@@ -172,7 +177,7 @@ func first[T any](items iter.Seq2[T, error], limit int) (taken []T, more bool, e
 }
 
 func (a *app) logsShow() *cobra.Command {
-	return a.remote("show ID", "Show one record, with the argument values that its policy kept", func(ctx context.Context, c *client.Client, args []string) error {
+	return a.remote("show ID", "Show one record, by the id in `logs --json`, with the argument values that were kept", func(ctx context.Context, c *client.Client, args []string) error {
 		r, err := c.Record(ctx, args[0])
 		if err != nil {
 			return err

@@ -20,6 +20,9 @@ func TestAFilterThatNamesNothingSaysSo(t *testing.T) {
 		step{line: "logs --decision denied", status: 1, stderr: "is not a decision"},
 		step{line: "logs --outcome fine", status: 1, stderr: "is not an outcome; use one of ok, tool_error"},
 		step{line: "logs --since today --until today", stderr: "--until is exclusive"},
+		step{line: "logs --since 2090-01-01", stderr: "lies in the future"},
+		step{line: "logs --before yesterday --limit 0", status: 2, stderr: "for a time, use --until"},
+		step{line: "grant list notes --server diary", status: 2, stderr: "contradict"},
 
 		step{line: "logs --server notes"},
 		step{line: "logs --grant ci --format csv", stdout: "id,time,server"},
@@ -37,7 +40,10 @@ func TestAFilterThatNamesNothingSaysSo(t *testing.T) {
 func TestEverySearchTakesTimesInWords(t *testing.T) {
 	s := newDeployment(t)
 	s.call(s.guardNotes(), "list_sessions", "{}", `"result"`)
+	s.env["MONTH"] = "Last month"
 	s.expect(
+		step{line: "usage --month $MONTH", stdout: "Total 0 0 0"},
+		step{line: "statement --month $MONTH --json", stdout: `"calls": 0`},
 		step{line: "logs --since yesterday --until tomorrow", stdout: "list_sessions"},
 		step{line: "logs --until yesterday"},
 		step{line: "usage --since yesterday --until tomorrow", stdout: "Total 1 0 0"},

@@ -17,7 +17,7 @@ func (a *app) statementCommand() *cobra.Command {
 		if format != "" && format != "table" && format != "csv" && format != "json" {
 			return usagef("--format is %q; use table, csv or json", format)
 		}
-		s, err := c.Statement(ctx, month)
+		s, err := c.Statement(ctx, a.month(month))
 		if err != nil {
 			return err
 		}
@@ -34,7 +34,7 @@ func (a *app) statementCommand() *cobra.Command {
 		return a.printStatement(s)
 	})
 	cmd.Example = "  tollgate statement --month 2026-12 > december.csv"
-	cmd.Flags().StringVar(&month, "month", "", "such as 2026-12 (default this month)")
+	cmd.Flags().StringVar(&month, "month", "", `such as 2026-12 or "last month" (default this month)`)
 	cmd.Flags().StringVar(&format, "format", "", "table, csv or json (default a table at a terminal, and otherwise CSV)")
 	return cmd
 }

@@ -42,6 +42,15 @@ func (f *durationFlag) millis() *int64 {
 // now is what a momentFlag counts from.
 func (a *app) now() time.Time { return build.Clock(a.Getenv)() }
 
+// month writes words such as "last month" like 2026-12, and leaves other text as it is.
+func (a *app) month(text string) string {
+	text = strings.TrimSpace(text)
+	if m, ok := timetext.ParseMoment(text); ok && strings.HasSuffix(strings.ToLower(text), "month") {
+		return m.Past(a.now()).Format("2006-01")
+	}
+	return text
+}
+
 // The help of the flags that bound a search.
 const (
 	sinceHelp = "from this time, such as yesterday or 2026-01-31, or this long ago"

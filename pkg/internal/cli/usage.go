@@ -29,7 +29,7 @@ func (a *app) usageCommand() *cobra.Command {
 		now := a.now()
 		from, to := since.Past(now), until.Past(now)
 		if month != "" {
-			if from, err = time.Parse("2006-1", strings.TrimSpace(month)); err != nil {
+			if from, err = time.Parse("2006-1", a.month(month)); err != nil {
 				return usagef("--month is %q; write it like %s", month, now.Format("2006-01"))
 			}
 			to = from.AddDate(0, 1, 0)
@@ -50,11 +50,11 @@ func (a *app) usageCommand() *cobra.Command {
 		return write(usage, by)
 	})
 	cmd.Long = "Sums whole days in UTC, by default this month's, up to the latest call. With --json\nall breakdowns are given, and amounts are millionths of a dollar."
-	cmd.Example = "  tollgate usage --by tool\n  tollgate usage --since yesterday --by grant\n  tollgate usage --since \"last month\" --until \"this month\" --by grant --format csv"
+	cmd.Example = "  tollgate usage --by tool\n  tollgate usage --since yesterday --by grant\n  tollgate usage --month \"last month\" --by grant --format csv"
 	cmd.Flags().StringVar(&by, "by", "day", "day, hour, server, grant or tool")
 	cmd.Flags().Var(&since, "since", "from this day, such as yesterday or 2026-01-31, or the day this long ago")
 	cmd.Flags().Var(&until, "until", "before this day")
-	cmd.Flags().StringVar(&month, "month", "", "a whole month, such as 2026-12")
+	cmd.Flags().StringVar(&month, "month", "", `a whole month, such as 2026-12 or "last month"`)
 	cmd.Flags().StringVar(&format, "format", "", "table, csv or json")
 	cmd.MarkFlagsMutuallyExclusive("month", "since")
 	cmd.MarkFlagsMutuallyExclusive("month", "until")

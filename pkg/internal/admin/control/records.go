@@ -93,7 +93,7 @@ func (s *Service) Record(ctx context.Context, who Caller, id string) (client.Rec
 	return checkAndRead(ctx, s, who, account.Viewer, func() (client.RecordDetail, error) {
 		record, err := audit.Find(ctx, s.recordSource(), who.tenant.ID, id)
 		if errors.Is(err, store.ErrNotFound) {
-			err = problem.NotFound.Errorf("there is no record %q; `tollgate logs` shows them", plain.Cut(id, 40))
+			err = problem.NotFound.Errorf("there is no record %q; `tollgate logs --json` shows their ids", plain.Cut(id, 40))
 		}
 		detail := client.RecordDetail{Record: recordView(record)}
 		if err != nil || !record.Values || !who.May(account.Approver) {

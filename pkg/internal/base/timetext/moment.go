@@ -16,7 +16,7 @@ type Moment struct {
 }
 
 // MomentHelp completes the sentence "TEXT is" for what ParseMoment refuses.
-const MomentHelp = "neither a duration such as 24h or 30d, nor a time such as yesterday, 2026-01-31 or 2026-01-31T09:00:00Z"
+const MomentHelp = "neither a duration such as 24h or 30d, nor a time such as yesterday, tomorrow, 2026-01-31 or 2026-01-31T09:00:00Z"
 
 // ParseMoment reads what ParseTime or Parse reads, and words such as "now",
 // "3 days ago", "last month", "monday" and "yesterday 14:00". A day, a week or a
