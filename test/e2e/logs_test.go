@@ -136,9 +136,9 @@ func TestFollowWaitsAsLongAsTheServersTimeout(t *testing.T) {
 		return "done"
 	})
 	grant := d.Guard("notes", up.URL, allowsAll, "--timeout", "4m")
-	d.Clock.Advance(-7 * time.Minute)
 	go grant.Call("slow", "")
 	harness.Eventually(t, "the slow call", func() bool { return up.Count("slow") == 1 })
+	d.Clock.Advance(7 * time.Minute)
 	mustPass(t, grant.Call("quick", ""))
 	follow := d.Start("logs", "--follow")
 	follow.Await(`"quick"`)

@@ -28,6 +28,7 @@ const (
 type follower struct {
 	client *client.Client
 	query  client.RecordQuery
+	now    func() time.Time
 	// decision and outcome are matched here, because a call in flight has neither yet.
 	decision, outcome string
 	write             recordWriter
@@ -42,7 +43,7 @@ type follower struct {
 
 func (a *app) followRecords(ctx context.Context, c *client.Client, run logsRun, write recordWriter) error {
 	f := &follower{
-		client: c, query: run.query, decision: run.query.Decision, outcome: run.query.Outcome, write: write,
+		client: c, now: a.now, query: run.query, decision: run.query.Decision, outcome: run.query.Outcome, write: write,
 		done: map[string]time.Time{}, inFlight: map[string]client.Record{},
 	}
 	f.query.Decision, f.query.Outcome, f.query.OldestFirst, f.query.PageSize = "", "", true, largestPage
@@ -99,7 +100,7 @@ func isTransient(err error) bool {
 }
 
 func (f *follower) poll(ctx context.Context) error {
-	began, q := time.Now(), f.query
+	began, q := f.now(), f.query
 	q.Since = slices.MaxFunc([]time.Time{q.Since, f.newest.Add(-reread)}, time.Time.Compare)
 	if f.newest.IsZero() && f.query.Since.IsZero() {
 		q.Since = began.Add(-reread - clockSlack)
@@ -137,7 +138,7 @@ func (f *follower) advance(to time.Time) {
 
 // mayBeSettled reports whether a record's call can still be running.
 func (f *follower) mayBeSettled(ctx context.Context, record client.Record) bool {
-	overdue := time.Since(record.Time) - settleTime
+	overdue := f.now().Sub(record.Time) - settleTime
 	if record.Decision != "pending" || overdue < 0 {
 		return record.Decision == "pending"
 	}
