@@ -28,11 +28,13 @@ type Server struct {
 	ApprovalWaitMs int64 `json:"approvalWaitMs"`
 	ApprovalTTLMs  int64 `json:"approvalTtlMs"`
 	Subscriptions  bool  `json:"subscriptions"`
+
+	Warning string `json:"warning,omitempty" doc:"Only in the reply that set the URL: why calls to it may not work"`
 }
 
 // ServerSettings holds the settings to set; the others are nil.
 type ServerSettings struct {
-	TimeoutMs      *int64 `json:"timeoutMs,omitempty" doc:"The deadline of a call; 120 s by default, at most 280 s"`
+	TimeoutMs      *int64 `json:"timeoutMs,omitempty" doc:"The deadline of a call; 120 s by default, at most 280 s on Lambda and 24 h under serve"`
 	ApprovalWaitMs *int64 `json:"approvalWaitMs,omitempty" doc:"How long a call is held for an approval; 20 s by default, at most 50 s"`
 	ApprovalTTLMs  *int64 `json:"approvalTtlMs,omitempty" doc:"How long an approval lasts; an hour by default, at most 7 days"`
 	Subscriptions  *bool  `json:"subscriptions,omitempty" doc:"Allows subscriptions/listen on Lambda"`

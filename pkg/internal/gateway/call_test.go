@@ -52,6 +52,8 @@ func all(steps ...func(*rig)) func(*rig) {
 }
 
 // The traces are those of Lambda, where a write after the answer costs no wait.
+const malformedRecord = "deny refused (malformed)"
+
 func TestOneRequest(t *testing.T) {
 	const unavailable = "could not use its store while "
 	tests := []struct {
@@ -67,9 +69,11 @@ func TestOneRequest(t *testing.T) {
 		{name: "a notification", body: `{"jsonrpc":"2.0","method":"notifications/initialized"}`, want: want{status: 202, trace: "relay answer"}},
 		{name: "the end of a session", want: want{status: 204, trace: "relay answer"}},
 
-		{name: "a body that is not JSON", body: `{`, want: want{status: 400, says: "-32700", trace: "answer"}},
-		{name: "a header that disagrees", body: read, headers: []string{"Mcp-Name: drop"}, want: want{status: 400, says: `"id":1,"error":{"code":-32020`, trace: "answer"}},
-		{name: "another media type", body: read, headers: []string{"Content-Type: text/plain"}, want: want{status: 415, trace: "answer"}},
+		{name: "a body that is not JSON", body: `{`, want: want{status: 400, says: "-32700", record: malformedRecord, trace: "settle answer"}},
+		{name: "a header that disagrees", body: read, headers: []string{"Mcp-Name: drop"}, want: want{status: 400, says: `"id":1,"error":{"code":-32020`, record: malformedRecord, trace: "settle answer"}},
+		{name: "another media type", body: read, headers: []string{"Content-Type: text/plain"}, want: want{status: 415, record: malformedRecord, trace: "settle answer"}},
+		{name: "a batch", body: "[" + read + "]", want: want{status: 400, says: "a batch", record: malformedRecord, trace: "settle answer"}},
+		{name: "a batch with no key", body: "[" + read + "]", headers: []string{"Authorization: "}, want: want{status: 400, says: "a batch", trace: "answer"}},
 		{name: "no key", body: read, headers: []string{"Authorization: "}, want: want{status: 401, says: `"id":1,"error":{"code":-31002,"message":"No API key`, trace: "answer"}},
 		{name: "a revoked key", body: read, want: want{status: 401, says: "revoked", trace: "answer"},
 			before: func(r *rig) { r.editGrant(func(g *account.Grant) { g.Revoked = r.Now() }) }},
@@ -281,7 +285,7 @@ func TestEveryRequestIsReportedOnce(t *testing.T) {
 		{"the upstream's fault", answering(500, ""), read, named(metrics.Request{Verdict: metrics.Allowed, Outcome: "server_error", UpstreamError: true})},
 		{"the gateway's fault", breaking("admit"), save, named(metrics.Request{Verdict: metrics.Failed, Outcome: "gateway_error", GatewayError: true})},
 		{"a stranger", func(r *rig) { r.key = "" }, read, metrics.Request{Verdict: metrics.Denied, Outcome: "refused"}},
-		{"no message", all(), `{`, metrics.Request{Outcome: "unknown"}},
+		{"no message", all(), `{`, named(metrics.Request{Outcome: "refused"})},
 	}
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {

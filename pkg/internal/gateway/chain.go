@@ -13,7 +13,7 @@ import (
 // agent. The pin comes before the filter, so that it sees the tools that only
 // another grant is shown. The filter is last, so that its long list is not parsed again.
 func (l *leg) chain(secrets mask.Secrets) relay.Chain {
-	return relay.Chain{Session: l.sealSession, Steps: []relay.Step{l.trimCapabilities, l.applyPin, l.filterLists}, Secrets: secrets}
+	return relay.Chain{Session: l.sealSession, Steps: []relay.Step{l.trimCapabilities, l.promiseListChanges, l.applyPin, l.filterLists}, Secrets: secrets}
 }
 
 // applyPin leaves out the tools that differ from the server's pin, and stores
@@ -65,4 +65,14 @@ func (l *leg) filterLists(reply *mcp.Reply) ([]byte, error) {
 
 func (l *leg) trimCapabilities(reply *mcp.Reply) ([]byte, error) {
 	return reply.TrimCapabilities(l.message, l.mayListen()), nil
+}
+
+// promiseListChanges lets a client expect what a watch tells it.
+func (l *leg) promiseListChanges(reply *mcp.Reply) ([]byte, error) {
+	if !l.gateway.Can.HoldStreams || reply.Kind != mcp.Response || reply.Failed || !l.message.IsRequest() || l.message.Method != mcp.MethodInitialize {
+		return reply.Data, nil
+	}
+	data, features := reply.PromiseListChanges()
+	l.gateway.features.Add(l.access.Server.ID, features)
+	return data, nil
 }

@@ -50,7 +50,7 @@ func (l *leg) judge() refusal {
 // decision's work, which waits for a turn once it is costly and ends with the client.
 func (l *leg) question(args []byte) policy.Request {
 	return policy.Request{
-		Args: args, InSession: l.session != "", Budget: new(policy.Budget),
+		Args: args, InSession: l.session.ID != "", Budget: new(policy.Budget),
 		Costly: func() bool { return l.beginTurn(0) == nil }, Done: l.in.Context().Done(),
 	}
 }

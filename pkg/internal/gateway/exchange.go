@@ -3,13 +3,13 @@ package gateway
 import (
 	"errors"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp/relay"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/audit"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/upstream"
 )
 
 // exchange sends the message upstream, delivers through the leg's chain what comes
@@ -24,12 +24,19 @@ func (l *leg) exchange(out *relay.Delivery) (mcp.Answer, refusal) {
 	if err != nil {
 		return mcp.Answer{}, fault{"preparing the call", err}
 	}
-	l.open = relay.NewExchange(l.in.Context(), relay.Call{
-		Message: l.message, Header: l.in.Header, Upstream: to, Deadline: deadline,
-		Session: l.session, Subscriptions: l.mayListen(), RequestID: l.id,
+	ctx, chain := l.in.Context(), l.chain(to.Secrets)
+	if l.listens() && l.mayListen() {
+		watch := l.watchStream(out)
+		defer watch.stop()
+		ctx, chain.Steps = watch.ctx, slices.Insert(chain.Steps, 0, watch.checkKey)
+		l.policy = nil // The stream has no list to show, and would keep a replaced policy in memory.
+	}
+	l.open = relay.NewExchange(ctx, relay.Call{
+		Message: l.message, Standalone: l.standalone(), Header: l.in.Header, Upstream: to, Deadline: deadline,
+		Session: l.session, Feed: l.feedOptions(), Subscriptions: l.mayListen(), RequestID: l.id,
 	})
 	sent := time.Now()
-	answer, outcome := relay.Forward(l.open, l.chain(to.Secrets), out)
+	answer, outcome := relay.Forward(l.open, chain, out)
 	l.upstreamTime = time.Since(sent)
 	l.noteOutcome(outcome)
 	return answer, nil
@@ -40,8 +47,11 @@ func (l *leg) prepare() (relay.Upstream, error) {
 	if err := l.loadPin(); err != nil {
 		return relay.Upstream{}, err
 	}
-	a := l.access
-	return upstream.Open(l.ctx, l.gateway.Deployment, upstream.Target{Tenant: a.Tenant, Server: a.Server, State: a.State, Grant: a.Grant.ID})
+	return l.gateway.upstreamOf(l.ctx, l.access)
+}
+
+func (l *leg) feedOptions() relay.FeedOptions {
+	return relay.FeedOptions{Feeds: l.gateway.feeds, Owner: l.access.Grant.ID, AsksInCalls: l.access.Server.Command, Reopen: l.holder().upstream}
 }
 
 func (l *leg) mayListen() bool { return l.gateway.Can.HoldStreams || l.access.Server.Subscriptions }

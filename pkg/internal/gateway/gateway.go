@@ -14,11 +14,15 @@ import (
 	"context"
 	"net/http"
 	"strings"
+	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/budget"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/web"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/deployment"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp/relay"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/audit"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/tools/pin"
@@ -35,8 +39,13 @@ type Gateway struct {
 	ids  audit.IDs
 	pins *pin.Pins
 
-	// Drain ends every wait for a person, for a server that is stopping and can
-	// take no decision any more. The approvals stay pending.
+	feeds *relay.Feeds
+	// features holds, by a server's id, what its latest handshake said that it lists.
+	features   *lru.Cache[string, []mcp.Feature]
+	watchPause time.Duration
+
+	// Drain ends every wait for a person and every stream of notifications, for a server
+	// that is stopping and can take no decision any more. The approvals stay pending.
 	Drain    func()
 	draining context.Context //nolint:containedctx // It is the gateway's life.
 }
@@ -44,11 +53,16 @@ type Gateway struct {
 // New returns the gateway of a deployment.
 func New(d *deployment.Deployment) *Gateway {
 	draining, drain := context.WithCancel(context.Background()) //nolint:gosec // Drain is optional.
+	features, _ := lru.New[string, []mcp.Feature](1024)         // It fails only for a size below 1.
 	return &Gateway{
+		feeds: &relay.Feeds{Lasting: d.Can.HoldStreams}, features: features, watchPause: watchPause(d.Can),
 		Deployment: d, keys: account.NewAuthenticator(d.Store.Docs), uses: account.NewLastUses(d.Store.Docs), ids: audit.NewIDs(),
 		pins: pin.New(d.Store), Drain: drain, draining: draining,
 	}
 }
+
+// Close lets go of the upstreams' streams, once no request is served any more.
+func (g *Gateway) Close() { g.feeds.Close() }
 
 // Handler serves /mcp/{server}. Any other path is a plain 404.
 func (g *Gateway) Handler() http.Handler { return g.Site.Guard(http.HandlerFunc(g.dispatch)) }
@@ -75,9 +89,9 @@ func (g *Gateway) dispatch(w http.ResponseWriter, r *http.Request) {
 		http.NotFound(w, r)
 	case r.URL.Path == web.ProbePath:
 		web.Probe(w, r)
-	case r.Method != http.MethodPost && r.Method != http.MethodDelete:
-		mcp.NotAllowed().Write(w)
-	default:
+	case r.Method == http.MethodPost, r.Method == http.MethodDelete, g.Can.HoldStreams && mcp.OpensStream(r):
 		g.newRequest(r, server).serve(w)
+	default:
+		mcp.NotAllowed().Write(w)
 	}
 }

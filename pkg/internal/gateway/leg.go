@@ -1,12 +1,11 @@
 package gateway
 
 import (
+	"context"
 	"errors"
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/approval"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/base/secret"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp/relay"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/audit"
@@ -22,8 +21,8 @@ type leg struct {
 	policy *policy.Policy
 	// pin is nil until it has been read, and for a server without one.
 	pin *pin.Check
-	// session is the upstream's id of the MCP session.
-	session  string
+	// session is zero outside one.
+	session  relay.Session
 	decision policy.Decision
 	// values are the arguments that the policy wants recorded, or nil.
 	values     []byte
@@ -59,12 +58,10 @@ func (l *leg) leadTo(access account.Access) refusal {
 		r.Method, r.Tool, r.Args = l.message.Method, l.message.Targets[0].Name, l.message.ArgNames
 		l.recording = recordDue
 	}
-	live := access.Policy()
-	if live == nil {
-		return nil
+	if live := access.Policy(); live != nil {
+		r.Policy, r.PolicyVersion = live.Name, live.Version
 	}
-	r.Policy, r.PolicyVersion = live.Name, live.Version
-	compiled, err := l.gateway.Policies.Compiled(l.ctx, access.Tenant.ID, live.Hash)
+	compiled, err := l.gateway.policyOf(l.ctx, access)
 	if errors.Is(err, policystore.ErrBusy) {
 		return notJudged{}
 	}
@@ -75,40 +72,13 @@ func (l *leg) leadTo(access account.Access) refusal {
 	return nil
 }
 
-// openSession finds the upstream's session in the agent's sealed id of it.
-func (l *leg) openSession() refusal {
-	sealed := l.in.Header.Get(mcp.HeaderSession)
-	if sealed == "" {
-		return nil
+// policyOf returns a grant's policy, or nil if it has none.
+func (g *Gateway) policyOf(ctx context.Context, access account.Access) (*policy.Policy, error) {
+	live := access.Policy()
+	if live == nil {
+		return nil, nil //nolint:nilnil // A nil policy refuses everything.
 	}
-	session, err := l.gateway.Ring.Open(l.ctx, l.sessionPurpose(), secret.Box(sealed))
-	if errors.Is(err, secret.ErrForged) {
-		return unknownSession{}
-	}
-	if err != nil {
-		return fault{"opening the session", err}
-	}
-	const digits = 16
-	l.session = string(session)
-	l.record.Session = secret.Hash(l.access.Grant.ID + l.session)[:digits]
-	return nil
-}
-
-// sealSession keeps the seal of an unchanged session: the Go SDK fails on a second spelling.
-func (l *leg) sealSession(upstream string) (string, error) {
-	if upstream == l.session {
-		return l.in.Header.Get(mcp.HeaderSession), nil
-	}
-	sealed, err := l.gateway.Ring.Seal(l.ctx, l.sessionPurpose(), []byte(upstream))
-	if err != nil {
-		l.logFault("sealing a session", err)
-	}
-	return string(sealed), err
-}
-
-// sessionPurpose binds a session's id to the grant that opened it.
-func (l *leg) sessionPurpose() string {
-	return "session/" + l.access.Tenant.ID + "/" + l.access.Server.ID + "/" + l.access.Grant.ID
+	return g.Policies.Compiled(ctx, access.Tenant.ID, live.Hash)
 }
 
 // logFault reports a fault under the request's id, which the agent also has.

@@ -33,7 +33,15 @@ func (l *leg) noteRefusal(disposition audit.Disposition, rule string, outcome au
 // malformed refuses a request that could be read in more than one way, or not at all.
 type malformed struct{ reason *mcp.Refusal }
 
-func (malformed) note(*request)                {}
+// note finds out whose request it was, since a client whose every request is refused would
+// otherwise leave no trace. The plan's cap bounds these records as it does all others.
+func (malformed) note(r *request) {
+	if inOrder(r.identify, r.route, r.countAgainstPlan) == nil {
+		r.leg.recording = recordDue
+		r.leg.noteRefusal(audit.Deny, audit.Malformed, audit.Refused)
+	}
+}
+
 func (m malformed) answer(*request) mcp.Answer { return m.reason.Answer() }
 
 // noAccess refuses a key.

@@ -31,7 +31,7 @@ type request struct {
 	// began is by the real clock, which measures and sets deadlines.
 	began time.Time
 
-	// message is nil for DELETE.
+	// message is nil for DELETE and GET.
 	message *mcp.Message
 	caller  account.Access
 	// leg leads nowhere until the request has been routed.
@@ -48,7 +48,7 @@ func (g *Gateway) newRequest(in *http.Request, server string) *request {
 
 // parse reads the message strictly.
 func (r *request) parse() refusal {
-	if r.in.Method == http.MethodDelete {
+	if r.in.Method != http.MethodPost {
 		return nil
 	}
 	body, doubt := mcp.ReadBody(r.in)
@@ -64,6 +64,9 @@ func (r *request) parse() refusal {
 	}
 	return nil
 }
+
+// standalone reports whether the request is for the session's own stream.
+func (r *request) standalone() bool { return r.in.Method == http.MethodGet }
 
 // governed reports whether a policy has a say in the request.
 func (r *request) governed() bool { return r.message != nil && len(r.message.Targets) > 0 }

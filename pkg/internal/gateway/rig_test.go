@@ -58,6 +58,7 @@ func newRig(t *testing.T, platform deployment.Capabilities, policy string) *rig 
 	r.answers(http.StatusOK, ran)
 	r.upstream = httptest.NewServer(http.HandlerFunc(r.serveUpstream))
 	t.Cleanup(r.upstream.Close)
+	t.Cleanup(r.Close)
 	r.populate()
 	if policy != "" {
 		r.setPolicy(policy)

@@ -68,14 +68,15 @@ func (m *Message) Answer(status int, body []byte) Answer {
 }
 
 // Refuse answers a request that was denied, limited or held for approval. A tool
-// call gets a failed result, which clients show to the model, and any other request
-// an error; the status is 200, since others end sessions or lose the text. What is
-// no request, nil included, gets a 403.
+// call gets a failed result, which clients show to the model. Any other request gets
+// an error, and so does a call for a task, whose client can read no result but a task.
+// The status is 200, since others end sessions or lose the text. What is no request,
+// nil included, gets a 403.
 func (m *Message) Refuse(text string, d Details) Answer {
 	switch {
 	case !m.IsRequest():
 		return m.Fail(http.StatusForbidden, CodeRefused, text, d)
-	case m.Method != MethodCallTool:
+	case m.Method != MethodCallTool, m.AsTask && !m.Modern:
 		return m.Fail(http.StatusOK, CodeRefused, text, d)
 	}
 	b := appendQuoted(append(openResponse(m.ID, len(text)), `"result":{"content":[{"type":"text","text":`...), text)
@@ -115,9 +116,12 @@ func ErrorMessage(id []byte, code int, text string, d Details) []byte {
 
 // ListenEnd returns the result that ends the subscriptions/listen request m gracefully.
 func (m *Message) ListenEnd() Answer {
-	b := append(openResponse(m.ID, 0), `"result":{"resultType":"complete","_meta":{"io.modelcontextprotocol/subscriptionId":`...)
+	b := append(openResponse(m.ID, 0), `"result":{"resultType":"complete","_meta":{"`+metaSubscription+`":`...)
 	return m.Answer(http.StatusOK, append(append(b, m.ID...), "}}}"...))
 }
+
+// Pong returns the response to a ping.
+func Pong(id []byte) []byte { return append(openResponse(id, 0), `"result":{}}`...) }
 
 func openResponse(id []byte, textSize int) []byte {
 	if id == nil {
@@ -133,8 +137,8 @@ func SessionLost() Answer {
 	return (&Refusal{Status: http.StatusNotFound, Code: CodeSessionLost, Message: "The session has ended or is unknown. Initialize a new one."}).Answer()
 }
 
-// NotAllowed answers 405 to an HTTP method other than POST and DELETE.
+// NotAllowed answers 405, which to a GET means that the client has to do without a stream.
 func NotAllowed() Answer {
 	return (&Refusal{Status: http.StatusMethodNotAllowed, Code: CodeInvalidRequest,
-		Message: "This endpoint takes MCP messages by POST (Streamable HTTP). It offers no standalone event stream."}).Answer().With("Allow", "POST, DELETE")
+		Message: "This endpoint takes MCP messages by POST (Streamable HTTP). It offers this request no standalone event stream."}).Answer().With("Allow", "POST, DELETE")
 }

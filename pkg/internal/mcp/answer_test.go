@@ -54,3 +54,17 @@ func TestIDsAreEchoedAsTheSameToken(t *testing.T) {
 		}
 	}
 }
+
+func TestACallForATaskIsRefusedByAnError(t *testing.T) {
+	const modern = `,"_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28"}`
+	for params, want := range map[string]string{
+		`"task":{"ttl":1}`:   `"error":{"code":-31001,"message":"Ask the data team.","data":{"decision":"deny"}}`,
+		`"task":null`:        `"isError":true`,
+		`"task":{}` + modern: `"isError":true`,
+	} {
+		got := mustRead(t, request("tools/call", `{"name":"a",`+params+`}`)).Refuse("Ask the data team.", Details{Decision: "deny"})
+		if got.Status != http.StatusOK || !strings.Contains(string(got.Body), want) {
+			t.Errorf("%s: got %d %s", params, got.Status, got.Body)
+		}
+	}
+}

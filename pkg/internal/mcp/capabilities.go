@@ -1,5 +1,10 @@
 package mcp
 
+import (
+	"bytes"
+	"slices"
+)
+
 // TrimCapabilities returns the response to a handshake without what the gateway
 // does not offer, and any other message as it is. subscriptions keeps the
 // capabilities that invite subscriptions/listen.
@@ -14,22 +19,58 @@ func (r *Reply) TrimCapabilities(request *Message, subscriptions bool) []byte {
 }
 
 // trimCapabilities removes what would invite a request that the gateway refuses.
-// Legacy clients keep listChanged and subscribe: they do not listen, and the
-// notifications can still come inside a call's stream.
+// Legacy clients keep listChanged and subscribe: even without a standalone stream,
+// the notifications can come inside a call's.
 func trimCapabilities(capabilities []byte, noListening bool) []byte {
-	capabilities = without(capabilities, "tasks", "list")
+	capabilities = Without(capabilities, "tasks", "list")
 	if noListening {
-		for _, feature := range []string{"tools", "prompts", "resources"} {
-			capabilities = without(capabilities, feature, "listChanged")
+		for _, feature := range Features() {
+			capabilities = Without(capabilities, string(feature), "listChanged")
 		}
-		capabilities = without(capabilities, "resources", "subscribe")
+		capabilities = Without(capabilities, "resources", "subscribe")
 	}
 	return capabilities
 }
 
-// without returns a scanned JSON value less the member at path, or the very same
+// InvitesQuestions reports whether the client of the initialize m lets the server make
+// requests of it.
+func (m *Message) InvitesQuestions() bool {
+	params, _ := find(m.Body, "params")
+	capabilities, _ := find(params, "capabilities")
+	return slices.ContainsFunc([]string{"elicitation", "roots", "sampling"}, func(name string) bool {
+		offer, _ := find(capabilities, name)
+		return !isAbsent(offer)
+	})
+}
+
+// find returns a member of a scanned JSON value and where it starts, or nil.
+func find(value []byte, name string) (found []byte, start int) {
+	if !isObject(bytes.TrimSpace(value)) {
+		return nil, 0
+	}
+	_ = scan(value, lenient, func(s *scanner) error { // It has been scanned before.
+		return s.object(func(key []byte) error {
+			inner, err := s.value()
+			if string(key) == name {
+				found, start = inner, s.offset()-len(inner)
+			}
+			return err
+		})
+	})
+	return found, start
+}
+
+// isTrue reports whether a scanned JSON value has true at path.
+func isTrue(value []byte, path ...string) bool {
+	for _, name := range path {
+		value, _ = find(value, name)
+	}
+	return string(value) == "true"
+}
+
+// Without returns a valid JSON value less the member at path, or the very same
 // bytes if it has none.
-func without(value []byte, path ...string) []byte {
+func Without(value []byte, path ...string) []byte {
 	if !isObject(value) {
 		return value
 	}
@@ -49,7 +90,7 @@ func without(value []byte, path ...string) []byte {
 			case len(path) == 1:
 				changed = true
 			default:
-				trimmed := without(old, path[1:]...)
+				trimmed := Without(old, path[1:]...)
 				changed = changed || len(trimmed) != len(old)
 				kept = append(appendItem(kept, member[:len(member)-len(old)]), trimmed...)
 			}

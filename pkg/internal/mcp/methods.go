@@ -12,13 +12,14 @@ const (
 	MethodDiscover   = "server/discover"
 	MethodCallTool   = "tools/call"
 	MethodListen     = "subscriptions/listen"
+	MethodPing       = "ping"
 	methodListTasks  = "tasks/list"
 )
 
 // govern finds what a policy governs in the request m.
 func (f *fields) govern(m *Message) {
 	method := resembles([]byte(m.Method), MethodCallTool, "prompts/get", "resources/read", "resources/subscribe",
-		"completion/complete", MethodListen, MethodInitialize, MethodDiscover, "ping", "logging/setLevel", "tools/list",
+		"completion/complete", MethodListen, MethodInitialize, MethodDiscover, MethodPing, "logging/setLevel", "tools/list",
 		"prompts/list", "resources/list", "resources/templates/list", "resources/unsubscribe", methodListTasks)
 	if method != "" && method != m.Method {
 		f.refuse("the method %+.60q could be read as %q; spell it exactly so", m.Method, method)

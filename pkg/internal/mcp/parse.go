@@ -10,7 +10,10 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-const metaVersion = "io.modelcontextprotocol/protocolVersion"
+const (
+	metaVersion      = "io.modelcontextprotocol/protocolVersion"
+	metaSubscription = "io.modelcontextprotocol/subscriptionId"
+)
 
 // Parse is the strict reading of one message's bytes, without what HTTP adds.
 func Parse(body []byte) (*Message, *Refusal) {
@@ -23,6 +26,7 @@ func Parse(body []byte) (*Message, *Refusal) {
 	}
 	m := &Message{Body: body, ID: f.id, Method: textOf(f.method), version: textOf(f.version)}
 	m.Kind, m.Modern = f.kind(m.Method), isModern(m.version)
+	m.AsTask = isObject(f.task)
 	if f.fault == "" && m.Kind == Request {
 		f.govern(m)
 	}
@@ -38,11 +42,11 @@ type fields struct {
 	jsonrpc, id, method, result, failure []byte
 	hasParams                            bool
 
-	name, uri, taskID, version []byte
-	args                       []byte
-	argNames                   []string
-	refType, refName, refURI   []byte
-	subscriptions              []Target
+	name, uri, task, taskID, version []byte
+	args                             []byte
+	argNames                         []string
+	refType, refName, refURI         []byte
+	subscriptions                    []Target
 
 	fault string
 }
@@ -109,6 +113,8 @@ func (f *fields) readParams(s *scanner) error {
 			f.uri, err = s.value()
 		case "taskId":
 			f.taskID, err = s.value()
+		case "task":
+			f.task, err = s.value()
 		case "arguments":
 			err = f.readArguments(s)
 		case "_meta":

@@ -26,7 +26,7 @@ type Reply struct {
 	// and InputRequired for a result that asks for another round.
 	Failed, ToolFailed, InputRequired bool
 
-	id, result, failure span
+	id, method, result, failure span
 	// members are the parts of the result that the gateway may change.
 	members []member
 }
@@ -41,13 +41,15 @@ type member struct {
 
 func (r *Reply) at(s span) []byte { return r.Data[s.start:s.end:s.end] }
 
+// Method returns the method of a request or a notification.
+func (r *Reply) Method() string { return textOf(r.at(r.method)) }
+
 // ParseReply reads an upstream's message. Inside a result it bears with all that
 // clients do, such as half a surrogate pair; the envelope must have one reading.
 // Its errors quote nothing from data.
 func ParseReply(data []byte) (Reply, error) {
 	r := Reply{Data: bytes.TrimPrefix(data, []byte("\uFEFF"))}
-	var method span
-	if err := scan(r.Data, lenient, func(s *scanner) error { return r.readEnvelope(s, &method) }); err != nil {
+	if err := scan(r.Data, lenient, r.readEnvelope); err != nil {
 		return Reply{}, ErrNotMessage
 	}
 	if r.id != (span{}) {
@@ -56,11 +58,11 @@ func ParseReply(data []byte) (Reply, error) {
 	hasID, hasResult := isString(r.ID) || isNumber(r.ID), !isAbsent(r.at(r.result))
 	r.Failed = !isAbsent(r.at(r.failure))
 	switch {
-	case isString(r.at(method)) && (hasResult || r.Failed):
+	case isString(r.at(r.method)) && (hasResult || r.Failed):
 		return Reply{}, fmt.Errorf("%w: it has both a method and an outcome", ErrNotMessage)
-	case isString(r.at(method)) && hasID:
+	case isString(r.at(r.method)) && hasID:
 		r.Kind = Request
-	case isString(r.at(method)):
+	case isString(r.at(r.method)):
 		r.Kind = Notification
 	case r.Failed && !hasResult && isObject(r.at(r.failure)), !r.Failed && hasID && r.result != span{}:
 		r.Kind = Response
@@ -70,7 +72,7 @@ func ParseReply(data []byte) (Reply, error) {
 	return r, nil
 }
 
-func (r *Reply) readEnvelope(s *scanner, method *span) error {
+func (r *Reply) readEnvelope(s *scanner) error {
 	if s.peek() != '{' {
 		return ErrNotMessage
 	}
@@ -87,7 +89,7 @@ func (r *Reply) readEnvelope(s *scanner, method *span) error {
 		case "error":
 			into = &r.failure
 		default:
-			into = method
+			into = &r.method
 		}
 		if name != string(key) || *into != (span{}) {
 			return ErrNotMessage

@@ -40,6 +40,15 @@ func ParseRequest(h http.Header, body []byte) (*Message, *Refusal) {
 	return m, nil
 }
 
+// OpensStream reports whether r is a legacy client's GET of the standalone stream. Such a
+// client names its session or its version. One that names neither is trying the HTTP+SSE
+// transport, and would wait for ever on a stream.
+func OpensStream(r *http.Request) bool {
+	version := r.Header.Get(HeaderVersion)
+	shookHands := version != "" || r.Header.Get(HeaderSession) != ""
+	return r.Method == http.MethodGet && shookHands && !isModern(version) && parseAccept(r.Header["Accept"]) != AcceptJSON
+}
+
 func unread(err error) *Refusal {
 	switch {
 	case errors.Is(err, ErrTooLarge):

@@ -12,7 +12,7 @@ import (
 const (
 	// lineSlack is room for a field's name beside a message of the full size.
 	lineSlack = 64
-	// maxEventID bounds what goes back upstream in a header.
+	// maxEventID bounds what goes back upstream in a header, or as an address.
 	maxEventID = 4 << 10
 	// keptBuffer is the most that a reader keeps from one event to the next.
 	keptBuffer = 16 << 10
@@ -23,6 +23,9 @@ type Event struct {
 	// Data is valid until the next read. It is empty for all that carries no
 	// message: comments, priming events and events of other types.
 	Data []byte
+	// Endpoint is the data of an endpoint event, with which a server of the HTTP+SSE
+	// transport says where messages go.
+	Endpoint string
 	// Cut is set when the stream ended before the blank line that ends an event.
 	// The standard discards such an event, but some servers end that way and some
 	// clients bear with them.
@@ -39,11 +42,12 @@ type EventReader struct {
 	in    *bufio.Reader
 	limit int
 	// buf holds the event's data so far, and then the line being read.
-	buf     []byte
-	id      string
-	foreign bool // the event's type is not "message"
-	begun   bool // the first line, with its byte-order mark, is past
-	afterCR bool
+	buf      []byte
+	id       string
+	foreign  bool // the event's type is not "message"
+	endpoint bool // it is "endpoint"
+	begun    bool // the first line, with its byte-order mark, is past
+	afterCR  bool
 }
 
 // NewEventReader reads events of at most limit bytes from r.
@@ -68,7 +72,7 @@ func (e *EventReader) Next() (Event, error) {
 }
 
 func (e *EventReader) next() (Event, error) {
-	e.buf, e.foreign = e.buf[:0], false
+	e.buf, e.foreign, e.endpoint = e.buf[:0], false, false
 	for fields := 0; ; fields++ {
 		start := len(e.buf)
 		err := e.readLine()
@@ -90,6 +94,8 @@ func (e *EventReader) next() (Event, error) {
 			return Event{Data: e.data(), Cut: true}, nil
 		case err != nil:
 			return Event{}, err
+		case len(line) == 0 && e.endpoint && len(e.buf) <= maxEventID:
+			return Event{Endpoint: string(bytes.TrimSpace(e.buf))}, nil
 		case len(line) == 0:
 			e.LastID = e.id
 			return Event{Data: e.data()}, nil
@@ -158,7 +164,7 @@ func (e *EventReader) field(line []byte) {
 	case "data":
 		e.buf = append(append(e.buf, value...), '\n')
 	case "event":
-		e.foreign = len(value) > 0 && string(value) != "message"
+		e.foreign, e.endpoint = len(value) > 0 && string(value) != "message", string(value) == "endpoint"
 	case "id":
 		if len(value) <= maxEventID && bytes.IndexByte(value, 0) < 0 {
 			e.id = string(value)

@@ -14,6 +14,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/timetext"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/web"
+	mcpclient "github.com/tollgate-mcp/tollgate/pkg/internal/mcp/client"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 )
 
@@ -83,7 +84,7 @@ func (s *Service) changeAddress(ctx context.Context, who Caller, server *account
 			return err
 		}
 	}
-	address := account.Address{URL: old.URL, Headers: maps.Clone(old.Headers)}
+	address := account.Address{URL: old.URL, Headers: maps.Clone(old.Headers), SSEFirst: old.SSEFirst}
 	if raw := strings.TrimSpace(in.URL); in.URL != "" && raw != old.URL {
 		u, err := s.checkURL(who, "url", raw)
 		if err != nil {
@@ -94,7 +95,7 @@ func (s *Service) changeAddress(ctx context.Context, who Caller, server *account
 			change.dropped = len(old.Headers) > 0 || server.OAuth != nil
 			address.Headers, server.OAuth = nil, nil
 		}
-		address.URL, change.fields["url"] = raw, web.Origin(u)
+		address.URL, change.fields["url"], change.warning = raw, web.Origin(u), s.transportWarning(u)
 	}
 	var err error
 	if address.Headers, err = changeHeaders(address.Headers, old.Headers, in); err != nil {
@@ -104,6 +105,15 @@ func (s *Service) changeAddress(ctx context.Context, who Caller, server *account
 		change.fields["headers"] = "[" + strings.Join(slices.Sorted(maps.Keys(address.Headers)), ", ") + "]"
 	}
 	return server.SetAddress(ctx, s.deployment.Ring, who.tenant.ID, address)
+}
+
+// transportWarning goes by the path, since most such servers tell nothing without a token.
+// A scan or a call finds out for certain.
+func (s *Service) transportWarning(u *url.URL) string {
+	if s.deployment.Can.HoldStreams || !slices.Contains(strings.Split(strings.ToLower(u.Path), "/"), "sse") {
+		return ""
+	}
+	return "An address with /sse mostly means that the server " + mcpclient.OnlySSE + ". If so, no call to it will work here. " + mcpclient.InsteadOfSSE
 }
 
 // checkURL refuses an address that the tenant may not reach. A URL may hold a

@@ -59,11 +59,13 @@ func (s *Service) AddServer(ctx context.Context, who Caller, in client.NewServer
 			return client.Server{}, problem.Field("url", "the server's URL is missing; give one such as https://mcp.example.com/mcp")
 		}
 		server := s.newServer(in.Name)
-		if _, err := s.changeServer(ctx, who, &server, client.ServerChange{URL: in.URL, Headers: in.Headers, ServerSettings: in.ServerSettings}); err != nil {
+		change, err := s.changeServer(ctx, who, &server, client.ServerChange{URL: in.URL, Headers: in.Headers, ServerSettings: in.ServerSettings})
+		if err != nil {
 			return client.Server{}, err
 		}
-		n.detail = server.Origin
-		return s.serverView(who, server, account.ServerState{}), s.createServer(ctx, who.tenant, server)
+		view := s.serverView(who, server, account.ServerState{})
+		n.detail, view.Warning = server.Origin, change.warning
+		return view, s.createServer(ctx, who.tenant, server)
 	})
 }
 
@@ -135,9 +137,9 @@ func (s *Service) UpdateServer(ctx context.Context, who Caller, name string, in 
 		changed := slices.Sorted(maps.Keys(change.fields))
 		n.detail = change.describe(changed)
 		state, err := s.stateAfterChange(ctx, who.tenant.ID, server, change.dropped && !in.DryRun)
-		return client.ChangedServer{
-			Server: s.serverView(who, server, state), Changed: append([]string{}, changed...), CredentialsDropped: change.dropped,
-		}, err
+		view := s.serverView(who, server, state)
+		view.Warning = change.warning
+		return client.ChangedServer{Server: view, Changed: append([]string{}, changed...), CredentialsDropped: change.dropped}, err
 	})
 }
 
@@ -160,6 +162,8 @@ type serverChange struct {
 	// be shown.
 	fields  map[string]string
 	dropped bool
+	// warning says why a new address may not work.
+	warning string
 }
 
 func (c serverChange) describe(order []string) string {

@@ -5,14 +5,15 @@ import (
 	"errors"
 )
 
-// Account is what one request holds of a budget. It belongs to one goroutine. A nil
-// Account has room for anything, as a request has that is alone in its process.
+// Account is what one request holds of a budget. It belongs to one goroutine, though
+// another may call Stay until it is closed. A nil Account has room for anything, as a
+// request has that is alone in its process.
 type Account struct {
 	budget *Budget
 	owner  Owner
 
-	place, admin, body, answer, turn lease
-	waitedInVain                     bool
+	place, stream, admin, body, answer, turn lease
+	waitedInVain                             bool
 }
 
 // lease is an amount held in a pool. The zero value is none.
@@ -46,6 +47,37 @@ func (a *Account) TakePlace(bytes int64) bool {
 	}
 	a.place = lease{a.budget.places, amount}
 	return true
+}
+
+// Another returns a new account of the same owner, with a place, for work that may
+// outlast the request. It reports false if there is no place.
+func (a *Account) Another() (*Account, bool) {
+	if a == nil {
+		return nil, true
+	}
+	other := a.budget.Open(a.owner)
+	return other, other.TakePlace(0)
+}
+
+// Stay lets the account keep its place for as long as it likes, and reports whether
+// there was room for one more that does. It never waits.
+func (a *Account) Stay() bool {
+	if a == nil || a.stream.pool != nil {
+		return true
+	}
+	if !a.budget.streams.tryTake(a.owner, 1) {
+		return false
+	}
+	a.stream = lease{a.budget.streams, 1}
+	return true
+}
+
+// SharePlace keeps only the room for the request's own bytes, for a request whose
+// connection another account's place covers.
+func (a *Account) SharePlace() {
+	if a != nil {
+		a.resize(&a.place, max(a.place.amount-max(placeBytes, a.budget.leastPlace), 0))
+	}
 }
 
 // Borrow takes room for what is held on the request's behalf while it waits, until
@@ -136,7 +168,10 @@ func (a *Account) WaitedInVain() bool { return a.waitedInVain }
 
 // Close gives back all that is held.
 func (a *Account) Close() {
-	for _, l := range [...]*lease{&a.turn, &a.answer, &a.body, &a.admin, &a.place} {
+	if a == nil {
+		return
+	}
+	for _, l := range [...]*lease{&a.turn, &a.answer, &a.body, &a.admin, &a.stream, &a.place} {
 		a.resize(l, 0)
 	}
 }

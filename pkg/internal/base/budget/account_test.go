@@ -27,6 +27,7 @@ func TestWhatTheUsualBudgetHasRoomFor(t *testing.T) {
 		grant, tenant, all int
 	}{
 		"small requests":    {func(_ context.Context, a *Account) bool { return a.TakePlace(800) }, 533, 1066, 1600},
+		"streams":           {func(_ context.Context, a *Account) bool { return a.Stay() }, 266, 533, 800},
 		"largest bodies":    {func(ctx context.Context, a *Account) bool { return a.HoldBody(ctx, 4<<20) == nil }, 3, 7, 10},
 		"medium answers":    {func(ctx context.Context, a *Account) bool { return a.HoldAnswer(ctx, MediumAnswer) == nil }, 6, 12, 18},
 		"largest answers":   {func(ctx context.Context, a *Account) bool { return a.HoldAnswer(ctx, largestAnswer) == nil }, 1, 3, 5},
@@ -55,6 +56,8 @@ func TestAnAccountGivesBackAllThatItTook(t *testing.T) {
 	b, ctx := usual(), t.Context()
 	a := b.Open(Owner{"a", "1"})
 	a.TakePlace(100)
+	a.Stay()
+	a.SharePlace()
 	giveBack, _ := a.Borrow(100)
 	giveBack()
 	a.TryAnswer(SmallAnswer + 1)
@@ -70,7 +73,7 @@ func TestAnAccountGivesBackAllThatItTook(t *testing.T) {
 		t.Errorf("it holds %d for medium answers, %d for large ones and %d for work", b.medium.used, b.large.used, b.heavy.used)
 	}
 	a.Close()
-	for i, p := range []*pool{b.places, b.admin, b.bodies, b.medium, b.large, b.light, b.heavy} {
+	for i, p := range []*pool{b.places, b.streams, b.admin, b.bodies, b.medium, b.large, b.light, b.heavy} {
 		if p.used != 0 || len(p.tenants) != 0 {
 			t.Errorf("pool %d still has %d used by %d tenants", i, p.used, len(p.tenants))
 		}

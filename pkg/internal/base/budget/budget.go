@@ -38,6 +38,8 @@ const (
 // Budget is what all requests have together.
 type Budget struct {
 	places, admin, bodies, medium, large *pool
+	// streams counts those places that last longer than a call. It has no memory of its own.
+	streams *pool
 	// Turns at work that needs little memory are in light, so that they wait for none in heavy.
 	light, heavy *pool
 	// leastPlace is the least that a place counts as, and turns how many each pool of
@@ -62,6 +64,8 @@ func New(opts Options) *Budget {
 		medium: newPool(6 * percent), large: newPool(27 * percent), light: newPool(7 * percent), heavy: newPool(15 * percent),
 	}
 	b.leastPlace = b.places.size / int64(opts.Requests)
+	// Half of every share of the places stays for calls.
+	b.streams = newPool(b.places.size / max(placeBytes, b.leastPlace) / 2)
 	// A caller's share, which is a third, then comes to half of the cores.
 	b.turns = int64(3 * max(opts.Cores/2, 1))
 	return b

@@ -22,6 +22,17 @@ func InAddress(u *url.URL, header http.Header) Secrets {
 	return s.finished()
 }
 
+// InCookies returns the secrets in the cookies that a server has set, given as a Cookie
+// header. A short one names a backend or a language, and hiding it would garble results.
+func InCookies(header string) Secrets {
+	var s Secrets
+	for cookie := range strings.SplitSeq(header, ";") {
+		_, value, _ := strings.Cut(cookie, "=")
+		s.certain(minCookie, strings.Trim(value, `"`))
+	}
+	return s.finished()
+}
+
 func (s *Secrets) addURL(u *url.URL) {
 	s.possible(minPath, u.String())
 	for segment := range strings.SplitSeq(u.Path+"/"+u.EscapedPath(), "/") {

@@ -43,6 +43,7 @@ const (
 	minQuery   = 8
 	minCommand = 8
 	minPath    = 12
+	minCookie  = 16
 )
 
 // possible adds texts that may be secret, if they have at least shortest bytes.

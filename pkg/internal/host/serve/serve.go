@@ -40,6 +40,7 @@ func (s *Server) Serve(ctx context.Context) error {
 	requests, cutOff := context.WithCancel(context.WithoutCancel(ctx))
 	defer cutOff()
 	gateway := gateway.New(s.Deployment)
+	defer gateway.Close()
 	server := &http.Server{
 		Handler:           s.handler(gateway),
 		ReadHeaderTimeout: headerTime,

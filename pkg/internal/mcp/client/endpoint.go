@@ -1,4 +1,5 @@
-// Package client is Tollgate's one MCP client, for both eras of Streamable HTTP.
+// Package client is Tollgate's one MCP client, for both eras of Streamable HTTP and for
+// the older HTTP+SSE transport.
 //
 // An [Endpoint] sends requests, a [Stream] reads the messages of an answer, a
 // [Conn] adds a session to an endpoint, and a [Peer] makes the handshake and
@@ -36,6 +37,8 @@ type Endpoint struct {
 	// Harmless lets the transport repeat a request on a connection that has gone
 	// stale. It must not be set where a tool may be called.
 	Harmless bool
+	// SSEFirst tries the HTTP+SSE transport before Streamable HTTP, and not only after it.
+	SSEFirst bool
 }
 
 // SendError is a request that got no response.
@@ -49,19 +52,32 @@ type SendError struct {
 func (e *SendError) Error() string { return e.Err.Error() }
 func (e *SendError) Unwrap() error { return e.Err }
 
-// NewHeader returns what every request in a session carries, or with an empty
-// session, every request outside one.
-func (e Endpoint) NewHeader(session string) http.Header {
+// NewHeader returns what every request in a session carries, or with the zero
+// Session, every request outside one.
+func (e Endpoint) NewHeader(session Session) http.Header {
 	// The values are cut from one array to save allocations.
-	values := []string{"tollgate", mcp.TypeJSON + ", " + mcp.TypeSSE, "gzip", mcp.TypeJSON, session}
+	values := []string{"tollgate", mcp.TypeJSON + ", " + mcp.TypeSSE, "gzip", mcp.TypeJSON, session.ID}
 	h := make(http.Header, 8)
 	h["User-Agent"] = values[0:1:1]
 	maps.Copy(h, e.Header)
 	h["Accept"], h["Accept-Encoding"], h["Content-Type"] = values[1:2:2], values[2:3:3], values[3:4:4]
-	if session != "" {
+	if session.ID != "" {
 		h[mcp.HeaderSession] = values[4:5:5]
 	}
+	if session.Version != "" {
+		h.Set(mcp.HeaderVersion, mcp.HeaderValue(session.Version))
+	}
+	if session.Cookie != "" {
+		addCookies(h, session.Cookie)
+	}
 	return h
+}
+
+// Listen asks for an event stream that lasts. It is Send, but for the method.
+func (e Endpoint) Listen(ctx context.Context, header http.Header) (Response, error) {
+	// A compressor in front of the server would hold events back until it has enough.
+	header["Accept"], header["Accept-Encoding"] = []string{mcp.TypeSSE}, []string{"identity"}
+	return e.Send(ctx, http.MethodGet, header, nil)
 }
 
 // Send makes one request, whose response must be closed. It fails with a [*SendError].

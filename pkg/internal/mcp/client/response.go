@@ -4,6 +4,7 @@ import (
 	"compress/gzip"
 	"crypto/tls"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"strings"
@@ -68,6 +69,14 @@ func (r *Response) Body() (io.Reader, error) {
 		return gzip.NewReader(&r.body)
 	}
 	return nil, errEncoding
+}
+
+// Events is Body for a response that has to be an event stream.
+func (r *Response) Events() (io.Reader, error) {
+	if r.Status != http.StatusOK || !r.IsStream() {
+		return nil, fmt.Errorf("HTTP %d and no event stream", r.Status)
+	}
+	return r.Body()
 }
 
 // Size returns the length of what Body has returned, or -1 if that is not known.

@@ -59,6 +59,7 @@ func Run(ctx context.Context, options Options, in io.Reader, out io.Writer) erro
 		gateway: New(options), log: cmp.Or(options.Log, slog.New(slog.DiscardHandler)),
 		abort: abort, open: map[*mcp.Message]context.CancelFunc{}, out: out,
 	}
+	b.gateway.heard = b.write
 	go func() { abort(b.serve(running, in)) }()
 	<-running.Done()
 	b.gateway.Close(ctx)

@@ -17,7 +17,7 @@ import (
 const (
 	// requestTimeout is beyond the gateway's longest deadline, so it ends only
 	// requests whose connection has gone silent.
-	requestTimeout = 6 * time.Minute
+	requestTimeout = 25 * time.Hour
 	notifyTimeout  = 30 * time.Second
 )
 
@@ -35,9 +35,12 @@ type Gateway struct {
 	params  paramHeaders
 	// renewing lets one request replace a lost session for all.
 	renewing sync.Mutex
+	// heard, unless nil, is given what the server says outside any request.
+	heard func([]byte)
 
-	mu      sync.Mutex
-	session session
+	mu            sync.Mutex
+	session       session
+	stopListening context.CancelFunc
 }
 
 // New returns a connection, which must be closed. It sends nothing.
@@ -117,6 +120,7 @@ func (g *Gateway) renew(ctx context.Context, lost session) error {
 		return err
 	}
 	g.adopt(s)
+	g.listen(ctx, s)
 	return nil
 }
 
@@ -129,6 +133,9 @@ func (g *Gateway) notify(ctx context.Context, m *mcp.Message) error {
 	ctx, cancel := context.WithTimeout(ctx, notifyTimeout)
 	defer cancel()
 	_, err := g.exchange(ctx, s, m, nil)
+	if err == nil && s.handshake != nil && m.Method == client.Initialized().Method {
+		g.listen(ctx, s)
+	}
 	return err
 }
 
@@ -161,6 +168,7 @@ func (g *Gateway) conn(s session) (*client.Conn, error) {
 
 // Close ends the session, which frees a command server's process.
 func (g *Gateway) Close(ctx context.Context) {
+	g.replaceListener(nil)
 	if conn, err := g.conn(g.current()); err == nil {
 		conn.Close(ctx)
 	}

@@ -14,8 +14,8 @@ type Step func(reply *mcp.Reply) ([]byte, error)
 
 // Chain is all that is done to what an upstream sends.
 type Chain struct {
-	// Session, unless nil, turns the upstream's id of a session into the agent's.
-	Session func(upstream string) (string, error)
+	// Session turns a session into the agent's id of it. If it is nil, that is the upstream's.
+	Session func(Session) (string, error)
 	// Steps see each request, notification and response, in order.
 	Steps []Step
 	// Secrets are masked in what the last step returns.
@@ -45,14 +45,14 @@ func (c Chain) Pass(reply mcp.Reply) ([]byte, error) {
 	return mcp.Redact(data, c.Secrets.Everywhere)
 }
 
-func (c Chain) passHead(head Head) (Head, error) {
+func (c Chain) passHead(head Head, session Session) (Head, error) {
 	if head.Session == "" || c.Session == nil {
 		return head, nil
 	}
-	session, err := c.Session(head.Session)
+	sealed, err := c.Session(session)
 	if err != nil {
 		return Head{}, Withhold("seal the session", err)
 	}
-	head.Session = session
+	head.Session = sealed
 	return head, nil
 }

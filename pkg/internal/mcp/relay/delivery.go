@@ -4,18 +4,28 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"sync"
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
 )
 
-// writeGrace is how long past the deadline a client may take to read its answer.
-const writeGrace = 10 * time.Second
+const (
+	// writeGrace is how long past the deadline a client may take to read its answer.
+	writeGrace = 10 * time.Second
+	// KeepAlive is the longest that a standalone stream should be silent. Its client has
+	// twice as long to read each message.
+	KeepAlive = 15 * time.Second
+)
 
 // Delivery writes the response to one request of an agent's: an answer, or a
 // stream of events that ends in one.
 type Delivery struct {
-	w http.ResponseWriter
+	// mu lets one message at a time pass the chain and be written, whichever stream it is from.
+	mu sync.Mutex
+	w  http.ResponseWriter
+	// endless is set for a response without a deadline.
+	endless bool
 	// streaming is set once the header of an event stream has been sent.
 	streaming bool
 	// retry is the reconnection time that the client has been told.
@@ -42,11 +52,35 @@ func (d *Delivery) Flush() error {
 	return nil
 }
 
+// Say writes a message of the gateway's own into the stream, or for nil a keep-alive. It may
+// be called while [Forward] runs, and does nothing before there is a stream.
+func (d *Delivery) Say(message []byte) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if !d.streaming {
+		return nil
+	}
+	return d.send(message)
+}
+
+func (d *Delivery) isStreaming() bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.streaming
+}
+
+// endBy bounds the time for writing. With the zero time, each message has its own.
 func (d *Delivery) endBy(deadline time.Time) {
+	if d.endless = deadline.IsZero(); d.endless {
+		deadline = time.Now().Add(2*KeepAlive - writeGrace)
+	}
 	_ = http.NewResponseController(d.w).SetWriteDeadline(deadline.Add(writeGrace)) // Not every front has one.
 }
 
 func (d *Delivery) begin(head Head) error {
+	if d.streaming {
+		return nil
+	}
 	if head.RetryAfter != "" {
 		d.w.Header().Set("Retry-After", head.RetryAfter)
 	}
@@ -63,6 +97,9 @@ func (d *Delivery) begin(head Head) error {
 
 // send writes a request, a notification or, for no data, a keep-alive.
 func (d *Delivery) send(data []byte) error {
+	if d.endless {
+		d.endBy(time.Time{})
+	}
 	if err := mcp.WriteEvent(d.w, data); err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package relay
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -17,17 +18,23 @@ const (
 	drainTime = 25 * time.Millisecond
 )
 
+// ErrEnded, as the cause of its context's end, ends a subscription gracefully.
+var ErrEnded = errors.New("the stream was ended by the gateway")
+
 // Call is one message to relay.
 type Call struct {
-	// Message is nil for DELETE.
+	// Message is nil for DELETE, and where Standalone is set.
 	Message *mcp.Message
+	// Standalone is set for a GET of the session's stream, which has no deadline.
+	Standalone bool
 	// Header is the agent's, of which a few go upstream.
 	Header   http.Header
 	Upstream Upstream
 	// Deadline, on the real clock, ends the whole exchange. Zero means two minutes.
 	Deadline time.Time
-	// Session is the upstream's own id of the agent's session, or "".
-	Session string
+	// Session is zero outside one.
+	Session Session
+	Feed    FeedOptions
 	// Subscriptions allows subscriptions/listen.
 	Subscriptions bool
 	// RequestID goes to the agent in the details of errors.
@@ -56,41 +63,77 @@ type Message struct {
 func (m *Message) Last() bool { return m.Status != 0 }
 
 // Exchange is the conversation with an upstream about one call: Send, then Next
-// until the last message or an error, then Close. It writes nothing to the agent.
+// until the last message or an error, then Close.
 type Exchange struct {
 	call   Call
 	ctx    context.Context //nolint:containedctx // It is the exchange's life.
 	cancel context.CancelFunc
 
+	chain Chain
+	to    *Delivery
+
 	// response is the upstream's latest.
 	response client.Response
 	room     room
 	stream   *stream
-	// unsupported is set for a request that is never sent.
-	unsupported *mcp.Refusal
-	outcome     Outcome
+	// tap is set while the exchange takes messages from its session's feed.
+	tap *tap
+	// instead is the answer to a message that is not sent.
+	instead *Message
+	outcome Outcome
 }
 
 // NewExchange returns an exchange that ends with ctx, or at the call's deadline.
 // Its messages take their room from the account in ctx, if there is one.
 func NewExchange(ctx context.Context, call Call) *Exchange {
-	if call.Deadline.IsZero() {
-		call.Deadline = time.Now().Add(defaultTimeout)
+	x := &Exchange{call: call}
+	if call.Standalone {
+		x.call.Deadline = time.Time{}
+		x.ctx, x.cancel = context.WithCancel(ctx) //nolint:gosec // Close calls it.
+	} else {
+		x.call.Deadline = cmp.Or(call.Deadline, time.Now().Add(defaultTimeout))
+		x.ctx, x.cancel = context.WithDeadline(ctx, x.call.Deadline) //nolint:gosec // Close calls it.
 	}
-	ctx, cancel := context.WithDeadline(ctx, call.Deadline) //nolint:gosec // Close calls it.
-	return &Exchange{call: call, ctx: ctx, cancel: cancel, room: room{ctx: ctx, account: budget.From(ctx)}}
+	x.room = room{ctx: x.ctx, account: budget.From(ctx)}
+	return x
 }
 
 // Send sends the agent's message, and waits for the header of the response.
 func (x *Exchange) Send() (Head, error) {
 	m := x.call.Message
+	if m != nil {
+		if unsupported := m.Unsupported(x.call.Subscriptions); unsupported != nil {
+			return x.answerInstead(Unsupported, unsupported.Answer())
+		}
+	}
+	switch {
+	case x.call.Standalone:
+		return x.openStandalone()
+	case x.call.Session.Stream == Whole:
+		return x.sendOverSSE()
+	case m.IsRequest() && m.Method == mcp.MethodInitialize:
+		return x.handshake()
+	}
+	x.listenDuringCall()
+	head, err := x.send()
+	if m == nil && x.response.OK() {
+		x.endFeed()
+	}
+	return head, err
+}
+
+func (x *Exchange) answerInstead(class Class, answer mcp.Answer) (Head, error) {
+	instead := x.ownAnswer(class, answer)
+	x.instead = &instead
+	return Head{}, nil
+}
+
+// send makes the HTTP request that carries the message.
+func (x *Exchange) send() (Head, error) {
+	m := x.call.Message
 	method, body := http.MethodDelete, []byte(nil)
 	if m != nil {
 		method, body = http.MethodPost, m.Body
-		x.unsupported = m.Unsupported(x.call.Subscriptions)
-	}
-	if x.unsupported != nil {
-		return Head{}, nil
 	}
 	err := x.request(method, x.callHeader(), body)
 	if unsent, ok := errors.AsType[*client.SendError](err); ok && !unsent.Left {
@@ -101,12 +144,13 @@ func (x *Exchange) Send() (Head, error) {
 		return Head{}, &failure{class: Broken, what: "broke off before it answered" + explain(err), cause: err}
 	}
 	x.outcome.Status = x.response.Status
-	head := Head{
-		Session: x.response.Header.Get(mcp.HeaderSession), RetryAfter: x.response.Header.Get("Retry-After"),
-		Stream: m.IsRequest() && m.Accept != mcp.AcceptJSON && x.response.OK() && x.response.IsStream(),
+	head := Head{RetryAfter: x.response.Header.Get("Retry-After")}
+	if x.call.Session.Stream == Whole {
+		return head, nil
 	}
-	if head.Session != "" {
-		x.call.Session = head.Session
+	head.Stream = m.IsRequest() && m.Accept != mcp.AcceptJSON && x.response.OK() && x.response.IsStream()
+	if head.Session = x.response.Header.Get(mcp.HeaderSession); head.Session != "" && head.Session != x.call.Session.ID {
+		x.adopt(head.Session, x.response.Head)
 	}
 	return head, nil
 }
@@ -124,14 +168,18 @@ func (x *Exchange) Next() (Message, error) {
 	switch m := x.call.Message; {
 	case x.stream != nil:
 		return x.stream.next()
-	case x.unsupported != nil:
-		return x.ownAnswer(Unsupported, x.unsupported.Answer()), nil
+	case x.instead != nil:
+		return *x.instead, nil
+	case x.call.Standalone:
+		return x.awaitEnd(), nil
 	case !x.response.OK():
 		return x.unsuccessful()
 	case m == nil:
 		return x.ownAnswer(OK, mcp.Answer{Status: http.StatusNoContent}), nil
 	case !m.IsRequest():
 		return x.ownAnswer(OK, mcp.Answer{Status: http.StatusAccepted}), nil
+	case x.call.Session.Stream == Whole:
+		return x.awaitAnswer()
 	case x.response.IsStream():
 		return x.openStream()
 	}

@@ -39,23 +39,23 @@ func TestUpstreamFailuresBecomeErrorsWithTheID(t *testing.T) {
 		class    Class
 		words    []string
 	}{
-		"401":             {answering(401, errorPage, "WWW-Authenticate: Bearer"), Rejected, []string{"HTTP 401", didNotRun, "administrator"}},
-		"403":             {answering(403, `{"id":7,"error":{"message":"TOKEN-SECRET"}}`), Rejected, []string{"HTTP 403", didNotRun}},
-		"429":             {answering(429, errorPage, "Retry-After: 23"), Rejected, []string{didNotRun, "23 s", `"data":{"id":"req-1","retryAfterSeconds":23}`}},
-		"429 with a date": {answering(429, "", "Date: Mon, 02 Jan 2006 15:04:05 GMT", "Retry-After: Mon, 02 Jan 2006 15:04:35 GMT"), Rejected, []string{"30 s"}},
-		"500":             {answering(500, errorPage), ServerError, []string{"HTTP 500", mayHaveRun}},
-		"302":             {answering(302, "", "Location: /login"), Broken, []string{"HTTP 302", "final URL"}},
-		"202":             {answering(202, ""), Broken, []string{mayHaveRun}},
-		"HTML":            {answering(200, errorPage, "Content-Type: text/html"), Broken, []string{"not MCP", mayHaveRun}},
-		"another id":      {answering(200, strings.Replace(done, "7", `"7"`, 1)), Broken, []string{"not this request's"}},
-		"short body":      {answering(200, done, "Content-Length: 500"), Broken, []string{"cut short"}},
-		"brotli":          {answering(200, done, "Content-Encoding: br"), Broken, []string{"not MCP"}},
-		"bad gzip":        {answering(200, done, "Content-Encoding: gzip"), Broken, []string{"not MCP"}},
-		"gzip bomb":       {answering(200, bomb, "Content-Encoding: gzip"), Broken, []string{"16 MiB"}},
-		"endless JSON":    {endless(mcp.TypeJSON), Broken, []string{"16 MiB"}},
-		"endless event":   {endless(mcp.TypeSSE), Broken, []string{"16 MiB"}},
-		"malformed event": {streaming(event(errorPage) + event(done)), Broken, []string{"not MCP"}},
-		"early end":       {streaming(event(progress) + "data: " + done[:20]), Broken, []string{"ended its stream", mayHaveRun}},
+		"401":                {answering(401, errorPage, "WWW-Authenticate: Bearer"), Rejected, []string{"HTTP 401", didNotRun, "administrator"}},
+		"403":                {answering(403, `{"id":7,"error":{"message":"TOKEN-SECRET"}}`), Rejected, []string{"HTTP 403", didNotRun}},
+		"429":                {answering(429, errorPage, "Retry-After: 23"), Rejected, []string{didNotRun, "23 s", `"data":{"id":"req-1","retryAfterSeconds":23}`}},
+		"429 with a date":    {answering(429, "", "Date: Mon, 02 Jan 2006 15:04:05 GMT", "Retry-After: Mon, 02 Jan 2006 15:04:35 GMT"), Rejected, []string{"30 s"}},
+		"500":                {answering(500, errorPage), ServerError, []string{"HTTP 500", mayHaveRun}},
+		"302":                {answering(302, "", "Location: /login"), Broken, []string{"HTTP 302", "final URL"}},
+		"202":                {answering(202, ""), Broken, []string{mayHaveRun}},
+		"HTML":               {answering(200, errorPage, "Content-Type: text/html"), Broken, []string{"not MCP", mayHaveRun}},
+		"another id":         {answering(200, strings.Replace(done, "7", `"7"`, 1)), Broken, []string{"not this request's"}},
+		"short body":         {answering(200, done, "Content-Length: 500"), Broken, []string{"cut short"}},
+		"brotli":             {answering(200, done, "Content-Encoding: br"), Broken, []string{"not MCP"}},
+		"bad gzip":           {answering(200, done, "Content-Encoding: gzip"), Broken, []string{"not MCP"}},
+		"gzip bomb":          {answering(200, bomb, "Content-Encoding: gzip"), Broken, []string{"16 MiB"}},
+		"endless JSON":       {endless(mcp.TypeJSON), Broken, []string{"16 MiB"}},
+		"endless event":      {endless(mcp.TypeSSE), Broken, []string{"16 MiB"}},
+		"only a stray event": {streaming(event(errorPage)), Broken, []string{"not MCP"}},
+		"early end":          {streaming(event(progress) + "data: " + done[:20]), Broken, []string{"ended its stream", mayHaveRun}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			got := forwarded(t, incoming(toolCall), Call{Upstream: serving(t, c.upstream)})
@@ -78,7 +78,7 @@ func TestAnswerIsWithheldWhenTheChainFails(t *testing.T) {
 		for words, chain := range map[string]Chain{
 			"check its list":   failing(Withhold("check its list", down)),
 			"check the answer": failing(down),
-			"seal the session": {Session: func(string) (string, error) { return "", down }},
+			"seal the session": {Session: func(Session) (string, error) { return "", down }},
 		} {
 			got := forwardedThrough(t, incoming(toolCall), Call{Upstream: serving(t, upstream)}, chain)
 			wantError(t, got, Withheld, words, mayHaveRun)
@@ -115,7 +115,7 @@ func TestErrorPagesKeepTheirStatusOnly(t *testing.T) {
 		{done, "", 500, 502, `"id":null`},
 		{"", "s1", 405, 405, "HTTP 405"},
 	} {
-		got := forwarded(t, incoming(c.in), Call{Upstream: serving(t, answering(c.upstream, errorPage)), Session: c.session})
+		got := forwarded(t, incoming(c.in), Call{Upstream: serving(t, answering(c.upstream, errorPage)), Session: Session{ID: c.session}})
 		if got.Code != c.status || got.Status != c.upstream || !strings.Contains(got.Body.String(), c.words) {
 			t.Errorf("%+v: got %s", c, got)
 		}

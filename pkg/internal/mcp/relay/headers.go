@@ -9,7 +9,7 @@ import (
 
 // sessionHeader returns what every request of this exchange carries upstream.
 func (x *Exchange) sessionHeader() http.Header {
-	h := x.call.Upstream.NewHeader(x.call.Session)
+	h := x.call.Upstream.NewHeader(x.call.Session.upstream())
 	x.copyFromClient(h, mcp.HeaderVersion, "Traceparent", "Tracestate")
 	return h
 }

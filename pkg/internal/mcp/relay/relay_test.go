@@ -58,8 +58,8 @@ func TestLegacyRequestsLoseParamHeaders(t *testing.T) {
 
 func TestSessionsPassTheChain(t *testing.T) {
 	var sent string
-	chain := Chain{Session: func(id string) (string, error) { return "sealed(" + id + ")", nil }}
-	call := Call{Session: "s0", Upstream: serving(t, func(w http.ResponseWriter, r *http.Request) {
+	chain := Chain{Session: func(s Session) (string, error) { return "sealed(" + s.ID + ")", nil }}
+	call := Call{Session: Session{ID: "s0"}, Upstream: serving(t, func(w http.ResponseWriter, r *http.Request) {
 		sent = r.Header.Get(mcp.HeaderSession)
 		answering(200, done, "Mcp-Session-Id: s1")(w, r)
 	})}

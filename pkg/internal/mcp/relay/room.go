@@ -98,19 +98,22 @@ func (x *Exchange) readReply(limit int) (mcp.Reply, error) {
 	return mcp.ParseReply(data)
 }
 
-// pass takes a message through the chain, a large one in its turn. It keeps only the
-// room of what comes out, since the agent may be slow to read that.
-func (x *Exchange) pass(chain Chain, reply mcp.Reply) ([]byte, error) {
-	account := x.room.account
-	defer account.EndWork() // A step may begin a turn too.
+// pass takes a message through the chain, a large one in its turn.
+func (r *room) pass(chain Chain, reply mcp.Reply) ([]byte, error) {
+	defer r.account.EndWork() // A step may begin a turn too.
 	if size := int64(len(reply.Data)); size > smallPass {
-		if err := account.BeginWork(x.ctx, passCopies*size); err != nil {
+		if err := r.account.BeginWork(r.ctx, passCopies*size); err != nil {
 			return nil, err
 		}
 	}
-	data, err := chain.Pass(reply)
-	if !x.stream.holdsNear() {
-		account.KeepAnswer(int64(cap(data)))
+	return chain.Pass(reply)
+}
+
+// pass keeps only the room of what comes out of the chain, since the agent may be slow to read that.
+func (x *Exchange) pass(reply mcp.Reply) ([]byte, error) {
+	data, err := x.room.pass(x.chain, reply)
+	if !x.stream.holdsNear() && x.call.Session.Stream != Whole {
+		x.room.account.KeepAnswer(int64(cap(data)))
 	}
 	return data, err
 }

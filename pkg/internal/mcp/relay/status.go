@@ -24,7 +24,7 @@ func (x *Exchange) unsuccessful() (Message, error) {
 		x.outcome.Class = Rejected
 		return Message{Reply: reply, Status: status}, nil
 	}
-	if status == http.StatusNotFound && x.call.Session != "" {
+	if status == http.StatusNotFound && x.call.Session.ID != "" {
 		return x.ownAnswer(Rejected, mcp.SessionLost()), nil
 	}
 	return Message{}, x.statusFailure()

@@ -1,7 +1,6 @@
 package relay
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -26,7 +25,9 @@ type stream struct {
 	*Exchange
 	events client.Stream
 	// near is a response that is taken only if no exact one comes.
-	near  *mcp.Reply
+	near *mcp.Reply
+	// stray is why an event was dropped, which may have been meant as the response.
+	stray error
 	pause time.Duration
 	// resumedAt is the event id of the latest resumption.
 	resumedAt string
@@ -43,12 +44,8 @@ func (x *Exchange) openStream() (Message, error) {
 
 func (s *stream) next() (Message, error) {
 	m, err := s.read()
-	switch request := s.call.Message; {
-	case err == nil:
-	case s.near != nil:
+	if err != nil && s.near != nil {
 		m, err = s.answer(*s.near)
-	case request.Method == mcp.MethodListen && errors.Is(s.ctx.Err(), context.DeadlineExceeded):
-		m, err = s.ownAnswer(OK, request.ListenEnd()), nil
 	}
 	m.Retry = s.events.Retry
 	return m, err
@@ -66,15 +63,16 @@ func (s *stream) read() (Message, error) {
 		}
 		reply, err := s.events.Next()
 		switch {
-		case errors.Is(err, mcp.ErrNotMessage), errors.Is(err, mcp.ErrTooLarge), errors.Is(err, budget.ErrNoRoom):
+		case errors.Is(err, mcp.ErrNotMessage):
+			s.stray, err = err, nil
+		case errors.Is(err, mcp.ErrTooLarge), errors.Is(err, budget.ErrNoRoom):
 			err = unreadable(err)
 		case err != nil:
 			err = s.resume(err)
 		case reply.Kind == mcp.Response && reply.Answers(request.ID) == mcp.ExactMatch:
 			return s.answer(reply)
 		case reply.Kind == mcp.Response:
-			near := reply
-			near.Data, near.ID = bytes.Clone(reply.Data), bytes.Clone(reply.ID)
+			near := kept(reply)
 			s.near = &near
 		case request.Accept != mcp.AcceptJSON:
 			return Message{Reply: reply}, nil
@@ -90,8 +88,7 @@ func (s *stream) read() (Message, error) {
 // decline answers the upstream's request for a client that takes no stream and
 // so cannot be asked. The tool would otherwise wait until the deadline.
 func (s *stream) decline(id []byte) error {
-	answer := mcp.ErrorMessage(id, mcp.CodeMethodNotFound, "The client does not accept an event stream, so it cannot be asked.", mcp.Details{})
-	response, err := s.call.Upstream.Send(s.ctx, http.MethodPost, s.sessionHeader(), answer)
+	response, err := s.call.Upstream.Send(s.ctx, http.MethodPost, s.sessionHeader(), declined(id))
 	if err != nil {
 		return &failure{class: Broken, what: "asked a question that this client cannot receive without accepting text/event-stream", cause: err}
 	}
@@ -99,10 +96,17 @@ func (s *stream) decline(id []byte) error {
 	return nil
 }
 
+func declined(id []byte) []byte {
+	return mcp.ErrorMessage(id, mcp.CodeMethodNotFound, "The client has no event stream open, so it cannot be asked.", mcp.Details{})
+}
+
 // resume reopens a stream that ended with the given error, if the upstream has
 // offered that by numbering its events. Resuming does not repeat the call.
 func (s *stream) resume(ended error) error {
 	early := &failure{class: Broken, what: "ended its stream before it answered", cause: ended}
+	if s.stray != nil {
+		early = unreadable(s.stray)
+	}
 	if s.events.LastID == "" || s.near != nil || !s.wait() {
 		return early
 	}
@@ -119,10 +123,7 @@ func (s *stream) reopen() error {
 	if err := s.request(http.MethodGet, header, nil); err != nil {
 		return err
 	}
-	if s.response.Status != http.StatusOK || !s.response.IsStream() {
-		return fmt.Errorf("HTTP %d and no event stream", s.response.Status)
-	}
-	body, err := s.response.Body()
+	body, err := s.response.Events()
 	if err == nil {
 		s.events.Resume(s.room.meter(body))
 	}
@@ -135,12 +136,15 @@ func (s *stream) wait() bool {
 	if s.events.LastID != s.resumedAt {
 		s.pause, s.resumedAt = firstPause, s.events.LastID
 	}
-	timer := time.NewTimer(max(s.pause, s.events.Retry))
-	defer timer.Stop()
+	return sleep(s.ctx, max(s.pause, s.events.Retry))
+}
+
+// sleep reports whether ctx outlived d.
+func sleep(ctx context.Context, d time.Duration) bool {
 	select {
-	case <-timer.C:
+	case <-time.After(d):
 		return true
-	case <-s.ctx.Done():
+	case <-ctx.Done():
 		return false
 	}
 }

@@ -193,3 +193,12 @@ func TestAClientThatDoesNotReadIsCutOff(t *testing.T) {
 		t.Errorf("the write deadline is %s for a call that ends at %s", w.deadline, deadline)
 	}
 }
+
+func TestAStrayEventIsDropped(t *testing.T) {
+	for _, stray := range []string{"junk", "{}", "[]", `{"id":7}`, `"ping"`, "[DONE]"} {
+		got := forwarded(t, incoming(toolCall), Call{Upstream: serving(t, streaming(event(stray)+event(progress)+event(stray)+event(done)))})
+		if got.Body.String() != event(progress)+event(done) || got.Class != OK {
+			t.Errorf("%s: got %s", stray, got)
+		}
+	}
+}

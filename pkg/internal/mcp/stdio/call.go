@@ -10,7 +10,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// call is a request that a process has not answered yet.
+// call is a request that a process has not answered yet or, with no method, a session's GET.
 type call struct {
 	// id stands for both clientID and the client's progress token on the process's side.
 	id                      int64
@@ -37,7 +37,7 @@ func (c *call) update(change func()) {
 
 // deliver queues a message for a call's client, if there is room.
 func (p *process) deliver(c *call, m *message) (taken bool) {
-	c.update(func() { taken = !c.closed && p.enqueue(&c.waiting, m, true) })
+	c.update(func() { taken = !c.closed && p.enqueue(&c.waiting, m, c.method != "") })
 	return taken
 }
 

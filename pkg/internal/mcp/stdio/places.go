@@ -73,11 +73,19 @@ func (s *Server) spareLocked(newcomer string, c census, short *shortage) *proces
 			spare = p
 		}
 		n, most := c.places[p.seat.caller], c.places[spare.seat.caller]
-		if n > most || n == most && l.lastUse.Before(s.leases[spare].lastUse) {
+		if n > most || n == most && s.missedLessLocked(p, spare) {
 			spare = p
 		}
 	}
 	return spare
+}
+
+// missedLessLocked prefers a process whose client has gone to one whose client is connected.
+func (s *Server) missedLessLocked(p, other *process) bool {
+	if connected := p.hasListener(); connected != other.hasListener() {
+		return !connected
+	}
+	return s.leases[p].lastUse.Before(s.leases[other].lastUse)
 }
 
 // mayDisplace reports whether a newcomer may have the place of a process that has

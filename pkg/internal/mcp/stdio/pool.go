@@ -157,8 +157,8 @@ func (s *Server) startLocked(at seat) (*process, error) {
 		return nil, fmt.Errorf("%w: %w", problem.Upstream.Errorf("its command did not start"), err)
 	}
 	p := newProcess(child, at, s.options.Memory)
-	s.serving[at] = p
-	s.leases[p] = &lease{idle: time.AfterFunc(s.options.Idle, func() { s.retireIfIdle(p) })}
+	p.noRoots, s.serving[at] = s.command.NoRoots, p
+	s.leases[p] = &lease{idle: time.AfterFunc(s.options.Idle, func() { s.retireIfLeft(p) })}
 	go s.supervise(p)
 	return p, nil
 }
@@ -182,6 +182,19 @@ func (s *Server) release(p *process) {
 	if l := s.leases[p]; l != nil {
 		l.requests--
 		l.lastUse = time.Now()
+		l.idle.Reset(s.options.Idle)
+	}
+}
+
+// retireIfLeft ends an idle process, unless its client is still connected.
+func (s *Server) retireIfLeft(p *process) {
+	if !p.hasListener() {
+		s.retireIfIdle(p)
+		return
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if l := s.leases[p]; l != nil {
 		l.idle.Reset(s.options.Idle)
 	}
 }

@@ -30,6 +30,8 @@ type process struct {
 	child  *child
 	seat   seat
 	memory *Memory
+	// noRoots is the command's.
+	noRoots bool
 	// lines has no buffer, so a message that was not taken was never written.
 	lines chan []byte
 	// asides are cancellations and answers that nobody waits for.
@@ -44,6 +46,8 @@ type process struct {
 	lastID  int64
 	calls   map[int64]*call
 	backlog queue
+	// listener is the session's GET, if one is open.
+	listener *call
 	// answered is set once a request has had a result.
 	answered bool
 }
@@ -106,6 +110,9 @@ func (p *process) failCalls() error {
 		c.fail(err)
 	}
 	clear(p.calls)
+	if p.listener != nil {
+		p.listener.fail(err)
+	}
 	p.backlog.drop()
 	return err
 }

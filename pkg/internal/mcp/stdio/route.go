@@ -1,10 +1,6 @@
 package stdio
 
-import (
-	"fmt"
-
-	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
-)
+import "github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
 
 // route takes a message of the process to the request that it belongs to.
 func (p *process) route(m *message) {
@@ -61,19 +57,19 @@ func (p *process) hasAnswered() bool {
 // routeRequest passes on a request under the process's own id: only its one
 // session can answer. What cannot reach a client is answered here.
 func (p *process) routeRequest(m *message) {
-	ping := m.Method == "ping"
+	ping, withheld := m.Method == mcp.MethodPing, p.noRoots && m.Method == methodListRoots
 	switch {
-	case p.seat.mode == inSession && p.offer(m, !ping):
+	case p.seat.mode == inSession && !withheld && p.offer(m, !ping):
 	case ping:
-		p.aside(fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%s,"result":{}}`, []byte(m.ID)))
+		p.aside(mcp.Pong(m.ID))
 	default:
 		p.aside(errorLine(m.ID, mcp.CodeMethodNotFound, "The client cannot be asked."))
 	}
 }
 
 // offer delivers a message that names no request. In a session it rides on the
-// newest open request or, if it may wait, on the next, since the gateway holds no
-// stream of its own. Elsewhere it goes only to a request that is alone.
+// newest open request, or else goes to the listener or, if it may wait, to whichever
+// of those comes next. Elsewhere it goes only to a request that is alone.
 func (p *process) offer(m *message, mayWait bool) (taken bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -88,6 +84,8 @@ func (p *process) offer(m *message, mayWait bool) (taken bool) {
 		return newest != nil && len(p.calls) == 1 && p.deliver(newest, m)
 	case newest != nil:
 		return p.deliver(newest, m)
+	case p.listener != nil:
+		return p.deliver(p.listener, m)
 	}
 	return mayWait && !p.ended && p.enqueue(&p.backlog, m, false)
 }

@@ -43,6 +43,10 @@ func (t transport) serve(r *http.Request, body []byte) (*http.Response, error) {
 		return t.post(r.Context(), session, body)
 	case http.MethodDelete:
 		return t.endSession(r.Context(), session), nil
+	case http.MethodGet:
+		if session != "" {
+			return t.listen(r.Context(), session), nil
+		}
 	}
 	response := whole(http.StatusMethodNotAllowed, nil)
 	response.Header.Set("Allow", "POST, DELETE")
@@ -65,8 +69,11 @@ func (t transport) post(ctx context.Context, session string, body []byte) (*http
 		return whole(http.StatusBadRequest, errorLine(nil, mcp.CodeInvalidRequest, "This is not one JSON-RPC message.")), nil //nolint:nilerr // The refusal is the answer.
 	}
 	isRequest := m.ID != nil && m.Method != ""
-	at := t.seatFor(m, session)
-	if at.mode != inSession && !isRequest {
+	at, noRoots := t.seatFor(m, session), t.server.command.NoRoots
+	if noRoots {
+		m.line = withoutRoots(m)
+	}
+	if at.mode != inSession && !isRequest || noRoots && m.Method == methodRootsChanged {
 		// Outside a session nothing was asked of the client, and a request is
 		// cancelled by closing its stream.
 		return whole(http.StatusAccepted, nil), nil

@@ -23,6 +23,8 @@ import (
 type Address struct {
 	URL     string            `json:"url"`
 	Headers map[string]string `json:"headers,omitempty"`
+	// SSEFirst is set where a client's file has said that the server speaks HTTP+SSE.
+	SSEFirst bool `json:"sseFirst,omitzero"`
 }
 
 const (

@@ -15,9 +15,10 @@ import (
 // Destination is an Address, ready to be called. It is shared between requests,
 // so it must not be changed.
 type Destination struct {
-	URL     *url.URL
-	Header  http.Header
-	Secrets mask.Secrets
+	URL      *url.URL
+	Header   http.Header
+	Secrets  mask.Secrets
+	SSEFirst bool
 }
 
 // sealedAddress is all that opening depends on, so an entry is never stale: a
@@ -49,7 +50,7 @@ func (d *Destinations) Open(ctx context.Context, tenant string, server *Server) 
 	if err != nil {
 		return Destination{}, err
 	}
-	opened := Destination{Header: make(http.Header, len(address.Headers))}
+	opened := Destination{Header: make(http.Header, len(address.Headers)), SSEFirst: address.SSEFirst}
 	if opened.URL, err = url.Parse(address.URL); err != nil {
 		return Destination{}, fmt.Errorf("the stored address of server %s is not a URL", server.Name)
 	}

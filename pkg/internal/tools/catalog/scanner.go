@@ -106,7 +106,7 @@ func (s *Scanner) Target(ctx context.Context, tenant account.Tenant, server acco
 	if err != nil {
 		return scan.Target{}, err
 	}
-	target := scan.Target{Header: endpoint.Header, Transport: endpoint.Transport}
+	target := scan.Target{Header: endpoint.Header, Transport: endpoint.Transport, SSEFirst: endpoint.SSEFirst, NoSSE: !s.deployment.Can.HoldStreams}
 	if !server.Command {
 		target.URL = endpoint.URL.String()
 	}

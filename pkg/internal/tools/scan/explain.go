@@ -74,7 +74,7 @@ func (s *session) explainRefusal(ctx context.Context, r *client.ResponseError) s
 	case r.Status == http.StatusTooManyRequests || r.Status >= http.StatusInternalServerError:
 		return fmt.Sprintf("the server is not available (HTTP %d); try again later", r.Status)
 	}
-	return fmt.Sprintf("this address does not speak MCP over Streamable HTTP (HTTP %d); check its path, which often ends in /mcp", r.Status)
+	return fmt.Sprintf("this address does not speak MCP over Streamable HTTP or HTTP+SSE (HTTP %d); check its path, which often ends in /mcp", r.Status)
 }
 
 // quote makes a server's text fit to show. Servers repeat what they were sent.

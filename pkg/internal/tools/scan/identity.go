@@ -50,7 +50,7 @@ func posture(ctx context.Context, target Target) string {
 	if target.URL == "" {
 		return risk.AuthLocal
 	}
-	s, err := newSession(Target{URL: target.URL, Transport: target.Transport})
+	s, err := newSession(Target{URL: target.URL, Transport: target.Transport, SSEFirst: target.SSEFirst})
 	if err != nil {
 		return risk.AuthUnknown
 	}

@@ -35,6 +35,10 @@ type Target struct {
 	// would pass for open.
 	Header    http.Header
 	Transport http.RoundTripper
+	// SSEFirst is as in [client.Endpoint].
+	SSEFirst bool
+	// NoSSE refuses a server that speaks only HTTP+SSE, where no call to it could be relayed.
+	NoSSE bool
 	// Saw, unless nil, is given each tool as it arrives, whatever becomes of the scan.
 	Saw func(risk.Tool)
 }
@@ -65,6 +69,9 @@ func list(ctx context.Context, target Target) (Result, error) {
 	version, hello, err := s.open(ctx)
 	if err != nil {
 		return Result{}, s.explain(ctx, err)
+	}
+	if target.NoSSE && s.conn.UsesSSE() {
+		return Result{}, problem.Upstream.Errorf("the server %s. %s", client.OnlySSE, client.InsteadOfSSE)
 	}
 	tools, err := s.tools(ctx)
 	_, offered := hello.Capabilities["tools"]

@@ -30,7 +30,7 @@ func newSession(target Target) (*session, error) {
 		return nil, problem.Field("url", "the server's URL must start with https:// or http:// and name a host")
 	}
 	s := &session{target: target, conn: client.Conn{
-		Endpoint: client.Endpoint{URL: u, Header: credentials(u, target.Header), Transport: cmp.Or(target.Transport, http.DefaultTransport), Harmless: true},
+		Endpoint: client.Endpoint{URL: u, Header: credentials(u, target.Header), Transport: cmp.Or(target.Transport, http.DefaultTransport), Harmless: true, SSEFirst: target.SSEFirst},
 		Budget:   &io.LimitedReader{N: MaxBytes},
 	}}
 	s.peer = client.Peer{Name: "tollgate-scan", Send: s.send}

@@ -1,0 +1,79 @@
+package gateway
+
+import (
+	"errors"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/secret"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp/relay"
+)
+
+// sealedWhole starts the id of a session that has more than the upstream's id in it. A version
+// that knows only those takes it for unknown, and its client starts another.
+const sealedWhole = "s."
+
+// openSession finds the upstream's session in the agent's sealed id of it.
+func (l *leg) openSession() refusal {
+	sealed := l.in.Header.Get(mcp.HeaderSession)
+	if sealed == "" {
+		return nil
+	}
+	err := l.unseal(sealed)
+	if errors.Is(err, secret.ErrForged) {
+		return unknownSession{}
+	}
+	if err != nil {
+		return fault{"opening the session", err}
+	}
+	const digits = 16
+	l.record.Session = secret.Hash(l.access.Grant.ID + l.session.ID)[:digits]
+	return nil
+}
+
+func (l *leg) unseal(sealed string) error {
+	box, whole := strings.CutPrefix(sealed, sealedWhole)
+	content, err := l.gateway.Ring.Open(l.ctx, l.sessionPurpose(whole), secret.Box(box))
+	if err != nil || !whole {
+		l.session.ID = string(content)
+		return err
+	}
+	return json.Unmarshal(content, &l.session)
+}
+
+// sealSession keeps the seal of an unchanged session: the Go SDK fails on a second spelling.
+func (l *leg) sealSession(session relay.Session) (string, error) {
+	if session.ID == l.session.ID {
+		return l.in.Header.Get(mcp.HeaderSession), nil
+	}
+	sealed, err := l.seal(session)
+	if err != nil {
+		l.logFault("sealing a session", err)
+	}
+	return sealed, err
+}
+
+func (l *leg) seal(session relay.Session) (string, error) {
+	if session == (relay.Session{ID: session.ID}) {
+		box, err := l.gateway.Ring.Seal(l.ctx, l.sessionPurpose(false), []byte(session.ID))
+		return string(box), err
+	}
+	content, err := json.Marshal(session)
+	if err != nil {
+		return "", err
+	}
+	box, err := l.gateway.Ring.Seal(l.ctx, l.sessionPurpose(true), content)
+	return sealedWhole + string(box), err
+}
+
+// sessionPurpose binds a session's id to the grant that opened it, and its cookie to the
+// origin that set it.
+func (l *leg) sessionPurpose(whole bool) string {
+	purpose := "session/" + l.access.Tenant.ID + "/" + l.access.Server.ID + "/" + l.access.Grant.ID
+	if whole {
+		purpose += "/" + l.access.Server.Origin + "/"
+	}
+	return purpose
+}

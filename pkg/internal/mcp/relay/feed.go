@@ -1,0 +1,153 @@
+package relay
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+	"net/url"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/budget"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/mask"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp/client"
+)
+
+// feed reads one session's standalone stream, one message at a time. While a request is slow
+// to take one, the rest stay with the server.
+type feed struct {
+	feeds  *Feeds
+	key    feedKey
+	ctx    context.Context //nolint:containedctx // It is the feed's life.
+	cancel context.CancelFunc
+	room   room
+	// post is where messages go in the HTTP+SSE transport, and nil in any other.
+	post *url.URL
+	// opened is closed when waiting longer for the stream will not help, and done when the
+	// feed has let go of the server. broken then says why.
+	opened, done chan struct{}
+	markOpened   func()
+	broken       *failure
+	// status is that of the latest request for the stream.
+	status atomic.Int32
+	// worked is when the stream was last open, as far as the reader knows.
+	worked time.Time
+
+	// The rest is under the lock of feeds.
+	taps    []*tap
+	waiting backlog
+	way     way
+	// connected is what the open stream was asked for with, which may be older than way's.
+	connected mask.Secrets
+	lastUse   time.Time
+	idle      *time.Timer
+}
+
+// way is how the session's latest request reached the server.
+type way struct {
+	Upstream
+	session client.Session
+	reopen  func(context.Context) (Upstream, error)
+}
+
+func (x *Exchange) way() way {
+	w := way{Upstream: x.call.Upstream, session: x.call.Session.upstream(), reopen: x.call.Feed.Reopen}
+	w.session.Version, w.Unauthorized = x.call.Header.Get(mcp.HeaderVersion), nil
+	return w
+}
+
+func newFeed(feeds *Feeds, key feedKey, x *Exchange, account *budget.Account) *feed {
+	f := &feed{feeds: feeds, key: key, worked: time.Now(), way: x.way(), connected: x.call.Upstream.Secrets, opened: make(chan struct{}), done: make(chan struct{})}
+	f.ctx, f.cancel = context.WithCancel(context.Background()) //nolint:gosec // closeLocked calls it.
+	f.room, f.markOpened = room{ctx: f.ctx, account: account}, sync.OnceFunc(func() { close(f.opened) })
+	f.idle = time.AfterFunc(idleTime, f.closeIfIdle)
+	if x.call.Session.Stream == Late {
+		time.AfterFunc(lateTime, f.markOpened)
+	} else {
+		time.AfterFunc(openTime, f.markOpened)
+	}
+	return f
+}
+
+// run reads until the feed ends, or ends it.
+func (f *feed) run(read func()) {
+	read()
+	f.markOpened()
+	f.feeds.mu.Lock()
+	f.closeLocked()
+	f.feeds.mu.Unlock()
+	f.room.account.Close()
+	close(f.done)
+}
+
+func (f *feed) closeIfIdle() {
+	f.feeds.mu.Lock()
+	defer f.feeds.mu.Unlock()
+	if len(f.taps) == 0 {
+		f.closeLocked()
+	}
+}
+
+func (f *feed) closeLocked() {
+	if f.feeds.open[f.key] == f {
+		delete(f.feeds.open, f.key)
+	}
+	f.idle.Stop()
+	f.cancel()
+}
+
+func (f *feed) latestWay() way {
+	f.feeds.mu.Lock()
+	defer f.feeds.mu.Unlock()
+	return f.way
+}
+
+// secrets returns every credential that the server may repeat on the stream.
+func (f *feed) secrets() mask.Secrets {
+	f.feeds.mu.Lock()
+	defer f.feeds.mu.Unlock()
+	return f.connected.With(f.way.Secrets)
+}
+
+func (f *feed) readSSE(sse *client.SSE) {
+	defer sse.Close()
+	defer context.AfterFunc(f.ctx, sse.Close)()
+	f.markOpened()
+	f.room.multiplexed = sse.Multiplexed
+	err := f.read(sse.Stream(f.room.meter, nil))
+	f.broken = &failure{class: Broken, what: "ended its stream before it answered", cause: err}
+	if errors.Is(err, mcp.ErrTooLarge) {
+		f.broken = unreadable(err)
+	}
+}
+
+// read routes a stream's messages until it ends.
+func (f *feed) read(events client.Stream) error {
+	for {
+		f.room.clear()
+		reply, err := events.Next()
+		switch {
+		case errors.Is(err, mcp.ErrNotMessage):
+		case err != nil:
+			f.room.clear()
+			return err
+		default:
+			f.room.account.KeepAnswer(int64(cap(reply.Data)))
+			f.route(reply)
+		}
+	}
+}
+
+// tell gives the server the gateway's own answer to one of its requests.
+func (f *feed) tell(answer []byte) {
+	const tellTime = 10 * time.Second
+	ctx, cancel := context.WithTimeout(f.ctx, tellTime)
+	defer cancel()
+	w := f.latestWay()
+	w.URL = cmp.Or(f.post, w.URL)
+	response, _ := w.Send(ctx, http.MethodPost, w.NewHeader(w.session), answer) // If it is lost, the server's wait ends in time.
+	response.Close()
+}
