@@ -20,7 +20,7 @@ func (s Site) Guard(next http.Handler) http.Handler {
 			forbid(w, "The Host header does not name this gateway. Behind a proxy, set TOLLGATE_PUBLIC_URL to the address that clients use.")
 		case len(origins) == 0:
 			next.ServeHTTP(w, r)
-		case len(origins) == 1 && slices.Contains(s.Origins, originOf(origins[0])):
+		case len(origins) == 1 && slices.Contains(s.Origins, listable(origins[0])):
 			shareWith(origins[0], w, r, next)
 		case len(origins) == 1 && s.isOwn(origins[0], r):
 			next.ServeHTTP(w, r)
@@ -71,8 +71,8 @@ func shareWith(origin string, w http.ResponseWriter, r *http.Request, next http.
 		next.ServeHTTP(w, r)
 		return
 	}
-	// GET is granted so that a page can read its 405 and stop asking. The
-	// headers are echoed because each tool has Mcp-Param names of its own.
+	// GET is granted even where it opens no stream, so that a page can read its 405.
+	// The headers are echoed because each tool has Mcp-Param names of its own.
 	h.Set("Access-Control-Allow-Methods", "POST, DELETE, GET")
 	h.Set("Access-Control-Allow-Headers", strings.Join(r.Header.Values("Access-Control-Request-Headers"), ", "))
 	h.Set("Access-Control-Max-Age", "600")

@@ -57,6 +57,40 @@ func TestGuardChecksOriginAndHost(t *testing.T) {
 	}
 }
 
+func TestAnOriginOfAnySchemeCanBeListed(t *testing.T) {
+	listing := func(list string) (web.Site, error) {
+		return web.SiteFromEnv(func(name string) string { return map[string]string{"TOLLGATE_ORIGINS": list}[name] })
+	}
+	origins := []string{
+		"chrome-extension://abcdefghijklmnopabcdefghijklmnop", "moz-extension://0f8fad5b-d9cb-469f-a165-70867728950e",
+		"safari-web-extension://0F8FAD5B-D9CB-469F-A165-70867728950E", "vscode-webview://1a2b3c", "tauri://localhost", "app://obsidian.md",
+	}
+	site, err := listing(strings.Join(origins, "/, "))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, origin := range origins {
+		r := httptest.NewRequest(http.MethodOptions, "/mcp/x", nil)
+		r.Header = http.Header{"Origin": {origin}, "Access-Control-Request-Method": {"GET"}, "Access-Control-Request-Headers": {"last-event-id"}}
+		if h := throughGuard(site, r).Header(); h.Get("Access-Control-Allow-Origin") != origin ||
+			!strings.Contains(h.Get("Access-Control-Allow-Methods"), "GET") || h.Get("Access-Control-Allow-Headers") != "last-event-id" {
+			t.Errorf("%s got %v", origin, h)
+		}
+	}
+	for _, origin := range []string{"null", "", "chrome-extension://other", "http://localhost", "tauri://localhost:1", "moz-extension://"} {
+		r := httptest.NewRequest(http.MethodPost, "/mcp/x", nil)
+		r.Header.Set("Origin", origin)
+		if w := throughGuard(site, r); w.Code != http.StatusForbidden {
+			t.Errorf("%q got %d", origin, w.Code)
+		}
+	}
+	for _, list := range []string{"null", "*", "file://", "file://host", "moz-extension://", "moz-extension://*", "tauri://localhost/page", "//host", "localhost:3000"} {
+		if _, err := listing(list); err == nil {
+			t.Errorf("%s can be listed", list)
+		}
+	}
+}
+
 func TestGuardAnswersPreflight(t *testing.T) {
 	r := httptest.NewRequest(http.MethodOptions, "/mcp/x", nil)
 	r.Header.Set("Origin", "https://app.example")

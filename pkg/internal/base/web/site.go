@@ -39,18 +39,32 @@ func SiteFromEnv(getenv func(string) string) (Site, error) {
 		if raw == "" {
 			continue
 		}
-		u, err := url.Parse(raw)
-		if err != nil || !isWebAddress(u) || strings.Trim(u.Path, "/") != "" {
-			return Site{}, fmt.Errorf("TOLLGATE_ORIGINS holds %q; each entry must be an origin such as https://app.example.com", raw)
+		origin := listable(raw)
+		if origin == "" {
+			return Site{}, fmt.Errorf("TOLLGATE_ORIGINS holds %q; each entry must be one origin, such as https://app.example.com or chrome-extension://ID, "+
+				"without a path or a wildcard; null, which any page can send, cannot be listed", raw)
 		}
-		site.Origins = append(site.Origins, Origin(u))
+		site.Origins = append(site.Origins, origin)
 	}
 	return site, nil
 }
 
+// listable returns text as an origin of any scheme, or "" if it does not name exactly one.
+// A browser's extension and an application's web view have schemes of their own.
+func listable(text string) string {
+	u, err := url.Parse(text)
+	if err != nil || u.Scheme == "" || u.Scheme == "file" || !namesOneHost(u) || strings.Trim(u.Path, "/") != "" {
+		return ""
+	}
+	return Origin(u)
+}
+
 func isWebAddress(u *url.URL) bool {
-	return (u.Scheme == "http" || u.Scheme == "https") && u.Hostname() != "" && !strings.Contains(u.Host, "*") &&
-		u.User == nil && u.RawQuery == "" && u.Fragment == ""
+	return (u.Scheme == "http" || u.Scheme == "https") && namesOneHost(u)
+}
+
+func namesOneHost(u *url.URL) bool {
+	return u.Hostname() != "" && !strings.Contains(u.Host, "*") && u.User == nil && u.RawQuery == "" && u.Fragment == ""
 }
 
 // Origin returns u's origin as a browser writes it: in lower case, without the
