@@ -59,7 +59,7 @@ func (s *shell) serve(dir string) {
 	t := s.t
 	t.Helper()
 	server, err := serve.Open(t.Context(), serve.Options{
-		Data: dir, Listen: "127.0.0.1:0", Getenv: func(string) string { return "" }, Log: slog.New(slog.DiscardHandler),
+		Data: dir, Listen: "127.0.0.1:0", Getenv: func(name string) string { return s.env[name] }, Log: slog.New(slog.DiscardHandler),
 	})
 	s.check(err)
 	stopped := make(chan error)

@@ -58,8 +58,9 @@ func New(p Platform, getenv func(string) string) (*Deployment, error) {
 	site, siteErr := web.SiteFromEnv(getenv)
 	retention, retentionErr := audit.RetentionFromEnv(getenv)
 	maxWait, waitErr := maxWaitFromEnv(getenv)
-	allow, allowErr := egress.ParseAllow(getenv("TOLLGATE_EGRESS_ALLOW"))
-	if err := errors.Join(siteErr, retentionErr, waitErr, allowErr); err != nil {
+	// Only a process inside the operator's own network has a proxy to go through.
+	rules, rulesErr := egress.RulesFromEnv(getenv, p.Can.ReachPrivate)
+	if err := errors.Join(siteErr, retentionErr, waitErr, rulesErr); err != nil {
 		return nil, err
 	}
 	if p.Metrics == nil {
@@ -72,7 +73,6 @@ func New(p Platform, getenv func(string) string) (*Deployment, error) {
 		failures = disk
 	}
 	p.Store = metrics.ReportFailures(p.Store, failures)
-	rules := egress.Rules{Allow: allow, RuntimeAPI: getenv("AWS_LAMBDA_RUNTIME_API")}
 	d := &Deployment{
 		Platform: p, Ring: secret.NewRing(p.Vault, p.Now), Policies: policystore.New(p.Store.Blobs),
 		Site: site, Retention: retention, MaxWait: maxWait, public: egress.New(rules),

@@ -1,15 +1,14 @@
 package egress
 
 import (
+	"context"
 	"crypto/tls"
-	"fmt"
 	"net"
 	"net/http"
 	"net/netip"
 	"net/url"
 	"strconv"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
@@ -18,6 +17,7 @@ import (
 const (
 	connectTimeout = 10 * time.Second
 	clientTimeout  = 15 * time.Second
+	maxHeader      = 64 << 10
 	// idleTimeout is under the five seconds after which Node and uvicorn close
 	// an idle connection. A call that met such a close would be lost, because
 	// calls are never resent.
@@ -32,26 +32,21 @@ const ReadAhead = 256 << 10
 type Guard struct {
 	rules         Rules
 	plain, secure *http.Transport
+	lookup        func(ctx context.Context, network, host string) ([]netip.Addr, error)
 }
 
 // New returns a Guard for the rules.
 func New(rules Rules) *Guard {
-	return &Guard{rules: rules, plain: newTransport(rules, true), secure: newTransport(rules, false)}
+	g := &Guard{rules: rules, lookup: net.DefaultResolver.LookupNetIP}
+	g.plain, g.secure = g.newTransport("http"), g.newTransport("https")
+	return g
 }
 
-func newTransport(rules Rules, plain bool) *http.Transport {
-	dialer := &net.Dialer{
-		Timeout: connectTimeout,
-		Control: func(_, address string, _ syscall.RawConn) error {
-			dst, err := netip.ParseAddrPort(address)
-			if err != nil {
-				return fmt.Errorf("checking the address: %w", err)
-			}
-			return rules.check(dst, plain)
-		},
-	}
+func (g *Guard) newTransport(scheme string) *http.Transport {
 	return &http.Transport{
-		DialContext:            dialer.DialContext,
+		DialContext: func(ctx context.Context, _, address string) (net.Conn, error) {
+			return g.dial(ctx, &url.URL{Scheme: scheme, Host: address})
+		},
 		ForceAttemptHTTP2:      true,
 		HTTP2:                  &http.HTTP2Config{MaxReceiveBufferPerStream: ReadAhead},
 		TLSClientConfig:        &tls.Config{MinVersion: tls.VersionTLS12, ClientSessionCache: tls.NewLRUClientSessionCache(0)},
@@ -60,7 +55,7 @@ func newTransport(rules Rules, plain bool) *http.Transport {
 		MaxIdleConns:           1024,
 		MaxIdleConnsPerHost:    256,
 		IdleConnTimeout:        idleTimeout,
-		MaxResponseHeaderBytes: 64 << 10,
+		MaxResponseHeaderBytes: maxHeader,
 	}
 }
 
@@ -77,6 +72,9 @@ func (g *Guard) CheckURL(u *url.URL) error {
 		return problem.Invalid.Errorf("the URL has no host; write it as https://host/path")
 	case u.User != nil:
 		return problem.Invalid.Errorf("the URL holds a user name or password; give credentials as a header instead")
+	}
+	if _, proxied := g.rules.Proxies.choose(u); proxied && g.proxyMayResolve(u) {
+		return nil
 	}
 	if err := g.checkHost(host, port, plain); err != nil {
 		return problem.Invalid.Errorf("%q cannot be called: %v", u.Host, err)
@@ -116,9 +114,8 @@ func portOf(u *url.URL) (uint16, error) {
 	return uint16(port), nil
 }
 
-// Transport returns the pooled transport. It takes no proxy from the
-// environment, which would hide the real address, and neither asks for
-// compression nor undoes it.
+// Transport returns the pooled transport. It neither asks for compression nor
+// undoes it.
 func (g *Guard) Transport() http.RoundTripper { return transport{g} }
 
 // Client returns a client for short exchanges such as OAuth and webhooks. It

@@ -4,6 +4,10 @@
 // name that changes its answer gains nothing. An address that it does not know
 // to be allowed is refused before a packet is sent, with a [problem.Error] that
 // never repeats the path or query of a URL.
+//
+// A proxy is asked for that very address too. It gets a name only from rules that
+// reach private addresses anyway, or if the operator has listed the name. A failure
+// at a proxy is a failure to connect, and never shows the proxy's address or password.
 package egress
 
 import (
@@ -26,6 +30,16 @@ type Rules struct {
 	// RuntimeAPI is the host:port of Lambda's runtime API, which is refused
 	// even inside an allowed range.
 	RuntimeAPI string
+	Proxies    Proxies
+}
+
+// RulesFromEnv returns the operator's rules. Only with proxied do they use proxies.
+func RulesFromEnv(getenv func(string) string, proxied bool) (rules Rules, err error) {
+	rules.RuntimeAPI = getenv("AWS_LAMBDA_RUNTIME_API")
+	if rules.Allow, err = ParseAllow(getenv("TOLLGATE_EGRESS_ALLOW")); err == nil && proxied {
+		rules.Proxies, err = ProxiesFromEnv(getenv)
+	}
+	return rules, err
 }
 
 // ParseAllow reads TOLLGATE_EGRESS_ALLOW: ranges and single addresses,
