@@ -4,6 +4,7 @@ import (
 	"context"
 	"iter"
 	"net/http"
+	"time"
 )
 
 // NotificationChannel is where a tenant's notifications go. Its full URL is a
@@ -15,6 +16,9 @@ type NotificationChannel struct {
 	Waiting   int    `json:"waiting" doc:"Notifications not yet delivered, counted up to 100"`
 	Failure   string `json:"failure,omitempty" doc:"Why the newest of them did not arrive"`
 	Secret    string `json:"secret,omitempty" doc:"A webhook's signing secret, only in the reply that made it"`
+
+	Stopped     time.Time `json:"stopped,omitzero" doc:"When the receiver answered 410. Nothing is sent until the channel is set again, or takes a test"`
+	PausedUntil time.Time `json:"pausedUntil,omitzero" doc:"Until then nothing is sent, as the receiver asked with Retry-After"`
 }
 
 // NotificationChange changes what it names and leaves the rest.
@@ -35,7 +39,8 @@ func (c *Client) NotificationChannels(ctx context.Context) iter.Seq2[Notificatio
 	return list[NotificationChannel](ctx, c, path("notifications"), nil)
 }
 
-// SetNotificationChannel creates or changes the channel "webhook" or "slack".
+// SetNotificationChannel creates or changes the channel "webhook" or "slack", and starts
+// one that has stopped.
 func (c *Client) SetNotificationChannel(ctx context.Context, channel string, change NotificationChange) (NotificationChannel, error) {
 	return send[NotificationChannel](ctx, c, http.MethodPatch, path("notifications", channel), change)
 }

@@ -83,6 +83,7 @@ func TestNotifications(t *testing.T) {
 		onBanks(t, d, []bankCheck{
 			{"channels", checkChannels},
 			{"upkeep", checkChannelUpkeep},
+			{"gone", checkGoneReceiver},
 			{"dead-receiver", checkDeadReceiver},
 			{"missed", checkMissedNotification},
 		})
@@ -188,6 +189,25 @@ func (b *bank) awaitFailure(text string) {
 		channels, err := client.Collect(b.api.NotificationChannels(b.t.Context()))
 		return err == nil && channels[0].Waiting == 1 && strings.Contains(channels[0].Failure, text)
 	})
+}
+
+func checkGoneReceiver(t *testing.T, b *bank) {
+	hook := newHookReceiver(t)
+	hook.does(wireReply(http.StatusGone, ""))
+	b.setChannel("webhook", hook.url)
+	b.ask(payFive)
+	b.awaitFailure("410")
+	id := b.ask(`{"amount":6}`)
+	b.d.RunJobs()
+	if list := b.Must("notify", "list"); !strings.Contains(list, "stopped by HTTP 410: tollgate notify set webhook") || len(hook.about(id)) > 0 {
+		t.Errorf("the receiver got %s, and the list is\n%s", hook.about(id), list)
+	}
+	hook.does(wireReply(http.StatusOK, ""))
+	if channel := b.setChannel("webhook"); !channel.Stopped.IsZero() {
+		t.Errorf("the channel is %+v", channel)
+	}
+	b.d.RunJobs()
+	hook.await(t, id)
 }
 
 func checkDeadReceiver(t *testing.T, b *bank) {

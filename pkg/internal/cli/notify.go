@@ -11,7 +11,8 @@ import (
 )
 
 const notifySetHelp = `CHANNEL is webhook, which is signed by the Standard Webhooks scheme, or slack,
-with the URL of an incoming webhook. The URL may be left out to change the rest.
+with the URL of an incoming webhook. The URL may be left out to change the rest,
+or to start a channel again that its receiver has stopped.
 
 ` + secretHelp
 
@@ -68,12 +69,22 @@ func (a *app) notifyList() *cobra.Command {
 	return a.remote("list", "List the channels, and what they have not yet received", func(ctx context.Context, c *client.Client, _ []string) error {
 		return showList(a, c.NotificationChannels(ctx), listing[client.NotificationChannel]{
 			empty:   "Nobody is notified. Set a channel with `tollgate notify set webhook URL` or `tollgate notify set slack URL`.",
-			headers: []string{"CHANNEL", "TO", "ARGUMENTS", "WAITING", "LAST FAILURE"},
+			headers: []string{"CHANNEL", "TO", "ARGUMENTS", "STATUS", "WAITING", "LAST FAILURE"},
 			row: func(n client.NotificationChannel) []string {
-				return []string{n.Channel, n.Origin, yesNo(n.Arguments), strconv.Itoa(n.Waiting), n.Failure}
+				return []string{n.Channel, n.Origin, yesNo(n.Arguments), channelStatus(n), strconv.Itoa(n.Waiting), n.Failure}
 			},
 		})
 	})
+}
+
+func channelStatus(n client.NotificationChannel) string {
+	switch {
+	case !n.Stopped.IsZero():
+		return "stopped by HTTP 410: tollgate notify set " + n.Channel
+	case !n.PausedUntil.IsZero():
+		return "paused until " + formatTime(n.PausedUntil, "")
+	}
+	return "on"
 }
 
 func (a *app) notifyTest() *cobra.Command {

@@ -76,8 +76,9 @@ type Round struct {
 
 const (
 	tenantsAtOnce = 8
-	// leastTime is what must be left of the deadline to begin more tenants.
-	leastTime = 15 * time.Second
+	// leastTime is what must be left of the deadline to begin more tenants. It is more
+	// than a receiver has to take a notification.
+	leastTime = 18 * time.Second
 )
 
 // Run runs jobs for the tenants behind cursor, due or not, while ctx has time.

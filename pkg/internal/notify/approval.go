@@ -25,8 +25,8 @@ func approvalMessage(a approval.Approval, arguments jsontext.Value) message {
 }
 
 // Announce stores the notifications of an approval that was just opened. The
-// function that it returns, even with an error, makes the first try, and takes a
-// few seconds at most. What it could not store, Retry makes up for.
+// function that it returns, even with an error, makes the first try, which takes
+// sendTime at most. What it could not store, Retry makes up for.
 func (n Notifier) Announce(ctx context.Context, a approval.Approval, arguments jsontext.Value) (deliver func(context.Context), err error) {
 	channels, err := n.Channels(ctx)
 	if len(channels) == 0 {

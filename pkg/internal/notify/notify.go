@@ -2,10 +2,10 @@
 // Slack.
 //
 // A notification is stored before it is sent, and is tried for a day, or until
-// its approval expires. It can arrive twice, under one id. Addresses, the signing
-// secret and waiting events are stored encrypted, no error repeats an address,
-// and every request goes through the tenant's egress guard. Arguments reach only
-// a channel that has opted in.
+// its approval expires. It can arrive twice, under one id. A receiver can pause or
+// stop its channel with a [Brake]. Addresses, the signing secret and waiting events are
+// stored encrypted, no error repeats an address, and every request goes through the
+// tenant's egress guard. Arguments reach only a channel that has opted in.
 package notify
 
 import (

@@ -45,6 +45,7 @@ func newRig(t *testing.T) *rig {
 		defer r.mu.Unlock()
 		r.got = append(r.got, received{in.Header.Get("Webhook-Id"), in.URL.Path, string(body)})
 		w.Header().Set("Location", "/elsewhere")
+		w.Header().Set("Retry-After", in.URL.Query().Get("retry-after"))
 		w.WriteHeader(int(r.status.Load()))
 	}))
 	t.Cleanup(server.Close)

@@ -37,7 +37,7 @@ func (n Notifier) outbox(kind Kind) store.Listing {
 }
 
 // Post stores an event for each channel. The function that it returns, even
-// with an error, makes the first try, and takes a few seconds at most. An error
+// with an error, makes the first try, which takes sendTime at most. An error
 // means that the event could not be stored: a receiver's failure is left to Retry.
 func (n Notifier) Post(ctx context.Context, event Event) (deliver func(context.Context), err error) {
 	channels, err := n.Channels(ctx)
@@ -53,11 +53,18 @@ func (n Notifier) post(ctx context.Context, channels map[Kind]Channel, m message
 	}
 	var tries []func(context.Context) error
 	for kind, channel := range channels {
-		it, putErr := n.put(ctx, kind, channel, m, n.deployment.Now().Add(lease))
+		now := n.deployment.Now()
+		if channel.Brake.holds(now) {
+			_, putErr := n.put(ctx, kind, channel, m, now)
+			err = errors.Join(err, putErr)
+			continue
+		}
+		it, putErr := n.put(ctx, kind, channel, m, now.Add(lease))
 		err = errors.Join(err, putErr)
 		tries = append(tries, func(ctx context.Context) error {
 			if putErr != nil {
-				return n.send(ctx, kind, channel, m)
+				_, err := n.send(ctx, kind, channel, m)
+				return err
 			}
 			_, err := n.attempt(ctx, kind, channel, it)
 			return err
@@ -92,24 +99,32 @@ func (n Notifier) put(ctx context.Context, kind Kind, channel Channel, m message
 	})
 }
 
+// outcome is what came of one try.
+type outcome struct{ delivered, braked bool }
+
 // attempt sends a delivery whose lease the caller holds, and stores what came of it.
-func (n Notifier) attempt(ctx context.Context, kind Kind, channel Channel, it store.Item[delivery]) (delivered bool, err error) {
+func (n Notifier) attempt(ctx context.Context, kind Kind, channel Channel, it store.Item[delivery]) (outcome, error) {
+	var brake Brake
 	m, err := unseal[message](ctx, n, it.Key.Sort, it.Value.Message)
 	if err == nil {
-		err = n.send(ctx, kind, channel, m)
+		brake, err = n.send(ctx, kind, channel, m)
 	}
 	if err == nil {
-		return true, store.Remove(ctx, n.deployment.Store.Docs, it.Key)
+		return outcome{delivered: true}, store.Remove(ctx, n.deployment.Store.Docs, it.Key)
 	}
 	if !problem.Upstream.Is(err) {
-		return false, err
+		return outcome{}, err
 	}
-	p := &it.Value
+	p, now := &it.Value, n.deployment.Now()
 	p.Tries++
-	p.Due, p.Failure = n.deployment.Now().Add(backoff(p.Tries)), err.Error()
+	p.Due, p.Failure = now.Add(backoff(p.Tries)), err.Error()
 	n.deployment.Log.WarnContext(ctx, "a notification was not delivered", "tenant", n.tenant.Name, "channel", kind, "tries", p.Tries, "error", err)
+	var brakeErr error
+	if brake.holds(now) {
+		brakeErr = n.changeBrake(ctx, kind, channel, func(b Brake) Brake { return b.with(brake, now) })
+	}
 	_, err = store.Save(ctx, n.deployment.Store.Docs, it)
-	return false, ignoreConflict(err)
+	return outcome{braked: brake.holds(now)}, errors.Join(brakeErr, ignoreConflict(err))
 }
 
 // backoff leaves the first three retries to the next rounds of the job.

@@ -18,9 +18,10 @@ const retryTime = 10 * time.Second
 // twice at once. A receiver's failure is not its error. It reports whether some may
 // still be waiting.
 func (n Notifier) Retry(ctx context.Context) (waiting bool, err error) {
+	const tryTime = sendTime + time.Second
 	end := time.Now().Add(retryTime)
-	if deadline, ok := ctx.Deadline(); ok && deadline.Add(-2*sendTime).Before(end) {
-		end = deadline.Add(-2 * sendTime)
+	if deadline, ok := ctx.Deadline(); ok && deadline.Add(-tryTime).Before(end) {
+		end = deadline.Add(-tryTime)
 	}
 	if !time.Now().Before(end) {
 		return true, nil
@@ -35,14 +36,21 @@ func (n Notifier) Retry(ctx context.Context) (waiting bool, err error) {
 		found atomic.Bool
 	)
 	for kind, channel := range channels {
-		group.Go(func() error { return n.drain(ctx, kind, channel, end, &found) })
+		switch brake := channel.Brake.At(n.deployment.Now()); {
+		case !brake.Stopped.IsZero(): // Starting it again brings the jobs back.
+		case !brake.PausedUntil.IsZero():
+			found.Store(true)
+		default:
+			group.Go(func() error { return n.drain(ctx, kind, channel, end, &found) })
+		}
 	}
 	err = errors.Join(err, group.Wait())
 	return found.Load() || !time.Now().Before(end), err
 }
 
 // drain stops at a page of which the receiver took nothing, so that a dead one
-// costs a round one wait. It sets found if the outbox is not empty.
+// costs a round one wait, and at one that made it brake. It sets found if the
+// outbox is not empty.
 func (n Notifier) drain(ctx context.Context, kind Kind, channel Channel, end time.Time, found *atomic.Bool) error {
 	for listing := n.outbox(kind); time.Now().Before(end); {
 		deliveries, err := store.List[delivery](ctx, n.deployment.Store.Docs, listing)
@@ -50,8 +58,8 @@ func (n Notifier) drain(ctx context.Context, kind Kind, channel Channel, end tim
 			return err
 		}
 		var (
-			group            errgroup.Group
-			tried, delivered atomic.Bool
+			group                    errgroup.Group
+			tried, delivered, braked atomic.Bool
 		)
 		for _, it := range deliveries {
 			found.Store(true)
@@ -61,12 +69,13 @@ func (n Notifier) drain(ctx context.Context, kind Kind, channel Channel, end tim
 					return err
 				}
 				tried.Store(true)
-				ok, err := n.attempt(ctx, kind, channel, it)
-				delivered.CompareAndSwap(false, ok)
+				result, err := n.attempt(ctx, kind, channel, it)
+				delivered.CompareAndSwap(false, result.delivered)
+				braked.CompareAndSwap(false, result.braked)
 				return err
 			})
 		}
-		if err := group.Wait(); err != nil || len(deliveries) < listing.Limit || tried.Load() && !delivered.Load() {
+		if err := group.Wait(); err != nil || len(deliveries) < listing.Limit || braked.Load() || tried.Load() && !delivered.Load() {
 			return err
 		}
 		listing.After = deliveries[len(deliveries)-1].Key.Sort

@@ -23,7 +23,7 @@ import (
 )
 
 // sendTime is how long a receiver has to answer.
-const sendTime = 5 * time.Second
+const sendTime = 15 * time.Second
 
 // message is an event with what stays the same on every try.
 type message struct {
@@ -39,7 +39,8 @@ func (n Notifier) newMessage(event Event) message {
 // allowInvalidUTF8 keeps one bad byte from costing a notification.
 func allowInvalidUTF8() json.Options { return jsontext.AllowInvalidUTF8(true) }
 
-// SendTest sends a test event to a channel, once. A receiver's failure is a problem.
+// SendTest sends a test event to a channel, once, whatever its brake says. One that
+// arrives releases the brake. A receiver's failure is a problem, and changes nothing.
 func (n Notifier) SendTest(ctx context.Context, kind Kind) error {
 	channels, err := n.Channels(ctx)
 	if err != nil {
@@ -49,30 +50,35 @@ func (n Notifier) SendTest(ctx context.Context, kind Kind) error {
 	if !ok {
 		return notSet(kind)
 	}
-	return n.send(ctx, kind, channel, n.newMessage(Event{Type: Test, Path: "/console/", Data: Data{Message: "This is a test of Tollgate's notifications."}}))
+	test := n.newMessage(Event{Type: Test, Path: "/console/", Data: Data{Message: "This is a test of Tollgate's notifications."}})
+	if _, err := n.send(ctx, kind, channel, test); err != nil {
+		return err
+	}
+	return n.changeBrake(ctx, kind, channel, func(Brake) Brake { return Brake{} })
 }
 
-func (n Notifier) send(ctx context.Context, kind Kind, channel Channel, m message) error {
+// send makes one try. With a receiver's failure it returns what the receiver asks for.
+func (n Notifier) send(ctx context.Context, kind Kind, channel Channel, m message) (Brake, error) {
 	ctx, cancel := context.WithTimeout(ctx, sendTime)
 	defer cancel()
 	req, err := n.request(ctx, kind, channel, m)
 	if err != nil {
-		return fmt.Errorf("preparing a notification: %w", err)
+		return Brake{}, fmt.Errorf("preparing a notification: %w", err)
 	}
 	resp, err := n.deployment.Egress(&n.tenant).Client().Do(req)
 	if failure, ok := errors.AsType[*url.Error](err); ok {
 		if failure.Timeout() {
-			return problem.Upstream.Errorf("%s did not answer within %s", channel.Origin, sendTime)
+			return Brake{}, problem.Upstream.Errorf("%s did not answer within %s", channel.Origin, sendTime)
 		}
-		return problem.Upstream.Errorf("%s could not be reached: %s", channel.Origin, plain.Cut(withoutURL(failure.Err), 200))
+		return Brake{}, problem.Upstream.Errorf("%s could not be reached: %s", channel.Origin, plain.Cut(withoutURL(failure.Err), 200))
 	} else if err != nil {
-		return err
+		return Brake{}, err
 	}
 	defer resp.Body.Close()
 	if resp.StatusCode/100 != 2 {
-		return problem.Upstream.Errorf("%s answered with HTTP status %d", channel.Origin, resp.StatusCode)
+		return brakeOf(resp, n.deployment.Now()), problem.Upstream.Errorf("%s answered with HTTP status %d", channel.Origin, resp.StatusCode)
 	}
-	return nil
+	return Brake{}, nil
 }
 
 // withoutURL drops what an error quotes, which a receiver can make the URL's path.

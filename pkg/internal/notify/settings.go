@@ -43,7 +43,8 @@ type Channel struct {
 	Arguments bool `json:"arguments,omitzero"`
 	// Base is the deployment's address as the channel's administrator knew it.
 	// Links never use an agent's request, whose Host is the agent's to choose.
-	Base string `json:"base"`
+	Base  string `json:"base"`
+	Brake Brake  `json:"brake,omitzero"`
 }
 
 type address struct {
@@ -74,7 +75,8 @@ type Change struct {
 	Base      string
 }
 
-// Set creates or changes a channel, and returns its signing secret if that is new.
+// Set creates or changes a channel, and releases its brake. It returns the signing
+// secret if that is new.
 func (n Notifier) Set(ctx context.Context, kind Kind, change Change) (channel Channel, newSecret string, err error) {
 	if change.NewSecret && kind != Webhook {
 		return Channel{}, "", problem.Field("newSecret", "only a webhook has a signing secret")
@@ -119,7 +121,7 @@ func (n Notifier) changed(ctx context.Context, kind Kind, channel Channel, chang
 	if change.Arguments != nil {
 		channel.Arguments = *change.Arguments
 	}
-	channel.Base = change.Base
+	channel.Base, channel.Brake = change.Base, Brake{}
 	channel.Address, err = seal(ctx, n, string(kind), to)
 	return channel, newSecret, err
 }

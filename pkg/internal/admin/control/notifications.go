@@ -11,8 +11,11 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 )
 
-func channelView(kind notify.Kind, channel notify.Channel) client.NotificationChannel {
-	return client.NotificationChannel{Channel: string(kind), Origin: channel.Origin, Arguments: channel.Arguments}
+func (s *Service) channelView(kind notify.Kind, channel notify.Channel) client.NotificationChannel {
+	brake := channel.Brake.At(s.Now())
+	return client.NotificationChannel{
+		Channel: string(kind), Origin: channel.Origin, Arguments: channel.Arguments, Stopped: brake.Stopped, PausedUntil: brake.PausedUntil,
+	}
 }
 
 // NotificationChannels lists the channels that are set, and what waits for each.
@@ -29,7 +32,7 @@ func (s *Service) NotificationChannels(ctx context.Context, who Caller, paging P
 			if err != nil {
 				return page, err
 			}
-			view := channelView(kind, channels[kind])
+			view := s.channelView(kind, channels[kind])
 			view.Waiting, view.Failure = backlog.Waiting, backlog.Failure
 			views = append(views, view)
 		}
@@ -58,7 +61,7 @@ func (s *Service) SetNotificationChannel(ctx context.Context, who Caller, name s
 			return client.NotificationChannel{}, err
 		}
 		n.detail = fmt.Sprintf("%s; arguments: %t; new secret: %t", channel.Origin, channel.Arguments, secret != "")
-		view := channelView(kind, channel)
+		view := s.channelView(kind, channel)
 		view.Secret = secret
 		return view, nil
 	})

@@ -1,0 +1,81 @@
+package notify
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store"
+)
+
+// maxPause bounds what a receiver's Retry-After can ask for.
+const maxPause = time.Hour
+
+// Brake is a receiver's wish to be sent nothing. Notifications are stored all the
+// same, and go out when it is released, unless they have expired.
+type Brake struct {
+	// Stopped is when the receiver answered 410. Only an admin releases that.
+	Stopped time.Time `json:"stopped,omitzero"`
+	// PausedUntil is the end of its last Retry-After.
+	PausedUntil time.Time `json:"pausedUntil,omitzero"`
+}
+
+// At returns the brake without a pause that is over, or that a wrong clock has set.
+func (b Brake) At(now time.Time) Brake {
+	if !b.PausedUntil.After(now) || b.PausedUntil.After(now.Add(2*maxPause)) {
+		b.PausedUntil = time.Time{}
+	}
+	return b
+}
+
+func (b Brake) holds(now time.Time) bool { return b.At(now) != Brake{} }
+
+// brakeOf returns what an answer that is no success asks for.
+func brakeOf(answer *http.Response, now time.Time) Brake {
+	now = now.UTC().Truncate(time.Second)
+	if answer.StatusCode == http.StatusGone {
+		return Brake{Stopped: now}
+	}
+	var pause time.Duration
+	text := answer.Header.Get("Retry-After")
+	if until, err := http.ParseTime(text); err == nil {
+		pause = until.Sub(now)
+	} else {
+		seconds, _ := strconv.ParseUint(text, 10, 31) // Too large a number reads as the largest, and none as 0.
+		pause = time.Duration(seconds) * time.Second  //nolint:gosec // It has 31 bits.
+	}
+	return Brake{PausedUntil: now.Add(min(pause, maxPause))}.At(now)
+}
+
+// changeBrake changes a channel's brake, unless the channel has been set anew since it
+// was seen: what its receiver said may no longer hold.
+func (n Notifier) changeBrake(ctx context.Context, kind Kind, seen Channel, change func(Brake) Brake) error {
+	_, err := store.Update(ctx, n.deployment.Store.Docs, n.settingsKey(), func(it *store.Item[settings]) error {
+		channel := it.Value.Channels[kind]
+		next := change(channel.Brake)
+		if channel.Address != seen.Address || next == channel.Brake {
+			return store.ErrUnchanged
+		}
+		channel.Brake = next
+		it.Value.Channels[kind] = channel
+		return nil
+	})
+	if err != nil {
+		return fmt.Errorf("storing whether the receiver takes notifications: %w", err)
+	}
+	return nil
+}
+
+// with returns the stronger of two brakes.
+func (b Brake) with(other Brake, now time.Time) Brake {
+	b = b.At(now)
+	if b.Stopped.IsZero() {
+		b.Stopped = other.Stopped
+	}
+	if other.PausedUntil.After(b.PausedUntil) {
+		b.PausedUntil = other.PausedUntil
+	}
+	return b
+}
