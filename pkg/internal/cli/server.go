@@ -49,6 +49,9 @@ func (f *serverFlags) settings() client.ServerSettings {
 func (a *app) serverAdd() *cobra.Command {
 	var flags serverFlags
 	cmd := a.remote("add NAME URL", "Add a server", func(ctx context.Context, c *client.Client, args []string) (err error) {
+		if !startsAsURL(args[1]) {
+			return errNotAURL
+		}
 		in := client.NewServer{Name: args[0], ServerSettings: flags.settings()}
 		if in.URL, err = a.expandSecrets(args[1]); err != nil {
 			return err
@@ -62,9 +65,11 @@ func (a *app) serverAdd() *cobra.Command {
 		}
 		return result(a, server, "Added server %s (%s).\nNext, give it a policy: tollgate policy push %[1]s NAME FILE", server.Name, server.Origin)
 	})
-	cmd.Long = "Adds a server. Its URL and headers are stored encrypted and never shown again.\n\n" + secretHelp
+	cmd.Long = "Adds a server. Its URL and headers are stored encrypted and never shown again.\n" +
+		"For a server that is a command, see `tollgate serve --help`.\n\n" + secretHelp
 	cmd.Example = `  tollgate server add github https://api.githubcopilot.com/mcp/ --header 'Authorization: Bearer ${env:GITHUB_TOKEN}'`
 	flags.addTo(cmd)
+	pointCommandsToServe(cmd)
 	return cmd
 }
 
@@ -122,6 +127,9 @@ func (a *app) serverUpdate() *cobra.Command {
 		change client.ServerChange
 	)
 	cmd := a.remote("update NAME", "Change a server's URL, headers or settings", func(ctx context.Context, c *client.Client, args []string) (err error) {
+		if change.URL != "" && !startsAsURL(change.URL) {
+			return errNotAURL
+		}
 		change.ServerSettings = flags.settings()
 		if change.URL, err = a.expandSecrets(change.URL); err != nil {
 			return err
