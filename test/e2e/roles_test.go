@@ -21,7 +21,7 @@ var ranks = []struct{ role, operations string }{
 	{"viewer", `get-identity create-sign-in-link list-members list-servers get-server list-grants get-grant list-grant-limits
 		list-policies get-policy list-policy-versions list-records get-record check-record-filter list-changes
 		list-scans get-scan get-scanned-tool search-catalog diff-server
-		list-approvals get-approval list-notification-channels
+		list-approvals get-approval list-notification-channels list-declarations
 		get-account list-ledger check-ledger get-statement get-usage`},
 	{"approver", `approve deny`},
 	{"policy_manager", `push-policy replay-policy rollback-policy delete-policy attach-policy scan-server pin-server unpin-server`},

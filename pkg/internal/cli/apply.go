@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -19,17 +20,20 @@ import (
 type applyRun struct {
 	Steps []apply.Step `json:"steps"`
 	// Kept is what --prune would take away.
-	Kept    []apply.Step `json:"kept"`
+	Kept []apply.Step `json:"kept"`
+	// Revoked is what --recreate would make.
+	Revoked []apply.Step `json:"revoked"`
 	Applied bool         `json:"applied"`
 
-	dryRun, check, prune bool
-	keysOut              string
+	consent                apply.Consent
+	dryRun, check, verbose bool
+	keysOut                string
 }
 
 func (a *app) applyCommand() *cobra.Command {
 	var run applyRun
 	cmd := a.command("apply FILE", "Make servers, policies and grants match a file", func(ctx context.Context, args []string) error {
-		file, err := apply.Read(args[0], a.Getenv)
+		file, err := apply.Read(args[0], a.secretSources())
 		if err != nil {
 			return err
 		}
@@ -48,15 +52,20 @@ func (a *app) applyCommand() *cobra.Command {
 	})
 	cmd.Flags().BoolVar(&run.dryRun, "dry-run", false, "show the plan and change nothing")
 	cmd.Flags().BoolVar(&run.check, "check", false, "as --dry-run, and fail if anything would change")
-	cmd.Flags().BoolVar(&run.prune, "prune", false, "also remove and revoke what the file does not name")
+	cmd.Flags().BoolVar(&run.consent.Prune, "prune", false, "also remove and revoke what the file does not name")
+	cmd.Flags().BoolVar(&run.consent.Recreate, "recreate", false, "also make the file's grants that were revoked anew, with new keys")
+	cmd.Flags().BoolVarP(&run.verbose, "verbose", "v", false, "list every step of a long plan")
 	cmd.Flags().StringVar(&run.keysOut, "keys-out", "", "the file to which new keys are added, one JSON object a line")
 	return underHeading(groupGuard, cmd)
 }
 
 func (a *app) apply(ctx context.Context, plan apply.Plan, run applyRun) error {
-	run.Steps, run.Kept = append([]apply.Step{}, plan.Steps(run.prune)...), []apply.Step{}
-	if !run.prune {
+	run.Steps, run.Kept, run.Revoked = append([]apply.Step{}, plan.Steps(run.consent)...), []apply.Step{}, []apply.Step{}
+	if !run.consent.Prune {
 		run.Kept = append(run.Kept, plan.Prunes...)
+	}
+	if !run.consent.Recreate {
+		run.Revoked = append(run.Revoked, plan.Recreates...)
 	}
 	run.Applied = !run.dryRun && !run.check
 	if run.Applied {
@@ -67,30 +76,46 @@ func (a *app) apply(ctx context.Context, plan apply.Plan, run applyRun) error {
 	if err := show(a, run, func() error { return a.showPlan(run) }); err != nil {
 		return err
 	}
-	if run.check && len(run.Steps) > 0 {
+	if run.check && len(run.Steps)+len(run.Revoked) > 0 {
 		return errors.New("the deployment has drifted from the file")
 	}
 	return nil
 }
 
 func (a *app) showPlan(run applyRun) error {
-	for _, step := range run.Kept {
-		a.advise("Not in the file; --prune would %s", step)
+	kept, cut := apply.Lines(run.Kept, run.verbose)
+	for _, line := range kept {
+		a.advise("Not in the file; --prune would %s", line)
 	}
-	if len(run.Steps) == 0 {
+	if cut {
+		a.advise("In all, --prune would %s. %s", apply.Totals(run.Kept), seeAll)
+	}
+	var lines []string
+	for _, step := range run.Revoked {
+		lines = append(lines, fmt.Sprintf("Grant %s/%s stays revoked. Take it out of the file, or give it a new key with --recreate.", step.Server, step.Name))
+	}
+	if len(run.Steps) == 0 && len(lines) == 0 {
 		return a.say("Nothing to change.")
 	}
-	would := "would "
+	each, inAll := "would ", "In all, would "
 	if run.Applied {
-		would = "done: "
+		each, inAll = "done: ", "In all, done: "
 	}
-	for _, step := range run.Steps {
-		if err := a.say("%s%s", would, step); err != nil {
-			return err
-		}
+	steps, cut := apply.Lines(run.Steps, run.verbose)
+	for _, line := range steps {
+		lines = append(lines, each+line)
 	}
-	return nil
+	totals := inAll + apply.Totals(run.Steps) + "."
+	switch {
+	case cut:
+		lines = append(lines, totals+" "+seeAll)
+	case len(steps) > 1:
+		defer a.advise("%s", totals) // Standard output keeps one line for each step.
+	}
+	return a.say("%s", strings.Join(lines, "\n"))
 }
+
+const seeAll = "--verbose lists every step."
 
 func (a *app) runSteps(ctx context.Context, run applyRun) error {
 	var keys *os.File

@@ -17,9 +17,11 @@ const secretHelp = `A secret need not be typed: inside single quotes, ${env:NAME
 variable, ${file:PATH} for a file's content and ${stdin} for standard input.`
 
 // expandSecrets replaces the references in text that secretHelp describes.
-func (a *app) expandSecrets(text string) (string, error) {
+func (a *app) expandSecrets(text string) (string, error) { return a.secretSources().Expand(text) }
+
+func (a *app) secretSources() secretref.Sources {
 	stdin := func() (string, error) { return a.secretFromStdin("Secret") }
-	return secretref.Sources{Env: a.Getenv, File: secretFromFile, Stdin: stdin}.Expand(text)
+	return secretref.Sources{Env: a.Getenv, File: secretFromFile, Stdin: stdin}
 }
 
 func secretFromFile(path string) (string, error) {

@@ -20,6 +20,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/syntax"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/tree"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/plain"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/secretref"
 	"github.com/tollgate-mcp/tollgate/pkg/policy/source"
 )
 
@@ -29,10 +30,15 @@ type File struct {
 	Warnings []string
 }
 
+// server has no URL if serve is to give it its address or command.
 type server struct {
 	client.NewServer
 	policies []policy
 	grants   []grant
+}
+
+func (s server) namesPolicy(name string) bool {
+	return slices.ContainsFunc(s.policies, func(p policy) bool { return p.name == name })
 }
 
 type policy struct {
@@ -48,14 +54,15 @@ type grant struct {
 	disabled *bool
 }
 
-// Read reads the file at path, and the policies that it names from beside it.
-// Its error lists every mistake, each with its place.
-func Read(path string, getenv func(string) string) (File, error) {
+// Read reads the file at path, and the policies and secrets that it names from beside
+// it. Its error lists every mistake, each with its place.
+func Read(path string, secrets secretref.Sources) (File, error) {
 	text, err := os.ReadFile(path) //nolint:gosec // The user names the file.
 	if err != nil {
 		return File{}, err
 	}
-	r := &reader{dir: filepath.Dir(path), getenv: getenv}
+	r := &reader{dir: filepath.Dir(path), secrets: secrets}
+	r.secrets.File = func(path string) (string, error) { return secrets.File(r.beside(path)) }
 	var file File
 	if root, _ := syntax.Parse(path, text, &r.Reader); root != nil {
 		file.servers = r.document(root)

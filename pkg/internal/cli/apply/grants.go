@@ -10,10 +10,19 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/client"
 )
 
-func (p *planner) grants(want server, live []client.Grant) error {
-	byLabel := map[string]client.Grant{}
+const (
+	revoked = "revoked"
+	// afterRevocation is the detail of each of a plan's Recreates.
+	afterRevocation = "it was revoked, and gets a new key"
+)
+
+// grants plans a server's grants. The one labelled spared is not pruned.
+func (p *planner) grants(want server, live []client.Grant, spared string) error {
+	byLabel, wasRevoked := map[string]client.Grant{}, map[string]bool{}
 	for _, have := range live {
-		if have.Status != "revoked" {
+		if have.Status == revoked {
+			wasRevoked[have.Label] = true
+		} else {
 			byLabel[have.Label] = have
 		}
 	}
@@ -30,12 +39,15 @@ func (p *planner) grants(want server, live []client.Grant) error {
 		case past:
 		case exists:
 			p.updateGrant(want.Name, w, have)
-		case w.disabled == nil || !*w.disabled:
-			p.createGrant(want.Name, w)
+		case w.disabled != nil && *w.disabled:
+		case wasRevoked[w.label]:
+			p.Recreates = append(p.Recreates, p.createGrant(want.Name, w, afterRevocation))
+		default:
+			p.add(p.createGrant(want.Name, w, ""))
 		}
 	}
 	for _, have := range live {
-		if _, unnamed := byLabel[have.Label]; unnamed {
+		if _, unnamed := byLabel[have.Label]; unnamed && have.Label != spared {
 			p.Prunes = append(p.Prunes, Step{"revoke", "grant", want.Name, have.Label, "", func(ctx context.Context, _ KeySink) error {
 				_, err := p.c.RevokeGrant(ctx, have.ID)
 				return err
@@ -45,8 +57,8 @@ func (p *planner) grants(want server, live []client.Grant) error {
 	return nil
 }
 
-func (p *planner) createGrant(server string, want grant) {
-	p.add(Step{"create", "grant", server, want.label, "", func(ctx context.Context, keys KeySink) error {
+func (p *planner) createGrant(server string, want grant, detail string) Step {
+	return Step{"create", "grant", server, want.label, detail, func(ctx context.Context, keys KeySink) error {
 		made, err := p.c.CreateGrant(ctx, client.NewGrant{Server: server, Label: want.label, Policy: want.policy, Expires: want.expires})
 		if refusal, ok := errors.AsType[*client.Problem](err); ok && refusal.Status < http.StatusInternalServerError {
 			return err
@@ -56,11 +68,13 @@ func (p *planner) createGrant(server string, want grant) {
 		}
 		// A grant whose key nobody has would look done to the next run.
 		if err := keys(made); err != nil {
-			_, undoErr := p.c.RevokeGrant(ctx, made.ID)
-			return errors.Join(err, undoErr)
+			if _, undoErr := p.c.RevokeGrant(ctx, made.ID); undoErr != nil {
+				return errors.Join(err, undoErr)
+			}
+			return fmt.Errorf("%w\nIts key could not be kept, so the grant was revoked; the next run needs --recreate to make it", err)
 		}
 		return nil
-	}})
+	}}
 }
 
 func (p *planner) updateGrant(server string, want grant, have client.Grant) {

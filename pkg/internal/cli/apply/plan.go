@@ -46,23 +46,33 @@ type Plan struct {
 	// stops switch things off, changes make what the file names, and starts
 	// switch things on.
 	stops, changes, starts []Step
+	// Recreates make the file's grants that were revoked anew. Someone may have
+	// revoked them in an emergency.
+	Recreates []Step
 	// Prunes take away what the file does not name, each after whatever uses it.
 	Prunes []Step
 }
 
+// Consent says which of a plan's steps are taken besides the usual ones.
+type Consent struct{ Recreate, Prune bool }
+
 // Steps returns what to do, in an order in which nothing that is off before the
 // run or after it serves a call under rules that are half changed.
-func (p Plan) Steps(prune bool) []Step {
-	if !prune {
+func (p Plan) Steps(to Consent) []Step {
+	if !to.Recreate {
+		p.Recreates = nil
+	}
+	if !to.Prune {
 		p.Prunes = nil
 	}
-	return slices.Concat(p.stops, p.changes, p.Prunes, p.starts)
+	return slices.Concat(p.stops, p.changes, p.Recreates, p.Prunes, p.starts)
 }
 
 type planner struct {
 	Plan
-	c   *client.Client
-	now time.Time
+	c        *client.Client
+	now      time.Time
+	declared map[string]client.Declaration
 }
 
 // Plan compares the file with the tenant, and changes nothing.
@@ -72,25 +82,46 @@ func (f File) Plan(ctx context.Context, c *client.Client, now time.Time) (Plan, 
 	if err != nil {
 		return Plan{}, err
 	}
-	exists, named := map[string]bool{}, map[string]bool{}
+	if p.declared, err = declarations(ctx, c); err != nil {
+		return Plan{}, err
+	}
+	byName, named := map[string]client.Server{}, map[string]bool{}
 	for _, have := range live {
-		exists[have.Name] = true
+		byName[have.Name] = have
 	}
 	for _, want := range f.servers {
 		named[want.Name] = true
-		if err := p.server(ctx, want, exists[want.Name]); err != nil {
+		if err := p.server(ctx, want, byName[want.Name]); err != nil {
 			return Plan{}, fmt.Errorf("server %s: %w", want.Name, err)
 		}
 	}
 	for _, have := range live {
-		// A command server belongs to the flags or file of serve.
-		if !have.Command && !named[have.Name] {
-			p.Prunes = append(p.Prunes, Step{"remove", "server", have.Name, "", "with its policies and grants", func(ctx context.Context, _ KeySink) error {
-				return c.RemoveServer(ctx, have.Name, true)
-			}})
+		if named[have.Name] {
+			continue
+		}
+		if err := p.pruneServer(ctx, have); err != nil {
+			return Plan{}, fmt.Errorf("server %s: %w", have.Name, err)
 		}
 	}
 	return p.Plan, nil
+}
+
+// pruneServer plans the end of a server that the file does not name. One of serve's
+// stays, and loses only what was added to it.
+func (p *planner) pruneServer(ctx context.Context, have client.Server) error {
+	if _, declared := p.declared[have.Name]; declared {
+		live, err := p.holdings(ctx, have.Name)
+		if err != nil {
+			return err
+		}
+		return p.contents(server{NewServer: client.NewServer{Name: have.Name}}, live)
+	}
+	if !have.Command {
+		p.Prunes = append(p.Prunes, Step{"remove", "server", have.Name, "", "with its policies and grants", func(ctx context.Context, _ KeySink) error {
+			return p.c.RemoveServer(ctx, have.Name, true)
+		}})
+	}
+	return nil
 }
 
 func (p *planner) add(step Step) { p.changes = append(p.changes, step) }
@@ -105,49 +136,66 @@ func (p *planner) addToggle(disabled bool, step Step) {
 	}
 }
 
-func (p *planner) server(ctx context.Context, want server, exists bool) (err error) {
-	var (
-		policies []client.Policy
-		grants   []client.Grant
-	)
-	if exists {
-		if err := p.updateServer(ctx, want); err != nil {
+// server plans one of the file's servers. have is zero if the tenant lacks it.
+func (p *planner) server(ctx context.Context, want server, have client.Server) (err error) {
+	var live holdings
+	if have.Name != "" {
+		if live, err = p.holdings(ctx, want.Name); err != nil {
 			return err
 		}
-		if policies, err = p.livePolicies(ctx, want.Name); err != nil {
+	}
+	if want.URL == "" {
+		if err := p.checkAddressless(want, have, live); err != nil {
 			return err
 		}
-		if grants, err = client.Collect(p.c.Grants(ctx, want.Name)); err != nil {
-			return err
-		}
-	} else {
+	}
+	if have.Name == "" {
 		p.add(Step{"create", "server", want.Name, "", "", func(ctx context.Context, _ KeySink) error {
 			_, err := p.c.AddServer(ctx, want.NewServer)
 			return err
 		}})
+	} else if err := p.updateServer(ctx, want); err != nil {
+		return err
 	}
-	unnamed := p.policies(want, policies)
-	err = p.grants(want, grants)
-	for _, name := range unnamed {
-		p.Prunes = append(p.Prunes, Step{"remove", "policy", want.Name, name, "", func(ctx context.Context, _ KeySink) error {
-			return p.c.DeletePolicy(ctx, want.Name, name, false)
-		}})
+	return p.contents(want, live)
+}
+
+// holdings are a server's policies and grants.
+type holdings struct {
+	policies []client.Policy
+	grants   []client.Grant
+}
+
+// holdings says which policies are damaged, if the deployment can tell.
+func (p *planner) holdings(ctx context.Context, server string) (live holdings, err error) {
+	live.policies, err = client.Collect(p.c.CheckedPolicies(ctx, server))
+	if client.CannotCheck(err) {
+		live.policies, err = client.Collect(p.c.Policies(ctx, server))
+	}
+	if err == nil {
+		live.grants, err = client.Collect(p.c.Grants(ctx, server))
+	}
+	return live, err
+}
+
+// contents plans a server's policies and grants.
+func (p *planner) contents(want server, live holdings) error {
+	sparedGrant, sparedPolicies := p.spared(want, live)
+	p.policies(want, live.policies)
+	err := p.grants(want, live.grants, sparedGrant)
+	for _, have := range live.policies {
+		if !want.namesPolicy(have.Name) && !slices.Contains(sparedPolicies, have.Name) {
+			p.Prunes = append(p.Prunes, Step{"remove", "policy", want.Name, have.Name, "", func(ctx context.Context, _ KeySink) error {
+				return p.c.DeletePolicy(ctx, want.Name, have.Name, false)
+			}})
+		}
 	}
 	return err
 }
 
-// livePolicies says which are damaged, if the deployment can tell.
-func (p *planner) livePolicies(ctx context.Context, server string) ([]client.Policy, error) {
-	policies, err := client.Collect(p.c.CheckedPolicies(ctx, server))
-	if client.CannotCheck(err) {
-		return client.Collect(p.c.Policies(ctx, server))
-	}
-	return policies, err
-}
-
 // updateServer lets the deployment compare, since it never returns a secret.
 func (p *planner) updateServer(ctx context.Context, want server) error {
-	change := client.ServerChange{URL: want.URL, Headers: want.Headers, ReplaceHeaders: true, ServerSettings: want.ServerSettings}
+	change := client.ServerChange{URL: want.URL, Headers: want.Headers, ReplaceHeaders: want.URL != "", ServerSettings: want.ServerSettings}
 	trial := change
 	trial.DryRun = true
 	preview, err := p.c.UpdateServer(ctx, want.Name, trial)
@@ -175,14 +223,11 @@ func (p *planner) updateServer(ctx context.Context, want server) error {
 	return nil
 }
 
-// policies plans the pushes, and returns the live policies that want lacks.
-func (p *planner) policies(want server, live []client.Policy) (unnamed []string) {
+// policies plans the pushes.
+func (p *planner) policies(want server, live []client.Policy) {
 	byName := map[string]client.Policy{}
 	for _, have := range live {
 		byName[have.Name] = have
-		if !slices.ContainsFunc(want.policies, func(w policy) bool { return w.name == have.Name }) {
-			unnamed = append(unnamed, have.Name)
-		}
 	}
 	for _, w := range want.policies {
 		have, action, detail := byName[w.name], "create", ""
@@ -203,5 +248,4 @@ func (p *planner) policies(want server, live []client.Policy) (unnamed []string)
 			return err
 		}})
 	}
-	return unnamed
 }

@@ -103,16 +103,16 @@ func (r *rig) wantSteps(steps []Step, want ...string) {
 // apply runs a file with pruning. It must take these steps, and a second run none.
 func (r *rig) apply(text string, want ...string) {
 	r.t.Helper()
-	steps := r.plan(text).Steps(true)
+	steps := r.plan(text).Steps(Consent{Prune: true})
 	r.wantSteps(steps, want...)
 	r.run(steps)
-	r.wantSteps(r.plan(text).Steps(true))
+	r.wantSteps(r.plan(text).Steps(Consent{Prune: true}))
 }
 
 // given runs a file, whatever steps that takes.
 func (r *rig) given(text string) {
 	r.t.Helper()
-	r.run(r.plan(text).Steps(true))
+	r.run(r.plan(text).Steps(Consent{Prune: true}))
 }
 
 // call calls a tool with a grant's key, and returns the answer's body.
@@ -154,7 +154,7 @@ func TestAFileMakesGrantsThatWorkAndARunThatStoppedIsFinished(t *testing.T) {
 `
 	want := []string{"create server notes", "create policy notes/open", "create policy notes/closed", "create grant notes/bot", "create grant notes/intern"}
 	for done := range want {
-		steps := r.plan(text).Steps(true)
+		steps := r.plan(text).Steps(Consent{Prune: true})
 		r.wantSteps(steps, want[done:]...)
 		r.run(steps[:1])
 	}
@@ -195,7 +195,7 @@ func TestAPolicyIsPushedOnlyWhenItsContentChanges(t *testing.T) {
 func TestAPlanDoesNotOverwriteAPolicyPushedSince(t *testing.T) {
 	r := newRig(t)
 	r.given(oneGrant)
-	stale := r.plan(strings.Replace(oneGrant, allowAll, `{version: "1", default: allow, hide: [x]}`, 1)).Steps(false)
+	stale := r.plan(strings.Replace(oneGrant, allowAll, `{version: "1", default: allow, hide: [x]}`, 1)).Steps(Consent{})
 	r.given(strings.Replace(oneGrant, allowAll, denyAll, 1))
 	err := stale[0].Run(t.Context(), nil)
 	if refusal, ok := errors.AsType[*client.Problem](err); !ok || refusal.Status != http.StatusConflict || r.runs("bot") {
@@ -210,7 +210,7 @@ func TestThingsAreSwitchedOffFirstAndOnLast(t *testing.T) {
 		"update server notes (disabled: true)", "update grant notes/bot (disabled: true)",
 		"update server notes (timeoutMs)", "update grant notes/bot (policy closed)")
 
-	steps := r.plan(withBot("disabled: false") + "    disabled: false\n").Steps(true)
+	steps := r.plan(withBot("disabled: false") + "    disabled: false\n").Steps(Consent{Prune: true})
 	r.wantSteps(steps,
 		"update server notes (timeoutMs)", "update grant notes/bot (policy open)", "revoke grant notes/old",
 		"update server notes (disabled: false)", "update grant notes/bot (disabled: false)")
@@ -259,7 +259,7 @@ func TestPruningTakesOnlyWhatTheFileLacksAndOnlyOnRequest(t *testing.T) {
 `)
 	deploymenttest.AddServer(t, r.server.Deployment, account.Server{Name: "command", Command: true}, account.Address{})
 	text := notes + "    policies: {open: " + allowAll + "}\n    grants: {bot: {policy: open}}\n"
-	r.wantSteps(r.plan(text).Steps(false), "update grant notes/bot (policy open)")
+	r.wantSteps(r.plan(text).Steps(Consent{}), "update grant notes/bot (policy open)")
 	r.apply(text, "update grant notes/bot (policy open)", "revoke grant notes/old", "remove policy notes/closed", "remove server mail (with its policies and grants)")
 	if !r.runs("bot") || r.runs("postman") {
 		t.Errorf("the bot gets %s, and the postman %s", r.call("bot"), r.call("postman"))
@@ -270,21 +270,27 @@ func TestPruningTakesOnlyWhatTheFileLacksAndOnlyOnRequest(t *testing.T) {
 func TestAGrantWhoseKeyCannotBeKeptIsRevokedAndMadeAgain(t *testing.T) {
 	r, full := newRig(t), errors.New("the disk is full")
 	r.given(notes + twoPolicies)
-	err := r.plan(oneGrant).Steps(false)[0].Run(t.Context(), func(made client.GrantKey) error {
+	err := r.plan(oneGrant).Steps(Consent{})[0].Run(t.Context(), func(made client.GrantKey) error {
 		r.keys["lost"] = made
 		return full
 	})
 	if !errors.Is(err, full) || r.runs("lost") {
 		t.Errorf("got %v, and the lost key gets %s", err, r.call("lost"))
 	}
-	r.apply(oneGrant, "create grant notes/bot")
+	if !strings.Contains(err.Error(), "needs --recreate") {
+		t.Errorf("got %v", err)
+	}
+	r.run(r.plan(oneGrant).Steps(Consent{Recreate: true}))
+	if !r.runs("bot") {
+		t.Errorf("the new key gets %s", r.call("bot"))
+	}
 }
 
 func TestOnlyAnUnansweredRequestWarnsOfALostKey(t *testing.T) {
 	const warning = "its key was lost on the way"
 	r := newRig(t)
 	r.given(notes + twoPolicies)
-	create := r.plan(oneGrant).Steps(false)[0]
+	create := r.plan(oneGrant).Steps(Consent{})[0]
 	ended, end := context.WithCancel(t.Context())
 	end()
 	if err := create.Run(ended, nil); err == nil || !strings.Contains(err.Error(), warning) {
@@ -296,12 +302,16 @@ func TestOnlyAnUnansweredRequestWarnsOfALostKey(t *testing.T) {
 	}
 }
 
-func TestAFileIsAppliedToADeploymentThatCannotCheckPolicies(t *testing.T) {
+func TestAFileIsAppliedToADeploymentOfAnEarlierVersion(t *testing.T) {
 	r := newRig(t)
 	target, err := url.Parse(r.server.URL)
 	check(t, err)
 	proxy := &httputil.ReverseProxy{Rewrite: func(p *httputil.ProxyRequest) { p.SetURL(target) }}
 	older := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, in *http.Request) {
+		if in.URL.Path == "/v1/declarations" {
+			http.NotFound(w, in)
+			return
+		}
 		if !in.URL.Query().Has("check") {
 			proxy.ServeHTTP(w, in)
 			return

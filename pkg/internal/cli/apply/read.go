@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/control"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/tree"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/secretref"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/timetext"
@@ -19,8 +20,8 @@ import (
 // reader notes every mistake and reads on.
 type reader struct {
 	tree.Reader
-	dir    string
-	getenv func(string) string
+	dir     string
+	secrets secretref.Sources
 }
 
 func (r *reader) document(root *tree.Node) []server {
@@ -65,19 +66,16 @@ func (r *reader) entries(n *tree.Node, what string, check func(field, key string
 func (r *reader) server(entry tree.Member) server {
 	n, what := entry.Value, "server "+entry.Key
 	s := server{NewServer: client.NewServer{Name: entry.Key, Headers: map[string]string{}}}
+	if n.Kind == tree.Object && n.Get("command") != nil {
+		r.Errorf(n.Get("command").Pos, "a command is started by `tollgate serve`, from its own flags or file; here, name that server without a url")
+		return s
+	}
 	if !r.Object(n, what, "url", "headers", "timeout", "approval_wait", "approval_ttl", "subscriptions", "disabled", "policies", "grants") {
 		return s
 	}
-	mistakes := len(r.Errors)
-	s.URL = r.expandSecret(r.Need(n, what, "url", "https://mcp.example.com/mcp"), "url")
-	for _, header := range r.entries(n.Get("headers"), "header", func(string, string) error { return nil }) {
-		s.Headers[header.Key] = r.expandSecret(header.Value, "the header "+header.Key)
-		if secretHeader.MatchString(header.Key) && !secretref.In(header.Value.Text) {
-			r.Warnf(header.Pos, "the header %s looks like a secret written into the file; write ${env:NAME} in its place", header.Key)
-		}
-	}
-	if len(r.Errors) == mistakes {
-		r.checkAddress(n, s.NewServer)
+	hasAddress := n.Get("url") != nil || n.Get("headers") != nil
+	if hasAddress {
+		r.address(n, what, &s.NewServer)
 	}
 	s.TimeoutMs = r.duration(n.Get("timeout"), "timeout", account.DefaultTimeout, time.Millisecond, account.MaxTimeout)
 	s.ApprovalWaitMs = r.duration(n.Get("approval_wait"), "approval_wait", account.DefaultApprovalWait, 0, account.MaxApprovalWait)
@@ -87,10 +85,27 @@ func (r *reader) server(entry tree.Member) server {
 	for _, p := range r.entries(n.Get("policies"), "policy", account.CheckName) {
 		s.policies, names = append(s.policies, policy{p.Key, r.policy(p.Value)}), append(names, p.Key)
 	}
+	if !hasAddress {
+		names = append(names, control.DeclaredPolicy)
+	}
 	for _, g := range r.entries(n.Get("grants"), "label", account.CheckLabel) {
 		s.grants = append(s.grants, r.grant(g, names))
 	}
 	return s
+}
+
+func (r *reader) address(n *tree.Node, what string, s *client.NewServer) {
+	mistakes := len(r.Errors)
+	s.URL = r.expandSecret(r.Need(n, what, "url", "https://mcp.example.com/mcp"), "url")
+	for _, header := range r.entries(n.Get("headers"), "header", func(string, string) error { return nil }) {
+		s.Headers[header.Key] = r.expandSecret(header.Value, "the header "+header.Key)
+		if secretHeader.MatchString(header.Key) && !secretref.In(header.Value.Text) {
+			r.Warnf(header.Pos, "the header %s looks like a secret written into the file; write ${env:NAME} in its place", header.Key)
+		}
+	}
+	if len(r.Errors) == mistakes {
+		r.checkAddress(n, *s)
+	}
 }
 
 // checkAddress finds what the deployment would refuse only when its turn came.
@@ -104,8 +119,7 @@ func (r *reader) checkAddress(n *tree.Node, s client.NewServer) {
 
 var secretHeader = regexp.MustCompile(`(?i)auth|key|token|secret|cookie|password`)
 
-// expandSecret returns a text with its references to the environment filled in. No
-// note repeats it.
+// expandSecret returns a text with its references filled in. No note repeats it.
 func (r *reader) expandSecret(n *tree.Node, what string) string {
 	if n == nil {
 		return ""
@@ -113,7 +127,7 @@ func (r *reader) expandSecret(n *tree.Node, what string) string {
 	if n.Kind != tree.String && n.Kind != tree.Number || strings.TrimSpace(n.Text) == "" {
 		r.Errorf(n.Pos, "%s must be text", what)
 	}
-	text, err := secretref.Sources{Env: r.getenv}.Expand(strings.TrimSpace(n.Text))
+	text, err := r.secrets.Expand(strings.TrimSpace(n.Text))
 	if err != nil {
 		r.Errorf(n.Pos, "%s: %s", what, err)
 	}
@@ -140,6 +154,15 @@ func (r *reader) optionalBool(n *tree.Node, what string) *bool {
 	return new(r.Bool(n, what))
 }
 
+// beside returns a path that the file gives, with either kind of slash.
+func (r *reader) beside(path string) string {
+	path = filepath.FromSlash(strings.ReplaceAll(path, `\`, "/"))
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(r.dir, path)
+}
+
 // policy reads a policy that is written in place, or named by its path.
 func (r *reader) policy(n *tree.Node) *source.File {
 	var (
@@ -149,11 +172,7 @@ func (r *reader) policy(n *tree.Node) *source.File {
 	if n.Kind == tree.Object {
 		file, err = source.Parse(n.JSON(), source.Options{})
 	} else if path := r.Name(n, "a policy's file"); path != "" {
-		path = filepath.FromSlash(strings.ReplaceAll(path, `\`, "/"))
-		if !filepath.IsAbs(path) {
-			path = filepath.Join(r.dir, path)
-		}
-		file, err = source.ReadFile(path)
+		file, err = source.ReadFile(r.beside(path))
 	}
 	place := func(d source.Diagnostic) tree.Pos {
 		if d.File == "" {

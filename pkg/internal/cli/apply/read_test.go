@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/secretref"
 )
 
 const (
@@ -33,7 +35,13 @@ func read(t *testing.T, upstream string, files map[string]string) (File, error) 
 		check(t, os.WriteFile(dir+name, []byte(text), 0o600))
 	}
 	env := map[string]string{"UPSTREAM": upstream, "KEY": " SENTINEL\n", "TWO_LINES": "SENTINEL\nSENTINEL"}
-	file, err := Read(dir+"tollgate.yaml", func(name string) string { return env[name] })
+	file, err := Read(dir+"tollgate.yaml", secretref.Sources{
+		Env: func(name string) string { return env[name] },
+		File: func(path string) (string, error) {
+			text, err := os.ReadFile(path)
+			return string(text), err
+		},
+	})
 	if err != nil {
 		return file, errors.New(strings.ReplaceAll(err.Error(), dir, ""))
 	}
@@ -93,32 +101,33 @@ func TestAFileIsReadInItsOwnOrderWithDefaults(t *testing.T) {
 func TestEachMistakeIsReportedOnceInItsPlace(t *testing.T) {
 	const grants = notes + "    policies: {main: policies/good.yaml}\n    grants:\n"
 	for name, test := range map[string]struct{ text, want string }{
-		"no mapping":            {"- notes", "1:1: the file must be"},
-		"broken YAML":           {"servers:\n  notes: [\n", "3:1: this is not valid YAML"},
-		"another version":       {"version: 2\nservers: {}", "1:10: version must be 1"},
-		"no servers":            {"version: 1", `1:1: the file needs "servers"`},
-		"a file cut off":        {"servers:\n", "1:9: servers is empty; write {}"},
-		"a list of servers":     {"servers: [notes]", "1:10: the entry for each server must be"},
-		"a bad server name":     {"servers:\n  No Good: {}", `2:3: "No Good" cannot be a name`},
-		"a repeated server":     {notes + "  ' notes': {}", `4:3: server "notes" is repeated`},
-		"a server as text":      {"servers:\n  notes: here", "2:10: server notes must be"},
-		"a misspelt key":        {notes + "    timout: 5s", `4:5: unknown key "timout" in server notes; did you mean "timeout"?`},
-		"no URL":                {"servers:\n  notes: {}", `2:10: server notes needs "url"`},
-		"a list as the URL":     {"servers:\n  notes:\n    url: [a]", "3:10: url must be text"},
-		"not a URL":             {"servers:\n  notes:\n    url: ${KEY}", "3:10: the URL must"},
-		"an unset variable":     {notes + "    headers:\n      X-Key: ${env:UNSET}", "5:14: the header X-Key: ${env:UNSET} is empty or not set"},
-		"a reference to a file": {notes + "    headers:\n      X-Key: ${file:key}", "5:14: the header X-Key: ${file:key} cannot be used here"},
-		"a header of two lines": {notes + "    headers:\n      X-Key: ${TWO_LINES}", "5:7: the value of the header X-Key holds a line break"},
-		"not a duration":        {notes + "    timeout: soon", `4:14: timeout: "soon" is not a duration`},
-		"too long a wait":       {notes + "    approval_wait: 51s", "4:20: approval_wait must lie between"},
-		"too short a life":      {notes + "    approval_ttl: 0s", "4:19: approval_ttl must lie between"},
-		"not a boolean":         {notes + "    disabled: perhaps", "4:15: disabled must be"},
-		"a missing policy file": {notes + "    policies:\n      main: gone.yaml", "5:13: reading the policy: open gone.yaml"},
-		"a wrong policy":        {notes + "    policies:\n      main: {version: \"1\", default: maybe}", `5:13: "default" cannot be "maybe"`},
-		"a grant as text":       {grants + "      bot: main", `6:12: grant "bot" must be`},
-		"a grant's lost policy": {grants + "      bot: {}", `6:12: grant "bot" needs "policy"`},
-		"an unknown policy":     {grants + "      bot: {policy: mains}", `6:21: the server's policies do not name "mains"; did you mean "main"?`},
-		"an expiry that moves":  {grants + "      bot: {policy: main, expires: 30d}", "6:36: expires must be a date"},
+		"no mapping":             {"- notes", "1:1: the file must be"},
+		"broken YAML":            {"servers:\n  notes: [\n", "3:1: this is not valid YAML"},
+		"another version":        {"version: 2\nservers: {}", "1:10: version must be 1"},
+		"no servers":             {"version: 1", `1:1: the file needs "servers"`},
+		"a file cut off":         {"servers:\n", "1:9: servers is empty; write {}"},
+		"a list of servers":      {"servers: [notes]", "1:10: the entry for each server must be"},
+		"a bad server name":      {"servers:\n  No Good: {}", `2:3: "No Good" cannot be a name`},
+		"a repeated server":      {notes + "  ' notes': {}", `4:3: server "notes" is repeated`},
+		"a server as text":       {"servers:\n  notes: here", "2:10: server notes must be"},
+		"a misspelt key":         {notes + "    timout: 5s", `4:5: unknown key "timout" in server notes; did you mean "timeout"?`},
+		"a command":              {"servers:\n  notes: {command: npx}", "2:20: a command is started by `tollgate serve`"},
+		"headers and no URL":     {"servers:\n  notes: {headers: {}}", `2:10: server notes needs "url"`},
+		"a list as the URL":      {"servers:\n  notes:\n    url: [a]", "3:10: url must be text"},
+		"not a URL":              {"servers:\n  notes:\n    url: ${KEY}", "3:10: the URL must"},
+		"an unset variable":      {notes + "    headers:\n      X-Key: ${env:UNSET}", "5:14: the header X-Key: ${env:UNSET} is empty or not set"},
+		"a file that is missing": {notes + "    headers:\n      X-Key: ${file:key}", "5:14: the header X-Key: open key:"},
+		"a header of two lines":  {notes + "    headers:\n      X-Key: ${TWO_LINES}", "5:7: the value of the header X-Key holds a line break"},
+		"not a duration":         {notes + "    timeout: soon", `4:14: timeout: "soon" is not a duration`},
+		"too long a wait":        {notes + "    approval_wait: 51s", "4:20: approval_wait must lie between"},
+		"too short a life":       {notes + "    approval_ttl: 0s", "4:19: approval_ttl must lie between"},
+		"not a boolean":          {notes + "    disabled: perhaps", "4:15: disabled must be"},
+		"a missing policy file":  {notes + "    policies:\n      main: gone.yaml", "5:13: reading the policy: open gone.yaml"},
+		"a wrong policy":         {notes + "    policies:\n      main: {version: \"1\", default: maybe}", `5:13: "default" cannot be "maybe"`},
+		"a grant as text":        {grants + "      bot: main", `6:12: grant "bot" must be`},
+		"a grant's lost policy":  {grants + "      bot: {}", `6:12: grant "bot" needs "policy"`},
+		"an unknown policy":      {grants + "      bot: {policy: mains}", `6:21: the server's policies do not name "mains"; did you mean "main"?`},
+		"an expiry that moves":   {grants + "      bot: {policy: main, expires: 30d}", "6:36: expires must be a date"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			file, err := readText(t, test.text)
@@ -159,7 +168,7 @@ func TestASecretWrittenIntoTheFileIsWarnedOfAndNotRepeated(t *testing.T) {
 }
 
 func TestAMissingFileIsNotAnEmptyOne(t *testing.T) {
-	if _, err := Read(filepath.Join(t.TempDir(), "gone.yaml"), nil); !errors.Is(err, os.ErrNotExist) {
+	if _, err := Read(filepath.Join(t.TempDir(), "gone.yaml"), secretref.Sources{}); !errors.Is(err, os.ErrNotExist) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -1,0 +1,18 @@
+package client
+
+import (
+	"context"
+	"iter"
+)
+
+// Declaration names what `tollgate serve` keeps in step with its own flags or file.
+type Declaration struct {
+	Server string `json:"server"`
+	Grant  string `json:"grant" doc:"The label of the grant that serve makes for the server"`
+	Policy string `json:"policy" doc:"The name under which serve pushes the server's policy file, if it has one"`
+}
+
+// Declarations lists the servers that `tollgate serve` was given, now or at an earlier start.
+func (c *Client) Declarations(ctx context.Context) iter.Seq2[Declaration, error] {
+	return list[Declaration](ctx, c, path("declarations"), nil)
+}
