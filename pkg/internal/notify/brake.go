@@ -49,17 +49,37 @@ func brakeOf(answer *http.Response, now time.Time) Brake {
 	return Brake{PausedUntil: now.Add(min(pause, maxPause))}.At(now)
 }
 
-// changeBrake changes a channel's brake, unless the channel has been set anew since it
-// was seen: what its receiver said may no longer hold.
-func (n Notifier) changeBrake(ctx context.Context, kind Kind, seen Channel, change func(Brake) Brake) error {
-	_, err := store.Update(ctx, n.deployment.Store.Docs, n.settingsKey(), func(it *store.Item[settings]) error {
-		channel := it.Value.Channels[kind]
-		next := change(channel.Brake)
-		if channel.Address != seen.Address || next == channel.Brake {
+// storedBrake holds for one edition of a channel, so setting the channel releases it.
+type storedBrake struct {
+	Edition string `json:"edition,omitzero"`
+	Brake   Brake  `json:"brake"`
+}
+
+type brakes map[Kind]storedBrake
+
+// brakesKey is in the tenant's state, since the gateway may not write its settings.
+func (n Notifier) brakesKey() store.Key {
+	return store.Key{Partition: store.State(n.tenant.ID), Sort: "notify-brakes"}
+}
+
+func (b brakes) of(kind Kind, channel Channel) Brake {
+	if stored := b[kind]; stored.Edition == channel.Edition {
+		return stored.Brake
+	}
+	return Brake{}
+}
+
+func (n Notifier) changeBrake(ctx context.Context, kind Kind, channel Channel, change func(Brake) Brake) error {
+	_, err := store.Update(ctx, n.deployment.Store.Docs, n.brakesKey(), func(it *store.Item[brakes]) error {
+		before := it.Value.of(kind, channel)
+		after := change(before)
+		if after == before {
 			return store.ErrUnchanged
 		}
-		channel.Brake = next
-		it.Value.Channels[kind] = channel
+		if it.Value == nil {
+			it.Value = brakes{}
+		}
+		it.Value[kind] = storedBrake{channel.Edition, after}
 		return nil
 	})
 	if err != nil {

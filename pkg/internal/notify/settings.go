@@ -43,8 +43,11 @@ type Channel struct {
 	Arguments bool `json:"arguments,omitzero"`
 	// Base is the deployment's address as the channel's administrator knew it.
 	// Links never use an agent's request, whose Host is the agent's to choose.
-	Base  string `json:"base"`
-	Brake Brake  `json:"brake,omitzero"`
+	Base string `json:"base"`
+	// Edition is drawn anew each time the channel is set.
+	Edition string `json:"edition,omitzero"`
+	// Brake is filled in by Channels.
+	Brake Brake `json:"-"`
 }
 
 type address struct {
@@ -62,7 +65,16 @@ func (n Notifier) settingsKey() store.Key {
 
 // Channels returns the channels that are set.
 func (n Notifier) Channels(ctx context.Context) (map[Kind]Channel, error) {
-	it, err := store.Load[settings](ctx, n.deployment.Store.Docs, n.settingsKey())
+	docs, err := n.deployment.Store.Docs.Get(ctx, n.settingsKey(), n.brakesKey())
+	if err != nil {
+		return nil, fmt.Errorf("reading the channels: %w", err)
+	}
+	it, err := store.Decode[settings](docs[0])
+	braked, _ := store.Decode[brakes](docs[1]) // A damaged one must not silence the channels.
+	for kind, channel := range it.Value.Channels {
+		channel.Brake = braked.Value.of(kind, channel)
+		it.Value.Channels[kind] = channel
+	}
 	return it.Value.Channels, err
 }
 
@@ -121,7 +133,7 @@ func (n Notifier) changed(ctx context.Context, kind Kind, channel Channel, chang
 	if change.Arguments != nil {
 		channel.Arguments = *change.Arguments
 	}
-	channel.Base, channel.Brake = change.Base, Brake{}
+	channel.Base, channel.Edition = change.Base, secret.NewID()
 	channel.Address, err = seal(ctx, n, string(kind), to)
 	return channel, newSecret, err
 }
