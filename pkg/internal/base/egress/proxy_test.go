@@ -139,7 +139,7 @@ func TestAProxyIsAskedOnlyForWhatTheRulesAllow(t *testing.T) {
 func TestARequestGoesThroughATunnel(t *testing.T) {
 	for _, scheme := range []string{"https", "http"} {
 		server, _ := listen(t, func(w http.ResponseWriter, r *http.Request) {
-			io.WriteString(w, r.Host+" "+r.Proto+r.Header.Get("Proxy-Authorization"))
+			_, _ = io.WriteString(w, r.Host+" "+r.Proto+r.Header.Get("Proxy-Authorization"))
 		})
 		proxy := proxytest.New(t, server.Listener.Addr().String())
 		g := guardIn(t, env{scheme + "_proxy": proxy.Setting(), "TOLLGATE_PROXY_NAMES": "mcp.test"}, false, nil)
@@ -219,8 +219,8 @@ func TestASOCKSProxyIsAskedForTheTarget(t *testing.T) {
 		defer func() { asked <- string(got) }()
 		if conn, err := listener.Accept(); err == nil {
 			defer conn.Close()
-			io.WriteString(conn, "\x05\x00"+"\x05\x00\x00\x01\x00\x00\x00\x00\x00\x00")
-			io.ReadFull(conn, got)
+			_, _ = io.WriteString(conn, "\x05\x00"+"\x05\x00\x00\x01\x00\x00\x00\x00\x00\x00")
+			_, _ = io.ReadFull(conn, got)
 		}
 	}()
 	conn, err := guardIn(t, env{"HTTPS_PROXY": "socks5://" + listener.Addr().String()}, true, nil).dial(t.Context(), parse(t, "https://mcp.test:443"))
