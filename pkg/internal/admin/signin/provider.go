@@ -10,10 +10,8 @@ import (
 	"time"
 
 	"github.com/coreos/go-oidc/v3/oidc"
-	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/oauth2"
 
-	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/control"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/secret"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/web"
@@ -71,6 +69,9 @@ func (s *Service) identityProvider(ctx context.Context, base string) (identityPr
 		return identityProvider{}, fmt.Errorf("reading the identity provider's secret: %w", err)
 	}
 	provider, err := oidc.NewProvider(ctx, issuer)
+	if other, ok := errors.AsType[*oidc.IssuerMismatchError](err); ok {
+		return identityProvider{}, errOtherIssuer(other.Discovered)
+	}
 	if err != nil {
 		return identityProvider{}, s.providerFailed(ctx, "could not be reached at "+issuerVariable, err)
 	}
@@ -78,6 +79,13 @@ func (s *Service) identityProvider(ctx context.Context, base string) (identityPr
 		ClientID: clientID, ClientSecret: strings.TrimSpace(clientSecret), Endpoint: provider.Endpoint(),
 		RedirectURL: base + "/console/callback", Scopes: []string{oidc.ScopeOpenID, "email"},
 	}}, nil
+}
+
+func errOtherIssuer(named string) error {
+	if strings.Contains(named, "{tenantid}") {
+		return problem.Unavailable.Errorf("this issuer stands for every Entra ID directory; %s", singleDirectoryAdvice)
+	}
+	return problem.Unavailable.Errorf("the identity provider calls itself %.200q; the operator must set %s to exactly that", named, issuerVariable)
 }
 
 func (s *Service) providerFailed(ctx context.Context, what string, err error) error {
@@ -144,40 +152,10 @@ func (s *Service) redeemCode(ctx context.Context, base string, a attempt, code s
 	}
 	var claims emailClaims
 	if err == nil {
-		err = token.Claims(&claims)
-	}
-	if err == nil && claims.Email == "" {
-		err = provider.userClaims(ctx, tokens, token.Subject, &claims)
+		claims, err = provider.emailClaims(ctx, tokens, token)
 	}
 	if err != nil {
 		return "", s.providerFailed(ctx, "gave an answer that could not be verified", err)
 	}
-	return claims.verified()
-}
-
-// userClaims serves providers that keep the address out of the ID token.
-func (p identityProvider) userClaims(ctx context.Context, tokens *oauth2.Token, subject string, claims *emailClaims) error {
-	info, err := p.UserInfo(ctx, oauth2.StaticTokenSource(tokens))
-	if err != nil {
-		return err
-	}
-	if info.Subject != subject {
-		return errors.New("the user information is about someone else")
-	}
-	*claims = emailClaims{}
-	return info.Claims(claims)
-}
-
-type emailClaims struct {
-	Email string `json:"email"`
-	// Verified is a boolean, which some providers put in quotes.
-	Verified jsontext.Value `json:"email_verified"`
-}
-
-func (c emailClaims) verified() (string, error) {
-	email, err := control.ParseEmail(c.Email)
-	if err != nil || email == "" || strings.Trim(string(c.Verified), `"`) != "true" {
-		return "", problem.Forbidden.Errorf("the identity provider does not vouch for your e-mail address; verify it there, and sign in again")
-	}
-	return email, nil
+	return claims.vouchedFor(token.Issuer)
 }
