@@ -299,6 +299,12 @@ Resources:
                 type: aws_proxy
                 httpMethod: POST
                 uri: !Sub arn:${AWS::Partition}:apigateway:${AWS::Region}:lambda:path/2015-03-31/functions/${AdminFunction.Arn}/invocations
+          /oauth/clients/{proxy+}:
+            x-amazon-apigateway-any-method:
+              x-amazon-apigateway-integration:
+                type: aws_proxy
+                httpMethod: POST
+                uri: !Sub arn:${AWS::Partition}:apigateway:${AWS::Region}:lambda:path/2015-03-31/functions/${AdminFunction.Arn}/invocations
           /stripe/webhook:
             x-amazon-apigateway-any-method:
               x-amazon-apigateway-integration:
@@ -441,6 +447,7 @@ Resources:
         Console: {Type: Api, Properties: {RestApiId: !Ref Api, Method: any, Path: /console}}
         ConsolePages: {Type: Api, Properties: {RestApiId: !Ref Api, Method: any, Path: "/console/{proxy+}"}}
         OAuth: {Type: Api, Properties: {RestApiId: !Ref Api, Method: any, Path: /oauth/callback}}
+        OAuthClients: {Type: Api, Properties: {RestApiId: !Ref Api, Method: any, Path: "/oauth/clients/{proxy+}"}}
         Stripe: {Type: Api, Properties: {RestApiId: !Ref Api, Method: any, Path: /stripe/webhook}}
         Health: {Type: Api, Properties: {RestApiId: !Ref Api, Method: any, Path: /healthz}}
 

@@ -36,15 +36,24 @@ func TestTheConsoleAddsAServerBehindOAuth(t *testing.T) {
 			t.Errorf("without credentials the page says %s", page)
 		}
 		connect.Set("auth", "oauth")
+		connect.Set("params", "prompt=consent\r\nstate=mine")
+		if page := post("setup", http.StatusUnprocessableEntity, connect); !strings.Contains(page, "belongs to the protocol") || !strings.Contains(page, "state=mine</textarea>") {
+			t.Errorf("with a bad parameter the page says %s", page)
+		}
+		connect.Set("params", "prompt=login consent\r\n\r\nhd=example.com")
 		link := regexp.MustCompile(`href="([^"]+)"[^>]*>Open the consent page`).FindStringSubmatch(post("setup", http.StatusOK, connect))
-		if link == nil {
-			t.Fatal("there is no link to the consent page")
+		if link == nil || !strings.Contains(html.UnescapeString(link[1]), "hd=example.com&prompt=login+consent&") {
+			t.Fatalf("the link to the consent page is %q", link)
 		}
 		if status, _, text := browse(t, html.UnescapeString(link[1])); status != http.StatusOK {
 			t.Fatalf("consent ended in %d: %s", status, text)
 		}
 		if page := post("setup/notes/policy", http.StatusOK, url.Values{"do": {"scan"}}); !strings.Contains(page, `aria-label="t"`) {
 			t.Errorf("the server's tool is not in %s", page)
+		}
+		machine := url.Values{"do": {"authorize"}, "clientId": {"app"}, "clientSecret": {"secret-" + oauthSentinel}, "clientCredentials": {"on"}, "scopes": {"a, b c"}}
+		if page := post("servers/notes/settings", http.StatusOK, machine); !strings.Contains(page, "The server is authorized") || !strings.Contains(page, "a b c") {
+			t.Errorf("with client credentials the page says %s", page)
 		}
 	})
 }

@@ -2,6 +2,7 @@ package e2e_test
 
 import (
 	"net/http"
+	"net/http/httptest"
 	"net/url"
 	"regexp"
 	"strings"
@@ -16,14 +17,19 @@ func serverStatus(d *harness.Deployment) string {
 	return harness.JSON[[]client.Server](d, "server", "list")[0].Status
 }
 
+// consentPage waits for the link that `server authorize` prints.
+func consentPage(waiting *harness.Process) string {
+	waiting.Await("state=")
+	return regexp.MustCompile(`http://\S+state=\S+`).FindString(waiting.Await("\n\n"))
+}
+
 func TestConsentThenOneRefreshForTenCalls(t *testing.T) {
 	t.Parallel()
 	harness.Each(t, func(t *testing.T, d *harness.Deployment) {
 		p := newOAuthProvider(t)
 		grant := d.Guard("notes", p.URL, allowsAll)
 		waiting := d.Start("server", "authorize", "notes")
-		waiting.Await("state=")
-		status, callback, _ := browse(t, regexp.MustCompile(`http://\S+`).FindString(waiting.Await("\n\n")))
+		status, callback, _ := browse(t, consentPage(waiting))
 		if code := waiting.Wait(); status != http.StatusOK || code != 0 || !strings.HasPrefix(callback, d.URL+"/oauth/callback?") {
 			t.Fatalf("consent ended in %d at %s, and the command in %d:\n%s", status, callback, code, waiting.Output)
 		}
@@ -171,4 +177,79 @@ func TestDoubtfulAuthorizationsAreRefused(t *testing.T) {
 	if p.asked("authorization_code") != 0 {
 		t.Error("a doubtful code was redeemed")
 	}
+}
+
+func TestAStepUpAfterA403(t *testing.T) {
+	t.Parallel()
+	harness.Each(t, func(t *testing.T, d *harness.Deployment) {
+		p := newOAuthProvider(t)
+		grant := d.Guard("notes", p.URL, allowsAll)
+		giveConsent(t, d.CLI, "notes")
+		p.change(func() { p.needed, p.scope = "share", "notes offline_access share" })
+		reply := grant.Call("t", "")
+		mustFail(t, reply, http.StatusOK, "`tollgate server authorize notes`, which will ask for it")
+		p.change(func() {
+			if p.forbidden != 1 || strings.Contains(reply.Body, "share") {
+				t.Errorf("the call was sent %d times, and the agent got %v", p.forbidden, reply)
+			}
+		})
+		giveConsent(t, d.CLI, "notes")
+		mustPass(t, grant.Call("t", ""))
+	})
+}
+
+func TestTheCommandTakesChoicesAndWarnsOfATokenThatWillEnd(t *testing.T) {
+	t.Parallel()
+	d, p := harness.Serve(t), newOAuthProvider(t)
+	p.change(func() { p.noRefresh, p.resource = true, "api://notes" })
+	d.Must("server", "add", "notes", p.URL)
+	d.Fails(1, "NAME=VALUE", "server", "authorize", "notes", "--param", "prompt")
+	d.Fails(1, "given twice", "server", "authorize", "notes", "--param", "a=1", "--param", "a=2")
+	waiting := d.Start("server", "authorize", "notes", "--issuer", p.origin+"/as", "--resource", p.URL, "--param", "hint=a,b=c")
+	_, _, page := browse(t, consentPage(waiting))
+	const warning = "The token cannot be renewed"
+	if code, said := waiting.Wait(), waiting.Output.String(); code != 0 || !strings.Contains(page, warning) || !strings.Contains(said, warning) || !strings.Contains(said, "notes offline_access") {
+		t.Errorf("the command ended in %d:\n%s\nand the page says %s", code, said, page)
+	}
+	p.change(func() {
+		if got := p.consent.Get("hint"); got != "a,b=c" {
+			t.Errorf("the parameter arrived as %q", got)
+		}
+	})
+}
+
+func TestAProviderKnowsTheGatewayByItsDocument(t *testing.T) {
+	t.Parallel()
+	const public = "https://gateway.example"
+	harness.Each(t, func(t *testing.T, d *harness.Deployment) {
+		p, behindProxy := newOAuthProvider(t), strings.NewReplacer(public, d.URL)
+		p.change(func() { p.metadata.ClientIDMetadataDocumentSupported = true })
+		grant := d.Guard("notes", p.URL, allowsAll)
+		grant.URL = behindProxy.Replace(grant.URL)
+		page, _ := url.Parse(harness.JSON[client.Authorization](d, "server", "authorize", "notes").URL)
+		id := page.Query().Get("client_id")
+
+		status, _, document := browse(t, behindProxy.Replace(id))
+		for _, want := range []string{
+			`"client_id":"` + id + `"`, `"redirect_uris":["` + page.Query().Get("redirect_uri") + `"]`, `"token_endpoint_auth_method":"none"`, "tenant default, server notes",
+		} {
+			if status != http.StatusOK || !strings.Contains(document, want) {
+				t.Fatalf("the document lacks %s: %d %s", want, status, document)
+			}
+		}
+		for _, address := range []string{id + "x", strings.Replace(id, "notes", "No%20name", 1), public + "/.well-known/oauth-client"} {
+			if status, _, _ := browse(t, behindProxy.Replace(address)); status != http.StatusNotFound {
+				t.Errorf("%s answered %d", address, status)
+			}
+		}
+
+		p.change(func() { p.client = id })
+		consent := httptest.NewRecorder()
+		p.authorize(consent, httptest.NewRequest(http.MethodGet, page.String(), nil))
+		if status, _, text := browse(t, behindProxy.Replace(consent.Header().Get("Location"))); status != http.StatusOK {
+			t.Fatalf("consent ended in %d: %s", status, text)
+		}
+		d.Clock.Advance(2 * time.Hour)
+		mustPass(t, grant.Call("t", ""))
+	}, harness.Env("TOLLGATE_PUBLIC_URL", public))
 }

@@ -40,13 +40,19 @@ type oauthProvider struct {
 	refresh  string
 	grants   map[string]int
 	outage   bool
+	// client is the id that consent is given to. Any but "app" has no secret.
+	client string
+	// scope is what consent must ask for, and needed what a request must have been granted.
+	scope, needed string
+	forbidden     int
+	noRefresh     bool
 	// stall, unless nil, runs after a refresh is spent and before it is answered.
 	stall func()
 }
 
 func newOAuthProvider(t *testing.T) *oauthProvider {
 	t.Helper()
-	p, mux := &oauthProvider{upstream: harness.NewUpstream(t, "t"), grants: map[string]int{}}, http.NewServeMux()
+	p, mux := &oauthProvider{upstream: harness.NewUpstream(t, "t"), grants: map[string]int{}, client: "app", scope: "notes offline_access"}, http.NewServeMux()
 	server := httptest.NewServer(mux)
 	t.Cleanup(server.Close)
 	p.origin, p.URL, p.resource = server.URL, server.URL+"/mcp", server.URL+"/mcp"
@@ -86,8 +92,22 @@ func (p *oauthProvider) asked(grant string) (n int) {
 }
 
 func (p *oauthProvider) serveMCP(w http.ResponseWriter, r *http.Request) {
-	valid := false
-	p.change(func() { valid = p.access != "" && r.Header.Get("Authorization") == "Bearer "+p.access })
+	var (
+		valid   bool
+		lacking string
+	)
+	p.change(func() {
+		valid = p.access != "" && r.Header.Get("Authorization") == "Bearer "+p.access
+		if valid && !strings.Contains(p.consent.Get("scope"), p.needed) {
+			lacking = p.needed + " " + p.access
+			p.forbidden++
+		}
+	})
+	if lacking != "" {
+		w.Header().Set("X-Amzn-Remapped-WWW-Authenticate", `Bearer error="insufficient_scope", scope="`+lacking+`"`)
+		w.WriteHeader(http.StatusForbidden)
+		return
+	}
 	if !valid {
 		w.Header().Set("WWW-Authenticate", `Bearer resource_metadata="`+p.origin+`/meta"`)
 		http.Error(w, "not valid: "+r.Header.Get("Authorization"), http.StatusUnauthorized)
@@ -98,12 +118,14 @@ func (p *oauthProvider) serveMCP(w http.ResponseWriter, r *http.Request) {
 }
 
 func (p *oauthProvider) authorize(w http.ResponseWriter, r *http.Request) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	q := r.URL.Query()
-	if q.Get("resource") != p.URL || q.Get("code_challenge_method") != "S256" || q.Get("client_id") != "app" || q.Get("scope") != "notes offline_access" {
+	if q.Get("resource") != p.URL || q.Get("code_challenge_method") != "S256" || q.Get("client_id") != p.client || q.Get("scope") != p.scope {
 		http.Error(w, "bad request: "+r.URL.RawQuery, http.StatusBadRequest)
 		return
 	}
-	p.change(func() { p.consent = q })
+	p.consent = q
 	back := url.Values{"state": {q.Get("state")}, "code": {"code-" + oauthSentinel}, "iss": {p.origin + "/as"}}
 	http.Redirect(w, r, q.Get("redirect_uri")+"?"+back.Encode(), http.StatusFound)
 }
@@ -128,7 +150,7 @@ func (p *oauthProvider) issue(r *http.Request) (status int, body string, stall f
 	switch {
 	case p.outage:
 		return http.StatusServiceUnavailable, "", nil
-	case id != "app" || secret != "secret-"+oauthSentinel:
+	case p.client == "app" && (id != "app" || secret != "secret-"+oauthSentinel), p.client != "app" && r.PostFormValue("client_id") != p.client:
 		return http.StatusUnauthorized, `{"error":"invalid_client","error_description":"` + secret + `"}`, nil
 	case r.PostFormValue("resource") != p.URL,
 		grant == "refresh_token" && r.PostFormValue("refresh_token") != p.refresh,
@@ -138,6 +160,9 @@ func (p *oauthProvider) issue(r *http.Request) (status int, body string, stall f
 	}
 	p.serial++
 	p.access, p.refresh = fmt.Sprintf("access-%s-%d", oauthSentinel, p.serial), fmt.Sprintf("refresh-%s-%d", oauthSentinel, p.serial)
+	if p.noRefresh {
+		p.refresh = ""
+	}
 	if grant == "refresh_token" {
 		stall, p.stall = p.stall, nil
 	}

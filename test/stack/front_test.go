@@ -19,7 +19,7 @@ func TestRoutes(t *testing.T) {
 	for path, function := range map[string]string{
 		"/mcp/x": stack.Gateway, "/readyz": stack.Gateway, "/mcp/a%2Fb/?q=a%26b": stack.Gateway,
 		"/": stack.Admin, "/v1/servers/x": stack.Admin, "/console": stack.Admin, "/console/": stack.Admin, "/console/x": stack.Admin,
-		"/oauth/callback": stack.Admin, "/stripe/webhook": stack.Admin, "/healthz": stack.Admin,
+		"/oauth/callback": stack.Admin, "/oauth/clients/a/b/c": stack.Admin, "/stripe/webhook": stack.Admin, "/healthz": stack.Admin,
 	} {
 		reply := get(s.URL + path)
 		expect(t, reply, http.StatusOK, `"base":"`+s.URL+`"`)

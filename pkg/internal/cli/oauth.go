@@ -11,6 +11,7 @@ import (
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/plain"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/upstream/oauth"
 )
 
 func (a *app) addOAuthCommands(root *cobra.Command) {
@@ -26,31 +27,47 @@ func (a *app) addOAuthCommands(root *cobra.Command) {
 func (a *app) serverAuthorize() *cobra.Command {
 	var (
 		in        client.NewAuthorization
+		params    []string
 		noBrowser bool
 	)
 	cmd := a.remote("authorize NAME", "Let the gateway into a server that uses OAuth", func(ctx context.Context, c *client.Client, args []string) (err error) {
 		if in.ClientSecret, err = a.expandSecrets(in.ClientSecret); err != nil {
 			return err
 		}
-		in.Scopes = strings.Fields(strings.Join(in.Scopes, " "))
+		if in.Params, err = oauth.ParseParams(params); err != nil {
+			return err
+		}
 		attempt, err := c.AuthorizeServer(ctx, args[0], in)
+		if err == nil && !a.json {
+			err = a.fields("Provider", attempt.Issuer, "Scopes", attempt.Scope)
+		}
 		if err == nil && attempt.URL != "" && !a.json {
 			attempt, err = a.awaitConsent(ctx, c, attempt, !noBrowser)
 		}
 		if err != nil {
 			return err
 		}
+		if attempt.Warning != "" {
+			a.advise("Warning: %s", attempt.Warning)
+		}
 		return result(a, attempt, "Server %s is authorized.", attempt.Server)
 	})
 	cmd.Long = `Finds the server's OAuth provider, registers with it, opens its consent page and
-waits. With --json it prints the page's URL and does not wait. A client given once
-is used again.
+waits. With --json it prints the page's URL and does not wait.
+
+What you leave out is taken from the authorization in use: its client, issuer,
+resource, parameters and scopes. Scopes that the server has wanted since are added.
 
 ` + secretHelp
 	cmd.Flags().StringVar(&in.ClientID, "client-id", "", "a client that you registered, where the provider does not register by itself")
 	cmd.Flags().StringVar(&in.ClientSecret, "client-secret", "", "that client's secret")
 	cmd.Flags().StringSliceVar(&in.Scopes, "scope", nil, "the scopes to ask for, instead of those that the server names")
 	cmd.Flags().BoolVar(&in.ClientCredentials, "client-credentials", false, "sign in as the client itself, with no person")
+	cmd.Flags().StringVar(&in.Issuer, "issuer", "", "the issuer to trust, where the provider's metadata names another than its address, or the server names none")
+	cmd.Flags().StringVar(&in.Resource, "resource", "", "the resource to ask for instead of the server's own, or none")
+	cmd.Flags().StringArrayVar(&params, "param", nil, "a further parameter for the provider, as NAME=VALUE; may be repeated")
+	cmd.Flags().BoolVar(&in.Register, "register", false, "register a client, where the provider cannot fetch this gateway's client ID metadata document")
+	cmd.Flags().BoolVar(&in.Reset, "reset", false, "take nothing from the authorization in use")
 	cmd.Flags().BoolVar(&noBrowser, "no-browser", false, "only print the consent page's URL")
 	return cmd
 }

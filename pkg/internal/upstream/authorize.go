@@ -2,6 +2,9 @@ package upstream
 
 import (
 	"context"
+	"net/http"
+	"slices"
+	"strings"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/deployment"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp/relay"
@@ -24,12 +27,26 @@ func authorize(ctx context.Context, d *deployment.Deployment, t Target, up relay
 	up.Secrets = up.Secrets.WithBearer(bearer.Token)
 	up.Header = up.Header.Clone()
 	up.Header.Set("Authorization", "Bearer "+bearer.Token)
-	up.Unauthorized = func() string {
-		advice, err := tokens.Reject(ctx, bearer)
+	secrets := up.Secrets.Everywhere
+	logged := func(advice string, err error) string {
 		if err != nil {
-			d.Log.ErrorContext(ctx, "noting a rejected token", "server", t.Server.Name, "error", err)
+			d.Log.ErrorContext(ctx, "noting a refused token", "server", t.Server.Name, "error", err)
 		}
 		return advice
 	}
+	up.Unauthorized = func() string { return logged(tokens.Reject(ctx, bearer)) }
+	up.Forbidden = func(header http.Header) string {
+		challenge := oauth.Challenge(header)
+		if challenge["error"] != "insufficient_scope" {
+			return ""
+		}
+		// Every member may see the scopes, and a server may echo its credentials.
+		scopes := slices.DeleteFunc(strings.Fields(challenge["scope"]), func(scope string) bool { return holdsAny(scope, secrets) })
+		return logged(tokens.WantScopes(ctx, bearer, scopes))
+	}
 	return up, nil
+}
+
+func holdsAny(text string, secrets []string) bool {
+	return slices.ContainsFunc(secrets, func(secret string) bool { return strings.Contains(text, secret) })
 }

@@ -66,7 +66,7 @@ func (r *rig) mustOpen() relay.Upstream {
 func (r *rig) authorize() {
 	r.t.Helper()
 	issued := oauth.Issued{Client: oauth.Client{TokenURL: r.url}, Access: "access-0", Refresh: "refresh"}
-	if err := TokenStore(r.d, &r.tenant, &r.server).Save(r.t.Context(), issued); err != nil {
+	if _, err := TokenStore(r.d, &r.tenant, &r.server).Save(r.t.Context(), issued); err != nil {
 		r.t.Fatal(err)
 	}
 }

@@ -8,6 +8,9 @@ import (
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/control"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/secret"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/upstream/oauth/discover"
 )
 
 func (r *router) oauthRoutes() {
@@ -31,7 +34,21 @@ func (r *router) oauthRoutes() {
 		func(ctx context.Context, who control.Caller, in *ServerPath) (client.Removal, error) {
 			return r.svc.DeauthorizeServer(ctx, who, in.Server)
 		})
-	r.mux.HandleFunc("GET "+control.CallbackPath, r.oauthCallback)
+	r.mux.HandleFunc("GET "+discover.CallbackPath, r.oauthCallback)
+	r.mux.HandleFunc("GET "+discover.DocumentPath+"{tenant}/{server}/{id}", r.clientDocument)
+}
+
+// clientDocument reads no store, so strangers neither run up its bill nor learn
+// which names exist.
+func (r *router) clientDocument(w http.ResponseWriter, req *http.Request) {
+	id := discover.Identity{Base: r.site.Base(req), Tenant: req.PathValue("tenant"), Server: req.PathValue("server"), ServerID: req.PathValue("id")}
+	if !id.IsPublic() || account.CheckName("tenant", id.Tenant) != nil || account.CheckName("server", id.Server) != nil || !secret.IsRandom(id.ServerID, secret.IDLength) {
+		http.NotFound(w, req)
+		return
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("Cache-Control", "max-age=3600")
+	_, _ = w.Write(id.Document()) // The provider has gone.
 }
 
 const callbackPage = `<!doctype html>
@@ -46,8 +63,11 @@ const callbackPage = `<!doctype html>
 func (r *router) oauthCallback(w http.ResponseWriter, req *http.Request) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(req.Context()), control.RequestTime)
 	defer cancel()
-	server, err := r.svc.FinishConsent(ctx, req.URL.Query())
-	status, title, text := http.StatusOK, "Authorized", "Agents can now use the server "+server+". You can close this page."
+	attempt, err := r.svc.FinishConsent(ctx, req.URL.Query())
+	status, title, text := http.StatusOK, "Authorized", "Agents can now use the server "+attempt.Server+". You can close this page."
+	if attempt.Warning != "" {
+		title, text = "Authorized for now", "Agents can now use the server "+attempt.Server+". "+attempt.Warning
+	}
 	if err != nil {
 		p := r.problemOf(ctx, "oauth-callback", err)
 		status, title, text = p.Status, "Not authorized", "Nothing was changed: "+p.Detail+"."

@@ -66,14 +66,3 @@ func nameFor(address string) string {
 	}
 	return fallback
 }
-
-// askConsent shows the link to a server's consent page, and a button that then
-// scans the server at the page next.
-func (req *request) askConsent(server, next string) error {
-	in := client.NewAuthorization{ClientID: req.Posted("clientId"), ClientSecret: req.Posted("clientSecret")}
-	consent, err := req.svc.AuthorizeServer(req.ctx, req.who, server, in)
-	if err != nil {
-		return err
-	}
-	return show(req, "consent", "Authorize "+server, struct{ URL, Next string }{consent.URL, next})
-}

@@ -31,6 +31,7 @@ const (
 type consent struct {
 	Status  string `json:"status"`
 	Message string `json:"message,omitzero"`
+	Warning string `json:"warning,omitzero"`
 	// StateHash is that of the state parameter, and is erased by its first use.
 	StateHash string     `json:"stateHash,omitzero"`
 	Request   secret.Box `json:"request,omitzero"`
@@ -58,7 +59,8 @@ func consentKey(tenant, server, id string) store.Key {
 
 func consentPurpose(key store.Key) string { return "consent/" + key.Partition + "/" + key.Sort }
 
-func (s *Service) beginConsent(ctx context.Context, who Caller, server account.Server, provider *discover.Provider, c oauth.Client) (client.Authorization, error) {
+// beginConsent returns the attempt with its page.
+func (s *Service) beginConsent(ctx context.Context, who Caller, server account.Server, provider *discover.Provider, c oauth.Client, attempt client.Authorization) (client.Authorization, error) {
 	id := secret.NewID()
 	key, state := consentKey(who.tenant.ID, server.ID, id), strings.Join([]string{who.tenant.ID, server.ID, id, secret.NewToken()}, ".")
 	request := consentRequest{
@@ -67,17 +69,16 @@ func (s *Service) beginConsent(ctx context.Context, who Caller, server account.S
 	}
 	value, err := json.Marshal(request)
 	if err != nil {
-		return client.Authorization{}, problem.Field("clientId", "the client's id or secret is not valid text")
+		return client.Authorization{}, problem.Field("clientId", "the client's id, its secret or another option is not valid text")
 	}
 	it := store.Item[consent]{Key: key, Expires: s.Now().Add(consentTime), Value: consent{Status: consentPending, StateHash: secret.Hash(state)}}
 	if it.Value.Request, err = s.deployment.Ring.Seal(ctx, consentPurpose(key), value); err != nil {
 		return client.Authorization{}, err
 	}
 	_, err = store.Save(ctx, s.deployment.Store.Docs, it)
-	return client.Authorization{
-		ID: id, Server: server.Name, Status: consentPending, Expires: it.Expires,
-		URL: c.ConsentURL(provider.AuthorizationEndpoint, who.base+CallbackPath, state, request.Verifier),
-	}, err
+	attempt.ID, attempt.Status, attempt.Expires = id, consentPending, it.Expires
+	attempt.URL = c.ConsentURL(provider.AuthorizationEndpoint, who.base+discover.CallbackPath, state, request.Verifier)
+	return attempt, err
 }
 
 func errNoConsent() error {
@@ -98,22 +99,22 @@ func (s *Service) Authorization(ctx context.Context, who Caller, name, id string
 		if err == nil && !it.Exists() {
 			err = errNoConsent()
 		}
-		return client.Authorization{ID: id, Server: name, Status: it.Value.Status, Message: it.Value.Message, Expires: it.Expires}, err
+		return client.Authorization{ID: id, Server: name, Status: it.Value.Status, Message: it.Value.Message, Warning: it.Value.Warning, Expires: it.Expires}, err
 	})
 }
 
-// FinishConsent handles a person's return from a consent page, and returns the
-// server's name. The state parameter stands in for the token of whoever began
-// it, once, and only if they are still an admin.
-func (s *Service) FinishConsent(ctx context.Context, query url.Values) (string, error) {
+// FinishConsent handles a person's return from a consent page. The state
+// parameter stands in for the token of whoever began it, once, and only if they
+// are still an admin.
+func (s *Service) FinishConsent(ctx context.Context, query url.Values) (client.Authorization, error) {
 	tenant, it, request, err := s.claimConsent(ctx, query.Get("state"))
 	if err != nil {
-		return "", err
+		return client.Authorization{}, err
 	}
 	who, err := s.consentCaller(ctx, tenant, request)
 	if err == nil {
-		_, err = checkAndAudit(ctx, s, who, useCase{account.Admin, "server.consent", request.Server}, func(*auditNote) (struct{}, error) {
-			return struct{}{}, s.redeemConsent(ctx, who, request, query)
+		it.Value.Warning, err = checkAndAudit(ctx, s, who, useCase{account.Admin, "server.consent", request.Server}, func(*auditNote) (string, error) {
+			return s.redeemConsent(ctx, who, request, query)
 		})
 	}
 	it.Value.Status = consentDone
@@ -124,7 +125,7 @@ func (s *Service) FinishConsent(ctx context.Context, query url.Values) (string, 
 	if _, saveErr := store.Save(ctx, s.deployment.Store.Docs, it); saveErr != nil {
 		s.deployment.Log.ErrorContext(ctx, "noting the end of a consent", "error", saveErr)
 	}
-	return request.Server, err
+	return client.Authorization{Server: request.Server, Status: it.Value.Status, Warning: it.Value.Warning}, err
 }
 
 func (s *Service) claimConsent(ctx context.Context, state string) (tenant string, it store.Item[consent], request consentRequest, err error) {
@@ -164,17 +165,17 @@ func (s *Service) consentCaller(ctx context.Context, tenant string, request cons
 	return who, err
 }
 
-func (s *Service) redeemConsent(ctx context.Context, who Caller, request consentRequest, query url.Values) error {
+func (s *Service) redeemConsent(ctx context.Context, who Caller, request consentRequest, query url.Values) (warning string, err error) {
 	// RFC 9207: a code from another issuer must not go to this one's endpoint.
 	if (request.SendsIssuer || query.Has("iss")) && query.Get("iss") != request.Client.Issuer {
-		return problem.Upstream.Errorf("the answer came from another authorization server than the one that was asked")
+		return "", problem.Upstream.Errorf("the answer came from another authorization server than the one that was asked")
 	}
 	if query.Get("code") == "" {
-		return problem.Upstream.Errorf("consent was not given (%s)", oauth.SafeErrorCode(query.Get("error")))
+		return "", problem.Upstream.Errorf("consent was not given (%s)", oauth.SafeErrorCode(query.Get("error")))
 	}
-	issued, err := request.Client.Exchange(ctx, s.deployment.Egress(&who.tenant).Client(), query.Get("code"), request.Base+CallbackPath, request.Verifier)
+	issued, err := request.Client.Exchange(ctx, s.deployment.Egress(&who.tenant).Client(), query.Get("code"), request.Base+discover.CallbackPath, request.Verifier)
 	if err != nil {
-		return err
+		return "", err
 	}
 	return s.keepTokens(ctx, who, account.Server{ID: request.ServerID, Name: request.Server, Origin: request.Origin}, issued)
 }

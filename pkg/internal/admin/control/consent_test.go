@@ -56,7 +56,7 @@ func TestConsentCountsOnceAndOnlyForAnAdmin(t *testing.T) {
 
 	id, back := begin()
 	admintest.Equal(t, "before consent", status(id), "pending")
-	admintest.Equal(t, "the server", admintest.Must(svc.FinishConsent(ctx, back))(t), "notes")
+	admintest.Equal(t, "the server", admintest.Must(svc.FinishConsent(ctx, back))(t).Server, "notes")
 	admintest.Equal(t, "after consent", status(id), "done")
 	admintest.Equal(t, "the server uses OAuth", admintest.Must(svc.Server(ctx, admin, "notes"))(t).OAuth, true)
 	admintest.Refused(t, admintest.Err(svc.FinishConsent(ctx, back)), problem.NotFound, "unknown, used")

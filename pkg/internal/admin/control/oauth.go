@@ -15,9 +15,6 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/upstream/oauth/discover"
 )
 
-// CallbackPath is where a person returns from giving consent.
-const CallbackPath = "/oauth/callback"
-
 // AuthorizeServer obtains a server's tokens, or begins the consent that will.
 // The tokens in use stay until new ones have arrived.
 func (s *Service) AuthorizeServer(ctx context.Context, who Caller, name string, in client.NewAuthorization) (client.Authorization, error) {
@@ -26,28 +23,25 @@ func (s *Service) AuthorizeServer(ctx context.Context, who Caller, name string, 
 		if err != nil {
 			return client.Authorization{}, err
 		}
-		provider, err := s.discoverProvider(ctx, who, server)
+		provider, oauthClient, err := s.oauthClient(ctx, who, server, in)
 		if err != nil {
 			return client.Authorization{}, err
 		}
-		oauthClient, err := s.oauthClient(ctx, who, server, provider, in)
-		if err != nil {
-			return client.Authorization{}, err
-		}
+		attempt := client.Authorization{Server: name, Status: consentDone, Issuer: provider.Issuer, Scope: strings.Join(oauthClient.Scopes, " ")}
 		n.detail = "consent asked at " + provider.Issuer
 		if !oauthClient.Machine {
-			return s.beginConsent(ctx, who, server, provider, oauthClient)
+			return s.beginConsent(ctx, who, server, provider, oauthClient, attempt)
 		}
 		n.detail = "client credentials at " + provider.Issuer
 		issued, err := oauthClient.RequestMachineToken(ctx, s.deployment.Egress(&who.tenant).Client())
 		if err == nil {
-			err = s.keepTokens(ctx, who, server, issued)
+			_, err = s.keepTokens(ctx, who, server, issued)
 		}
-		return client.Authorization{Server: name, Status: consentDone}, err
+		return attempt, err
 	})
 }
 
-func (s *Service) discoverProvider(ctx context.Context, who Caller, server account.Server) (*discover.Provider, error) {
+func (s *Service) discoverProvider(ctx context.Context, who Caller, server account.Server, chosen oauth.Choices) (*discover.Provider, error) {
 	if server.Command {
 		return nil, problem.Conflict.Errorf("server %q is a local command, which takes its credentials from its environment", server.Name)
 	}
@@ -59,58 +53,12 @@ func (s *Service) discoverProvider(ctx context.Context, who Caller, server accou
 	if err != nil {
 		return nil, fmt.Errorf("the stored address of server %s is not a URL", server.Name)
 	}
-	return discover.Find(ctx, s.deployment.Egress(&who.tenant), u)
-}
-
-// oauthClient returns the client that was given, now or before, or a new one.
-func (s *Service) oauthClient(ctx context.Context, who Caller, server account.Server, provider *discover.Provider, in client.NewAuthorization) (oauth.Client, error) {
-	const longest = 4096
-	if in.ClientID == "" && in.ClientSecret != "" {
-		return oauth.Client{}, problem.Field("clientId", "a client's secret needs the client's id; give --client-id too")
-	}
-	if len(in.ClientID)+len(in.ClientSecret)+len(strings.Join(in.Scopes, " ")) > longest {
-		return oauth.Client{}, problem.Field("clientId", "the client's id, secret and scopes are longer than %d bytes together", longest)
-	}
-	in, err := s.withEarlierClient(ctx, who, server, provider, in)
-	switch {
-	case err != nil:
-		return oauth.Client{}, err
-	case in.ClientCredentials && in.ClientSecret == "":
-		return oauth.Client{}, problem.Field("clientSecret", "the client credentials grant needs --client-id and --client-secret")
-	case in.ClientCredentials:
-		return provider.Client(in.ClientID, in.ClientSecret, in.Scopes, true), nil
-	}
-	if err := provider.CheckConsent(); err != nil {
-		return oauth.Client{}, err
-	}
-	if in.ClientID != "" {
-		return provider.Client(in.ClientID, in.ClientSecret, in.Scopes, false), nil
-	}
-	// The consent page shows this name, so that people see whom they let in.
-	return provider.Register(ctx, fmt.Sprintf("Tollgate (tenant %s, server %s)", who.tenant.Name, server.Name), who.base+CallbackPath, in.Scopes)
-}
-
-// withEarlierClient fills in the client that was given last time, provided that
-// its secret would go to the very endpoint that it went to then.
-func (s *Service) withEarlierClient(ctx context.Context, who Caller, server account.Server, provider *discover.Provider, in client.NewAuthorization) (client.NewAuthorization, error) {
-	state, err := s.dir.ServerState(ctx, who.tenant.ID, server.ID)
-	tokens := server.Tokens(state)
-	if err != nil || in.ClientID != "" || tokens == nil {
-		return in, err
-	}
-	issued, err := upstream.TokenStore(s.deployment, &who.tenant, &server).Open(ctx, tokens)
-	if earlier := issued.Client; err == nil && earlier.Given && earlier.Issuer == provider.Issuer && earlier.TokenURL == provider.TokenEndpoint {
-		in.ClientID, in.ClientSecret, in.ClientCredentials = earlier.ID, earlier.Secret, in.ClientCredentials || earlier.Machine
-		if len(in.Scopes) == 0 {
-			in.Scopes = earlier.Scopes
-		}
-	}
-	return in, err
+	return discover.Find(ctx, s.deployment.Egress(&who.tenant), u, chosen)
 }
 
 // keepTokens stores tokens for the server that they were asked for, unless it
-// has since been replaced or pointed elsewhere.
-func (s *Service) keepTokens(ctx context.Context, who Caller, asked account.Server, issued oauth.Issued) error {
+// has since been replaced or pointed elsewhere. It returns their warning.
+func (s *Service) keepTokens(ctx context.Context, who Caller, asked account.Server, issued oauth.Issued) (string, error) {
 	server, err := s.dir.UpdateServer(ctx, who.tenant.ID, asked.Name, func(server *account.Server) error {
 		if server.ID != asked.ID || server.Origin != asked.Origin {
 			return problem.Conflict.Errorf("server %q was changed meanwhile; run `tollgate server authorize %[1]s` again", asked.Name)
@@ -121,9 +69,25 @@ func (s *Service) keepTokens(ctx context.Context, who Caller, asked account.Serv
 		return nil
 	})
 	if err != nil {
-		return err
+		return "", err
 	}
-	return upstream.TokenStore(s.deployment, &who.tenant, &server).Save(ctx, issued)
+	tokens, err := upstream.TokenStore(s.deployment, &who.tenant, &server).Save(ctx, issued)
+	if err != nil {
+		return "", err
+	}
+	return renewalWarning(tokens), nil
+}
+
+// renewalWarning returns whole sentences about tokens that cannot be renewed, and otherwise "".
+func renewalWarning(tokens *account.Tokens) string {
+	const advice = " If the provider has refresh tokens, authorize again with the scope or parameter that it wants for one, often the scope offline_access."
+	switch {
+	case tokens.Renewable:
+		return ""
+	case tokens.Expires.IsZero():
+		return "The token cannot be renewed. It has no stated end, but if it stops working, a person must consent again." + advice
+	}
+	return "The token cannot be renewed, so from " + tokens.Expires.UTC().Format("2006-01-02 15:04") + " UTC calls fail until a person consents again." + advice
 }
 
 // DeauthorizeServer forgets a server's OAuth client and tokens.

@@ -1,6 +1,7 @@
 package relay
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"strconv"
@@ -37,12 +38,7 @@ func (x *Exchange) statusFailure() *failure {
 	case status == http.StatusUnauthorized || status == http.StatusForbidden:
 		// Relayed, these would start the client's OAuth against the wrong party.
 		f.what = fmt.Sprintf("did not accept the gateway's credentials (HTTP %d)", status)
-		if status == http.StatusUnauthorized && x.call.Upstream.Unauthorized != nil {
-			f.advice = x.call.Upstream.Unauthorized()
-		}
-		if f.advice == "" {
-			f.advice = "Retrying will not help; the gateway's administrator must check the server's credentials."
-		}
+		f.advice = cmp.Or(x.call.Upstream.refused(status, x.response.Header), "Retrying will not help; the gateway's administrator must check the server's credentials.")
 	case status == http.StatusTooManyRequests:
 		f.what, f.advice = "is limiting requests (HTTP 429)", "Retry later."
 	case status >= 500:

@@ -31,8 +31,9 @@ const (
 
 // Client is the gateway as one authorization server knows it, for one resource.
 type Client struct {
-	Issuer     string   `json:"issuer"`
-	TokenURL   string   `json:"tokenUrl"`
+	Issuer   string `json:"issuer"`
+	TokenURL string `json:"tokenUrl"`
+	// Resource is empty for a provider that takes none.
 	Resource   string   `json:"resource"`
 	Scopes     []string `json:"scopes,omitempty"`
 	ID         string   `json:"id"`
@@ -42,6 +43,25 @@ type Client struct {
 	Given bool `json:"given,omitzero"`
 	// Machine is set for the client credentials grant, which needs no person.
 	Machine bool `json:"machine,omitzero"`
+	// Params go to the consent page or, for a Machine, to the token endpoint.
+	Params map[string]string `json:"params,omitempty"`
+	Chosen Choices           `json:"chosen,omitzero"`
+}
+
+// NoResource is the choice to send no resource parameter.
+const NoResource = "none"
+
+// Choices are what an administrator put in the place of what is discovered. They
+// are kept for the next authorization.
+type Choices struct {
+	Issuer string `json:"issuer,omitzero"`
+	// Resource is a URI, or NoResource.
+	Resource string   `json:"resource,omitzero"`
+	Scopes   []string `json:"scopes,omitempty"`
+	// Params with an empty value are not sent, even where they would be by default.
+	Params map[string]string `json:"params,omitempty"`
+	// Register prefers dynamic registration to a client ID metadata document.
+	Register bool `json:"register,omitzero"`
 }
 
 // Issued is what a token endpoint gave a client.
@@ -49,6 +69,8 @@ type Issued struct {
 	Client  Client `json:"client"`
 	Access  string `json:"access"`
 	Refresh string `json:"refresh,omitzero"`
+	// DefaultScopes are what the endpoint granted a client that asked for none.
+	DefaultScopes []string `json:"defaultScopes,omitempty"`
 	// lifetime is zero if the endpoint named none.
 	lifetime time.Duration
 }
@@ -56,7 +78,14 @@ type Issued struct {
 // ConsentURL returns the page at which a person lets the client in.
 func (c Client) ConsentURL(endpoint, redirect, state, verifier string) string {
 	config := oauth2.Config{ClientID: c.ID, Endpoint: oauth2.Endpoint{AuthURL: endpoint}, RedirectURL: redirect, Scopes: c.Scopes}
-	return config.AuthCodeURL(state, oauth2.S256ChallengeOption(verifier), oauth2.SetAuthURLParam("resource", c.Resource))
+	options := []oauth2.AuthCodeOption{oauth2.S256ChallengeOption(verifier)}
+	for name, value := range c.Params {
+		options = append(options, oauth2.SetAuthURLParam(name, value))
+	}
+	if c.Resource != "" {
+		options = append(options, oauth2.SetAuthURLParam("resource", c.Resource))
+	}
+	return config.AuthCodeURL(state, options...)
 }
 
 // NewVerifier returns the secret half of a PKCE challenge.
@@ -72,6 +101,9 @@ func (c Client) Exchange(ctx context.Context, via *http.Client, code, redirect, 
 // RequestMachineToken asks for a token by the client credentials grant.
 func (c Client) RequestMachineToken(ctx context.Context, via *http.Client) (Issued, error) {
 	form := url.Values{}
+	for name, value := range c.Params {
+		form.Set(name, value)
+	}
 	if len(c.Scopes) > 0 {
 		form.Set("scope", strings.Join(c.Scopes, " "))
 	}
@@ -86,6 +118,7 @@ func (i Issued) renew(ctx context.Context, via *http.Client) (Issued, error) {
 	if next.Refresh == "" {
 		next.Refresh = i.Refresh
 	}
+	next.DefaultScopes = addScopes(i.DefaultScopes, next.DefaultScopes)
 	return next, err
 }
 
@@ -98,7 +131,9 @@ const (
 // every grant, since only that package can add resource to a refresh, and it
 // names the style, since guessing would send a single-use token twice.
 func (c Client) request(ctx context.Context, via *http.Client, form url.Values) (Issued, error) {
-	form.Set("resource", c.Resource)
+	if c.Resource != "" {
+		form.Set("resource", c.Resource)
+	}
 	config := clientcredentials.Config{ClientID: c.ID, ClientSecret: c.Secret, TokenURL: c.TokenURL, EndpointParams: form, AuthStyle: oauth2.AuthStyleInParams}
 	if c.AuthMethod == AuthBasic {
 		config.AuthStyle = oauth2.AuthStyleInHeader
@@ -113,6 +148,9 @@ func (c Client) request(ctx context.Context, via *http.Client, form url.Values) 
 		return Issued{}, problem.Upstream.Errorf("the authorization server issued something other than a bearer token")
 	}
 	issued := Issued{Client: c, Access: token.AccessToken, Refresh: token.RefreshToken}
+	if granted, ok := token.Extra("scope").(string); ok && len(c.Scopes) == 0 {
+		issued.DefaultScopes = addScopes(nil, strings.Fields(granted))
+	}
 	if !token.Expiry.IsZero() {
 		issued.lifetime = max(time.Until(token.Expiry).Round(time.Second), time.Second)
 	}

@@ -65,13 +65,17 @@ func (s TokenStore) renew(ctx context.Context, held *account.Tokens) (Bearer, er
 	if err != nil {
 		return Bearer{}, err
 	}
+	replace := func(stored *account.Tokens) {
+		tokens.WantedScopes = stored.WantedScopes
+		*stored = *tokens
+	}
 	// The old refresh token may be spent, so this write is worth insisting on.
 	for range saveAttempts {
-		if _, err = s.updateIfCurrent(ctx, held.Serial, func(stored *account.Tokens) { *stored = *tokens }); err == nil {
+		if _, err = s.updateIfCurrent(ctx, held.Serial, replace); err == nil {
 			break
 		}
 	}
-	return Bearer{Token: next.Access, serial: tokens.Serial}, err
+	return Bearer{Token: next.Access, serial: tokens.Serial, scopes: next.scopes()}, err
 }
 
 // endFailedRenewal gives up the lease. The call goes on if the token that is

@@ -28,6 +28,7 @@ type TokenStore struct {
 type Bearer struct {
 	Token  string
 	serial string
+	scopes []string
 }
 
 func (s TokenStore) purpose() string {
@@ -67,17 +68,17 @@ func (s TokenStore) seal(ctx context.Context, issued Issued) (*account.Tokens, e
 	return tokens, nil
 }
 
-// Save makes what an administrator has just obtained the server's tokens.
-func (s TokenStore) Save(ctx context.Context, issued Issued) error {
+// Save makes what an administrator has just obtained the server's tokens, and returns them.
+func (s TokenStore) Save(ctx context.Context, issued Issued) (*account.Tokens, error) {
 	tokens, err := s.seal(ctx, issued)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	_, err = store.Update(ctx, s.Docs, account.ServerStateKey(s.Tenant, s.Server.ID), func(it *store.Item[account.ServerState]) error {
 		it.Value.Tokens = tokens
 		return nil
 	})
-	return err
+	return tokens, err
 }
 
 // update changes the stored tokens, if there are any, and returns them or nil.
@@ -122,7 +123,7 @@ func (s TokenStore) bearerOf(ctx context.Context, tokens *account.Tokens) (Beare
 		return Bearer{}, s.errConsent()
 	}
 	issued, err := s.Open(ctx, tokens)
-	return Bearer{Token: issued.Access, serial: tokens.Serial}, err
+	return Bearer{Token: issued.Access, serial: tokens.Serial, scopes: issued.scopes()}, err
 }
 
 // Reject notes that the server answered 401 to a token, so that the next call

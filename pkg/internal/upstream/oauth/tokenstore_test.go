@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"reflect"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -69,7 +70,7 @@ func newRig(t *testing.T) *rig {
 // store may be called from the issuer's goroutine, so it does not end the test.
 func (r *rig) store(access, refresh string, lifetime time.Duration) {
 	r.t.Helper()
-	if err := r.Save(r.t.Context(), Issued{Client: r.issuer.registered(), Access: access, Refresh: refresh, lifetime: lifetime}); err != nil {
+	if _, err := r.Save(r.t.Context(), Issued{Client: r.issuer.registered(), Access: access, Refresh: refresh, lifetime: lifetime}); err != nil {
 		r.t.Error(err)
 	}
 }
@@ -156,7 +157,7 @@ func TestAMachineClientRenewsByItsCredentials(t *testing.T) {
 	r := newRig(t)
 	client := r.issuer.registered()
 	client.Machine = true
-	if err := r.Save(t.Context(), Issued{Client: client, Access: "access-0", lifetime: time.Hour}); err != nil {
+	if _, err := r.Save(t.Context(), Issued{Client: client, Access: "access-0", lifetime: time.Hour}); err != nil {
 		t.Fatal(err)
 	}
 	r.clock.Advance(time.Hour)
@@ -364,7 +365,7 @@ func TestResealingChangesTheKeyAndNothingElse(t *testing.T) {
 		t.Errorf("the key went from %s to %s, want %s", before.Sealed.Key(), after.Sealed.Key(), key)
 	}
 	after.Sealed = before.Sealed
-	if after != before {
+	if !reflect.DeepEqual(after, before) {
 		t.Errorf("%+v became %+v", before, after)
 	}
 	r.wantToken("access-0")

@@ -12,6 +12,7 @@ import (
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/egress"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/upstream/oauth"
 )
 
 const (
@@ -53,6 +54,8 @@ type site struct {
 	*httptest.Server
 	guard *egress.Guard
 	fill  func(string) string
+	// chosen may hold SELF too.
+	chosen oauth.Choices
 
 	mu     sync.Mutex
 	posted map[string]string
@@ -94,7 +97,7 @@ func (s *site) find(t *testing.T) (*Provider, error) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return Find(t.Context(), s.guard, u)
+	return Find(t.Context(), s.guard, u, oauth.Choices{Issuer: s.fill(s.chosen.Issuer), Resource: s.chosen.Resource})
 }
 
 func TestFindFollowsEachWayOfPublishing(t *testing.T) {
@@ -112,7 +115,12 @@ func TestFindFollowsEachWayOfPublishing(t *testing.T) {
 		"a folder of the server, after a page that is no metadata": {pages{
 			resourcePath + "/team/mcp": document("<html>"), resourcePath: resourceOf("SELF/team/", "SELF"), issuerPath: issuerOf("SELF/"),
 		}, "SELF/team/", "SELF/", "listed"},
-		"a server that is its own issuer": {pages{issuerPath: issuerOf("SELF")}, "SELF", "SELF", ""},
+		"a challenge that API Gateway has renamed": {pages{
+			"/team/mcp":  {status: http.StatusUnauthorized, header: "X-Amzn-Remapped-WWW-Authenticate", value: `Bearer resource_metadata="SELF/announced"`},
+			"/announced": resourceOf("SELF/team/mcp", "SELF"), issuerPath: issuerOf("SELF"),
+		}, "SELF/team/mcp", "SELF", "listed"},
+		"the default endpoints of 2025-03-26": {pages{"/team/mcp": challenge("Bearer")}, "SELF", "SELF", ""},
+		"a server that is its own issuer":     {pages{issuerPath: issuerOf("SELF")}, "SELF", "SELF", ""},
 		"an issuer with a path": {pages{
 			resourcePath: resourceOf("SELF", "SELF/realm"), issuerPath + "/realm": issuerOf("SELF/realm"),
 		}, "SELF", "SELF/realm", "listed"},
@@ -147,23 +155,25 @@ func TestFindRefusesWhatCannotBeTrusted(t *testing.T) {
 		pages pages
 		want  string
 	}{
-		"no metadata":               {pages{}, none},
-		"no token endpoint":         {pages{issuerPath: document(`{"issuer":"SELF"}`)}, none},
-		"endless redirects":         {pages{issuerPath: redirect(issuerPath)}, none},
-		"too large a document":      {pages{issuerPath: document(strings.Repeat(" ", maxDocument) + issuerOf("SELF").body)}, none},
-		"only a fourth issuer":      {pages{resourcePath: resourceOf("SELF", "SELF/a", "SELF/b", "SELF/c", "SELF"), issuerPath: issuerOf("SELF")}, none},
-		"another origin's resource": {pages{resourcePath: resourceOf("BARRED/team/mcp", "SELF")}, otherResource},
-		"another path's resource":   {pages{resourcePath: resourceOf("SELF/other", "SELF")}, otherResource},
-		"half a folder's name":      {pages{resourcePath: resourceOf("SELF/te", "SELF")}, otherResource},
-		"another issuer":            {pages{issuerPath: issuerOf("SELF/other")}, "names another issuer than itself"},
-		"barred metadata":           {pages{"/team/mcp": challenge(`Bearer resource_metadata="BARRED/SENTINEL"`)}, barred},
-		"a barred issuer":           {pages{resourcePath: resourceOf("SELF", "BARRED/SENTINEL")}, barred},
-		"a barred redirect":         {pages{issuerPath: redirect("BARRED/SENTINEL")}, barred},
-		"a barred token endpoint":   {pages{issuerPath: document(`{"issuer":"SELF","token_endpoint":"BARRED/SENTINEL"}`)}, barred},
-		"another scheme":            {pages{resourcePath: resourceOf("SELF", "ftp://HOST/SENTINEL")}, notURL},
-		"a password in an address":  {pages{resourcePath: resourceOf("SELF", "http://user:SENTINEL@HOST")}, notURL},
-		"a fault":                   {pages{resourcePath: {status: http.StatusBadGateway}, issuerPath: issuerOf("SELF")}, "HOST answered HTTP 502"},
-		"a dropped connection":      {pages{"/team/mcp": {drop: true}}, "HOST could not be reached"},
+		"no metadata":                        {pages{}, none},
+		"announced metadata that is missing": {pages{"/team/mcp": challenge(`Bearer resource_metadata="SELF/gone"`)}, none},
+		"a listed issuer without metadata":   {pages{"/team/mcp": challenge("Bearer"), resourcePath: resourceOf("SELF", "SELF")}, none},
+		"no token endpoint":                  {pages{issuerPath: document(`{"issuer":"SELF"}`)}, none},
+		"endless redirects":                  {pages{issuerPath: redirect(issuerPath)}, none},
+		"too large a document":               {pages{issuerPath: document(strings.Repeat(" ", maxDocument) + issuerOf("SELF").body)}, none},
+		"only a fourth issuer":               {pages{resourcePath: resourceOf("SELF", "SELF/a", "SELF/b", "SELF/c", "SELF"), issuerPath: issuerOf("SELF")}, none},
+		"another origin's resource":          {pages{resourcePath: resourceOf("BARRED/team/mcp", "SELF")}, otherResource},
+		"another path's resource":            {pages{resourcePath: resourceOf("SELF/other", "SELF")}, otherResource},
+		"half a folder's name":               {pages{resourcePath: resourceOf("SELF/te", "SELF")}, otherResource},
+		"another issuer":                     {pages{issuerPath: issuerOf("SELF/other")}, `another issuer, "SELF/other", than the expected "SELF"`},
+		"barred metadata":                    {pages{"/team/mcp": challenge(`Bearer resource_metadata="BARRED/SENTINEL"`)}, barred},
+		"a barred issuer":                    {pages{resourcePath: resourceOf("SELF", "BARRED/SENTINEL")}, barred},
+		"a barred redirect":                  {pages{issuerPath: redirect("BARRED/SENTINEL")}, barred},
+		"a barred token endpoint":            {pages{issuerPath: document(`{"issuer":"SELF","token_endpoint":"BARRED/SENTINEL"}`)}, barred},
+		"another scheme":                     {pages{resourcePath: resourceOf("SELF", "ftp://HOST/SENTINEL")}, notURL},
+		"a password in an address":           {pages{resourcePath: resourceOf("SELF", "http://user:SENTINEL@HOST")}, notURL},
+		"a fault":                            {pages{resourcePath: {status: http.StatusBadGateway}, issuerPath: issuerOf("SELF")}, "HOST answered HTTP 502"},
+		"a dropped connection":               {pages{"/team/mcp": {drop: true}}, "HOST could not be reached"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newSite(t, test.pages)
@@ -175,5 +185,52 @@ func TestFindRefusesWhatCannotBeTrusted(t *testing.T) {
 				t.Errorf("the error holds a path or a query: %s", text)
 			}
 		})
+	}
+}
+
+func TestAChosenIssuerIsTheOnlyOneAccepted(t *testing.T) {
+	silent := newSite(t, pages{}).URL
+	own := newSite(t, pages{issuerPath: issuerOf("SELF")}).URL
+	listing := func(issuer string) pages {
+		return pages{resourcePath: resourceOf("SELF", "SELF/realm"), issuerPath + "/realm": issuerOf(issuer)}
+	}
+	for name, test := range map[string]struct {
+		pages                     pages
+		chosen, endpoint, refusal string
+	}{
+		"no tenant path":                      {listing("SELF"), "SELF", "SELF/token", ""},
+		"a placeholder":                       {listing("SELF/{tenantid}/v2.0"), "SELF/{tenantid}/v2.0", "SELF/token", ""},
+		"another host that publishes nothing": {listing(silent), silent, "SELF/token", ""},
+		"another host that says otherwise":    {listing(own), own, own + "/token", ""},
+		"one that is not listed":              {listing("SELF/realm"), own, own + "/token", ""},
+		"a server that names none":            {pages{"/team/mcp": challenge("Bearer")}, own, own + "/token", ""},
+		"the fourth that is listed":           {pages{resourcePath: resourceOf("SELF", "BARRED", "BARRED", "BARRED", own)}, own, own + "/token", ""},
+		"no other":                            {listing(own), silent, "", `"` + own + `", than the expected "` + silent + `"`},
+		"not even the listed one":             {listing("SELF/realm"), silent, "", "another issuer"},
+		"nor the default endpoints":           {pages{"/team/mcp": challenge("Bearer")}, silent, "", "publishes no OAuth metadata"},
+		"a barred one":                        {pages{}, "BARRED", "", "which the gateway never calls"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newSite(t, test.pages)
+			s.chosen.Issuer = test.chosen
+			p, err := s.find(t)
+			if test.refusal != "" {
+				if !problem.Upstream.Is(err) || !strings.Contains(err.Error(), test.refusal) {
+					t.Errorf("got %v, want %q", err, test.refusal)
+				}
+			} else if err != nil || p.Issuer != s.fill(test.chosen) || p.TokenEndpoint != s.fill(test.endpoint) {
+				t.Errorf("got %+v, %v", p, err)
+			}
+		})
+	}
+}
+
+func TestAChosenResourceReplacesTheServersOwn(t *testing.T) {
+	for chosen, want := range map[string]string{"api://notes": "api://notes", oauth.NoResource: ""} {
+		s := newSite(t, pages{resourcePath: resourceOf("api://other", "SELF"), issuerPath: issuerOf("SELF")})
+		s.chosen.Resource = chosen
+		if p, err := s.find(t); err != nil || p.Resource != want {
+			t.Errorf("%s: got %+v, %v", chosen, p, err)
+		}
 	}
 }

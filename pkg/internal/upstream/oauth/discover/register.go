@@ -5,13 +5,10 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net/http"
-	"net/netip"
-	"net/url"
 	"slices"
 	"strings"
-
-	"github.com/modelcontextprotocol/go-sdk/oauthex"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/upstream/oauth"
@@ -22,18 +19,20 @@ func (p *Provider) CheckConsent() error {
 	if p.AuthorizationEndpoint == "" {
 		return problem.Upstream.Errorf("the authorization server has no consent page; use --client-credentials with a client of your own")
 	}
-	if !slices.Contains(p.CodeChallengeMethodsSupported, "S256") {
+	// Entra ID lists no methods, and takes S256.
+	if len(p.CodeChallengeMethodsSupported) > 0 && !slices.Contains(p.CodeChallengeMethodsSupported, "S256") {
 		return problem.Upstream.Errorf("the authorization server does not offer PKCE with S256, which MCP requires")
 	}
 	_, err := p.parse(p.AuthorizationEndpoint)
 	return err
 }
 
-// Client returns the client with this id and secret. Without scopes it asks for
-// those that the MCP server names, and for a refresh token where that takes a
-// scope.
-func (p *Provider) Client(id, secret string, scopes []string, machine bool) oauth.Client {
+// Client returns the client with this id and secret. Unless scopes were chosen it
+// asks for those that the MCP server names, and for a refresh token where that
+// takes a scope.
+func (p *Provider) Client(id, secret string, chosen oauth.Choices, machine bool) oauth.Client {
 	const offline = "offline_access"
+	scopes := chosen.Scopes
 	if len(scopes) == 0 {
 		scopes = slices.Clone(p.Scopes)
 		if !machine && len(scopes) > 0 && slices.Contains(p.ScopesSupported, offline) && !slices.Contains(scopes, offline) {
@@ -47,7 +46,20 @@ func (p *Provider) Client(id, secret string, scopes []string, machine bool) oaut
 	return oauth.Client{
 		Issuer: p.Issuer, TokenURL: p.TokenEndpoint, Resource: p.Resource, Scopes: scopes,
 		ID: id, Secret: secret, AuthMethod: method, Given: true, Machine: machine,
+		Params: p.params(chosen.Params, machine), Chosen: chosen,
 	}
+}
+
+// params returns the chosen parameters, over those without which Google gives no
+// refresh token.
+func (p *Provider) params(chosen map[string]string, machine bool) map[string]string {
+	params := map[string]string{}
+	if !machine && strings.HasPrefix(p.AuthorizationEndpoint, "https://accounts.google.com/") {
+		params["access_type"], params["prompt"] = "offline", "consent"
+	}
+	maps.Copy(params, chosen)
+	maps.DeleteFunc(params, func(_, value string) bool { return value == "" })
+	return params
 }
 
 // firstMethod returns the first of methods that the provider takes, or else the
@@ -56,18 +68,34 @@ func (p *Provider) firstMethod(methods ...string) string {
 	return methods[max(slices.IndexFunc(methods, func(m string) bool { return slices.Contains(p.TokenEndpointAuthMethodsSupported, m) }), 0)]
 }
 
-// Register makes a client by dynamic registration (RFC 7591).
-func (p *Provider) Register(ctx context.Context, name, redirect string, scopes []string) (oauth.Client, error) {
-	advice := fmt.Sprintf("create an OAuth application there with the redirect URL %s, and give --client-id and --client-secret", redirect)
+// NewClient makes a client where none was given: by a client ID metadata document
+// if the provider can use one, and otherwise by dynamic registration.
+func (p *Provider) NewClient(ctx context.Context, id Identity, chosen oauth.Choices) (oauth.Client, error) {
+	client := p.Client("", "", chosen, false)
+	client.Given = false
+	// A document is public, so its client has no secret.
+	takesDocument := p.ClientIDMetadataDocumentSupported && p.firstMethod(oauth.AuthNone, oauth.AuthBasic, oauth.AuthPost) == oauth.AuthNone
+	if takesDocument && id.IsPublic() && !chosen.Register {
+		client.ID = id.documentURL()
+		return client, nil
+	}
+	advice := fmt.Sprintf("create an OAuth application there with the redirect URL %s, and give --client-id and --client-secret", id.Base+CallbackPath)
+	switch {
+	case p.assumed:
+		advice = "it publishes no OAuth metadata either, so " + noMetadataAdvice
+	case takesDocument && !id.IsPublic():
+		advice += "; or give the gateway a public HTTPS address in TOLLGATE_PUBLIC_URL, from which the provider can read who it is"
+	}
 	if p.RegistrationEndpoint == "" {
 		return oauth.Client{}, problem.Field("clientId", "the authorization server does not register clients by itself; %s", advice)
 	}
-	client := p.Client("", "", scopes, false)
-	request := oauthex.ClientRegistrationMetadata{
-		ClientName: name, RedirectURIs: []string{redirect}, ApplicationType: applicationType(redirect), Scope: strings.Join(client.Scopes, " "),
-		GrantTypes: []string{"authorization_code", "refresh_token"}, ResponseTypes: []string{"code"},
-		TokenEndpointAuthMethod: p.firstMethod(oauth.AuthBasic, oauth.AuthPost, oauth.AuthNone),
-	}
+	return p.register(ctx, client, id, advice)
+}
+
+// register completes a client by RFC 7591. advice ends the message of a refusal.
+func (p *Provider) register(ctx context.Context, client oauth.Client, id Identity, advice string) (oauth.Client, error) {
+	request := id.metadata(p.firstMethod(oauth.AuthBasic, oauth.AuthPost, oauth.AuthNone))
+	request.Scope = strings.Join(client.Scopes, " ")
 	body, _ := json.Marshal(request) //nolint:errchkjson // Strings always encode.
 	res, content, err := p.do(ctx, http.MethodPost, p.RegistrationEndpoint, string(body))
 	if err != nil {
@@ -82,23 +110,10 @@ func (p *Provider) Register(ctx context.Context, name, redirect string, scopes [
 	if json.Unmarshal(content, &answer) != nil || res.status/100 != 2 || answer.ID == "" {
 		return oauth.Client{}, problem.Upstream.Errorf("the authorization server did not register the gateway (HTTP %d, %s); %s", res.status, oauth.SafeErrorCode(answer.Error), advice)
 	}
-	client.ID, client.Secret, client.Given = answer.ID, answer.Secret, false
+	client.ID, client.Secret = answer.ID, answer.Secret
 	client.AuthMethod = cmp.Or(answer.Method, request.TokenEndpointAuthMethod)
 	if client.Secret == "" || client.AuthMethod == oauth.AuthNone {
 		client.AuthMethod, client.Secret = oauth.AuthNone, ""
 	}
 	return client, nil
-}
-
-// applicationType is "native" for a redirect to this machine, which OpenID
-// providers refuse a web application.
-func applicationType(redirect string) string {
-	u, err := url.Parse(redirect)
-	if err != nil {
-		return "web"
-	}
-	if ip, err := netip.ParseAddr(u.Hostname()); u.Hostname() == "localhost" || err == nil && ip.IsLoopback() {
-		return "native"
-	}
-	return "web"
 }

@@ -1,0 +1,134 @@
+package control
+
+import (
+	"cmp"
+	"context"
+	"net/url"
+	"strings"
+
+	"github.com/tollgate-mcp/tollgate/pkg/client"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/upstream"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/upstream/oauth"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/upstream/oauth/discover"
+)
+
+// A client is stored with its tokens, which every call reads.
+const (
+	maxAuthorizationBytes = 4 << 10
+	maxClientBytes        = 16 << 10
+)
+
+// oauthClient finds a server's provider, and returns the client that was given, now
+// or before, or a new one.
+func (s *Service) oauthClient(ctx context.Context, who Caller, server account.Server, in client.NewAuthorization) (*discover.Provider, oauth.Client, error) {
+	in.Scopes = strings.Fields(strings.Join(in.Scopes, " "))
+	if err := checkAuthorization(in); err != nil {
+		return nil, oauth.Client{}, err
+	}
+	earlier, err := s.earlierAuthorization(ctx, who, server, in.Reset)
+	if err != nil {
+		return nil, oauth.Client{}, err
+	}
+	in.Issuer, in.Resource = cmp.Or(in.Issuer, earlier.Client.Chosen.Issuer), cmp.Or(in.Resource, earlier.Client.Chosen.Resource)
+	provider, err := s.discoverProvider(ctx, who, server, choicesOf(in))
+	if err != nil {
+		return nil, oauth.Client{}, err
+	}
+	id := discover.Identity{Base: who.base, Tenant: who.tenant.Name, Server: server.Name, ServerID: server.ID}
+	c, err := clientAt(ctx, provider, id, earlier.fillIn(in, provider))
+	if err == nil && lengthOf(c.Scopes, c.ID, c.Secret, c.AuthMethod, c.Issuer, c.TokenURL, c.Resource) > maxClientBytes {
+		err = problem.Upstream.Errorf("the provider's addresses, client and scopes are longer than %d bytes together; choose fewer scopes with --scope", maxClientBytes)
+	}
+	return provider, c, err
+}
+
+func choicesOf(in client.NewAuthorization) oauth.Choices {
+	return oauth.Choices{Issuer: in.Issuer, Resource: in.Resource, Scopes: in.Scopes, Params: in.Params, Register: in.Register}
+}
+
+func lengthOf(texts []string, more ...string) int {
+	return len(strings.Join(texts, " ")) + len(strings.Join(more, ""))
+}
+
+func checkAuthorization(in client.NewAuthorization) error {
+	size := lengthOf(in.Scopes, in.ClientID, in.ClientSecret, in.Issuer, in.Resource)
+	for name, value := range in.Params {
+		size += len(name) + len(value)
+	}
+	issuer, issuerErr := url.Parse(in.Issuer)
+	resource, resourceErr := url.Parse(in.Resource)
+	switch {
+	case size > maxAuthorizationBytes:
+		return problem.Field("clientId", "the client's id and secret, the scopes and the other options are longer than %d bytes together", maxAuthorizationBytes)
+	case in.ClientID == "" && in.ClientSecret != "":
+		return problem.Field("clientId", "a client's secret needs the client's id; give --client-id too")
+	case strings.Contains(in.ClientID, discover.DocumentPath):
+		// Otherwise one tenant could appear on a consent page under another's name.
+		return problem.Field("clientId", "a gateway's client ID metadata document cannot be given as a client; leave --client-id out, and the server's own is used")
+	case in.Register && (in.ClientID != "" || in.ClientCredentials):
+		return problem.Field("register", "--register makes a new client, so it cannot go with --client-id or --client-credentials")
+	case in.Issuer != "" && (issuerErr != nil || issuer.Host == "" || issuer.User != nil || issuer.Scheme != "https" && issuer.Scheme != "http"):
+		return problem.Field("issuer", "the issuer must be a URL such as https://login.example.com")
+	case in.Resource != "" && in.Resource != oauth.NoResource && (resourceErr != nil || !resource.IsAbs() || strings.Contains(in.Resource, "#")):
+		return problem.Field("resource", "the resource must be none, or a URL without a fragment, such as https://mcp.example.com/mcp or api://APPLICATION-ID")
+	}
+	return oauth.CheckParams(in.Params)
+}
+
+func clientAt(ctx context.Context, provider *discover.Provider, id discover.Identity, in client.NewAuthorization) (oauth.Client, error) {
+	if in.ClientCredentials {
+		if in.ClientSecret == "" {
+			return oauth.Client{}, problem.Field("clientSecret", "the client credentials grant needs --client-id and --client-secret")
+		}
+	} else if err := provider.CheckConsent(); err != nil {
+		return oauth.Client{}, err
+	}
+	if in.ClientID == "" {
+		return provider.NewClient(ctx, id, choicesOf(in))
+	}
+	return provider.Client(in.ClientID, in.ClientSecret, choicesOf(in), in.ClientCredentials), nil
+}
+
+// earlierAuthorization is the one in use. It is zero if there is none.
+type earlierAuthorization struct {
+	oauth.Issued
+	wantedScopes []string
+}
+
+func (s *Service) earlierAuthorization(ctx context.Context, who Caller, server account.Server, reset bool) (earlierAuthorization, error) {
+	state, err := s.dir.ServerState(ctx, who.tenant.ID, server.ID)
+	tokens := server.Tokens(state)
+	if err != nil || tokens == nil || reset {
+		return earlierAuthorization{}, err
+	}
+	issued, err := upstream.TokenStore(s.deployment, &who.tenant, &server).Open(ctx, tokens)
+	if err != nil {
+		s.deployment.Log.ErrorContext(ctx, "reading an earlier authorization", "error", err)
+		err = problem.Conflict.Errorf("the authorization in use cannot be read; try again, or replace it with --reset")
+	}
+	return earlierAuthorization{issued, tokens.WantedScopes}, err
+}
+
+// fillIn adds what was given last time, provided that it would go to the very
+// endpoint that it went to then.
+func (e earlierAuthorization) fillIn(in client.NewAuthorization, provider *discover.Provider) client.NewAuthorization {
+	c := e.Client
+	if c.Issuer != provider.Issuer || c.TokenURL != provider.TokenEndpoint {
+		return in
+	}
+	if len(in.Scopes) == 0 && (c.Given || len(c.Chosen.Scopes) > 0 || len(e.wantedScopes) > 0) {
+		in.Scopes = e.ScopesWith(e.wantedScopes)
+	}
+	if len(in.Params) == 0 {
+		in.Params = c.Chosen.Params
+	}
+	if in.ClientID == "" && !in.Register {
+		in.Register = c.Chosen.Register
+		if c.Given {
+			in.ClientID, in.ClientSecret, in.ClientCredentials = c.ID, c.Secret, in.ClientCredentials || c.Machine
+		}
+	}
+	return in
+}
