@@ -12,6 +12,7 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strconv"
@@ -92,7 +93,10 @@ func addingKey(t *testing.T, g harness.Grant) http.Handler {
 	}
 }
 
-type check struct{ ID, Status, ErrorMessage string }
+type check struct {
+	ID, Status, Description, ErrorMessage string
+	Details                               struct{ ActualClientID string }
+}
 
 // results holds each scenario's checks. The suite's exit status would not do: it
 // ignores the scenarios that are not scored.
@@ -101,7 +105,13 @@ type results map[string][]check
 func runSuite(t *testing.T, endpoint, version string) results {
 	t.Helper()
 	dir := t.TempDir()
-	output, err := tools.Command(t, "conformance", "server", "--url", endpoint, "--requirements", version, "--output-dir", dir).CombinedOutput()
+	return readResults(t, tools.Command(t, "conformance", "server", "--url", endpoint, "--requirements", version, "--output-dir", dir), dir)
+}
+
+// readResults runs the suite, which writes a folder for each scenario into dir.
+func readResults(t *testing.T, suite *exec.Cmd, dir string) results {
+	t.Helper()
+	output, err := suite.CombinedOutput()
 	files, _ := filepath.Glob(filepath.Join(dir, "*", "checks.json"))
 	if len(files) == 0 {
 		t.Fatalf("the suite gave no results (%v):\n%s", err, output)
