@@ -1,16 +1,15 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/tollgate-mcp/tollgate/pkg/client"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/budget"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/host/serve"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/host/serve/declared"
@@ -72,8 +71,11 @@ func (a *app) serve(ctx context.Context, opts serve.Options, servers declared.Op
 ) (err error) {
 	servers.Log = opts.Log
 	syncer, err := declared.Read(servers)
-	if err != nil || ctx.Err() != nil {
-		return cmp.Or(ctx.Err(), err)
+	if ctx.Err() != nil {
+		return nil // It was stopped at a question.
+	}
+	if err != nil {
+		return err
 	}
 	defer syncer.Close()
 	opts.Getenv, opts.Commands, opts.HeadersHelpers = a.Getenv, syncer.Transport, syncer.HeadersHelper
@@ -127,7 +129,7 @@ func (a *app) sayFailed(failed []declared.Failure) error {
 func (a *app) announce(url, data string, changes declared.Changes) error {
 	announcement := struct {
 		URL    string             `json:"url"`
-		Grants []client.GrantKey  `json:"grants,omitempty"`
+		Grants []declared.Served  `json:"grants,omitempty"`
 		Failed []declared.Failure `json:"failed,omitempty"`
 	}{url, changes.Grants, changes.Failed}
 	return show(a, announcement, func() error {
@@ -168,7 +170,7 @@ func consoleLink(ctx context.Context, server *serve.Server) (string, error) {
 	return link.URL, err
 }
 
-func (a *app) sayServed(grant client.GrantKey) error {
+func (a *app) sayServed(grant declared.Served) error {
 	key, note := grant.Key, ""
 	if key == "" {
 		key = "(it was rotated; for another, run: tollgate grant rotate " + grant.ID + ")"
@@ -178,6 +180,9 @@ func (a *app) sayServed(grant client.GrantKey) error {
 		note = "\n  Its grant, " + grant.ID + ", is " + grant.Status + "."
 	case grant.Policy == "":
 		note = "\n  It has no policy, so every call is refused. Name a file in its \"policy\", or with --policy."
+	}
+	if grant.Entry != "" {
+		note += fmt.Sprintf("\n  In the file it is %q.", grant.Entry)
 	}
 	return a.say("\n%s\n  URL  %s\n  Key  %s%s", grant.Server, grant.URL, key, note)
 }

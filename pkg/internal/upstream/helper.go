@@ -66,7 +66,7 @@ func (t *renewing) RoundTrip(r *http.Request) (*http.Response, error) {
 	}
 	fresh, err := t.helper.Headers(r.Context())
 	if err != nil || maps.EqualFunc(fresh.Header, t.sent.Header, slices.Equal) {
-		return res, nil //nolint:nilerr // The 401 is the answer, and the helper has logged its failure.
+		return res, nil // The 401 is the answer, and the helper has logged its failure.
 	}
 	_ = res.Body.Close() // Nothing in it is wanted.
 	return t.repeat(withBody(r, body), fresh)

@@ -43,6 +43,13 @@ type Options struct {
 	Log *slog.Logger
 }
 
+// Served is a server's grant.
+type Served struct {
+	client.GrantKey
+	// Entry is the server's key in the file, if its name does not show that.
+	Entry string `json:"entry,omitempty"`
+}
+
 // Failure is a server that is not served, and why.
 type Failure struct {
 	Server string `json:"server"`
@@ -52,7 +59,7 @@ type Failure struct {
 // Changes are the servers that have begun to be served, and those that have failed
 // or now fail in another way.
 type Changes struct {
-	Grants []client.GrantKey
+	Grants []Served
 	Failed []Failure
 }
 
@@ -181,7 +188,7 @@ func (s *Syncer) serve(ctx context.Context, c checkedServer, changes *Changes) e
 		s.opts.Log.InfoContext(ctx, "reloaded", "server", name)
 	}
 	if s.shown[name] != grant.ID {
-		s.shown[name], changes.Grants = grant.ID, append(changes.Grants, grant)
+		s.shown[name], changes.Grants = grant.ID, append(changes.Grants, Served{grant, c.server.Entry})
 	}
 	return nil
 }

@@ -110,6 +110,11 @@ func TestEntryFailsAloneAndReturnsWithItsKey(t *testing.T) {
 	}
 }
 
+func TestNameWithoutLatinLettersIsShownWithItsEntry(t *testing.T) {
+	served := admintest.Must(newSite(t).start(`"天気": {"url": "http://127.0.0.1:1"}`))(t).Grants[0]
+	admintest.Equal(t, "name and entry", served.Server+" "+served.Entry, "server-bc79d84d 天気")
+}
+
 func TestStartFailsIfNothingCanStart(t *testing.T) {
 	s := newSite(t)
 	_, err := s.start(`"a": {"command": "no-such-program"}`, `"b": {}`)

@@ -44,7 +44,7 @@ func checkCommand(server mcpjson.Server) error {
 	case err == nil:
 		return nil
 	case len(server.Words) > 1:
-		return fmt.Errorf("%w (no program has the whole command as its name, so it was read as a line of words)", err)
+		return fmt.Errorf("%w (the command was read as a line of words)", err)
 	case server.NeedsShell:
 		return errors.New(`the command is neither a program that is there nor a plain line of words; for a shell, write "command": "sh", "args": ["-c", "…"]`)
 	}

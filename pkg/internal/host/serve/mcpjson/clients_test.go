@@ -11,6 +11,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 )
 
 // project is a folder of files, with an environment and a person.
@@ -200,9 +202,10 @@ func TestCommandAsOneLine(t *testing.T) {
 		`run ${KEY} ${UNSET:-x y}`:               {"run", `a "b`, "x y"},
 		`"C:\Program Files (x86)\n.exe" D:\t\ x`: {`C:\Program Files (x86)\n.exe`, `D:\t\`, "x"},
 		`C:\Tools (old)\n.exe \\host\share`:      {`C:\Tools`, `(old)\n.exe`, `\\host\share`},
+		"npx\u00a0-y":                            {"npx", "-y"},
 		`"/opt/my tool"`:                         {"/opt/my tool"},
 	} {
-		got := p.entry(t, "mcp.json", fmt.Sprintf(`"command": %q`, line))
+		got := p.entry(t, "mcp.json", fmt.Sprintf(`"command": %+q`, line))
 		same(t, line+got.Fault, got.Words, want)
 	}
 	for _, line := range []string{"cd x && run", "run > log", "run $(token)", "KEY=x run", "run 'open"} {
@@ -236,4 +239,21 @@ func TestFaultIsItsEntrysAlone(t *testing.T) {
 		t.Fatalf("got %+v", servers)
 	}
 	same(t, "the good one", servers[1], Server{Name: "b", URL: "http://h"})
+}
+
+func FuzzParse(f *testing.F) {
+	f.Add(`{"inputs": [{"id": "k", "default": "${A}"}], "servers": {"天": {"command": "a 'b c' ${A} C:\\x", "env": {"A": "${input:k}${A:-1}"}}}}`)
+	f.Add(`{"mcp": {"a": {"command": ["x", "{env:A}"]}}, "context_servers": {"b": {"command": {"path": "x"}, "envFile": "e"}}}`)
+	f.Add("[mcp_servers.a]\nurl = 'http://h'\nhttp_headers = {A.b = [1]}\n[[x.y]]\nz = 0x1")
+	f.Fuzz(func(t *testing.T, text string) {
+		file, _ := Parse("f", []byte(text), Sources{
+			LookupEnv: func(name string) (string, bool) { return name, len(name) == 1 },
+			ReadFile:  func(string) ([]byte, error) { return []byte("A=1"), nil },
+		})
+		for _, s := range file.Servers {
+			if err := account.CheckName("name", s.Name); err != nil || s.Fault == "" && (s.Command == "") == (s.URL == "") {
+				t.Errorf("got %+v, %v", s, err)
+			}
+		}
+	})
 }

@@ -56,8 +56,8 @@ func split(line string) (words []string, plain bool) {
 		return "\x00"
 	})
 	parser := shellwords.NewParser()
-	parser.SetExcludeSeparators('(', ')') // As in "Program Files (x86)".
-	words, err := parser.Parse(line)
+	parser.SetExcludeSeparators('(', ')')                               // As in "Program Files (x86)".
+	words, err := parser.Parse(strings.ReplaceAll(line, "\u00a0", " ")) // Web pages have no-break spaces.
 	if err != nil || parser.Position >= 0 || needsShell.MatchString(line) {
 		return nil, false
 	}

@@ -183,7 +183,7 @@ func (r *reader) isSSE(m tree.Member) bool {
 // unusedKey deals with a key that Tollgate has no use for.
 func (r *reader) unusedKey(key string, m tree.Member) {
 	switch key {
-	case "disabled", "enabled", "name", "description", "timeout", "trust", "autoapprove", "alwaysallow", "dev", "gallery", "version",
+	case "disabled", "enabled", "name", "title", "description", "timeout", "trust", "autoapprove", "alwaysallow", "dev", "gallery", "version",
 		"source", "settings", "required", "startuptimeoutsec", "startuptimeoutms", "supportsparalleltoolcalls", "defaulttoolsapprovalmode", "alwaysload":
 		// These concern the client alone.
 	case "tools", "includetools", "excludetools", "disabledtools", "enabledtools", "allowedtools", "disallowedtools", "blockedtools":

@@ -24,6 +24,8 @@ var ErrNoList = errors.New(`the file lists no servers; it should read {"mcpServe
 type Server struct {
 	// Name is the entry's key, made a valid server name.
 	Name string
+	// Entry is the key, if Name does not show it.
+	Entry string
 	// Fault says why the entry cannot be served, with a line for each mistake.
 	Fault   string
 	Command string
@@ -97,12 +99,15 @@ func Parse(path string, content []byte, sources Sources) (File, error) {
 // its variables from the others.
 func (r *reader) servers(entries []entry) []Server {
 	var enabled []namedServer
+	served := map[string]bool{}
 	for _, e := range entries {
 		own := &reader{origin: r.origin, client: e.client}
 		server, isEnabled := own.server(e.Member)
-		if !isEnabled {
+		// One that disables an earlier entry of the same key is kept, to clash with it.
+		if !isEnabled && !served[e.Key] {
 			continue
 		}
+		served[e.Key] = true
 		if len(own.notes.Errors) > 0 {
 			server = Server{Fault: own.mistakes()}
 		}

@@ -108,7 +108,7 @@ func TestMistakesAreNamed(t *testing.T) {
 		`"a": {"env": {"A=SECRET": ""}}`:                                "cannot be a name in env",
 		`"a": {"command": "x", "includeTools":[1]}`:                     "would have no effect",
 		`"a": {"command": "x", "disabled": "no"}`:                       "true or false",
-		`"a": {"command": "x"}, "a": {"command": "y"}`:                  `would both be served as "a"`,
+		`"a": {"command": "x"}, "a": {"disabled": true}`:                `would both be served as "a"`,
 		`"a": {"command": "x"}}, "mcpServers": {"b": {}`:                `"mcpServers" appears twice`,
 		`"a": {"command": "x", "headersHelper": "y"}`:                   `is a command`,
 		`"a": {"url": "http://h", "tool_timeout_sec": 0}`:               "number of seconds",

@@ -36,7 +36,7 @@ func withNames(all []namedServer) []Server {
 		key := s.entry.Key
 		s.Name = latinName(key, longestName)
 		if s.Name == "" || uses[s.Name] > 1 && strings.ContainsFunc(key, isBeyondASCII) {
-			s.Name = hashedName(key)
+			s.Name, s.Entry = hashedName(key), key
 		}
 		if other, taken := keys[s.Name]; taken {
 			clash := tree.Note{Pos: s.entry.Pos, Message: fmt.Sprintf("%q and %q would both be served as %q; rename one", other, key, s.Name)}
