@@ -1,7 +1,9 @@
 package apply
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 )
@@ -30,17 +32,16 @@ func (s sortOf) count(n int, more string) string {
 	return fmt.Sprintf("%s %d %s%s", s.action, n, more, noun)
 }
 
-// bySort returns the sorts in the order in which they first come, and the steps of each.
+// bySort returns the sorts, those that take away last, and the steps of each.
 func bySort(steps []Step) (order []sortOf, groups map[sortOf][]Step) {
 	groups = map[sortOf][]Step{}
 	for _, step := range steps {
-		sort := step.sort()
-		if groups[sort] == nil {
-			order = append(order, sort)
-		}
-		groups[sort] = append(groups[sort], step)
+		groups[step.sort()] = append(groups[step.sort()], step)
 	}
-	return order, groups
+	actions, kinds := []string{"create", "update", "recreate", "revoke", "remove"}, []string{"server", "policy", "grant"}
+	return slices.SortedFunc(maps.Keys(groups), func(a, b sortOf) int {
+		return cmp.Or(slices.Index(actions, a.action)-slices.Index(actions, b.action), slices.Index(kinds, a.kind)-slices.Index(kinds, b.kind))
+	}), groups
 }
 
 // Totals counts steps, as in "create 2 servers, revoke 1 grant".
