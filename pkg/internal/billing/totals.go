@@ -46,24 +46,28 @@ const Other = "(other)"
 // Row is the tally of one name: a time, a server, a grant's id or a tool.
 type Row struct {
 	Name string `json:"-"`
-	// Label is a grant's.
-	Label string `json:"label,omitzero"`
-	Tally Tally  `json:"tally"`
+	// Label and Server are a grant's. Totals that an earlier version sealed have no Server.
+	Label  string `json:"label,omitzero"`
+	Server string `json:"server,omitzero"`
+	Tally  Tally  `json:"tally"`
 }
 
 // Breakdown holds rows by name.
 type Breakdown map[string]Row
 
-func (b *Breakdown) add(name, label string, t Tally) {
+func (b *Breakdown) add(name, label string, t Tally) { b.addRow(name, Row{Label: label, Tally: t}) }
+
+func (b *Breakdown) addRow(name string, row Row) {
 	if *b == nil {
 		*b = Breakdown{}
 	}
-	(*b)[name] = Row{Label: label, Tally: (*b)[name].Tally.plus(t)}
+	held := (*b)[name]
+	(*b)[name] = Row{Label: row.Label, Server: cmp.Or(row.Server, held.Server), Tally: held.Tally.plus(row.Tally)}
 }
 
 func (b *Breakdown) merge(other Breakdown) {
 	for name, row := range other {
-		b.add(name, row.Label, row.Tally)
+		b.addRow(name, row)
 	}
 }
 
@@ -71,7 +75,7 @@ func (b *Breakdown) merge(other Breakdown) {
 func (b Breakdown) ByName() []Row {
 	rows := make([]Row, 0, len(b))
 	for _, name := range slices.Sorted(maps.Keys(b)) {
-		rows = append(rows, Row{Name: name, Label: b[name].Label, Tally: b[name].Tally})
+		rows = append(rows, Row{Name: name, Label: b[name].Label, Server: b[name].Server, Tally: b[name].Tally})
 	}
 	return rows
 }
@@ -121,8 +125,8 @@ func (t *Totals) count(m metered) {
 	t.All = t.All.plus(m.tally)
 	t.Hours.add(stamp(m.made.Truncate(time.Hour)), "", m.tally)
 	t.Servers.add(m.Server, "", m.tally)
-	t.Grants.add(m.Grant, shortName(m.Label), m.tally)
-	t.Tools.add(shortName(cmp.Or(m.Tool, m.Method)), "", m.tally)
+	t.Grants.addRow(m.Grant, Row{Label: shortName(m.Label), Server: m.Server, Tally: m.tally})
+	t.Tools.add(shortName(cmp.Or(m.Tool, m.Method, m.Rule)), "", m.tally)
 	t.trim(4)
 }
 

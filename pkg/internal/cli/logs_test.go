@@ -68,7 +68,7 @@ func TestUsageNamesEachGrantsServer(t *testing.T) {
 		step{line: "usage --since yesterday --by grant --format csv", stdout: "grant,label,server,calls,refusals,unbilled,cost " + notes.ID + ",bot,notes,2,0,0,0.000000"},
 		step{line: "usage --since yesterday --json", stdout: `"label": "bot", "server": "diary"`},
 		step{line: "server remove diary --force", stdout: "Removed"},
-		step{line: "usage --since yesterday --by grant", stdout: diary.ID + ") (removed) 1"},
+		step{line: "usage --since yesterday --by grant", stdout: diary.ID + ") diary 1"},
 	)
 }
 

@@ -19,6 +19,5 @@ func (s *Service) UsageSummary(ctx context.Context, who Caller, days int) (u bil
 	u, err = checkAndRead(ctx, s, who, account.Viewer, func() (billing.Usage, error) {
 		return s.billing().BoundedUsage(ctx, who.tenant, since, until, SummaryCalls)
 	})
-	nameMalformed(u.Tools)
 	return u, since, err
 }

@@ -1,6 +1,7 @@
 package control
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -8,7 +9,6 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/billing"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/state/audit"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store"
 )
 
@@ -52,7 +52,7 @@ func tallyView(t billing.Tally) client.Tally {
 
 func usageRows(rows []billing.Row) []client.UsageRow {
 	return pageOf(rows, "", func(row billing.Row) client.UsageRow {
-		return client.UsageRow{Name: row.Name, Label: row.Label, Tally: tallyView(row.Tally)}
+		return client.UsageRow{Name: row.Name, Label: row.Label, Server: row.Server, Tally: tallyView(row.Tally)}
 	}).Items
 }
 
@@ -69,7 +69,6 @@ func (s *Service) Usage(ctx context.Context, who Caller, q UsageQuery) (client.U
 		if err != nil {
 			return client.Usage{}, err
 		}
-		nameMalformed(u.Tools)
 		view := client.Usage{
 			Since: since, Until: until, Tally: tallyView(u.All), Plan: u.Plan, Balance: int64(u.Balance), FreeCallsLeft: u.FreeCallsLeft,
 			Exhausted: who.tenant.Standing.Exhausted, SealedUntil: u.SealedUntil, Partial: u.Partial,
@@ -82,15 +81,7 @@ func (s *Service) Usage(ctx context.Context, who Caller, q UsageQuery) (client.U
 	})
 }
 
-// nameMalformed gives a name to the row of the records that have neither a tool nor a method.
-func nameMalformed(tools billing.Breakdown) {
-	if row, ok := tools[""]; ok && tools[audit.Malformed] == (billing.Row{}) {
-		tools[audit.Malformed] = row
-		delete(tools, "")
-	}
-}
-
-// nameServers gives each grant's row its server.
+// nameServers gives each grant's row its server, where the totals do not.
 func (s *Service) nameServers(ctx context.Context, who Caller, rows []client.UsageRow) error {
 	keys := make([]store.Key, len(rows))
 	for i, row := range rows {
@@ -105,7 +96,7 @@ func (s *Service) nameServers(ctx context.Context, who Caller, rows []client.Usa
 	}
 	servers, err := store.LoadAll[account.Server](ctx, s.deployment.Store.Docs, keys)
 	for i, server := range servers {
-		rows[i].Server = server.Value.Name
+		rows[i].Server = cmp.Or(rows[i].Server, server.Value.Name)
 	}
 	return err
 }

@@ -9,7 +9,6 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/base/secret"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store"
 )
 
@@ -107,7 +106,7 @@ func (a *Authenticator) read(ctx context.Context, tenant, server, grant string) 
 func (a Access) check(key, server string, now time.Time) error {
 	refuse := problem.Unauthenticated.Errorf
 	switch accepted := a.Grant.Accepts(key, now); {
-	case !accepted && secret.Matches(key, a.Grant.OldKeyHash):
+	case !accepted && a.Grant.replaced(key):
 		return refuse("This API key was replaced by a new one. Ask whoever runs this gateway for it.")
 	case !accepted, a.Tenant.ID == "", a.Tenant.Deleting, a.Server.ID != a.Grant.Server:
 		return refuse("This API key is not valid here. Check it, or ask whoever runs this gateway for a new one.")

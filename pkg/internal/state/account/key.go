@@ -58,6 +58,11 @@ func (g *Grant) Accepts(key string, now time.Time) bool {
 	return secret.Matches(key, g.KeyHash) || valid(OlderKey{g.OldKeyHash, g.OldKeyUntil}) || slices.ContainsFunc(g.OlderKeys, valid)
 }
 
+// replaced reports whether key is one that the grant remembers having had.
+func (g *Grant) replaced(key string) bool {
+	return secret.Matches(key, g.OldKeyHash) || slices.ContainsFunc(g.OlderKeys, func(old OlderKey) bool { return secret.Matches(key, old.Hash) })
+}
+
 // carriedIDs returns the count ids between a token's prefix and its secret.
 func carriedIDs(token, prefix string, count int) (ids [3]string, ok bool) {
 	rest, ok := strings.CutPrefix(token, prefix)
