@@ -15,6 +15,11 @@ const (
 	mostPause  = 30 * time.Second
 	// steadyTime is how long a stream has to last to count as having worked.
 	steadyTime = time.Second
+	// conflictTime is how long a call waits for a stream that another instance has. A short
+	// call that has it would end just as this one is asked. A longer one takes the question.
+	conflictTime = 400 * time.Millisecond
+	// mostConflictPause bounds the time in which nobody listens after such a call.
+	mostConflictPause = time.Second
 )
 
 // These stand in for the status of a request for the stream.
@@ -32,8 +37,8 @@ func (f *feed) listen() {
 		<-f.ctx.Done() // The agent's GET may stay, for the gateway's own notifications.
 		return
 	}
-	for f.pause(events.Retry) && f.renew(&w) && f.listenOnce(w, events) {
-		f.markOpened() // A second conflict is with a call that listens.
+	for again := true; again; {
+		again = f.pause(events.Retry) && f.renew(&w) && f.listenOnce(w, events)
 	}
 }
 
@@ -57,8 +62,7 @@ func (f *feed) listenOnce(w way, events client.Stream) bool {
 		status = http.StatusMethodNotAllowed // It is a page for people.
 	}
 	f.status.Store(int32(status)) //nolint:gosec // A status has three digits.
-	// A first conflict may be with the stream of the call before, which is just closing.
-	if status != http.StatusConflict {
+	if status != http.StatusConflict || time.Since(f.worked) >= conflictTime {
 		f.markOpened()
 	}
 	if status == http.StatusOK {
@@ -89,7 +93,7 @@ func refuses(status int) bool {
 func (f *feed) pause(asked time.Duration) bool {
 	pause := time.Since(f.worked)
 	if f.status.Load() == http.StatusConflict {
-		pause /= 8 // Another instance has the stream, and nothing says when it lets go.
+		pause = min(pause/16, mostConflictPause) // Nothing says when the other instance lets go.
 	}
 	return sleep(f.ctx, max(min(pause, mostPause), leastPause, asked))
 }
