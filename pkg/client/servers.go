@@ -24,6 +24,9 @@ type Server struct {
 	Pinned   bool      `json:"pinned"`
 	Policies []string  `json:"policies" nullable:"false"`
 
+	OAuthWarning string `json:"oauthWarning,omitempty" doc:"Set while the OAuth token works but cannot be renewed"`
+	WantedScope  string `json:"wantedScope,omitempty" doc:"The scopes for lack of which the server has refused calls, separated by spaces; the next authorization asks for them"`
+
 	TimeoutMs      int64 `json:"timeoutMs"`
 	ApprovalWaitMs int64 `json:"approvalWaitMs"`
 	ApprovalTTLMs  int64 `json:"approvalTtlMs"`

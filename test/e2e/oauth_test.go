@@ -193,8 +193,14 @@ func TestAStepUpAfterA403(t *testing.T) {
 				t.Errorf("the call was sent %d times, and the agent got %v", p.forbidden, reply)
 			}
 		})
+		if shown := d.Must("server", "show", "notes"); !regexp.MustCompile(`(?s)wants more scopes.*Wants scopes: +share\n`).MatchString(shown) {
+			t.Errorf("the server is shown as\n%s", shown)
+		}
 		giveConsent(t, d.CLI, "notes")
 		mustPass(t, grant.Call("t", ""))
+		if got := harness.JSON[client.Server](d, "server", "show", "notes"); got.WantedScope+got.OAuthWarning != "" {
+			t.Errorf("afterwards the server is %+v", got)
+		}
 	})
 }
 
@@ -210,6 +216,9 @@ func TestTheCommandTakesChoicesAndWarnsOfATokenThatWillEnd(t *testing.T) {
 	const warning = "The token cannot be renewed"
 	if code, said := waiting.Wait(), waiting.Output.String(); code != 0 || !strings.Contains(page, warning) || !strings.Contains(said, warning) || !strings.Contains(said, "notes offline_access") {
 		t.Errorf("the command ended in %d:\n%s\nand the page says %s", code, said, page)
+	}
+	if shown := d.Must("server", "show", "notes"); !strings.Contains(shown, warning) {
+		t.Errorf("the server is shown as\n%s", shown)
 	}
 	p.change(func() {
 		if got := p.consent.Get("hint"); got != "a,b=c" {

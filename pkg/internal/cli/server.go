@@ -94,6 +94,9 @@ func statusAdvice(s client.Server) string {
 	case "tools_changed":
 		return "tools changed: tollgate server diff " + s.Name
 	}
+	if s.WantedScope != "" && !s.Disabled {
+		return "wants more scopes: tollgate server authorize " + s.Name
+	}
 	return s.Status
 }
 
@@ -107,7 +110,8 @@ func (a *app) serverShow() *cobra.Command {
 		}
 		return show(a, s, func() error {
 			return a.fields("Name", s.Name, "Status", statusAdvice(s), "Agents use", s.Endpoint, "Origin", originOf(s),
-				"Headers", strings.Join(s.Headers, ", "), "OAuth", yesNo(s.OAuth), "Pinned", yesNo(s.Pinned), "Policies", strings.Join(s.Policies, ", "),
+				"Headers", strings.Join(s.Headers, ", "), "OAuth", yesNo(s.OAuth), "Warning", s.OAuthWarning, "Wants scopes", s.WantedScope,
+				"Pinned", yesNo(s.Pinned), "Policies", strings.Join(s.Policies, ", "),
 				"Timeout", millis(s.TimeoutMs), "Approval wait", millis(s.ApprovalWaitMs), "Approvals last", millis(s.ApprovalTTLMs),
 				"Subscriptions", yesNo(s.Subscriptions), "Added", formatTime(s.Created, ""))
 		})

@@ -20,6 +20,8 @@ func (s serverRow) Trouble() string {
 		return "It needs your consent again."
 	case s.Status == "tools_changed":
 		return "Its tools have changed, and are refused until someone accepts them."
+	case s.WantedScope != "":
+		return "It has refused calls for lack of a scope, and needs your consent to that."
 	case s.Scan.Failure != "":
 		return sentence("its last scan failed: " + s.Scan.Failure)
 	case s.Scan.Flagged > 0 && !s.Pinned:

@@ -21,6 +21,9 @@ func (s *Service) serverView(who Caller, server account.Server, state account.Se
 		TimeoutMs: int64(server.Timeout), ApprovalWaitMs: int64(server.ApprovalWait), ApprovalTTLMs: int64(server.ApprovalTTL),
 		Subscriptions: server.Subscriptions, Policies: []string{},
 	}
+	if tokens := server.Tokens(state); tokens != nil && !server.NeedsAuthorization(state, s.Now()) {
+		view.OAuthWarning, view.WantedScope = renewalWarning(tokens), strings.Join(tokens.WantedScopes, " ")
+	}
 	for _, policy := range server.Policies {
 		view.Policies = append(view.Policies, policy.Name)
 	}
