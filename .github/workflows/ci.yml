@@ -23,4 +23,6 @@ jobs:
         with: {go-version-file: go.mod}
       - uses: actions/setup-node@v4
         with: {node-version: 22}
+      # One test runs in a network namespace of its own, which Ubuntu allows only root.
+      - run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
       - run: .ci/run

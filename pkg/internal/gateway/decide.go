@@ -9,7 +9,7 @@ import (
 // decide judges the message. What is not the policy's to say holds in shadow mode too.
 func (l *leg) decide() refusal {
 	if l.access.Server.Disabled {
-		return deny(audit.ServerDisabled, "The server "+l.server+" has been switched off by an administrator. Nothing was run; do not retry until it is enabled.")
+		return deny(audit.ServerDisabled, "The server "+l.server+" has been switched off, by an administrator or because it cannot start. Nothing was run; do not retry until it is enabled.")
 	}
 	if !l.governed() {
 		return nil

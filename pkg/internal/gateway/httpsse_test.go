@@ -143,6 +143,21 @@ func TestALoopOfSSESessionsDisplacesOnlyItsOwn(t *testing.T) {
 	call.expect(ran)
 }
 
+func TestSSEIsTriedFirstWhereAFileSaysSo(t *testing.T) {
+	t.Parallel()
+	for _, speaksSSE := range []bool{true, false} {
+		r, s := oldRig(t, allowAll)
+		if !speaksSSE {
+			s.sse, s.refusal = false, http.StatusBadRequest
+		}
+		r.setAddress(account.Address{URL: r.upstream.URL, SSEFirst: true})
+		r.client(r.Gateway, nil).shake(`{}`)
+		if gets, posts := len(s.received(http.MethodGet)), len(s.received(http.MethodPost)); gets != 1 || posts != 1 {
+			t.Errorf("a server that speaks SSE (%t) got %d GETs and %d POSTs", speaksSSE, gets, posts)
+		}
+	}
+}
+
 func TestWhyAHandshakeOverSSEFails(t *testing.T) {
 	t.Parallel()
 	stream := func(events string) http.HandlerFunc {

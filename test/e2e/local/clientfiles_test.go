@@ -103,6 +103,7 @@ func TestHeadersHelperOutlastsItsTokens(t *testing.T) {
 	a := printed(t, d.Process(), "a")
 	expect(t, a.Call("save", ""), true, "[redacted]")
 	renew("sw0rdfish-2", http.StatusUnauthorized)
+	expect(t, a.Call("save", ""), false, "repeat the request once")
 	expect(t, a.Call("save", ""), true, "[redacted]")
 	renew("sw0rdfish-3", http.StatusForbidden)
 	expect(t, a.Call("save", ""), false, "HTTP 403")

@@ -86,6 +86,7 @@ func notices() map[string]string {
 		"pinned":    "These definitions are pinned. A tool that changes is refused until you accept it.",
 		"unpinned":  "The server's tools may change freely again.",
 		"dropped":   "Saved. The address has another origin, so the credentials stored before were dropped.",
+		"sse":       "Saved, but an address with /sse mostly speaks only HTTP+SSE, which Lambda cannot relay. Scan the server to find out.",
 		"removed":   "Removed.",
 		"revoked":   "The key is revoked. Its next request is refused.",
 		"reset":     "The grant's own counts start afresh.",

@@ -122,6 +122,9 @@ func saveServer(req *request) error {
 	if changed.CredentialsDropped {
 		return req.done("dropped", err)
 	}
+	if changed.Warning != "" {
+		return req.done("sse", err)
+	}
 	return req.done("saved", err)
 }
 

@@ -91,8 +91,15 @@ func (s *Service) setDeclaredAddress(ctx context.Context, who Caller, server *ac
 		server.Address, server.Origin, server.HeaderNames, server.OAuth = "", "", nil, nil
 		return nil
 	}
-	_, err := s.changeServer(ctx, who, server, client.ServerChange{URL: address.URL, Headers: address.Headers, ReplaceHeaders: true})
-	return err
+	if _, err := s.changeServer(ctx, who, server, client.ServerChange{URL: address.URL, Headers: address.Headers, ReplaceHeaders: true}); err != nil {
+		return err
+	}
+	checked, err := server.OpenAddress(ctx, s.deployment.Ring, who.tenant.ID)
+	if err != nil {
+		return err
+	}
+	checked.SSEFirst = address.SSEFirst
+	return server.SetAddress(ctx, s.deployment.Ring, who.tenant.ID, checked)
 }
 
 // DeclareTimeout gives one of serve's servers the timeout of its file. With zero, a

@@ -259,5 +259,5 @@ func (s *Syncer) applyPolicy(ctx context.Context, c checkedServer, grant client.
 }
 
 func addressOf(server mcpjson.Server) account.Address {
-	return account.Address{URL: server.URL, Headers: server.Headers}
+	return account.Address{URL: server.URL, Headers: server.Headers, SSEFirst: server.SSE}
 }
