@@ -44,3 +44,8 @@ func TestATenantReachesOnlyListedNamesThroughTheProxy(t *testing.T) {
 		t.Errorf("the proxy was asked for %v", asked)
 	}
 }
+
+func TestScanGoesThroughTheProxy(t *testing.T) {
+	s, _ := behindProxy(t)
+	s.expect(step{line: "scan $NOTES", stdout: "list_sessions"})
+}

@@ -90,11 +90,12 @@ func (a *app) scanFile(path string) (scan.Result, error) {
 
 // scanURL reaches what `serve` would reach on this machine.
 func (a *app) scanURL(ctx context.Context, s scanSource) (scan.Result, error) {
-	allow, err := egress.ParseAllow(a.Getenv("TOLLGATE_EGRESS_ALLOW"))
+	rules, err := egress.RulesFromEnv(a.Getenv, true)
 	if err != nil {
 		return scan.Result{}, err
 	}
-	target := scan.Target{Header: http.Header{}, Transport: egress.New(egress.Rules{Allow: allow, Private: true}).Transport()}
+	rules.Private = true
+	target := scan.Target{Header: http.Header{}, Transport: egress.New(rules).Transport()}
 	if target.URL, err = a.expandSecrets(strings.TrimSpace(s.url)); err != nil {
 		return scan.Result{}, err
 	}

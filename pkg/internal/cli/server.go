@@ -63,6 +63,7 @@ func (a *app) serverAdd() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		a.warnOf(server)
 		return result(a, server, "Added server %s (%s).\nNext, give it a policy: tollgate policy push %[1]s NAME FILE", server.Name, server.Origin)
 	})
 	cmd.Long = "Adds a server. Its URL and headers are stored encrypted and never shown again.\n" +
@@ -71,6 +72,12 @@ func (a *app) serverAdd() *cobra.Command {
 	flags.addTo(cmd)
 	pointCommandsToServe(cmd)
 	return cmd
+}
+
+func (a *app) warnOf(s client.Server) {
+	if s.Warning != "" {
+		a.advise("Warning: %s", s.Warning)
+	}
 }
 
 func originOf(s client.Server) string { return cmp.Or(s.Origin, "(command)") }
@@ -148,6 +155,7 @@ func (a *app) serverUpdate() *cobra.Command {
 		if server.CredentialsDropped {
 			a.advise("The origin changed, so the credentials stored for the old one were dropped.")
 		}
+		a.warnOf(server.Server)
 		return result(a, server, "Server %s: changed %s.", server.Name, cmp.Or(strings.Join(server.Changed, ", "), "nothing"))
 	})
 	cmd.Long = "Changes what the flags name. A URL of another origin drops the stored headers and\nOAuth tokens.\n\n" + secretHelp
