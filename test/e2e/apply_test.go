@@ -172,3 +172,17 @@ func TestApplyNamesEveryMistake(t *testing.T) {
 		cli.Fails(1, want, "apply", cli.File("b.yaml", text), "--prune")
 	}
 }
+
+func TestApplyPassesOnAWarningAboutAnAddress(t *testing.T) {
+	t.Parallel()
+	harness.Each(t, func(t *testing.T, d *harness.Deployment) {
+		up := harness.NewUpstream(t)
+		for _, path := range []string{"/sse", "/mcp", "/v1/sse"} {
+			got := d.Run("apply", d.File("a.yaml", "servers: {old: {url: '"+up.URL+path+"'}}"))
+			warns := d.Stack != nil && path != "/mcp"
+			if got.Code != 0 || strings.Contains(got.Stderr, "warning: server old: An address with /sse") != warns {
+				t.Errorf("%s: got %+v", path, got)
+			}
+		}
+	})
+}

@@ -127,7 +127,14 @@ func (a *app) runSteps(ctx context.Context, run applyRun) error {
 		defer keys.Close()
 		defer a.advise("New keys are in %s.", run.keysOut)
 	}
-	sink := func(grant client.GrantKey) error { return errors.Join(writeJSON(keys, grant, ""), keys.Sync()) }
+	sink := apply.Sink{
+		Key: func(grant client.GrantKey) error { return errors.Join(writeJSON(keys, grant, ""), keys.Sync()) },
+		Server: func(server client.Server) {
+			if server.Warning != "" {
+				a.advise("warning: server %s: %s", server.Name, server.Warning)
+			}
+		},
+	}
 	for i, step := range run.Steps {
 		if err := step.Run(ctx, sink); err != nil {
 			return fmt.Errorf("could not %s: %w\n%d of %d steps were done; run it again to do the rest", step, err, i, len(run.Steps))

@@ -26,15 +26,16 @@ func declarations(ctx context.Context, c *client.Client) (map[string]client.Decl
 }
 
 // checkAddressless checks a server that the file gives no URL, which serve must do.
-func (p *planner) checkAddressless(want server, have client.Server, live holdings) error {
-	if _, declared := p.declared[want.Name]; !declared && !have.Command {
-		return errors.New(`it needs "url", since it is not a server that ` + "`tollgate serve`" + ` was given in its flags or file`)
+func (p *planner) checkAddressless(want server, live holdings) error {
+	declared, ok := p.declared[want.Name]
+	if !ok {
+		return errors.New(`it needs "url", since the deployment does not list it as a server that ` + "`tollgate serve`" + ` was given in its flags or file`)
 	}
-	own := p.declared[want.Name].Policy
+	own := declared.Policy
 	for _, g := range want.grants {
 		served := g.policy == own && slices.ContainsFunc(live.policies, func(have client.Policy) bool { return have.Name == own })
 		if !served && !want.namesPolicy(g.policy) {
-			return fmt.Errorf("grant %q has the policy %s, which is not among the server's policies in the file, and serve has no policy file for the server", g.label, tree.Quote(g.policy))
+			return fmt.Errorf("grant %q has the policy %s, which is neither among the server's policies in the file nor serve's policy file for the server", g.label, tree.Quote(g.policy))
 		}
 	}
 	return nil

@@ -3,9 +3,9 @@ package apply
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/control"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 )
 
@@ -27,7 +27,7 @@ func (r *rig) declare(name string, address account.Address, policy string) {
 func TestAFileAddsToServesOwnServersAndPruningLeavesWhatServeMade(t *testing.T) {
 	r := newRig(t)
 	r.declare("files", account.Address{}, "by-hand")
-	r.declare("notes", account.Address{URL: r.upstream, Headers: map[string]string{"X-Team": "blue"}}, control.DeclaredPolicy)
+	r.declare("notes", account.Address{URL: r.upstream, Headers: map[string]string{"X-Team": "blue"}}, "serve")
 	r.apply("servers: {}")
 	r.apply(`servers:
   files:
@@ -40,21 +40,33 @@ func TestAFileAddsToServesOwnServersAndPruningLeavesWhatServeMade(t *testing.T) 
 	if got := r.call("bot"); !strings.Contains(got, "ran for blue") {
 		t.Errorf("the bot gets %s", got)
 	}
-	r.apply("servers: {}", "revoke grant files/reader", "remove policy files/closed", "revoke grant notes/bot")
+	r.apply("servers: {}")
+	r.apply("servers: {files: {}, notes: {}}", "revoke grant files/reader", "remove policy files/closed", "revoke grant notes/bot")
 	if !r.runs("local") || r.runs("bot") {
 		t.Errorf("serve's grant gets %s, and the bot %s", r.call("local"), r.call("bot"))
 	}
+}
+
+func TestASilentFileLeavesTheTimeoutThatServeGave(t *testing.T) {
+	r := newRig(t)
+	r.declare("files", account.Address{}, "serve")
+	who, err := r.server.Operator(t.Context())
+	check(t, err)
+	check(t, r.server.Control.DeclareTimeout(t.Context(), who, "files", time.Hour))
+	r.apply("servers: {files: {approval_wait: 1s}}", "update server files (approvalWaitMs)")
 }
 
 func TestOnlyServesOwnServersDoWithoutAURL(t *testing.T) {
 	r := newRig(t)
 	r.given(notes)
 	r.declare("files", account.Address{}, "by-hand")
+	r.declare("other", account.Address{}, "serve")
 	for text, want := range map[string]string{
 		"servers: {notes: {}}":                               `server notes: it needs "url"`,
 		"servers: {unknown: {}}":                             `server unknown: it needs "url"`,
 		"servers: {files: {url: 'https://files.example'}}":   "is a command",
-		"servers: {files: {grants: {bot: {policy: serve}}}}": "serve has no policy file",
+		"servers: {files: {grants: {bot: {policy: serve}}}}": "nor serve's policy file",
+		"servers: {other: {grants: {bot: {policy: serv}}}}":  `has the policy "serv"`,
 	} {
 		if _, err := r.tryPlan(text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v; want %q", text, err, want)

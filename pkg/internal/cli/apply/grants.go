@@ -48,7 +48,7 @@ func (p *planner) grants(want server, live []client.Grant, spared string) error 
 	}
 	for _, have := range live {
 		if _, unnamed := byLabel[have.Label]; unnamed && have.Label != spared {
-			p.Prunes = append(p.Prunes, Step{"revoke", "grant", want.Name, have.Label, "", func(ctx context.Context, _ KeySink) error {
+			p.Prunes = append(p.Prunes, Step{"revoke", "grant", want.Name, have.Label, "", func(ctx context.Context, _ Sink) error {
 				_, err := p.c.RevokeGrant(ctx, have.ID)
 				return err
 			}})
@@ -58,7 +58,7 @@ func (p *planner) grants(want server, live []client.Grant, spared string) error 
 }
 
 func (p *planner) createGrant(server string, want grant, detail string) Step {
-	return Step{"create", "grant", server, want.label, detail, func(ctx context.Context, keys KeySink) error {
+	return Step{"create", "grant", server, want.label, detail, func(ctx context.Context, to Sink) error {
 		made, err := p.c.CreateGrant(ctx, client.NewGrant{Server: server, Label: want.label, Policy: want.policy, Expires: want.expires})
 		if refusal, ok := errors.AsType[*client.Problem](err); ok && refusal.Status < http.StatusInternalServerError {
 			return err
@@ -67,7 +67,7 @@ func (p *planner) createGrant(server string, want grant, detail string) Step {
 			return fmt.Errorf("%w\nIf `tollgate grant list` shows the grant all the same, its key was lost on the way: get one with `tollgate grant rotate`", err)
 		}
 		// A grant whose key nobody has would look done to the next run.
-		if err := keys(made); err != nil {
+		if err := to.Key(made); err != nil {
 			if _, undoErr := p.c.RevokeGrant(ctx, made.ID); undoErr != nil {
 				return errors.Join(err, undoErr)
 			}
@@ -79,13 +79,13 @@ func (p *planner) createGrant(server string, want grant, detail string) Step {
 
 func (p *planner) updateGrant(server string, want grant, have client.Grant) {
 	if have.Policy != want.policy {
-		p.add(Step{"update", "grant", server, want.label, "policy " + want.policy, func(ctx context.Context, _ KeySink) error {
+		p.add(Step{"update", "grant", server, want.label, "policy " + want.policy, func(ctx context.Context, _ Sink) error {
 			_, err := p.c.AttachPolicy(ctx, have.ID, want.policy)
 			return err
 		}})
 	}
 	update := func(detail string, change client.GrantChange) Step {
-		return Step{"update", "grant", server, want.label, detail, func(ctx context.Context, _ KeySink) error {
+		return Step{"update", "grant", server, want.label, detail, func(ctx context.Context, _ Sink) error {
 			_, err := p.c.UpdateGrant(ctx, have.ID, change)
 			return err
 		}}

@@ -21,16 +21,21 @@ type Step struct {
 	Name   string `json:"name,omitempty"`
 	Detail string `json:"detail,omitempty"`
 
-	run func(context.Context, KeySink) error
+	run func(context.Context, Sink) error
 }
 
-// KeySink takes a new grant with its key, which cannot be had again.
-type KeySink func(client.GrantKey) error
+// Sink takes what steps yield.
+type Sink struct {
+	// Key takes a new grant with its key, which cannot be had again.
+	Key func(client.GrantKey) error
+	// Server takes a server that was added or changed, with the deployment's warning.
+	Server func(client.Server)
+}
 
 // Run makes the change.
-func (s Step) Run(ctx context.Context, keys KeySink) error { return s.run(ctx, keys) }
+func (s Step) Run(ctx context.Context, to Sink) error { return s.run(ctx, to) }
 
-// MakesKey reports whether Run will use its KeySink.
+// MakesKey reports whether Run will use its Sink's Key.
 func (s Step) MakesKey() bool { return s.Kind == "grant" && s.Action == "create" }
 
 func (s Step) String() string {
@@ -96,42 +101,29 @@ func (f File) Plan(ctx context.Context, c *client.Client, now time.Time) (Plan, 
 		}
 	}
 	for _, have := range live {
-		if named[have.Name] {
+		// Such a server belongs to the flags or file of serve.
+		if _, declared := p.declared[have.Name]; declared || have.Command || named[have.Name] {
 			continue
 		}
-		if err := p.pruneServer(ctx, have); err != nil {
-			return Plan{}, fmt.Errorf("server %s: %w", have.Name, err)
-		}
+		p.Prunes = append(p.Prunes, Step{"remove", "server", have.Name, "", "with its policies and grants", func(ctx context.Context, _ Sink) error {
+			return c.RemoveServer(ctx, have.Name, true)
+		}})
 	}
 	return p.Plan, nil
 }
 
-// pruneServer plans the end of a server that the file does not name. One of serve's
-// stays, and loses only what was added to it.
-func (p *planner) pruneServer(ctx context.Context, have client.Server) error {
-	if _, declared := p.declared[have.Name]; declared {
-		live, err := p.holdings(ctx, have.Name)
-		if err != nil {
-			return err
-		}
-		return p.contents(server{NewServer: client.NewServer{Name: have.Name}}, live)
-	}
-	if !have.Command {
-		p.Prunes = append(p.Prunes, Step{"remove", "server", have.Name, "", "with its policies and grants", func(ctx context.Context, _ KeySink) error {
-			return p.c.RemoveServer(ctx, have.Name, true)
-		}})
-	}
-	return nil
-}
-
 func (p *planner) add(step Step) { p.changes = append(p.changes, step) }
+
+// The details of the steps that addToggle plans.
+const disabling, enabling = "disabled: true", "disabled: false"
 
 // addToggle plans a step that disables or enables something.
 func (p *planner) addToggle(disabled bool, step Step) {
-	step.Detail = fmt.Sprintf("disabled: %t", disabled)
 	if disabled {
+		step.Detail = disabling
 		p.stops = append(p.stops, step)
 	} else {
+		step.Detail = enabling
 		p.starts = append(p.starts, step)
 	}
 }
@@ -145,13 +137,16 @@ func (p *planner) server(ctx context.Context, want server, have client.Server) (
 		}
 	}
 	if want.URL == "" {
-		if err := p.checkAddressless(want, have, live); err != nil {
+		if err := p.checkAddressless(want, live); err != nil {
 			return err
 		}
 	}
 	if have.Name == "" {
-		p.add(Step{"create", "server", want.Name, "", "", func(ctx context.Context, _ KeySink) error {
-			_, err := p.c.AddServer(ctx, want.NewServer)
+		p.add(Step{"create", "server", want.Name, "", "", func(ctx context.Context, to Sink) error {
+			added, err := p.c.AddServer(ctx, want.NewServer)
+			if err == nil {
+				to.Server(added)
+			}
 			return err
 		}})
 	} else if err := p.updateServer(ctx, want); err != nil {
@@ -185,7 +180,7 @@ func (p *planner) contents(want server, live holdings) error {
 	err := p.grants(want, live.grants, sparedGrant)
 	for _, have := range live.policies {
 		if !want.namesPolicy(have.Name) && !slices.Contains(sparedPolicies, have.Name) {
-			p.Prunes = append(p.Prunes, Step{"remove", "policy", want.Name, have.Name, "", func(ctx context.Context, _ KeySink) error {
+			p.Prunes = append(p.Prunes, Step{"remove", "policy", want.Name, have.Name, "", func(ctx context.Context, _ Sink) error {
 				return p.c.DeletePolicy(ctx, want.Name, have.Name, false)
 			}})
 		}
@@ -203,8 +198,11 @@ func (p *planner) updateServer(ctx context.Context, want server) error {
 		return err
 	}
 	update := func(detail string, change client.ServerChange) Step {
-		return Step{"update", "server", want.Name, "", detail, func(ctx context.Context, _ KeySink) error {
-			_, err := p.c.UpdateServer(ctx, want.Name, change)
+		return Step{"update", "server", want.Name, "", detail, func(ctx context.Context, to Sink) error {
+			changed, err := p.c.UpdateServer(ctx, want.Name, change)
+			if err == nil {
+				to.Server(changed.Server)
+			}
 			return err
 		}}
 	}
@@ -243,7 +241,7 @@ func (p *planner) policies(want server, live []client.Policy) {
 		for path, text := range w.file.Includes {
 			push.Includes[path] = string(text)
 		}
-		p.add(Step{action, "policy", want.Name, w.name, detail, func(ctx context.Context, _ KeySink) error {
+		p.add(Step{action, "policy", want.Name, w.name, detail, func(ctx context.Context, _ Sink) error {
 			_, err := p.c.PushPolicy(ctx, want.Name, w.name, push)
 			return err
 		}})

@@ -79,10 +79,10 @@ func (r *rig) run(steps []Step) {
 	r.t.Helper()
 	for _, step := range steps {
 		var madeKey bool
-		err := step.Run(r.t.Context(), func(made client.GrantKey) error {
+		err := step.Run(r.t.Context(), Sink{Server: func(client.Server) {}, Key: func(made client.GrantKey) error {
 			r.keys[made.Label], madeKey = made, true
 			return nil
-		})
+		}})
 		if err != nil || madeKey != step.MakesKey() {
 			r.t.Fatalf("%s: %v; it made a key: %t", step, err, madeKey)
 		}
@@ -197,7 +197,7 @@ func TestAPlanDoesNotOverwriteAPolicyPushedSince(t *testing.T) {
 	r.given(oneGrant)
 	stale := r.plan(strings.Replace(oneGrant, allowAll, `{version: "1", default: allow, hide: [x]}`, 1)).Steps(Consent{})
 	r.given(strings.Replace(oneGrant, allowAll, denyAll, 1))
-	err := stale[0].Run(t.Context(), nil)
+	err := stale[0].Run(t.Context(), Sink{})
 	if refusal, ok := errors.AsType[*client.Problem](err); !ok || refusal.Status != http.StatusConflict || r.runs("bot") {
 		t.Errorf("got %v", err)
 	}
@@ -270,10 +270,10 @@ func TestPruningTakesOnlyWhatTheFileLacksAndOnlyOnRequest(t *testing.T) {
 func TestAGrantWhoseKeyCannotBeKeptIsRevokedAndMadeAgain(t *testing.T) {
 	r, full := newRig(t), errors.New("the disk is full")
 	r.given(notes + twoPolicies)
-	err := r.plan(oneGrant).Steps(Consent{})[0].Run(t.Context(), func(made client.GrantKey) error {
+	err := r.plan(oneGrant).Steps(Consent{})[0].Run(t.Context(), Sink{Key: func(made client.GrantKey) error {
 		r.keys["lost"] = made
 		return full
-	})
+	}})
 	if !errors.Is(err, full) || r.runs("lost") {
 		t.Errorf("got %v, and the lost key gets %s", err, r.call("lost"))
 	}
@@ -293,11 +293,11 @@ func TestOnlyAnUnansweredRequestWarnsOfALostKey(t *testing.T) {
 	create := r.plan(oneGrant).Steps(Consent{})[0]
 	ended, end := context.WithCancel(t.Context())
 	end()
-	if err := create.Run(ended, nil); err == nil || !strings.Contains(err.Error(), warning) {
+	if err := create.Run(ended, Sink{}); err == nil || !strings.Contains(err.Error(), warning) {
 		t.Errorf("without an answer: %v", err)
 	}
 	r.given(oneGrant)
-	if err := create.Run(t.Context(), nil); err == nil || strings.Contains(err.Error(), warning) {
+	if err := create.Run(t.Context(), Sink{}); err == nil || strings.Contains(err.Error(), warning) {
 		t.Errorf("with the label taken: %v", err)
 	}
 }
@@ -324,4 +324,18 @@ func TestAFileIsAppliedToADeploymentOfAnEarlierVersion(t *testing.T) {
 	check(t, err)
 	r.given(oneGrant)
 	r.apply(strings.Replace(oneGrant, allowAll, denyAll, 1), "update policy notes/open (replaces version 1 by operator)")
+
+	// Pruning could not tell serve's grant from the others.
+	r.declare("files", account.Address{}, "serve")
+	if _, err := r.tryPlan("servers: {files: {}}"); err == nil || !strings.Contains(err.Error(), `it needs "url"`) {
+		t.Errorf("naming one of serve's servers: %v", err)
+	}
+}
+
+func TestAGrantThatWasMadeAnewIsPrunedOnce(t *testing.T) {
+	r := newRig(t)
+	r.given(oneGrant)
+	r.apply(notes+twoPolicies, "revoke grant notes/bot")
+	r.run(r.plan(oneGrant).Steps(Consent{Recreate: true}))
+	r.apply(notes+twoPolicies, "revoke grant notes/bot")
 }

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/control"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/tree"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/secretref"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/timetext"
@@ -85,11 +84,11 @@ func (r *reader) server(entry tree.Member) server {
 	for _, p := range r.entries(n.Get("policies"), "policy", account.CheckName) {
 		s.policies, names = append(s.policies, policy{p.Key, r.policy(p.Value)}), append(names, p.Key)
 	}
-	if !hasAddress {
-		names = append(names, control.DeclaredPolicy)
+	if !hasAddress && n.Get("timeout") == nil {
+		s.TimeoutMs = nil // The file of serve may give it one.
 	}
 	for _, g := range r.entries(n.Get("grants"), "label", account.CheckLabel) {
-		s.grants = append(s.grants, r.grant(g, names))
+		s.grants = append(s.grants, r.grant(g, names, hasAddress))
 	}
 	return s
 }
@@ -194,14 +193,16 @@ func (r *reader) policy(n *tree.Node) *source.File {
 	return file
 }
 
-func (r *reader) grant(entry tree.Member, policies []string) grant {
+// grant checks a grant's policy if policies are all that its server can have. One of
+// serve's may have another, which only the plan finds out.
+func (r *reader) grant(entry tree.Member, policies []string, all bool) grant {
 	n, g, what := entry.Value, grant{label: entry.Key}, "grant "+tree.Quote(entry.Key)
 	if !r.Object(n, what, "policy", "expires", "disabled") {
 		return g
 	}
 	name := r.Need(n, what, "policy", "NAME")
 	g.policy = r.Name(name, "policy")
-	if g.policy != "" && !slices.Contains(policies, g.policy) {
+	if all && g.policy != "" && !slices.Contains(policies, g.policy) {
 		r.Errorf(name.Pos, "the server's policies do not name %s%s", tree.Quote(g.policy), tree.Suggest(g.policy, policies))
 	}
 	if expires := n.Get("expires"); expires != nil && tree.Keyword(expires.Text) != "never" {

@@ -17,8 +17,11 @@ const (
 type sortOf struct{ action, kind string }
 
 func (s Step) sort() sortOf {
-	if s.Detail == afterRevocation {
+	switch s.Detail {
+	case afterRevocation:
 		return sortOf{"recreate", s.Kind}
+	case enabling:
+		return sortOf{"enable", s.Kind}
 	}
 	return sortOf{s.Action, s.Kind}
 }
@@ -38,7 +41,7 @@ func bySort(steps []Step) (order []sortOf, groups map[sortOf][]Step) {
 	for _, step := range steps {
 		groups[step.sort()] = append(groups[step.sort()], step)
 	}
-	actions, kinds := []string{"create", "update", "recreate", "revoke", "remove"}, []string{"server", "policy", "grant"}
+	actions, kinds := []string{"create", "update", "enable", "recreate", "revoke", "remove"}, []string{"server", "policy", "grant"}
 	return slices.SortedFunc(maps.Keys(groups), func(a, b sortOf) int {
 		return cmp.Or(slices.Index(actions, a.action)-slices.Index(actions, b.action), slices.Index(kinds, a.kind)-slices.Index(kinds, b.kind))
 	}), groups
@@ -55,11 +58,13 @@ func Totals(steps []Step) string {
 }
 
 // Lines describes steps. Unless all are wanted, it gives only the first few of each sort
-// in a long plan, and reports whether it left any out. A key for a revoked grant is never
+// in a long plan, and reports whether it left any out. What may undo an emergency is never
 // left out.
 func Lines(steps []Step, all bool) (lines []string, cut bool) {
 	order, groups := bySort(steps)
-	isLong := func(sort sortOf) bool { return len(groups[sort]) > perSort+1 && sort.action != "recreate" }
+	isLong := func(sort sortOf) bool {
+		return len(groups[sort]) > perSort+1 && sort.action != "recreate" && sort.action != "enable"
+	}
 	if all || len(steps) <= shortPlan || !slices.ContainsFunc(order, isLong) {
 		return describe(steps), false
 	}
