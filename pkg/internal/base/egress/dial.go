@@ -86,13 +86,13 @@ func (g *Guard) targets(ctx context.Context, u *url.URL, found []netip.Addr) ([]
 	return checked[:min(len(checked), maxTargets)], nil
 }
 
-// spelledAddress matches localhost, and an IP address in any spelling that a proxy may
-// read, such as 0x7f.1.
-var spelledAddress = regexp.MustCompile(`(?i):|(^|\.)(\d+|0x[0-9a-f]*|localhost)\.?$`)
+// noName matches localhost, an IP address in any spelling that a proxy may read, such as
+// 0x7f.1, and a host with a sign at which a proxy may cut it short, such as 10.0.0.1%00.example.
+var noName = regexp.MustCompile(`(?i)[^\w.-]|(^|\.)(\d+|0x[0-9a-f]*|localhost)\.*$`)
 
 // proxyMayResolve reports whether u's host is a name that may lead wherever a proxy says.
 func (g *Guard) proxyMayResolve(u *url.URL) bool {
-	if spelledAddress.MatchString(u.Hostname()) {
+	if noName.MatchString(u.Hostname()) {
 		return false
 	}
 	for _, via := range g.rules.Proxies.byScheme {

@@ -92,8 +92,8 @@ func (p Proxies) Transport() *http.Transport {
 			}
 			return nil, nil //nolint:nilnil // It stands for no proxy.
 		},
-		OnProxyConnectResponse: func(_ context.Context, _ *url.URL, _ *http.Request, answer *http.Response) error {
-			return p.byScheme["https"].refusal(answer.StatusCode)
+		OnProxyConnectResponse: func(_ context.Context, _ *url.URL, connect *http.Request, answer *http.Response) error {
+			return p.byScheme["https"].refusal(answer.StatusCode, connect.Host)
 		},
 		DialContext:         (&net.Dialer{Timeout: 3 * connectTimeout}).DialContext,
 		ForceAttemptHTTP2:   true,

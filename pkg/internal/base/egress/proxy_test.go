@@ -118,6 +118,9 @@ func TestAProxyIsAskedOnlyForWhatTheRulesAllow(t *testing.T) {
 		{tenant, "*", "https://0xa.2.0.1:443", unchecked},
 		{tenant, "*", "https://167903233.:443", unchecked},
 		{tenant, "*", "https://localhost.:443", unchecked},
+		{tenant, "*", "https://10.2.0.1..:443", unchecked},
+		{tenant, "vendor.test", "https://10.2.0.1%2500.vendor.test:443", unchecked},
+		{tenant, "vendor.test", "https://10.2.0.1;.vendor.test:443", unchecked},
 		{tenant, "", "http://alias.test:3128", "own proxy"},
 		{operator, "", "https://10.1.0.9:3128", "own proxy"},
 		{operator, "", "https://unknown.test:443", "unknown.test:443"},
@@ -203,6 +206,21 @@ func TestAFailureAtTheProxySaysSoAndYieldsNoConnection(t *testing.T) {
 	proxies, _ := ProxiesFromEnv(env{"HTTPS_PROXY": forbidding.URL}.get)
 	if _, err := (&http.Client{Transport: proxies.Transport()}).Get("https://mcp.test"); err == nil || !strings.Contains(err.Error(), "the proxy in HTTPS_PROXY refused") {
 		t.Errorf("without a guard: %v", err)
+	}
+}
+
+func TestARefusalOfTheProxySaysWhatToDo(t *testing.T) {
+	forbidding, _ := listen(t, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusForbidden) })
+	forbidding.Start()
+	proxies := env{"HTTPS_PROXY": forbidding.URL, "HTTP_PROXY": forbidding.URL, "TOLLGATE_PROXY_NAMES": "listed.test", "TOLLGATE_EGRESS_ALLOW": "10.1.0.0/16"}
+	g := guardIn(t, proxies, false, env{"allowed.test": "10.1.0.1"})
+	for address, want := range map[string]string{
+		"http://allowed.test": "only to port 443, so list the server in NO_PROXY", "https://listed.test:8443": "only to port 443",
+		"https://allowed.test": "TOLLGATE_PROXY_NAMES", "https://listed.test": "have the host allowed",
+	} {
+		if _, err := g.Client().Get(address); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v; want %q", address, err, want)
+		}
 	}
 }
 

@@ -45,17 +45,23 @@ func (p proxy) failure(format string, args ...any) error {
 	return problem.Upstream.Errorf("the proxy in "+p.variable+" "+format, args...)
 }
 
-// refusal returns nil for a status that opens a tunnel. It quotes nothing of the proxy's.
-func (p proxy) refusal(status int) error {
+// refusal returns nil for a status that opens a tunnel to target. It quotes nothing of the proxy's.
+func (p proxy) refusal(status int, target string) error {
+	host, port, _ := net.SplitHostPort(target) // It was dialled as one.
+	advice := "have the host allowed there"
 	switch {
 	case status/100 == 2:
 		return nil
 	case status == http.StatusProxyAuthRequired:
-		return p.failure("wants a user name and password that it accepts (HTTP %d)", status)
+		return p.failure("wants a user name and password that it accepts (HTTP %d); they go in that variable's URL", status)
 	case status >= http.StatusInternalServerError:
-		return p.failure("could not connect to the server (HTTP %d)", status)
+		return p.failure("could not connect to the server (HTTP %d); one inside the network may belong in NO_PROXY", status)
+	case port != "443":
+		advice = "many open tunnels only to port 443, so list the server in NO_PROXY or have CONNECT to its port allowed"
+	case net.ParseIP(host) != nil:
+		advice = "it was asked for an IP address, so if it takes only names, use a name that is listed in TOLLGATE_PROXY_NAMES"
 	}
-	return p.failure("refused the connection (HTTP %d)", status)
+	return p.failure("refused the connection (HTTP %d); %s", status, advice)
 }
 
 func (p proxy) connect(ctx context.Context, target string) (net.Conn, error) {
@@ -93,7 +99,7 @@ func (p proxy) askForTunnel(conn net.Conn, target string) error {
 	if err != nil {
 		return err
 	}
-	return p.refusal(answer.StatusCode)
+	return p.refusal(answer.StatusCode, target)
 }
 
 func (p proxy) connectBySOCKS(ctx context.Context, target string) (net.Conn, error) {
