@@ -2,7 +2,9 @@ package notify
 
 import (
 	"context"
+	"log/slog"
 	"net/http"
+	"strings"
 	"testing"
 	"time"
 )
@@ -76,6 +78,19 @@ func TestGoneStopsAChannelUntilAnAdminStartsIt(t *testing.T) {
 			r.retryAfter(0)
 			r.wantTries(3+tests, "once started")
 		})
+	}
+}
+
+func TestANotificationThatABrakeHoldsBackIsLogged(t *testing.T) {
+	r := newRig(t)
+	r.set(Webhook, Change{URL: r.url})
+	r.status.Store(http.StatusGone)
+	r.lowBalance()
+	var log strings.Builder
+	r.deployment.Log = slog.New(slog.NewTextHandler(&log, nil))
+	r.announce("{}")
+	if !strings.Contains(log.String(), "stopped the channel") {
+		t.Errorf("the log has %q", log.String())
 	}
 }
 

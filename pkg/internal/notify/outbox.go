@@ -55,6 +55,7 @@ func (n Notifier) post(ctx context.Context, channels map[Kind]Channel, m message
 	for kind, channel := range channels {
 		now := n.deployment.Now()
 		if channel.Brake.holds(now) {
+			n.deployment.Log.WarnContext(ctx, "a notification waits, as its receiver has paused or stopped the channel", "tenant", n.tenant.Name, "channel", kind)
 			_, putErr := n.put(ctx, kind, channel, m, now)
 			err = errors.Join(err, putErr)
 			continue
