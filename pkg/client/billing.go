@@ -47,7 +47,7 @@ type PlanChoice struct {
 }
 
 // Account is where a tenant stands by its ledger, which leaves out the calls
-// not yet sealed. Usage includes them.
+// not yet sealed, but for those before HeldUntil. Usage includes them all.
 type Account struct {
 	Tenant        string    `json:"tenant"`
 	Plan          *Plan     `json:"plan,omitempty"`
@@ -56,6 +56,7 @@ type Account struct {
 	Low           bool      `json:"low"`
 	Exhausted     bool      `json:"exhausted" doc:"Calls are refused for want of credit"`
 	SealedUntil   time.Time `json:"sealedUntil"`
+	HeldUntil     time.Time `json:"heldUntil,omitzero" doc:"While sealing waits for a long call, the balance also counts the calls that ended and were made before this time"`
 	CanBuy        bool      `json:"canBuy" doc:"The deployment sells credit through Stripe"`
 }
 

@@ -16,17 +16,17 @@ import (
 type Held struct {
 	Until time.Time    `json:"until"`
 	Cost  money.Amount `json:"cost,omitzero"`
-	// Free is what is used of the free calls at Until.
-	Free Allowance `json:"free,omitzero"`
+	// Free and Unpaid are what the account's will be at Until.
+	Free   Allowance `json:"free,omitzero"`
+	Unpaid Allowance `json:"unpaid,omitzero"`
 }
 
-// position returns the balance and the free calls used, with the calls that are held.
-func (a Account) position() (money.Amount, Allowance) {
-	after := a.Last.After
-	if !a.SealedUntil.Before(a.Held.Until) {
-		return after.Balance, after.Free
+// held returns the calls that are held, which may be none.
+func (a Account) held() Held {
+	if a.SealedUntil.Before(a.Held.Until) {
+		return a.Held
 	}
-	return after.Balance - a.Held.Cost, a.Held.Free
+	return Held{Free: a.Last.After.Free, Unpaid: a.Unpaid}
 }
 
 // sealableUntil returns due, or the start of an earlier period in which a call was
@@ -63,7 +63,7 @@ func (b Service) hold(ctx context.Context, tenant account.Tenant, seen Account, 
 
 // priceHeld starts from the ledger each time, since calls have ended meanwhile.
 func (b Service) priceHeld(ctx context.Context, tenant string, seen Account, due time.Time) (Held, error) {
-	held := Held{Until: due, Free: seen.Last.After.Free}
+	held := Held{Until: due, Free: seen.Last.After.Free, Unpaid: seen.Unpaid}
 	rates, err := b.tariffOf(ctx, seen.Plans)
 	if err != nil || !rates.last().Terms.prepaid() {
 		return held, err
@@ -72,6 +72,9 @@ func (b Service) priceHeld(ctx context.Context, tenant string, seen Account, due
 	err = b.eachRecord(ctx, tenant, seen.SealedUntil, due, func(record store.Record) error {
 		m, err := prices.read(record.Body)
 		held.Cost += m.tally.Amount
+		if m.tally.Amount > 0 && held.Cost > seen.Last.After.Balance {
+			held.Unpaid = held.Unpaid.plus(m.tally.Refusals, m.made)
+		}
 		return err
 	})
 	held.Free = prices.free

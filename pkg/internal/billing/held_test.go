@@ -78,6 +78,12 @@ func TestALongCallDoesNotPutOffTheEndOfCredit(t *testing.T) {
 		same(t, "exhausted", f.standing(tenant).Exhausted, exhausted)
 	}
 	same(t, "the balance", f.balance(tenant), 0)
+	heldUntil := func() time.Time {
+		status, err := f.Status(f.ctx, tenant)
+		ok(t, err)
+		return status.HeldUntil
+	}
+	same(t, "up to when it counts calls", heldUntil(), f.Now().Add(-billing.SealDelay).Truncate(billing.Period))
 
 	settle()
 	_, err := f.Seal(f.ctx, tenant, never)
@@ -85,4 +91,23 @@ func TestALongCallDoesNotPutOffTheEndOfCredit(t *testing.T) {
 	same(t, "exhausted while the ledger catches up", f.standing(tenant).Exhausted, true)
 	f.run()
 	same(t, "the balance in the end", f.balance(tenant), -money.Cent)
+	same(t, "held in the end", heldUntil(), time.Time{})
+}
+
+func TestRefusalsCannotRunUpDebtBehindALongCall(t *testing.T) {
+	f := local(t)
+	f.advance(day)
+	tenant := f.tenant("slow", billing.Terms{RefusalPrice: 1, FreeCalls: 3})
+	f.credit(tenant, "first", 5)
+	f.begin(tenant)
+	for _, step := range []struct {
+		refusals  int
+		exhausted bool
+	}{{5, false}, {2, false}, {1, true}} {
+		for range step.refusals {
+			f.record(tenant, refused("held"))
+		}
+		f.seal()
+		same(t, "exhausted", f.standing(tenant).Exhausted, step.exhausted)
+	}
 }

@@ -22,6 +22,8 @@ type Status struct {
 	FreeCallsLeft int64
 	// Exhausted is set while calls are refused, and Low from some time before.
 	Exhausted, Low bool
+	// HeldUntil, unless zero, is the time up to which Balance counts calls that are Held.
+	HeldUntil time.Time
 
 	account Account
 }
@@ -40,17 +42,17 @@ func (b Service) Status(ctx context.Context, tenant account.Tenant) (Status, err
 	if err != nil {
 		return Status{}, err
 	}
-	balance, free := a.position()
-	s := Status{Balance: balance, account: a}
+	held := a.held()
+	s := Status{Balance: a.Last.After.Balance - held.Cost, HeldUntil: held.Until, account: a}
 	if name := a.Plans.last().Plan; name != "" {
 		if s.Rate, err = b.Plan(ctx, name); err != nil {
 			return Status{}, fmt.Errorf("reading the tenant's plan: %v", err) //nolint:errorlint // It is no fault of the user's.
 		}
 	}
 	terms := s.Rate.Terms
-	s.FreeCallsLeft = free.left(terms, b.now())
+	s.FreeCallsLeft = held.Free.left(terms, b.now())
 	// Refusals use no free call, so one kept back would let their debt grow for ever.
-	outrun := s.Balance < 0 && a.Unpaid.usedAt(b.now()) >= s.FreeCallsLeft
+	outrun := s.Balance < 0 && held.Unpaid.usedAt(b.now()) >= s.FreeCallsLeft
 	s.Exhausted = terms.prepaid() && (s.Balance <= 0 && s.FreeCallsLeft == 0 || outrun)
 	// A tenant that has never had credit or a call has nothing to be warned of.
 	ranOut := s.Exhausted && a.Last.Seq > 0

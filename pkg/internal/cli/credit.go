@@ -19,7 +19,7 @@ const exhaustedAdvice = "Calls are being refused for want of credit. Add some wi
 
 func (a *app) showAccount(acc client.Account) error {
 	return show(a, acc, func() error {
-		fields := []string{"Tenant", acc.Tenant, "Balance", fmt.Sprintf("%s, with calls up to %s", dollars(acc.Balance), formatTime(acc.SealedUntil, ""))}
+		fields := []string{"Tenant", acc.Tenant, "Balance", fmt.Sprintf("%s, with calls up to %s", dollars(acc.Balance), formatTime(cmp.Or(acc.HeldUntil, acc.SealedUntil), ""))}
 		if acc.Plan == nil {
 			return a.fields(append(fields, "Plan", "none: calls are counted, and never charged or stopped")...)
 		}

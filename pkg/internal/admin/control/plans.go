@@ -110,7 +110,7 @@ func (s *Service) accountOf(ctx context.Context, tenant account.Tenant) (client.
 	status, err := s.billing().Status(ctx, tenant)
 	view := client.Account{
 		Tenant: tenant.Name, Balance: int64(status.Balance), FreeCallsLeft: status.FreeCallsLeft,
-		Low: status.Low, Exhausted: status.Exhausted, SealedUntil: status.SealedUntil(), CanBuy: s.opts.SellsCredit,
+		Low: status.Low, Exhausted: status.Exhausted, SealedUntil: status.SealedUntil(), HeldUntil: status.HeldUntil, CanBuy: s.opts.SellsCredit,
 	}
 	if status.Rate.Plan != "" {
 		view.Plan = new(planView(status.Rate, ""))
