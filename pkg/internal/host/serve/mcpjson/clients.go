@@ -30,12 +30,13 @@ type origin struct {
 func (o *origin) folder() string { return filepath.Dir(o.path) }
 
 // workspace is the project that the file belongs to, where its client would
-// start commands.
-func (o *origin) workspace() string {
-	if slices.Contains([]string{".vscode", ".cursor", ".gemini", ".codex", ".zed", ".opencode"}, filepath.Base(o.folder())) {
-		return filepath.Dir(o.folder())
+// start commands. A plain mcp.json that is kept in .codex is not Codex's.
+func (r *reader) workspace() string {
+	own := map[client]string{codex: ".codex", opencode: ".opencode", zed: ".zed"}[r.client]
+	if slices.Contains([]string{".vscode", ".cursor", ".gemini", own}, filepath.Base(r.folder())) {
+		return filepath.Dir(r.folder())
 	}
-	return o.folder()
+	return r.folder()
 }
 
 // entry is one member of a list of servers.
@@ -56,7 +57,7 @@ func (r *reader) listing(root *tree.Node) listing {
 	r.findLists(&list, root, r.clientOf(root))
 	switch mcp := root.Get("mcp"); {
 	case list.found:
-		list.entries = slices.DeleteFunc(list.entries, func(e entry) bool { return isExcluded(mcp, e.Key) })
+		list.entries = r.withoutExcluded(list.entries, mcp)
 	case mcp != nil && mcp.Kind == tree.Object:
 		r.add(&list, "mcp", mcp, opencode)
 		list.entries = slices.DeleteFunc(list.entries, func(e entry) bool { return e.Value.Kind != tree.Object })
@@ -106,6 +107,10 @@ func (r *reader) findLists(list *listing, settings *tree.Node, whose client) {
 			r.misplaced(m, "--policy")
 		case "maxprocesses":
 			r.misplaced(m, "--max-processes")
+		case "tools", "excludetools", "permission", "permissions", "allowmcpservers", "excludemcpservers", "disabledmcpservers":
+			if !isServer(m) {
+				r.notes.Warnf(m.Pos, `%q binds only the client; limit tools in the policy, and leave a server out with "disabled": true`, m.Key)
+			}
 		}
 		// Clients read only the last of two, so the first may be long out of use.
 		if seen[m.Key] && len(list.entries) > before {
@@ -140,11 +145,19 @@ func isComment(m tree.Member) bool {
 	return m.Value.Kind == tree.String && (strings.IndexAny(m.Key, "/_$#") == 0 || keyword(m.Key) == "comment")
 }
 
-// isExcluded applies the lists by which Gemini CLI leaves servers out.
-func isExcluded(mcp *tree.Node, key string) bool {
-	names := func(list *tree.Node) bool {
-		return slices.ContainsFunc(list.Items, func(item *tree.Node) bool { return tree.Keyword(item.Text) == tree.Keyword(key) })
+// withoutExcluded applies the lists by which Gemini CLI leaves servers out.
+func (r *reader) withoutExcluded(entries []entry, mcp *tree.Node) []entry {
+	names := func(key string) (names []string) {
+		if list := mcp.Get(key); list != nil && list.Kind != tree.Null {
+			for _, item := range r.items(tree.Member{Key: "mcp." + key, Value: list}) {
+				names = append(names, tree.Keyword(item.Text))
+			}
+		}
+		return names
 	}
-	allowed, excluded := mcp.Get("allowed"), mcp.Get("excluded")
-	return excluded != nil && names(excluded) || allowed != nil && len(allowed.Items) > 0 && !names(allowed)
+	allowed, excluded := names("allowed"), names("excluded")
+	return slices.DeleteFunc(entries, func(e entry) bool {
+		name := tree.Keyword(e.Key)
+		return slices.Contains(excluded, name) || len(allowed) > 0 && !slices.Contains(allowed, name)
+	})
 }

@@ -60,7 +60,7 @@ func same[T any](t *testing.T, what string, got, want T) {
 }
 
 func TestEveryClientSaysTheSame(t *testing.T) {
-	p := project{env: map[string]string{"KEY": "k3y", "TOKEN": "t0ken"}, files: map[string]string{"token": "t0ken\r\n"}}
+	p := project{env: map[string]string{"KEY": "k3y", "TOKEN": "t0ken"}, files: map[string]string{"token": "t0ken\r\n", ".opencode/token": "t0ken"}}
 	want := File{Servers: []Server{
 		{Name: "notes", Command: "npx", Args: []string{"-y", "notes"}, Env: map[string]string{"KEY": "k3y"}, Dir: projectPath("")},
 		{Name: "web", URL: "https://x.example/mcp", Headers: map[string]string{"Authorization": "Bearer t0ken"}},
@@ -86,13 +86,14 @@ bearer_token_env_var = "TOKEN"
 enabled = false`
 	)
 	for name, text := range map[string]string{
-		".codex/config.toml": toml,
-		"piped":              toml,
-		".zed/settings.json": `{"context_servers": {"notes": {"source": "custom", ` + notes + `}, ` + web + `}}`,
-		".zed/older.json":    `{"context_servers": {"notes": {"settings": {}, "command": {` + strings.Replace(notes, "command", "path", 1) + `}}, ` + web + `}}`,
-		"copy.json":          `{"mcp": {` + open + `}}`,
-		"opencode.jsonc":     `{"mcp": {"timeout": {"startup": 5}, "servers": {` + open + `}}}`,
-		".mcp.json":          `{"//": "a plugin's", "notes": {` + notes + `, "_comment": "x"}, ` + web + `}`,
+		".codex/config.toml":      toml,
+		"piped":                   toml,
+		".zed/settings.json":      `{"context_servers": {"notes": {"source": "custom", ` + notes + `}, ` + web + `}}`,
+		".zed/older.json":         `{"context_servers": {"notes": {"settings": {}, "command": {` + strings.Replace(notes, "command", "path", 1) + `}}, ` + web + `}}`,
+		".opencode/opencode.json": `{"mcp": {` + open + `}}`,
+		"copy.json":               `{"mcp": {` + open + `}}`,
+		"opencode.jsonc":          `{"mcp": {"timeout": {"startup": 5}, "servers": {` + open + `}}}`,
+		".mcp.json":               `{"//": "a plugin's", "notes": {` + notes + `, "_comment": "x"}, ` + web + `}`,
 		".gemini/settings.json": `{"mcp": {"excluded": ["Off"]}, "mcpServers": {"off": {}, "notes": {"command": "npx", "args": ["-y", "notes"], "env": {"KEY": "$KEY"}},
 			"web": {"httpUrl": "https://x.example/mcp", "headers": {"Authorization": "Bearer $TOKEN"}}}}`,
 	} {
@@ -120,7 +121,7 @@ tool_timeout_sec = 9e99`)
 func TestWhichVariableIsMeant(t *testing.T) {
 	p := project{
 		env:   map[string]string{"X": "outer", "Y": "outer-y"},
-		files: map[string]string{".env": "\ufeff# note\r\nexport X=pa$SWORD # why\r\nEMPTY= # none\r\nAPI_KEY='a b#c'\r\n"},
+		files: map[string]string{"outer.env": "K=wrong", "own.env": "K=right", ".env": "\ufeff# note\r\nexport X=pa$SWORD # \"why\"\r\nEMPTY= # none\r\nAPI_KEY='a b#c' # it's\r\n"},
 	}
 	for members, want := range map[string]string{
 		`"args": ["${X}"]`:                                                   "outer",
@@ -134,6 +135,8 @@ func TestWhichVariableIsMeant(t *testing.T) {
 		`"args": ["${X}${EMPTY}"], "envFile": ".env"`:                        "pa$SWORD",
 		`"args": ["${X}"], "envFile": ".env", "env": {"X": "${X}!"}`:         "pa$SWORD!",
 		`"args": ["${input:api-key}"], "envFile": "${workspaceFolder}/.env"`: "a b#c",
+		`"args": ["${K}"], "envFile": "${X}.env", "env": {"X": "own"}`:       "right",
+		`"args": ["${Z}"], "envFile": "${Z}.env", "env": {"Z": "${K:-own}"}`: "right",
 		`"args": ["${CLAUDE_PLUGIN_ROOT}"]`:                                  projectPath(""),
 		`"args": ["$X {env:X} ${X:0:2} ${X:?}"]`:                             "$X {env:X} ${X:0:2} ${X:?}",
 	} {
@@ -152,8 +155,39 @@ func TestScriptsKeepTheirVariables(t *testing.T) {
 		[]string{"for F in outer; do $F; done", "pa$$word", "$5"})
 	same(t, "Codex", p.read(t, "config.toml", `mcp_servers.a = {command = "sh", args = ['. ./env; run "${X}"', "${X}"]}`).Servers[0].Args,
 		[]string{`. ./env; run "${X}"`, "outer"})
-	if fault := p.entry(t, ".gemini/settings.json", `"url": "http://h/?key=$UNSET"`).Fault; !strings.Contains(fault, "UNSET is not set") {
-		t.Errorf("got %q", fault)
+}
+
+func TestUnsetNameInAGeminiFile(t *testing.T) {
+	file := project{}.read(t, ".gemini/settings.json", `{"mcpServers": {"a": {"command": "x", "env": {"A": "pa$SECRET"}},
+		"b": {"url": "http://h", "headers": {"A": "Bearer $UNSET"}}}}`)
+	same(t, "a password", file.Servers[0].Env, map[string]string{"A": "pa$SECRET"})
+	if len(file.Warnings) != 1 || strings.Contains(file.Warnings[0], "SECRET") || !strings.Contains(file.Servers[1].Fault, "UNSET is not set") {
+		t.Errorf("got %+v", file)
+	}
+}
+
+func TestLimitOutsideTheEntriesIsNamed(t *testing.T) {
+	for text, want := range map[string]string{
+		`{"mcp": {"a": {"command": ["x"]}}, "tools": {"a_*": false}}`:              `"tools" binds only the client`,
+		`{"mcp": {"tools": {"command": ["x"]}}, "permission": {"*_wipe": "deny"}}`: `"permission" binds only the client`,
+		`{"mcpServers": {"a": {"command": "x"}}, "excludeMCPServers": ["a"]}`:      `"excludeMCPServers" binds only the client`,
+	} {
+		if got := (project{}).read(t, "settings.json", text).Warnings; len(got) != 1 || !strings.Contains(got[0], want) {
+			t.Errorf("%s: got %q", text, got)
+		}
+	}
+}
+
+func TestInputTakesNoVariableThatIsMeantForAnother(t *testing.T) {
+	p := project{env: map[string]string{"API_KEY": "k3y", "TOLLGATE_TOKEN": "operator"}}
+	for id, want := range map[string]string{
+		"apiKey":         `"apiKey" and "api-key" would both be read from the variable API_KEY`,
+		"tollgate-token": "set the variable INPUT_TOLLGATE_TOKEN",
+	} {
+		text := `{"inputs": [{"id": "api-key"}, {"id": "apiKey"}], "servers": {"a": {"command": "x", "args": ["${input:` + id + `}"]}}}`
+		if got := p.read(t, "mcp.json", text).Servers[0]; !strings.Contains(got.Fault, want) {
+			t.Errorf("%s: got %+v", id, got)
+		}
 	}
 }
 
@@ -162,11 +196,12 @@ func TestVariablesAndFilesAreBounded(t *testing.T) {
 	for i := range 60 {
 		env += fmt.Sprintf(`, "V%d": "${V%d}${V%[2]d}"`, i+1, i)
 	}
-	p := project{files: map[string]string{"bad.env": "A=1\nSECRET\n", "cut.env": "A=SECRETé # note"}}
+	p := project{files: map[string]string{"bad.env": "A=1\nSECRET\n", "cut.env": "A=SECRETé # note", "json.env": "A=1 # it's\nB='\"'\nC={\"a\": \"SECRET\"}"}}
 	for members, want := range map[string]string{
-		`"env": {` + env + `}`: "more than 128 KiB",
-		`"envFile": "bad.env"`: "line 2: missing =",
-		`"envFile": "cut.env"`: "the value of A",
+		`"env": {` + env + `}`:  "more than 128 KiB",
+		`"envFile": "bad.env"`:  "line 2: missing =",
+		`"envFile": "cut.env"`:  "the value of A",
+		`"envFile": "json.env"`: "the value of C has quotes",
 	} {
 		if fault := p.entry(t, "mcp.json", `"command": "x", `+members).Fault; !strings.Contains(fault, want) || strings.Contains(fault, "SECRET") {
 			t.Errorf("got %q, want %s", fault, want)

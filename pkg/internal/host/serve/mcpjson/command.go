@@ -16,6 +16,8 @@ var (
 	notForParser = regexp.MustCompile(reference.String() + `|\\`)
 	// needsShell is a line that starts by setting a variable, or has another command's output in it.
 	needsShell = regexp.MustCompile("^\\w+=|\\$\\(|`")
+	// usualName is how variables are named, and secrets are not.
+	usualName = regexp.MustCompile(`^[A-Z_][A-Z0-9_]*$`)
 )
 
 // command reads a program, a line of words, or opencode's list of words.

@@ -15,6 +15,11 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 )
 
+const (
+	noEffect      = "%q would have no effect here; remove it, and %s"
+	toolsInPolicy = `say which tools are allowed in the file that "policy" names`
+)
+
 // settings are the members of an entry.
 type settings []tree.Member
 
@@ -31,6 +36,7 @@ func (s settings) get(key string) (tree.Member, bool) {
 // variables that are not set.
 func (r *reader) server(entry tree.Member) (s Server, enabled bool) {
 	fields := r.settings(entry)
+	r.declareVariables(fields)
 	if slices.ContainsFunc(fields, r.disables) {
 		return Server{}, false
 	}
@@ -77,9 +83,11 @@ func (r *reader) settings(entry tree.Member) settings {
 	return slices.DeleteFunc(fields, isComment)
 }
 
+// disables is false of a switch that cannot be read, so that its mistake is reported.
 func (r *reader) disables(m tree.Member) bool {
-	key := keyword(m.Key)
-	return key == "disabled" && r.boolean(m) || key == "enabled" && !r.boolean(m)
+	key, before := keyword(m.Key), len(r.notes.Errors)
+	off := key == "disabled" && r.boolean(m) || key == "enabled" && !r.boolean(m)
+	return off && len(r.notes.Errors) == before
 }
 
 func canonical(key string) string {
@@ -186,9 +194,12 @@ func (r *reader) unusedKey(key string, m tree.Member) {
 	case "disabled", "enabled", "name", "title", "description", "timeout", "trust", "autoapprove", "alwaysallow", "dev", "gallery", "version",
 		"source", "settings", "required", "startuptimeoutsec", "startuptimeoutms", "supportsparalleltoolcalls", "defaulttoolsapprovalmode", "alwaysload":
 		// These concern the client alone.
-	case "tools", "includetools", "excludetools", "disabledtools", "enabledtools", "allowedtools", "disallowedtools", "blockedtools":
+	case "includetools", "enabledtools":
+		// In Gemini CLI and Codex, an empty list allows no tool.
+		r.notes.Errorf(m.Pos, noEffect, m.Key, toolsInPolicy)
+	case "tools", "excludetools", "disabledtools", "allowedtools", "disallowedtools", "blockedtools":
 		if !onlySaysWhenToAsk(m.Value) {
-			r.unsupported(m, `say which tools are allowed in the file that "policy" names`)
+			r.unsupported(m, toolsInPolicy)
 		}
 	case "policies", "policyfile", "policypath":
 		r.notes.Errorf(m.Pos, `%q is not a setting; did you mean "policy"?`, m.Key)
@@ -232,7 +243,7 @@ func (r *reader) unknownKey(key string, m tree.Member) {
 func (r *reader) unsupported(m tree.Member, instead string) {
 	text := string(m.Value.JSON())
 	if allTools := keyword(m.Key) == "tools" && text == `["*"]`; !allTools && !slices.Contains([]string{"[]", "{}", "false", `""`}, text) {
-		r.notes.Errorf(m.Pos, "%q would have no effect here; remove it, and %s", m.Key, instead)
+		r.notes.Errorf(m.Pos, noEffect, m.Key, instead)
 	}
 }
 

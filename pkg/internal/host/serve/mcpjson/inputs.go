@@ -2,6 +2,7 @@ package mcpjson
 
 import (
 	"cmp"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -25,13 +26,14 @@ var (
 	notInVariable = regexp.MustCompile(`[^\pL\pN]+`)
 )
 
-// systemVariables are set on every machine, and not with an input in mind.
+// systemVariables are set on every machine, and not with an input in mind. Nor are
+// Tollgate's own, such as the operator's token.
 const systemVariables = "DISPLAY HOME HOST HOSTNAME LANG LANGUAGE MAIL NAME OS PATH PROMPT PWD SHELL TEMP TERM TMP USER USERNAME"
 
 // Variable names the variable that answers for an input: API_KEY for api-key or apiKey.
 func (in Input) Variable() string {
 	name := strings.ToUpper(notInVariable.ReplaceAllString(wordBreak.ReplaceAllString(in.ID, "${1}_$2"), "_"))
-	if slices.Contains(strings.Fields(systemVariables), name) {
+	if slices.Contains(strings.Fields(systemVariables), name) || strings.HasPrefix(name, "TOLLGATE_") {
 		return "INPUT_" + name
 	}
 	return name
@@ -61,6 +63,16 @@ func textOf(n *tree.Node) string {
 	return n.Text
 }
 
+// sharesVariable finds another input, which may be another server's secret, with the same variable.
+func (o *origin) sharesVariable(in Input) (id string, shared bool) {
+	for _, id := range slices.Sorted(maps.Keys(o.inputs)) {
+		if id != in.ID && o.inputs[id].Variable() == in.Variable() {
+			return id, true
+		}
+	}
+	return "", false
+}
+
 func (r *reader) input(at tree.Pos, id string) string {
 	in, described := r.inputs[id]
 	if !described {
@@ -70,12 +82,15 @@ func (r *reader) input(at tree.Pos, id string) string {
 		return value
 	}
 	value, ok := r.LookupEnv(in.Variable())
+	if other, shared := r.sharesVariable(in); ok && shared {
+		r.notes.Errorf(at, "the inputs %q and %q would both be read from the variable %s; rename one", id, other, in.Variable())
+	}
 	if !ok && r.Ask != nil {
 		value, ok = r.Ask(in)
 	}
 	if value == "" && in.Default != "" {
 		// A default may hold variables. It is read without the inputs, so that it cannot lead back here.
-		outer := &reader{origin: &origin{Sources: Sources{LookupEnv: r.LookupEnv, ReadFile: r.ReadFile}, path: r.path}}
+		outer := &reader{origin: &origin{Sources: Sources{LookupEnv: r.LookupEnv, ReadFile: r.ReadFile}, path: r.path}, client: r.client}
 		value = outer.expand(at, in.Default)
 		r.notes.Errors = append(r.notes.Errors, outer.notes.Errors...)
 	} else if !ok {

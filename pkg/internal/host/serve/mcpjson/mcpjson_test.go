@@ -49,6 +49,7 @@ func TestFormsThatPeopleSave(t *testing.T) {
 		"UTF-16":                utf16,
 		"comments and CR":       with("\n", " // note\r") + " // end",
 		"trailing commas":       with("8080]", "8080,]", "\n}}", ",\r\n},}"),
+		"TOML in a comment":     "/*\n[mcp_servers.a]\n*/" + twoServers,
 		"VS Code":               with("mcpServers", "servers"),
 		"its settings":          with(`"mcpServers"`, `"mcp": {"servers"`) + "}",
 		"Gemini CLI":            with(`"url"`, `"httpUrl"`),
@@ -73,6 +74,12 @@ func TestEditorFilesBelongToTheProject(t *testing.T) {
 	}
 	if len(got.Warnings) != 1 || !strings.HasSuffix(got.Warnings[0], `:1:80: "icon" is ignored`) {
 		t.Errorf("warnings: %q", got.Warnings)
+	}
+}
+
+func TestPlainFileInAClientsFolderStaysThere(t *testing.T) {
+	for _, folder := range []string{".codex", ".zed", ".opencode"} {
+		same(t, folder, project{}.entry(t, folder+"/mcp.json", `"command": "x"`).Dir, projectPath(folder))
 	}
 }
 
@@ -107,6 +114,11 @@ func TestMistakesAreNamed(t *testing.T) {
 		`"a": {"headers": {"A": "B\u00a0SECRET"}}`:                      "not plain ASCII",
 		`"a": {"env": {"A=SECRET": ""}}`:                                "cannot be a name in env",
 		`"a": {"command": "x", "includeTools":[1]}`:                     "would have no effect",
+		`"a": {"command": "x", "includeTools": []}`:                     "would have no effect",
+		`"a": {"command": "x", "enabled_tools": []}`:                    "would have no effect",
+		`"a": {"command": "x"}}, "mcp": {"excluded": "a"`:               "mcp.excluded must be a list",
+		`"a": {"command": "x", "enabled": "yes"}`:                       "true or false",
+		`"a": {"command": "x", "enabled": "${UNSET}"}`:                  "UNSET is not set",
 		`"a": {"command": "x", "disabled": "no"}`:                       "true or false",
 		`"a": {"command": "x"}, "a": {"disabled": true}`:                `would both be served as "a"`,
 		`"a": {"command": "x"}}, "mcpServers": {"b": {}`:                `"mcpServers" appears twice`,

@@ -15,8 +15,11 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/textfile"
 )
 
-// codexList is a line that only TOML has.
-var codexList = regexp.MustCompile(`(?m)^\s*\[?\s*mcp_servers\s*[.=\]]`)
+var (
+	// codexList is a line of TOML, unless it is in a comment of a file that startsAsJSON.
+	codexList    = regexp.MustCompile(`(?m)^\s*\[?\s*mcp_servers\s*[.=\]]`)
+	startsAsJSON = regexp.MustCompile(`^\s*[{/]`)
+)
 
 // reader walks a file, or one entry, and gathers what is wrong with it. It takes only
 // the notes of tree.Reader, whose own checks would quote values.
@@ -35,7 +38,7 @@ func (r *reader) parse(path string, content []byte) *tree.Node {
 		r.notes.Errorf(jsonc.End(path, text[:max(bad, 0)]), "this is not UTF-8; save the file as UTF-8")
 		return nil
 	}
-	if strings.EqualFold(filepath.Ext(path), ".toml") || codexList.Match(text) {
+	if strings.EqualFold(filepath.Ext(path), ".toml") || codexList.Match(text) && !startsAsJSON.Match(text) {
 		r.client = codex
 		root, mistake := tomltree.Parse(path, text)
 		if mistake != nil {

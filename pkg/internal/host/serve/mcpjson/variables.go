@@ -1,7 +1,6 @@
 package mcpjson
 
 import (
-	"bytes"
 	"cmp"
 	"maps"
 	"path/filepath"
@@ -28,8 +27,8 @@ var (
 		`\$[A-Za-z_]\w*|\{(?:env|file):[^}]+\}`)
 	// bareVariable is a whole value that some clients would fill in.
 	bareVariable = regexp.MustCompile(`^(?:Bearer )?(?:\$[A-Z_][A-Z0-9_]*|%\w+%|\{env:\w+\})$`)
-	// usualName is how variables are named, and secrets are not.
-	usualName = regexp.MustCompile(`^[A-Z_][A-Z0-9_]*$`)
+	// innerQuote is a line such as A={"b": 1}, whose quotes VS Code keeps and envparse would drop.
+	innerQuote = regexp.MustCompile(`(?m)^[ \t]*(?:export )?([\w./]+)[ \t]*=[ \t]*[^\s"'#][^\n#]*["']`)
 )
 
 // variables are those that an entry defines.
@@ -42,17 +41,23 @@ type variables struct {
 	filling []string
 }
 
-// defineVariables reads envFile and env, and returns all their variables.
+// declareVariables comes before any value is read, since even envFile's path may name one.
+func (r *reader) declareVariables(fields settings) {
+	if m, ok := fields.get("env"); ok {
+		r.own.written = r.table(m, func(name string) bool { return name != "" && !strings.ContainsAny(name, "=\x00") })
+		r.own.filled = map[string]string{}
+	}
+}
+
+// defineVariables returns all the variables of envFile and env.
 func (r *reader) defineVariables(fields settings) map[string]string {
 	if m, ok := fields.get("envfile"); ok {
 		r.own.fromFile = r.envFile(m)
+		clear(r.own.filled) // They were filled without the file.
 	}
-	m, ok := fields.get("env")
-	if !ok {
+	if r.own.written == nil {
 		return r.own.fromFile
 	}
-	r.own.written = r.table(m, func(name string) bool { return name != "" && !strings.ContainsAny(name, "=\x00") })
-	r.own.filled = map[string]string{}
 	env := map[string]string{}
 	maps.Copy(env, r.own.fromFile)
 	for _, name := range slices.Sorted(maps.Keys(r.own.written)) {
@@ -67,10 +72,14 @@ func (r *reader) envFile(m tree.Member) map[string]string {
 	if path == "" {
 		return nil
 	}
-	text := r.readText(m.Value.Pos, path)
-	env, err := envparse.Parse(bytes.NewBufferString(plain.UnixLines(text)))
+	text := plain.UnixLines(r.readText(m.Value.Pos, path))
+	env, err := envparse.Parse(strings.NewReader(text))
 	if err != nil {
 		r.notes.Errorf(m.Value.Pos, "%s: %v; a line should read NAME=value or NAME='value'", path, err)
+		return nil
+	}
+	for _, match := range innerQuote.FindAllStringSubmatch(text, -1) {
+		r.notes.Errorf(m.Value.Pos, "%s: the value of %s has quotes in it; put the whole value in quotes of the other kind", path, match[1])
 	}
 	for _, name := range slices.Sorted(maps.Keys(env)) {
 		if !utf8.ValidString(env[name]) || strings.ContainsRune(env[name], 0) {
@@ -112,12 +121,12 @@ func (r *reader) argument(at tree.Pos, text string) string {
 }
 
 func (r *reader) fillAll(at tree.Pos, text string, script bool) string {
-	size := 0
+	size, bare := 0, bareVariable.MatchString(text)
 	filled := reference.ReplaceAllStringFunc(text, func(ref string) string {
 		if size > longestValue {
 			return ""
 		}
-		value := r.fill(at, ref, script)
+		value := r.fill(at, ref, script, bare)
 		size += len(value)
 		return value
 	})
@@ -125,14 +134,15 @@ func (r *reader) fillAll(at tree.Pos, text string, script bool) string {
 		r.notes.Errorf(at, "the variables in this value come to more than %d KiB", longestValue>>10)
 		return ""
 	}
-	if filled == text && bareVariable.MatchString(text) {
+	if filled == text && bare {
 		r.notes.Warnf(at, "this looks like a variable, but is passed on as it stands; write a variable as ${NAME}")
 	}
 	return filled
 }
 
 // fill returns the value of a reference, or the reference if its client leaves it alone.
-func (r *reader) fill(at tree.Pos, ref string, script bool) string {
+// With bare, the reference is a whole value.
+func (r *reader) fill(at tree.Pos, ref string, script, bare bool) string {
 	inner := strings.TrimSuffix(strings.TrimLeft(ref, "${"), "}")
 	switch {
 	case strings.HasPrefix(ref, "${"):
@@ -146,7 +156,9 @@ func (r *reader) fill(at tree.Pos, ref string, script bool) string {
 	case r.client != gemini:
 		return ref
 	default:
-		if _, set := r.lookup(inner); !set && (script || !usualName.MatchString(inner)) {
+		// What follows the dollar sign may be the end of a password, so it is not quoted.
+		if _, set := r.lookup(inner); !set && !bare {
+			r.notes.Warnf(at, "a $NAME in this value is not set, so it is passed on as it stands")
 			return ref
 		}
 	}
