@@ -179,6 +179,16 @@ func TestEnvFileReloadsAndInputIsAskedOnce(t *testing.T) {
 	admintest.Equal(t, "questions", asked, 1)
 }
 
+func TestReloadWaitsForNoNewPipe(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("it has no /dev")
+	}
+	s := newSite(t)
+	admintest.Must(s.start(good))(t)
+	s.list(good, `"a": {"url": "http://127.0.0.1:1", "envFile": "/dev/null"}`)
+	s.expectFailure(s.settle(), "a", "reads only at its start")
+}
+
 func TestTimeoutComesAndGoesWithItsKey(t *testing.T) {
 	s := newSite(t)
 	admintest.Must(s.start(`"good": {"url": "http://127.0.0.1:1", "tool_timeout_sec": 200}`))(t)

@@ -131,12 +131,16 @@ func (s *Syncer) check(server mcpjson.Server, policy policyFile) checkedServer {
 }
 
 // readOnce reads a file. What a pipe gave is kept, since it will not give it again.
+// Waiting for a new one would hold up every later edit.
 func (s *Syncer) readOnce(path string) ([]byte, error) {
 	if content, ok := s.piped[path]; ok {
 		return content, nil
 	}
 	if !isPipe(path) {
 		return s.files.read(path)
+	}
+	if s.control != nil {
+		return nil, fmt.Errorf("%s is a pipe or a device, which serve reads only at its start", path)
 	}
 	content, err := readFile(path)
 	if err == nil {
