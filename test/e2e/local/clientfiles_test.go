@@ -1,6 +1,7 @@
 package local
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -12,6 +13,8 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/tollgate-mcp/tollgate/test/harness"
 )
@@ -69,6 +72,34 @@ func TestBrokenEntryIsReportedAndKeepsItsCounts(t *testing.T) {
 	write(up.URL)
 	harness.Eventually(t, "the mended server", func() bool { return a.Call("save", "").OK() })
 	expect(t, a.Call("save", ""), false, "limit")
+}
+
+func TestNoRootsGoesOnlyWithACommand(t *testing.T) {
+	t.Parallel()
+	harness.NewCLI(t).Fails(2, `give the entry "roots": false`, "serve", "--no-roots", "--config", "mcp.json")
+}
+
+func TestTypeSSEOpensTheStreamFirst(t *testing.T) {
+	t.Parallel()
+	server := mcp.NewServer(&mcp.Implementation{Name: "old"}, nil)
+	mcp.AddTool(server, &mcp.Tool{Name: "save"}, func(context.Context, *mcp.CallToolRequest, struct{}) (*mcp.CallToolResult, struct{}, error) {
+		return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: "saved"}}}, struct{}{}, nil
+	})
+	sse := mcp.NewSSEHandler(func(*http.Request) *mcp.Server { return server }, nil)
+	up := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodPost && r.URL.RawQuery == "" {
+			w.WriteHeader(http.StatusInternalServerError) // No fallback follows this status.
+			return
+		}
+		sse.ServeHTTP(w, r)
+	}))
+	t.Cleanup(up.Close)
+	files := harness.NewCLI(t)
+	config := files.File("mcp.json", `{"mcpServers": {"a": {"type": "sse", "url": "`+up.URL+`"}}}`)
+	d := harness.Serve(t, harness.ServeArgs("--config", config, "--policy", files.File("policy.json", allowAll)))
+	if text, _ := call(t, printed(t, d.Process(), "a").Connect(t, nil), "save"); text != "saved" {
+		t.Errorf("got %q", text)
+	}
 }
 
 func TestHeadersHelperOutlastsItsTokens(t *testing.T) {
