@@ -57,7 +57,7 @@ type emailClaims struct {
 func (p identityProvider) emailClaims(ctx context.Context, tokens *oauth2.Token, token *oidc.IDToken) (emailClaims, error) {
 	var signed, asked emailClaims
 	err := token.Claims(&signed)
-	if err != nil || signed.Email != "" && signed.Verified.given() || entraDirectory(token.Issuer) != "" || p.UserInfoEndpoint() == "" {
+	if err != nil || signed.Email != "" && (signed.Verified.given() || entraDirectory(token.Issuer) != "") || p.UserInfoEndpoint() == "" {
 		return signed, err
 	}
 	info, err := p.UserInfo(ctx, oauth2.StaticTokenSource(tokens))
@@ -72,7 +72,7 @@ func (p identityProvider) emailClaims(ctx context.Context, tokens *oauth2.Token,
 		return emailClaims{}, errors.New("the user information has another address than the ID token")
 	}
 	err = info.Claims(&asked)
-	return asked, err
+	return emailClaims{Email: asked.Email, Verified: asked.Verified}, err
 }
 
 // vouchedFor returns the address if the issuer vouches for it, and otherwise

@@ -65,6 +65,8 @@ func TestOnlyAnAddressThatIsVouchedForSignsIn(t *testing.T) {
 		"Okta":                           {"", ann, same + `,"email":"Ann@Example.com"` + isVerified, ""},
 		"null in the ID token":           {"", ann + `,"email_verified":null`, same + ann + isVerified, ""},
 		"another provider's id":          {strings.Replace(entra, "v2.0", "as", 1), ann, same + ann + isVerified, ""},
+		"a path like Entra ID's":         {entra, "", same + ann + isVerified, ""},
+		"xms_edov outside the ID token":  {entra, "", same + ann + edov, addClaims},
 		"verified nowhere":               {"", ann, same + ann, "send the claim email_verified"},
 		"no userinfo endpoint":           {"", ann, "", "send the claim email_verified"},
 		"no address anywhere":            {"", isVerified, same + isVerified, "the scope email"},
