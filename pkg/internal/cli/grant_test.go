@@ -24,22 +24,26 @@ func (s *shell) guardTwo() (notes, diary client.GrantKey) {
 	return notes, jsonOf[client.GrantKey](s, "grant create diary bot --policy main")
 }
 
-// loseReplies puts a proxy before the deployment, which loses the replies to
-// requests whose paths end so.
-func (s *shell) loseReplies(ending string) {
+// behindProxy has commands reach the deployment below a path, through handle.
+func (s *shell) behindProxy(path string, handle func(w http.ResponseWriter, r *http.Request, deployment http.Handler)) {
 	deployment, err := url.Parse(s.env["TOLLGATE_URL"])
 	s.check(err)
-	proxy := httputil.NewSingleHostReverseProxy(deployment)
-	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	proxy := http.StripPrefix(path, httputil.NewSingleHostReverseProxy(deployment))
+	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { handle(w, r, proxy) }))
+	s.t.Cleanup(front.Close)
+	s.env["TOLLGATE_URL"] = front.URL + path
+}
+
+// loseReplies loses the replies to requests whose paths end so.
+func (s *shell) loseReplies(ending string) {
+	s.behindProxy("", func(w http.ResponseWriter, r *http.Request, deployment http.Handler) {
 		if strings.HasSuffix(r.URL.Path, ending) {
-			proxy.ServeHTTP(httptest.NewRecorder(), r)
+			deployment.ServeHTTP(httptest.NewRecorder(), r)
 			w.WriteHeader(http.StatusGatewayTimeout)
 			return
 		}
-		proxy.ServeHTTP(w, r)
-	}))
-	s.t.Cleanup(front.Close)
-	s.env["TOLLGATE_URL"] = front.URL
+		deployment.ServeHTTP(w, r)
+	})
 }
 
 func TestAGrantIsFoundByItsLabelAndNeverGuessed(t *testing.T) {
@@ -165,4 +169,34 @@ func TestAnAgentsKeyIsEnoughForItsConfiguration(t *testing.T) {
 	)
 	s.env["TOLLGATE_KEY"] = grant.Key[:len(grant.Key)-16] + strings.Repeat("a", 16)
 	s.expect(step{line: "grant config --url $BASE", status: 1, stderr: "not valid as an agent"})
+}
+
+func TestAMembersDeploymentIsNotSentAnAgentsKey(t *testing.T) {
+	s := newDeployment(t)
+	notes, _ := s.guardTwo()
+	s.env["TOLLGATE_KEY"] = notes.Key
+	s.behindProxy("", func(w http.ResponseWriter, r *http.Request, deployment http.Handler) {
+		if strings.Contains(r.Header.Get("Authorization"), notes.Key) {
+			t.Errorf("the key was sent to %s", r.URL)
+		}
+		deployment.ServeHTTP(w, r)
+	})
+	s.expect(
+		step{line: "grant config --client cursor", stdout: notes.Key},
+		step{line: "grant config notes/bot --client cursor", stdout: notes.Key},
+		step{line: "grant config ci", status: 1, stderr: "holds the key of another grant"},
+		step{line: "grant config --server diary", status: 1, stderr: `belongs to server "notes"`},
+		step{line: "grant config ci --client cursor --key-env TOLLGATE_KEY", stdout: "${env:TOLLGATE_KEY}"},
+	)
+}
+
+func TestADeploymentsURLMayLookLikeAGrants(t *testing.T) {
+	s := newDeployment(t)
+	grant := s.guardNotes()
+	s.env["TOLLGATE_KEY"] = grant.Key
+	s.behindProxy("/mcp/gateway", func(w http.ResponseWriter, r *http.Request, deployment http.Handler) { deployment.ServeHTTP(w, r) })
+	s.expect(
+		step{line: "grant list", stdout: grant.ID},
+		step{line: "grant config --client codex", stdout: "[mcp_servers.notes]"},
+	)
 }

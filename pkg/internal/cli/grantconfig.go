@@ -63,46 +63,58 @@ func (a *app) showConfigs(grant client.Grant, run configRun) error {
 
 var grantURL = regexp.MustCompile(`^(https?://[^?#@]+/mcp/([a-z0-9][a-z0-9_-]*))/?$`)
 
-// configuredGrant finds the grant with the least that will do: its URL, which needs
-// no request, then its key, and only then a member's token.
-func (a *app) configuredGrant(ctx context.Context, run *configRun) (client.Grant, error) {
-	address := strings.TrimSpace(cmp.Or(run.url, a.Getenv("TOLLGATE_URL")))
-	switch parts := grantURL.FindStringSubmatch(address); {
+// configuredGrant finds the grant with a member's token if there is one, and otherwise
+// by its URL or its key. The key may belong to any deployment, so it goes only to an
+// address that was given for it.
+func (a *app) configuredGrant(ctx context.Context, run *configRun) (_ client.Grant, err error) {
+	t := target{URL: strings.TrimSpace(run.url)}
+	if t.URL == "" {
+		if t, err = a.findTarget(); err != nil {
+			return client.Grant{}, err
+		}
+	}
+	switch parts := grantURL.FindStringSubmatch(t.URL); {
 	case account.WithoutSecrets(run.name) != run.name:
 		return client.Grant{}, usagef("that is a key; give it in %s, where other users cannot read it", clientconfig.KeyVariable)
-	case parts != nil && run.name == "":
-		return client.Grant{Server: parts[2], URL: parts[1]}, nil
 	case run.url != "" && run.name != "":
 		return client.Grant{}, usagef("give either GRANT or --url")
-	case run.key != "":
-		return a.grantOfKey(ctx, run)
-	case run.name == "":
+	case t.Token == "" && parts != nil && run.name == "":
+		return client.Grant{Server: parts[2], URL: parts[1]}, nil
+	case run.name == "" && run.key == "":
 		return client.Grant{}, usagef("give the grant's ID or label, its key in %s, or its --url, which ends in /mcp/SERVER", clientconfig.KeyVariable)
+	case run.key != "" && t.URL == "":
+		return client.Grant{}, errors.New("a key does not say where its gateway is; add --url with the URL that came with the key")
+	case run.key != "" && t.Token == "":
+		return grantOfKey(ctx, t.URL, run)
+	}
+	return a.grantOfMember(ctx, run)
+}
+
+func (a *app) grantOfMember(ctx context.Context, run *configRun) (client.Grant, error) {
+	keyed, isKey := account.GrantIDOfKey(run.key)
+	if run.name == "" && !isKey {
+		return client.Grant{}, fmt.Errorf("%s does not hold an agent's key, or not all of one", clientconfig.KeyVariable)
 	}
 	c, err := a.client()
 	if err != nil {
 		return client.Grant{}, err
 	}
-	id, err := run.finder.find(ctx, c, run.name)
-	if err != nil {
-		return client.Grant{}, err
+	id, err := run.finder.find(ctx, c, cmp.Or(run.name, keyed))
+	var grant client.Grant
+	if err == nil {
+		grant, err = c.Grant(ctx, id)
 	}
-	return c.Grant(ctx, id)
+	switch {
+	case err != nil && run.name == "":
+		return grant, fmt.Errorf("%w\nIf the key is of another deployment or tenant, add --url with the URL that came with it", err)
+	case err == nil && run.key != "" && run.keyEnv == "" && id != keyed:
+		return grant, fmt.Errorf("%s holds the key of another grant; unset it, or leave GRANT out", clientconfig.KeyVariable)
+	}
+	return grant, err
 }
 
 // grantOfKey asks the deployment, with the key in place of a token.
-func (a *app) grantOfKey(ctx context.Context, run *configRun) (client.Grant, error) {
-	address := run.url
-	if address == "" {
-		t, err := a.findTarget()
-		if err != nil {
-			return client.Grant{}, err
-		}
-		address = t.URL
-	}
-	if address == "" {
-		return client.Grant{}, errors.New("a key does not say where its gateway is; add --url with the URL that came with the key")
-	}
+func grantOfKey(ctx context.Context, address string, run *configRun) (client.Grant, error) {
 	c, err := client.New(address, run.key, client.Options{})
 	if err != nil {
 		return client.Grant{}, err

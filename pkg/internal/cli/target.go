@@ -134,7 +134,7 @@ func (a *app) target() (target, error) {
 		return t, errors.New("there is no deployment to talk to; start `tollgate serve`, run `tollgate login URL`, or set TOLLGATE_URL and TOLLGATE_TOKEN")
 	case !isWebURL(t.URL):
 		return t, errors.New("TOLLGATE_URL must start with https:// or http://")
-	case grantURL.MatchString(t.URL):
+	case t.Token == "" && grantURL.MatchString(t.URL):
 		return t, errors.New("TOLLGATE_URL is a grant's URL, which is for agents; for this command, leave out its /mcp/SERVER")
 	case t.Token == "":
 		return t, fmt.Errorf("there is no token for %s; set TOLLGATE_TOKEN, or run `tollgate login %[1]s`", t.URL)
