@@ -93,21 +93,16 @@ func (a *app) logs(ctx context.Context, c *client.Client, run logsRun) error {
 		}
 	}
 	if !found {
-		if err := a.explainNoRecords(ctx, c, run.query); err != nil {
-			return err
-		}
+		a.explainNoRecords(ctx, c, run.query)
 	}
 	return write(batch)
 }
 
-// explainNoRecords fails if a search names a server or a grant that is unknown.
-// An unknown tool is only mentioned, since it may simply not have been called.
-func (a *app) explainNoRecords(ctx context.Context, c *client.Client, q client.RecordQuery) error {
+// explainNoRecords only advises: to a script, a search that finds nothing has succeeded.
+func (a *app) explainNoRecords(ctx context.Context, c *client.Client, q client.RecordQuery) {
 	unknown := a.adviseUnknownNames(ctx, c, q)
 	_, interactive := terminal(a.Stdout)
 	switch {
-	case slices.ContainsFunc(unknown, func(d client.ProblemDetail) bool { return d.Field != "tool" }):
-		return errReported
 	case !q.Since.IsZero() && q.Since.Equal(q.Until):
 		a.advise("No record can match: --until is exclusive, and is the same time as --since.")
 	case q.Since.After(a.now()):
@@ -115,7 +110,6 @@ func (a *app) explainNoRecords(ctx context.Context, c *client.Client, q client.R
 	case interactive && len(unknown) == 0:
 		a.advise("No record matches.")
 	}
-	return nil
 }
 
 // adviseUnknownNames says which names of a search stand for nothing, and returns them.

@@ -12,10 +12,10 @@ func TestAFilterThatNamesNothingSaysSo(t *testing.T) {
 	_, diary := s.guardTwo()
 	s.call(diary, "list_sessions", "{}", `"result"`)
 	s.expect(
-		step{line: "logs --server dairy", status: 1, stderr: `there is no server "dairy", and no record names one`},
-		step{line: "logs --server Not/A/Name --format csv", status: 1, stderr: "there is no server"},
-		step{line: "logs --grant bto", status: 1, stderr: `there is no grant "bto"`},
-		step{line: "logs --grant diary/ci", status: 1, stderr: `there is no grant "diary/ci"`},
+		step{line: "logs --server dairy", stderr: `there is no server "dairy", and no record names one`},
+		step{line: "logs --server Not/A/Name --format csv", stdout: "id,time,server", stderr: "there is no server"},
+		step{line: "logs --grant bto", stderr: `there is no grant "bto"`},
+		step{line: "logs --grant diary/ci", stderr: `there is no grant "diary/ci"`},
 		step{line: "logs --tool list_session", stderr: `the tool "list_session" is in no record`},
 		step{line: "logs --decision denied", status: 1, stderr: "is not a decision"},
 		step{line: "logs --outcome fine", status: 1, stderr: "is not an outcome; use one of ok, tool_error"},
