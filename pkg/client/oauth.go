@@ -11,7 +11,7 @@ import (
 type NewAuthorization struct {
 	ClientID          string   `json:"clientId,omitempty"`
 	ClientSecret      string   `json:"clientSecret,omitempty"`
-	Scopes            []string `json:"scopes,omitempty" doc:"By default those that the server asks for, or the earlier ones and those that it has wanted since"`
+	Scopes            []string `json:"scopes,omitempty" doc:"By default those that the server asks for, or the earlier ones and, where a person consents, those that it has wanted since"`
 	ClientCredentials bool     `json:"clientCredentials,omitempty" doc:"Uses the client credentials grant, which needs no person"`
 
 	Issuer   string            `json:"issuer,omitempty" doc:"The issuer to trust, where the provider's metadata names another than its address, or the server names none"`
@@ -33,7 +33,7 @@ type Authorization struct {
 	// Issuer and Scope are given only when the attempt is made.
 	Issuer  string `json:"issuer,omitempty" doc:"Who is asked; given only once"`
 	Scope   string `json:"scope,omitempty" doc:"The scopes asked for, separated by spaces; given only once"`
-	Warning string `json:"warning,omitempty" doc:"Set when it is done, but the token cannot be renewed"`
+	Warning string `json:"warning,omitempty" doc:"Set when it is done, but the token cannot be renewed, or lacks scopes that the server has wanted"`
 }
 
 // AuthorizeServer begins to obtain OAuth tokens for a server. Unless the answer

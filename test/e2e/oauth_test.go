@@ -252,6 +252,17 @@ func TestAProviderKnowsTheGatewayByItsDocument(t *testing.T) {
 			}
 		}
 
+		// A code for this client must not go with the state of another, to its token endpoint.
+		other := newOAuthProvider(t)
+		other.change(func() { other.metadata.ClientIDMetadataDocumentSupported = true })
+		d.Must("server", "add", "other", other.URL)
+		otherPage, _ := url.Parse(harness.JSON[client.Authorization](d, "server", "authorize", "other").URL)
+		answer := url.Values{"state": otherPage.Query()["state"], "code": {"for-notes"}, "iss": {other.origin + "/as"}}
+		_, _, text := browse(t, behindProxy.Replace(page.Query().Get("redirect_uri"))+"?"+answer.Encode())
+		if !strings.Contains(text, "another client") || other.asked("authorization_code") != 0 {
+			t.Errorf("the other provider got %d codes, and the page says %s", other.asked("authorization_code"), text)
+		}
+
 		p.change(func() { p.client = id })
 		consent := httptest.NewRecorder()
 		p.authorize(consent, httptest.NewRequest(http.MethodGet, page.String(), nil))

@@ -56,7 +56,8 @@ func (a *app) serverAuthorize() *cobra.Command {
 waits. With --json it prints the page's URL and does not wait.
 
 What you leave out is taken from the authorization in use: its client, issuer,
-resource, parameters and scopes. Scopes that the server has wanted since are added.
+resource, parameters and scopes. Where a person consents, scopes that the server has
+wanted since are added.
 
 ` + secretHelp
 	cmd.Flags().StringVar(&in.ClientID, "client-id", "", "a client that you registered, where the provider does not register by itself")

@@ -35,7 +35,9 @@ func (r *router) oauthRoutes() {
 			return r.svc.DeauthorizeServer(ctx, who, in.Server)
 		})
 	r.mux.HandleFunc("GET "+discover.CallbackPath, r.oauthCallback)
-	r.mux.HandleFunc("GET "+discover.DocumentPath+"{tenant}/{server}/{id}", r.clientDocument)
+	const document = "GET " + discover.DocumentPath + "{tenant}/{server}/{id}"
+	r.mux.HandleFunc(document, r.clientDocument)
+	r.mux.HandleFunc(document+discover.DocumentCallback, r.oauthCallback)
 }
 
 // clientDocument reads no store, so strangers neither run up its bill nor learn
@@ -63,7 +65,7 @@ const callbackPage = `<!doctype html>
 func (r *router) oauthCallback(w http.ResponseWriter, req *http.Request) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(req.Context()), control.RequestTime)
 	defer cancel()
-	attempt, err := r.svc.FinishConsent(ctx, req.URL.Query())
+	attempt, err := r.svc.FinishConsent(ctx, req.URL.Path, req.URL.Query())
 	status, title, text := http.StatusOK, "Authorized", "Agents can now use the server "+attempt.Server+". You can close this page."
 	if attempt.Warning != "" {
 		title, text = "Authorized for now", "Agents can now use the server "+attempt.Server+". "+attempt.Warning

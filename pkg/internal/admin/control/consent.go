@@ -77,7 +77,7 @@ func (s *Service) beginConsent(ctx context.Context, who Caller, server account.S
 	}
 	_, err = store.Save(ctx, s.deployment.Store.Docs, it)
 	attempt.ID, attempt.Status, attempt.Expires = id, consentPending, it.Expires
-	attempt.URL = c.ConsentURL(provider.AuthorizationEndpoint, who.base+discover.CallbackPath, state, request.Verifier)
+	attempt.URL = c.ConsentURL(provider.AuthorizationEndpoint, who.base+discover.RedirectPath(who.base, c.ID), state, request.Verifier)
 	return attempt, err
 }
 
@@ -103,10 +103,10 @@ func (s *Service) Authorization(ctx context.Context, who Caller, name, id string
 	})
 }
 
-// FinishConsent handles a person's return from a consent page. The state
+// FinishConsent handles a person's return from a consent page, to path. The state
 // parameter stands in for the token of whoever began it, once, and only if they
 // are still an admin.
-func (s *Service) FinishConsent(ctx context.Context, query url.Values) (client.Authorization, error) {
+func (s *Service) FinishConsent(ctx context.Context, path string, query url.Values) (client.Authorization, error) {
 	tenant, it, request, err := s.claimConsent(ctx, query.Get("state"))
 	if err != nil {
 		return client.Authorization{}, err
@@ -114,7 +114,7 @@ func (s *Service) FinishConsent(ctx context.Context, query url.Values) (client.A
 	who, err := s.consentCaller(ctx, tenant, request)
 	if err == nil {
 		it.Value.Warning, err = checkAndAudit(ctx, s, who, useCase{account.Admin, "server.consent", request.Server}, func(*auditNote) (string, error) {
-			return s.redeemConsent(ctx, who, request, query)
+			return s.redeemConsent(ctx, who, request, path, query)
 		})
 	}
 	it.Value.Status = consentDone
@@ -165,7 +165,10 @@ func (s *Service) consentCaller(ctx context.Context, tenant string, request cons
 	return who, err
 }
 
-func (s *Service) redeemConsent(ctx context.Context, who Caller, request consentRequest, query url.Values) (warning string, err error) {
+func (s *Service) redeemConsent(ctx context.Context, who Caller, request consentRequest, path string, query url.Values) (warning string, err error) {
+	if path != discover.RedirectPath(request.Base, request.Client.ID) {
+		return "", problem.Upstream.Errorf("the answer was meant for another client than the one that asked")
+	}
 	// RFC 9207: a code from another issuer must not go to this one's endpoint.
 	if (request.SendsIssuer || query.Has("iss")) && query.Get("iss") != request.Client.Issuer {
 		return "", problem.Upstream.Errorf("the answer came from another authorization server than the one that was asked")
@@ -173,7 +176,7 @@ func (s *Service) redeemConsent(ctx context.Context, who Caller, request consent
 	if query.Get("code") == "" {
 		return "", problem.Upstream.Errorf("consent was not given (%s)", oauth.SafeErrorCode(query.Get("error")))
 	}
-	issued, err := request.Client.Exchange(ctx, s.deployment.Egress(&who.tenant).Client(), query.Get("code"), request.Base+discover.CallbackPath, request.Verifier)
+	issued, err := request.Client.Exchange(ctx, s.deployment.Egress(&who.tenant).Client(), query.Get("code"), request.Base+path, request.Verifier)
 	if err != nil {
 		return "", err
 	}

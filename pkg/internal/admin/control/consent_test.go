@@ -56,24 +56,24 @@ func TestConsentCountsOnceAndOnlyForAnAdmin(t *testing.T) {
 
 	id, back := begin()
 	admintest.Equal(t, "before consent", status(id), "pending")
-	admintest.Equal(t, "the server", admintest.Must(svc.FinishConsent(ctx, back))(t).Server, "notes")
+	admintest.Equal(t, "the server", admintest.Must(svc.FinishConsent(ctx, "/oauth/callback", back))(t).Server, "notes")
 	admintest.Equal(t, "after consent", status(id), "done")
 	admintest.Equal(t, "the server uses OAuth", admintest.Must(svc.Server(ctx, admin, "notes"))(t).OAuth, true)
-	admintest.Refused(t, admintest.Err(svc.FinishConsent(ctx, back)), problem.NotFound, "unknown, used")
+	admintest.Refused(t, admintest.Err(svc.FinishConsent(ctx, "/oauth/callback", back)), problem.NotFound, "unknown, used")
 
 	id, back = begin()
 	back.Set("iss", "another issuer")
-	admintest.Refused(t, admintest.Err(svc.FinishConsent(ctx, back)), problem.Upstream, "another authorization server")
+	admintest.Refused(t, admintest.Err(svc.FinishConsent(ctx, "/oauth/callback", back)), problem.Upstream, "another authorization server")
 	admintest.Equal(t, "after a refusal", status(id), "failed")
 
 	_, back = begin()
 	f.Advance(16 * time.Minute)
-	admintest.Refused(t, admintest.Err(svc.FinishConsent(ctx, back)), problem.NotFound, "15 minutes old")
+	admintest.Refused(t, admintest.Err(svc.FinishConsent(ctx, "/oauth/callback", back)), problem.NotFound, "15 minutes old")
 
 	_, back = begin()
 	admintest.Must(svc.AddMember(ctx, admin, client.NewMember{Name: "successor", Role: "admin"}))(t)
 	admintest.Must(svc.UpdateMember(ctx, admin, "admin", client.MemberChange{Role: new("viewer")}))(t)
-	admintest.Refused(t, admintest.Err(svc.FinishConsent(ctx, back)), problem.Forbidden, "needs the role admin")
+	admintest.Refused(t, admintest.Err(svc.FinishConsent(ctx, "/oauth/callback", back)), problem.Forbidden, "needs the role admin")
 	admintest.Equal(t, "the tokens issued", issued.Load(), 1)
 
 	admintest.Must(svc.DeauthorizeServer(ctx, f.Operator, "notes"))(t)

@@ -23,7 +23,15 @@ func (s *Service) AuthorizeServer(ctx context.Context, who Caller, name string, 
 		if err != nil {
 			return client.Authorization{}, err
 		}
-		provider, oauthClient, err := s.oauthClient(ctx, who, server, in)
+		in.Scopes = strings.Fields(strings.Join(in.Scopes, " "))
+		if err := checkAuthorization(in); err != nil {
+			return client.Authorization{}, err
+		}
+		earlier, err := s.earlierAuthorization(ctx, who, server, in.Reset)
+		if err != nil {
+			return client.Authorization{}, err
+		}
+		provider, oauthClient, err := s.oauthClient(ctx, who, server, in, earlier)
 		if err != nil {
 			return client.Authorization{}, err
 		}
@@ -32,7 +40,7 @@ func (s *Service) AuthorizeServer(ctx context.Context, who Caller, name string, 
 		if !oauthClient.Machine {
 			return s.beginConsent(ctx, who, server, provider, oauthClient, attempt)
 		}
-		n.detail = "client credentials at " + provider.Issuer
+		n.detail, attempt.Warning = "client credentials at "+provider.Issuer, earlier.unaskedWarning(oauthClient)
 		issued, err := oauthClient.RequestMachineToken(ctx, s.deployment.Egress(&who.tenant).Client())
 		if err == nil {
 			_, err = s.keepTokens(ctx, who, server, issued)

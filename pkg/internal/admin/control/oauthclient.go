@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
@@ -22,17 +23,14 @@ const (
 
 // oauthClient finds a server's provider, and returns the client that was given, now
 // or before, or a new one.
-func (s *Service) oauthClient(ctx context.Context, who Caller, server account.Server, in client.NewAuthorization) (*discover.Provider, oauth.Client, error) {
-	in.Scopes = strings.Fields(strings.Join(in.Scopes, " "))
-	if err := checkAuthorization(in); err != nil {
-		return nil, oauth.Client{}, err
+func (s *Service) oauthClient(ctx context.Context, who Caller, server account.Server, in client.NewAuthorization, earlier earlierAuthorization) (*discover.Provider, oauth.Client, error) {
+	in.Issuer = cmp.Or(in.Issuer, earlier.Client.Chosen.Issuer)
+	resource := cmp.Or(in.Resource, earlier.Client.Chosen.Resource)
+	provider, err := s.discoverProvider(ctx, who, server, oauth.Choices{Issuer: in.Issuer, Resource: resource})
+	if err == nil && resource != in.Resource && !earlier.isAt(provider) {
+		// A resource that was chosen for one provider could fetch another's tokens at the next.
+		provider, err = s.discoverProvider(ctx, who, server, choicesOf(in))
 	}
-	earlier, err := s.earlierAuthorization(ctx, who, server, in.Reset)
-	if err != nil {
-		return nil, oauth.Client{}, err
-	}
-	in.Issuer, in.Resource = cmp.Or(in.Issuer, earlier.Client.Chosen.Issuer), cmp.Or(in.Resource, earlier.Client.Chosen.Resource)
-	provider, err := s.discoverProvider(ctx, who, server, choicesOf(in))
 	if err != nil {
 		return nil, oauth.Client{}, err
 	}
@@ -111,16 +109,18 @@ func (s *Service) earlierAuthorization(ctx context.Context, who Caller, server a
 	return earlierAuthorization{issued, tokens.WantedScopes}, err
 }
 
+func (e earlierAuthorization) isAt(provider *discover.Provider) bool {
+	return e.Client.Issuer == provider.Issuer && e.Client.TokenURL == provider.TokenEndpoint
+}
+
 // fillIn adds what was given last time, provided that it would go to the very
 // endpoint that it went to then.
 func (e earlierAuthorization) fillIn(in client.NewAuthorization, provider *discover.Provider) client.NewAuthorization {
-	c := e.Client
-	if c.Issuer != provider.Issuer || c.TokenURL != provider.TokenEndpoint {
+	if !e.isAt(provider) {
 		return in
 	}
-	if len(in.Scopes) == 0 && (c.Given || len(c.Chosen.Scopes) > 0 || len(e.wantedScopes) > 0) {
-		in.Scopes = e.ScopesWith(e.wantedScopes)
-	}
+	c := e.Client
+	in.Resource = cmp.Or(in.Resource, c.Chosen.Resource)
 	if len(in.Params) == 0 {
 		in.Params = c.Chosen.Params
 	}
@@ -130,5 +130,21 @@ func (e earlierAuthorization) fillIn(in client.NewAuthorization, provider *disco
 			in.ClientID, in.ClientSecret, in.ClientCredentials = c.ID, c.Secret, in.ClientCredentials || c.Machine
 		}
 	}
+	wanted := e.wantedScopes
+	if in.ClientCredentials {
+		wanted = nil // No person would see what an agent's call has added.
+	}
+	if len(in.Scopes) == 0 && (c.Given || len(c.Chosen.Scopes) > 0 || len(wanted) > 0) {
+		in.Scopes = e.ScopesWith(wanted)
+	}
 	return in
+}
+
+// unaskedWarning returns whole sentences about wanted scopes that a client leaves out, and otherwise "".
+func (e earlierAuthorization) unaskedWarning(c oauth.Client) string {
+	unasked := slices.DeleteFunc(slices.Clone(e.wantedScopes), func(scope string) bool { return slices.Contains(c.Scopes, scope) })
+	if len(unasked) == 0 {
+		return ""
+	}
+	return "The server has refused calls for lack of " + strings.Join(unasked, " ") + ". That was not asked for: client credentials get more scopes only if you name them all, as with --scope."
 }

@@ -74,7 +74,7 @@ func (p *oddProvider) consent(in client.NewAuthorization) (asked, warning string
 	p.t.Helper()
 	begun := admintest.Must(p.begin(in))(p.t)
 	query := admintest.Must(url.Parse(begun.URL))(p.t).Query()
-	ended := admintest.Must(p.Control.FinishConsent(p.t.Context(), url.Values{"state": query["state"], "code": {"granted"}}))(p.t)
+	ended := admintest.Must(p.Control.FinishConsent(p.t.Context(), "/oauth/callback", url.Values{"state": query["state"], "code": {"granted"}}))(p.t)
 	admintest.Equal(p.t, "the warning for whoever waits", admintest.Must(p.Control.Authorization(p.t.Context(), p.Operator, "notes", begun.ID))(p.t).Warning, ended.Warning)
 	admintest.Equal(p.t, "the PKCE method", query.Get("code_challenge_method"), "S256")
 	admintest.Equal(p.t, "the resource of the token", p.lastForm()["resource"], query["resource"])
@@ -120,7 +120,7 @@ func TestChoicesAreRememberedUntilReplaced(t *testing.T) {
 	admintest.Equal(t, "the renewal without a resource", p.lastForm().Encode(), "client_id=app&grant_type=refresh_token&refresh_token=r")
 
 	p.edit(oddMetadata, "/token", "/token?moved")
-	p.asks("at another token endpoint", client.NewAuthorization{}, "client_id=registered&scope=read")
+	p.asks("at another token endpoint", client.NewAuthorization{}, "client_id=registered&resource=ORIGIN&scope=read")
 	admintest.Refused(t, admintest.Err(p.begin(client.NewAuthorization{Reset: true})), problem.Upstream, "another issuer")
 	p.asks("afresh", client.NewAuthorization{Reset: true, Issuer: p.issuer}, "client_id=registered&resource=ORIGIN&scope=read")
 }
@@ -131,10 +131,33 @@ func TestAMachineSendsItsParametersWithEveryRequest(t *testing.T) {
 		Issuer: p.issuer, Resource: "none", ClientID: "app", ClientSecret: "s", ClientCredentials: true, Params: map[string]string{"audience": "notes"},
 	}))(t)
 	p.Advance(time.Hour)
-	p.forbid(`Bearer error="insufficient_scope", scope="write"`)
+	p.forbid("")
 	admintest.Equal(t, "the renewal", p.lastForm().Encode(), "audience=notes&grant_type=client_credentials&scope=read")
-	admintest.Must(p.begin(client.NewAuthorization{}))(t)
-	admintest.Equal(t, "the step up", p.lastForm().Encode(), "audience=notes&grant_type=client_credentials&scope=read+write")
+}
+
+func TestAMachineAsksOnlyForScopesThatAPersonNamed(t *testing.T) {
+	p := newOddProvider(t)
+	machine := client.NewAuthorization{Issuer: p.issuer, ClientID: "app", ClientSecret: "s", ClientCredentials: true}
+	admintest.Must(p.begin(machine))(t)
+	for _, again := range []client.NewAuthorization{{}, machine} {
+		advice := p.forbid(`Bearer error="insufficient_scope", scope="admin"`)
+		warning := admintest.Must(p.begin(again))(t).Warning
+		if asked := p.lastForm().Get("scope"); asked != "read" || !strings.Contains(advice, "--scope") || !strings.Contains(warning, "admin") {
+			t.Errorf("it asked for %q; the agent was told %q, and the administrator %q", asked, advice, warning)
+		}
+	}
+	p.forbid(`Bearer error="insufficient_scope", scope="admin"`)
+	warning := admintest.Must(p.begin(client.NewAuthorization{Scopes: []string{"read", "admin"}}))(t).Warning
+	admintest.Equal(t, "the step up, and its warning", p.lastForm().Get("scope")+warning, "read admin")
+}
+
+func TestAChosenResourceIsNotCarriedToAnotherProvider(t *testing.T) {
+	p := newOddProvider(t)
+	p.edit(oddMetadata, "/named", "")
+	p.asks("at first", client.NewAuthorization{Resource: "none"}, "client_id=registered&scope=read")
+	p.edit(oddMetadata, "/token", "/token?moved")
+	p.edit("/.well-known/oauth-protected-resource", `"resource":"ORIGIN"`, `"resource":"api://mail"`)
+	admintest.Refused(t, admintest.Err(p.begin(client.NewAuthorization{})), problem.Upstream, "describes another resource")
 }
 
 func TestTheNextAuthorizationAsksForOldAndNewScopes(t *testing.T) {

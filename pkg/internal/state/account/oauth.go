@@ -31,7 +31,7 @@ type Tokens struct {
 	// Renewable is set when new tokens can be had without a person.
 	Renewable bool `json:"renewable,omitzero"`
 	// WantedScopes are those for lack of which the server has refused a call. The
-	// next authorization asks for them too.
+	// next consent asks for them too.
 	WantedScopes []string `json:"wantedScopes,omitempty"`
 
 	// Lease names the one request that may renew the tokens before LeaseEnds.

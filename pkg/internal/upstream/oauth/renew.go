@@ -75,7 +75,7 @@ func (s TokenStore) renew(ctx context.Context, held *account.Tokens) (Bearer, er
 			break
 		}
 	}
-	return Bearer{Token: next.Access, serial: tokens.Serial, scopes: next.scopes()}, err
+	return next.bearer(tokens.Serial), err
 }
 
 // endFailedRenewal gives up the lease. The call goes on if the token that is

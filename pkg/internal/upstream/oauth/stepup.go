@@ -31,7 +31,7 @@ func addScopes(scopes, more []string) []string {
 }
 
 // WantScopes notes the scopes for lack of which the server answered 403 to a token,
-// so that the next authorization asks for them. It returns what the agent is to be
+// so that the next consent asks for them. It returns what the agent is to be
 // told, which quotes none of them. The token stays in use for other calls.
 func (s TokenStore) WantScopes(ctx context.Context, bearer Bearer, scopes []string) (string, error) {
 	const (
@@ -55,7 +55,7 @@ func (s TokenStore) WantScopes(ctx context.Context, bearer Bearer, scopes []stri
 	case err != nil || tokens == nil:
 	case tokens.Serial != bearer.serial:
 		return "The gateway's token has just been replaced; repeat the call once.", nil
-	case !slices.ContainsFunc(missing, func(scope string) bool { return !slices.Contains(tokens.WantedScopes, scope) }):
+	case !bearer.machine && !slices.ContainsFunc(missing, func(scope string) bool { return !slices.Contains(tokens.WantedScopes, scope) }):
 		return fmt.Sprintf(noted, s.Server.Name), nil
 	}
 	return fmt.Sprintf(unknown, s.Server.Name), err

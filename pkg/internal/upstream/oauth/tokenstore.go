@@ -1,6 +1,7 @@
 package oauth
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -29,6 +30,20 @@ type Bearer struct {
 	Token  string
 	serial string
 	scopes []string
+	// machine is set if no person consents to this server's scopes.
+	machine bool
+}
+
+func (i Issued) bearer(serial string) Bearer {
+	return Bearer{Token: i.Access, serial: serial, scopes: i.scopes(), machine: i.Client.Machine}
+}
+
+// storedIssued is the form in which an Issued is sealed.
+type storedIssued struct {
+	Issued
+	// TokenURLWithParams takes the place of the TokenURL of a Machine that has Params. A version
+	// that knows none then gets no token, where it could have got one for another audience.
+	TokenURLWithParams string `json:"tokenUrlWithParams,omitzero"`
 }
 
 func (s TokenStore) purpose() string {
@@ -41,19 +56,24 @@ func (s TokenStore) errConsent() error {
 
 // Open returns what tokens hold.
 func (s TokenStore) Open(ctx context.Context, tokens *account.Tokens) (Issued, error) {
-	var issued Issued
+	var stored storedIssued
 	value, err := s.Ring.Open(ctx, s.purpose(), tokens.Sealed)
 	if err == nil {
-		err = json.Unmarshal(value, &issued)
+		err = json.Unmarshal(value, &stored)
 	}
 	if err != nil {
 		return Issued{}, fmt.Errorf("opening the tokens of server %s: %w", s.Server.Name, err)
 	}
-	return issued, nil
+	stored.Client.TokenURL = cmp.Or(stored.Client.TokenURL, stored.TokenURLWithParams)
+	return stored.Issued, nil
 }
 
 func (s TokenStore) seal(ctx context.Context, issued Issued) (*account.Tokens, error) {
-	value, err := json.Marshal(issued)
+	stored := storedIssued{Issued: issued}
+	if c := &stored.Client; c.Machine && len(c.Params) > 0 {
+		stored.TokenURLWithParams, c.TokenURL = c.TokenURL, ""
+	}
+	value, err := json.Marshal(stored)
 	if err != nil {
 		return nil, fmt.Errorf("the tokens of server %s are not valid text", s.Server.Name)
 	}
@@ -123,7 +143,7 @@ func (s TokenStore) bearerOf(ctx context.Context, tokens *account.Tokens) (Beare
 		return Bearer{}, s.errConsent()
 	}
 	issued, err := s.Open(ctx, tokens)
-	return Bearer{Token: issued.Access, serial: tokens.Serial, scopes: issued.scopes()}, err
+	return issued.bearer(tokens.Serial), err
 }
 
 // Reject notes that the server answered 401 to a token, so that the next call

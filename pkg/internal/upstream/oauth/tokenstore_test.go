@@ -370,3 +370,19 @@ func TestResealingChangesTheKeyAndNothingElse(t *testing.T) {
 	}
 	r.wantToken("access-0")
 }
+
+func TestAReaderThatKnowsNoParamsCannotRenewWithoutThem(t *testing.T) {
+	r := newRig(t)
+	machine := r.issuer.registered()
+	machine.Machine, machine.Params = true, map[string]string{"audience": "notes"}
+	tokens, err := r.Save(t.Context(), Issued{Client: machine, Access: "a"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if stored, err := r.Ring.Open(t.Context(), r.purpose(), tokens.Sealed); err != nil || !strings.Contains(string(stored), `"tokenUrl":""`) {
+		t.Errorf("it is stored as %s, %v", stored, err)
+	}
+	if opened, err := r.Open(t.Context(), tokens); err != nil || opened.Client.TokenURL != machine.TokenURL {
+		t.Errorf("it opens as %+v, %v", opened, err)
+	}
+}

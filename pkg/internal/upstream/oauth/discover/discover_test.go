@@ -173,6 +173,7 @@ func TestFindRefusesWhatCannotBeTrusted(t *testing.T) {
 		"another scheme":                     {pages{resourcePath: resourceOf("SELF", "ftp://HOST/SENTINEL")}, notURL},
 		"a password in an address":           {pages{resourcePath: resourceOf("SELF", "http://user:SENTINEL@HOST")}, notURL},
 		"a fault":                            {pages{resourcePath: {status: http.StatusBadGateway}, issuerPath: issuerOf("SELF")}, "HOST answered HTTP 502"},
+		"a rate limit":                       {pages{"/team/mcp": challenge("Bearer"), resourcePath: {status: http.StatusTooManyRequests}}, "HOST answered HTTP 429"},
 		"a dropped connection":               {pages{"/team/mcp": {drop: true}}, "HOST could not be reached"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -191,6 +192,7 @@ func TestFindRefusesWhatCannotBeTrusted(t *testing.T) {
 func TestAChosenIssuerIsTheOnlyOneAccepted(t *testing.T) {
 	silent := newSite(t, pages{}).URL
 	own := newSite(t, pages{issuerPath: issuerOf("SELF")}).URL
+	busy := newSite(t, pages{issuerPath: {status: http.StatusTooManyRequests}}).URL
 	listing := func(issuer string) pages {
 		return pages{resourcePath: resourceOf("SELF", "SELF/realm"), issuerPath + "/realm": issuerOf(issuer)}
 	}
@@ -208,6 +210,7 @@ func TestAChosenIssuerIsTheOnlyOneAccepted(t *testing.T) {
 		"no other":                            {listing(own), silent, "", `"` + own + `", than the expected "` + silent + `"`},
 		"not even the listed one":             {listing("SELF/realm"), silent, "", "another issuer"},
 		"nor the default endpoints":           {pages{"/team/mcp": challenge("Bearer")}, silent, "", "publishes no OAuth metadata"},
+		"another host that is busy":           {listing(busy), busy, "", "answered HTTP 429"},
 		"a barred one":                        {pages{}, "BARRED", "", "which the gateway never calls"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -222,6 +225,18 @@ func TestAChosenIssuerIsTheOnlyOneAccepted(t *testing.T) {
 				t.Errorf("got %+v, %v", p, err)
 			}
 		})
+	}
+}
+
+func TestAClaimToAnIssuersNameMovesNoneOfItsEndpoints(t *testing.T) {
+	own := newSite(t, pages{issuerPath: issuerOf("SELF")}).URL
+	for _, member := range []string{"authorization_endpoint", "registration_endpoint"} {
+		claim := document(`{"issuer":"` + own + `","token_endpoint":"` + own + `/token","` + member + `":"SELF/elsewhere"}`)
+		s := newSite(t, pages{resourcePath: resourceOf("SELF", "SELF"), issuerPath: claim})
+		s.chosen.Issuer = own
+		if p, err := s.find(t); err != nil || p.AuthorizationEndpoint+p.RegistrationEndpoint != "" {
+			t.Errorf("%s: got %+v, %v", member, p, err)
+		}
 	}
 }
 

@@ -82,7 +82,7 @@ func get[T any](ctx context.Context, p *Provider, address string) (document T, f
 			return document, false, err
 		}
 		from, _ := url.Parse(address) // do has parsed it.
-		if res.status >= http.StatusInternalServerError {
+		if res.status >= http.StatusInternalServerError || res.status == http.StatusTooManyRequests {
 			return document, false, problem.Upstream.Errorf("%s answered HTTP %d when asked for its OAuth metadata; try again later", from.Host, res.status)
 		}
 		to, err := from.Parse(res.header.Get("Location"))

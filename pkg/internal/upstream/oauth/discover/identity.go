@@ -20,7 +20,19 @@ const (
 	CallbackPath = "/oauth/callback"
 	// DocumentPath starts the address of every client ID metadata document.
 	DocumentPath = "/oauth/clients/"
+	// DocumentCallback follows a document's address, in the place of CallbackPath.
+	DocumentCallback = "/callback"
 )
+
+// RedirectPath returns where, below the deployment's address, a client's codes arrive.
+// A document's client has no secret, so anyone could redeem a code of its that the
+// gateway took for another's. A path of its own tells them apart (RFC 9700, 4.4.2).
+func RedirectPath(base, clientID string) string {
+	if rest, ok := strings.CutPrefix(clientID, base+DocumentPath); ok {
+		return DocumentPath + rest + DocumentCallback
+	}
+	return CallbackPath
+}
 
 // Identity is who the gateway says that it is. Each server of each tenant has
 // its own, since a provider may skip its consent page for a client that it knows.
@@ -34,7 +46,7 @@ func (id Identity) documentURL() string {
 	return id.Base + DocumentPath + id.Tenant + "/" + id.Server + "/" + id.ServerID
 }
 
-func (id Identity) metadata(authMethod string) oauthex.ClientRegistrationMetadata {
+func (id Identity) metadata(clientID, authMethod string) oauthex.ClientRegistrationMetadata {
 	kind := "web"
 	if u, err := url.Parse(id.Base); err == nil && web.IsLoopback(u) {
 		kind = "native" // OpenID providers refuse a web application a redirect to this machine.
@@ -42,7 +54,7 @@ func (id Identity) metadata(authMethod string) oauthex.ClientRegistrationMetadat
 	return oauthex.ClientRegistrationMetadata{
 		// The consent page shows this name, so that people see whom they let in.
 		ClientName:   fmt.Sprintf("Tollgate (tenant %s, server %s)", id.Tenant, id.Server),
-		RedirectURIs: []string{id.Base + CallbackPath}, ApplicationType: kind, TokenEndpointAuthMethod: authMethod,
+		RedirectURIs: []string{id.Base + RedirectPath(id.Base, clientID)}, ApplicationType: kind, TokenEndpointAuthMethod: authMethod,
 		GrantTypes: []string{"authorization_code", "refresh_token"}, ResponseTypes: []string{"code"},
 	}
 }
@@ -52,7 +64,7 @@ func (id Identity) Document() []byte {
 	document, _ := json.Marshal(struct { //nolint:errchkjson // Strings always encode.
 		ID string `json:"client_id"`
 		oauthex.ClientRegistrationMetadata
-	}{id.documentURL(), id.metadata(oauth.AuthNone)})
+	}{id.documentURL(), id.metadata(id.documentURL(), oauth.AuthNone)})
 	return document
 }
 

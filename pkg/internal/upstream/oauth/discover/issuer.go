@@ -61,13 +61,12 @@ func (p *Provider) readIssuer(ctx context.Context, address string) error {
 	if expected := cmp.Or(p.chosen.Issuer, address); !sameIssuer(metadata.Issuer, expected) {
 		return problem.Upstream.Errorf("the OAuth metadata names another issuer, %.200q, than the expected %.200q; if you trust the first, give it with --issuer", metadata.Issuer, expected)
 	}
-	endpoint, err := p.parse(metadata.TokenEndpoint)
-	if err != nil {
+	if _, err := p.parse(metadata.TokenEndpoint); err != nil {
 		return err
 	}
-	// Anyone can claim an issuer's name. Where the claim would send codes and secrets
+	// Anyone can claim an issuer's name. Where the claim would send people, codes or secrets
 	// to another origin than the issuer's, what the issuer itself publishes comes first.
-	if !sameIssuer(metadata.Issuer, address) && !isOnOrigin(metadata.Issuer, endpoint) {
+	if !sameIssuer(metadata.Issuer, address) && leavesIssuersOrigin(metadata) {
 		if err := p.readIssuer(ctx, metadata.Issuer); !isNoMetadata(err) {
 			return err
 		}
@@ -76,9 +75,12 @@ func (p *Provider) readIssuer(ctx context.Context, address string) error {
 	return nil
 }
 
-func isOnOrigin(address string, u *url.URL) bool {
-	parsed, err := url.Parse(address)
-	return err == nil && web.Origin(parsed) == web.Origin(u)
+func leavesIssuersOrigin(m oauthex.AuthServerMeta) bool {
+	issuer, issuerErr := url.Parse(m.Issuer)
+	return slices.ContainsFunc([]string{m.AuthorizationEndpoint, m.TokenEndpoint, m.RegistrationEndpoint}, func(endpoint string) bool {
+		u, err := url.Parse(endpoint)
+		return endpoint != "" && (issuerErr != nil || err != nil || web.Origin(u) != web.Origin(issuer))
+	})
 }
 
 // issuerMetadata reads what is published by RFC 8414, or OpenID Connect discovery.

@@ -94,7 +94,7 @@ func (p *Provider) NewClient(ctx context.Context, id Identity, chosen oauth.Choi
 
 // register completes a client by RFC 7591. advice ends the message of a refusal.
 func (p *Provider) register(ctx context.Context, client oauth.Client, id Identity, advice string) (oauth.Client, error) {
-	request := id.metadata(p.firstMethod(oauth.AuthBasic, oauth.AuthPost, oauth.AuthNone))
+	request := id.metadata(client.ID, p.firstMethod(oauth.AuthBasic, oauth.AuthPost, oauth.AuthNone))
 	request.Scope = strings.Join(client.Scopes, " ")
 	body, _ := json.Marshal(request) //nolint:errchkjson // Strings always encode.
 	res, content, err := p.do(ctx, http.MethodPost, p.RegistrationEndpoint, string(body))
