@@ -160,6 +160,7 @@ func TestAnAgentsKeyIsEnoughForItsConfiguration(t *testing.T) {
 	s.expect(
 		step{line: "grant config --client cursor", stdout: want},
 		step{line: "grant list", status: 1, stderr: "is a grant's URL"},
+		step{line: "grant config bot", status: 1, stderr: "is a grant's URL"},
 	)
 	delete(s.env, "TOLLGATE_URL")
 	s.expect(

@@ -84,7 +84,7 @@ func (a *app) configuredGrant(ctx context.Context, run *configRun) (_ client.Gra
 		return client.Grant{}, usagef("give the grant's ID or label, its key in %s, or its --url, which ends in /mcp/SERVER", clientconfig.KeyVariable)
 	case run.key != "" && t.URL == "":
 		return client.Grant{}, errors.New("a key does not say where its gateway is; add --url with the URL that came with the key")
-	case run.key != "" && t.Token == "":
+	case run.key != "" && t.Token == "" && parts == nil:
 		return grantOfKey(ctx, t.URL, run)
 	}
 	return a.grantOfMember(ctx, run)
