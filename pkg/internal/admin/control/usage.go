@@ -3,6 +3,7 @@ package control
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
@@ -83,6 +84,9 @@ func (s *Service) Usage(ctx context.Context, who Caller, q UsageQuery) (client.U
 
 // nameServers gives each grant's row its server, where the totals do not.
 func (s *Service) nameServers(ctx context.Context, who Caller, rows []client.UsageRow) error {
+	if !slices.ContainsFunc(rows, func(row client.UsageRow) bool { return row.Label != "" && row.Server == "" }) {
+		return nil
+	}
 	keys := make([]store.Key, len(rows))
 	for i, row := range rows {
 		keys[i] = account.GrantKey(who.tenant.ID, row.Name)
