@@ -29,7 +29,7 @@ func (l *leg) exchange(out *relay.Delivery) (mcp.Answer, refusal) {
 		watch := l.watchStream(out)
 		defer watch.stop()
 		ctx, chain.Steps = watch.ctx, slices.Insert(chain.Steps, 0, watch.checkKey)
-		l.policy = nil // The stream has no list to show, and would keep a replaced policy in memory.
+		l.policy, l.pin = nil, nil // The stream has no list to show, and would keep replaced ones in memory.
 	}
 	l.open = relay.NewExchange(ctx, relay.Call{
 		Message: l.message, Standalone: l.standalone(), Header: l.in.Header, Upstream: to, Deadline: deadline,

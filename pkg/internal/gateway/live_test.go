@@ -146,6 +146,12 @@ func (s *talker) stream(w http.ResponseWriter, r *http.Request, session string) 
 	}
 }
 
+func (s *talker) refuse(status int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.refusal = status
+}
+
 func (s *talker) streamOf(session string) chan string {
 	s.mu.Lock()
 	defer s.mu.Unlock()

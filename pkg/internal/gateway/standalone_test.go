@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"strings"
@@ -64,9 +65,7 @@ func TestASessionThatCannotNeedAStreamPaysNothing(t *testing.T) {
 			capabilities string
 			refusal      int
 		}{{`{}`, 0}, {`{"roots":null,"experimental":{}}`, 0}, {askable, 405}, {`{"sampling":{}}`, 404}, {`{"elicitation":{}}`, 403}, {askable, 200}} {
-			s.mu.Lock()
-			s.refusal = test.refusal
-			s.mu.Unlock()
+			s.refuse(test.refusal)
 			session := c.shake(test.capabilities)
 			if test.refusal != 0 {
 				gets++
@@ -81,6 +80,29 @@ func TestASessionThatCannotNeedAStreamPaysNothing(t *testing.T) {
 			}
 		}
 	})
+}
+
+// Some servers answer 400 until the handshake has ended, and a token may have expired.
+func TestACallAsksAgainForAStreamThatWasRefusedForNow(t *testing.T) {
+	t.Parallel()
+	for _, test := range []struct{ handshake, get int }{{400, 0}, {400, 401}} {
+		r := newRig(t, serve, allowAll)
+		s := r.talker()
+		s.refuse(test.handshake)
+		c := r.client(r.Gateway, nil).shake(askable)
+		var asked *heard
+		if test.get != 0 {
+			s.refuse(test.get)
+			asked = c.listen()
+		}
+		s.refuse(0)
+		call := c.post(read)
+		answer := receive(t, s.calls)
+		s.say(t, question)
+		cmp.Or(asked, call).expect(question)
+		answer <- ran
+		call.expect(ran).expectEnd()
+	}
 }
 
 func TestParallelCallsShareTheOneStream(t *testing.T) {
@@ -135,6 +157,38 @@ func TestBetweenCallsPingsAreAnsweredAndLittleElseWaits(t *testing.T) {
 	call := c.post(read)
 	receive(t, s.calls) <- ran
 	call.expect(question, toolsChanged, ran).expectEnd()
+}
+
+func TestBetweenCallsTheServerGetsNothingThatHasBeenWithdrawn(t *testing.T) {
+	t.Parallel()
+	for _, sse := range []bool{false, true} {
+		r := newRig(t, serve, allowAll)
+		s := r.talker()
+		s.sse = sse
+		c := r.client(r.Gateway, nil).shake(askable)
+		const next = "next-credential-7d793037a0760186"
+		r.setAddress(account.Address{URL: r.upstream.URL, Headers: map[string]string{"Authorization": "Bearer " + next}})
+		s.say(t, logged(credential+" "+next), ping)
+		receive(t, s.answers)
+		posts := s.received(http.MethodPost)
+		if got := posts[len(posts)-1].Header.Get("Authorization"); got != "Bearer "+next {
+			t.Fatalf("the ping was answered with %q", got)
+		}
+		if before := s.streamOf(""); !sse {
+			s.say(t, "")
+			eventually(t, "another stream", func() bool { return s.open() == 1 && s.streamOf("") != before })
+		}
+		call := c.post(read)
+		receive(t, s.calls) <- ran
+		call.expect(logged("[redacted] [redacted]"), ran).expectEnd()
+
+		r.editServer(func(s *account.Server) { s.Disabled = true })
+		s.say(t, ping)
+		eventually(t, "the stream's end", func() bool { return s.open() == 0 || len(s.answers) > 0 })
+		if len(s.answers) > 0 {
+			t.Error("a server that is switched off was still answered")
+		}
+	}
 }
 
 func TestTheStandaloneStreamIsRelayedThroughTheChain(t *testing.T) {
@@ -273,7 +327,7 @@ func TestASubscriptionIsToldOfAnEditAndEndsWithItsKey(t *testing.T) {
 	stream.expect(`"id":1,"result":{"resultType":"complete"`).expectEnd()
 }
 
-// small has 24 places, of which a grant can have 8, and so room for 4 of its streams.
+// small has 24 places, of which a grant can have 8, and keep 4.
 func small() *budget.Budget {
 	return budget.New(budget.Options{MB: budget.DefaultMB, Requests: 24, Cores: 2})
 }
@@ -283,13 +337,12 @@ func TestStreamsLeaveRoomForCalls(t *testing.T) {
 	r := newRig(t, serve, allowAll)
 	s := r.talker()
 	c := r.client(r.Gateway, small())
-	var streams []*heard
-	for range 4 {
-		streams = append(streams, c.shake(askable).listen().expectStatus(http.StatusOK))
+	for range 2 { // Each keeps a place for the client's stream, and one for the server's.
+		c.shake(askable).listen().expectStatus(http.StatusOK)
 	}
 	late := c.shake(askable)
 	late.listen().expectStatus(http.StatusMethodNotAllowed)
-	eventually(t, "the tried stream's end", func() bool { return s.open() == 4 })
+	eventually(t, "the tried stream's end", func() bool { return s.open() == 2 })
 	call := late.post(read)
 	answer := receive(t, s.calls)
 	s.say(t, question)

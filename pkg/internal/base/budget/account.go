@@ -72,14 +72,6 @@ func (a *Account) Stay() bool {
 	return true
 }
 
-// SharePlace keeps only the room for the request's own bytes, for a request whose
-// connection another account's place covers.
-func (a *Account) SharePlace() {
-	if a != nil {
-		a.resize(&a.place, max(a.place.amount-max(placeBytes, a.budget.leastPlace), 0))
-	}
-}
-
 // Borrow takes room for what is held on the request's behalf while it waits, until
 // giveBack is called. It never waits. Places come last, since small requests need them.
 func (a *Account) Borrow(bytes int64) (giveBack func(), ok bool) {

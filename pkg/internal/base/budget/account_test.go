@@ -57,7 +57,6 @@ func TestAnAccountGivesBackAllThatItTook(t *testing.T) {
 	a := b.Open(Owner{"a", "1"})
 	a.TakePlace(100)
 	a.Stay()
-	a.SharePlace()
 	giveBack, _ := a.Borrow(100)
 	giveBack()
 	a.TryAnswer(SmallAnswer + 1)

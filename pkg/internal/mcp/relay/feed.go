@@ -6,7 +6,6 @@ import (
 	"errors"
 	"net/http"
 	"net/url"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -26,11 +25,9 @@ type feed struct {
 	room   room
 	// post is where messages go in the HTTP+SSE transport, and nil in any other.
 	post *url.URL
-	// opened is closed when waiting longer for the stream will not help, and done when the
-	// feed has let go of the server. broken then says why.
-	opened, done chan struct{}
-	markOpened   func()
-	broken       *failure
+	// done is closed when the feed has let go of the server. broken then says why.
+	done   chan struct{}
+	broken *failure
 	// status is that of the latest request for the stream.
 	status atomic.Int32
 	// worked is when the stream was last open, as far as the reader knows.
@@ -44,6 +41,11 @@ type feed struct {
 	connected mask.Secrets
 	lastUse   time.Time
 	idle      *time.Timer
+	// opening is closed, by endOpening, when waiting longer for the stream will not help.
+	opening    <-chan struct{}
+	endOpening context.CancelFunc
+	// tryNow ends the pause after a try that has failed. It is nil after one that has not.
+	tryNow context.CancelFunc
 }
 
 // way is how the session's latest request reached the server.
@@ -55,27 +57,40 @@ type way struct {
 
 func (x *Exchange) way() way {
 	w := way{Upstream: x.call.Upstream, session: x.call.Session.upstream(), reopen: x.call.Feed.Reopen}
-	w.session.Version, w.Unauthorized = x.call.Header.Get(mcp.HeaderVersion), nil
+	w.session.Version = x.call.Header.Get(mcp.HeaderVersion)
 	return w
 }
 
 func newFeed(feeds *Feeds, key feedKey, x *Exchange, account *budget.Account) *feed {
-	f := &feed{feeds: feeds, key: key, worked: time.Now(), way: x.way(), connected: x.call.Upstream.Secrets, opened: make(chan struct{}), done: make(chan struct{})}
+	f := &feed{feeds: feeds, key: key, worked: time.Now(), way: x.way(), connected: x.call.Upstream.Secrets, done: make(chan struct{})}
 	f.ctx, f.cancel = context.WithCancel(context.Background()) //nolint:gosec // closeLocked calls it.
-	f.room, f.markOpened = room{ctx: f.ctx, account: account}, sync.OnceFunc(func() { close(f.opened) })
+	f.room = room{ctx: f.ctx, account: account}
 	f.idle = time.AfterFunc(idleTime, f.closeIfIdle)
-	if x.call.Session.Stream == Late {
-		time.AfterFunc(lateTime, f.markOpened)
-	} else {
-		time.AfterFunc(openTime, f.markOpened)
-	}
+	f.beginOpeningLocked(x.call.Session.Stream)
 	return f
+}
+
+// beginOpeningLocked makes requests wait for the next try of the stream.
+func (f *feed) beginOpeningLocked(use StreamUse) {
+	patience := openTime
+	if use == Late {
+		patience = lateTime
+	}
+	opening, end := context.WithTimeout(f.ctx, patience)
+	f.opening, f.endOpening = opening.Done(), end
+}
+
+// tried lets the waiting requests go on.
+func (f *feed) tried(tryNow context.CancelFunc) {
+	f.feeds.mu.Lock()
+	defer f.feeds.mu.Unlock()
+	f.endOpening()
+	f.tryNow = tryNow
 }
 
 // run reads until the feed ends, or ends it.
 func (f *feed) run(read func()) {
 	read()
-	f.markOpened()
 	f.feeds.mu.Lock()
 	f.closeLocked()
 	f.feeds.mu.Unlock()
@@ -105,6 +120,31 @@ func (f *feed) latestWay() way {
 	return f.way
 }
 
+// presentWay is latestWay with the credentials that the server has now. It reports false
+// if the key or the server's settings no longer lead there.
+func (f *feed) presentWay() (_ way, ok bool) {
+	w := f.latestWay()
+	up, err := w.reopen(f.ctx)
+	if err != nil || up.URL.String() != f.key.address {
+		return way{}, false
+	}
+	f.feeds.mu.Lock()
+	defer f.feeds.mu.Unlock()
+	w.Upstream, f.way.Upstream = up, up
+	return w, true
+}
+
+// connectWith notes what the stream is asked for with. A waiting message may repeat what
+// the one before it was.
+func (f *feed) connectWith(secrets mask.Secrets) {
+	f.feeds.mu.Lock()
+	defer f.feeds.mu.Unlock()
+	if len(f.waiting) > 0 {
+		secrets = secrets.With(f.connected)
+	}
+	f.connected = secrets
+}
+
 // secrets returns every credential that the server may repeat on the stream.
 func (f *feed) secrets() mask.Secrets {
 	f.feeds.mu.Lock()
@@ -115,7 +155,7 @@ func (f *feed) secrets() mask.Secrets {
 func (f *feed) readSSE(sse *client.SSE) {
 	defer sse.Close()
 	defer context.AfterFunc(f.ctx, sse.Close)()
-	f.markOpened()
+	f.tried(nil)
 	f.room.multiplexed = sse.Multiplexed
 	err := f.read(sse.Stream(f.room.meter, nil))
 	f.broken = &failure{class: Broken, what: "ended its stream before it answered", cause: err}
@@ -146,7 +186,11 @@ func (f *feed) tell(answer []byte) {
 	const tellTime = 10 * time.Second
 	ctx, cancel := context.WithTimeout(f.ctx, tellTime)
 	defer cancel()
-	w := f.latestWay()
+	w, ok := f.presentWay()
+	if !ok {
+		f.closeIfIdle()
+		return
+	}
 	w.URL = cmp.Or(f.post, w.URL)
 	response, _ := w.Send(ctx, http.MethodPost, w.NewHeader(w.session), answer) // If it is lost, the server's wait ends in time.
 	response.Close()

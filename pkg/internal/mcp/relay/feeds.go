@@ -41,8 +41,8 @@ type FeedOptions struct {
 	Owner string
 	// AsksInCalls is set for a server that puts its questions into a call's stream by itself.
 	AsksInCalls bool
-	// Reopen returns the upstream as it is now, for a stream that has to be opened again. It
-	// is kept longer than the request.
+	// Reopen returns the upstream as it is now, for what a feed sends by itself. It is kept
+	// longer than the request.
 	Reopen func(context.Context) (Upstream, error)
 }
 

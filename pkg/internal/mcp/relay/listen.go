@@ -1,6 +1,7 @@
 package relay
 
 import (
+	"context"
 	"errors"
 	"net/http"
 	"time"
@@ -28,22 +29,27 @@ const (
 	noResponse
 )
 
-// listen keeps the stream of Streamable HTTP open, while the feed lasts and the server allows it.
+// listen keeps the stream of Streamable HTTP open, while the feed lasts and the server allows
+// it. The feed outlasts a refusal, since the agent's GET stays for the gateway's own notifications.
 func (f *feed) listen() {
 	w, events := f.latestWay(), client.NewStream(http.NoBody, nil)
 	// Outside a session the stream would be that of all who share the server's credential.
-	if w.session.ID == "" || !f.listenOnce(w, events) {
-		f.markOpened()
-		<-f.ctx.Done() // The agent's GET may stay, for the gateway's own notifications.
+	if w.session.ID == "" {
+		f.tried(nil)
+		<-f.ctx.Done()
 		return
 	}
-	for again := true; again; {
-		again = f.pause(events.Retry) && f.renew(&w) && f.listenOnce(w, events)
+	for ok := true; ok; w, ok = f.presentWay() {
+		status := f.listenOnce(w, events)
+		if !f.pause(status, events.Retry) {
+			return
+		}
 	}
 }
 
-// listenOnce reports whether the stream is worth asking for again.
-func (f *feed) listenOnce(w way, events client.Stream) bool {
+// listenOnce asks for the stream, reads it to its end, and returns the status.
+func (f *feed) listenOnce(w way, events client.Stream) int {
+	f.connectWith(w.Secrets)
 	header := w.NewHeader(w.session)
 	resuming := events.LastID != ""
 	if resuming {
@@ -62,21 +68,20 @@ func (f *feed) listenOnce(w way, events client.Stream) bool {
 		status = http.StatusMethodNotAllowed // It is a page for people.
 	}
 	f.status.Store(int32(status)) //nolint:gosec // A status has three digits.
-	if status != http.StatusConflict || time.Since(f.worked) >= conflictTime {
-		f.markOpened()
+	if status != http.StatusOK {
+		return status
 	}
-	if status == http.StatusOK {
-		began := time.Now()
-		f.room.multiplexed = response.Multiplexed
-		events.Resume(f.room.meter(body))
-		if errors.Is(f.read(events), mcp.ErrTooLarge) {
-			events.LastID = "" // Resuming would bring it again.
-		}
-		if time.Since(began) >= steadyTime {
-			f.worked = time.Now()
-		}
+	f.tried(nil)
+	began := time.Now()
+	f.room.multiplexed = response.Multiplexed
+	events.Resume(f.room.meter(body))
+	if errors.Is(f.read(events), mcp.ErrTooLarge) {
+		events.LastID = "" // Resuming would bring it again.
 	}
-	return !refuses(status) && status != http.StatusBadRequest
+	if time.Since(began) >= steadyTime {
+		f.worked = time.Now()
+	}
+	return status
 }
 
 // refuses reports whether this status says that the session has no standalone stream. Some
@@ -89,28 +94,22 @@ func refuses(status int) bool {
 	return status < http.StatusInternalServerError || status == http.StatusNotImplemented
 }
 
-// pause reports whether the feed outlived the pause before the next try.
-func (f *feed) pause(asked time.Duration) bool {
+// pause reports whether the feed outlived the pause before the next try. After a failure, a
+// request that needs the stream ends the pause. After a refusal, nothing else does.
+func (f *feed) pause(status int, asked time.Duration) bool {
+	pausing, end := context.WithCancel(f.ctx)
+	defer end()
 	pause := time.Since(f.worked)
-	if f.status.Load() == http.StatusConflict {
+	if status != http.StatusOK && (status != http.StatusConflict || pause >= conflictTime) {
+		f.tried(end)
+	}
+	if status == http.StatusConflict {
 		pause = min(pause/16, mostConflictPause) // Nothing says when the other instance lets go.
 	}
-	return sleep(f.ctx, max(min(pause, mostPause), leastPause, asked))
-}
-
-// renew gives w the server's present credentials, and reports whether it may still be reached.
-func (f *feed) renew(w *way) bool {
-	*w = f.latestWay()
-	if w.reopen == nil {
-		return true
+	if refuses(status) || status == http.StatusBadRequest {
+		<-pausing.Done()
+	} else {
+		sleep(pausing, max(min(pause, mostPause), leastPause, asked))
 	}
-	up, err := w.reopen(f.ctx)
-	if err != nil || up.URL.String() != f.key.address {
-		return false
-	}
-	w.Upstream = up
-	f.feeds.mu.Lock()
-	defer f.feeds.mu.Unlock()
-	f.connected = up.Secrets
-	return true
+	return f.ctx.Err() == nil
 }

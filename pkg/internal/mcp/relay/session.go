@@ -115,7 +115,7 @@ func (x *Exchange) streamUse() StreamUse {
 
 func (x *Exchange) awaitFeed() {
 	select {
-	case <-x.tap.feed.opened:
+	case <-x.tap.opening:
 	case <-x.ctx.Done():
 	}
 }
@@ -135,13 +135,16 @@ func (x *Exchange) listenDuringCall() {
 // openStandalone begins the answer to a GET. It holds even if the server has no such stream,
 // for the gateway's own notifications.
 func (x *Exchange) openStandalone() (Head, error) {
-	switch err := x.joinFeed(standalone); {
+	err := errNoRoom
+	if x.room.account.Stay() {
+		err = x.joinFeed(standalone)
+	}
+	switch {
 	case errors.Is(err, errNoFeed):
 		return x.answerInstead(Rejected, mcp.SessionLost())
 	case err != nil:
 		return x.answerInstead(Unsupported, mcp.NotAllowed())
 	}
-	x.room.account.SharePlace()
 	x.awaitFeed()
 	return Head{Stream: true}, nil
 }

@@ -25,6 +25,8 @@ type tap struct {
 	x    *Exchange
 	feed *feed
 	role role
+	// opening is closed when the request need not wait for the stream any longer.
+	opening <-chan struct{}
 	// awaits is the request's id until the feed has put its response into answer. It is under
 	// the lock of the feeds, as is role.
 	awaits []byte
@@ -74,6 +76,12 @@ func (f *feed) addLocked(t *tap) (waiting backlog) {
 		}
 	}
 	t.feed, f.taps, f.way = f, append(f.taps, t), t.x.way()
+	if t.role != deaf && f.tryNow != nil {
+		f.beginOpeningLocked(t.x.call.Session.Stream)
+		f.tryNow()
+		f.tryNow = nil
+	}
+	t.opening = f.opening
 	if t.role != deaf {
 		waiting, f.waiting = f.waiting, nil
 	}
