@@ -51,7 +51,11 @@ func (l *leg) prepare() (relay.Upstream, error) {
 }
 
 func (l *leg) feedOptions() relay.FeedOptions {
-	return relay.FeedOptions{Feeds: l.gateway.feeds, Owner: l.access.Grant.ID, AsksInCalls: l.access.Server.Command, Reopen: l.holder().upstream}
+	holder := l.holder()
+	return relay.FeedOptions{
+		Feeds: l.gateway.feeds, Owner: l.access.Grant.ID, AsksInCalls: l.access.Server.Command,
+		Check: holder.check, CheckPause: l.gateway.watchPause, Reopen: holder.upstream,
+	}
 }
 
 func (l *leg) mayListen() bool { return l.gateway.Can.HoldStreams || l.access.Server.Subscriptions }

@@ -159,7 +159,7 @@ func TestBetweenCallsPingsAreAnsweredAndLittleElseWaits(t *testing.T) {
 	call.expect(question, toolsChanged, ran).expectEnd()
 }
 
-func TestBetweenCallsTheServerGetsNothingThatHasBeenWithdrawn(t *testing.T) {
+func TestBetweenCallsTheServerGetsItsPresentCredentials(t *testing.T) {
 	t.Parallel()
 	for _, sse := range []bool{false, true} {
 		r := newRig(t, serve, allowAll)
@@ -181,13 +181,20 @@ func TestBetweenCallsTheServerGetsNothingThatHasBeenWithdrawn(t *testing.T) {
 		call := c.post(read)
 		receive(t, s.calls) <- ran
 		call.expect(logged("[redacted] [redacted]"), ran).expectEnd()
+	}
+}
 
-		r.editServer(func(s *account.Server) { s.Disabled = true })
+func TestAStreamThatNoRequestUsesEndsWithItsKey(t *testing.T) {
+	t.Parallel()
+	for _, sse := range []bool{false, true} {
+		r := newRig(t, serve, allowAll)
+		s := r.talker()
+		s.sse = sse
+		r.client(r.Gateway, nil).shake(askable)
 		s.say(t, ping)
-		eventually(t, "the stream's end", func() bool { return s.open() == 0 || len(s.answers) > 0 })
-		if len(s.answers) > 0 {
-			t.Error("a server that is switched off was still answered")
-		}
+		receive(t, s.answers)
+		r.editTenant(func(t *account.Tenant) { t.Suspended = true })
+		eventually(t, "the stream's end", func() bool { return s.open() == 0 })
 	}
 }
 

@@ -44,6 +44,11 @@ func (h keyHolder) access(ctx context.Context) (account.Access, error) {
 	return access, err
 }
 
+func (h keyHolder) check(ctx context.Context) error {
+	_, err := h.access(ctx)
+	return err
+}
+
 func (h keyHolder) upstream(ctx context.Context) (relay.Upstream, error) {
 	access, err := h.access(ctx)
 	if err != nil {
@@ -116,7 +121,7 @@ func (w *watch) run() {
 
 // checkKey is the first step of the stream's chain, so that nothing passes after a key's end.
 func (w *watch) checkKey(reply *mcp.Reply) ([]byte, error) {
-	if _, err := w.access(w.ctx); err != nil {
+	if err := w.check(w.ctx); err != nil {
 		w.end(relay.ErrEnded)
 		return nil, err
 	}

@@ -52,11 +52,11 @@ type feed struct {
 type way struct {
 	Upstream
 	session client.Session
-	reopen  func(context.Context) (Upstream, error)
+	options FeedOptions
 }
 
 func (x *Exchange) way() way {
-	w := way{Upstream: x.call.Upstream, session: x.call.Session.upstream(), reopen: x.call.Feed.Reopen}
+	w := way{Upstream: x.call.Upstream, session: x.call.Session.upstream(), options: x.call.Feed}
 	w.session.Version = x.call.Header.Get(mcp.HeaderVersion)
 	return w
 }
@@ -65,7 +65,7 @@ func newFeed(feeds *Feeds, key feedKey, x *Exchange, account *budget.Account) *f
 	f := &feed{feeds: feeds, key: key, worked: time.Now(), way: x.way(), connected: x.call.Upstream.Secrets, done: make(chan struct{})}
 	f.ctx, f.cancel = context.WithCancel(context.Background()) //nolint:gosec // closeLocked calls it.
 	f.room = room{ctx: f.ctx, account: account}
-	f.idle = time.AfterFunc(idleTime, f.closeIfIdle)
+	f.idle = time.AfterFunc(idleTime, f.checkIdle)
 	f.beginOpeningLocked(x.call.Session.Stream)
 	return f
 }
@@ -98,11 +98,21 @@ func (f *feed) run(read func()) {
 	close(f.done)
 }
 
-func (f *feed) closeIfIdle() {
+// checkIdle ends a feed without a request when its time is up, or its latest key has ended.
+func (f *feed) checkIdle() {
+	err := f.latestWay().options.Check(f.ctx)
 	f.feeds.mu.Lock()
 	defer f.feeds.mu.Unlock()
-	if len(f.taps) == 0 {
+	most := idleTime
+	if f.post != nil {
+		most = idleSSETime
+	}
+	switch {
+	case len(f.taps) > 0:
+	case err != nil, f.ctx.Err() != nil, time.Since(f.lastUse) >= most:
 		f.closeLocked()
+	default:
+		f.idle.Reset(f.way.options.CheckPause)
 	}
 }
 
@@ -124,7 +134,7 @@ func (f *feed) latestWay() way {
 // if the key or the server's settings no longer lead there.
 func (f *feed) presentWay() (_ way, ok bool) {
 	w := f.latestWay()
-	up, err := w.reopen(f.ctx)
+	up, err := w.options.Reopen(f.ctx)
 	if err != nil || up.URL.String() != f.key.address {
 		return way{}, false
 	}
@@ -188,7 +198,6 @@ func (f *feed) tell(answer []byte) {
 	defer cancel()
 	w, ok := f.presentWay()
 	if !ok {
-		f.closeIfIdle()
 		return
 	}
 	w.URL = cmp.Or(f.post, w.URL)

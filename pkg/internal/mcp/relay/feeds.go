@@ -41,8 +41,11 @@ type FeedOptions struct {
 	Owner string
 	// AsksInCalls is set for a server that puts its questions into a call's stream by itself.
 	AsksInCalls bool
-	// Reopen returns the upstream as it is now, for what a feed sends by itself. It is kept
-	// longer than the request.
+	// Check fails once the request's key no longer leads to the server. A feed that no request
+	// uses calls it every CheckPause.
+	Check      func(context.Context) error
+	CheckPause time.Duration
+	// Reopen is Check that returns the upstream as it is now, for what a feed sends by itself.
 	Reopen func(context.Context) (Upstream, error)
 }
 
@@ -178,10 +181,8 @@ func (f *feed) remove(t *tap) (closed bool) {
 	f.taps, f.lastUse = slices.DeleteFunc(f.taps, func(other *tap) bool { return other == t }), time.Now()
 	switch use := t.x.call.Session.Stream; {
 	case len(f.taps) > 0 || f.ctx.Err() != nil:
-	case use == Whole:
-		f.idle.Reset(idleSSETime)
-	case f.feeds.Lasting && use != Unneeded && !refuses(int(f.status.Load())) && f.room.account.Stay():
-		f.idle.Reset(idleTime)
+	case use == Whole, f.feeds.Lasting && use != Unneeded && !refuses(int(f.status.Load())) && f.room.account.Stay():
+		f.idle.Reset(f.way.options.CheckPause)
 	default:
 		f.closeLocked()
 		return true
