@@ -55,5 +55,14 @@ func TestTheConsoleAddsAServerBehindOAuth(t *testing.T) {
 		if page := post("servers/notes/settings", http.StatusOK, machine); !strings.Contains(page, "The server is authorized") || !strings.Contains(page, "a b c") {
 			t.Errorf("with client credentials the page says %s", page)
 		}
+
+		p := newOAuthProvider(t)
+		grant := d.Guard("diary", p.URL, allowsAll)
+		post("servers/diary/settings", http.StatusOK, machine)
+		p.change(func() { p.needed = "share" })
+		mustFail(t, grant.Call("t", ""), http.StatusOK, "authorize diary --scope")
+		if page := post("servers/diary/settings", http.StatusOK, url.Values{"do": {"authorize"}}); !strings.Contains(page, "for lack of share. That was not asked for") {
+			t.Errorf("after a 403 the page says %s", page)
+		}
 	})
 }
