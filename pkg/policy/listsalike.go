@@ -31,7 +31,9 @@ func sameTools(a, b *rules.Rule) bool {
 	return a.Pattern.Text == b.Pattern.Text && a.Admits == b.Admits && sameNames(a.Except, b.Except)
 }
 
-func sameAccess(a, b rules.Access) bool { return sameNames(a.Allow, b.Allow) && sameNames(a.Deny, b.Deny) }
+func sameAccess(a, b rules.Access) bool {
+	return sameNames(a.Allow, b.Allow) && sameNames(a.Deny, b.Deny)
+}
 
 func sameNames(a, b rules.Names) bool {
 	return slices.EqualFunc(a.All, b.All, func(x, y rules.Pattern) bool { return x.Text == y.Text })

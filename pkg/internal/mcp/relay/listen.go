@@ -56,12 +56,14 @@ func (f *feed) listenOnce(w way, events client.Stream) int {
 		header.Set("Last-Event-ID", events.LastID)
 	}
 	response, err := w.Listen(f.ctx, header)
+	if err != nil {
+		f.status.Store(noResponse)
+		return noResponse
+	}
 	defer response.Close()
 	body, notEvents := response.Events()
 	status := response.Status
 	switch {
-	case err != nil:
-		status = noResponse
 	case resuming && status == http.StatusBadRequest:
 		status, events.LastID = noResponse, "" // The server has forgotten the event.
 	case status == http.StatusOK && notEvents != nil:
