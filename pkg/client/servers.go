@@ -25,7 +25,7 @@ type Server struct {
 	Policies []string  `json:"policies" nullable:"false"`
 
 	OAuthWarning string `json:"oauthWarning,omitempty" doc:"Set while the OAuth token works but cannot be renewed"`
-	WantedScope  string `json:"wantedScope,omitempty" doc:"The scopes for lack of which the server has refused calls, separated by spaces; the next authorization asks for them"`
+	WantedScope  string `json:"wantedScope,omitempty" doc:"The scopes for lack of which the server has refused calls, separated by spaces; the next consent asks for them, and client credentials need them named"`
 
 	TimeoutMs      int64 `json:"timeoutMs"`
 	ApprovalWaitMs int64 `json:"approvalWaitMs"`
