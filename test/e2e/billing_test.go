@@ -65,7 +65,7 @@ func TestTenantPaysForEachCall(t *testing.T) {
 		unsealed := harness.JSON[client.Usage](acme, "usage")
 		billsAs(t, "unsealed usage", unsealed.Tally, want)
 		billsAs(t, "unsealed balance", unsealed.Balance, -250_001)
-		billsAs(t, "by grant", unsealed.Grants, []client.UsageRow{{Name: agent.ID, Label: "agent", Tally: want}})
+		billsAs(t, "by grant", unsealed.Grants, []client.UsageRow{{Name: agent.ID, Label: "agent", Server: "notes", Tally: want}})
 
 		d.Clock.Advance(untilSealed)
 		d.RunJobs()

@@ -11,7 +11,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/base/plain"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/secret"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 )
@@ -86,19 +85,19 @@ func (f *grantFinder) findLabel(ctx context.Context, c *client.Client, name stri
 	if live := slices.DeleteFunc(slices.Clone(found), func(g client.Grant) bool { return g.Status == "revoked" }); len(live) > 0 {
 		found = live
 	}
-	switch name = plain.Cut(account.WithoutSecrets(name), 200); {
+	switch name = account.Quoted(name); {
 	case len(found) == 1:
 		return found[0].ID, nil
 	case len(found) == 0 && f.server != "":
-		return "", fmt.Errorf("server %q has no grant %q; `tollgate grant list %[1]s` shows them", f.server, name)
+		return "", fmt.Errorf("server %q has no grant %s; `tollgate grant list %[1]s` shows them", f.server, name)
 	case len(found) == 0:
-		return "", fmt.Errorf("there is no grant %q; `tollgate grant list` shows them", name)
+		return "", fmt.Errorf("there is no grant %s; `tollgate grant list` shows them", name)
 	}
 	var candidates strings.Builder
 	for _, g := range found {
 		fmt.Fprintf(&candidates, "\n  %s  %s/%s  (%s)", g.ID, g.Server, g.Label, g.Status)
 	}
-	return "", fmt.Errorf("%q names %d grants; give an id, or SERVER/LABEL:%s", name, len(found), &candidates)
+	return "", fmt.Errorf("%s names %d grants; give an id, or SERVER/LABEL:%s", name, len(found), &candidates)
 }
 
 // oneGrant returns a command whose only argument names a grant.

@@ -69,7 +69,7 @@ func (l *leg) trimCapabilities(reply *mcp.Reply) ([]byte, error) {
 
 // promiseListChanges lets a client expect what a watch tells it.
 func (l *leg) promiseListChanges(reply *mcp.Reply) ([]byte, error) {
-	if !l.gateway.Can.HoldStreams || reply.Kind != mcp.Response || reply.Failed || !l.message.IsRequest() || l.message.Method != mcp.MethodInitialize {
+	if !l.gateway.Can.HoldStreams || reply.Kind != mcp.Response || reply.Failed || !l.message.IsHandshake() {
 		return reply.Data, nil
 	}
 	data, features := reply.PromiseListChanges()

@@ -96,6 +96,9 @@ func (m *Message) Fail(status, code int, text string, d Details) Answer {
 // IsRequest reports whether m, which may be nil, waits for a response.
 func (m *Message) IsRequest() bool { return m != nil && m.Kind == Request }
 
+// IsHandshake reports whether m, which may be nil, opens a legacy session.
+func (m *Message) IsHandshake() bool { return m.IsRequest() && m.Method == MethodInitialize }
+
 // answerID is nil for a client's response, whose id is one of the server's.
 func (m *Message) answerID() []byte {
 	if !m.IsRequest() {

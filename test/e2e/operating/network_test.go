@@ -28,7 +28,7 @@ func TestOnlyServeGoesThroughAProxy(t *testing.T) {
 	t.Parallel()
 	proxy, _ := refusingProxy(t)
 	harness.Each(t, func(t *testing.T, d *harness.Deployment) {
-		want := "(the proxy in HTTPS_PROXY refused the connection (HTTP 403)). The tool did not run."
+		want := "(the proxy in HTTPS_PROXY refused the connection (HTTP 403); have the host allowed there). The tool did not run."
 		if d.Process() == nil {
 			want = "(its host name does not resolve). The tool did not run."
 		}

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/base/plain"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/audit"
@@ -25,9 +24,9 @@ func (s *Service) CheckRecordFilter(ctx context.Context, who Caller, in RecordNa
 	return checkAndRead(ctx, s, who, account.Viewer, func() (client.FilterCheck, error) {
 		check := client.FilterCheck{Unknown: []client.ProblemDetail{}}
 		for _, part := range []filterPart{
-			{"server", in.Server, audit.Filter{Server: in.Server}, s.hasServer, "there is no server %q, and no %s names one; `tollgate server list` shows them"},
-			{"grant", in.Grant, audit.Filter{Grant: in.Grant}, s.hasGrant, "there is no grant %q, and no %s names one; `tollgate grant list` shows them"},
-			{"tool", in.Tool, audit.Filter{Tool: in.Tool}, nil, "the tool %q is in no %s; `tollgate usage --by tool` shows those that were called"},
+			{"server", in.Server, audit.Filter{Server: in.Server}, s.hasServer, "there is no server %s, and no %s names one; `tollgate server list` shows them"},
+			{"grant", in.Grant, audit.Filter{Grant: in.Grant}, s.hasGrant, "there is no grant %s, and no %s names one; `tollgate grant list` shows them"},
+			{"tool", in.Tool, audit.Filter{Tool: in.Tool}, nil, "the tool %s is in no %s; `tollgate usage --by tool` shows those that were called"},
 		} {
 			message, err := s.unknownName(ctx, who.tenant.ID, part)
 			if err != nil {
@@ -46,7 +45,7 @@ type filterPart struct {
 	filter      audit.Filter
 	// exists is nil for what only records name.
 	exists func(ctx context.Context, tenant, name string) (bool, error)
-	// unknown is a format for the name and for the records that were searched.
+	// unknown is a format for the quoted name and for the records that were searched.
 	unknown string
 }
 
@@ -68,7 +67,7 @@ func (s *Service) unknownName(ctx context.Context, tenant string, part filterPar
 	if page.Next != "" {
 		searched = "recent record"
 	}
-	return fmt.Sprintf(part.unknown, plain.Cut(account.WithoutSecrets(part.name), 100), searched), nil
+	return fmt.Sprintf(part.unknown, account.Quoted(part.name), searched), nil
 }
 
 // existence reads the error of a look-up. What cannot be a name does not exist.

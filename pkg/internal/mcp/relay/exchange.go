@@ -111,7 +111,7 @@ func (x *Exchange) Send() (Head, error) {
 		return x.openStandalone()
 	case x.call.Session.Stream == Whole:
 		return x.sendOverSSE()
-	case m.IsRequest() && m.Method == mcp.MethodInitialize:
+	case m.IsHandshake():
 		return x.handshake()
 	}
 	x.listenDuringCall()

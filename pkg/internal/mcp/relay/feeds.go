@@ -8,7 +8,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp/client"
 )
 
@@ -158,11 +157,11 @@ func (x *Exchange) leaveFeed() {
 	if t == nil {
 		return
 	}
-	if t.role == inCall && !t.feed.feeds.Lasting {
-		sleep(x.ctx, overtakeTime)
-	}
-	if x.call.Message.IsRequest() && x.call.Message.Method == mcp.MethodInitialize && x.outcome.Class != OK {
+	switch handshake := x.call.Message.IsHandshake(); {
+	case handshake && x.outcome.Class != OK:
 		x.endFeed()
+	case !handshake && !t.feed.feeds.Lasting:
+		sleep(x.ctx, overtakeTime)
 	}
 	closed := t.feed.remove(t)
 	x.to.mu.Lock()

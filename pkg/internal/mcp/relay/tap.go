@@ -187,7 +187,7 @@ func (f *feed) taker(reply mcp.Reply) (_ *tap, waits bool) {
 }
 
 func (t *tap) isDeafCall() bool {
-	return t.awaits != nil && t.x.call.Message.Method != mcp.MethodInitialize
+	return t.awaits != nil && !t.x.call.Message.IsHandshake()
 }
 
 func (t *tap) deliver(reply mcp.Reply) (taken, open bool) {

@@ -33,7 +33,7 @@ func CheckName(field, name string) error {
 	if namePattern.MatchString(name) {
 		return nil
 	}
-	return problem.Field(field, "%s cannot be a name: use 1 to 63 lower-case letters, digits, - and _, starting with a letter or digit", quoted(name))
+	return problem.Field(field, "%s cannot be a name: use 1 to 63 lower-case letters, digits, - and _, starting with a letter or digit", Quoted(name))
 }
 
 // pointer is the document under a name.

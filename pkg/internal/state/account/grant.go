@@ -69,7 +69,7 @@ const maxLabel = 100
 // member.
 func CheckLabel(field, text string) error {
 	if text == "" || len(text) > maxLabel || text != strings.TrimSpace(text) || !utf8.ValidString(text) || strings.ContainsFunc(text, plain.Hidden) {
-		return problem.Field(field, "%s cannot be a %s: use 1 to %d bytes of visible text, with no space at either end", quoted(text), field, maxLabel)
+		return problem.Field(field, "%s cannot be a %s: use 1 to %d bytes of visible text, with no space at either end", Quoted(text), field, maxLabel)
 	}
 	if WithoutSecrets(text) != text {
 		return problem.Field(field, "a key or token cannot be a %s, which is stored and shown in the clear", field)
@@ -98,7 +98,7 @@ func noGrant(id string) error {
 	if strings.HasPrefix(id, KeyPrefix) {
 		return problem.NotFound.Errorf("that is a key, not a grant's id; `tollgate grant list` shows the ids")
 	}
-	return problem.NotFound.Errorf("there is no grant %s; `tollgate grant list` shows them", quoted(id))
+	return problem.NotFound.Errorf("there is no grant %s; `tollgate grant list` shows them", Quoted(id))
 }
 
 // CreateGrant stores a new grant.

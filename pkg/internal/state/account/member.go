@@ -62,7 +62,7 @@ func (m *Members) ByName(name string) (*Member, error) {
 	if member := m.first(func(member Member) bool { return member.Name == name }); member != nil {
 		return member, nil
 	}
-	return nil, problem.NotFound.Errorf("there is no member %s; `tollgate member list` shows them", quoted(name))
+	return nil, problem.NotFound.Errorf("there is no member %s; `tollgate member list` shows them", Quoted(name))
 }
 
 func (m *Members) first(match func(Member) bool) *Member {

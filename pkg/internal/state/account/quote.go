@@ -17,8 +17,8 @@ const AddressPlaceholder = "(a URL or header, not repeated)"
 // a header. Those hold credentials, and arguments are easily swapped.
 func LooksLikeAddress(text string) bool { return urlOrHeader.MatchString(text) }
 
-// quoted returns, for a problem, a text that names nothing.
-func quoted(text string) string {
+// Quoted returns, for a problem, a text that names nothing.
+func Quoted(text string) string {
 	if LooksLikeAddress(text) {
 		return AddressPlaceholder
 	}
