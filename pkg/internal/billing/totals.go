@@ -126,7 +126,7 @@ func (t *Totals) count(m metered) {
 	t.Hours.add(stamp(m.made.Truncate(time.Hour)), "", m.tally)
 	t.Servers.add(m.Server, "", m.tally)
 	t.Grants.addRow(m.Grant, Row{Label: shortName(m.Label), Server: m.Server, Tally: m.tally})
-	t.Tools.add(shortName(cmp.Or(m.Tool, m.Method, m.Rule)), "", m.tally)
+	t.Tools.add(shortName(m.Subject()), "", m.tally)
 	t.trim(4)
 }
 

@@ -8,6 +8,9 @@ import (
 // DetailsKey is the key of a [Details] in a tool result's _meta.
 const DetailsKey = "dev.tollgate/decision"
 
+// SubscriptionKey is the key in _meta under which a message names its subscription.
+const SubscriptionKey = "io.modelcontextprotocol/subscriptionId"
+
 // Details holds the details of one of the gateway's own answers, for programs.
 // Empty fields are left out.
 type Details struct {
@@ -119,7 +122,7 @@ func ErrorMessage(id []byte, code int, text string, d Details) []byte {
 
 // ListenEnd returns the result that ends the subscriptions/listen request m gracefully.
 func (m *Message) ListenEnd() Answer {
-	b := append(openResponse(m.ID, 0), `"result":{"resultType":"complete","_meta":{"`+metaSubscription+`":`...)
+	b := append(openResponse(m.ID, 0), `"result":{"resultType":"complete","_meta":{"`+SubscriptionKey+`":`...)
 	return m.Answer(http.StatusOK, append(append(b, m.ID...), "}}}"...))
 }
 

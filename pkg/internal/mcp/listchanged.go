@@ -58,5 +58,5 @@ func (m *Message) ListChanged(feature Feature) []byte {
 	if !isTrue(m.Body, "params", "notifications", string(feature)+"ListChanged") {
 		return nil
 	}
-	return slices.Concat(notification, []byte(`,"params":{"_meta":{"`+metaSubscription+`":`), m.ID, []byte("}}}"))
+	return slices.Concat(notification, []byte(`,"params":{"_meta":{"`+SubscriptionKey+`":`), m.ID, []byte("}}}"))
 }

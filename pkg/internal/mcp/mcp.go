@@ -109,7 +109,7 @@ type Message struct {
 	// Targets are what a policy must allow, all of them. A message with none is
 	// always relayed.
 	Targets []Target
-	// AsTask is set in a legacy request that asks for a task in place of its result.
+	// AsTask is set by params.task, with which a legacy request asks for a task in place of its result.
 	AsTask bool
 	// Accept says in which types the client takes an answer.
 	Accept Accept

@@ -10,10 +10,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-const (
-	metaVersion      = "io.modelcontextprotocol/protocolVersion"
-	metaSubscription = "io.modelcontextprotocol/subscriptionId"
-)
+const metaVersion = "io.modelcontextprotocol/protocolVersion"
 
 // Parse is the strict reading of one message's bytes, without what HTTP adds.
 func Parse(body []byte) (*Message, *Refusal) {

@@ -62,8 +62,8 @@ type Message struct {
 // Last reports whether the message is the answer.
 func (m *Message) Last() bool { return m.Status != 0 }
 
-// Exchange is the conversation with an upstream about one call: Send, then Next
-// until the last message or an error, then Close.
+// Exchange is the conversation with an upstream about one call. [Forward] runs it,
+// by Send and then Next until the last message or an error. It must then be closed.
 type Exchange struct {
 	call   Call
 	ctx    context.Context //nolint:containedctx // It is the exchange's life.

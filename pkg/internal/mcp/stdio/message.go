@@ -13,8 +13,6 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
 )
 
-const subscriptionKey = "io.modelcontextprotocol/subscriptionId"
-
 // message is a line, with the fields that say where it belongs. Judging it is
 // the gateway's work, before and after this package.
 type message struct {

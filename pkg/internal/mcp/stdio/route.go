@@ -16,7 +16,7 @@ func (p *process) route(m *message) {
 		}
 	case m.Params.Meta.Subscription != nil && m.Method != "notifications/cancelled":
 		if c := p.find(ownID(m.Params.Meta.Subscription)); c != nil {
-			m.line = replace(m.line, c.clientID, "params", "_meta", subscriptionKey)
+			m.line = replace(m.line, c.clientID, "params", "_meta", mcp.SubscriptionKey)
 			p.deliver(c, m)
 		}
 	case m.Method == "notifications/cancelled" && p.seat.mode != inSession:
@@ -40,7 +40,7 @@ func (p *process) routeAnswer(m *message) {
 	}
 	m.line = replace(m.line, c.clientID, "id")
 	if c.method == "subscriptions/listen" {
-		m.line = replace(m.line, c.clientID, "result", "_meta", subscriptionKey)
+		m.line = replace(m.line, c.clientID, "result", "_meta", mcp.SubscriptionKey)
 	}
 	p.mu.Lock()
 	p.answered = p.answered || m.Error == nil

@@ -39,7 +39,7 @@ func (g *Grant) Rotate(tenant string, now time.Time, overlap time.Duration) stri
 		end = now.Add(overlap)
 	}
 	var kept []OlderKey
-	for _, old := range slices.Concat(g.OlderKeys, []OlderKey{{g.OldKeyHash, g.OldKeyUntil}}) {
+	for _, old := range g.earlierKeys() {
 		if old.Until.After(end) {
 			old.Until = end
 		}
@@ -55,12 +55,17 @@ func (g *Grant) Rotate(tenant string, now time.Time, overlap time.Duration) stri
 // Accepts reports whether key is the grant's, whatever the grant's status.
 func (g *Grant) Accepts(key string, now time.Time) bool {
 	valid := func(old OlderKey) bool { return now.Before(old.Until) && secret.Matches(key, old.Hash) }
-	return secret.Matches(key, g.KeyHash) || valid(OlderKey{g.OldKeyHash, g.OldKeyUntil}) || slices.ContainsFunc(g.OlderKeys, valid)
+	return secret.Matches(key, g.KeyHash) || slices.ContainsFunc(g.earlierKeys(), valid)
 }
 
 // replaced reports whether key is one that the grant remembers having had.
 func (g *Grant) replaced(key string) bool {
-	return secret.Matches(key, g.OldKeyHash) || slices.ContainsFunc(g.OlderKeys, func(old OlderKey) bool { return secret.Matches(key, old.Hash) })
+	return slices.ContainsFunc(g.earlierKeys(), func(old OlderKey) bool { return secret.Matches(key, old.Hash) })
+}
+
+// earlierKeys returns all that the grant remembers having had, the oldest first.
+func (g *Grant) earlierKeys() []OlderKey {
+	return slices.Concat(g.OlderKeys, []OlderKey{{g.OldKeyHash, g.OldKeyUntil}})
 }
 
 // carriedIDs returns the count ids between a token's prefix and its secret.

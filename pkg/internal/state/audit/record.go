@@ -4,6 +4,7 @@
 package audit
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -110,6 +111,10 @@ func (r Record) Encode() []byte {
 		}
 	}
 }
+
+// Subject is the name under which a record is counted and searched: its tool, failing
+// that its method, and failing that its rule.
+func (r Record) Subject() string { return cmp.Or(r.Tool, r.Method, r.Rule) }
 
 // presumeRelayed keeps an unsettled record from saying that its call never left.
 // It is stored just before the call leaves, and may be the last word on it.

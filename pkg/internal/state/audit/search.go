@@ -1,7 +1,6 @@
 package audit
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -16,8 +15,7 @@ type Filter struct {
 	Server       string
 	// Grant is a grant's id, its label, or SERVER/LABEL.
 	Grant string
-	// Tool is the name under which usage counts a record: failing a tool its
-	// method, and failing that its rule.
+	// Tool is a record's Subject.
 	Tool     string
 	Decision Disposition
 	Outcome  Outcome
@@ -27,7 +25,7 @@ type Filter struct {
 func (f Filter) Matches(r *Record) bool {
 	return (f.Server == "" || f.Server == r.Server) &&
 		(f.Grant == "" || f.Grant == r.Grant || f.Grant == r.Label || f.Grant == r.Server+"/"+r.Label) &&
-		(f.Tool == "" || f.Tool == cmp.Or(r.Tool, r.Method, r.Rule)) &&
+		(f.Tool == "" || f.Tool == r.Subject()) &&
 		(f.Decision == "" || f.Decision == r.Decision) &&
 		(f.Outcome == "" || f.Outcome == r.Outcome)
 }
