@@ -115,8 +115,11 @@ func (b *tab) await(want string) {
 	}
 }
 
+// click waits, as a person would, until a button that has just appeared takes clicks.
 func (b *tab) click(selector string) {
 	b.t.Helper()
+	b.do(chromedp.WaitVisible(chromedp.CSS(selector)))
+	harness.Eventually(b.t, selector+" takes clicks", func() bool { return b.read(selector, "getAnimations().length") == "0" })
 	b.do(chromedp.Click(chromedp.CSS(selector)))
 }
 

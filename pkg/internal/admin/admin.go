@@ -12,6 +12,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/api"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/console"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/control"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/once"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/signin"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/build"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/billing/stripe"
@@ -60,7 +61,7 @@ func (a *Admin) Handler() http.Handler {
 	mux.HandleFunc("GET /healthz", health)
 	mux.Handle(ready.Path, a.deployment.Ready)
 	api.Mount(mux, api.Services{Control: a.Control, SignIn: a.SignIn, StripeWebhook: a.shop.ReceiveWebhook}, site)
-	console.Mount(mux, a.Control, a.SignIn, site)
+	console.Mount(mux, a.Control, a.SignIn, once.Receipts{Docs: a.deployment.Store.Docs, Now: a.Control.Now}, site)
 	return a.deployment.Identify(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		if !site.KnownHost(r) {

@@ -64,11 +64,11 @@ func approvalActions() actions {
 	return actions{
 		"approve": func(req *request) error {
 			_, err := req.svc.Approve(req.ctx, req.who, req.Posted("id"), client.ApprovalVerdict{})
-			return req.done("approved", err)
+			return req.done(good("Approved. The call can go through once."), err)
 		},
 		"deny": func(req *request) error {
 			_, err := req.svc.Deny(req.ctx, req.who, req.Posted("id"), client.ApprovalVerdict{Reason: req.Posted("reason")})
-			return req.done("denied", err)
+			return req.done(good("Denied. The agent gets your reason."), err)
 		},
 	}
 }

@@ -2,7 +2,9 @@
 // cases of package control, which check every role.
 //
 // Only a POST from the console's own origin changes a tenant. A page's forms
-// post to the page itself, and one that fails comes back as it was typed.
+// post to the page itself, and one that fails comes back as it was typed. A form
+// is carried out once, on the revision that it showed, and writes only the fields
+// that were changed.
 // Addresses are relative, so they hold under any prefix. Every page works
 // without its script.
 package console
@@ -16,6 +18,7 @@ import (
 	"sync"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/control"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/once"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/signin"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/web"
@@ -33,6 +36,7 @@ const (
 type console struct {
 	svc       *control.Service
 	signIn    *signin.Service
+	receipts  once.Receipts
 	site      web.Site
 	origins   *http.CrossOriginProtection
 	templates func() *template.Template
@@ -60,9 +64,9 @@ func (p page) mount(mux *http.ServeMux, h http.Handler) {
 }
 
 // Mount adds the console to mux.
-func Mount(mux *http.ServeMux, svc *control.Service, signIn *signin.Service, site web.Site) {
+func Mount(mux *http.ServeMux, svc *control.Service, signIn *signin.Service, receipts once.Receipts, site web.Site) {
 	c := &console{
-		svc: svc, signIn: signIn, site: site, origins: http.NewCrossOriginProtection(),
+		svc: svc, signIn: signIn, receipts: receipts, site: site, origins: http.NewCrossOriginProtection(),
 		templates: sync.OnceValue(parseTemplates), version: sync.OnceValue(assetVersion),
 	}
 	if public, err := url.Parse(site.PublicURL); err == nil && public.Host != "" {
@@ -109,9 +113,12 @@ func (req *request) run(p page, private bool) error {
 		return problem.Invalid.Errorf("the form is too large or malformed, so nothing was changed")
 	}
 	if private {
-		if err := req.resume(); problem.Unauthenticated.Is(err) && req.in.Method != http.MethodPost {
+		switch err := req.resume(); {
+		case problem.Unauthenticated.Is(err) && req.in.Method != http.MethodPost:
 			return req.redirect("sign-in", "next", req.Address())
-		} else if err != nil {
+		case problem.Unauthenticated.Is(err):
+			return req.repeatLastForm(err)
+		case err != nil:
 			return err
 		}
 	}
@@ -125,7 +132,7 @@ func (req *request) run(p page, private bool) error {
 	if !known || req.in.Method != http.MethodPost {
 		return problem.NotFound.Errorf("this page has no such form")
 	}
-	err := act(req)
+	err := req.submit(act)
 	if err == nil {
 		return nil
 	}

@@ -24,7 +24,7 @@ func TestADamagedPolicyCanBeOpenedAndMended(t *testing.T) {
 	admintest.Must(f.Control.CreateGrant(ctx, f.Operator, client.NewGrant{Server: "shop", Label: "bot", Policy: "main"}))(t)
 	session := admintest.Must(f.SignIn.WithToken(ctx, control.Credentials{Token: f.Token()}))(t)
 	tenant := admintest.Must(f.Directory().Default(ctx, f.Now()))(t)
-	expect := func(method, path string, form url.Values, want ...string) {
+	expect := func(method, path string, form url.Values, want ...string) (location string) {
 		t.Helper()
 		request, page := httptest.NewRequestWithContext(ctx, method, path, strings.NewReader(form.Encode())), httptest.NewRecorder()
 		request.Header.Set("Cookie", "tollgate_session="+string(session.Value))
@@ -36,6 +36,7 @@ func TestADamagedPolicyCanBeOpenedAndMended(t *testing.T) {
 				t.Errorf("%s %s lacks %q: %d %s", method, path, text, page.Code, got)
 			}
 		}
+		return page.Header().Get("Location")
 	}
 	source := policystore.Hash([]byte(text))
 	for _, c := range []struct{ lost, shown []string }{
@@ -49,7 +50,8 @@ func TestADamagedPolicyCanBeOpenedAndMended(t *testing.T) {
 		expect(http.MethodGet, editor, nil, c.shown...)
 		expect(http.MethodGet, editor+"/history", nil, "version 1 is damaged")
 		expect(http.MethodGet, "/console/grants", nil, "bot")
-		expect(http.MethodPost, editor, url.Values{"do": {"save"}, "base": {"1"}, "text": {text}, "tenant": {tenant.Name}}, "done=mended")
+		next := expect(http.MethodPost, editor, url.Values{"do": {"save"}, "base": {"1"}, "text": {text}, "tenant": {tenant.Name}})
+		expect(http.MethodGet, editor+next[strings.Index(next, "?"):], nil, "is whole again")
 		admintest.Must(f.Control.Policy(ctx, f.Operator, "shop", "main", 0))(t)
 	}
 }

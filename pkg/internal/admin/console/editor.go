@@ -55,6 +55,9 @@ func editorActions() actions {
 	return actions{"check": editorPage, "try": tryCall, "replay": replayDraft, "save": saveDraft, "overwrite": saveDraft, "scan": scanServer}
 }
 
+// previews are the actions that change nothing, and so may be sent again and again.
+func previews() []string { return []string{"check", "try", "replay"} }
+
 func editorPage(req *request) error {
 	e, err := req.draft()
 	if err != nil {
@@ -168,7 +171,7 @@ func saveDraft(req *request) error {
 	if req.InSetup() {
 		return req.redirect("setup/"+e.Server+"/grant", "policy", pushed.Name)
 	}
-	return req.redirect("servers/"+e.Server+"/policies/"+pushed.Name, "done", pushNotice(pushed))
+	return req.doneAt("servers/"+e.Server+"/policies/"+pushed.Name, pushNotice(pushed), nil)
 }
 
 func tryCall(req *request) error {

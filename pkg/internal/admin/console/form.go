@@ -14,45 +14,6 @@ import (
 // Posted returns a field of the form that was sent.
 func (req *request) Posted(name string) string { return strings.TrimSpace(req.in.PostForm.Get(name)) }
 
-// field is a labelled input or select.
-type field struct {
-	Name, Label, Kind, Value, Hint, Example string
-	Choices                                 []string
-	Required, Invalid                       bool
-	// typed is set when Value is what was posted.
-	typed bool
-}
-
-// Field returns an input that holds what was typed into it, if anything was.
-func (req *request) Field(name, label string) field {
-	f := field{Name: name, Label: label, Kind: "text", Value: req.in.PostForm.Get(name), typed: req.in.PostForm.Has(name)}
-	if req.Problem != nil {
-		f.Invalid = slices.ContainsFunc(req.Problem.Details, func(d problem.Detail) bool { return d.Field == name })
-	}
-	return f
-}
-
-// Filter returns an input of a form that makes the page's query.
-func (req *request) Filter(name, label string) field {
-	return req.Field(name, label).or(req.Query(name))
-}
-
-// Autofill keeps a browser from putting the token that it saved at sign-in where
-// a server's key belongs. Browsers ignore "off" for passwords.
-func (f field) Autofill() string {
-	if f.Kind == "password" && f.Name != "token" {
-		return "new-password"
-	}
-	return "off"
-}
-
-func (f field) or(value string) field {
-	if !f.typed {
-		f.Value = value
-	}
-	return f
-}
-
 // Checked reports the state of a checkbox of the form with this action.
 func (req *request) Checked(action, name string, stored bool) bool {
 	if req.Posted("do") == action {

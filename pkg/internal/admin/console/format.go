@@ -32,6 +32,8 @@ func functions() template.FuncMap {
 		"join":     strings.Join,
 		"list":     func(items ...string) []string { return items },
 		"count":    count,
+		"counted":  counted,
+		"labels":   labelsOf,
 		"money":    func(millionths int64) string { return money.Amount(millionths).String() },
 		"span":     func(ms int64) string { return timetext.Format(time.Duration(ms) * time.Millisecond) },
 		"utc":      func(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05") },
@@ -47,6 +49,7 @@ func functions() template.FuncMap {
 		},
 
 		"value":    func(value string, f field) field { return f.or(value) },
+		"stored":   func(value string, f field) field { return f.stored(value) },
 		"hint":     func(hint string, f field) field { f.Hint = hint; return f },
 		"example":  func(example string, f field) field { f.Example = example; return f },
 		"kind":     func(kind string, f field) field { f.Kind = kind; return f },
@@ -110,19 +113,4 @@ func (req *request) Ago(t time.Time) string {
 		return fmt.Sprintf(form, fmt.Sprintf("%.0f h", distance.Hours()))
 	}
 	return fmt.Sprintf(form, fmt.Sprintf("%.0f days", distance.Hours()/24))
-}
-
-type diffLine struct{ Class, Text string }
-
-func diffLines(unified string) []diffLine {
-	var lines []diffLine
-	// What precedes the first hunk only names the two sides.
-	if i := strings.Index(unified, "\n@@"); i >= 0 && strings.HasPrefix(unified, "---") {
-		unified = unified[i+1:]
-	}
-	for line := range strings.Lines(unified) {
-		class := map[byte]string{'+': "added", '-': "removed", '@': "hunk"}[line[0]]
-		lines = append(lines, diffLine{class, plain.Text(line)})
-	}
-	return lines
 }

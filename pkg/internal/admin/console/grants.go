@@ -193,7 +193,7 @@ func grantPage(req *request) error {
 
 func attachPolicy(req *request) error {
 	_, err := req.svc.AttachPolicy(req.ctx, req.who, req.grant(), req.Posted("policy"))
-	return req.done("saved", err)
+	return req.done(saved(), err)
 }
 
 func rotateGrant(req *request) error {
@@ -210,15 +210,15 @@ func rotateGrant(req *request) error {
 
 func resetGrant(req *request) error {
 	_, err := req.svc.ResetGrant(req.ctx, req.who, req.grant())
-	return req.done("reset", err)
+	return req.done(good("The grant's own counts start afresh."), err)
 }
 
 func switchGrant(req *request) error {
 	_, err := req.svc.UpdateGrant(req.ctx, req.who, req.grant(), client.GrantChange{Disabled: new(req.Posted("disabled") == "true")})
-	return req.done("saved", err)
+	return req.done(saved(), err)
 }
 
 func revokeGrant(req *request) error {
 	_, err := req.svc.RevokeGrant(req.ctx, req.who, req.grant())
-	return req.done("revoked", err)
+	return req.done(good("The key is revoked. Its next request is refused."), err)
 }

@@ -50,9 +50,9 @@ func (req *request) invitationAdvice(email string) string {
 func updateMember(req *request) error {
 	in := client.MemberChange{Role: new(req.Posted("memberRole")), Email: new(req.Posted("memberEmail"))}
 	_, err := req.svc.UpdateMember(req.ctx, req.who, req.Posted("member"), in)
-	return req.done("saved", err)
+	return req.done(saved(), err)
 }
 
 func removeMember(req *request) error {
-	return req.done("removed", checkRemoved(req.svc.RemoveMember(req.ctx, req.who, req.Posted("member"))))
+	return req.done(good("Removed."), checkRemoved(req.svc.RemoveMember(req.ctx, req.who, req.Posted("member"))))
 }

@@ -53,7 +53,7 @@ func tenantPage(req *request) error {
 
 func setTenantPlan(req *request) error {
 	_, err := req.svc.SetTenantPlan(req.ctx, req.who, req.tenant(), client.PlanChoice{Plan: req.Posted("plan")})
-	return req.done("saved", err)
+	return req.done(saved(), err)
 }
 
 func addCredit(req *request) error {
@@ -63,12 +63,12 @@ func addCredit(req *request) error {
 		return r.err
 	}
 	_, err := req.svc.AddCredit(req.ctx, req.who, req.tenant(), in)
-	return req.done("credited", err)
+	return req.done(good("The balance was changed."), err)
 }
 
 func suspendTenant(req *request) error {
 	_, err := req.svc.SuspendTenant(req.ctx, req.who, req.tenant(), req.Posted("suspended") == "true")
-	return req.done("saved", err)
+	return req.done(saved(), err)
 }
 
 func removeTenant(req *request) error {
@@ -78,7 +78,7 @@ func removeTenant(req *request) error {
 	if err := checkRemoved(req.svc.DeleteTenant(req.ctx, req.who, req.tenant(), true)); err != nil {
 		return err
 	}
-	return req.redirect("tenants", "done", "removed")
+	return req.doneAt("tenants", good("Removed."), nil)
 }
 
 func (req *request) plans() ([]client.Plan, error) {
@@ -122,5 +122,5 @@ func setPlan(req *request) error {
 	if _, err := req.svc.SetPlan(req.ctx, req.who, req.Posted("name"), in); err != nil {
 		return err
 	}
-	return req.redirect("plans", "done", "saved")
+	return req.doneAt("plans", saved(), nil)
 }

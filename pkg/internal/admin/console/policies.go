@@ -44,14 +44,14 @@ func (req *request) openPolicy(p client.PolicyDetail) (*form.Form, error) {
 }
 
 // pushNotice says what a push or a rollback has done.
-func pushNotice(pushed client.PushedPolicy) string {
+func pushNotice(pushed client.PushedPolicy) notice {
 	switch {
 	case pushed.Mended:
-		return "mended"
+		return good("Saved. The stored policy was damaged, and is whole again.")
 	case pushed.Changed:
-		return "saved"
+		return saved()
 	}
-	return "unchanged"
+	return warning("Nothing had changed, so no version was added.")
 }
 
 // FromFile reports whether serve keeps this server's policy in step with a file.
@@ -116,7 +116,7 @@ func rollbackPolicy(req *request) error {
 	if err != nil {
 		return err
 	}
-	return req.redirect(req.path, "done", pushNotice(pushed))
+	return req.doneAt(req.path, pushNotice(pushed), nil)
 }
 
 func removePolicy(req *request) error {
@@ -127,5 +127,5 @@ func removePolicy(req *request) error {
 	if err := checkRemoved(req.svc.DeletePolicy(req.ctx, req.who, req.server(), name, false)); err != nil {
 		return err
 	}
-	return req.redirect("policies", "done", "removed")
+	return req.doneAt("policies", good("Removed."), nil)
 }

@@ -46,6 +46,7 @@ func (req *request) Root() string { return "./" + strings.Repeat("../", strings.
 func (req *request) Address(pairs ...string) string {
 	query := req.in.URL.Query()
 	query.Del("done")
+	query.Del("repeat")
 	return address(req.path, query, pairs)
 }
 
@@ -68,22 +69,6 @@ func (req *request) redirect(path string, pairs ...string) error {
 	req.w.Header().Set("Location", req.Root()+address(path, url.Values{}, pairs))
 	req.w.WriteHeader(http.StatusSeeOther)
 	return nil
-}
-
-// done comes back to this page with a notice, unless the change failed.
-func (req *request) done(notice string, err error) error {
-	if err != nil {
-		return err
-	}
-	return req.redirect(req.Address("done", notice))
-}
-
-// Notice is what the last change asked this page to say.
-func (req *request) Notice() string {
-	if req.in.Method == http.MethodPost {
-		return ""
-	}
-	return notices()[req.Query("done")]
 }
 
 // Query returns a parameter of the page's address.

@@ -74,26 +74,3 @@ func aliases() map[string]string {
 		"grants/{grant}/calls":       "agents/{grant}/calls",
 	}
 }
-
-// notices are what a page says after a change. A link chooses among them, and
-// cannot supply one.
-func notices() map[string]string {
-	return map[string]string{
-		"saved":     "Saved. It applies from the next request.",
-		"unchanged": "Nothing had changed, so no version was added.",
-		"mended":    "Saved. The stored policy was damaged, and is whole again.",
-		"scanned":   "The server was scanned.",
-		"pinned":    "These definitions are pinned. A tool that changes is refused until you accept it.",
-		"unpinned":  "The server's tools may change freely again.",
-		"dropped":   "Saved. The address has another origin, so the credentials stored before were dropped.",
-		"sse":       "Saved, but an address with /sse mostly speaks only HTTP+SSE, which Lambda cannot relay. Scan the server to find out.",
-		"removed":   "Removed.",
-		"revoked":   "The key is revoked. Its next request is refused.",
-		"reset":     "The grant's own counts start afresh.",
-		"approved":  "Approved. The call can go through once.",
-		"denied":    "Denied. The agent gets your reason.",
-		"delivered": "The test notification arrived.",
-		"credited":  "The balance was changed.",
-		"out":       "You are signed out.",
-	}
-}

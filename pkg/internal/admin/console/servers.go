@@ -74,27 +74,7 @@ func serverPage(req *request) error {
 
 func scanServer(req *request) error {
 	_, err := req.svc.ScanServer(req.ctx, req.who, req.server(), "")
-	return req.done("scanned", err)
-}
-
-func changesPage(req *request) error {
-	diff, err := req.svc.DiffServer(req.ctx, req.who, req.server())
-	if err != nil {
-		return err
-	}
-	return show(req, "changes", "Changed tools", diff)
-}
-
-func pinServer(req *request) error {
-	in := client.PinRequest{Review: req.Posted("review"), Seen: req.Posted("seen") != ""}
-	if _, err := req.svc.PinServer(req.ctx, req.who, req.server(), in); err != nil {
-		return err
-	}
-	return req.redirect("servers/"+req.server(), "done", "pinned")
-}
-
-func unpinServer(req *request) error {
-	return req.done("unpinned", checkRemoved(req.svc.UnpinServer(req.ctx, req.who, req.server())))
+	return req.done(good("The server was scanned."), err)
 }
 
 func serverSettingsPage(req *request) error {
@@ -120,19 +100,19 @@ func saveServer(req *request) error {
 	}
 	changed, err := req.svc.UpdateServer(req.ctx, req.who, req.server(), in)
 	if changed.CredentialsDropped {
-		return req.done("dropped", err)
+		return req.done(good("Saved. The address has another origin, so the credentials stored before were dropped."), err)
 	}
 	if changed.Warning != "" {
-		return req.done("sse", err)
+		return req.done(good("Saved, but an address with /sse mostly speaks only HTTP+SSE, which Lambda cannot relay. Scan the server to find out."), err)
 	}
-	return req.done("saved", err)
+	return req.done(saved(), err)
 }
 
 func switchServer(req *request) error {
 	var in client.ServerChange
 	in.Disabled = new(req.Posted("disabled") == "true")
 	_, err := req.svc.UpdateServer(req.ctx, req.who, req.server(), in)
-	return req.done("saved", err)
+	return req.done(saved(), err)
 }
 
 func authorizeServer(req *request) error {
@@ -146,5 +126,5 @@ func removeServer(req *request) error {
 	if err := checkRemoved(req.svc.RemoveServer(req.ctx, req.who, req.server(), true)); err != nil {
 		return err
 	}
-	return req.redirect("servers", "done", "removed")
+	return req.doneAt("servers", good("Removed."), nil)
 }

@@ -28,7 +28,7 @@ func setChannel(req *request) error {
 	}
 	channel, err := req.svc.SetNotificationChannel(req.ctx, req.who, name, in)
 	if err != nil || channel.Secret == "" {
-		return req.done("saved", err)
+		return req.done(saved(), err)
 	}
 	return show(req, "secret", "The webhook is set", shownSecret{
 		"Signing secret", channel.Secret, "Your receiver checks each notification with it, by the Standard Webhooks scheme.", "settings",
@@ -37,9 +37,9 @@ func setChannel(req *request) error {
 
 func testChannel(req *request) error {
 	_, err := req.svc.TestNotificationChannel(req.ctx, req.who, req.Posted("channel"))
-	return req.done("delivered", err)
+	return req.done(good("The test notification arrived."), err)
 }
 
 func removeChannel(req *request) error {
-	return req.done("removed", checkRemoved(req.svc.RemoveNotificationChannel(req.ctx, req.who, req.Posted("channel"))))
+	return req.done(good("Removed."), checkRemoved(req.svc.RemoveNotificationChannel(req.ctx, req.who, req.Posted("channel"))))
 }

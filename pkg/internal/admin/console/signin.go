@@ -115,7 +115,7 @@ func signOut(req *request) error {
 	}
 	req.setCookie(sessionCookie, signin.Cookie{})
 	req.setCookie(providerCookie, signin.Cookie{})
-	return req.redirect("sign-in", "done", "out")
+	return req.redirect("sign-in", "out", "1")
 }
 
 func switchTenant(req *request) error {

@@ -76,5 +76,5 @@ func applyRecommendation(req *request) error {
 	}
 	base, _ := strconv.Atoi(req.Posted("base")) // Zero is refused, as the policy exists.
 	_, err = req.push(live.Name, string(form.Text), base)
-	return req.done("saved", err)
+	return req.done(saved(), err)
 }

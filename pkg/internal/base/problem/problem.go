@@ -4,9 +4,12 @@
 package problem
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
+	"strings"
 )
 
 // Kind sorts problems by what the user can do about them.
@@ -32,6 +35,8 @@ type Error struct {
 	Kind    Kind
 	Message string
 	Details []Detail
+	// console is Message for someone who has no command line, if that differs.
+	console string
 }
 
 // Detail places a problem in a field of the request, or in a file's text.
@@ -53,6 +58,26 @@ func Field(field, format string, args ...any) error {
 	message := fmt.Sprintf(format, args...)
 	return &Error{Kind: Invalid, Message: message, Details: []Detail{{Field: field, Message: message}}}
 }
+
+// Advise adds to a problem what to do next: for the API and the command line, and
+// for the console, which names no command or flag. Either may be empty.
+func Advise(err error, command, console string) error {
+	p, ok := errors.AsType[*Error](err)
+	if !ok {
+		return err
+	}
+	join := func(advice string) string { return strings.TrimSuffix(p.Message+"; "+advice, "; ") }
+	advised := &Error{Kind: p.Kind, Message: join(command), Details: slices.Clone(p.Details), console: join(console)}
+	for i, detail := range advised.Details {
+		if detail.Message == p.Message {
+			advised.Details[i].Message = advised.Message
+		}
+	}
+	return advised
+}
+
+// ConsoleText is the message as the console shows it.
+func (e *Error) ConsoleText() string { return cmp.Or(e.console, e.Message) }
 
 // Is reports whether err is a problem of this kind.
 func (k Kind) Is(err error) bool {

@@ -1,5 +1,5 @@
-// What the console's pages gain from a script: regions that refresh, an editor
-// that checks as you type, and forms that keep a typed secret when they fail.
+// What the console's pages gain from a script: regions that refresh, and forms that
+// show that they are being sent and keep a typed secret when they fail.
 
 const parse = (html) => new DOMParser().parseFromString(html, "text/html");
 const pageOf = async (response) => parse((await response?.text().catch(() => "")) ?? "");
@@ -39,7 +39,7 @@ const post = (form, button) => fetch(location.href, { method: "POST", body: new 
 
 // Reloading must neither send a form again nor repeat a notice.
 const address = new URL(location.href);
-address.searchParams.delete("done");
+for (const name of ["done", "repeat"]) address.searchParams.delete(name);
 history.replaceState(null, "", address);
 showProblem();
 
@@ -72,86 +72,55 @@ document.addEventListener("click", async (event) => {
     target.textContent = copied ? "Copied" : "Selected";
     setTimeout(() => (target.textContent = "Copy"), 1500);
   }
-  if (target.matches("[data-line]")) {
-    const text = document.getElementById("text");
-    const lines = text.value.split("\n").slice(0, target.dataset.line);
-    const end = lines.join("\n").length;
-    text.focus({ preventScroll: true });
-    text.setSelectionRange(end - lines.at(-1).length, end);
-    text.parentElement.scrollTop = (lines.length - 4) * parseFloat(getComputedStyle(text).lineHeight);
-  }
 });
 
-// No reply repeats a secret, so a form that holds one stays on the page if it fails.
-document.addEventListener("submit", async (event) => {
-  const { target: form, submitter } = event;
-  if (submitter?.dataset.confirm && !confirm(submitter.dataset.confirm)) return event.preventDefault();
-  if (![...form.querySelectorAll("[type=password]")].some((input) => input.value)) return;
-  event.preventDefault();
-  if (form.ariaBusy) return;
+// sending disables a form's buttons until the function that it returns is called.
+// A button with data-busy has its work shown, with the seconds that it has taken.
+function sending(form, button) {
+  const buttons = [...form.querySelectorAll("button:enabled")];
+  const progress = Object.assign(document.createElement("span"), { className: "waiting", role: "status" });
+  let seconds = 0;
+  const tick = () => (progress.textContent = `${button?.dataset.busy ?? "Sending"}… ${seconds++ ? `${seconds - 1} s` : ""}`);
+  const clock = setInterval(tick, 1000);
+  // A button that is disabled at once would be left out of what the form sends.
+  const disable = setTimeout(() => buttons.forEach((each) => (each.disabled = true)));
+  // No request lasts this long, so the person has stopped it.
+  const limit = setTimeout(() => end(), 35_000);
+  const end = () => {
+    [clock, disable, limit].forEach(clearTimeout);
+    buttons.forEach((each) => (each.disabled = false));
+    progress.remove();
+    form.ariaBusy = null;
+  };
   form.ariaBusy = "true";
-  const response = await post(form, submitter).catch(() => null);
-  form.ariaBusy = null;
+  tick();
+  if (button?.dataset.busy) button.after(progress);
+  addEventListener("pageshow", end, { once: true });
+  return end;
+}
+
+// No reply repeats a secret, so a form that holds one is sent from here, and gets it back if it fails.
+async function sendWithSecrets(form, button, secrets) {
+  const answer = post(form, button).catch(() => null);
+  const end = sending(form, button);
+  const response = await answer;
   if (response?.redirected) return location.assign(response.url);
   const page = await pageOf(response);
-  if (page.getElementById("message")) update(response.ok ? "main" : "message", page);
-  else complain("The gateway cannot be reached. Try again.");
+  end();
+  if (!page.getElementById("message")) complain("The gateway did not answer. Send the form again: it is carried out only once.");
+  else if (!response.ok && !page.querySelector("main form")) update("message", page);
+  else document.getElementById("main").replaceWith(page.getElementById("main"));
+  if (!response?.ok) for (const { name, value } of secrets) for (const input of document.getElementsByName(name)) input.value = value;
+  scrollTo(0, 0);
   showProblem();
-});
-
-const editor = document.getElementById("editor");
-if (editor) {
-  const button = (action) => editor.querySelector(`[name=do][value=${action}]`);
-  // turn counts keystrokes and requests. Only an answer to the latest is shown.
-  let turn = 0;
-  let timer;
-  // behind is set while an answer is owed.
-  let behind = false;
-
-  // A save is sent from here too, so that the draft stays if it fails.
-  const send = async (action) => {
-    if (editor.inert) return;
-    clearTimeout(timer);
-    const mine = ++turn;
-    const answer = post(editor, button(action)).catch(() => null);
-    behind = true;
-    editor.ariaBusy = "true";
-    editor.inert = action === "save" || action === "overwrite";
-    const response = await answer;
-    if (response?.redirected) return location.assign(response.url);
-    const page = await pageOf(response);
-    if (mine !== turn) return;
-    behind = editor.inert = false;
-    editor.ariaBusy = null;
-    if (page.getElementById("editor")) {
-      update("editor", page);
-      update("message", page);
-    } else {
-      const cause = page.querySelector("#message [role=alert]")?.textContent ?? "The gateway cannot be reached.";
-      complain(`${cause} Your draft is still here${response?.status === 401 ? ", so use another tab for that" : ""}.`);
-    }
-    if (action !== "check") showProblem();
-  };
-
-  editor.addEventListener("input", ({ target }) => {
-    if (editor.inert) return;
-    turn++;
-    editor.ariaBusy = null;
-    clearTimeout(timer);
-    if (!target.dataset.aside && target.name !== "find") editor.dataset.changed = "";
-    if (target.id === "text") target.rows = target.value.split("\n").length;
-    if (target.id === "text" || target.name === "find" || (target.dataset.aside && behind)) {
-      behind = true;
-      timer = setTimeout(send, 400, "check");
-    }
-  });
-  editor.addEventListener("change", ({ target }) => target.closest("#tools") && target.name !== "find" && send("check"));
-  editor.addEventListener("submit", (event) => {
-    const action = event.submitter.value;
-    event.preventDefault();
-    send(action === "check" ? (document.activeElement.dataset.aside ?? action) : action);
-  });
-  addEventListener("beforeunload", (event) => "changed" in editor.dataset && !editor.inert && event.preventDefault());
-  // Going back may bring the page back as it was while it saved.
-  addEventListener("pageshow", ({ persisted }) => persisted && editor.inert && location.reload());
 }
+
+document.addEventListener("submit", (event) => {
+  const { target: form, submitter: button } = event;
+  if (event.defaultPrevented || form.getAttribute("method") !== "post") return;
+  if (form.ariaBusy || (button?.dataset.confirm && !confirm(button.dataset.confirm))) return event.preventDefault();
+  const secrets = [...form.querySelectorAll("[type=password]")].filter((input) => input.value);
+  if (!secrets.length) return void sending(form, button);
+  event.preventDefault();
+  sendWithSecrets(form, button, secrets);
+});
