@@ -24,7 +24,7 @@ func (r *router) policyRoutes() {
 	}
 	type removal struct {
 		PolicyPath
-		Force bool `query:"force" doc:"Deletes it though grants use it; they are then refused every call"`
+		client.PolicyRemoval
 	}
 	route(r, "PUT /v1/servers/{server}/policies/{policy}", "push-policy", "Create a policy, or make a new version live",
 		func(ctx context.Context, who control.Caller, in *push) (client.PushedPolicy, error) {
@@ -36,7 +36,7 @@ func (r *router) policyRoutes() {
 		})
 	route(r, "DELETE /v1/servers/{server}/policies/{policy}", "delete-policy", "Remove a policy with its history",
 		func(ctx context.Context, who control.Caller, in *removal) (client.Removal, error) {
-			return r.svc.DeletePolicy(ctx, who, in.Server, in.Policy, in.Force)
+			return r.svc.DeletePolicy(ctx, who, in.Server, in.Policy, in.PolicyRemoval)
 		})
 	r.policyReadRoutes()
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -25,10 +24,9 @@ const emptyPolicy = `{"version": "1", "default": "deny", "tools": {}}`
 type editor struct {
 	Server string
 	// Live is zero for a new policy. Base is the version that the draft began from.
-	Live client.Policy
-	Base int
-	Scan client.Scan
-	Text string
+	Live, Base client.Policy
+	Scan       client.Scan
+	Text       string
 	// Folded is set when the draft stands in for a text with includes.
 	Folded bool
 	// Lost is set when the live policy is too damaged to begin from.
@@ -92,7 +90,7 @@ func (req *request) draft() (*editor, error) {
 	began := e.Text
 	if req.in.PostForm.Has("text") {
 		e.Text = plain.UnixLines(req.in.PostForm.Get("text"))
-		e.Base, _ = strconv.Atoi(req.Posted("base")) // Zero cannot replace any version.
+		e.Base = req.postedVersion("base")
 	}
 	e.Form, err = req.openForm(e.Text)
 	if mistakes, invalid := errors.AsType[source.Diagnostics](err); invalid {
@@ -111,7 +109,7 @@ func (e *editor) beginFromLive(req *request, name string) error {
 	if err != nil {
 		return err
 	}
-	e.Live, e.Base = live.Policy, live.Version
+	e.Live, e.Base = live.Policy, live.Policy
 	f, err := req.openPolicy(live)
 	switch {
 	case err == nil:
@@ -162,7 +160,7 @@ func saveDraft(req *request) error {
 			plain.Cut(strings.Join(e.opened, ", "), 200))
 	}
 	if req.Posted("do") == "overwrite" {
-		e.Base, _ = strconv.Atoi(req.Posted("live")) // Zero cannot replace any version.
+		e.Base = req.postedVersion("live")
 	}
 	pushed, err := req.push(cmp.Or(e.Live.Name, req.Posted("policy")), e.Text, e.Base)
 	if err != nil {
@@ -171,7 +169,7 @@ func saveDraft(req *request) error {
 	if req.InSetup() {
 		return req.redirect("setup/"+e.Server+"/grant", "policy", pushed.Name)
 	}
-	return req.doneAt("servers/"+e.Server+"/policies/"+pushed.Name, pushNotice(pushed), nil)
+	return req.doneAt("servers/"+e.Server+"/policies/"+pushed.Name, req.pushNotice(pushed), nil)
 }
 
 func tryCall(req *request) error {

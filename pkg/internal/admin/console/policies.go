@@ -44,7 +44,7 @@ func (req *request) openPolicy(p client.PolicyDetail) (*form.Form, error) {
 }
 
 // pushNotice says what a push or a rollback has done.
-func pushNotice(pushed client.PushedPolicy) notice {
+func (req *request) pushNotice(pushed client.PushedPolicy) notice {
 	switch {
 	case pushed.Mended:
 		return good("Saved. The stored policy was damaged, and is whole again.")
@@ -59,8 +59,17 @@ func (req *request) FromFile(policy string) (bool, error) {
 	return req.svc.PolicyFromFile(req.ctx, req.who, req.server(), policy)
 }
 
-func (req *request) push(name, text string, base int) (client.PushedPolicy, error) {
-	return req.svc.PushPolicy(req.ctx, req.who, req.server(), name, client.PolicyPush{PolicySource: client.PolicySource{Text: text}, Base: &base})
+// postedVersion reads the version of a policy that a form showed, from the fields NAME and
+// NAME_id. One that is left out is zero, which can replace no version.
+func (req *request) postedVersion(name string) client.Policy {
+	version, _ := strconv.Atoi(req.Posted(name))
+	return client.Policy{ID: req.Posted(name + "_id"), Version: version}
+}
+
+// push saves a text, unless another version than base is live.
+func (req *request) push(name, text string, base client.Policy) (client.PushedPolicy, error) {
+	in := client.PolicyPush{PolicySource: client.PolicySource{Text: text}, Base: &base.Version, BaseID: base.ID}
+	return req.svc.PushPolicy(req.ctx, req.who, req.server(), name, in)
 }
 
 type history struct {
@@ -107,8 +116,8 @@ func historyPage(req *request) (err error) {
 }
 
 func rollbackPolicy(req *request) error {
-	r := formReader{req: req}
-	in := client.PolicyRollback{Version: int(r.count("version")), Base: new(int(r.count("base")))}
+	r, base := formReader{req: req}, req.postedVersion("base")
+	in := client.PolicyRollback{Version: int(r.count("version")), Base: &base.Version, BaseID: base.ID}
 	if r.err != nil || in.Version == 0 {
 		return problem.Field("version", "choose the version to restore")
 	}
@@ -116,7 +125,7 @@ func rollbackPolicy(req *request) error {
 	if err != nil {
 		return err
 	}
-	return req.doneAt(req.path, pushNotice(pushed), nil)
+	return req.doneAt(req.path, req.pushNotice(pushed), nil)
 }
 
 func removePolicy(req *request) error {
@@ -124,7 +133,8 @@ func removePolicy(req *request) error {
 	if err := req.checkConfirmed(name); err != nil {
 		return err
 	}
-	if err := checkRemoved(req.svc.DeletePolicy(req.ctx, req.who, req.server(), name, false)); err != nil {
+	base := req.postedVersion("base")
+	if err := checkRemoved(req.svc.DeletePolicy(req.ctx, req.who, req.server(), name, client.PolicyRemoval{Base: base.Version, BaseID: base.ID})); err != nil {
 		return err
 	}
 	return req.doneAt("policies", good("Removed."), nil)

@@ -2,7 +2,6 @@ package console
 
 import (
 	"cmp"
-	"strconv"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/plain"
@@ -74,7 +73,6 @@ func applyRecommendation(req *request) error {
 	if form, err = form.Adopt(tool.Name, tool.Rule); err != nil {
 		return problem.Conflict.Errorf("the rule cannot be applied here; use the policy's editor. %v", err)
 	}
-	base, _ := strconv.Atoi(req.Posted("base")) // Zero is refused, as the policy exists.
-	_, err = req.push(live.Name, string(form.Text), base)
+	_, err = req.push(live.Name, string(form.Text), req.postedVersion("base"))
 	return req.done(saved(), err)
 }

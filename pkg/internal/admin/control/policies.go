@@ -1,6 +1,7 @@
 package control
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strconv"
@@ -30,7 +31,7 @@ func namedPolicy(server account.Server, name string) (account.Policy, error) {
 	if live := server.Policies.ByName(name); live != nil {
 		return *live, nil
 	}
-	return account.Policy{}, problem.NotFound.Errorf("server %q has no policy %q; `tollgate policy list %s` shows them", server.Name, name, server.Name)
+	return account.Policy{}, problem.Advise(problem.NotFound.Errorf("server %q has no policy %q", server.Name, name), "`tollgate policy list "+server.Name+"` shows them", "")
 }
 
 // Policies lists a server's live policies, by name.
@@ -82,11 +83,15 @@ func (s *Service) PolicyHistory(ctx context.Context, who Caller, server, name st
 
 // DeletePolicy removes a policy. A grant that still names it has no policy, and
 // does not inherit one pushed later under the same name.
-func (s *Service) DeletePolicy(ctx context.Context, who Caller, serverName, name string, force bool) (client.Removal, error) {
+func (s *Service) DeletePolicy(ctx context.Context, who Caller, serverName, name string, in client.PolicyRemoval) (client.Removal, error) {
 	return checkAndAudit(ctx, s, who, useCase{account.PolicyManager, "policy.delete", serverName + "/" + name}, func(*auditNote) (client.Removal, error) {
 		var live account.Policy
 		server, err := s.dir.UpdateServer(ctx, who.tenant.ID, serverName, func(server *account.Server) (err error) {
-			if live, err = namedPolicy(*server, name); err == nil && !force {
+			if live, err = namedPolicy(*server, name); err != nil {
+				return err
+			}
+			err = policyBase{in.BaseID, new(cmp.Or(in.Base, live.Version))}.check(server.Name, name, &live)
+			if err == nil && !in.Force {
 				err = s.checkPolicyUnused(ctx, who, *server, live)
 			}
 			if err == nil {
@@ -106,7 +111,8 @@ func (s *Service) checkPolicyUnused(ctx context.Context, who Caller, server acco
 	if err != nil || users == "" {
 		return err
 	}
-	return problem.Conflict.Errorf("policy %q is used by the grants %s; give them another with `tollgate grant attach`, or add --force to have their every call refused", p.Name, users)
+	return problem.Advise(problem.Conflict.Errorf("policy %q is used by the grants %s", p.Name, users),
+		"give them another with `tollgate grant attach`, or add --force to have their every call refused", "give each another policy on its page, or revoke it")
 }
 
 // PolicyFromFile reports whether serve pushes this policy from a file, and so

@@ -42,8 +42,8 @@ func TestAPolicyIncludesOnlyWhatWasSent(t *testing.T) {
 
 func TestAGrantDoesNotInheritARemovedPolicysNamesake(t *testing.T) {
 	s := newShop(t)
-	admintest.Refused(t, admintest.Err(s.DeletePolicy(s.ctx, s.Operator, "shop", "main", false)), problem.Conflict, `used by the grants "bot"`)
-	admintest.Must(s.DeletePolicy(s.ctx, s.Operator, "shop", "main", true))(t)
+	admintest.Refused(t, admintest.Err(s.DeletePolicy(s.ctx, s.Operator, "shop", "main", client.PolicyRemoval{})), problem.Conflict, `used by the grants "bot"`)
+	admintest.Must(s.DeletePolicy(s.ctx, s.Operator, "shop", "main", client.PolicyRemoval{Force: true}))(t)
 	admintest.Refused(t, admintest.Err(s.AttachPolicy(s.ctx, s.Operator, s.grant.ID, "main")), problem.NotFound, `no policy "main"`)
 	admintest.Equal(t, "the namesake's version", admintest.Must(s.push("main", allowAll, nil))(t).Version, 1)
 	admintest.Equal(t, "the grant's policy", admintest.Must(s.Grant(s.ctx, s.Operator, s.grant.ID))(t).Policy, "")

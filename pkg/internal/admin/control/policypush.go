@@ -1,6 +1,7 @@
 package control
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -98,7 +99,7 @@ func (s *Service) PushPolicy(ctx context.Context, who Caller, server, name strin
 			mended = mended || wasDamaged
 		}
 		next := account.Policy{ID: secret.NewID(), Name: name, Hash: policystore.Hash(file.JSON), Source: policystore.Hash(file.Text)}
-		pushed, err := s.makeLive(ctx, who, n, server, next, in.Base)
+		pushed, err := s.makeLive(ctx, who, n, server, next, policyBase{in.BaseID, in.Base})
 		if mended {
 			s.noteMending(ctx, who, n, &pushed)
 		}
@@ -114,6 +115,9 @@ func (s *Service) RollbackPolicy(ctx context.Context, who Caller, server, name s
 		if err != nil {
 			return none, err
 		}
+		if err := (policyBase{id: in.BaseID}).check(server, name, &live); err != nil {
+			return none, err
+		}
 		if in.Version == 0 {
 			in.Version = live.Version - 1
 			if in.Version == 0 {
@@ -124,15 +128,12 @@ func (s *Service) RollbackPolicy(ctx context.Context, who Caller, server, name s
 		if err != nil {
 			return none, err
 		}
-		if in.Base == nil {
-			in.Base = &live.Version
-		}
 		mended, err := s.mendVersion(ctx, who, server, earlier)
 		if err != nil {
 			return none, err
 		}
 		earlier.Restores = earlier.Version
-		pushed, err := s.makeLive(ctx, who, n, server, earlier, in.Base)
+		pushed, err := s.makeLive(ctx, who, n, server, earlier, policyBase{live.ID, cmp.Or(in.Base, &live.Version)})
 		if mended {
 			s.noteMending(ctx, who, n, &pushed)
 		}
@@ -147,7 +148,7 @@ func (s *Service) noteMending(ctx context.Context, who Caller, n *auditNote, pus
 }
 
 // makeLive gives next's content the next version number, in one compare-and-swap of the server.
-func (s *Service) makeLive(ctx context.Context, who Caller, n *auditNote, server string, next account.Policy, base *int) (client.PushedPolicy, error) {
+func (s *Service) makeLive(ctx context.Context, who Caller, n *auditNote, server string, next account.Policy, base policyBase) (client.PushedPolicy, error) {
 	var pushed client.PushedPolicy
 	next.By, next.At, next.Version = who.member.Name, s.Now(), 1
 	_, err := s.dir.UpdateServer(ctx, who.tenant.ID, server, func(server *account.Server) error {
@@ -156,14 +157,15 @@ func (s *Service) makeLive(ctx context.Context, who Caller, n *auditNote, server
 			pushed = client.PushedPolicy{Policy: policyView(server.Name, *live)}
 			return store.ErrUnchanged
 		}
-		if err := checkBase(server.Name, next.Name, live, base); err != nil {
+		if err := base.check(server.Name, next.Name, live); err != nil {
 			return err
 		}
 		if live == nil {
 			pushed = client.PushedPolicy{Policy: policyView(server.Name, next), Changed: true}
 			server.Policies = append(server.Policies, next)
 			if len(server.Policies) > account.MaxPolicies {
-				return problem.Conflict.Errorf("a server has at most %d policies; remove one with `tollgate policy remove`", account.MaxPolicies)
+				return problem.Advise(problem.Conflict.Errorf("a server has at most %d policies", account.MaxPolicies),
+					"remove one with `tollgate policy remove`", "remove one on the page of its history")
 			}
 			return nil
 		}
@@ -181,16 +183,29 @@ func (s *Service) makeLive(ctx context.Context, who Caller, n *auditNote, server
 	return pushed, err
 }
 
-func checkBase(server, name string, live *account.Policy, base *int) error {
+// policyBase is what a caller believes to be live. What it leaves out is not checked.
+type policyBase struct {
+	id string
+	// version is 0 for no policy at all.
+	version *int
+}
+
+func (b policyBase) check(server, name string, live *account.Policy) error {
+	conflict := problem.Conflict.Errorf
 	switch {
-	case base == nil, live == nil && *base == 0, live != nil && *base == live.Version:
+	case live == nil && b.id == "" && (b.version == nil || *b.version == 0):
 		return nil
 	case live == nil:
-		return problem.Conflict.Errorf("policy %q does not exist, or was removed after its version %d; push it as a new one", name, *base)
-	case *base == 0:
-		return problem.Conflict.Errorf("policy %q exists already, at version %d by %s", name, live.Version, live.By)
+		return problem.Advise(conflict("policy %q does not exist, or has been removed", name), "push it as a new one", "save it as a new one")
+	case b.id != "" && b.id != live.ID:
+		return conflict("policy %q was removed, and another has its name now, at version %d by %s; nothing was changed", name, live.Version, live.By)
+	case b.version == nil || *b.version == live.Version:
+		return nil
+	case *b.version == 0:
+		return conflict("policy %q exists already, at version %d by %s", name, live.Version, live.By)
 	default:
-		return problem.Conflict.Errorf("this edit is of version %d, but version %d, by %s, is live; see `tollgate policy diff %s %s %d`, merge, and base the edit on version %d",
-			*base, live.Version, live.By, server, name, *base, live.Version)
+		return problem.Advise(conflict("this change is based on version %d, but version %d, by %s, is live", *b.version, live.Version, live.By),
+			fmt.Sprintf("see `tollgate policy diff %s %s %d`, and base the change on version %d", server, name, *b.version, live.Version),
+			"nothing was changed, so look at that version first")
 	}
 }
