@@ -1,10 +1,12 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"iter"
 	"net/http"
 	"net/url"
+	"strings"
 	"time"
 )
 
@@ -28,7 +30,12 @@ type Grant struct {
 	OlderKeys      int       `json:"olderKeys,omitempty" doc:"How many keys from earlier rotations still work; none does past oldKeyUntil"`
 	OlderKeysUntil time.Time `json:"olderKeysUntil,omitzero" doc:"When the first of them stops"`
 	Resets         int       `json:"resets,omitempty"`
+	Rotations      int       `json:"rotations,omitempty" doc:"Grows each time the key is replaced"`
+	Stopped        string    `json:"stopped,omitempty" enum:"server_disabled,tenant_suspended" doc:"Why its requests are refused although its own status is active"`
 }
+
+// Standing is the grant's status or, if something else stops it, that in words.
+func (g Grant) Standing() string { return cmp.Or(strings.ReplaceAll(g.Stopped, "_", " "), g.Status) }
 
 // GrantKey is a grant with a new key.
 type GrantKey struct {

@@ -9,11 +9,12 @@ import (
 
 // Member is a person or program that administers a tenant.
 type Member struct {
-	ID      string    `json:"id"`
-	Name    string    `json:"name"`
-	Role    string    `json:"role" enum:"viewer,approver,policy_manager,admin"`
-	Email   string    `json:"email,omitempty"`
-	Created time.Time `json:"created"`
+	ID        string    `json:"id"`
+	Name      string    `json:"name"`
+	Role      string    `json:"role" enum:"viewer,approver,policy_manager,admin"`
+	Email     string    `json:"email,omitempty"`
+	Created   time.Time `json:"created"`
+	Rotations int       `json:"rotations,omitempty" doc:"Grows each time the token is replaced"`
 }
 
 // NewMember asks for a member.

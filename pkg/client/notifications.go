@@ -17,6 +17,7 @@ type NotificationChannel struct {
 	Failure   string `json:"failure,omitempty" doc:"Why the newest of them did not arrive"`
 	Secret    string `json:"secret,omitempty" doc:"A webhook's signing secret, only in the reply that made it"`
 
+	Edition     string    `json:"edition,omitempty" doc:"Changes each time the channel is set"`
 	Stopped     time.Time `json:"stopped,omitzero" doc:"When the receiver answered 410. Nothing is sent until the channel is set again, or takes a test"`
 	PausedUntil time.Time `json:"pausedUntil,omitzero" doc:"Until then nothing is sent, as the receiver asked with Retry-After"`
 }

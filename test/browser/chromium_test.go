@@ -129,6 +129,7 @@ func TestApprovingOnAPhone(t *testing.T) {
 		if !agent.Call("create_refund", refund).OK() || agent.Call("create_refund", refund).OK() || shop.Count() != 1 {
 			t.Errorf("the server got %d calls", shop.Count())
 		}
+		b.click("#message a")
 		b.await("This same call already ran")
 	})
 }

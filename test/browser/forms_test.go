@@ -93,17 +93,17 @@ func TestTeamsAndMoney(t *testing.T) {
 		}
 		admin.get("members").submit("remove").is(http.StatusConflict, "admin")
 		clerk := signedIn(t, d, admin.get("members").submit("add", "name", "clerk").shown(0))
-		admin.get("members").submit("update", "member", "clerk", "memberRole", "approver")
+		admin.get("members").of("member", "clerk").submit("update", "memberRole", "approver")
 		clerk.get("").has("approver of acme")
-		admin.get("members").submit("rotate", "member", "clerk").has("shown only now")
+		admin.get("members").of("member", "clerk").submit("rotate").has("shown only now")
 		clerk.get("").has("Sign in")
 
 		refused := operator.get("settings").submit("set", "slackUrl", "SENTINEL", "slackArguments", "on").is(http.StatusUnprocessableEntity)
 		if !refused.form("set").values.Has("slackArguments") || strings.Contains(refused.source, "SENTINEL") {
 			t.Errorf("the form came back as %s", refused.source)
 		}
-		operator.get("settings").submit("set", "channel", "webhook", "webhookUrl", outside.URL).has("whsec_").
-			follow("Done").submit("test").has("arrived").submit("remove").has("Removed")
+		operator.get("settings").of("channel", "webhook").submit("set", "webhookUrl", outside.URL).has("whsec_").
+			follow("Done").of("channel", "webhook").submit("test").has("arrived").submit("remove").has("Removed")
 		operator.get("plans").submit("set", "name", "basic").is(http.StatusUnprocessableEntity, "already")
 		ofDefault := operator.get("members")
 		tenant.submit("switch").has("admin of acme")

@@ -13,10 +13,14 @@ import (
 	"github.com/tollgate-mcp/tollgate/test/harness"
 )
 
-var sameInEveryTenant = regexp.MustCompile(`/console/(sign-in|approvals|tenants|plans)`)
+var sameInEveryTenant = regexp.MustCompile(`/console/(sign-in|tenants|plans)`)
 
 // storedSecret matches the server's credentials that furnish stores, and any key or token.
 var storedSecret = regexp.MustCompile(`SENTINEL|\btg[a-z]*_\w{20,}`)
+
+func ownToken(s submission) bool {
+	return s.values.Get("do") == "rotate" && s.values.Get("member") == "viewer"
+}
 
 func TestEveryPageAndForm(t *testing.T) {
 	t.Parallel()
@@ -41,7 +45,7 @@ func TestEveryPageAndForm(t *testing.T) {
 
 		for _, page := range crawl(viewer) {
 			for _, s := range page.submissions() {
-				if action := s.values.Get("do"); !slices.Contains([]string{"out", "check", "try"}, action) {
+				if action := s.values.Get("do"); !slices.Contains([]string{"out", "check", "try"}, action) && !ownToken(s) {
 					t.Errorf("%s offers a viewer %q", page.Request.URL, action)
 				}
 			}
@@ -53,11 +57,11 @@ func TestEveryPageAndForm(t *testing.T) {
 		for _, s := range forms {
 			action := s.values.Get("do")
 			path, _, _ := strings.Cut(s.address, "?")
-			if tried[path+action] {
+			if tried[path+action] || ownToken(s) {
 				continue
 			}
 			tried[path+action], actions[action] = true, true
-			if !s.values.Has("team") && !sameInEveryTenant.MatchString(path) {
+			if s.values.Get("team") == "" && !sameInEveryTenant.MatchString(path) {
 				t.Errorf("the form %q of %s does not say which tenant it is for", action, path)
 			}
 			operator.send(http.MethodPost, s.address, s.values, "Sec-Fetch-Site", "same-site").is(http.StatusForbidden, "another site")

@@ -53,7 +53,7 @@ func (b *tab) awaitValue(selector, want string) {
 	harness.Eventually(b.t, selector+" holds "+want, func() bool { return strings.Contains(b.read(selector, "value"), want) })
 }
 
-// The first click of the two approves, and the next call's button takes its place.
+// The first click of the two follows a link, and a button of the next page takes its place.
 func TestTheSecondOfTwoClicksApprovesNothing(t *testing.T) {
 	d := harness.Serve(t)
 	agent := d.Guard("shop", newShop(t).URL, shopPolicy, "--approval-wait", "0")

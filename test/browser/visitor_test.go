@@ -71,12 +71,22 @@ func (v *visitor) send(method, address string, form url.Values, headers ...strin
 	if err != nil {
 		v.t.Fatal(err)
 	}
-	tree, err := html.Parse(strings.NewReader(string(body)))
+	return parsed(v, response, string(body))
+}
+
+func parsed(v *visitor, response *http.Response, source string) *document {
+	v.t.Helper()
+	tree, err := html.Parse(strings.NewReader(source))
 	if err != nil {
 		v.t.Fatal(err)
 	}
-	return &document{v, response, string(body), tree}
+	return &document{v, response, source, tree}
 }
+
+// forgetful is a jar that takes no new cookie, as when an answer is lost.
+type forgetful struct{ http.CookieJar }
+
+func (forgetful) SetCookies(*url.URL, []*http.Cookie) {}
 
 func attribute(n *html.Node, name string) (string, bool) {
 	for _, a := range n.Attr {

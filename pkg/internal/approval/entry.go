@@ -67,7 +67,7 @@ func (st Store) lastRan(ctx context.Context, r Ref, q *queue, digest string) (ti
 func (st Store) Get(ctx context.Context, id string) (Approval, error) {
 	id = strings.ToUpper(strings.TrimSpace(id))
 	if _, ok := audit.TimeOf(id); !ok {
-		return Approval{}, problem.NotFound.Errorf("that is not an approval's id, which has 26 letters and digits; `tollgate approval list` shows them")
+		return Approval{}, problem.Advise(problem.NotFound.Errorf("that is not an approval's id, which has 26 letters and digits"), "`tollgate approval list` shows them", "")
 	}
 	it, err := store.Load[entry](ctx, st.Docs, st.key(allPrefix+id))
 	var found []Approval
@@ -78,7 +78,7 @@ func (st Store) Get(ctx context.Context, id string) (Approval, error) {
 		return Approval{}, err
 	}
 	if len(found) == 0 {
-		return Approval{}, problem.NotFound.Errorf("there is no approval %s; `tollgate approval list` shows them", id)
+		return Approval{}, problem.Advise(problem.NotFound.Errorf("there is no approval %s", id), "`tollgate approval list` shows them", "")
 	}
 	return found[0], nil
 }

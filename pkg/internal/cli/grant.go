@@ -42,7 +42,7 @@ func attachPolicy(ctx context.Context, c *client.Client, id, policy string) (cli
 
 func (a *app) showGrant(g client.Grant) error {
 	return show(a, g, func() error {
-		return a.fields("Grant", g.ID, "Label", g.Label, "Server", g.Server, "Status", g.Status, "Policy", policyOf(g), "URL", g.URL,
+		return a.fields("Grant", g.ID, "Label", g.Label, "Server", g.Server, "Status", g.Standing(), "Policy", policyOf(g), "URL", g.URL,
 			"Expires", formatTime(g.Expires, "never"), "Last use", formatTime(g.LastUse, ""), "Old key works until", formatTime(g.OldKeyUntil, ""),
 			"Older keys", olderKeysOf(g))
 	})
@@ -71,7 +71,7 @@ func grantListing(empty string) listing[client.Grant] {
 		empty:   empty,
 		headers: []string{"ID", "SERVER", "LABEL", "POLICY", "STATUS", "LAST USE", "EXPIRES"},
 		row: func(g client.Grant) []string {
-			return []string{g.ID, g.Server, g.Label, policyOf(g), g.Status, formatTime(g.LastUse, "never"), formatTime(g.Expires, "never")}
+			return []string{g.ID, g.Server, g.Label, policyOf(g), g.Standing(), formatTime(g.LastUse, "never"), formatTime(g.Expires, "never")}
 		},
 	}
 }

@@ -46,7 +46,9 @@ func (a *app) grantConfig() *cobra.Command {
 }
 
 func (a *app) showConfigs(grant client.Grant, run configRun) error {
-	if grant.Status != "" && grant.Status != "active" {
+	if grant.Stopped != "" {
+		a.advise("Its key does not work for now: %s.", grant.Standing())
+	} else if grant.Status != "" && grant.Status != "active" {
 		a.advise("The grant is %s, so its key does not work.", grant.Status)
 	}
 	if run.keyEnv != "" {

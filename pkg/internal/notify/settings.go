@@ -187,7 +187,7 @@ func (n Notifier) Reseal(ctx context.Context) error {
 }
 
 func notSet(kind Kind) error {
-	return problem.NotFound.Errorf("the channel %s is not set; set it with `tollgate notify set %[1]s URL`", kind)
+	return problem.Advise(problem.NotFound.Errorf("the channel %s is not set", kind), "set it with `tollgate notify set "+string(kind)+" URL`", "give it a URL")
 }
 
 func seal[T any](ctx context.Context, n Notifier, what string, value T) (secret.Box, error) {

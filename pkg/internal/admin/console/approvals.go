@@ -2,11 +2,15 @@ package console
 
 import (
 	"cmp"
+	"fmt"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/control"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/plain"
+	"github.com/tollgate-mcp/tollgate/pkg/policy"
 )
 
 // inboxArguments is the size above which arguments are shown, and can be
@@ -18,6 +22,21 @@ type approvalCard struct {
 	client.ApprovalDetail
 	Page *request
 	Long bool
+	// Obstacle says why the call would not run if it were approved, and Final that it never will.
+	Obstacle string
+	Final    bool
+}
+
+// readCard returns an approval with its arguments, and with what has become of its grant.
+func (req *request) readCard(id string) (card approvalCard, grant client.Grant, err error) {
+	card.Page = req
+	if card.ApprovalDetail, err = req.svc.Approval(req.ctx, req.who, id); err != nil || card.Status != "pending" && card.Status != "approved" {
+		return card, grant, err
+	}
+	grant, err = optional(req.svc.Grant(req.ctx, req.who, card.Grant))
+	grant.Status = cmp.Or(grant.Status, "revoked")
+	card.Obstacle, card.Final = obstacle(grant), grant.Status == "revoked"
+	return card, grant, err
 }
 
 func inboxPage(req *request) error {
@@ -37,7 +56,7 @@ func inboxPage(req *request) error {
 		cards[i] = approvalCard{ApprovalDetail: client.ApprovalDetail{Approval: item}, Page: req}
 		if status == "pending" {
 			group.Go(func() (err error) {
-				cards[i].ApprovalDetail, err = req.svc.Approval(req.ctx, req.who, item.ID)
+				cards[i], _, err = req.readCard(item.ID)
 				cards[i].Long = len(cards[i].Arguments) > inboxArguments
 				return err
 			})
@@ -53,22 +72,57 @@ func inboxPage(req *request) error {
 }
 
 func approvalPage(req *request) error {
-	detail, err := req.svc.Approval(req.ctx, req.who, req.in.PathValue("approval"))
+	card, _, err := req.readCard(req.in.PathValue("approval"))
 	if err != nil {
 		return err
 	}
-	return show(req, "approval", "Approval", approvalCard{ApprovalDetail: detail, Page: req})
+	return show(req, "approval", "Approval", card)
 }
 
-func approvalActions() actions {
-	return actions{
-		"approve": func(req *request) error {
-			_, err := req.svc.Approve(req.ctx, req.who, req.Posted("id"), client.ApprovalVerdict{})
-			return req.done(good("Approved. The call can go through once."), err)
-		},
-		"deny": func(req *request) error {
-			_, err := req.svc.Deny(req.ctx, req.who, req.Posted("id"), client.ApprovalVerdict{Reason: req.Posted("reason")})
-			return req.done(good("Denied. The agent gets your reason."), err)
-		},
+// approvalActions need no revision: an approval's call never changes, and it is approved only while it is pending.
+func approvalActions() actions { return actions{"approve": approve, "deny": deny} }
+
+// decided leads to the call's own page, where a second tap finds no other call to approve.
+func (req *request) decided(a client.Approval, n notice) error {
+	return req.doneAt("approvals/"+a.ID, n.leadingTo("approvals", "Back to the calls that wait"), nil)
+}
+
+func callOf(a client.Approval) string {
+	return fmt.Sprintf("%s by %s on %s", plain.Cut(a.Tool, 128), a.Label, a.Server)
+}
+
+func approve(req *request) error {
+	a, err := req.svc.Approve(req.ctx, req.who, req.Posted("id"), client.ApprovalVerdict{})
+	if err != nil {
+		return err
 	}
+	if why := req.whyNotRun(a.ID); why != "" {
+		return req.decided(a, warning("Approved, but the call of %s will not go through as things stand, because %s.", callOf(a), why))
+	}
+	return req.decided(a, good("Approved. The call of %s can go through once, if its limits have room.", callOf(a)))
+}
+
+// whyNotRun says what is known to stop an approved call all the same, or is empty.
+func (req *request) whyNotRun(id string) string {
+	card, grant, err := req.readCard(id)
+	if err != nil || card.Obstacle != "" || card.Status != "approved" {
+		return card.Obstacle
+	}
+	rules, err := req.rulesOfGrant(grant)
+	if err != nil || rules.Shadow() {
+		return ""
+	}
+	decision := rules.Evaluate(policy.Request{Name: card.Tool, Args: jsontext.Value(card.Arguments)}, req.now)
+	if decision.Effect == policy.Deny || decision.OverLimit() != nil {
+		return "the policy " + grant.Policy + " now refuses it"
+	}
+	return ""
+}
+
+func deny(req *request) error {
+	a, err := req.svc.Deny(req.ctx, req.who, req.Posted("id"), client.ApprovalVerdict{Reason: req.Posted("reason")})
+	if err != nil {
+		return err
+	}
+	return req.decided(a, good("Denied. The call of %s will not go through.", callOf(a)))
 }

@@ -1,6 +1,7 @@
 package console
 
 import (
+	"net/http"
 	"slices"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
@@ -80,3 +81,17 @@ func ifChanged[T any](req *request, name string, value T) *T {
 	}
 	return &value
 }
+
+// Row is the request as one of several like forms sees it. What was typed belongs
+// only to the form whose hidden field has this value.
+func (req *request) Row(name, value string) *request {
+	if req.Posted(name) == value {
+		return req
+	}
+	other := *req
+	other.in, other.Problem = &http.Request{URL: req.in.URL}, nil
+	return &other
+}
+
+// anyChanged reports whether the person changed any of these fields.
+func (req *request) anyChanged(names ...string) bool { return slices.ContainsFunc(names, req.changed) }

@@ -14,14 +14,6 @@ import (
 // Posted returns a field of the form that was sent.
 func (req *request) Posted(name string) string { return strings.TrimSpace(req.in.PostForm.Get(name)) }
 
-// Checked reports the state of a checkbox of the form with this action.
-func (req *request) Checked(action, name string, stored bool) bool {
-	if req.Posted("do") == action {
-		return req.Posted(name) != ""
-	}
-	return stored
-}
-
 // Ticked reports whether this one of several checkboxes with a name was sent.
 func (req *request) Ticked(name, value string) bool {
 	return slices.Contains(req.in.PostForm[name], value)

@@ -32,6 +32,8 @@ func functions() template.FuncMap {
 		"join":     strings.Join,
 		"list":     func(items ...string) []string { return items },
 		"count":    count,
+		"obstacle": obstacle,
+		"revision": revisionOf[any],
 		"counted":  counted,
 		"labels":   labelsOf,
 		"money":    func(millionths int64) string { return money.Amount(millionths).String() },
@@ -85,7 +87,7 @@ func tone(word string) string {
 		return "good"
 	case "limited", "medium", "high", "C", "needs_authorization", "tools_changed", "changed", "undetermined":
 		return "warn"
-	case "deny", "denied", "revoked", "suspended", "refused", "critical", "D", "F", "removed":
+	case "deny", "denied", "server disabled", "tenant suspended", "revoked", "suspended", "refused", "critical", "D", "F", "removed":
 		return "bad"
 	case "approval", "pending":
 		return "ask"

@@ -14,6 +14,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/control"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/policystore"
+	"github.com/tollgate-mcp/tollgate/pkg/policy"
 )
 
 // meter is a limit of a grant, with how full it is.
@@ -96,11 +97,18 @@ func newGrantPage(req *request) error {
 }
 
 func createGrant(req *request) error {
-	r := formReader{req: req}
-	in := client.NewGrant{Server: req.server(), Label: req.Posted("label"), Policy: req.Posted("policy"), ExpiresInMs: r.millis("expires")}
-	if r.err != nil {
-		return r.err
+	server, err := req.svc.Server(req.ctx, req.who, req.server())
+	if err == nil {
+		err = req.checkSeen("the server", server.ID)
 	}
+	if err != nil {
+		return err
+	}
+	expires, err := req.postedExpiry()
+	if err != nil {
+		return err
+	}
+	in := client.NewGrant{Server: req.server(), Label: req.Posted("label"), Policy: req.Posted("policy"), Expires: expires}
 	return req.showKey(req.svc.CreateGrant(req.ctx, req.who, in))
 }
 
@@ -153,6 +161,9 @@ type grantView struct {
 	Calls    []client.Record
 }
 
+// Revision is that of the forms that change the grant.
+func (v grantView) Revision() string { return grantRevision(v.Grant) }
+
 // readGrant returns a grant with its latest calls. It looks back an hour at
 // most, since the page asks again every few seconds.
 func (req *request) readGrant() (page grantView, err error) {
@@ -191,34 +202,15 @@ func grantPage(req *request) error {
 	return show(req, "grant", page.Label, page)
 }
 
-func attachPolicy(req *request) error {
-	_, err := req.svc.AttachPolicy(req.ctx, req.who, req.grant(), req.Posted("policy"))
-	return req.done(saved(), err)
-}
-
-func rotateGrant(req *request) error {
-	if req.Posted("overlapMs") == "" {
-		return problem.Field("overlapMs", "say how long the present key goes on working, such as 1h, or 0 to end it at once")
+// rulesOfGrant returns the live policy of a grant that has one.
+func (req *request) rulesOfGrant(grant client.Grant) (*policy.Policy, error) {
+	live, err := req.svc.Policy(req.ctx, req.who, grant.Server, grant.Policy, 0)
+	if err != nil {
+		return nil, err
 	}
-	r := formReader{req: req}
-	in := client.Rotation{OverlapMs: r.millis("overlapMs")}
-	if r.err != nil {
-		return r.err
+	f, err := req.openPolicy(live)
+	if err != nil {
+		return nil, err
 	}
-	return req.showKey(req.svc.RotateGrant(req.ctx, req.who, req.grant(), in))
-}
-
-func resetGrant(req *request) error {
-	_, err := req.svc.ResetGrant(req.ctx, req.who, req.grant())
-	return req.done(good("The grant's own counts start afresh."), err)
-}
-
-func switchGrant(req *request) error {
-	_, err := req.svc.UpdateGrant(req.ctx, req.who, req.grant(), client.GrantChange{Disabled: new(req.Posted("disabled") == "true")})
-	return req.done(saved(), err)
-}
-
-func revokeGrant(req *request) error {
-	_, err := req.svc.RevokeGrant(req.ctx, req.who, req.grant())
-	return req.done(good("The key is revoked. Its next request is refused."), err)
+	return f.Policy, nil
 }

@@ -1,11 +1,10 @@
 package console
 
 import (
-	"slices"
+	"cmp"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/control"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/money"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/secret"
 )
 
@@ -29,8 +28,17 @@ func createTenant(req *request) error {
 
 func (req *request) tenant() string { return req.in.PathValue("tenant") }
 
+type tenantView struct {
+	client.Tenant
+	Account client.Account
+	Plan    string
+	Plans   []string
+	// Key makes a credit that is sent again, after a failure of unknown outcome, count once.
+	Key string
+}
+
 func tenantPage(req *request) error {
-	tenant, account, err := req.svc.TenantAccount(req.ctx, req.who, req.tenant())
+	tenant, err := req.readTenant()
 	if err != nil {
 		return err
 	}
@@ -38,22 +46,51 @@ func tenantPage(req *request) error {
 	if err != nil {
 		return err
 	}
-	names := []string{""}
+	tenant.Plans, tenant.Key = []string{""}, "console-"+secret.NewID()
 	for _, plan := range plans {
-		names = append(names, plan.Name)
+		tenant.Plans = append(tenant.Plans, plan.Name)
 	}
-	return show(req, "tenant", tenant.Name, struct {
-		client.Tenant
-		Account client.Account
-		Plans   []string
-		// Key makes a form that is sent twice credit once.
-		Key string
-	}{tenant, account, names, "console-" + secret.NewID()})
+	return show(req, "tenant", tenant.Name, tenant)
+}
+
+// Revision is that of the forms that change the tenant's plan or resume it.
+func (v tenantView) Revision() string { return revisionOf([]string{v.ID, v.Status, v.Plan}) }
+
+func (req *request) readTenant() (view tenantView, err error) {
+	view.Tenant, view.Account, err = req.svc.TenantAccount(req.ctx, req.who, req.tenant())
+	if view.Account.Plan != nil {
+		view.Plan = view.Account.Plan.Name
+	}
+	return view, err
+}
+
+// tenantAsSeen returns the page's tenant, if that is as the form showed it.
+func (req *request) tenantAsSeen(revision func(tenantView) string) (tenantView, error) {
+	tenant, err := req.readTenant()
+	if err != nil {
+		return tenant, err
+	}
+	return tenant, req.checkSeen("the tenant", revision(tenant))
+}
+
+// tenantID is the revision of a form that minds only that the name has not passed to another tenant.
+func tenantID(v tenantView) string { return v.ID }
+
+// billed says what was done to a tenant's account, and warns if its calls are refused for want of credit.
+func billed(done string, account client.Account) notice {
+	if account.Exhausted {
+		return warning("%s The calls of %s are refused for want of credit.", done, account.Tenant)
+	}
+	return good("%s", done)
 }
 
 func setTenantPlan(req *request) error {
-	_, err := req.svc.SetTenantPlan(req.ctx, req.who, req.tenant(), client.PlanChoice{Plan: req.Posted("plan")})
-	return req.done(saved(), err)
+	tenant, err := req.tenantAsSeen(tenantView.Revision)
+	if err != nil || tenant.Plan == req.Posted("plan") {
+		return req.done(unchanged(), err)
+	}
+	account, err := req.svc.SetTenantPlan(req.ctx, req.who, tenant.Name, client.PlanChoice{Plan: req.Posted("plan")})
+	return req.done(billed("Saved. The plan is now "+cmp.Or(req.Posted("plan"), "none")+".", account), err)
 }
 
 func addCredit(req *request) error {
@@ -62,65 +99,36 @@ func addCredit(req *request) error {
 	if r.err != nil {
 		return r.err
 	}
-	_, err := req.svc.AddCredit(req.ctx, req.who, req.tenant(), in)
-	return req.done(good("The balance was changed."), err)
-}
-
-func suspendTenant(req *request) error {
-	_, err := req.svc.SuspendTenant(req.ctx, req.who, req.tenant(), req.Posted("suspended") == "true")
-	return req.done(saved(), err)
-}
-
-func removeTenant(req *request) error {
-	if err := req.checkConfirmed(req.tenant()); err != nil {
-		return err
-	}
-	if err := checkRemoved(req.svc.DeleteTenant(req.ctx, req.who, req.tenant(), true)); err != nil {
-		return err
-	}
-	return req.doneAt("tenants", good("Removed."), nil)
-}
-
-func (req *request) plans() ([]client.Plan, error) {
-	page, err := req.svc.Plans(req.ctx, req.who, control.Paging{Limit: 1000})
-	return page.Items, err
-}
-
-func plansPage(req *request) error {
-	plans, err := req.plans()
+	tenant, err := req.tenantAsSeen(tenantID)
 	if err != nil {
 		return err
 	}
-	var edited client.Plan
-	for _, plan := range plans {
-		if plan.Name == req.Query("edit") {
-			edited = plan
-		}
+	credit, err := req.svc.AddCredit(req.ctx, req.who, tenant.Name, in)
+	balance := money.Amount(credit.Balance).String()
+	if err != nil || credit.Repeated {
+		return req.done(warning("That change had been made already. The balance stays at %s.", balance), err)
 	}
-	return show(req, "plans", "Plans", struct {
-		Plans  []client.Plan
-		Edited client.Plan
-	}{plans, edited})
+	tenant, _ = req.readTenant() // The page that follows says if it cannot be read.
+	return req.done(billed("The balance is now "+balance+".", tenant.Account), nil)
 }
 
-func setPlan(req *request) error {
-	r := formReader{req: req}
-	in := client.PlanChange{
-		Default:   new(req.Posted("default") != ""),
-		CallPrice: new(r.dollars("callPrice")), RefusalPrice: new(r.dollars("refusalPrice")), SecondPrice: new(r.dollars("secondPrice")),
-		LowBalance: new(r.dollars("lowBalance")), IncludedSeconds: new(r.count("includedSeconds")), FreeCalls: new(r.count("freeCalls")),
-		RequestsPerMinute: new(r.count("requestsPerMinute")), MaxServers: new(int(r.count("maxServers"))), MaxGrants: new(int(r.count("maxGrants"))),
+// suspendTenant suspends a tenant whatever has become of it, and resumes it only as it was seen.
+func suspendTenant(req *request) error {
+	if req.Posted("suspended") == "true" {
+		_, err := req.svc.SuspendTenant(req.ctx, req.who, req.tenant(), true)
+		return req.done(good("Suspended. The keys and tokens of %s are refused from the next request.", req.tenant()), err)
 	}
-	if r.err != nil {
-		return r.err
+	tenant, err := req.tenantAsSeen(tenantView.Revision)
+	if err == nil {
+		_, err = req.svc.SuspendTenant(req.ctx, req.who, tenant.Name, false)
 	}
-	if plans, err := req.plans(); err != nil {
-		return err
-	} else if req.Query("edit") == "" && slices.ContainsFunc(plans, func(p client.Plan) bool { return p.Name == req.Posted("name") }) {
-		return problem.Field("name", "there is a plan %q already; choose it in the list to change it", req.Posted("name"))
+	return req.done(billed("Resumed.", tenant.Account), err)
+}
+
+func removeTenant(req *request) error {
+	tenant, err := req.tenantAsSeen(tenantID)
+	if err = cmp.Or(err, req.checkConfirmed(tenant.Name)); err == nil {
+		err = checkRemoved(req.svc.DeleteTenant(req.ctx, req.who, tenant.Name, true))
 	}
-	if _, err := req.svc.SetPlan(req.ctx, req.who, req.Posted("name"), in); err != nil {
-		return err
-	}
-	return req.doneAt("plans", saved(), nil)
+	return req.doneAt("tenants", good("Removed the tenant %s.", tenant.Name), err)
 }

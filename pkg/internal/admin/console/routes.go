@@ -37,9 +37,7 @@ func pages() []page {
 		{"servers/{server}/policies/{policy}/history", historyPage, actions{"rollback": rollbackPolicy, "delete": removePolicy}},
 
 		{"grants", grantsPage, nil},
-		{"grants/{grant}", grantPage, actions{
-			"attach": attachPolicy, "rotate": rotateGrant, "reset": resetGrant, "switch": switchGrant, "revoke": revokeGrant,
-		}},
+		{"grants/{grant}", grantPage, grantActions()},
 		{"grants/{grant}/calls", firstCallsPage, nil},
 		{"grants/{grant}/clients", grantClientsPage, nil},
 
@@ -51,8 +49,8 @@ func pages() []page {
 		{"usage", usagePage, actions{"buy": buyCredit}},
 		{"statement", statementPage, nil},
 		{"statement.csv", statementFile, nil},
-		{"members", membersPage, actions{"add": addMember, "update": updateMember, "rotate": rotateMember, "remove": removeMember}},
-		{"settings", settingsPage, actions{"set": setChannel, "test": testChannel, "remove": removeChannel}},
+		{"members", membersPage, memberActions()},
+		{"settings", settingsPage, channelActions()},
 		{"audit", auditPage, nil},
 
 		{"tenants", tenantsPage, actions{"create": createTenant}},

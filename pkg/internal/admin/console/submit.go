@@ -15,6 +15,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/once"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/secret"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 )
 
 // Form is the hidden fields with which every form begins: the tenant, since another
@@ -45,6 +46,16 @@ func (req *request) checkSeen(what, revision string) error {
 		return nil
 	}
 	return problem.Conflict.Errorf("%s has changed since you opened the page, so nothing was done; look at it as it is now, and try again", what)
+}
+
+// needing refuses a lesser role first, since act may answer without calling a use case.
+func needing(role account.Role, act handler) handler {
+	return func(req *request) error {
+		if err := req.who.Need(role); err != nil {
+			return err
+		}
+		return act(req)
+	}
 }
 
 // answer is a response that is held back, so that it can be given twice.

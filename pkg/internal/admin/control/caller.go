@@ -29,6 +29,10 @@ func (c Caller) Identity() client.Identity {
 // leave out what would be refused.
 func (c Caller) May(role account.Role) bool { return c.member.Role.Includes(role) }
 
+// Need returns the refusal that a use case of this role would, so that a face can
+// give it before it says anything else of a request.
+func (c Caller) Need(role account.Role) error { return c.allowed(role) }
+
 // Base returns the deployment's address as the caller knows it.
 func (c Caller) Base() string { return c.base }
 
@@ -47,7 +51,8 @@ type Credentials struct {
 const OperatorName = "operator"
 
 func errBadToken() error {
-	return problem.Unauthenticated.Errorf("the token is not valid for this deployment; check TOLLGATE_TOKEN, or run `tollgate login`")
+	return problem.Advise(problem.Unauthenticated.Errorf("the token is not valid for this deployment"),
+		"check TOLLGATE_TOKEN, or run `tollgate login`", "check that you pasted all of it, or ask an admin for a new one")
 }
 
 // Authenticate returns whom a token stands for, as the store has it now.
@@ -77,7 +82,8 @@ func (s *Service) asOperator(ctx context.Context, cred Credentials) (Caller, err
 		return Caller{}, err
 	}
 	if tenant.Deleting {
-		return Caller{}, problem.Conflict.Errorf("tenant %q is being removed; run `tollgate tenant remove %s` to finish", tenant.Name, tenant.Name)
+		return Caller{}, problem.Advise(problem.Conflict.Errorf("tenant %q is being removed", tenant.Name),
+			"run `tollgate tenant remove "+tenant.Name+"` to finish", "remove it again on its page to finish")
 	}
 	return Caller{tenant: tenant, member: account.Member{Name: OperatorName, Role: account.Admin}, operator: true, base: cred.Base}, nil
 }

@@ -30,7 +30,8 @@ func (s *Service) changeGrant(ctx context.Context, who Caller, use useCase, chan
 			case use.action == revokeAction:
 				return store.ErrUnchanged
 			}
-			return problem.Conflict.Errorf("grant %q is revoked, which is final; make a new one with `tollgate grant create`", grant.Label)
+			return problem.Advise(problem.Conflict.Errorf("grant %q is revoked, which is final", grant.Label),
+				"make a new one with `tollgate grant create`", "add a new one on the Grants page")
 		})
 		return s.grantView(who, grant, server), err
 	})

@@ -16,6 +16,14 @@ func (s *Service) grantView(who Caller, grant account.Grant, server account.Serv
 	view := client.Grant{
 		ID: grant.ID, Server: server.Name, Label: grant.Label, URL: who.endpoint(server.Name),
 		Status: string(grant.Status(now)), Disabled: grant.Disabled, Created: grant.Created, Expires: grant.Expires, Resets: grant.Reset,
+		Rotations: grant.Rotations,
+	}
+	switch {
+	case grant.Status(now) != account.Active:
+	case who.tenant.Suspended:
+		view.Stopped = "tenant_suspended"
+	case server.Disabled:
+		view.Stopped = "server_disabled"
 	}
 	if policy := server.Policies.ByID(grant.Policy); policy != nil {
 		view.Policy = policy.Name
@@ -52,7 +60,8 @@ func policyID(server account.Server, name string) (string, error) {
 	if policy := server.Policies.ByName(name); policy != nil {
 		return policy.ID, nil
 	}
-	return "", problem.NotFound.Errorf("server %q has no policy %q; push one with `tollgate policy push %s %s FILE`", server.Name, name, server.Name, name)
+	return "", problem.Advise(problem.NotFound.Errorf("server %q has no policy %q", server.Name, name),
+		"push one with `tollgate policy push "+server.Name+" "+name+" FILE`", "choose another")
 }
 
 // expiry returns the time that a request gives in either way, or zero.

@@ -66,13 +66,14 @@ func TestANotificationChannelShowsItsSecretOnce(t *testing.T) {
 	s := newShop(t)
 	var received atomic.Int64
 	receiver := serve(t, http.HandlerFunc(func(http.ResponseWriter, *http.Request) { received.Add(1) }))
-	if set := admintest.Must(s.SetNotificationChannel(s.ctx, s.Operator, "webhook", client.NotificationChange{URL: receiver + "/" + sentinel}))(t); set.Secret == "" {
+	set := admintest.Must(s.SetNotificationChannel(s.ctx, s.Operator, "webhook", client.NotificationChange{URL: receiver + "/" + sentinel}))(t)
+	if set.Secret == "" {
 		t.Errorf("the channel is %+v", set)
 	}
 	listed := func() []client.NotificationChannel {
 		return admintest.Must(s.NotificationChannels(s.ctx, s.Operator, control.Paging{}))(t).Items
 	}
-	admintest.Equal(t, "the channels", listed(), []client.NotificationChannel{{Channel: "webhook", Origin: receiver}})
+	admintest.Equal(t, "the channels", listed(), []client.NotificationChannel{{Channel: "webhook", Origin: receiver, Edition: set.Edition}})
 	admintest.Must(s.TestNotificationChannel(s.ctx, s.Operator, "webhook"))(t)
 	admintest.Equal(t, "the notifications received", received.Load(), 1)
 	admintest.Must(s.RemoveNotificationChannel(s.ctx, s.Operator, "webhook"))(t)

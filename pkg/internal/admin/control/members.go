@@ -14,7 +14,7 @@ import (
 )
 
 func memberView(m account.Member) client.Member {
-	return client.Member{ID: m.ID, Name: m.Name, Role: string(m.Role), Email: m.Email, Created: m.Created}
+	return client.Member{ID: m.ID, Name: m.Name, Role: string(m.Role), Email: m.Email, Created: m.Created, Rotations: m.Rotations}
 }
 
 func parseRole(text string) (account.Role, error) {
@@ -122,6 +122,7 @@ func (s *Service) RotateMember(ctx context.Context, who Caller, name string) (cl
 				}
 			}
 			out.Token = member.NewToken(who.tenant.ID)
+			member.Rotations++
 			return nil
 		})
 		return out, err

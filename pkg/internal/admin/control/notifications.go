@@ -14,7 +14,8 @@ import (
 func (s *Service) channelView(kind notify.Kind, channel notify.Channel) client.NotificationChannel {
 	brake := channel.Brake.At(s.Now())
 	return client.NotificationChannel{
-		Channel: string(kind), Origin: channel.Origin, Arguments: channel.Arguments, Stopped: brake.Stopped, PausedUntil: brake.PausedUntil,
+		Channel: string(kind), Origin: channel.Origin, Arguments: channel.Arguments, Edition: channel.Edition,
+		Stopped: brake.Stopped, PausedUntil: brake.PausedUntil,
 	}
 }
 

@@ -37,7 +37,8 @@ func (s *Service) RedeemLink(ctx context.Context, code string) (Cookie, error) {
 	}
 	switch {
 	case errors.Is(err, store.ErrConflict), err == nil && !it.Exists():
-		return Cookie{}, problem.Unauthenticated.Errorf("this link was used already or is more than %d minutes old; `tollgate console` makes a new one", linkTime/time.Minute)
+		return Cookie{}, problem.Advise(problem.Unauthenticated.Errorf("this link was used already or is more than %d minutes old", linkTime/time.Minute),
+			"`tollgate console` makes a new one", "sign in with your token instead")
 	case err != nil:
 		return Cookie{}, err
 	}

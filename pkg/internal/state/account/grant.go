@@ -30,6 +30,7 @@ type Grant struct {
 	// OlderKeys are those before that one whose overlap had not ended at the last
 	// rotation, the oldest first.
 	OlderKeys []OlderKey `json:"olderKeys,omitempty"`
+	Rotations int        `json:"rotations,omitzero"`
 
 	Expires  time.Time `json:"expires,omitzero"`
 	Revoked  time.Time `json:"revoked,omitzero"`
@@ -96,16 +97,17 @@ func grantName(server, label string) string { return server + "/" + label }
 
 func noGrant(id string) error {
 	if strings.HasPrefix(id, KeyPrefix) {
-		return problem.NotFound.Errorf("that is a key, not a grant's id; `tollgate grant list` shows the ids")
+		return problem.Advise(problem.NotFound.Errorf("that is a key, not a grant's id"), "`tollgate grant list` shows the ids", "")
 	}
-	return problem.NotFound.Errorf("there is no grant %s; `tollgate grant list` shows them", Quoted(id))
+	return problem.Advise(problem.NotFound.Errorf("there is no grant %s", Quoted(id)), "`tollgate grant list` shows them", "")
 }
 
 // CreateGrant stores a new grant.
 func (d Directory) CreateGrant(ctx context.Context, tenant string, grant Grant) error {
 	err := d.grants(tenant).create(ctx, grantName(grant.Server, grant.Label), grant.ID, grant)
 	if errors.Is(err, errTaken) {
-		return problem.Conflict.Errorf("the server has a grant labelled %q already; choose another label, or get that grant a new key with `tollgate grant rotate`", grant.Label)
+		return problem.Advise(problem.Conflict.Errorf("the server has a grant labelled %q already", grant.Label),
+			"choose another label, or get that grant a new key with `tollgate grant rotate`", "choose another name, or make a new key on that grant's page")
 	}
 	return err
 }

@@ -49,6 +49,7 @@ func (g *Grant) Rotate(tenant string, now time.Time, overlap time.Duration) stri
 		}
 	}
 	g.OldKeyHash, g.OldKeyUntil, g.OlderKeys = g.KeyHash, end, kept
+	g.Rotations++
 	return g.NewKey(tenant)
 }
 

@@ -39,6 +39,7 @@ type Member struct {
 	Created time.Time `json:"created"`
 	// TokenHash is empty for a member who only signs in through a provider.
 	TokenHash string `json:"tokenHash,omitzero"`
+	Rotations int    `json:"rotations,omitzero"`
 	// Email, in lower case, is the verified address that may sign in as this
 	// member.
 	Email string `json:"email,omitzero"`
@@ -62,7 +63,7 @@ func (m *Members) ByName(name string) (*Member, error) {
 	if member := m.first(func(member Member) bool { return member.Name == name }); member != nil {
 		return member, nil
 	}
-	return nil, problem.NotFound.Errorf("there is no member %s; `tollgate member list` shows them", Quoted(name))
+	return nil, problem.Advise(problem.NotFound.Errorf("there is no member %s", Quoted(name)), "`tollgate member list` shows them", "")
 }
 
 func (m *Members) first(match func(Member) bool) *Member {

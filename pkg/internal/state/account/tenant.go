@@ -35,7 +35,7 @@ func (d Directory) tenants() named[Tenant] {
 }
 
 func noTenant(name string) error {
-	return problem.NotFound.Errorf("there is no tenant %q; `tollgate tenant list` shows them", name)
+	return problem.Advise(problem.NotFound.Errorf("there is no tenant %q", name), "`tollgate tenant list` shows them", "")
 }
 
 // CreateTenant stores a tenant together with its first members.

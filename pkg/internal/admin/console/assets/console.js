@@ -28,6 +28,15 @@ function update(id, page) {
   if (node && fresh) morph(node, fresh);
 }
 
+// grow adds a list's new items at its end, up to a hundred, and moves none of the others.
+function grow(list, page) {
+  for (const item of page.querySelectorAll(`#${list.id} > [id]`)) {
+    if (document.getElementById(item.id) || list.children.length >= 100) continue;
+    list.querySelector(".empty")?.remove();
+    list.append(item);
+  }
+}
+
 const showProblem = () => document.querySelector("#message [role=alert]")?.focus();
 
 function complain(text) {
@@ -51,8 +60,9 @@ for (const region of document.querySelectorAll("[data-live]")) {
       if (response?.redirected && !region.dataset.from) return location.reload();
       if (response?.ok) {
         const page = await pageOf(response);
-        update(region.id, page);
-        update("waiting", page);
+        if ("grows" in region.dataset) grow(region, page);
+        else update(region.id, page);
+        for (const id of ["waiting", "tally"]) update(id, page);
       }
       region.classList.toggle("stale", !response?.ok || response.redirected);
     }

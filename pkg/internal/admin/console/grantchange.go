@@ -1,0 +1,156 @@
+package console
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tollgate-mcp/tollgate/pkg/client"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/timetext"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
+)
+
+func grantActions() actions {
+	return actions{
+		"attach": needing(account.PolicyManager, onGrantAsSeen(attachPolicy)),
+		"expire": needing(account.Admin, onGrantAsSeen(expireGrant)), "rotate": needing(account.Admin, onGrantAsSeen(rotateGrant)),
+		"reset": onGrantAsSeen(resetGrant), "switch": switchGrant, "revoke": revokeGrant,
+	}
+}
+
+func grantRevision(g client.Grant) string {
+	return revisionOf(client.Grant{ID: g.ID, Policy: g.Policy, Disabled: g.Disabled, Expires: g.Expires, Resets: g.Resets, Rotations: g.Rotations})
+}
+
+// onGrantAsSeen runs an action on the grant, if that is as the form showed it.
+func onGrantAsSeen(act func(*request, client.Grant) error) handler {
+	return func(req *request) error {
+		grant, err := req.svc.Grant(req.ctx, req.who, req.grant())
+		if err == nil {
+			err = req.checkSeen("the grant", grantRevision(grant))
+		}
+		if err != nil {
+			return err
+		}
+		return act(req, grant)
+	}
+}
+
+// obstacle says why the gateway refuses all of a grant's calls, or is empty.
+func obstacle(g client.Grant) string {
+	switch {
+	case g.Status != "active":
+		return "the grant is " + g.Status
+	case g.Stopped != "":
+		return "its " + strings.Replace(g.Stopped, "_", " is ", 1)
+	case g.Policy == "":
+		return "the grant has no policy"
+	}
+	return ""
+}
+
+// grantChanged says what was done to a grant, and warns if its calls are refused all the same.
+func (req *request) grantChanged(done string, grant client.Grant, err error) error {
+	if why := obstacle(grant); why != "" {
+		return req.done(warning("%s All its calls are refused, because %s.", done, why), err)
+	}
+	return req.done(good("%s", done), err)
+}
+
+func attachPolicy(req *request, grant client.Grant) error {
+	if req.Posted("policy") == grant.Policy {
+		return req.done(unchanged(), nil)
+	}
+	grant, err := req.svc.AttachPolicy(req.ctx, req.who, grant.ID, req.Posted("policy"))
+	if err != nil || obstacle(grant) != "" {
+		return req.grantChanged("Saved.", grant, err)
+	}
+	switch rules, err := req.rulesOfGrant(grant); {
+	case err != nil:
+		return req.done(warning("Saved, but the policy %s could not be read just now, so its calls may be refused.", grant.Policy), nil)
+	case rules.Shadow():
+		return req.done(warning("Saved. The policy %s is in shadow mode, so every call of %s is relayed.", grant.Policy, grant.Label), nil)
+	}
+	return req.done(good("Saved. The policy %s judges the next call of %s.", grant.Policy, grant.Label), nil)
+}
+
+// postedExpiry reads a time, or a distance from now. Never is the zero time.
+func (req *request) postedExpiry() (time.Time, error) {
+	text := req.Posted("expires")
+	moment, ok := timetext.ParseMoment(text)
+	switch {
+	case text == "" || strings.EqualFold(text, "never"):
+		return time.Time{}, nil
+	case !ok:
+		return time.Time{}, problem.Field("expires", "%q is not a duration such as 30d, a date such as 2030-01-31, or never", text)
+	case moment.Relative:
+		return req.now.Add(moment.Distance), nil
+	case moment.At(req.now).IsZero():
+		return req.now, nil // It is refused, as any time in the past is.
+	}
+	return moment.At(req.now), nil
+}
+
+func expireGrant(req *request, grant client.Grant) error {
+	expires, err := req.postedExpiry()
+	if err != nil || !req.changed("expires") || expires.Equal(grant.Expires) {
+		return req.done(unchanged(), err)
+	}
+	grant, err = req.svc.UpdateGrant(req.ctx, req.who, grant.ID, client.GrantChange{Expires: expires, NeverExpires: expires.IsZero()})
+	if expires.IsZero() {
+		return req.grantChanged("Saved. The grant never expires.", grant, err)
+	}
+	return req.grantChanged("Saved. The grant expires "+req.Ago(expires)+".", grant, err)
+}
+
+func rotateGrant(req *request, grant client.Grant) error {
+	if grant.Status == "expired" {
+		return problem.Conflict.Errorf("the grant has expired, so a new key would not work, and none was made; change its expiry first")
+	}
+	if req.Posted("overlapMs") == "" {
+		return problem.Field("overlapMs", "say how long the present key goes on working, such as 1h, or 0 to end it at once")
+	}
+	r := formReader{req: req}
+	in := client.Rotation{OverlapMs: r.millis("overlapMs")}
+	if r.err != nil {
+		return r.err
+	}
+	return req.showKey(req.svc.RotateGrant(req.ctx, req.who, grant.ID, in))
+}
+
+func resetGrant(req *request, grant client.Grant) error {
+	const done = "The grant's own counts start afresh."
+	grant, err := req.svc.ResetGrant(req.ctx, req.who, grant.ID)
+	if err != nil || obstacle(grant) != "" {
+		return req.grantChanged(done, grant, err)
+	}
+	meters, _ := req.metersOf([]client.Grant{grant}) // The page that follows says if they cannot be read.
+	var full []string
+	for _, m := range slices.Concat(meters...) {
+		if m.Left == "0" && m.Scope != "grant" {
+			full = append(full, m.Counter)
+		}
+	}
+	if len(full) > 0 {
+		return req.done(warning("%s Those that it shares with other grants stay, and there is still no room in %s.", done, listed(full)), nil)
+	}
+	return req.done(good(done), nil)
+}
+
+// switchGrant disables a grant whatever has become of it, and enables it only as it was seen.
+func switchGrant(req *request) error {
+	if req.Posted("disabled") == "true" {
+		grant, err := req.svc.UpdateGrant(req.ctx, req.who, req.grant(), client.GrantChange{Disabled: new(true)})
+		return req.done(good("The grant %s is disabled. Its next request is refused.", grant.Label), err)
+	}
+	return onGrantAsSeen(func(req *request, grant client.Grant) error {
+		grant, err := req.svc.UpdateGrant(req.ctx, req.who, grant.ID, client.GrantChange{Disabled: new(false)})
+		return req.grantChanged("The grant "+grant.Label+" is enabled.", grant, err)
+	})(req)
+}
+
+func revokeGrant(req *request) error {
+	grant, err := req.svc.RevokeGrant(req.ctx, req.who, req.grant())
+	return req.done(good("The grant %s is revoked. Its next request is refused.", grant.Label), err)
+}

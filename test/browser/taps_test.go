@@ -1,0 +1,90 @@
+//go:build verify
+
+package browser_test
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/chromedp/cdproto/animation"
+	"github.com/chromedp/chromedp"
+
+	"github.com/tollgate-mcp/tollgate/pkg/client"
+	"github.com/tollgate-mcp/tollgate/test/harness"
+)
+
+// stopTime holds animations at their start, so that every later tap is an early one.
+func (b *tab) stopTime() {
+	b.t.Helper()
+	b.do(chromedp.Func(func(ctx context.Context, _ *chromedp.Target) error {
+		_, err := chromedp.Call(ctx, animation.SetPlaybackRate, animation.SetPlaybackRateParams{})
+		return err
+	}))
+}
+
+// reachable reports whether a tap on the middle of an element lands on it.
+func (b *tab) reachable(selector string) bool {
+	b.t.Helper()
+	return run(b, chromedp.Evaluate[bool](fmt.Sprintf(`(e => {
+		e.scrollIntoView({block: "center"});
+		const box = e.getBoundingClientRect();
+		return document.elementFromPoint(box.x + box.width / 2, box.y + box.height / 2) == e
+	})(document.querySelector(%q))`, selector)))
+}
+
+func TestASecondTapOnAPhoneDecidesNothingAndNewCallsJoinTheInbox(t *testing.T) {
+	d := harness.Serve(t)
+	agent := d.Guard("shop", newShop(t).URL, shopPolicy, "--approval-wait", "0")
+	agent.Call("create_refund", `{"amount":1}`)
+	b := openConsole(t, d, d.Token)
+	b.do(chromedp.EmulateViewport(375, 667, chromedp.EmulateMobile))
+	b.open("approvals")
+	harness.Eventually(t, "the button takes taps", func() bool { return b.reachable("[value=approve]") })
+	b.fill("[name=reason]", "half typed")
+	place := b.read("[value=approve]", "offsetTop")
+
+	b.stopTime()
+	agent.Call("create_refund", `{"amount":2}`)
+	b.await(`"amount": 2`)
+	b.await("Waiting: 2")
+	if b.read("[value=approve]", "offsetTop") != place || b.read("[name=reason]", "value") != "half typed" || b.reachable("article + article [value=approve]") {
+		t.Error("the new call moved the first, or can be approved the moment that it appears")
+	}
+	b.click("[value=approve]")
+	b.await("Approved. The call of create_refund")
+	if b.read("[value=approve]", "value") != "undefined" || b.reachable("[value=deny]") {
+		t.Errorf("a second tap can press a button of: %s", b.text())
+	}
+	if left := harness.JSON[[]client.Approval](d, "approval", "list", "--status", "pending"); len(left) != 1 || !agent.Call("create_refund", `{"amount":1}`).OK() {
+		t.Errorf("these still wait: %+v", left)
+	}
+}
+
+func TestAFormIsSentOnceWhileItsAnswerIsSlow(t *testing.T) {
+	d, shop := harness.Serve(t), newShop(t)
+	agent := d.Guard("shop", shop.URL, shopPolicy)
+	b := openConsole(t, d, d.Token)
+	b.open("grants/" + agent.ID)
+	// The last listener counts what the browser would send, and keeps the page as a slow link does.
+	b.script(`window.sent = 0; addEventListener("submit", (event) => { sent += !event.defaultPrevented; event.preventDefault() });
+		const button = document.querySelector("[value=rotate]"); button.click(); button.click()`)
+	harness.Eventually(t, "the button is disabled", func() bool { return b.read("[value=rotate]", "disabled") == "true" })
+	if sent := run(b, chromedp.Evaluate[int](`sent`)); sent != 1 {
+		t.Errorf("the form was sent %d times", sent)
+	}
+
+	// A form with a secret that was refused as stale comes back with it, and can be sent again.
+	b.open("settings")
+	d.Must("notify", "set", "slack", shop.URL+"/theirs")
+	b.fill("[name=slackUrl]", shop.URL+"/mine")
+	b.click("[value=set]")
+	b.await("The channel has changed")
+	b.forget("status of 409")
+	if typed := b.read("[name=slackUrl]", "value"); !strings.HasSuffix(typed, "/mine") {
+		t.Errorf("the field holds %q", typed)
+	}
+	b.click("[value=set]")
+	b.await("Saved. Notifications go to")
+}
