@@ -7,7 +7,9 @@ import (
 	"slices"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/rewrite"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/syntax"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/tree"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/rules"
 	"github.com/tollgate-mcp/tollgate/pkg/policy/source"
 )
 
@@ -86,27 +88,59 @@ func adopt(entry, rule *tree.Node) {
 	}
 }
 
-// change makes an edit twice: in the canonical form, where its meaning is sure,
-// and in the author's text, which is kept only if it comes to the same.
+// ErrNotInPlace refuses an edit that the text cannot take as it is written. The
+// form that Converted returns takes it.
+var ErrNotInPlace = errors.New("change it in the text, or convert the policy to JSON, which drops its comments")
+
+// Converted returns the same policy as plain JSON, without comments, aliases or another dialect.
+func (f *Form) Converted() (*Form, error) { return Open(rewrite.Layout(f.root)) }
+
+// change makes an edit in the canonical form, where its meaning is sure. It then writes
+// the differences into the author's text, which must come to the same.
 func (f *Form) change(edit func(root *tree.Node)) (*Form, error) {
 	root, err := tree.ParseJSON(f.JSON)
 	if err != nil {
 		return nil, err
 	}
 	edit(root)
-	sure, err := Open(rewrite.Layout(root))
-	if mistakes, invalid := errors.AsType[source.Diagnostics](err); invalid {
-		return nil, errors.New(mistakes[0].Message)
-	} else if err != nil {
+	sure, err := openEdited(string(root.JSON()))
+	if err != nil {
 		return nil, err
 	}
 	if bytes.Equal(sure.JSON, f.JSON) {
 		return f, nil
 	}
-	if written, err := rewrite.File(f.Text, edit); err == nil {
-		if kept, err := Open(string(written)); err == nil && bytes.Equal(kept.JSON, sure.JSON) {
-			return kept, nil
-		}
+	written, err := rewrite.File(string(f.Text), f.root, sure.root)
+	if err != nil {
+		return nil, err
 	}
-	return sure, nil
+	edited, err := openEdited(written)
+	switch {
+	case err == nil && bytes.Equal(edited.JSON, sure.JSON):
+		return edited, nil
+	case len(written) > rules.MaxBytes:
+		return nil, err
+	}
+	return nil, fmt.Errorf("this change cannot be written into the text, because %s; %w", f.obstacle(), ErrNotInPlace)
+}
+
+// openEdited gives the first mistake without its place, in a text that nobody has seen.
+func openEdited(text string) (*Form, error) {
+	f, err := Open(text)
+	if mistakes, invalid := errors.AsType[source.Diagnostics](err); invalid {
+		return nil, errors.New(mistakes[0].Message)
+	}
+	return f, err
+}
+
+// obstacle says why the text did not take an edit.
+func (f *Form) obstacle() string {
+	var notes tree.Reader
+	switch written, _ := syntax.Parse("", f.Text, &notes); {
+	case rules.Read(written, &notes) == nil:
+		return "that is in Intercept's dialect"
+	case rewrite.HasAlias(string(f.Text)):
+		return "a YAML alias shares this rule with another part of the policy"
+	}
+	return "its layout at this place would give the change another meaning"
 }

@@ -86,7 +86,7 @@ func TestAnEditChangesOnlyItsOwnLines(t *testing.T) {
 	f = edit(t, f, "list", to(form.Approve))
 	want := strings.NewReplacer(
 		`"5/minute"`, `{"max": 7, "window": "minute"}`,
-		`"admin_list": {},`, `"admin_list": {},`+"\n"+`    "list": {"action": "require_approval"}`,
+		`"admin_list": {},`, `"admin_list": {},`+"\n"+`    "list": {"action": "require_approval"},`,
 	).Replace(commented)
 	if diff := cmp.Diff(want, string(f.Text)); diff != "" {
 		t.Error(diff)
@@ -103,18 +103,6 @@ func TestYAMLStaysYAML(t *testing.T) {
 	for _, want := range []string{"# Ours.\n", "default: deny # Always.\n", "  # Harmless.\n  read:\n    action: deny\n", "rate_limit: 5/minute\n"} {
 		if !strings.Contains(string(f.Text), want) {
 			t.Errorf("%q is not in\n%s", want, f.Text)
-		}
-	}
-}
-
-func TestAnEditNeverReachesThroughAnAliasOrAnotherDialect(t *testing.T) {
-	for _, text := range []string{
-		"version: \"1\"\ndefault: deny\ntools:\n  a: &same {rate_limit: 5/minute}\n  b: *same\n",
-		"tools:\n  a:\n    rules: [{name: a, rate_limit: 5/minute}]\n  b:\n    rules: [{name: b, rate_limit: 5/minute}]\n",
-	} {
-		f := edit(t, open(t, text), "a", to(form.Allow))
-		if a, b := decide(f, "a", "{}"), decide(f, "b", "{}"); len(a.Charges) != 0 || len(b.Charges) != 1 {
-			t.Errorf("a is charged %v and b %v in\n%s", a.Charges, b.Charges, f.Text)
 		}
 	}
 }

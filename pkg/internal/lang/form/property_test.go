@@ -1,6 +1,7 @@
 package form_test
 
 import (
+	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -43,6 +44,9 @@ func TestRowsAgreeWithTheEngine(t *testing.T) {
 			added := form.Condition{Effect: "require", Argument: form.Argument(rapid.SampledFrom(odd).Draw(t, "argument")), Op: "eq", Value: "no", Optional: true}
 			if judged {
 				want.Conditions = append(slices.Clone(want.Conditions), added)
+			}
+			if _, err := f.Set(want); errors.Is(err, form.ErrNotInPlace) {
+				f = converted(t, f)
 			}
 			f = edit(t, f, tool, func(r *form.Rule) { *r = want })
 			got, d := f.Row(tool), decide(f, tool, "{}")

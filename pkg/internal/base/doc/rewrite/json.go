@@ -1,7 +1,7 @@
 package rewrite
 
 import (
-	"bytes"
+	"slices"
 	"strings"
 
 	"github.com/tailscale/hujson"
@@ -42,78 +42,49 @@ func layout(n *tree.Node, indent string, open bool) string {
 	return start + inner + strings.Join(parts, ","+inner) + "\n" + indent + end
 }
 
-func rewriteJSON(text []byte, was, now *tree.Node) ([]byte, error) {
-	// A comment on the last line needs its line break.
-	value, err := hujson.Parse(append(bytes.TrimRight(bytes.Clone(text), "\r\n"), '\n'))
+// children returns a container's values.
+func children(n *tree.Node) []*tree.Node {
+	values := slices.Clone(n.Items)
+	for _, m := range n.Members {
+		values = append(values, m.Value)
+	}
+	return values
+}
+
+func readJSON(text string) (*document, error) {
+	value, err := hujson.Parse([]byte(text))
 	if err != nil {
 		return nil, err
 	}
-	return mergeJSON(value, was, now, "").Pack(), nil
+	d := newDocument(text, "//", `//.*|/\*(?s:.*?)\*/`)
+	d.root = d.placeJSON(value)
+	return d, nil
 }
 
-func mergeJSON(v hujson.Value, was, now *tree.Node, indent string) hujson.Value {
-	if equal(was, now) {
-		return v
-	}
-	// Without comments nothing is lost by laying a one-line value out anew.
-	if !alike(was, now) || indent != "" && oneLine(v) {
-		v.Value = hujson.Literal(layout(now, indent, false))
-		return v
-	}
-	old, values := children(was), children(now)
-	switch container := v.Value.(type) {
+func (d *document) placeJSON(v hujson.Value) *place {
+	p := &place{span: span{v.StartOffset, v.EndOffset}, slot: v.StartOffset}
+	switch v := v.Value.(type) {
 	case *hujson.Object:
-		members, space := container.Members, spaceOf(container.Members[0].Name.BeforeExtra)
-		container.Members = nil
-		for i, from := range origins(was, now) {
-			inner := indentOf(space, indent)
-			member := hujson.ObjectMember{
-				Name:  hujson.Value{BeforeExtra: space, Value: hujson.Literal(tree.AppendString(nil, now.Members[i].Key))},
-				Value: freshJSON(values[i], hujson.Extra(" "), inner),
-			}
-			if from >= 0 {
-				member = members[from]
-				member.Value = mergeJSON(member.Value, old[from], values[i], inner)
-			}
-			container.Members = append(container.Members, member)
+		p.kind = tree.Object
+		for _, m := range v.Members {
+			key, _ := m.Name.Value.(hujson.Literal) // It is always a string.
+			p.parts = append(p.parts, part{start: d.placeJSON(m.Name).start, key: key.String(), value: d.placeJSON(m.Value)})
 		}
 	case *hujson.Array:
-		items, space := container.Elements, spaceOf(container.Elements[0].BeforeExtra)
-		container.Elements = nil
-		for i, from := range origins(was, now) {
-			item := freshJSON(values[i], space, indentOf(space, indent))
-			if from >= 0 {
-				item = mergeJSON(items[from], old[from], values[i], indentOf(space, indent))
-			}
-			container.Elements = append(container.Elements, item)
+		p.kind = tree.Array
+		for _, item := range v.Elements {
+			p.parts = append(p.parts, part{start: item.StartOffset, value: d.placeJSON(item)})
 		}
+	default:
+		d.mask(p.span)
 	}
-	return v
+	return p
 }
 
-func oneLine(v hujson.Value) bool {
-	bare := hujson.Value{Value: v.Value}
-	return bare.IsStandard() && !bytes.Contains(bare.Pack(), []byte("\n"))
-}
-
-func freshJSON(n *tree.Node, before hujson.Extra, indent string) hujson.Value {
-	return hujson.Value{BeforeExtra: before, Value: hujson.Literal(layout(n, indent, false))}
-}
-
-// spaceOf returns the white space that sets a new member beside the one that
-// follows before.
-func spaceOf(before hujson.Extra) hujson.Extra {
-	i := bytes.LastIndexByte(before, '\n')
-	if i < 0 {
-		return hujson.Extra(" ")
+// freshJSON spells a member, or a value if it has no key.
+func freshJSON(c change, indent string) string {
+	if c.key == nil {
+		return layout(c.now, indent, false)
 	}
-	line := before[i:]
-	return bytes.Clone(line[:len(line)-len(bytes.TrimLeft(line, "\n \t"))])
-}
-
-func indentOf(space hujson.Extra, outer string) string {
-	if inner, broken := strings.CutPrefix(string(space), "\n"); broken {
-		return inner
-	}
-	return outer + step
+	return string(tree.AppendString(nil, *c.key)) + ": " + layout(c.now, indent, false)
 }
