@@ -54,10 +54,13 @@ type RecordQuery struct {
 	Since, Until time.Time
 	Server       string
 	// Grant is a grant's id, its label, or SERVER/LABEL.
-	Grant       string
-	Tool        string
-	Decision    string
-	Outcome     string
+	Grant    string
+	Tool     string
+	Decision string
+	Outcome  string
+	// CountedAs selects the calls behind a figure: allowed, limited, denied, held or
+	// unbilled; or refused, for limited, denied and held.
+	CountedAs   string
 	OldestFirst bool
 	// Cursor starts the list behind the record with this id.
 	Cursor string
@@ -69,7 +72,7 @@ type RecordQuery struct {
 func (c *Client) Records(ctx context.Context, q RecordQuery) iter.Seq2[Record, error] {
 	query := url.Values{
 		"since": instant(q.Since), "until": instant(q.Until), "oldestFirst": flag(q.OldestFirst), "cursor": {q.Cursor},
-		"server": {q.Server}, "grant": {q.Grant}, "tool": {q.Tool}, "decision": {q.Decision}, "outcome": {q.Outcome},
+		"server": {q.Server}, "grant": {q.Grant}, "tool": {q.Tool}, "decision": {q.Decision}, "outcome": {q.Outcome}, "countedAs": {q.CountedAs},
 	}
 	if q.PageSize > 0 {
 		query.Set("limit", strconv.Itoa(q.PageSize))

@@ -38,6 +38,9 @@ type Usage struct {
 	Exhausted     bool      `json:"exhausted" doc:"Calls are refused for want of credit"`
 	SealedUntil   time.Time `json:"sealedUntil"`
 	Partial       bool      `json:"partial,omitempty" doc:"There were too many unsealed calls to read them all"`
+	CountedUntil  time.Time `json:"countedUntil,omitzero" doc:"With partial, the time from which calls are left out"`
+	UsedUp        bool      `json:"usedUp,omitempty" doc:"No credit or free call is left once the unsealed calls are counted, so calls will be refused when those are sealed"`
+	Low           bool      `json:"low,omitempty" doc:"The balance, less the unsealed calls, is low"`
 
 	Days    []UsageRow `json:"days" nullable:"false"`
 	Hours   []UsageRow `json:"hours,omitempty" doc:"Given for at most 8 days"`

@@ -47,6 +47,9 @@ type Service struct {
 // now has the precision of a record's id.
 func (b Service) now() time.Time { return b.Now().UTC().Truncate(time.Millisecond) }
 
+// latest lies beyond every record, though another instance's clock may be ahead.
+func (b Service) latest() time.Time { return b.now().Add(Period) }
+
 func (b Service) directory() account.Directory { return account.Directory{Docs: b.Store.Docs} }
 
 // The documents of a tenant's billing partition start with these.
@@ -56,6 +59,8 @@ const (
 	creditPrefix = "credit/"
 	dayPrefix    = "day/"
 	periodSource = "period/"
+
+	subtotalPrefix = "subtotal/"
 )
 
 func key(tenant, sort string) store.Key {

@@ -41,6 +41,8 @@ func (a Allowance) left(terms Terms, when time.Time) int64 {
 type meter struct {
 	tariff tariff
 	free   Allowance
+	// noneFree leaves the allowance out, so that the order does not matter.
+	noneFree bool
 	// pricedRefusals counts the refusals that have cost something.
 	pricedRefusals int64
 }
@@ -58,6 +60,10 @@ func (m *meter) read(body []byte) (metered, error) {
 	if err != nil {
 		return metered{}, err
 	}
+	return m.measure(record)
+}
+
+func (m *meter) measure(record audit.Record) (metered, error) {
 	made, ok := audit.TimeOf(record.ID)
 	if !ok {
 		return metered{}, fmt.Errorf("a record has the id %.40q, which holds no time", record.ID)
@@ -69,14 +75,12 @@ func (m *meter) price(r *audit.Record, made time.Time) Tally {
 	terms := m.tariff.at(made).Terms
 	var t Tally
 	switch {
-	case r.Outcome == audit.Unknown, r.Outcome == audit.Failed:
+	case r.Class() == audit.ClassUnbilled:
 		return Tally{Unbilled: 1}
 	case r.Relayed && m.takeFree(terms, made):
 		t = Tally{Calls: 1, FreeCalls: 1}
 	case r.Relayed:
 		t = Tally{Calls: 1, Amount: terms.CallPrice}
-	case r.Outcome != audit.Refused:
-		return Tally{Unbilled: 1}
 	case r.Rule == audit.NoCredit:
 		return refusal(r.Decision, 0)
 	default:
@@ -106,7 +110,7 @@ func refusal(decision audit.Disposition, price money.Amount) Tally {
 }
 
 func (m *meter) takeFree(terms Terms, made time.Time) bool {
-	if terms.FreeCalls == 0 || m.free.left(terms, made) == 0 {
+	if m.noneFree || terms.FreeCalls == 0 || m.free.left(terms, made) == 0 {
 		return false
 	}
 	m.free = m.free.plus(1, made)
@@ -117,7 +121,11 @@ const recordPage = 2000
 
 // eachRecord visits the stored records of [from, until) in the order of their ids.
 func (b Service) eachRecord(ctx context.Context, tenant string, from, until time.Time, visit func(store.Record) error) error {
-	span := store.Span{Tenant: tenant, After: audit.IDBound(from), Before: audit.IDBound(until), Limit: recordPage}
+	return b.eachIn(ctx, store.Span{Tenant: tenant, After: audit.IDBound(from), Before: audit.IDBound(until)}, visit)
+}
+
+func (b Service) eachIn(ctx context.Context, span store.Span, visit func(store.Record) error) error {
+	span.Limit = recordPage
 	for {
 		records, err := b.Store.Calls.Records(ctx, span)
 		if err != nil {

@@ -114,7 +114,7 @@ func (b Service) Plan(ctx context.Context, name string) (Rate, error) {
 	}
 	it, err := store.Load[plan](ctx, b.Store.Docs, planKey(name))
 	if err == nil && !it.Exists() {
-		err = problem.NotFound.Errorf("there is no plan %q; `tollgate plan list` shows them", name)
+		err = problem.Advise(problem.NotFound.Errorf("there is no plan %q", name), "`tollgate plan list` shows them", "the Plans page lists them")
 	}
 	return it.Value.Versions.last(), err
 }

@@ -129,21 +129,16 @@ func TestTotalsStayBoundedAndStillAddUp(t *testing.T) {
 
 func TestUsageSaysWhenItLeftCallsOut(t *testing.T) {
 	f := local(t)
-	tenant := f.tenant("a", billing.Terms{})
+	tenant := f.tenant("a", billing.Terms{CallPrice: 1})
 	since := f.Now().Truncate(day)
 	f.calls(tenant, 2)
 	f.seal()
 	f.calls(tenant, 1)
-	f.record(tenant, refused("newest"))
-	for most, want := range map[int]int64{1: 2, 2: 3} {
-		u, err := f.BoundedUsage(f.ctx, tenant, since, since.Add(day), most)
-		ok(t, err)
-		same(t, "tally", u.All, billing.Tally{Calls: want, Refusals: 1, Denied: 1})
-		same(t, "partial", u.Partial, most == 1)
-	}
 	u, err := f.Usage(f.ctx, tenant, since, since.Add(day), never)
 	ok(t, err)
-	same(t, "partial for want of time", u.Partial, true)
+	same(t, "counted until", u.CountedUntil, f.Now())
+	same(t, "calls", u.All.Calls, 2)
+	same(t, "balance", u.Balance, -2)
 }
 
 func TestStatementsFollowTheMonthOfTheCall(t *testing.T) {

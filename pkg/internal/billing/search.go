@@ -121,7 +121,8 @@ func (b Service) readPeriods(ctx context.Context, periods []Entry, span store.Sp
 			found[i], err = b.readPeriod(ctx, period, span)
 			// A missing archive must not pass for a record that does not exist.
 			if errors.Is(err, store.ErrNotFound) || errors.Is(err, archive.ErrAltered) {
-				return problem.Conflict.Errorf("the archive of the period from %s is missing or has been changed; search around it with --since or --until, and run `tollgate logs verify`", stamp(period.From))
+				return problem.Advise(problem.Conflict.Errorf("the archive of the period from %s is missing or has been changed", stamp(period.From)),
+					"search around it with --since or --until, and run `tollgate logs verify`", "search around it with Since or Until, and tell the operator")
 			}
 			return err
 		})

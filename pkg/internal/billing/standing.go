@@ -14,14 +14,30 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store"
 )
 
+// Outlook is a balance with what follows from it.
+type Outlook struct {
+	Balance       money.Amount
+	FreeCallsLeft int64
+	// Exhausted is set if calls are refused at this balance, and Low from some time before.
+	Exhausted, Low bool
+}
+
+func (a Account) outlook(terms Terms, balance money.Amount, free, unpaid Allowance, now time.Time) Outlook {
+	o := Outlook{Balance: balance, FreeCallsLeft: free.left(terms, now)}
+	// Refusals use no free call, so one kept back would let their debt grow for ever.
+	outrun := balance < 0 && unpaid.usedAt(now) >= o.FreeCallsLeft
+	o.Exhausted = terms.prepaid() && (balance <= 0 && o.FreeCallsLeft == 0 || outrun)
+	// A tenant that has never had credit or a call has nothing to be warned of.
+	ranOut := o.Exhausted && a.Last.Seq > 0
+	o.Low = ranOut || terms.prepaid() && a.ToppedUp > 0 && balance <= cmp.Or(terms.LowBalance, a.ToppedUp/10)
+	return o
+}
+
 // Status is where a tenant stands by its ledger, which leaves out the calls not
 // yet sealed, but for those that are Held.
 type Status struct {
-	Rate          Rate
-	Balance       money.Amount
-	FreeCallsLeft int64
-	// Exhausted is set while calls are refused, and Low from some time before.
-	Exhausted, Low bool
+	Rate Rate
+	Outlook
 	// HeldUntil, unless zero, is the time up to which Balance counts calls that are Held.
 	HeldUntil time.Time
 
@@ -43,20 +59,13 @@ func (b Service) Status(ctx context.Context, tenant account.Tenant) (Status, err
 		return Status{}, err
 	}
 	held := a.held()
-	s := Status{Balance: a.Last.After.Balance - held.Cost, HeldUntil: held.Until, account: a}
+	s := Status{HeldUntil: held.Until, account: a}
 	if name := a.Plans.last().Plan; name != "" {
 		if s.Rate, err = b.Plan(ctx, name); err != nil {
 			return Status{}, fmt.Errorf("reading the tenant's plan: %v", err) //nolint:errorlint // It is no fault of the user's.
 		}
 	}
-	terms := s.Rate.Terms
-	s.FreeCallsLeft = held.Free.left(terms, b.now())
-	// Refusals use no free call, so one kept back would let their debt grow for ever.
-	outrun := s.Balance < 0 && held.Unpaid.usedAt(b.now()) >= s.FreeCallsLeft
-	s.Exhausted = terms.prepaid() && (s.Balance <= 0 && s.FreeCallsLeft == 0 || outrun)
-	// A tenant that has never had credit or a call has nothing to be warned of.
-	ranOut := s.Exhausted && a.Last.Seq > 0
-	s.Low = ranOut || terms.prepaid() && a.ToppedUp > 0 && s.Balance <= cmp.Or(terms.LowBalance, a.ToppedUp/10)
+	s.Outlook = a.outlook(s.Rate.Terms, a.Last.After.Balance-held.Cost, held.Free, held.Unpaid, b.now())
 	return s, nil
 }
 

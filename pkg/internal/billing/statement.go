@@ -45,7 +45,8 @@ func (b Service) Statement(ctx context.Context, tenant account.Tenant, month str
 	}
 	items, err := store.List[Entry](ctx, b.Store.Docs, store.Listing{Partition: store.Billing(tenant.ID), Prefix: creditPrefix + s.Month, Limit: maxStatementEntries + 1})
 	if len(items) > maxStatementEntries {
-		return Statement{}, problem.Conflict.Errorf("%s has more than %d credits, too many for one statement; `tollgate ledger list` shows them all", s.Month, maxStatementEntries)
+		return Statement{}, problem.Advise(problem.Conflict.Errorf("%s has more than %d credits, too many for one statement", s.Month, maxStatementEntries),
+			"`tollgate ledger list` shows them all", "the operator can list them")
 	}
 	s.Entries, s.Closing = values(items), s.Opening-s.Total.Amount
 	for _, entry := range s.Entries {

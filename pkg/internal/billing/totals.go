@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/money"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/base/plain"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/audit"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store"
 )
 
@@ -89,6 +89,13 @@ func (b Breakdown) BySize() []Row {
 	return rows
 }
 
+// Busiest returns up to n rows, those with the most records first, and never Other.
+func (b Breakdown) Busiest(n int) []Row {
+	rows := slices.DeleteFunc(b.ByName(), func(row Row) bool { return row.Name == Other })
+	slices.SortStableFunc(rows, func(x, y Row) int { return cmp.Compare(y.Tally.records(), x.Tally.records()) })
+	return rows[:min(len(rows), n)]
+}
+
 // trim folds all but the largest rows into Other, once there are more than
 // slack times as many.
 func (b Breakdown) trim(most, slack int) {
@@ -103,13 +110,16 @@ func (b Breakdown) trim(most, slack int) {
 	}
 }
 
-// Totals is a tally with its breakdowns, each of which sums to it.
+// Totals is a tally with its breakdowns, each of which but Answers sums to it.
 type Totals struct {
 	All     Tally     `json:"all"`
 	Hours   Breakdown `json:"hours,omitempty"`
 	Servers Breakdown `json:"servers,omitempty"`
 	Grants  Breakdown `json:"grants,omitempty"`
 	Tools   Breakdown `json:"tools,omitempty"`
+	// Answers splits each hour's Held into those that a person denied and the rest. It is
+	// no part of a Tally, which entries hash and every version must work out alike.
+	Answers Breakdown `json:"answers,omitempty"`
 }
 
 // Agents choose the names of tools, so these bounds keep a day's totals within
@@ -118,19 +128,24 @@ const (
 	maxServers = 100
 	maxGrants  = 500
 	maxTools   = 300
-	maxName    = 100
 )
 
 func (t *Totals) count(m metered) {
 	t.All = t.All.plus(m.tally)
-	t.Hours.add(stamp(m.made.Truncate(time.Hour)), "", m.tally)
+	hour := stamp(m.made.Truncate(time.Hour))
+	t.Hours.add(hour, "", m.tally)
+	switch {
+	case m.tally.Held == 0:
+	case m.Class() == audit.ClassDenied:
+		t.Answers.add(hour, "", Tally{Denied: 1})
+	default:
+		t.Answers.add(hour, "", Tally{Held: 1})
+	}
 	t.Servers.add(m.Server, "", m.tally)
-	t.Grants.addRow(m.Grant, Row{Label: shortName(m.Label), Server: m.Server, Tally: m.tally})
-	t.Tools.add(shortName(m.Subject()), "", m.tally)
+	t.Grants.addRow(m.Grant, Row{Label: audit.ShortName(m.Label), Server: m.Server, Tally: m.tally})
+	t.Tools.add(audit.ShortName(m.Subject()), "", m.tally)
 	t.trim(4)
 }
-
-func shortName(name string) string { return plain.Cut(plain.Line(name), maxName) }
 
 func (t *Totals) merge(other Totals) {
 	t.All = t.All.plus(other.All)
@@ -138,6 +153,7 @@ func (t *Totals) merge(other Totals) {
 	t.Servers.merge(other.Servers)
 	t.Grants.merge(other.Grants)
 	t.Tools.merge(other.Tools)
+	t.Answers.merge(other.Answers)
 }
 
 func (t *Totals) trim(slack int) {

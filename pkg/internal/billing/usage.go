@@ -3,13 +3,10 @@ package billing
 import (
 	"context"
 	"errors"
-	"slices"
 	"strings"
 	"time"
 
-	"github.com/tollgate-mcp/tollgate/pkg/internal/base/money"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/state/audit"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store"
 )
 
@@ -19,51 +16,32 @@ type Usage struct {
 	Days        Breakdown
 	Plan        string
 	SealedUntil time.Time
-	// Balance and FreeCallsLeft are as of now, unsealed calls of any day included.
-	Balance       money.Amount
-	FreeCallsLeft int64
-	// Partial says that not all the unsealed calls were read.
-	Partial bool
+	// Outlook is as of now, unsealed calls of any day included.
+	Outlook
+	// CountedUntil, unless zero, is the time from which calls are left out.
+	CountedUntil time.Time
 }
 
 var errPartial = errors.New("some calls were left out")
 
+// stopper ends a reading once more says so, but only between two milliseconds, so that a
+// time tells what was counted.
+type stopper struct {
+	more     func() bool
+	last, at time.Time
+}
+
+func (s *stopper) before(m metered) bool {
+	if !s.more() && m.made.After(s.last) {
+		s.at = m.made
+	}
+	s.last = m.made
+	return !s.at.IsZero()
+}
+
 // Usage sums the days from since up to until, both at midnight UTC. It prices
 // the unsealed calls as sealing will, for as long as more allows.
 func (b Service) Usage(ctx context.Context, tenant account.Tenant, since, until time.Time, more func() bool) (Usage, error) {
-	return b.usage(ctx, tenant, since, until, func(from time.Time, visit func(store.Record) error) error {
-		// Another instance's clock may be ahead.
-		return b.eachRecord(ctx, tenant.ID, from, b.now().Add(Period), func(record store.Record) error {
-			if !more() {
-				return errPartial
-			}
-			return visit(record)
-		})
-	})
-}
-
-// BoundedUsage is Usage at a bounded cost: of the unsealed calls it counts only the
-// newest, at most so many.
-func (b Service) BoundedUsage(ctx context.Context, tenant account.Tenant, since, until time.Time, most int) (Usage, error) {
-	return b.usage(ctx, tenant, since, until, func(from time.Time, visit func(store.Record) error) error {
-		records, err := b.Store.Calls.Records(ctx, store.Span{Tenant: tenant.ID, After: audit.IDBound(from), Reverse: true, Limit: most + 1})
-		for _, record := range slices.Backward(records[:min(len(records), most)]) {
-			if err := visit(record); err != nil {
-				return err
-			}
-		}
-		if len(records) > most {
-			return errPartial
-		}
-		return err
-	})
-}
-
-// unsealedReader visits the records from a time on, in order, and returns errPartial if
-// it left some out.
-type unsealedReader func(from time.Time, visit func(store.Record) error) error
-
-func (b Service) usage(ctx context.Context, tenant account.Tenant, since, until time.Time, unsealed unsealedReader) (Usage, error) {
 	u, a, err := b.sealedUsage(ctx, tenant, since, until)
 	if err != nil {
 		return Usage{}, err
@@ -72,21 +50,28 @@ func (b Service) usage(ctx context.Context, tenant account.Tenant, since, until 
 	if err != nil {
 		return Usage{}, err
 	}
-	prices := meter{tariff: rates, free: a.Last.After.Free}
-	err = unsealed(a.SealedUntil, func(record store.Record) error {
+	prices, stop := meter{tariff: rates, free: a.Last.After.Free}, stopper{more: more}
+	balance, free := a.Last.After.Balance, prices.free
+	err = b.eachRecord(ctx, tenant.ID, a.SealedUntil, b.latest(), func(record store.Record) error {
 		m, err := prices.read(record.Body)
-		u.Balance -= m.tally.Amount
-		if err == nil && !m.made.Before(since) && m.made.Before(until) {
+		if err != nil {
+			return err
+		}
+		if stop.before(m) {
+			return errPartial
+		}
+		balance, free = balance-m.tally.Amount, prices.free
+		if !m.made.Before(since) && m.made.Before(until) {
 			u.count(m)
 			u.Days.add(m.made.Format(time.DateOnly), "", m.tally)
 		}
-		return err
+		return nil
 	})
-	u.Partial = errors.Is(err, errPartial)
-	if err != nil && !u.Partial {
+	if err != nil && !errors.Is(err, errPartial) {
 		return Usage{}, err
 	}
-	u.Plan, u.FreeCallsLeft = rates.last().Plan, prices.free.left(rates.last().Terms, b.now())
+	u.Plan, u.CountedUntil = rates.last().Plan, stop.at
+	u.Outlook = a.outlook(rates.last().Terms, balance, free, a.held().Unpaid, b.now())
 	return u, nil
 }
 
@@ -109,7 +94,7 @@ func (b Service) sealedUsage(ctx context.Context, tenant account.Tenant, since, 
 				continue
 			}
 		}
-		u.SealedUntil, u.Balance = a.SealedUntil, a.Last.After.Balance
+		u.SealedUntil = a.SealedUntil
 		return u, a, nil
 	}
 }

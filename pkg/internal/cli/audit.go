@@ -19,7 +19,8 @@ func (a *app) auditCommand() *cobra.Command {
 		if limit < 0 {
 			return usagef("--limit cannot be negative")
 		}
-		all, from, to := c.Changes(ctx), since.Past(a.now()), until.Past(a.now())
+		all := c.Changes(ctx)
+		from, to := a.between(since, until)
 		if !to.IsZero() && to.Before(from) {
 			return usagef("--until lies before --since, so no change could match")
 		}

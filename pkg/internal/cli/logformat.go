@@ -3,13 +3,12 @@ package cli
 import (
 	"cmp"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
 
 	"charm.land/lipgloss/v2"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/logfile"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/plain"
 )
 
@@ -18,27 +17,30 @@ type recordWriter func(batch []client.Record) error
 
 func (a *app) recordWriter(format string) (recordWriter, error) {
 	_, interactive := terminal(a.Stdout)
-	format = strings.ToLower(format)
 	switch {
 	case format == "jsonl", format == "json", format == "" && (a.json || !interactive):
-		return a.recordLines, nil
+		return a.recordFile(logfile.JSONLines()), nil
 	case a.json:
 		return nil, usagef("--json and --format %s contradict each other", format)
 	case format == "csv":
-		return a.recordCSV(), nil
+		return a.recordFile(logfile.CSV()), nil
 	case format == "table", format == "":
 		return a.recordTable(), nil
 	}
 	return nil, usagef("--format takes table, jsonl or csv, not %q", format)
 }
 
-func (a *app) recordLines(batch []client.Record) error {
-	for _, r := range batch {
-		if err := writeJSON(a.Stdout, r, ""); err != nil {
-			return err
+func (a *app) recordFile(format logfile.Format) recordWriter {
+	header := format.Header
+	return func(batch []client.Record) error {
+		text := []byte(header)
+		header = ""
+		for _, r := range batch {
+			text = append(text, format.Line(r)...)
 		}
+		_, err := a.Stdout.Write(text)
+		return err
 	}
-	return nil
 }
 
 func decisionOf(r client.Record) string {
@@ -90,24 +92,4 @@ func widen(widths []int, rows [][]string) bool {
 		}
 	}
 	return !slices.Equal(before, widths)
-}
-
-// recordCSV prints its header with the first batch, even an empty one.
-func (a *app) recordCSV() recordWriter {
-	header := [][]string{{
-		"id", "time", "server", "grant", "label", "method", "tool", "args", "policy", "policyVersion", "decision", "rule",
-		"shadow", "approval", "approvalStatus", "outcome", "relayed", "status", "durationMs", "waitMs", "upstreamMs",
-	}}
-	return func(batch []client.Record) error {
-		rows := header
-		header = nil
-		for _, r := range batch {
-			rows = append(rows, []string{
-				r.ID, r.Time.UTC().Format(time.RFC3339Nano), r.Server, r.Grant, r.Label, r.Method, r.Tool, strings.Join(r.Args, " "),
-				r.Policy, unlessZero("", r.PolicyVersion), r.Decision, r.Rule, strconv.FormatBool(r.Shadow), r.Approval, r.ApprovalStatus,
-				r.Outcome, strconv.FormatBool(r.Relayed), unlessZero("", r.Status), integer(r.DurationMs), integer(r.WaitMs), integer(r.UpstreamMs),
-			})
-		}
-		return a.writeCSV(rows...)
-	}
 }

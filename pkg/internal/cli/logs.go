@@ -34,9 +34,13 @@ func (a *app) logsCommand() *cobra.Command {
 		cmd *cobra.Command
 	)
 	cmd = a.remote("logs", "Search the log, which has a record of each call", func(ctx context.Context, c *client.Client, _ []string) error {
-		run.query.Since, run.query.Until = run.since.Past(a.now()), run.until.Past(a.now())
-		run.query.Decision = strings.ToLower(strings.TrimSpace(run.query.Decision))
-		run.query.Outcome = strings.ToLower(strings.TrimSpace(run.query.Outcome))
+		run.query.Since, run.query.Until = a.between(run.since, run.until)
+		for _, word := range []*string{&run.query.Decision, &run.query.Outcome, &run.query.CountedAs, &run.format} {
+			*word = strings.ToLower(strings.TrimSpace(*word))
+		}
+		for _, name := range []*string{&run.query.Server, &run.query.Grant, &run.query.Tool, &run.query.Cursor} {
+			*name = audit.ReadName(*name)
+		}
 		if !cmd.Flags().Changed("limit") && !run.query.Since.IsZero() {
 			run.limit = 0
 		}
@@ -50,6 +54,7 @@ func (a *app) logsCommand() *cobra.Command {
 	flags.StringVar(&run.query.Tool, "tool", "", "only calls of this tool")
 	flags.StringVar(&run.query.Decision, "decision", "", "only allow, deny, limited, approval or pending")
 	flags.StringVar(&run.query.Outcome, "outcome", "", "only calls that ended so, such as ok, tool_error, refused, timeout or unknown")
+	flags.StringVar(&run.query.CountedAs, "counted-as", "", "only calls that usage counts as allowed, refused (limited, denied or held) or unbilled")
 	flags.Var(&run.since, "since", sinceHelp+"; prints all since then unless --limit is given")
 	flags.Var(&run.until, "until", untilHelp)
 	flags.IntVar(&run.limit, "limit", usualLimit, "how many records; 0 for all")
@@ -58,6 +63,7 @@ func (a *app) logsCommand() *cobra.Command {
 	flags.BoolVarP(&run.follow, "follow", "f", false, "go on printing calls as they end")
 	cmd.MarkFlagsMutuallyExclusive("follow", "until")
 	cmd.MarkFlagsMutuallyExclusive("follow", "before")
+	cmd.MarkFlagsMutuallyExclusive("follow", "counted-as")
 	cmd.AddCommand(a.logsShow())
 	return underHeading(groupWatch, cmd)
 }
@@ -118,8 +124,11 @@ func (a *app) adviseUnknownNames(ctx context.Context, c *client.Client, q client
 		return nil
 	}
 	check, _ := c.CheckRecordFilter(ctx, q) // The search itself worked, and its result stands.
+	advice := map[string]string{
+		"server": "`tollgate server list` shows them", "grant": "`tollgate grant list` shows them", "tool": "`tollgate usage --by tool` shows those that were called",
+	}
 	for _, unknown := range check.Unknown {
-		a.advise("tollgate: %s", unknown.Message)
+		a.advise("tollgate: %s; %s", unknown.Message, advice[unknown.Field])
 	}
 	return check.Unknown
 }

@@ -19,7 +19,8 @@ func TestAFilterThatNamesNothingSaysSo(t *testing.T) {
 		step{line: "logs --tool list_session", stderr: `the tool "list_session" is in no record`},
 		step{line: "logs --decision denied", status: 1, stderr: "is not a decision"},
 		step{line: "logs --outcome fine", status: 1, stderr: "is not an outcome; use one of ok, tool_error"},
-		step{line: "logs --since today --until today", stderr: "--until is exclusive"},
+		step{line: "logs --since 1h --until 1h", stderr: "--until is exclusive"},
+		step{line: "logs --counted-as stopped", status: 1, stderr: "no call is counted as"},
 		step{line: "logs --since 2090-01-01", stderr: "lies in the future"},
 		step{line: "logs --before yesterday --limit 0", status: 2, stderr: "for a time, use --until"},
 		step{line: "grant list notes --server diary", status: 2, stderr: "contradict"},
@@ -40,12 +41,16 @@ func TestAFilterThatNamesNothingSaysSo(t *testing.T) {
 func TestEverySearchTakesTimesInWords(t *testing.T) {
 	s := newDeployment(t)
 	s.call(s.guardNotes(), "list_sessions", "{}", `"result"`)
-	s.env["MONTH"] = "Last month"
+	s.env["MONTH"], s.env["TOOL"] = "Last month", "list_sessions "
 	s.expect(
 		step{line: "usage --month $MONTH", stdout: "Total 0 0 0"},
 		step{line: "statement --month $MONTH --json", stdout: `"calls": 0`},
 		step{line: "logs --since yesterday --until tomorrow", stdout: "list_sessions"},
 		step{line: "logs --until yesterday"},
+		step{line: "logs --since today --until today --tool $TOOL --counted-as allowed", stdout: "list_sessions"},
+		step{line: "logs --since today --until today --counted-as refused"},
+		step{line: "usage --since today --until today", stdout: "Total 1 0 0"},
+		step{line: "audit --since today --until today", stdout: "grant.create"},
 		step{line: "usage --since yesterday --until tomorrow", stdout: "Total 1 0 0"},
 		step{line: "usage --until yesterday", stdout: "Total 0 0 0"},
 		step{line: "audit --since yesterday --until tomorrow", stdout: "grant.create"},

@@ -42,6 +42,11 @@ func (f *durationFlag) millis() *int64 {
 // now is what a momentFlag counts from.
 func (a *app) now() time.Time { return build.Clock(a.Getenv)() }
 
+// between returns the bounds that --since and --until give.
+func (a *app) between(since, until momentFlag) (from, to time.Time) {
+	return timetext.Between(since.Moment, until.Moment, a.now())
+}
+
 // month writes words such as "last month" like 2026-12, and leaves other text as it is.
 func (a *app) month(text string) string {
 	text = strings.TrimSpace(text)
@@ -54,7 +59,7 @@ func (a *app) month(text string) string {
 // The help of the flags that bound a search.
 const (
 	sinceHelp = "from this time, such as yesterday or 2026-01-31, or this long ago"
-	untilHelp = "before this time, or this long ago"
+	untilHelp = "before this time, or this long ago; the same day as --since means all of that day"
 )
 
 // momentFlag is a time, given as such, in words or as a distance from now.

@@ -27,7 +27,7 @@ func (a *app) usageCommand() *cobra.Command {
 			return err
 		}
 		now := a.now()
-		from, to := since.Past(now), until.Past(now)
+		from, to := a.between(since, until)
 		if month != "" {
 			if from, err = time.Parse("2006-1", a.month(month)); err != nil {
 				return usagef("--month is %q; write it like %s", month, now.Format("2006-01"))
@@ -45,7 +45,7 @@ func (a *app) usageCommand() *cobra.Command {
 			return usagef("--by hour covers at most a week; narrow --since and --until")
 		}
 		if usage.Partial {
-			defer a.advise("There were too many calls since %s to count them all yet.", formatTime(usage.SealedUntil, ""))
+			defer a.advise("There are too many recent calls to count them all yet, so those from %s on are left out.", formatTime(usage.CountedUntil, ""))
 		}
 		return write(usage, by)
 	})
@@ -53,7 +53,7 @@ func (a *app) usageCommand() *cobra.Command {
 	cmd.Example = "  tollgate usage --by tool\n  tollgate usage --since yesterday --by grant\n  tollgate usage --month \"last month\" --by grant --format csv"
 	cmd.Flags().StringVar(&by, "by", "day", "day, hour, server, grant or tool")
 	cmd.Flags().Var(&since, "since", "from this day, such as yesterday or 2026-01-31, or the day this long ago")
-	cmd.Flags().Var(&until, "until", "before this day")
+	cmd.Flags().Var(&until, "until", "before this day; the same day as --since means that day")
 	cmd.Flags().StringVar(&month, "month", "", `a whole month, such as 2026-12 or "last month"`)
 	cmd.Flags().StringVar(&format, "format", "", "table, csv or json")
 	cmd.MarkFlagsMutuallyExclusive("month", "since")
@@ -113,6 +113,8 @@ func (a *app) printUsage(u client.Usage, by string) error {
 	}
 	if u.Exhausted {
 		defer a.advise(exhaustedAdvice)
+	} else if u.UsedUp {
+		defer a.advise("The credit is used up. Calls will be refused once the latest are billed, unless you add some.")
 	}
 	days := fmt.Sprintf("\n%s to %s, UTC.", u.Since.Format(time.DateOnly), u.Until.Add(-time.Second).Format(time.DateOnly))
 	switch {

@@ -35,8 +35,10 @@ const readingTenant = "all"
 // findings are what a tenant's jobs learn about when they are due again.
 type findings struct {
 	progress billing.Progress
-	waiting  bool
-	nextScan time.Time
+	// manyCalls is set if the subtotals are worth bringing up to date in every round.
+	manyCalls bool
+	waiting   bool
+	nextScan  time.Time
 }
 
 // All returns the jobs, those that wait on other people's servers last.
@@ -46,7 +48,11 @@ func All() []Job { return all(func() *findings { return new(findings) }) }
 func all(found func() *findings) []Job {
 	return []Job{
 		{"ledger", func(ctx context.Context, d *deployment.Deployment, tenant account.Tenant) (err error) {
-			found().progress, err = sealDue(ctx, d, tenant)
+			f := found()
+			if f.progress, err = sealDue(ctx, d, tenant); err != nil || f.progress.Unfinished {
+				return err
+			}
+			f.manyCalls, err = subtotal(ctx, d, tenant)
 			return err
 		}},
 		{"notify", func(ctx context.Context, d *deployment.Deployment, tenant account.Tenant) (err error) {

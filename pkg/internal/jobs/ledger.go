@@ -61,3 +61,21 @@ func sealDue(round context.Context, d *deployment.Deployment, tenant account.Ten
 	})()
 	return Seal(ctx, d, tenant, func() bool { return beginning.Err() == nil })
 }
+
+// subtotal counts a tenant's new calls for the overview, and reports whether they were
+// many. An idle tenant costs no read.
+func subtotal(ctx context.Context, d *deployment.Deployment, tenant account.Tenant) (many bool, err error) {
+	const manyRecords, countingTime = 1000, 5 * time.Second
+	// A large period may have taken all of the visit's time.
+	if !tenant.CallsUntil.After(d.Now()) || ctx.Err() != nil {
+		return false, nil
+	}
+	reading, cancel := context.WithTimeout(ctx, countingTime)
+	defer cancel()
+	read := 0
+	err = Billing(d).Subtotal(ctx, tenant, func() bool {
+		read++
+		return reading.Err() == nil
+	})
+	return read >= manyRecords, err
+}

@@ -163,7 +163,7 @@ func (v *visit) plan(s *account.Schedule) {
 	switch {
 	case v.waiting:
 		s.Next, s.WatchUntil = now, later(s.WatchUntil, now)
-	case !v.settled() || !s.WatchUntil.IsZero():
+	case !v.settled() || !s.WatchUntil.IsZero() || v.manyCalls:
 		s.Next = now
 	case expectsCalls(*s) && !v.tenant.Deleting:
 		s.Next = s.Sealed.Add(billing.Period + billing.SealDelay)

@@ -13,6 +13,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/client"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/admintest"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/control"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/jobs"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/audit"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store"
 )
@@ -26,16 +27,17 @@ func BenchmarkOverview(b *testing.B) {
 			// The calls must fall on one day.
 			r.Advance(r.Now().Truncate(24 * time.Hour).Add(24 * time.Hour).Sub(r.Now()))
 			r.call(records)
-			b.Run("unsealed", func(b *testing.B) { r.draw(b, "<b>2,000</b>") })
+			all := map[int]string{10_000: "<b>10,000</b>", 1_000_000: "<b>1,000,000</b>"}[records]
+			tenant := admintest.Must(r.Directory().Default(b.Context(), r.Now()))(b)
+			admintest.OK(b, jobs.Billing(r.Deployment).Subtotal(b.Context(), tenant, func() bool { return true }))
+			b.Run("unsealed", func(b *testing.B) { r.draw(b, all) })
 			r.Advance(time.Hour)
 			for more := true; more; {
 				run, err := r.Control.RunLedger(b.Context(), r.Operator, client.LedgerRunRequest{})
 				admintest.OK(r.b, err)
 				more = run.Next != ""
 			}
-			b.Run("sealed", func(b *testing.B) {
-				r.draw(b, map[int]string{10_000: "<b>10,000</b>", 1_000_000: "<b>1,000,000</b>"}[records])
-			})
+			b.Run("sealed", func(b *testing.B) { r.draw(b, all) })
 		})
 	}
 }

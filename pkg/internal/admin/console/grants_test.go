@@ -96,5 +96,5 @@ func TestAMalformedRequestIsShownAsARefusal(t *testing.T) {
 	v.expect("log?tool=(malformed)", nil, http.StatusOK, `<span class="name">(malformed)</span>`)
 	v.expect("log/"+id, nil, http.StatusOK, "could not be read as exactly one MCP message", "The server never saw the call")
 	v.expect("", nil, http.StatusOK, "(malformed)")
-	v.expect("usage", nil, http.StatusOK, `<td>(malformed)</td><td class="n">0</td><td class="n">1</td>`, "shop /</span> bot")
+	v.expect("usage", nil, http.StatusOK, `countedAs=refused&since=`, `>(malformed)</a>`, "shop /</span> bot")
 }

@@ -8,44 +8,97 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/control"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/timetext"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/audit"
 )
 
-// pastTime reads a time, or a distance back from now. Empty text is the zero time.
-func (req *request) pastTime(name, text string) (time.Time, error) {
-	if m, ok := timetext.ParseMoment(text); ok || text == "" {
-		return m.Past(req.now), nil
+// readMoment reads a time, or a distance back from now. Empty text is the zero time.
+func readMoment(name, text string) (timetext.Moment, error) {
+	m, ok := timetext.ParseMoment(text)
+	if !ok && text != "" {
+		return m, problem.Field(name, "%q is %s", text, timetext.MomentHelp)
 	}
-	return time.Time{}, problem.Field(name, "%q is %s", text, timetext.MomentHelp)
+	return m, nil
+}
+
+func (req *request) pastTime(name, text string) (time.Time, error) {
+	m, err := readMoment(name, text)
+	return m.Past(req.now), err
+}
+
+// recordQuery reads the log's filter.
+func (req *request) recordQuery() (control.RecordQuery, error) {
+	name := func(parameter string) string { return audit.ReadName(req.Query(parameter)) }
+	q := control.RecordQuery{
+		Paging: req.paging(logRows), Server: name("server"), Grant: name("grant"), Tool: name("tool"),
+		Decision: req.Query("decision"), Outcome: req.Query("outcome"), CountedAs: req.Query("countedAs"),
+	}
+	since, badSince := readMoment("since", req.Query("since"))
+	until, badUntil := readMoment("until", req.Query("until"))
+	q.Since, q.Until = timetext.Between(since, until, req.now)
+	return q, cmp.Or(badSince, badUntil)
+}
+
+// search gives take the records that match q, until it has had enough or the time is up.
+// It returns the cursor of the rest, which is empty if there is none.
+func (req *request) search(q control.RecordQuery, within time.Duration, take func(client.Record) (more bool)) (next string, err error) {
+	for end, more := time.Now().Add(within), true; ; {
+		page, err := req.svc.Records(req.ctx, req.who, q)
+		if err != nil {
+			return "", err
+		}
+		for _, record := range page.Items {
+			if !more {
+				return q.Cursor, nil
+			}
+			more, q.Cursor = take(record), record.ID
+		}
+		q.Cursor = page.Next
+		if q.Cursor == "" || !more || time.Now().After(end) {
+			return q.Cursor, nil
+		}
+	}
+}
+
+const (
+	logRows = 50
+	// logTime is how long a page goes on looking for its rows behind calls that do not match.
+	logTime = 2 * time.Second
+)
+
+type logView struct {
+	client.Page[client.Record]
+	client.FilterCheck
+	Outcomes, Classes []string
+	// Since and Until are the filter's times as they were understood.
+	Since, Until string
+	// Filtered lists may search far back, so they do not refresh themselves.
+	Filtered bool
+}
+
+// Download is the address of a file of all that the log's filter matches.
+func (req *request) Download(extension string) string {
+	return address("log."+extension, req.in.URL.Query(), []string{"cursor", ""})
 }
 
 func logPage(req *request) error {
-	q := control.RecordQuery{
-		Paging: req.paging(50), Server: req.Query("server"), Grant: req.Query("grant"), Tool: req.in.URL.Query().Get("tool"),
-		Decision: req.Query("decision"), Outcome: req.Query("outcome"),
+	q, err := req.recordQuery()
+	log := logView{
+		Outcomes: append([]string{""}, control.Outcomes()...), Classes: append([]string{""}, control.Classes()...),
+		Since: exactTime(q.Since), Until: exactTime(q.Until), Filtered: err != nil || q != control.RecordQuery{Paging: control.Paging{Limit: logRows}},
 	}
-	var records client.Page[client.Record]
-	var badSince, badUntil error
-	q.Since, badSince = req.pastTime("since", req.Query("since"))
-	q.Until, badUntil = req.pastTime("until", req.Query("until"))
-	err := cmp.Or(badSince, badUntil)
 	if err == nil {
-		records, err = req.svc.Records(req.ctx, req.who, q)
+		log.Next, err = req.search(q, logTime, func(record client.Record) bool {
+			log.Items = append(log.Items, record)
+			return len(log.Items) < logRows
+		})
 	}
 	if err != nil {
 		req.Problem = req.explain(err)
-	}
-	var check client.FilterCheck
-	if err == nil && len(records.Items) == 0 {
+	} else if len(log.Items) == 0 {
 		// The search itself worked, and its result stands.
-		check, _ = req.svc.CheckRecordFilter(req.ctx, req.who, control.RecordNames{Server: q.Server, Grant: q.Grant, Tool: q.Tool})
+		log.FilterCheck, _ = req.svc.CheckRecordFilter(req.ctx, req.who, control.RecordNames{Server: q.Server, Grant: q.Grant, Tool: q.Tool})
 	}
-	return show(req, "log", "Log", struct {
-		client.Page[client.Record]
-		client.FilterCheck
-		Outcomes []string
-		// Filtered lists may search far back, so they do not refresh themselves.
-		Filtered bool
-	}{records, check, append([]string{""}, control.Outcomes()...), q != control.RecordQuery{Paging: control.Paging{Limit: q.Limit}}})
+	return show(req, "log", "Log", log)
 }
 
 func recordPage(req *request) error {

@@ -16,30 +16,36 @@ import (
 const (
 	// shownRows is the length of each of the overview's lists.
 	shownRows = 6
-	// meteredGrants is how many of the busiest grants, and again of those used
-	// last, have their limits read.
+	// meteredGrants is how many of the grants used last have their limits read,
+	// beside the busiest.
 	meteredGrants = 10
 	nearEnd       = 80
 )
 
 type overview struct {
+	control.Summary
 	Days          int
-	Total         billing.Tally
+	Period        selection
 	Chart         chart
-	Tools, Grants []rankingRow
-	// Partial is how many of the newest calls were counted, if not all were.
-	Partial   int64
-	Limits    []meter
-	Pending   []client.Approval
-	Attention []serverRow
-	HasServer bool
-	Exhausted bool
+	Tools, Grants ranking
+	// CatchingUp is set if the next request will count more calls than this one.
+	CatchingUp bool
+	Credit     credit
+	Limits     []meter
+	Pending    []client.Approval
+	Attention  []serverRow
+	HasServer  bool
+}
+
+type ranking struct {
+	Rows []rankingRow
+	// Folded is set if the totals had too many names to keep each apart.
+	Folded bool
 }
 
 // rankingRow is a row of a ranking, with a bar as long as its calls.
 type rankingRow struct {
-	billing.Row
-	All              int64
+	tallyRow
 	Allowed, Stopped float64
 }
 
@@ -61,11 +67,6 @@ func overviewPage(req *request) error {
 		o.Pending = pending.Items
 		return err
 	})
-	group.Go(func() error {
-		account, err := req.svc.Account(req.ctx, req.who)
-		o.Exhausted = account.Exhausted
-		return err
-	})
 	if err := group.Wait(); err != nil {
 		return err
 	}
@@ -75,17 +76,16 @@ func overviewPage(req *request) error {
 func first[T any](all []T, n int) []T { return all[:min(len(all), n)] }
 
 func (o *overview) readTraffic(req *request) error {
-	usage, since, err := req.svc.UsageSummary(req.ctx, req.who, o.Days)
+	s, err := req.svc.UsageSummary(req.ctx, req.who, o.Days)
 	if err != nil {
 		return err
 	}
-	busiest := ranking(usage.Grants)
-	o.Total, o.Chart = usage.All, drawChart(usage.Hours, since, o.Days)
-	o.Tools, o.Grants = first(ranking(usage.Tools), shownRows), first(busiest, shownRows)
-	if usage.Partial {
-		o.Partial = control.SummaryCalls
-	}
-	grants, err := req.watchedGrants(first(busiest, meteredGrants))
+	o.Summary, o.Chart = s, drawChart(s.Hours, s.Since, o.Days)
+	o.Period = selectCalls(s.Since, s.Since.AddDate(0, 0, o.Days), s.CountedUntil)
+	o.Tools, o.Grants = rank(tallyRows(s.BusiestTools, o.Period, "tool"), s.Tools), rank(tallyRows(s.BusiestGrants, o.Period, "grant"), s.Grants)
+	o.CatchingUp = !s.CountedUntil.IsZero() && req.now.Sub(s.CountedUntil) > billing.Lateness
+	o.Credit = credit{Balance: int64(s.Balance), Refusing: s.Refusing, UsedUp: s.Exhausted, Low: s.Low}
+	grants, err := req.watchedGrants(s.BusiestGrants)
 	if err != nil {
 		return err
 	}
@@ -96,24 +96,20 @@ func (o *overview) readTraffic(req *request) error {
 	return err
 }
 
-func ranking(breakdown billing.Breakdown) []rankingRow {
-	var rows []rankingRow
-	for _, row := range breakdown.ByName() {
-		if row.Name != billing.Other {
-			rows = append(rows, rankingRow{Row: row, All: row.Tally.Calls + row.Tally.Refusals + row.Tally.Unbilled})
-		}
+// rank takes the busiest rows of a breakdown.
+func rank(busiest []tallyRow, all billing.Breakdown) ranking {
+	var r ranking
+	_, r.Folded = all[billing.Other]
+	for _, row := range first(busiest, shownRows) {
+		longest := float64(busiest[0].All())
+		r.Rows = append(r.Rows, rankingRow{row, 100 * float64(row.Calls) / longest, 100 * float64(row.Refusals) / longest})
 	}
-	slices.SortStableFunc(rows, func(a, b rankingRow) int { return cmp.Compare(b.All, a.All) })
-	for i := range rows {
-		s, longest := &rows[i], float64(max(rows[0].All, 1))
-		s.Allowed, s.Stopped = 100*float64(s.Tally.Calls)/longest, 100*float64(s.Tally.Refusals)/longest
-	}
-	return rows
+	return r
 }
 
 // watchedGrants returns the busiest grants, and those of the first page that
 // were used last.
-func (req *request) watchedGrants(busiest []rankingRow) ([]client.Grant, error) {
+func (req *request) watchedGrants(busiest []client.UsageRow) ([]client.Grant, error) {
 	page, err := req.svc.Grants(req.ctx, req.who, "", control.Paging{})
 	if err != nil {
 		return nil, err

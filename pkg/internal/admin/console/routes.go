@@ -1,6 +1,9 @@
 package console
 
-import "github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
+import (
+	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/logfile"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
+)
 
 // publicPages are the pages that need no session. They alone set cookies, which
 // take their path from them, so each must lie directly below the prefix.
@@ -42,6 +45,8 @@ func pages() []page {
 		{"grants/{grant}/clients", grantClientsPage, nil},
 
 		{"log", logPage, nil},
+		{"log.csv", downloadLog(logfile.CSV()), nil},
+		{"log.jsonl", downloadLog(logfile.JSONLines()), nil},
 		{"log/{record}", recordPage, nil},
 		{"approvals", inboxPage, approvalActions()},
 		{"approvals/{approval}", approvalPage, approvalActions()},

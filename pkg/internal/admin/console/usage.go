@@ -2,15 +2,24 @@ package console
 
 import (
 	"bytes"
+	"slices"
+	"strings"
+	"time"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/control"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/billing"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/billing/statement"
 )
 
+// usageRows is the most rows that a breakdown has, beside the one that sums the rest.
+const usageRows = 200
+
 type breakdown struct {
 	Title string
-	Rows  []client.UsageRow
+	Rows  []tallyRow
+	// Folded is set if the totals had too many names to keep each apart.
+	Folded bool
 }
 
 func usagePage(req *request) error {
@@ -22,14 +31,45 @@ func usagePage(req *request) error {
 	if err != nil {
 		return err
 	}
-	const shown = 31
+	month := selectCalls(usage.Since, usage.Until, usage.CountedUntil)
 	return show(req, "usage", "Usage", struct {
 		client.Usage
 		Account    client.Account
+		Credit     credit
+		Month      selection
 		Breakdowns []breakdown
-	}{usage, account, []breakdown{
-		{"Day", usage.Days}, {"Server", first(usage.Servers, shown)}, {"Grant", first(usage.Grants, shown)}, {"Tool", first(usage.Tools, shown)},
+	}{usage, account, credit{usage.Balance, usage.Exhausted, usage.UsedUp, usage.Low}, month, []breakdown{
+		{Title: "Day", Rows: dayRows(usage)},
+		breakDown("Server", usage.Servers, month), breakDown("Grant", usage.Grants, month), breakDown("Tool", usage.Tools, month),
 	}})
+}
+
+func dayRows(usage client.Usage) []tallyRow {
+	rows := make([]tallyRow, len(usage.Days))
+	for i, row := range usage.Days {
+		day, _ := time.Parse(time.DateOnly, row.Name) // That is how days are named.
+		rows[i] = tallyRow{Name: row.Name, Tally: row.Tally, Selection: new(selectCalls(day, day.AddDate(0, 0, 1), usage.CountedUntil))}
+	}
+	return rows
+}
+
+// breakDown lists the largest rows, and then the sum of all others.
+func breakDown(title string, rows []client.UsageRow, month selection) breakdown {
+	var shown []client.UsageRow
+	others := tallyRow{Name: "All others"}
+	for _, row := range rows {
+		if row.Name != billing.Other && len(shown) < usageRows {
+			shown = append(shown, row)
+			continue
+		}
+		others.Calls, others.Refusals = others.Calls+row.Calls, others.Refusals+row.Refusals
+		others.Unbilled, others.Amount = others.Unbilled+row.Unbilled, others.Amount+row.Amount
+	}
+	b := breakdown{Title: title, Rows: tallyRows(shown, month, strings.ToLower(title)), Folded: slices.ContainsFunc(rows, func(row client.UsageRow) bool { return row.Name == billing.Other })}
+	if others.All() > 0 {
+		b.Rows = append(b.Rows, others)
+	}
+	return b
 }
 
 func buyCredit(req *request) error {

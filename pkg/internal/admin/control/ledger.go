@@ -13,6 +13,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/deployment"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/jobs"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store"
 )
 
 func entryView(e billing.Entry) client.LedgerEntry {
@@ -42,11 +43,8 @@ func (s *Service) Ledger(ctx context.Context, who Caller, paging Paging) (client
 		if err != nil {
 			return client.Page[client.LedgerEntry]{}, err
 		}
-		entries, err := s.billing().Entries(ctx, who.tenant, before, paging.size())
-		var next string
-		if len(entries) == paging.size() {
-			next = strconv.FormatInt(entries[len(entries)-1].Seq, 10)
-		}
+		entries, err := s.billing().Entries(ctx, who.tenant, before, paging.size()+1)
+		entries, next := store.Cut(entries, paging.size(), func(e billing.Entry) string { return strconv.FormatInt(e.Seq, 10) })
 		return pageOf(entries, next, entryView), err
 	})
 }

@@ -24,9 +24,9 @@ func (s *Service) CheckRecordFilter(ctx context.Context, who Caller, in RecordNa
 	return checkAndRead(ctx, s, who, account.Viewer, func() (client.FilterCheck, error) {
 		check := client.FilterCheck{Unknown: []client.ProblemDetail{}}
 		for _, part := range []filterPart{
-			{"server", in.Server, audit.Filter{Server: in.Server}, s.hasServer, "there is no server %s, and no %s names one; `tollgate server list` shows them"},
-			{"grant", in.Grant, audit.Filter{Grant: in.Grant}, s.hasGrant, "there is no grant %s, and no %s names one; `tollgate grant list` shows them"},
-			{"tool", in.Tool, audit.Filter{Tool: in.Tool}, nil, "the tool %s is in no %s; `tollgate usage --by tool` shows those that were called"},
+			{"server", in.Server, audit.Filter{Server: in.Server}, s.hasServer, "there is no server %s, and no %s names one"},
+			{"grant", in.Grant, audit.Filter{Grant: in.Grant}, s.hasGrant, "there is no grant %s, and no %s names one"},
+			{"tool", in.Tool, audit.Filter{Tool: in.Tool}, nil, "the tool %s is in no %s"},
 		} {
 			message, err := s.unknownName(ctx, who.tenant.ID, part)
 			if err != nil {

@@ -26,6 +26,7 @@ type RecordQuery struct {
 	Tool        string    `query:"tool"`
 	Decision    string    `query:"decision" doc:"allow, deny, limited, approval or pending"`
 	Outcome     string    `query:"outcome" doc:"How the call ended, such as ok, refused or unknown"`
+	CountedAs   string    `query:"countedAs" doc:"The figure that counts the call: allowed, limited, denied, held or unbilled; or refused, for limited, denied and held"`
 	OldestFirst bool      `query:"oldestFirst"`
 }
 
@@ -38,6 +39,13 @@ func Outcomes() []string {
 	}
 }
 
+// Classes lists what a call can be counted as.
+func Classes() []string {
+	return []string{
+		string(audit.ClassAllowed), string(audit.ClassRefused), string(audit.ClassLimited), string(audit.ClassDenied), string(audit.ClassHeld), string(audit.ClassUnbilled),
+	}
+}
+
 func (q RecordQuery) check() error {
 	decisions := []audit.Disposition{"", audit.Allow, audit.Deny, audit.Limited, audit.Approval, audit.Pending}
 	if !slices.Contains(decisions, audit.Disposition(q.Decision)) {
@@ -45,6 +53,9 @@ func (q RecordQuery) check() error {
 	}
 	if q.Outcome != "" && !slices.Contains(Outcomes(), q.Outcome) {
 		return problem.Field("outcome", "%q is not an outcome; use one of %s", plain.Cut(q.Outcome, 40), strings.Join(Outcomes(), ", "))
+	}
+	if q.CountedAs != "" && !slices.Contains(Classes(), q.CountedAs) {
+		return problem.Field("countedAs", "no call is counted as %q; use one of %s", plain.Cut(q.CountedAs, 40), strings.Join(Classes(), ", "))
 	}
 	if !q.Until.IsZero() && q.Until.Before(q.Since) {
 		return problem.Field("until", "until lies before since, so no record could match")
@@ -79,7 +90,7 @@ func (s *Service) Records(ctx context.Context, who Caller, q RecordQuery) (clien
 			Tenant: who.tenant.ID,
 			Filter: audit.Filter{
 				Since: q.Since, Until: q.Until, Server: q.Server, Grant: q.Grant, Tool: q.Tool,
-				Decision: audit.Disposition(q.Decision), Outcome: audit.Outcome(q.Outcome),
+				Decision: audit.Disposition(q.Decision), Outcome: audit.Outcome(q.Outcome), Class: audit.Class(q.CountedAs),
 			},
 			OldestFirst: q.OldestFirst, Cursor: q.Cursor, Limit: q.size(),
 		})
@@ -93,7 +104,7 @@ func (s *Service) Record(ctx context.Context, who Caller, id string) (client.Rec
 	return checkAndRead(ctx, s, who, account.Viewer, func() (client.RecordDetail, error) {
 		record, err := audit.Find(ctx, s.recordSource(), who.tenant.ID, id)
 		if errors.Is(err, store.ErrNotFound) {
-			err = problem.NotFound.Errorf("there is no record %q; `tollgate logs --json` shows their ids", plain.Cut(id, 40))
+			err = problem.Advise(problem.NotFound.Errorf("there is no record %q", plain.Cut(id, 40)), "`tollgate logs --json` shows their ids", "the log lists them")
 		}
 		detail := client.RecordDetail{Record: recordView(record)}
 		if err != nil || !record.Values || !who.May(account.Approver) {
@@ -125,11 +136,8 @@ func (s *Service) changes(ctx context.Context, owner string, paging Paging) (cli
 	if err := checkIDCursor(paging.Cursor); err != nil {
 		return client.Page[client.Change]{}, err
 	}
-	changes, err := audit.Trail{Docs: s.deployment.Store.Docs, Owner: owner}.Changes(ctx, paging.Cursor, paging.size())
-	var next string
-	if len(changes) == paging.size() {
-		next = changes[len(changes)-1].ID
-	}
+	changes, err := audit.Trail{Docs: s.deployment.Store.Docs, Owner: owner}.Changes(ctx, paging.Cursor, paging.size()+1)
+	changes, next := store.Cut(changes, paging.size(), func(c audit.Change) string { return c.ID })
 	return pageOf(changes, next, func(c audit.Change) client.Change {
 		return client.Change{
 			ID: c.ID, Time: c.Time, Actor: c.Actor, ActorID: c.ActorID, Action: c.Action, Target: c.Target, Detail: c.Detail, Outcome: string(c.Outcome),

@@ -13,7 +13,12 @@ type Moment struct {
 	Distance time.Duration
 	// at works out any other moment from the present.
 	at func(now time.Time) time.Time
+	// unit is the length of what was named, such as a day for a date.
+	unit time.Duration
 }
+
+// month stands for a unit whose length varies.
+const month = 31 * day
 
 // MomentHelp completes the sentence "TEXT is" for what ParseMoment refuses.
 const MomentHelp = "neither a duration such as 24h or 30d, nor a time such as yesterday, tomorrow, 2026-01-31 or 2026-01-31T09:00:00Z"
@@ -22,8 +27,8 @@ const MomentHelp = "neither a duration such as 24h or 30d, nor a time such as ye
 // "3 days ago", "last month", "monday" and "yesterday 14:00". A day, a week or a
 // month stands for its start in UTC.
 func ParseMoment(text string) (Moment, bool) {
-	if at, ok := ParseTime(text); ok {
-		return Moment{at: func(time.Time) time.Time { return at }}, true
+	if at, unit, ok := parseTime(text); ok {
+		return Moment{at: func(time.Time) time.Time { return at }, unit: unit}, true
 	}
 	text = strings.ToLower(strings.Join(strings.Fields(text), " "))
 	if text == "now" {
@@ -48,13 +53,15 @@ var shortUnits = strings.NewReplacer(
 func parseNamed(text string) (Moment, bool) {
 	var timeOfDay time.Duration
 	name, rest, _ := strings.Cut(text, " ")
+	unit := map[string]time.Duration{"": day, "week": 7 * day, "month": month}[rest]
 	if clock, err := time.Parse("15:04", rest); err == nil {
 		text, timeOfDay = name, time.Duration(clock.Hour())*time.Hour+time.Duration(clock.Minute())*time.Minute
+		unit = time.Minute
 	}
 	if _, ok := startOf(text, time.Time{}); !ok {
 		return Moment{}, false
 	}
-	return Moment{at: func(now time.Time) time.Time {
+	return Moment{unit: unit, at: func(now time.Time) time.Time {
 		start, _ := startOf(text, now.UTC().Truncate(day))
 		return start.Add(timeOfDay)
 	}}, true
@@ -64,11 +71,11 @@ func parseNamed(text string) (Moment, bool) {
 // latest one, today included, and a week starts on Monday.
 func startOf(name string, today time.Time) (time.Time, bool) {
 	latest := func(weekday time.Weekday) time.Time { return today.AddDate(0, 0, -int(today.Weekday()-weekday+7)%7) }
-	month := today.AddDate(0, 0, 1-today.Day())
+	first := today.AddDate(0, 0, 1-today.Day())
 	starts := map[string]time.Time{
 		"yesterday": today.Add(-day), "today": today, "tomorrow": today.Add(day),
 		"last week": latest(time.Monday).Add(-7 * day), "this week": latest(time.Monday), "next week": latest(time.Monday).Add(7 * day),
-		"last month": month.AddDate(0, -1, 0), "this month": month, "next month": month.AddDate(0, 1, 0),
+		"last month": first.AddDate(0, -1, 0), "this month": first, "next month": first.AddDate(0, 1, 0),
 	}
 	for weekday := range time.Saturday + 1 {
 		starts[strings.ToLower(weekday.String())] = latest(weekday)
@@ -91,4 +98,17 @@ func (m Moment) Past(now time.Time) time.Time {
 		return now.Add(-m.Distance)
 	}
 	return m.At(now)
+}
+
+// Between returns the bounds of a search, of which the second is exclusive. If both
+// moments are the same, the search is for all of what until names, such as a day.
+func Between(since, until Moment, now time.Time) (from, to time.Time) {
+	from, to = since.Past(now), until.Past(now)
+	switch {
+	case !from.Equal(to):
+		return from, to
+	case until.unit == month:
+		return from, to.AddDate(0, 1, 0)
+	}
+	return from, to.Add(until.unit)
 }

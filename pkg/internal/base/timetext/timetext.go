@@ -49,11 +49,32 @@ func Format(d time.Duration) string {
 // ParseTime reads a date, with or without a time. It is in UTC unless it says
 // otherwise.
 func ParseTime(text string) (time.Time, bool) {
-	text = strings.Replace(strings.ToUpper(strings.TrimSpace(text)), " ", "T", 1)
-	for _, layout := range []string{time.RFC3339Nano, "2006-01-02T15:04:05Z0700", "2006-01-02T15:04:05", "2006-01-02T15:04Z07:00", "2006-01-02T15:04", time.DateOnly} {
-		if t, err := time.Parse(layout, text); err == nil {
-			return t.UTC(), true
+	t, _, ok := parseTime(text)
+	return t, ok
+}
+
+// copied is what the console writes after a time.
+var copied = regexp.MustCompile(` UTC(,.*|\.)?$`)
+
+// parseTime also returns the last unit that was written.
+func parseTime(text string) (t time.Time, unit time.Duration, ok bool) {
+	text = copied.ReplaceAllString(strings.Join(strings.Fields(strings.ToUpper(text)), " "), "")
+	text = strings.Replace(text, " ", "T", 1)
+	for _, form := range []struct {
+		layout string
+		unit   time.Duration
+	}{
+		{time.RFC3339Nano, time.Second}, {"2006-01-02T15:04:05Z0700", time.Second}, {"2006-01-02T15:04:05", time.Second},
+		{"2006-01-02T15:04Z07:00", time.Minute}, {"2006-01-02T15:04", time.Minute}, {time.DateOnly, day},
+	} {
+		t, err := time.Parse(form.layout, text)
+		switch {
+		case err != nil:
+		case t.Nanosecond() > 0:
+			return t.UTC(), time.Millisecond, true
+		default:
+			return t.UTC(), form.unit, true
 		}
 	}
-	return time.Time{}, false
+	return time.Time{}, 0, false
 }

@@ -29,7 +29,8 @@ func (s Shop) account(ctx context.Context) (Account, error) {
 		return Account{}, fmt.Errorf("reading the Stripe keys: %w", err)
 	}
 	if secret == "" {
-		return Account{}, problem.NotFound.Errorf("this deployment does not sell credit through Stripe; ask its operator, who can run `tollgate credit add`")
+		return Account{}, problem.Advise(problem.NotFound.Errorf("this deployment does not sell credit through Stripe"),
+			"ask its operator, who can run `tollgate credit add`", "ask its operator to add some")
 	}
 	seller, err := ParseAccount(secret)
 	if err != nil {

@@ -132,10 +132,12 @@ func (n named[T]) list(ctx context.Context, prefix, after string, limit int) (Pa
 	if err != nil {
 		return Page[T]{}, err
 	}
+	listing.Limit++
 	pointers, err := store.List[pointer](ctx, n.docs, listing)
 	if err != nil {
 		return Page[T]{}, err
 	}
+	pointers, next := store.Cut(pointers, limit, func(ptr store.Item[pointer]) string { return strings.TrimPrefix(ptr.Key.Sort, listing.Prefix) })
 	keys := make([]store.Key, len(pointers))
 	for i, ptr := range pointers {
 		keys[i] = n.target(ptr.Value.ID)
@@ -144,14 +146,11 @@ func (n named[T]) list(ctx context.Context, prefix, after string, limit int) (Pa
 	if err != nil {
 		return Page[T]{}, err
 	}
-	var page Page[T]
+	page := Page[T]{Next: next}
 	for _, object := range objects {
 		if object.Exists() {
 			page.Items = append(page.Items, object.Value)
 		}
-	}
-	if len(pointers) == limit {
-		page.Next = strings.TrimPrefix(pointers[limit-1].Key.Sort, listing.Prefix)
 	}
 	return page, nil
 }

@@ -15,19 +15,21 @@ type Filter struct {
 	Server       string
 	// Grant is a grant's id, its label, or SERVER/LABEL.
 	Grant string
-	// Tool is a record's Subject.
+	// Tool is a record's Subject, or the ShortName of that.
 	Tool     string
 	Decision Disposition
 	Outcome  Outcome
+	Class    Class
 }
 
 // Matches reports whether r passes all but the filter's times.
 func (f Filter) Matches(r *Record) bool {
 	return (f.Server == "" || f.Server == r.Server) &&
 		(f.Grant == "" || f.Grant == r.Grant || f.Grant == r.Label || f.Grant == r.Server+"/"+r.Label) &&
-		(f.Tool == "" || f.Tool == r.Subject()) &&
+		(f.Tool == "" || f.Tool == r.Subject() || f.Tool == ShortName(r.Subject())) &&
 		(f.Decision == "" || f.Decision == r.Decision) &&
-		(f.Outcome == "" || f.Outcome == r.Outcome)
+		(f.Outcome == "" || f.Outcome == r.Outcome) &&
+		(f.Class == "" || f.Class.includes(r.Class()))
 }
 
 // Query asks for one page of a tenant's records, the newest first.
@@ -58,10 +60,11 @@ const (
 	maxBatch    = 1000
 )
 
-// Search returns the next records that match q.
+// Search returns the next records that match q. It reads on to the match after
+// them, so that a full page that is the last says so.
 func Search(ctx context.Context, source Source, q Query) (Page, error) {
 	var page Page
-	batch := min(q.Limit, maxBatch)
+	batch := min(q.Limit, maxBatch) + 1
 	for examined := 0; examined == 0 || examined < maxExamined && hasTime(ctx); batch = min(batch*4, maxBatch) {
 		rows, err := source.Records(ctx, q.span(batch))
 		if err != nil {
@@ -72,14 +75,15 @@ func Search(ctx context.Context, source Source, q Query) (Page, error) {
 			if err != nil {
 				return Page{}, err
 			}
-			q.Cursor = row.ID
-			if q.Matches(&record) {
-				page.Records = append(page.Records, record)
-			}
-			if len(page.Records) == q.Limit {
-				page.Next = q.Cursor
+			matches := q.Matches(&record)
+			if matches && len(page.Records) == q.Limit {
+				page.Next = page.Records[q.Limit-1].ID
 				return page, nil
 			}
+			if matches {
+				page.Records = append(page.Records, record)
+			}
+			q.Cursor = row.ID
 		}
 		if len(rows) < batch {
 			return page, nil

@@ -88,8 +88,8 @@ func TestASearchNearItsDeadlineStillGetsOn(t *testing.T) {
 	calls, _ := withRecords(t)
 	ctx, cancel := context.WithTimeout(t.Context(), 11*time.Second)
 	defer cancel()
-	if got, pages := searchAll(ctx, t, calls, Query{Tenant: "t", Filter: Filter{Grant: "g1"}, Limit: 2}); got != "da" || pages != 4 {
-		t.Errorf("got %q in %d pages, want one batch of two for each", got, pages)
+	if got, pages := searchAll(ctx, t, calls, Query{Tenant: "t", Filter: Filter{Grant: "g1"}, Limit: 2}); got != "da" || pages != 3 {
+		t.Errorf("got %q in %d pages, want one batch of three for each", got, pages)
 	}
 }
 

@@ -76,6 +76,15 @@ func List[T any](ctx context.Context, docs Docs, page Listing) ([]Item[T], error
 	return decodeAll[T](found)
 }
 
+// Cut takes what was read with a limit one larger than a page's size. It returns the page
+// and, unless that is the last, the cursor of its last item.
+func Cut[T any](items []T, size int, cursor func(T) string) (page []T, next string) {
+	if len(items) <= size {
+		return items, ""
+	}
+	return items[:size], cursor(items[size-1])
+}
+
 // Save stores it if the stored revision is it.Rev, and returns it with its new
 // revision. With Rev Absent it creates.
 func Save[T any](ctx context.Context, docs Docs, it Item[T]) (Item[T], error) {

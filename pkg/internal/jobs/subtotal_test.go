@@ -1,0 +1,29 @@
+package jobs
+
+import (
+	"testing"
+	"time"
+)
+
+func TestTheRoundsLeaveTheOverviewOnlyTheLatestCallsToRead(t *testing.T) {
+	w, _ := newMeteredWorker(t)
+	team := w.addTeams(1)[0]
+	w.call(team)
+	w.runFor(Interval)
+	const eachMinute, minutes = 1000, 8
+	for range minutes {
+		for range eachMinute {
+			w.record(team)
+		}
+		w.runFor(Interval)
+	}
+	read, today := 0, w.Now().Truncate(day)
+	s, err := Billing(w.Deployment).Summary(t.Context(), team.Tenant, today.Add(-day), today.Add(24*time.Hour), func() bool {
+		read++
+		return true
+	})
+	w.ok(err)
+	if s.All.Calls != minutes*eachMinute+1 || read != eachMinute {
+		t.Errorf("it counted %d calls, and read %d", s.All.Calls, read)
+	}
+}

@@ -1,0 +1,47 @@
+package audit
+
+import "github.com/tollgate-mcp/tollgate/pkg/internal/base/plain"
+
+// Class is the figure that counts a record. It says what became of the call, which under
+// shadow mode, or after a person's answer, is not what the policy decided.
+type Class string
+
+// Each record has one of the first five classes.
+const (
+	ClassAllowed Class = "allowed"
+	ClassLimited Class = "limited"
+	ClassDenied  Class = "denied"
+	ClassHeld    Class = "held"
+	// ClassUnbilled has the records never settled, and the calls that failed in the
+	// gateway or never left it.
+	ClassUnbilled Class = "unbilled"
+	// ClassRefused stands for ClassLimited, ClassDenied and ClassHeld together.
+	ClassRefused Class = "refused"
+)
+
+// Class returns the record's class.
+func (r *Record) Class() Class {
+	switch {
+	case r.Outcome == Unknown, r.Outcome == Failed:
+		return ClassUnbilled
+	case r.Relayed:
+		return ClassAllowed
+	case r.Outcome != Refused:
+		return ClassUnbilled
+	case r.Decision == Limited:
+		return ClassLimited
+	case r.Decision == Approval && r.ApprovalStatus != "denied":
+		return ClassHeld
+	}
+	return ClassDenied
+}
+
+func (c Class) includes(other Class) bool {
+	return c == other || c == ClassRefused && other != ClassAllowed && other != ClassUnbilled
+}
+
+// ShortName is a name as totals keep it.
+func ShortName(name string) string {
+	const maxName = 100
+	return plain.Cut(plain.Line(name), maxName)
+}
