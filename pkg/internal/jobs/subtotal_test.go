@@ -8,6 +8,7 @@ import (
 func TestTheRoundsLeaveTheOverviewOnlyTheLatestCallsToRead(t *testing.T) {
 	w, _ := newMeteredWorker(t)
 	team := w.addTeams(1)[0]
+	w.runAfter(time.Hour)
 	w.call(team)
 	w.runFor(Interval)
 	const eachMinute, minutes = 1000, 8
@@ -18,7 +19,7 @@ func TestTheRoundsLeaveTheOverviewOnlyTheLatestCallsToRead(t *testing.T) {
 		w.runFor(Interval)
 	}
 	read, today := 0, w.Now().Truncate(day)
-	s, err := Billing(w.Deployment).Summary(t.Context(), team.Tenant, today.Add(-day), today.Add(24*time.Hour), func() bool {
+	s, err := Billing(w.Deployment).Summary(t.Context(), team.Tenant, today.Add(-day), today.Add(day), func() bool {
 		read++
 		return true
 	})
