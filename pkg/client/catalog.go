@@ -20,13 +20,15 @@ type Scan struct {
 
 // ScanSummary is the latest word on one server.
 type ScanSummary struct {
-	Server  string    `json:"server"`
-	Scanned time.Time `json:"scanned,omitzero" doc:"Absent if no scan has succeeded"`
-	Grade   string    `json:"grade,omitempty"`
-	Tools   int       `json:"tools"`
-	Flagged int       `json:"flagged" doc:"How many tools have a flag"`
-	Pinned  bool      `json:"pinned"`
-	Failure string    `json:"failure,omitempty" doc:"Why the latest scan failed, if it did"`
+	Server   string    `json:"server"`
+	Scanned  time.Time `json:"scanned,omitzero" doc:"Absent if no scan has succeeded"`
+	Grade    string    `json:"grade,omitempty"`
+	Tools    int       `json:"tools"`
+	Flagged  int       `json:"flagged" doc:"How many tools have a flag"`
+	Pinned   bool      `json:"pinned"`
+	Failure  string    `json:"failure,omitempty" doc:"Why the latest scan failed, if it did and the server's URL and credentials are still the same"`
+	Tried    time.Time `json:"tried,omitzero" doc:"When it was last scanned with its present URL and credentials, with or without success"`
+	Outdated bool      `json:"outdated,omitempty" doc:"The grade and the tools are those of an earlier URL"`
 }
 
 // CatalogQuery selects tools. Its zero value selects all.

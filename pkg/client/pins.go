@@ -8,7 +8,7 @@ import (
 
 // PinRequest says what to accept.
 type PinRequest struct {
-	Review string `json:"review,omitempty" doc:"The review of the diff that was read; if anything has changed since, nothing is pinned"`
+	Review string `json:"review,omitempty" doc:"The review of the diff that was read or, for a server without a pin, the id of the scan that was read; if anything has changed since, nothing is pinned"`
 	Seen   bool   `json:"seen,omitempty" doc:"Also accepts the definitions that the server gave to agents but not to the scan"`
 }
 
@@ -35,7 +35,7 @@ type PinDiff struct {
 type ToolChange struct {
 	Name     string     `json:"name"`
 	Change   string     `json:"change" enum:"added,changed,removed"`
-	Earlier  bool       `json:"earlier" doc:"This definition was seen earlier, and the latest scan does not show it"`
+	Earlier  bool       `json:"earlier" doc:"This definition was seen before the latest scan, which does not show it"`
 	Was      Category   `json:"was,omitempty" doc:"The pinned definition's category"`
 	Category Category   `json:"category,omitempty"`
 	Flags    []RiskFlag `json:"flags" nullable:"false"`

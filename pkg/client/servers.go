@@ -24,6 +24,8 @@ type Server struct {
 	Pinned   bool      `json:"pinned"`
 	Policies []string  `json:"policies" nullable:"false"`
 
+	AccessChanged time.Time `json:"accessChanged,omitzero" doc:"When its URL or its credentials were last changed"`
+
 	OAuthWarning string `json:"oauthWarning,omitempty" doc:"Set while the OAuth token works but cannot be renewed"`
 	WantedScope  string `json:"wantedScope,omitempty" doc:"The scopes for lack of which the server has refused calls, separated by spaces; the next consent asks for them, and client credentials need them named"`
 
@@ -32,7 +34,7 @@ type Server struct {
 	ApprovalTTLMs  int64 `json:"approvalTtlMs"`
 	Subscriptions  bool  `json:"subscriptions"`
 
-	Warning string `json:"warning,omitempty" doc:"Only in the reply that set the URL: why calls to it may not work"`
+	Warning string `json:"warning,omitempty" doc:"Only in the reply that set the URL or a header: why calls may not work as meant"`
 }
 
 // ServerSettings holds the settings to set; the others are nil.
@@ -58,7 +60,9 @@ type ServerChange struct {
 	Headers        map[string]string `json:"headers,omitempty" doc:"Headers to add or replace"`
 	RemoveHeaders  []string          `json:"removeHeaders,omitempty"`
 	ReplaceHeaders bool              `json:"replaceHeaders,omitempty" doc:"Drops every stored header that headers does not name"`
+	RemoveOAuth    bool              `json:"removeOAuth,omitempty" doc:"Forgets the OAuth client and tokens, so that a stored Authorization header is sent"`
 	ServerSettings
+	Scan   bool `json:"scan,omitempty" doc:"Scans the server with the new URL and credentials first, and changes nothing if that fails"`
 	DryRun bool `json:"dryRun,omitempty" doc:"Only reports what would change"`
 }
 

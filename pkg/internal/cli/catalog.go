@@ -22,7 +22,11 @@ func (a *app) catalogList() *cobra.Command {
 			empty:   "There are no servers yet. Add one with `tollgate server add NAME URL`.",
 			headers: []string{"SERVER", "GRADE", "TOOLS", "FLAGGED", "PINNED", "SCANNED", "LATEST FAILURE"},
 			row: func(s client.ScanSummary) []string {
-				return []string{s.Server, cmp.Or(s.Grade, "-"), strconv.Itoa(s.Tools), strconv.Itoa(s.Flagged), yesNo(s.Pinned), formatTime(s.Scanned, "never"), s.Failure}
+				scanned := formatTime(s.Scanned, "never")
+				if s.Outdated {
+					scanned += ", at an earlier URL"
+				}
+				return []string{s.Server, cmp.Or(s.Grade, "-"), strconv.Itoa(s.Tools), strconv.Itoa(s.Flagged), yesNo(s.Pinned), scanned, s.Failure}
 			},
 		})
 	})

@@ -23,7 +23,7 @@ func (a *app) serverPin() *cobra.Command {
 		}
 		return result(a, pin, "Pinned the tools of %s (%d). One that changes or is added is refused until you pin again.", pin.Server, pin.Tools)
 	})
-	cmd.Flags().StringVar(&request.Review, "review", "", "pin only if the tools are still as the diff with this review showed them")
+	cmd.Flags().StringVar(&request.Review, "review", "", "pin only if the tools are still as the diff with this review, or for a first pin the scan with this id, showed them")
 	cmd.Flags().BoolVar(&request.Seen, "seen", false, "also accept the definitions that the diff marks as seen earlier")
 	return cmd
 }

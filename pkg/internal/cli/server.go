@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -161,6 +162,8 @@ func (a *app) serverUpdate() *cobra.Command {
 	cmd.Long = "Changes what the flags name. A URL of another origin drops the stored headers and\nOAuth tokens.\n\n" + secretHelp
 	flags.addTo(cmd)
 	cmd.Flags().StringVar(&change.URL, "url", "", "the new URL")
+	cmd.Flags().BoolVar(&change.RemoveOAuth, "remove-oauth", false, "forget the OAuth client and tokens, so that a stored Authorization header is sent")
+	cmd.Flags().BoolVar(&change.Scan, "scan", false, "scan the server with the new URL and credentials first, and change nothing if that fails")
 	cmd.Flags().StringArrayVar(&change.RemoveHeaders, "remove-header", nil, "the name of a header to stop sending; may be repeated")
 	return cmd
 }
@@ -178,8 +181,12 @@ func (a *app) serverSwitch(name, short string, disabled bool) *cobra.Command {
 func (a *app) serverRemove() *cobra.Command {
 	var force bool
 	cmd := a.remote("remove NAME", "Remove a server with its policies and credentials", func(ctx context.Context, c *client.Client, args []string) error {
+		declared, _ := client.Collect(c.Declarations(ctx)) // An earlier version cannot tell.
 		if err := c.RemoveServer(ctx, args[0], force); err != nil {
 			return err
+		}
+		if slices.ContainsFunc(declared, func(d client.Declaration) bool { return d.Server == args[0] }) {
+			a.advise("Warning: `tollgate serve` brings %s back, with a new key, as long as its flags or file name it.", args[0])
 		}
 		return result(a, client.Removal{Done: true}, "Removed server %s.", args[0])
 	})

@@ -53,5 +53,5 @@ func command(d *deployment.Deployment, t Target) (relay.Upstream, error) {
 			return relay.Upstream{Name: t.Server.Name, Endpoint: endpoint, Secrets: mask.Of(transport)}, nil
 		}
 	}
-	return relay.Upstream{}, problem.Upstream.Errorf("server %q is a local command, and this run of `tollgate serve` was not given it", t.Server.Name)
+	return relay.Upstream{}, problem.Upstream.Errorf("server %q is a local command, and the gateway was not given it when it last started", t.Server.Name)
 }

@@ -88,7 +88,8 @@ func (s *Service) KeptTool(ctx context.Context, who Caller, name, tool, profile 
 				return client.CatalogTool{Server: name, ToolRisk: record}, nil
 			}
 		}
-		return client.CatalogTool{}, problem.NotFound.Errorf("the scan of server %q has no tool %q; see `tollgate catalog show %[1]s`", name, risk.Printable(tool, 128))
+		return client.CatalogTool{}, problem.Advise(problem.NotFound.Errorf("the scan of server %q has no tool %q", name, risk.Printable(tool, 128)),
+			"see `tollgate catalog show "+name+"`", "the server's page lists its tools, and can scan it again")
 	})
 }
 
@@ -103,7 +104,7 @@ func (s *Service) wholeScan(ctx context.Context, who Caller, name, profileName s
 	}
 	entry, report, err := s.scanner.Report(ctx, who.tenant.ID, server, profile)
 	if errors.Is(err, catalog.ErrNotScanned) {
-		err = problem.NotFound.Errorf("server %q has not been scanned; run `tollgate scan --server %[1]s`", name)
+		err = problem.Advise(problem.NotFound.Errorf("server %q has not been scanned", name), "run `tollgate scan --server "+name+"`", "scan it on the server's page")
 	}
 	return client.Scan{Server: name, ID: entry.Hash, Scanned: entry.Scanned, RiskReport: report}, err
 }
@@ -118,11 +119,15 @@ func (s *Service) Scans(ctx context.Context, who Caller, paging Paging) (client.
 		entries, err := s.scanner.Entries(ctx, who.tenant.ID, servers.Items...)
 		page := client.Page[client.ScanSummary]{Items: make([]client.ScanSummary, len(entries)), Next: servers.Next}
 		for i, e := range entries {
-			server := servers.Items[i]
-			page.Items[i] = client.ScanSummary{
-				Server: server.Name, Pinned: server.Pin != nil, Scanned: e.Scanned, Grade: e.Grade, Tools: e.Tools, Flagged: e.Flagged, Failure: e.Failure,
-			}
+			page.Items[i] = scanSummary(servers.Items[i], e)
 		}
 		return page, err
 	})
+}
+
+func scanSummary(server account.Server, e catalog.Entry) client.ScanSummary {
+	return client.ScanSummary{
+		Server: server.Name, Pinned: server.Pin != nil, Scanned: e.Scanned, Grade: e.Grade, Tools: e.Tools, Flagged: e.Flagged,
+		Failure: e.Failure, Tried: e.Tried, Outdated: e.Blob != "" && e.Scanned.Before(server.URLChanged),
+	}
 }

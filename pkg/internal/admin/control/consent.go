@@ -82,7 +82,7 @@ func (s *Service) beginConsent(ctx context.Context, who Caller, server account.S
 }
 
 func errNoConsent() error {
-	return problem.NotFound.Errorf("this authorization is unknown, used or more than %d minutes old; run `tollgate server authorize` again", consentTime/time.Minute)
+	return problem.NotFound.Errorf("this authorization is unknown, used or more than %d minutes old; authorize the server again", consentTime/time.Minute)
 }
 
 // Authorization returns how a consent stands.

@@ -69,11 +69,12 @@ func (s *Service) discoverProvider(ctx context.Context, who Caller, server accou
 func (s *Service) keepTokens(ctx context.Context, who Caller, asked account.Server, issued oauth.Issued) (string, error) {
 	server, err := s.dir.UpdateServer(ctx, who.tenant.ID, asked.Name, func(server *account.Server) error {
 		if server.ID != asked.ID || server.Origin != asked.Origin {
-			return problem.Conflict.Errorf("server %q was changed meanwhile; run `tollgate server authorize %[1]s` again", asked.Name)
+			return problem.Conflict.Errorf("server %q was changed meanwhile; authorize it again", asked.Name)
 		}
 		if server.OAuth == nil {
 			server.OAuth = &account.OAuth{ID: secret.NewID()}
 		}
+		server.AccessChanged = s.Now()
 		return nil
 	})
 	if err != nil {
@@ -102,8 +103,8 @@ func renewalWarning(tokens *account.Tokens) string {
 func (s *Service) DeauthorizeServer(ctx context.Context, who Caller, name string) (client.Removal, error) {
 	return checkAndAudit(ctx, s, who, useCase{account.Admin, "server.deauthorize", name}, func(*auditNote) (client.Removal, error) {
 		server, err := s.dir.UpdateServer(ctx, who.tenant.ID, name, func(server *account.Server) error {
-			server.OAuth = nil
-			return nil
+			_, err := s.changeServer(ctx, who, server, client.ServerChange{RemoveOAuth: true})
+			return err
 		})
 		if err == nil {
 			_, err = s.stateAfterChange(ctx, who.tenant.ID, server, true)

@@ -37,7 +37,8 @@ func (s *Service) oauthClient(ctx context.Context, who Caller, server account.Se
 	id := discover.Identity{Base: who.base, Tenant: who.tenant.Name, Server: server.Name, ServerID: server.ID}
 	c, err := clientAt(ctx, provider, id, earlier.fillIn(in, provider))
 	if err == nil && lengthOf(c.Scopes, c.ID, c.Secret, c.AuthMethod, c.Issuer, c.TokenURL, c.Resource) > maxClientBytes {
-		err = problem.Upstream.Errorf("the provider's addresses, client and scopes are longer than %d bytes together; choose fewer scopes with --scope", maxClientBytes)
+		err = problem.Advise(problem.Upstream.Errorf("the provider's addresses, client and scopes are longer than %d bytes together", maxClientBytes),
+			"choose fewer scopes with --scope", "name fewer under Scopes")
 	}
 	return provider, c, err
 }
@@ -61,12 +62,13 @@ func checkAuthorization(in client.NewAuthorization) error {
 	case size > maxAuthorizationBytes:
 		return problem.Field("clientId", "the client's id and secret, the scopes and the other options are longer than %d bytes together", maxAuthorizationBytes)
 	case in.ClientID == "" && in.ClientSecret != "":
-		return problem.Field("clientId", "a client's secret needs the client's id; give --client-id too")
+		return problem.Advise(problem.Field("clientId", "a client's secret needs the client's id"), "give --client-id too", "")
 	case strings.Contains(in.ClientID, discover.DocumentPath):
 		// Otherwise one tenant could appear on a consent page under another's name.
-		return problem.Field("clientId", "a gateway's client ID metadata document cannot be given as a client; leave --client-id out, and the server's own is used")
+		return problem.Field("clientId", "a gateway's client ID metadata document cannot be given as a client; give no client id, and the server's own is used")
 	case in.Register && (in.ClientID != "" || in.ClientCredentials):
-		return problem.Field("register", "--register makes a new client, so it cannot go with --client-id or --client-credentials")
+		return problem.Advise(problem.Field("register", "registering makes a new client"),
+			"--register cannot go with --client-id or --client-credentials", "it cannot go with a client id, or with signing in as the client itself")
 	case in.Issuer != "" && (issuerErr != nil || issuer.Host == "" || issuer.User != nil || issuer.Scheme != "https" && issuer.Scheme != "http"):
 		return problem.Field("issuer", "the issuer must be a URL such as https://login.example.com")
 	case in.Resource != "" && in.Resource != oauth.NoResource && (resourceErr != nil || !resource.IsAbs() || strings.Contains(in.Resource, "#")):
@@ -78,7 +80,7 @@ func checkAuthorization(in client.NewAuthorization) error {
 func clientAt(ctx context.Context, provider *discover.Provider, id discover.Identity, in client.NewAuthorization) (oauth.Client, error) {
 	if in.ClientCredentials {
 		if in.ClientSecret == "" {
-			return oauth.Client{}, problem.Field("clientSecret", "the client credentials grant needs --client-id and --client-secret")
+			return oauth.Client{}, problem.Advise(problem.Field("clientSecret", "the client credentials grant needs a client's id and secret"), "give --client-id and --client-secret", "")
 		}
 	} else if err := provider.CheckConsent(); err != nil {
 		return oauth.Client{}, err
@@ -104,7 +106,7 @@ func (s *Service) earlierAuthorization(ctx context.Context, who Caller, server a
 	issued, err := upstream.TokenStore(s.deployment, &who.tenant, &server).Open(ctx, tokens)
 	if err != nil {
 		s.deployment.Log.ErrorContext(ctx, "reading an earlier authorization", "error", err)
-		err = problem.Conflict.Errorf("the authorization in use cannot be read; try again, or replace it with --reset")
+		err = problem.Advise(problem.Conflict.Errorf("the authorization in use cannot be read"), "try again, or replace it with --reset", "try again, or tick “Start afresh instead”")
 	}
 	return earlierAuthorization{issued, tokens.WantedScopes}, err
 }
@@ -146,5 +148,5 @@ func (e earlierAuthorization) unaskedWarning(c oauth.Client) string {
 	if len(unasked) == 0 {
 		return ""
 	}
-	return "The server has refused calls for lack of " + strings.Join(unasked, " ") + ". That was not asked for: client credentials get more scopes only if you name them all, as with --scope."
+	return "The server has refused calls for lack of " + strings.Join(unasked, " ") + ". That was not asked for: client credentials get more scopes only if you name them all, the old ones too."
 }

@@ -30,6 +30,10 @@ func (s *Service) PinServer(ctx context.Context, who Caller, name string, in cli
 		if err != nil {
 			return client.Pin{}, err
 		}
+		review, err := s.reviewOf(ctx, who, server, in.Review)
+		if err != nil {
+			return client.Pin{}, err
+		}
 		result, err := s.scanner.Scan(ctx, who.tenant, server)
 		if err != nil && !errors.Is(err, pin.ErrDamaged) {
 			return client.Pin{}, err
@@ -38,8 +42,8 @@ func (s *Service) PinServer(ctx context.Context, who Caller, name string, in cli
 		if err != nil {
 			return client.Pin{}, err
 		}
-		if in.Review != "" && in.Review != candidates.ReviewID() {
-			return client.Pin{}, problem.Conflict.Errorf("the tools of server %q are not those of that review, so nothing was pinned; read `tollgate server diff %[1]s` again", name)
+		if review != "" && review != candidates.ReviewID() {
+			return client.Pin{}, errNotAsReviewed(server)
 		}
 		set := pin.Set{At: s.Now(), By: who.member.Name, Tools: candidates.Accept(in.Seen)}
 		stored, err := s.scanner.Pins.Store(ctx, who.tenant.ID, server.ID, set)
@@ -49,6 +53,27 @@ func (s *Service) PinServer(ctx context.Context, who Caller, name string, in cli
 		n.detail = fmt.Sprintf("%d definitions, review %s", len(set.Tools), candidates.ReviewID())
 		return pinView(name, set), s.setPin(ctx, who, server, stored, candidates.Earlier)
 	})
+}
+
+// reviewOf lets the id of the kept scan stand for the review of a server that has no pin yet.
+func (s *Service) reviewOf(ctx context.Context, who Caller, server account.Server, given string) (string, error) {
+	if given == "" || server.Pin != nil {
+		return given, nil
+	}
+	entry, latest, err := s.scanner.Latest(ctx, who.tenant.ID, server)
+	if entry.Hash != given {
+		return given, nil
+	}
+	return catalog.NewCandidates(latest.Tools, nil).ReviewID(), err
+}
+
+func errNotAsReviewed(server account.Server) error {
+	command := "tollgate server diff "
+	if server.Pin == nil {
+		command = "tollgate catalog show "
+	}
+	return problem.Advise(problem.Conflict.Errorf("the tools of server %q have changed since that review, so nothing was pinned", server.Name),
+		"read `"+command+server.Name+"` again", "this page now shows them as they are, so read them and try again")
 }
 
 // UnpinServer lets a server's tools change freely again.
@@ -100,7 +125,8 @@ func (s *Service) DiffServer(ctx context.Context, who Caller, name string) (clie
 			return client.PinDiff{}, err
 		}
 		if server.Pin == nil {
-			return client.PinDiff{}, problem.Conflict.Errorf("server %q is not pinned, so there is nothing to compare with; run `tollgate server pin %[1]s`", name)
+			return client.PinDiff{}, problem.Advise(problem.Conflict.Errorf("server %q is not pinned, so there is nothing to compare with", name),
+				"run `tollgate server pin "+name+"`", "pin its tools on the server's page")
 		}
 		return s.diff(ctx, who, server)
 	})
@@ -120,6 +146,7 @@ func (s *Service) diff(ctx context.Context, who Caller, server account.Server) (
 		return client.PinDiff{}, err
 	}
 	candidates, err := s.pinCandidates(ctx, who, server, latest.Tools)
+	candidates = candidates.Updated(pin.HeldSinceScan(&server, state))
 	held := pin.Held(&server, state)
 	return client.PinDiff{
 		Pin: pinView(server.Name, set), Scanned: entry.Scanned, Review: candidates.ReviewID(),

@@ -40,7 +40,8 @@ func (s *Service) RemoveServer(ctx context.Context, who Caller, name string, for
 				return client.Removal{}, err
 			}
 			if users != "" {
-				return client.Removal{}, problem.Conflict.Errorf("server %q is used by the grants %s; revoke them, or remove them with it by --force", name, users)
+				return client.Removal{}, problem.Advise(problem.Conflict.Errorf("server %q is used by the grants %s", name, users),
+					"revoke them, or remove them with it by --force", "revoke them first")
 			}
 		}
 		return removal(s.removeServer(ctx, who.tenant.ID, server))
@@ -127,7 +128,7 @@ func (s *Service) DeleteTenant(ctx context.Context, who Caller, name string, for
 				return client.Removal{}, err
 			}
 			if servers != "" {
-				return client.Removal{}, problem.Conflict.Errorf("tenant %q has the servers %s; remove them first, or with it by --force", name, servers)
+				return client.Removal{}, problem.Advise(problem.Conflict.Errorf("tenant %q has the servers %s", name, servers), "remove them first, or with it by --force", "remove them first")
 			}
 		}
 		n.detail = "id " + tenant.ID

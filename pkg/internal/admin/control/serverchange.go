@@ -16,6 +16,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/web"
 	mcpclient "github.com/tollgate-mcp/tollgate/pkg/internal/mcp/client"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/tools/scan"
 )
 
 // changeServer checks a change and applies it to server.
@@ -27,13 +28,54 @@ func (s *Service) changeServer(ctx context.Context, who Caller, server *account.
 	if err := change.settings(server, in.ServerSettings); err != nil {
 		return change, err
 	}
+	if in.RemoveOAuth && server.OAuth != nil {
+		server.OAuth, server.AccessChanged, change.fields["oauth"] = nil, s.Now(), "false"
+	}
 	if in.URL == "" && len(in.Headers) == 0 && len(in.RemoveHeaders) == 0 && !in.ReplaceHeaders {
 		return change, nil
 	}
 	if server.Command {
-		return change, problem.Field("url", "server %q is a command that `tollgate serve` starts; change it in serve's own flags or file", server.Name)
+		return change, problem.Advise(problem.Field("url", "server %q is a command that the gateway starts", server.Name),
+			"change it in serve's own flags or file", "it has no URL or key to change")
 	}
 	return change, s.changeAddress(ctx, who, server, in, &change)
+}
+
+// triedChange is the scan that went before a change. It is zero if none was asked for.
+type triedChange struct {
+	base   account.Server
+	result scan.Result
+}
+
+// tryChange scans a server as the change would leave it, if the change asks for that.
+func (s *Service) tryChange(ctx context.Context, who Caller, name string, in client.ServerChange) (tried triedChange, err error) {
+	if !in.Scan {
+		return tried, nil
+	}
+	if tried.base, err = s.dir.Server(ctx, who.tenant.ID, name); err != nil {
+		return tried, err
+	}
+	changed := tried.base
+	if _, err := s.changeServer(ctx, who, &changed, in); err != nil {
+		return tried, err
+	}
+	tried.result, err = s.scanner.Try(ctx, who.tenant, changed)
+	return tried, err
+}
+
+// checkBase keeps a key from going to another address than the one that it was tried at.
+func (t triedChange) checkBase(now *account.Server) error {
+	if t.base.ID == "" || now.ID == t.base.ID && now.Address == t.base.Address && now.AccessChanged.Equal(t.base.AccessChanged) {
+		return nil
+	}
+	return problem.Conflict.Errorf("someone changed server %q while it was being scanned, so nothing was saved; look at it, and try again", now.Name)
+}
+
+func (s *Service) maxTimeout() time.Duration {
+	if s.deployment.Can.TakeAnyTime {
+		return account.MaxTimeout
+	}
+	return account.MaxShortTimeout
 }
 
 // checkTimeoutFits refuses a timeout that is longer than the platform lets a request take.
@@ -41,8 +83,8 @@ func (s *Service) checkTimeoutFits(millis *int64) error {
 	if millis == nil || s.deployment.Can.TakeAnyTime || *millis <= account.MaxShortTimeout.Milliseconds() {
 		return nil
 	}
-	return problem.Field("timeoutMs", "the timeout must lie between 0.001s and %gs here, because API Gateway and Lambda end a request after five minutes; "+
-		"under `tollgate serve` it can be 24h", account.MaxShortTimeout.Seconds())
+	return problem.Advise(problem.Field("timeoutMs", "the timeout must lie between 0.001s and %gs here, because API Gateway and Lambda end a request after five minutes",
+		account.MaxShortTimeout.Seconds()), "under `tollgate serve` it can be 24h", "")
 }
 
 func (c *serverChange) settings(server *account.Server, in client.ServerSettings) error {
@@ -104,7 +146,22 @@ func (s *Service) changeAddress(ctx context.Context, who Caller, server *account
 	if !maps.Equal(address.Headers, old.Headers) {
 		change.fields["headers"] = "[" + strings.Join(slices.Sorted(maps.Keys(address.Headers)), ", ") + "]"
 	}
+	if key := address.Headers["Authorization"]; server.OAuth != nil && key != "" && key != old.Headers["Authorization"] {
+		change.warning = strings.TrimSpace(change.warning + " The header Authorization is stored, but it is not sent until OAuth is turned off for this server.")
+	}
+	s.dateAddress(server, old, address)
 	return server.SetAddress(ctx, s.deployment.Ring, who.tenant.ID, address)
+}
+
+// dateAddress notes when an address took the place of another.
+func (s *Service) dateAddress(server *account.Server, old, address account.Address) {
+	switch {
+	case old.URL == "":
+	case address.URL != old.URL:
+		server.URLChanged, server.AccessChanged = s.Now(), s.Now()
+	case !maps.Equal(address.Headers, old.Headers):
+		server.AccessChanged = s.Now()
+	}
 }
 
 // transportWarning goes by the path, since most such servers tell nothing without a token.
@@ -137,7 +194,7 @@ func changeHeaders(kept, before map[string]string, in client.ServerChange) (map[
 	for _, name := range in.RemoveHeaders {
 		name = http.CanonicalHeaderKey(strings.TrimSpace(name))
 		if _, has := before[name]; !has {
-			return nil, problem.Field("removeHeaders", "the server lacks a header that is to be removed; `tollgate server show` gives their names")
+			return nil, problem.Advise(problem.Field("removeHeaders", "the server lacks a header that is to be removed"), "`tollgate server show` gives their names", "")
 		}
 		delete(headers, name)
 	}

@@ -2,6 +2,7 @@ package control
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -19,7 +20,7 @@ func (s *Service) serverView(who Caller, server account.Server, state account.Se
 		Origin: server.Origin, Headers: append([]string{}, server.HeaderNames...), Command: server.Command,
 		Status: s.serverStatus(server, state), Disabled: server.Disabled, OAuth: server.OAuth != nil, Pinned: server.Pin != nil,
 		TimeoutMs: int64(server.Timeout), ApprovalWaitMs: int64(server.ApprovalWait), ApprovalTTLMs: int64(server.ApprovalTTL),
-		Subscriptions: server.Subscriptions, Policies: []string{},
+		Subscriptions: server.Subscriptions, AccessChanged: server.AccessChanged, Policies: []string{},
 	}
 	if tokens := server.Tokens(state); tokens != nil && !server.NeedsAuthorization(state, s.Now()) {
 		view.OAuthWarning, view.WantedScope = renewalWarning(tokens), strings.Join(tokens.WantedScopes, " ")
@@ -102,6 +103,37 @@ func (s *Service) Server(ctx context.Context, who Caller, name string) (client.S
 	})
 }
 
+// ServerDetail is a server with all that bears on changing it.
+type ServerDetail struct {
+	client.Server
+	Scan client.ScanSummary
+	// Declared is set for one of serve's own servers, and Withdrawn while serve does not offer it.
+	Declared, Withdrawn bool
+	MaxTimeoutMs        int64
+	// PaysForStreams is set where Subscriptions has an effect.
+	PaysForStreams bool
+}
+
+// ServerDetail returns one server, with the summary of its scan and where it came from.
+func (s *Service) ServerDetail(ctx context.Context, who Caller, name string) (ServerDetail, error) {
+	return checkAndRead(ctx, s, who, account.Viewer, func() (ServerDetail, error) {
+		server, err := s.dir.Server(ctx, who.tenant.ID, name)
+		if err != nil {
+			return ServerDetail{}, err
+		}
+		state, stateErr := s.dir.ServerState(ctx, who.tenant.ID, server.ID)
+		known, knownErr := s.declaration(ctx, who, server)
+		entries, err := s.scanner.Entries(ctx, who.tenant.ID, server)
+		if err = errors.Join(stateErr, knownErr, err); err != nil {
+			return ServerDetail{}, err
+		}
+		return ServerDetail{
+			Server: s.serverView(who, server, state), Scan: scanSummary(server, entries[0]), Declared: known.Exists(), Withdrawn: known.Value.Withdrawn,
+			MaxTimeoutMs: s.maxTimeout().Milliseconds(), PaysForStreams: !s.deployment.Can.HoldStreams,
+		}, nil
+	})
+}
+
 func (s *Service) serverViews(ctx context.Context, who Caller, servers ...account.Server) ([]client.Server, error) {
 	keys := make([]store.Key, len(servers))
 	for i, server := range servers {
@@ -122,8 +154,15 @@ func (s *Service) UpdateServer(ctx context.Context, who Caller, name string, in 
 		use.action = ""
 	}
 	return checkAndAudit(ctx, s, who, use, func(n *auditNote) (client.ChangedServer, error) {
+		tried, err := s.tryChange(ctx, who, name, in)
+		if err != nil {
+			return client.ChangedServer{}, err
+		}
 		var change serverChange
 		server, err := s.dir.UpdateServer(ctx, who.tenant.ID, name, func(server *account.Server) (err error) {
+			if err := tried.checkBase(server); err != nil {
+				return err
+			}
 			if change, err = s.changeServer(ctx, who, server, in); err == nil && (in.DryRun || len(change.fields) == 0) {
 				return store.ErrUnchanged
 			}
@@ -137,9 +176,14 @@ func (s *Service) UpdateServer(ctx context.Context, who Caller, name string, in 
 				return client.ChangedServer{}, err
 			}
 		}
+		if in.Scan && !in.DryRun {
+			if err := s.scanner.Adopt(ctx, who.tenant, server, tried.result); err != nil {
+				s.deployment.Log.WarnContext(ctx, "keeping the scan of a changed server", "server", name, "error", err)
+			}
+		}
 		changed := slices.Sorted(maps.Keys(change.fields))
 		n.detail = change.describe(changed)
-		state, err := s.stateAfterChange(ctx, who.tenant.ID, server, change.dropped && !in.DryRun)
+		state, err := s.stateAfterChange(ctx, who.tenant.ID, server, (change.dropped || in.RemoveOAuth) && !in.DryRun)
 		view := s.serverView(who, server, state)
 		view.Warning = change.warning
 		return client.ChangedServer{Server: view, Changed: append([]string{}, changed...), CredentialsDropped: change.dropped}, err
@@ -165,7 +209,7 @@ type serverChange struct {
 	// be shown.
 	fields  map[string]string
 	dropped bool
-	// warning says why a new address may not work.
+	// warning says why a new address or header may not work.
 	warning string
 }
 

@@ -33,6 +33,8 @@ type File struct {
 // server has no URL if serve is to give it its address or command.
 type server struct {
 	client.NewServer
+	// noOAuth is set where the file turns OAuth off.
+	noOAuth  bool
 	policies []policy
 	grants   []grant
 }

@@ -190,7 +190,7 @@ func (p *planner) contents(want server, live holdings) error {
 
 // updateServer lets the deployment compare, since it never returns a secret.
 func (p *planner) updateServer(ctx context.Context, want server) error {
-	change := client.ServerChange{URL: want.URL, Headers: want.Headers, ReplaceHeaders: want.URL != "", ServerSettings: want.ServerSettings}
+	change := client.ServerChange{URL: want.URL, Headers: want.Headers, ReplaceHeaders: want.URL != "", RemoveOAuth: want.noOAuth, ServerSettings: want.ServerSettings}
 	trial := change
 	trial.DryRun = true
 	preview, err := p.c.UpdateServer(ctx, want.Name, trial)

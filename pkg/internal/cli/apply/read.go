@@ -69,12 +69,17 @@ func (r *reader) server(entry tree.Member) server {
 		r.Errorf(n.Get("command").Pos, "a command is started by `tollgate serve`, from its own flags or file; here, name that server without a url")
 		return s
 	}
-	if !r.Object(n, what, "url", "headers", "timeout", "approval_wait", "approval_ttl", "subscriptions", "disabled", "policies", "grants") {
+	if !r.Object(n, what, "url", "headers", "oauth", "timeout", "approval_wait", "approval_ttl", "subscriptions", "disabled", "policies", "grants") {
 		return s
 	}
 	hasAddress := n.Get("url") != nil || n.Get("headers") != nil
 	if hasAddress {
 		r.address(n, what, &s.NewServer)
+	}
+	if oauth := r.optionalBool(n.Get("oauth"), "oauth"); oauth != nil && *oauth {
+		r.Errorf(n.Get("oauth").Pos, "oauth can only be false, which turns it off; to turn it on, leave it out and run `tollgate server authorize %s`", entry.Key)
+	} else {
+		s.noOAuth = oauth != nil
 	}
 	s.TimeoutMs = r.duration(n.Get("timeout"), "timeout", account.DefaultTimeout, time.Millisecond, account.MaxTimeout)
 	s.ApprovalWaitMs = r.duration(n.Get("approval_wait"), "approval_wait", account.DefaultApprovalWait, 0, account.MaxApprovalWait)

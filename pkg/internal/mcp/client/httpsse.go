@@ -23,7 +23,7 @@ const (
 // Why a platform that holds no streams cannot use a server, to follow "the server", and what to do.
 const (
 	OnlySSE      = "speaks only the older HTTP+SSE transport, whose sessions need an open stream, which Lambda cannot hold"
-	InsteadOfSSE = "Give its Streamable HTTP address, which often ends in /mcp, or guard it with `tollgate serve`."
+	InsteadOfSSE = "Give its Streamable HTTP address, which often ends in /mcp, or guard it with a gateway that runs on a machine of your own."
 )
 
 var errNotSSE = errors.New("the server does not speak HTTP+SSE")

@@ -9,6 +9,8 @@ type Pin struct {
 type Drift struct {
 	Pin   string   `json:"pin"`
 	Tools []string `json:"tools"`
+	// Scanned counts the first Tools, which were held before the latest scan succeeded.
+	Scanned int `json:"scanned,omitzero"`
 }
 
 // Drifted reports whether tools were seen to differ from the server's pin.

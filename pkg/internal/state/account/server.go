@@ -47,6 +47,10 @@ type Server struct {
 	Origin      string     `json:"origin,omitzero"`
 	HeaderNames []string   `json:"headerNames,omitempty"`
 	Address     secret.Box `json:"address,omitzero"`
+	// URLChanged and AccessChanged outdate what was learnt of the server before them. The
+	// second is the last change of its URL or of its credentials.
+	URLChanged    time.Time `json:"urlChanged,omitzero"`
+	AccessChanged time.Time `json:"accessChanged,omitzero"`
 	// Command marks a server without an address, which `serve` starts from its
 	// own flags or file. The command itself is never stored.
 	Command bool `json:"command,omitzero"`
@@ -124,14 +128,15 @@ func (d Directory) servers(tenant string) named[Server] {
 }
 
 func noServer(name string) error {
-	return problem.NotFound.Errorf("there is no server %q; `tollgate server list` shows them", name)
+	return problem.Advise(problem.NotFound.Errorf("there is no server %q", name), "`tollgate server list` shows them", "")
 }
 
 // CreateServer stores a new server.
 func (d Directory) CreateServer(ctx context.Context, tenant string, server Server) error {
 	err := d.servers(tenant).create(ctx, server.Name, server.ID, server)
 	if errors.Is(err, errTaken) {
-		return problem.Conflict.Errorf("a server named %q exists already; change it with `tollgate server update`", server.Name)
+		return problem.Advise(problem.Conflict.Errorf("a server named %q exists already", server.Name),
+			"change it with `tollgate server update`", "give this one another name, or change that one in its settings")
 	}
 	return err
 }

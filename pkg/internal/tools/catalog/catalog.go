@@ -13,6 +13,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"time"
 
@@ -76,7 +77,8 @@ func entryKey(tenant, server string) store.Key {
 	return store.Key{Partition: store.Config(tenant), Sort: account.ServerPrefix(server) + "scan"}
 }
 
-// Entries returns each server's entry, which is zero if it was never scanned.
+// Entries returns each server's entry, which is zero if it was never scanned. A try
+// with an earlier URL or other credentials does not count.
 func (c *Catalog) Entries(ctx context.Context, tenant string, servers ...account.Server) ([]Entry, error) {
 	keys := make([]store.Key, len(servers))
 	for i, server := range servers {
@@ -86,8 +88,21 @@ func (c *Catalog) Entries(ctx context.Context, tenant string, servers ...account
 	entries := make([]Entry, len(items))
 	for i, item := range items {
 		entries[i] = item.Value
+		entries[i].Failure = withoutCommands(item.Value.Failure)
+		if item.Value.Tried.Before(servers[i].AccessChanged) {
+			entries[i].Tried, entries[i].Failure = time.Time{}, ""
+		}
 	}
 	return entries, err
+}
+
+// withoutCommands drops the advice for a command line that earlier versions stored with a failure.
+func withoutCommands(failure string) string {
+	cause, advice, _ := strings.Cut(failure, "; ")
+	if strings.Contains(advice, " --") || strings.Contains(advice, "`tollgate ") {
+		return cause
+	}
+	return failure
 }
 
 // Keep makes a scan the server's latest. One that found nothing new stores a blob
@@ -200,7 +215,8 @@ func latest[T risk.Report | scan.Result](ctx context.Context, c *Catalog, tenant
 			return entries[0], value, err
 		}
 		if attempt == attempts {
-			damaged := problem.NotFound.Errorf("the stored scan of server %q is damaged; run `tollgate scan --server %[1]s`", server.Name)
+			damaged := problem.Advise(problem.NotFound.Errorf("the stored scan of server %q is damaged", server.Name),
+				"run `tollgate scan --server "+server.Name+"`", "scan it again on the server's page")
 			return entries[0], value, fmt.Errorf("%w (%w)", damaged, err)
 		}
 	}
@@ -213,7 +229,8 @@ func (c *Catalog) rate(ctx context.Context, hash string, result scan.Result, pro
 	}
 	report, err := c.classifier().ReportWithin(ctx, result.Server, result.Tools, profile)
 	if errors.Is(err, context.DeadlineExceeded) {
-		err = problem.Upstream.Errorf("time ran out while rating the server's %d tools; `tollgate scan URL` rates them on your own machine, without that limit", len(result.Tools))
+		err = problem.Advise(problem.Upstream.Errorf("time ran out while rating the server's %d tools", len(result.Tools)),
+			"`tollgate scan URL` rates them on your own machine, without that limit", "")
 	}
 	if err == nil {
 		c.reports.Add(key, report)

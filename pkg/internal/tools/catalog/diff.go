@@ -40,6 +40,20 @@ func NewCandidates(tools []risk.Tool, sightings []pin.Sighting) Candidates {
 	return candidates
 }
 
+// Updated returns the candidates that a scan would find now, if the server shows it what
+// was seen of these tools since the last one.
+func (c Candidates) Updated(seenSince []string) Candidates {
+	updated := Candidates{Present: slices.Clone(c.Present)}
+	for _, t := range c.Earlier {
+		if !slices.Contains(seenSince, t.Name) || !t.Definition.IsValid() {
+			updated.Earlier = append(updated.Earlier, t)
+			continue
+		}
+		updated.Present = append(slices.DeleteFunc(updated.Present, func(old pin.Tool) bool { return old.Name == t.Name }), t)
+	}
+	return updated
+}
+
 func definitions(tools []pin.Tool) map[string]bool {
 	set := map[string]bool{}
 	for _, t := range tools {

@@ -49,27 +49,62 @@ func (s *Scanner) Scan(ctx context.Context, tenant account.Tenant, server accoun
 	}
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	// The list is held as it came, and as it was read.
-	if budget.From(ctx).HoldAnswer(ctx, 2*scan.MaxBytes) != nil {
-		return scan.Result{}, problem.Unavailable.Errorf("the gateway is busy with other scans and large answers, so %s was not scanned; try again", server.Name)
+	if err := makeRoom(ctx, server); err != nil {
+		return scan.Result{}, err
 	}
-	var seen []pin.Tool
-	result, err := s.listTools(ctx, tenant, server, func(t risk.Tool) { seen = append(seen, pin.Tool{Name: t.Name, Definition: t.Raw}) })
+	var seen []risk.Tool
+	result, err := s.listTools(ctx, tenant, server, func(t risk.Tool) { seen = append(seen, t) })
 	holdErr := s.hold(ctx, tenant, server, seen)
 	if holdErr != nil && !errors.Is(holdErr, pin.ErrDamaged) {
 		return scan.Result{}, holdErr
 	}
-	now := s.deployment.Now().UTC().Truncate(time.Millisecond)
 	if err == nil {
-		err = s.Keep(ctx, tenant.ID, server.ID, result, now)
+		err = s.keep(ctx, tenant, server, result)
 	}
 	if p, ok := errors.AsType[*problem.Error](err); ok {
-		if err := s.Fail(ctx, tenant.ID, server.ID, p.Message, now); err != nil {
+		if err := s.Fail(ctx, tenant.ID, server.ID, p.ConsoleText(), s.now()); err != nil {
 			return result, err
 		}
-		return result, p.Kind.Errorf("scanning %s: %s", server.Name, p.Message)
+		named := *p
+		named.Message = "scanning " + server.Name + ": " + p.Message
+		return result, &named
 	}
 	return result, cmp.Or(err, holdErr)
+}
+
+// Try lists the tools of a server as it would be after a change. It holds and keeps nothing.
+func (s *Scanner) Try(ctx context.Context, tenant account.Tenant, server account.Server) (scan.Result, error) {
+	if err := makeRoom(ctx, server); err != nil {
+		return scan.Result{}, err
+	}
+	return s.listTools(ctx, tenant, server, nil)
+}
+
+// Adopt makes the result of Try the server's scan, once the change has been made.
+func (s *Scanner) Adopt(ctx context.Context, tenant account.Tenant, server account.Server, result scan.Result) error {
+	if err := s.hold(ctx, tenant, server, result.Tools); err != nil {
+		return err
+	}
+	return s.keep(ctx, tenant, server, result)
+}
+
+// makeRoom waits for the memory of a list as it came, and as it was read.
+func makeRoom(ctx context.Context, server account.Server) error {
+	if budget.From(ctx).HoldAnswer(ctx, 2*scan.MaxBytes) != nil {
+		return problem.Unavailable.Errorf("the gateway is busy with other scans and large answers, so %s was not scanned; try again", server.Name)
+	}
+	return nil
+}
+
+func (s *Scanner) now() time.Time { return s.deployment.Now().UTC().Truncate(time.Millisecond) }
+
+func (s *Scanner) keep(ctx context.Context, tenant account.Tenant, server account.Server, result scan.Result) error {
+	if err := s.Keep(ctx, tenant.ID, server.ID, result, s.now()); err != nil || server.Pin == nil {
+		return err
+	}
+	ctx, cancel := forStoring(ctx)
+	defer cancel()
+	return s.Pins.NoteScan(ctx, tenant.ID, server.ID)
 }
 
 func (s *Scanner) listTools(ctx context.Context, tenant account.Tenant, server account.Server, saw func(risk.Tool)) (scan.Result, error) {
@@ -86,9 +121,13 @@ func (s *Scanner) listTools(ctx context.Context, tenant account.Tenant, server a
 	return scan.Server(ctx, target)
 }
 
-func (s *Scanner) hold(ctx context.Context, tenant account.Tenant, server account.Server, seen []pin.Tool) error {
+func (s *Scanner) hold(ctx context.Context, tenant account.Tenant, server account.Server, tools []risk.Tool) error {
 	ctx, cancel := forStoring(ctx)
 	defer cancel()
+	seen := make([]pin.Tool, len(tools))
+	for i, t := range tools {
+		seen[i] = pin.Tool{Name: t.Name, Definition: t.Raw}
+	}
 	held, err := s.Pins.Observe(ctx, tenant.ID, server.ID, seen)
 	if len(held) > 0 {
 		s.deployment.Log.WarnContext(ctx, "tools differ from their pin", "tenant", tenant.Name, "server", server.Name, "tools", len(held))

@@ -111,8 +111,32 @@ func (c *Check) merge(ctx context.Context, state *account.ServerState) ([]Tool, 
 	if len(added) == 0 {
 		return nil, store.ErrUnchanged
 	}
-	state.Drift = &account.Drift{Pin: c.server.Pin.Hash, Tools: held}
+	if !c.server.Drifted(*state) {
+		state.Drift = &account.Drift{Pin: c.server.Pin.Hash}
+	}
+	state.Drift.Tools = held
 	return added, nil
+}
+
+// NoteScan notes that a scan has succeeded since the present holds were made.
+func (p *Pins) NoteScan(ctx context.Context, tenant, serverID string) error {
+	_, err := store.Update(ctx, p.backend.Docs, account.ServerStateKey(tenant, serverID), func(it *store.Item[account.ServerState]) error {
+		drift := it.Value.Drift
+		if drift == nil || drift.Scanned == len(drift.Tools) {
+			return store.ErrUnchanged
+		}
+		drift.Scanned = len(drift.Tools)
+		return nil
+	})
+	return err
+}
+
+// HeldSinceScan returns those of Held that are newer than the latest scan.
+func HeldSinceScan(server *account.Server, state account.ServerState) []string {
+	if !server.Drifted(state) {
+		return nil
+	}
+	return state.Drift.Tools[min(state.Drift.Scanned, len(state.Drift.Tools)):]
 }
 
 func sightingKey(tenant string, server *account.Server, name string) store.Key {

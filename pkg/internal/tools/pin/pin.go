@@ -103,7 +103,8 @@ func (p *Pins) Store(ctx context.Context, tenant, server string, set Set) (*acco
 
 // ErrDamaged reports a pin that is missing from a store that answers, or was
 // altered there. Its text is for the user.
-var ErrDamaged = problem.Unavailable.Errorf("the server's stored pin is damaged; review its tools and pin it again")
+var ErrDamaged = problem.Advise(problem.Unavailable.Errorf("the server's stored pin is damaged"),
+	"review its tools and pin it again", "calls fail until you unpin the server, review its tools and pin it again")
 
 // Load returns the set of a pinned server, or ErrDamaged.
 func (p *Pins) Load(ctx context.Context, tenant string, server *account.Server) (Set, error) {

@@ -125,7 +125,7 @@ func parseTools(kind problem.Kind, definitions []jsontext.Value) ([]risk.Tool, e
 	for i, raw := range definitions {
 		var err error
 		if tools[i], err = risk.ParseTool(raw); err != nil {
-			return nil, kind.Errorf("not a tool list: entry %d is not a tool: %v", i+1, err)
+			return nil, kind.Errorf("not a tool list: entry %d is not a tool: %s", i+1, risk.Printable(inPlainWords(err), maxQuote))
 		}
 	}
 	return tools, nil

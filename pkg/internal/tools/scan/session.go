@@ -117,5 +117,5 @@ func (s *session) malformed(method string, err error) error {
 	if err == nil {
 		return nil
 	}
-	return problem.Upstream.Errorf("the server's answer to %s is malformed: %s", method, s.quote(err.Error()))
+	return problem.Upstream.Errorf("the server's answer to %s is malformed: %s", method, s.quote(inPlainWords(err)))
 }

@@ -51,7 +51,8 @@ func (s TokenStore) purpose() string {
 }
 
 func (s TokenStore) errConsent() error {
-	return problem.Upstream.Errorf("server %q needs a person's consent again; tell the user to have an administrator run `tollgate server authorize %[1]s`", s.Server.Name)
+	return problem.Advise(problem.Upstream.Errorf("server %q needs a person's consent again", s.Server.Name),
+		"tell the user to have an administrator run `tollgate server authorize "+s.Server.Name+"`", "an admin can authorize it")
 }
 
 // Open returns what tokens hold.

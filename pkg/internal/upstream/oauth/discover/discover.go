@@ -83,7 +83,8 @@ func (p *Provider) resource(ctx context.Context, u *url.URL, announced string) (
 		case !found || len(metadata.AuthorizationServers) == 0:
 		case p.chosen.Resource == "" && !covers(metadata.Resource, u):
 			// Otherwise a server could have us fetch, and send it, another's tokens.
-			return metadata, problem.Upstream.Errorf("the OAuth metadata of %s describes another resource than this server's URL; check the URL, or say which resource to ask for with --resource", u.Host)
+			return metadata, problem.Advise(problem.Upstream.Errorf("the OAuth metadata of %s describes another resource than this server's URL", u.Host),
+				"check the URL, or say which resource to ask for with --resource", "check the URL, or say under Resource which one to ask for")
 		default:
 			return metadata, nil
 		}

@@ -14,10 +14,13 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/web"
 )
 
-const (
-	maxIssuers       = 3
-	noMetadataAdvice = "name the provider with --issuer or, if the server takes a fixed key, give that with `tollgate server update --header`"
-)
+const maxIssuers = 3
+
+// adviseOnNoMetadata says what to do about a server that names no provider.
+func adviseOnNoMetadata(err error) error {
+	return problem.Advise(err, "name the provider with --issuer or, if the server takes a fixed key, give that with `tollgate server update --header`",
+		"name the provider under Issuer or, if the server takes a fixed key, give that instead")
+}
 
 // noMetadataError is the problem of an issuer that publishes nothing.
 type noMetadataError struct{ error }
@@ -59,7 +62,8 @@ func (p *Provider) readIssuer(ctx context.Context, address string) error {
 		return err
 	}
 	if expected := cmp.Or(p.chosen.Issuer, address); !sameIssuer(metadata.Issuer, expected) {
-		return problem.Upstream.Errorf("the OAuth metadata names another issuer, %.200q, than the expected %.200q; if you trust the first, give it with --issuer", metadata.Issuer, expected)
+		return problem.Advise(problem.Upstream.Errorf("the OAuth metadata names another issuer, %.200q, than the expected %.200q", metadata.Issuer, expected),
+			"if you trust the first, give it with --issuer", "if you trust the first, give it under Issuer")
 	}
 	if _, err := p.parse(metadata.TokenEndpoint); err != nil {
 		return err
@@ -97,7 +101,7 @@ func (p *Provider) issuerMetadata(ctx context.Context, issuer string) (oauthex.A
 			return metadata, err
 		}
 	}
-	return oauthex.AuthServerMeta{}, noMetadataError{problem.Upstream.Errorf("%s publishes no OAuth metadata; %s", u.Host, noMetadataAdvice)}
+	return oauthex.AuthServerMeta{}, noMetadataError{adviseOnNoMetadata(problem.Upstream.Errorf("%s publishes no OAuth metadata", u.Host))}
 }
 
 // findOwnIssuer serves a server of MCP 2025-03-26, which is its own issuer. If it

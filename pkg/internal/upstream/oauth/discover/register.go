@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
 	"maps"
 	"net/http"
 	"slices"
@@ -17,7 +16,8 @@ import (
 // CheckConsent refuses a provider at which a person cannot safely consent.
 func (p *Provider) CheckConsent() error {
 	if p.AuthorizationEndpoint == "" {
-		return problem.Upstream.Errorf("the authorization server has no consent page; use --client-credentials with a client of your own")
+		return problem.Advise(problem.Upstream.Errorf("the authorization server has no consent page"),
+			"use --client-credentials with a client of your own", "give a client of your own, and tick “Sign in as the client itself”")
 	}
 	// Entra ID lists no methods, and takes S256.
 	if len(p.CodeChallengeMethodsSupported) > 0 && !slices.Contains(p.CodeChallengeMethodsSupported, "S256") {
@@ -79,21 +79,27 @@ func (p *Provider) NewClient(ctx context.Context, id Identity, chosen oauth.Choi
 		client.ID = id.documentURL()
 		return client, nil
 	}
-	advice := fmt.Sprintf("create an OAuth application there with the redirect URL %s, and give --client-id and --client-secret", id.Base+CallbackPath)
-	switch {
-	case p.assumed:
-		advice = "it publishes no OAuth metadata either, so " + noMetadataAdvice
-	case takesDocument && !id.IsPublic():
-		advice += "; or give the gateway a public HTTPS address in TOLLGATE_PUBLIC_URL, from which the provider can read who it is"
-	}
+	advise := func(err error) error { return p.adviseOnClient(err, id, takesDocument) }
 	if p.RegistrationEndpoint == "" {
-		return oauth.Client{}, problem.Field("clientId", "the authorization server does not register clients by itself; %s", advice)
+		return oauth.Client{}, advise(problem.Field("clientId", "the authorization server does not register clients by itself"))
 	}
-	return p.register(ctx, client, id, advice)
+	return p.register(ctx, client, id, advise)
 }
 
-// register completes a client by RFC 7591. advice ends the message of a refusal.
-func (p *Provider) register(ctx context.Context, client oauth.Client, id Identity, advice string) (oauth.Client, error) {
+// adviseOnClient says what to do where no client could be registered.
+func (p *Provider) adviseOnClient(err error, id Identity, takesDocument bool) error {
+	if p.assumed {
+		return adviseOnNoMetadata(problem.Advise(err, "it publishes no OAuth metadata either", ""))
+	}
+	create, otherwise := "create an OAuth application there with the redirect URL "+id.Base+CallbackPath+", and give ", ""
+	if takesDocument && !id.IsPublic() {
+		otherwise = "; or give the gateway a public HTTPS address in TOLLGATE_PUBLIC_URL, from which the provider can read who it is"
+	}
+	return problem.Advise(err, create+"--client-id and --client-secret"+otherwise, create+"its client id and secret"+otherwise)
+}
+
+// register completes a client by RFC 7591. advise completes a refusal.
+func (p *Provider) register(ctx context.Context, client oauth.Client, id Identity, advise func(error) error) (oauth.Client, error) {
 	request := id.metadata(client.ID, p.firstMethod(oauth.AuthBasic, oauth.AuthPost, oauth.AuthNone))
 	request.Scope = strings.Join(client.Scopes, " ")
 	body, _ := json.Marshal(request) //nolint:errchkjson // Strings always encode.
@@ -108,7 +114,7 @@ func (p *Provider) register(ctx context.Context, client oauth.Client, id Identit
 		Error  string `json:"error"`
 	}
 	if json.Unmarshal(content, &answer) != nil || res.status/100 != 2 || answer.ID == "" {
-		return oauth.Client{}, problem.Upstream.Errorf("the authorization server did not register the gateway (HTTP %d, %s); %s", res.status, oauth.SafeErrorCode(answer.Error), advice)
+		return oauth.Client{}, advise(problem.Upstream.Errorf("the authorization server did not register the gateway (HTTP %d, %s)", res.status, oauth.SafeErrorCode(answer.Error)))
 	}
 	client.ID, client.Secret = answer.ID, answer.Secret
 	client.AuthMethod = cmp.Or(answer.Method, request.TokenEndpointAuthMethod)
