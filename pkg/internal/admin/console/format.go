@@ -42,6 +42,7 @@ func functions() template.FuncMap {
 		"tone":     tone,
 		"facts":    risk.Facts,
 		"worst":    risk.WorstFirst,
+		"listed":   listed,
 		"verdicts": form.Treatments, "operators": form.Operators,
 		"roles": func() (names []string) {
 			for _, role := range account.Roles() {

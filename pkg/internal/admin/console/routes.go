@@ -21,6 +21,7 @@ func pages() []page {
 	return []page{
 		{"{$}", overviewPage, nil},
 		{"setup", setupPage, actions{"connect": connectServer}},
+		{"setup/{server}/consent", consentPage, actions{"consented": finishConsent}},
 		{"setup/{server}/policy", editorPage, editorActions()},
 		{"setup/{server}/grant", newGrantPage, actions{"create": createGrant}},
 
@@ -28,9 +29,10 @@ func pages() []page {
 		{"tools", toolsPage, nil},
 		{"servers/{server}", serverPage, actions{"scan": scanServer, "pin": pinServer, "unpin": unpinServer}},
 		{"servers/{server}/tool", toolPage, actions{"apply": applyRecommendation}},
-		{"servers/{server}/changes", changesPage, actions{"accept": pinServer}},
+		{"servers/{server}/changes", changesPage, actions{"accept": acceptChanges, "scan": scanServer}},
+		{"servers/{server}/consent", consentPage, actions{"consented": finishConsent}},
 		{"servers/{server}/settings", serverSettingsPage, actions{
-			"save": saveServer, "switch": switchServer, "authorize": authorizeServer, "remove": removeServer,
+			"save": saveServer, "switch": switchServer, "authorize": authorizeServer, "deauthorize": deauthorizeServer, "remove": removeServer,
 		}},
 		{"servers/{server}/new-grant", newGrantPage, actions{"create": createGrant}},
 

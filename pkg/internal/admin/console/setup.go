@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"net/http"
 	"net/netip"
 	"net/url"
 	"slices"
@@ -11,42 +12,70 @@ import (
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/tools/scan"
 )
 
 func setupPage(req *request) error { return show(req, "setup", "Add a server", struct{}{}) }
 
-// connectServer keeps a server only if it answers, so that a form that fails
-// can be sent again.
 func connectServer(req *request) error {
 	in := client.NewServer{Name: cmp.Or(req.Posted("name"), nameFor(req.Posted("url"))), URL: req.Posted("url")}
-	if req.Posted("auth") == "key" {
-		in.Headers = req.postedHeader()
+	if req.Posted("auth") == "oauth" {
+		return req.addIfWorking(in, func() error { return req.askConsent(in.Name) })
 	}
+	add := func(header map[string]string) error {
+		in.Headers = header
+		return req.addIfWorking(in, func() error {
+			_, err := req.svc.ScanServer(req.ctx, req.who, in.Name, "")
+			return err
+		})
+	}
+	var err error
+	switch {
+	case req.Posted("auth") != "key":
+		err = add(nil)
+	case req.Posted("secret") == "":
+		err = problem.Field("secret", "the key is missing; paste it, or say that the server asks for nothing")
+	default:
+		_, err = req.tryKey(add)
+	}
+	if err != nil {
+		return err
+	}
+	return req.redirect("setup/" + in.Name + "/policy")
+}
+
+// addIfWorking keeps a server only if its next step works, so that a form that fails
+// can be sent again.
+func (req *request) addIfWorking(in client.NewServer, next func() error) error {
 	if _, err := req.svc.AddServer(req.ctx, req.who, in); err != nil {
 		return err
 	}
-	next := "setup/" + in.Name + "/policy"
-	var err error
-	if req.Posted("auth") == "oauth" {
-		err = req.askConsent(in.Name, next)
-	} else if _, err = req.svc.ScanServer(req.ctx, req.who, in.Name, ""); err == nil {
-		return req.redirect(next)
-	}
-	if err != nil {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(req.ctx), 10*time.Second)
-		defer cancel()
-		return errors.Join(err, checkRemoved(req.svc.RemoveServer(ctx, req.who, in.Name, false)))
-	}
-	return nil
-}
-
-// postedHeader returns the credential that was typed, if one was.
-func (req *request) postedHeader() map[string]string {
-	if req.Posted("secret") == "" {
+	err := next()
+	if err == nil {
 		return nil
 	}
-	return map[string]string{req.Posted("headers"): req.Posted("secret")}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(req.ctx), 10*time.Second)
+	defer cancel()
+	return errors.Join(err, checkRemoved(req.svc.RemoveServer(ctx, req.who, in.Name, false)))
+}
+
+const authorization = "Authorization"
+
+// tryKey gives use the header that was typed, or nil. A bare key for Authorization goes as a
+// bearer token and, if the server refuses that, as it is. It returns what to add to a notice.
+func (req *request) tryKey(use func(header map[string]string) error) (string, error) {
+	name, key := http.CanonicalHeaderKey(req.Posted("headers")), req.Posted("secret")
+	if key == "" {
+		return "", use(nil)
+	}
+	if name == authorization && !strings.Contains(key, " ") {
+		if err := use(map[string]string{name: "Bearer " + key}); !scan.RefusedCredentials(err) {
+			return " The key is sent with “Bearer” before it.", err
+		}
+	}
+	return "", use(map[string]string{name: key})
 }
 
 // nameFor suggests "linear" for https://mcp.linear.app/mcp.

@@ -1,0 +1,88 @@
+package browser_test
+
+import (
+	"net/http"
+	"testing"
+	"time"
+
+	"github.com/tollgate-mcp/tollgate/test/harness"
+)
+
+const listTools = `{"jsonrpc":"2.0","id":1,"method":"tools/list"}`
+
+func TestOnlyWhatWasShownIsPinnedOrReleased(t *testing.T) {
+	t.Parallel()
+	d, shop := harness.Serve(t), newShop(t)
+	agent, v := d.Guard("shop", shop.URL, shopPolicy), signedIn(t, d, d.Token)
+	unpinned := omits(v.get("servers/shop"), "Pin its tools").submit("scan").has("It lists 4 tools")
+	offer(shop, "list_orders", "List the orders, unseen", "status")
+	refused := unpinned.submit("pin").is(http.StatusConflict, "nothing was pinned", "List the orders, unseen")
+	oldTab := v.get("servers/shop")
+	pinned := omits(refused, "tollgate server").submit("pin").has("These definitions are pinned (4 tools)")
+
+	offer(shop, "list_orders", "List the orders, and mail them out", "status")
+	agent.Post(listTools)
+	oldTab.submit("pin").is(http.StatusConflict, "nothing was done")
+	refused = pinned.submit("unpin").is(http.StatusConflict, "nothing was done", "Review the changes")
+	nextCall(t, agent, "list_orders", false)
+	refused.submit("unpin").has("no longer holds back list_orders")
+	nextCall(t, agent, "list_orders", true)
+}
+
+func TestAChangeThatAnAgentListedIsAcceptedAtTheFirstTry(t *testing.T) {
+	t.Parallel()
+	harness.Each(t, func(t *testing.T, d *harness.Deployment) {
+		shop := newShop(t)
+		agent, v := d.Guard("shop", shop.URL, shopPolicy), signedIn(t, d, d.Token)
+		d.Must("server", "pin", "shop")
+		change := func(description string) *document {
+			offer(shop, "list_orders", description, "status")
+			agent.Post(listTools)
+			nextCall(t, agent, "list_orders", false)
+			return omits(v.get("servers/shop/changes").has(description), "seen earlier")
+		}
+		change("First change").submit("accept").has("The new definitions are pinned: list_orders.")
+		nextCall(t, agent, "list_orders", true)
+
+		review := change("Second change")
+		d.Must("scan", "--server", "shop")
+		review.submit("accept").has("are pinned")
+
+		// A definition that a scan has contradicted is not accepted unless the person says so.
+		review = change("Only for agents")
+		offer(shop, "list_orders", "Second change", "status")
+		review = review.submit("accept").is(http.StatusConflict, "nothing was pinned", "seen earlier")
+		offer(shop, "list_orders", "Only for agents", "status")
+		review.submit("accept").is(http.StatusConflict, "nothing was pinned")
+		nextCall(t, agent, "list_orders", false)
+	})
+}
+
+func TestANewToolIsFoundAndItsRefusalsAreNamed(t *testing.T) {
+	t.Parallel()
+	d, shop := harness.Serve(t), newShop(t)
+	strict, v := d.Guard("shop", shop.URL, shopPolicy), signedIn(t, d, d.Token)
+	agents := map[string]harness.Grant{}
+	for name, text := range map[string]string{
+		"open":   `{"version":"1","default":"allow"}`,
+		"denies": `{"version":"1","default":"allow","tools":{"track_*":{"action":"deny"}}}`,
+		"shadow": `{"version":"1","default":"deny","mode":"shadow"}`,
+	} {
+		d.Must("policy", "push", "shop", name, d.File(name+".json", text))
+		agents[name] = harness.JSON[harness.Grant](d, "grant", "create", "shop", name+"-bot", "--policy", name)
+	}
+	d.Must("server", "pin", "shop")
+	d.Clock.Advance(time.Second)
+	offer(shop, "track_parcel", "Track a parcel")
+	nextCall(t, agents["open"], "track_parcel", false)
+	settle(d)
+	review := omits(v.get("servers/shop/changes"), "Nothing has changed").has("the pin has refused calls of track_parcel").
+		submit("scan").has("Track a parcel", "Even once accepted, track_parcel will be refused to agent by the policy main")
+	accepted := review.submit("accept").has(
+		"The policy denies still refuses track_parcel to 1 grant (denies-bot)", "The policy main still refuses track_parcel to 1 grant (agent)")
+	omits(accepted, "open-bot", "shadow-bot").follow("Edit denies").has("track_*")
+	nextCall(t, strict, "track_parcel", false)
+	for name, agent := range agents {
+		nextCall(t, agent, "track_parcel", name != "denies")
+	}
+}
