@@ -56,18 +56,14 @@ func (a *app) printDiagnostics(severity string, all []source.Diagnostic) {
 }
 
 func (a *app) policyPushCommand() *cobra.Command {
-	var base int
-	var cmd *cobra.Command
-	cmd = a.remote("push SERVER NAME FILE", "Make a file the live version of a policy", func(ctx context.Context, c *client.Client, args []string) error {
+	var base policyBase
+	cmd := a.remote("push SERVER NAME FILE", "Make a file the live version of a policy", func(ctx context.Context, c *client.Client, args []string) error {
 		file, err := a.validPolicyFile(args[2])
 		if err != nil {
 			return err
 		}
 		a.printDiagnostics("warning", file.Warnings)
-		in := client.PolicyPush{PolicySource: client.NewPolicySource(file.Text, file.Includes)}
-		if cmd.Flags().Changed("base") {
-			in.Base = &base
-		}
+		in := client.PolicyPush{PolicySource: client.NewPolicySource(file.Text, file.Includes), Base: base.given(), BaseID: base.id}
 		pushed, err := c.PushPolicy(ctx, args[0], args[1], in)
 		if err != nil {
 			return err
@@ -77,8 +73,28 @@ func (a *app) policyPushCommand() *cobra.Command {
 		}
 		return a.showPushed(pushed)
 	})
-	cmd.Flags().IntVar(&base, "base", 0, "refuse unless this `version` is the live one; 0 for a new policy")
+	return base.addTo(cmd, "; 0 for a new policy")
+}
+
+// policyBase is the flags that say which version of which policy a change is meant for.
+type policyBase struct {
+	cmd     *cobra.Command
+	version int
+	id      string
+}
+
+func (b *policyBase) addTo(cmd *cobra.Command, more string) *cobra.Command {
+	b.cmd = cmd
+	cmd.Flags().IntVar(&b.version, "base", 0, "refuse unless this `version` is the live one"+more)
+	cmd.Flags().StringVar(&b.id, "base-id", "", "refuse unless the policy has this `id`, as one that was removed and made anew has not")
 	return cmd
+}
+
+func (b *policyBase) given() *int {
+	if !b.cmd.Flags().Changed("base") {
+		return nil
+	}
+	return &b.version
 }
 
 func (a *app) showPushed(p client.PushedPolicy) error {

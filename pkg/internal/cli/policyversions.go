@@ -66,7 +66,7 @@ func (a *app) policyShowCommand() *cobra.Command {
 		return show(a, p, func() error {
 			about := fmt.Sprintf("Version %d, by %s at %s.", p.Version, plain.Line(p.By), formatTime(p.At, ""))
 			if version == 0 {
-				about += fmt.Sprintf(" Push an edit with --base %d, and it cannot overwrite another.", p.Version)
+				about += fmt.Sprintf(" Push an edit with --base %d --base-id %s, and it cannot overwrite another.", p.Version, p.ID)
 			}
 			a.advise("%s", about)
 			if canonical {
@@ -133,27 +133,30 @@ func (a *app) policySides(ctx context.Context, c *client.Client, server, name st
 }
 
 func (a *app) policyRollbackCommand() *cobra.Command {
-	return a.remote("rollback SERVER NAME [VERSION]", "Make a copy of an earlier version live; by default, the one before", func(ctx context.Context, c *client.Client, args []string) error {
+	var base policyBase
+	cmd := a.remote("rollback SERVER NAME [VERSION]", "Make a copy of an earlier version live; by default, the one before", func(ctx context.Context, c *client.Client, args []string) error {
 		version, err := policyVersionArg(args, 2)
 		if err != nil {
 			return err
 		}
-		pushed, err := c.RollbackPolicy(ctx, args[0], args[1], client.PolicyRollback{Version: version})
+		pushed, err := c.RollbackPolicy(ctx, args[0], args[1], client.PolicyRollback{Version: version, Base: base.given(), BaseID: base.id})
 		if err != nil {
 			return err
 		}
 		return a.showPushed(pushed)
 	})
+	return base.addTo(cmd, "")
 }
 
 func (a *app) policyRemoveCommand() *cobra.Command {
 	var force bool
+	var base policyBase
 	cmd := a.remote("remove SERVER NAME", "Remove a policy with its history", func(ctx context.Context, c *client.Client, args []string) error {
-		if err := c.DeletePolicy(ctx, args[0], args[1], force); err != nil {
+		if err := c.RemovePolicy(ctx, args[0], args[1], client.PolicyRemoval{Force: force, Base: base.version, BaseID: base.id}); err != nil {
 			return err
 		}
 		return result(a, client.Removal{Done: true}, "Removed policy %s.", args[1])
 	})
 	cmd.Flags().BoolVar(&force, "force", false, "remove it though grants use it; they are then refused every call")
-	return cmd
+	return base.addTo(cmd, "")
 }

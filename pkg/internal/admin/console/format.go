@@ -27,6 +27,7 @@ func functions() template.FuncMap {
 		"cut":      func(limit int, s string) string { return plain.Cut(strings.Join(strings.Fields(s), " "), limit) },
 		"code":     func(document []byte) string { return plain.Text(form.Layout(document)) },
 		"diff":     diffLines,
+		"grants":   grantsNamed,
 		"sentence": sentence,
 		"words":    func(s string) string { return strings.ReplaceAll(s, "_", " ") },
 		"join":     strings.Join,

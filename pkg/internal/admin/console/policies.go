@@ -1,12 +1,15 @@
 package console
 
 import (
+	"fmt"
+	"slices"
 	"strconv"
 
-	"github.com/aymanbagabas/go-udiff"
+	"github.com/go-json-experiment/json"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/control"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/rewrite"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/plain"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/form"
@@ -20,21 +23,12 @@ func policiesPage(req *request) error {
 	return show(req, "policies", "Policies", servers)
 }
 
-// livePolicy opens the author's text or, if that includes files, the JSON into
-// which they were folded.
-func (req *request) livePolicy(name string) (client.PolicyDetail, *form.Form, error) {
-	live, err := req.svc.Policy(req.ctx, req.who, req.server(), name, 0)
-	if err != nil {
-		return live, nil, err
-	}
-	f, err := req.openPolicy(live)
-	return live, f, err
-}
-
 func (req *request) openForm(text string) (*form.Form, error) {
 	return control.InPolicyTurn(req.ctx, len(text), func() (*form.Form, error) { return form.Open(text) })
 }
 
+// openPolicy opens the author's text or, if that includes files, the JSON into
+// which they were folded.
 func (req *request) openPolicy(p client.PolicyDetail) (*form.Form, error) {
 	f, err := req.openForm(plain.UnixLines(p.Text))
 	if err != nil && !problem.Unavailable.Is(err) && p.Document != nil {
@@ -43,15 +37,44 @@ func (req *request) openPolicy(p client.PolicyDetail) (*form.Form, error) {
 	return f, err
 }
 
-// pushNotice says what a push or a rollback has done.
+// grantsUnder returns the grants, but for revoked ones, that use a policy of this server.
+func (req *request) grantsUnder(policy string) ([]client.Grant, error) {
+	grants, err := req.grantsOf(req.server())
+	return slices.DeleteFunc(grants, func(g client.Grant) bool { return g.Policy != policy }), err
+}
+
+// inShadow reads a version's mode without compiling it.
+func inShadow(p client.PolicyDetail) bool {
+	var document struct {
+		Mode string `json:"mode"`
+	}
+	return json.Unmarshal(p.Document, &document) == nil && document.Mode == "shadow"
+}
+
+// pushNotice says what a push or a rollback has done, and to whom.
 func (req *request) pushNotice(pushed client.PushedPolicy) notice {
+	n := good("Saved.")
 	switch {
 	case pushed.Mended:
-		return good("Saved. The stored policy was damaged, and is whole again.")
-	case pushed.Changed:
-		return saved()
+		n.Text += " The stored policy was damaged, and is whole again."
+	case !pushed.Changed:
+		return warning("Nothing had changed, so no version was added.")
+	case pushed.Replaced != nil && pushed.Replaced.Hash == pushed.Hash:
+		n.Text += " Only comments or layout have changed."
 	}
-	return warning("Nothing had changed, so no version was added.")
+	live, readErr := req.svc.Policy(req.ctx, req.who, pushed.Server, pushed.Name, pushed.Version)
+	grants, err := req.grantsUnder(pushed.Name)
+	switch version := fmt.Sprintf("Version %d of %s", pushed.Version, pushed.Name); {
+	case readErr != nil || err != nil:
+		return n.but(version + " is live, but whom it affects could not be read.")
+	case len(grants) == 0:
+		return n.but(version+" is live, but no grant uses it, so no agent is affected.").leadingTo("grants?server="+pushed.Server, "See the grants")
+	case inShadow(live):
+		return n.but(fmt.Sprintf("%s is in shadow mode, so it only records what it would decide, and refuses no call of %s.", version, grantsNamed(grants)))
+	default:
+		n.Text += fmt.Sprintf(" %s applies from the next request to %s.", version, grantsNamed(grants))
+		return n
+	}
 }
 
 // FromFile reports whether serve keeps this server's policy in step with a file.
@@ -66,76 +89,12 @@ func (req *request) postedVersion(name string) client.Policy {
 	return client.Policy{ID: req.Posted(name + "_id"), Version: version}
 }
 
-// push saves a text, unless another version than base is live.
+// push saves a text, unless another version than base is live. Its lines end as those
+// of the live version do, since a browser does not keep that.
 func (req *request) push(name, text string, base client.Policy) (client.PushedPolicy, error) {
+	if live, err := req.svc.PolicyRemains(req.ctx, req.who, req.server(), name, 0); err == nil {
+		text = rewrite.EndLinesAs(live.Text, text)
+	}
 	in := client.PolicyPush{PolicySource: client.PolicySource{Text: text}, Base: &base.Version, BaseID: base.ID}
 	return req.svc.PushPolicy(req.ctx, req.who, req.server(), name, in)
-}
-
-type history struct {
-	client.Page[client.Policy]
-	Live client.Policy
-	// Shown is the version whose differences from From are in Diff.
-	Shown client.Policy
-	From  int
-	Diff  string
-	// Lost is set when there is no Diff because the rules of either version are damaged.
-	Lost bool
-}
-
-func historyPage(req *request) (err error) {
-	server, name := req.server(), req.in.PathValue("policy")
-	var h history
-	if h.Page, err = req.svc.PolicyHistory(req.ctx, req.who, server, name, req.paging(30)); err != nil {
-		return err
-	}
-	version := func(number int) (detail client.PolicyDetail) {
-		if err == nil {
-			detail, err = req.svc.PolicyRemains(req.ctx, req.who, server, name, number)
-		}
-		return detail
-	}
-	number, _ := strconv.Atoi(req.Query("version")) // Zero is the live one.
-	shown := version(number)
-	h.Live, h.Shown, h.From = version(0).Policy, shown.Policy, shown.Version-1
-	if from, _ := strconv.Atoi(req.Query("from")); from > 0 {
-		h.From = from
-	}
-	before := ""
-	if h.From > 0 {
-		document := version(h.From).Document
-		before, h.Lost = plain.JSON(document), document == nil
-	}
-	if err != nil {
-		return err
-	}
-	if h.Lost = h.Lost || shown.Document == nil; !h.Lost {
-		h.Diff = udiff.Unified("before", "after", before, plain.JSON(shown.Document))
-	}
-	return show(req, "history", "History of "+name, h)
-}
-
-func rollbackPolicy(req *request) error {
-	r, base := formReader{req: req}, req.postedVersion("base")
-	in := client.PolicyRollback{Version: int(r.count("version")), Base: &base.Version, BaseID: base.ID}
-	if r.err != nil || in.Version == 0 {
-		return problem.Field("version", "choose the version to restore")
-	}
-	pushed, err := req.svc.RollbackPolicy(req.ctx, req.who, req.server(), req.in.PathValue("policy"), in)
-	if err != nil {
-		return err
-	}
-	return req.doneAt(req.path, req.pushNotice(pushed), nil)
-}
-
-func removePolicy(req *request) error {
-	name := req.in.PathValue("policy")
-	if err := req.checkConfirmed(name); err != nil {
-		return err
-	}
-	base := req.postedVersion("base")
-	if err := checkRemoved(req.svc.DeletePolicy(req.ctx, req.who, req.server(), name, client.PolicyRemoval{Base: base.Version, BaseID: base.ID})); err != nil {
-		return err
-	}
-	return req.doneAt("policies", good("Removed."), nil)
 }

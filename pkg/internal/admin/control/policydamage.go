@@ -11,7 +11,8 @@ import (
 )
 
 func damagedPolicy(server, name string, version int) error {
-	return problem.Unavailable.Errorf("the stored copy of version %d of policy %q is damaged; push its file again with `tollgate policy push %s %[2]s FILE`", version, name, server)
+	return problem.Advise(problem.Unavailable.Errorf("the stored copy of version %d of policy %q is damaged", version, name),
+		"push its file again with `tollgate policy push "+server+" "+name+" FILE`", "save its text again in the policy's editor")
 }
 
 // PolicyRemains is Policy that bears with damage: it sets Damaged, and leaves out

@@ -17,7 +17,7 @@ import (
 
 // ErrDamaged reports a policy that is missing from a store that answers, or was
 // altered there. Its text is for the user.
-var ErrDamaged = problem.Unavailable.Errorf("the stored policy is damaged; push it again")
+var ErrDamaged = problem.Advise(problem.Unavailable.Errorf("the stored policy is damaged"), "push it again", "save it again in its editor")
 
 // Store reads and writes one deployment's policies.
 type Store struct {
