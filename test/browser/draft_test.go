@@ -96,7 +96,7 @@ func TestADraftLosesNothing(t *testing.T) {
 		}
 		page = page.submit("check", "text", with(`"list_orders"`, tools.String()+`"list_orders"`)).has("more are not listed")
 		page = page.submit("check", page.row("t001")+"verdict", "Deny", "find", "t399")
-		page.submit("save", page.row("t399")+"verdict", "Deny").has("Saved")
+		page.submit("save", page.row("t399")+"verdict", "Deny").is(http.StatusConflict, "397 more warnings").submit("save").has("Saved")
 		if n := strings.Count(live(), `"action": "deny"`); n != 2 {
 			t.Errorf("%d tools are denied", n)
 		}

@@ -3,17 +3,11 @@ package console
 import (
 	"cmp"
 	"errors"
-	"fmt"
-	"slices"
-	"strings"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/plain"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/form"
-	"github.com/tollgate-mcp/tollgate/pkg/policy"
 	"github.com/tollgate-mcp/tollgate/pkg/policy/source"
 )
 
@@ -33,39 +27,59 @@ type editor struct {
 	Lost bool
 	// Changed is set when the draft is not what is live.
 	Changed bool
-	// Form is nil while the text has Mistakes.
-	Form     *form.Form
-	Mistakes []source.Diagnostic
-	Rows     []row
+	// Convertible is set when a change waits for the text to become plain JSON.
+	Convertible bool
+	// Form is nil while the text has Mistakes. began is what the draft began from, if that is valid.
+	Form, began *form.Form
+	Mistakes    []source.Diagnostic
+	findings
+	// Told holds the ids of the cautions that a try to save has been refused for.
+	Told string
+
+	Default, Mode, Record setting
+	Rows                  []row
 	// Unlisted counts the rows that the search box must find.
 	Unlisted int
-	// wrong holds the rows that could not be applied, as they were typed.
+	// wrong holds the rows that could not be applied, as they were typed, and typed those that could.
 	wrong map[string]row
-	// typed holds every row that was posted.
-	typed map[string]form.Rule
-	// opened names the tools that another field has changed, unseen.
-	opened []string
-	Trial  *policy.Decision
+	typed map[string]typedRow
+	// narrowed names the tools that this request has moved from Approve to asking on a condition.
+	narrowed []string
+
+	Trial  *trial
 	Replay *client.Replay
 }
 
 func editorActions() actions {
-	return actions{"check": editorPage, "try": tryCall, "replay": replayDraft, "save": saveDraft, "overwrite": saveDraft, "scan": scanServer}
+	return actions{
+		"check": editorPage, "try": tryCall, "replay": replayDraft, "save": saveDraft, "overwrite": saveDraft,
+		"scan": scanServer, "rescan": rescanDraft, "convert": editorPage,
+	}
 }
 
-// previews are the actions that change nothing, and so may be sent again and again.
-func previews() []string { return []string{"check", "try", "replay"} }
+// previews are the actions that answer with the draft, and do no harm if they are sent again and again.
+func previews() []string { return []string{"check", "try", "replay", "rescan", "convert"} }
 
 func editorPage(req *request) error {
 	e, err := req.draft()
 	if err != nil {
 		return err
 	}
+	if action := req.Posted("do"); (action == "save" || action == "overwrite") && e.valid() == nil {
+		e.noteTold()
+	}
 	return e.show(req)
 }
 
-func (e *editor) show(req *request) error {
-	e.listRows(req.Posted("find"))
+func (e *editor) show(req *request) (err error) {
+	var paths map[string][]string
+	if e.Scanned() {
+		if paths, err = optional(req.svc.ArgumentPaths(req.ctx, req.who, e.Server)); err != nil {
+			return err
+		}
+	}
+	e.forgetTyped()
+	e.listRows(req.Posted("find"), paths)
 	return show(req, "editor", cmp.Or(e.Live.Name, "New policy"), e)
 }
 
@@ -87,20 +101,39 @@ func (req *request) draft() (*editor, error) {
 	} else if e.Scan.Policy != nil {
 		e.Text = form.Layout(e.Scan.Policy)
 	}
+	if e.began == nil {
+		if e.began, e.Mistakes, err = req.openDraft(e.Text); err != nil {
+			return nil, err
+		}
+	}
+	return e, e.applyForm(req)
+}
+
+// openDraft returns a text's form, or its mistakes.
+func (req *request) openDraft(text string) (*form.Form, []source.Diagnostic, error) {
+	f, err := req.openForm(text)
+	if mistakes, invalid := errors.AsType[source.Diagnostics](err); invalid {
+		return nil, first(mistakes, maxShown), nil
+	}
+	return f, nil, err
+}
+
+func (e *editor) applyForm(req *request) (err error) {
 	began := e.Text
 	if req.in.PostForm.Has("text") {
-		e.Text = plain.UnixLines(req.in.PostForm.Get("text"))
-		e.Base = req.postedVersion("base")
+		e.Text, e.Base, e.Told = plain.UnixLines(req.in.PostForm.Get("text")), req.postedVersion("base"), req.Posted("told")
 	}
-	e.Form, err = req.openForm(e.Text)
-	if mistakes, invalid := errors.AsType[source.Diagnostics](err); invalid {
-		e.Mistakes, err = first(mistakes, 100), nil
+	if e.Form = e.began; e.Text != began {
+		if e.Form, e.Mistakes, err = req.openDraft(e.Text); err != nil {
+			return err
+		}
 	}
-	if err == nil {
-		err = e.applyFields(req)
+	if err := e.applyFields(req); err != nil {
+		return err
 	}
 	e.Changed = e.Text != began || e.Blocked()
-	return e, err
+	e.findings, err = e.compare(req)
+	return err
 }
 
 // beginFromLive opens as much of a damaged policy as is left, so that it can be saved again.
@@ -113,7 +146,7 @@ func (e *editor) beginFromLive(req *request, name string) error {
 	f, err := req.openPolicy(live)
 	switch {
 	case err == nil:
-		e.Text = string(f.Text)
+		e.began, e.Text = f, string(f.Text)
 		e.Folded = live.Text != "" && e.Text != plain.UnixLines(live.Text)
 	case live.Damaged:
 		e.Lost, err = true, nil
@@ -139,6 +172,9 @@ func (e *editor) valid() error {
 	for tool, r := range e.wrong {
 		return problem.Invalid.Errorf("the rule of %s has a mistake: %s", tool, r.Mistake)
 	}
+	if mistake := e.SettingMistake(); mistake != "" {
+		return problem.Invalid.Errorf("a setting has a mistake: %s", mistake)
+	}
 	return nil
 }
 
@@ -155,9 +191,8 @@ func saveDraft(req *request) error {
 	if err != nil {
 		return err
 	}
-	if len(e.opened) > 0 {
-		return problem.Conflict.Errorf("nothing was saved yet, because this also changes %s; look at the tools, and save again",
-			plain.Cut(strings.Join(e.opened, ", "), 200))
+	if err := e.checkTold(); err != nil {
+		return err
 	}
 	if req.Posted("do") == "overwrite" {
 		e.Base = req.postedVersion("live")
@@ -169,74 +204,28 @@ func saveDraft(req *request) error {
 	if req.InSetup() {
 		return req.redirect("setup/"+e.Server+"/grant", "policy", pushed.Name)
 	}
-	return req.doneAt("servers/"+e.Server+"/policies/"+pushed.Name, req.pushNotice(pushed), nil)
+	saved := req.pushNotice(pushed)
+	if len(e.fresh) > 0 {
+		saved.Tone, saved.Text = "warn", saved.Text+" "+firstOf(e.fresh, 1)
+	}
+	return req.doneAt("servers/"+e.Server+"/policies/"+pushed.Name, saved, nil)
 }
 
-func tryCall(req *request) error {
-	e, err := req.validDraft()
-	if err != nil {
+// rescanDraft keeps the draft, which scanServer's redirect would not.
+func rescanDraft(req *request) error {
+	if _, err := req.svc.ScanServer(req.ctx, req.who, req.server(), ""); err != nil {
 		return err
 	}
-	tool, args := req.Posted("tool"), jsontext.Value(cmp.Or(req.Posted("args"), "{}"))
-	if tool == "" {
-		return problem.Field("tool", "name the tool to try")
-	}
-	if !args.IsValid() || args.Kind() != '{' {
-		return problem.Field("args", `the arguments must be one JSON object with no key twice, such as {"amount": 5}`)
-	}
-	e.Trial = new(e.Form.Policy.Evaluate(policy.Request{Name: tool, Args: args}, req.now))
-	return e.show(req)
+	return editorPage(req)
 }
 
-func replayDraft(req *request) error {
-	e, err := req.validDraft()
-	if err != nil {
-		return err
-	}
-	in := client.ReplayRequest{PolicySource: client.PolicySource{Text: e.Text}, Policy: e.Live.Name}
-	if in.Since, err = req.pastTime("since", req.Posted("since")); err != nil {
-		return err
-	}
-	replay, err := req.svc.ReplayPolicy(req.ctx, req.who, e.Server, in)
-	if err != nil {
-		return err
-	}
-	replay.Differences = first(replay.Differences, 100)
-	e.Replay = &replay
-	return e.show(req)
-}
+// Scanned reports whether the server's tools are known.
+func (e *editor) Scanned() bool { return e.Scan.Grade != "" }
 
-// Blocked reports whether a row could not be applied.
-func (e *editor) Blocked() bool { return len(e.wrong) > 0 }
+// Blocked reports whether a field could not be applied.
+func (e *editor) Blocked() bool { return len(e.wrong) > 0 || e.SettingMistake() != "" }
 
-// Warnings are those of a text that has no mistakes.
-func (e *editor) Warnings() []source.Diagnostic {
-	if e.Form == nil {
-		return nil
-	}
-	return first(e.Form.Warnings, 100)
-}
-
-// Lines counts those of the text.
-func (e *editor) Lines() int { return strings.Count(e.Text, "\n") + 1 }
-
-// gutterRun is line numbers that look alike.
-type gutterRun struct{ Class, Numbers string }
-
-// Gutter numbers the text's lines, and marks those with a mistake or a warning.
-func (e *editor) Gutter() []gutterRun {
-	var runs []gutterRun
-	var plainRun strings.Builder
-	for line := 1; line <= e.Lines(); line++ {
-		here, class := func(d source.Diagnostic) bool { return d.Line == line }, "warn"
-		if slices.ContainsFunc(e.Mistakes, here) {
-			class = "bad"
-		} else if !slices.ContainsFunc(e.Warnings(), here) {
-			fmt.Fprintln(&plainRun, line)
-			continue
-		}
-		runs = append(runs, gutterRun{"", plainRun.String()}, gutterRun{class, fmt.Sprintln(line)})
-		plainRun.Reset()
-	}
-	return append(runs, gutterRun{"", plainRun.String()})
+// SettingMistake says why a setting could not be applied, or is empty.
+func (e *editor) SettingMistake() string {
+	return cmp.Or(e.Default.Mistake, e.Mode.Mistake, e.Record.Mistake)
 }

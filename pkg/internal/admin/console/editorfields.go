@@ -1,58 +1,72 @@
 package console
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/base/secret"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/form"
 )
 
-// fingerprint is the same for fields that make the same text.
+// maxTyped bounds the rows that a draft remembers as they were typed.
+const maxTyped = 1000
+
+// typedRow is a row as the person left it. It may say a rule in other words than the text,
+// and hold what the text has no place for, such as the limit of a tool that is now allowed.
+type typedRow struct {
+	Rule form.Rule
+	// Means is the fingerprint of the rule in the text. Once that changes, the row is forgotten.
+	Means string
+}
+
+// fingerprint is the same for rules whose fields are.
 func fingerprint(r form.Rule) string {
-	if r.Treatment == form.Allow {
-		r.Max = ""
-	}
-	if r.Max == "" && r.Treatment != form.Limit {
-		r.Window, r.Scope = "", ""
-	}
-	r.Conditions = slices.SortedStableFunc(slices.Values(r.Conditions), func(a, b form.Condition) int { return cmp.Compare(a.Effect, b.Effect) })
-	return secret.Hash(fmt.Sprintf("%#v", r))[:16]
+	r.Spare = form.Spare{}
+	return revisionOf(r)[:16]
 }
 
 // applyFields writes the fields that were changed into the text. A change that
-// cannot be written stays in its row, and the draft cannot be saved meanwhile.
-func (e *editor) applyFields(req *request) error {
+// cannot be written stays in its field, and the draft cannot be saved meanwhile.
+func (e *editor) applyFields(req *request) (err error) {
 	written := e.Form
-	if err := e.applySettings(req); err != nil {
-		return err
-	}
-	e.wrong, e.typed = map[string]row{}, map[string]form.Rule{}
-	var untouched []string
-	for i := 0; i < 2*maxRows && req.ctx.Err() == nil; i++ {
-		id := fmt.Sprint("r", i, ".")
-		rule, seen := req.postedRule(id), req.Posted(id+"seen")
-		if seen == "" || req.Posted(id+"discard") != "" {
-			continue
+	e.wrong, e.typed = map[string]row{}, postedTyped(req)
+	if e.Form != nil && req.Posted("do") == "convert" {
+		if e.Form, err = e.Form.Converted(); err != nil {
+			return problem.Invalid.Errorf("the policy cannot be converted: %v", err)
 		}
-		e.typed[rule.Tool] = rule
-		if seen == fingerprint(rule) {
-			untouched = append(untouched, rule.Tool)
-		} else if err := e.applyRow(written, rule, seen); err != nil {
-			e.wrong[rule.Tool] = row{Row: form.Row{Rule: rule, Choices: e.choices(rule.Tool)}, Seen: seen, Mistake: err.Error()}
+	}
+	e.applySettings(req)
+	for _, id := range first(req.in.PostForm["row"], 2*maxRows) {
+		if req.ctx.Err() == nil {
+			e.applyPosted(req, written, id+".")
 		}
 	}
 	if e.Form != written {
 		e.Text = string(e.Form.Text)
-		e.opened = slices.DeleteFunc(untouched, func(tool string) bool {
-			now := e.Form.Row(tool).Treatment
-			return now == form.Hide || now == written.Row(tool).Treatment
-		})
 	}
 	return req.ctx.Err()
+}
+
+// applyPosted leaves alone a row that came back as it was drawn, so that it never undoes an edit of the text.
+func (e *editor) applyPosted(req *request, written *form.Form, id string) {
+	rule, seen, means := req.postedRule(id), req.Posted(id+"seen"), req.Posted(id+"means")
+	if seen == "" || seen == fingerprint(rule) || req.Posted(id+"discard") != "" {
+		return
+	}
+	if err := e.applyRow(written, rule, means); err != nil {
+		e.wrong[rule.Tool] = row{Row: form.Row{Rule: rule, Choices: e.choices(rule.Tool)}, Seen: seen, Means: means, Mistake: e.explain(err)}
+	}
+}
+
+// explain notes whether converting the text would mend a mistake.
+func (e *editor) explain(err error) string {
+	e.Convertible = e.Convertible || errors.Is(err, form.ErrNotInPlace)
+	return err.Error()
 }
 
 // choices keeps every field of a row that was not applied, whatever the text now says.
@@ -65,49 +79,99 @@ func (e *editor) choices(tool string) []form.Treatment {
 	return form.Treatments()
 }
 
-func (e *editor) applySettings(req *request) error {
-	for name, set := range map[string]func(*form.Form, string) (*form.Form, error){
-		"default": (*form.Form).SetDefault, "mode": (*form.Form).SetMode,
-	} {
-		if e.Form == nil || req.Posted(name) == req.Posted(name+".seen") {
-			continue
-		}
-		form, err := set(e.Form, req.Posted(name))
-		if err != nil {
-			return problem.Field(name, "%v", err)
-		}
-		e.Form = form
+// applyRow takes the text as it was posted, and the rule that the row stood for when it was drawn.
+func (e *editor) applyRow(written *form.Form, rule form.Rule, means string) error {
+	if written == nil {
+		return errors.New("this change waits until the text has no mistakes")
+	}
+	was, now := written.Row(rule.Tool).Rule, e.Form.Row(rule.Tool).Rule
+	if text := fingerprint(was); text != means && text != fingerprint(rule) {
+		return errors.New("the text has changed this rule too; undo that, or discard this change")
+	}
+	if rule.SameLimit(was) {
+		rule = rule.WithLimit(now)
+	} else if !now.SameLimit(was) && !now.SameLimit(rule) {
+		return errors.New("another row has changed this shared limit too; discard this change")
+	}
+	if rule.Spare = was.Spare; e.typed[rule.Tool].Means == means {
+		rule.Spare = was.Spare.Or(e.typed[rule.Tool].Rule.Spare)
+	}
+	rule, narrowed := narrow(rule, was)
+	edited, err := e.Form.Set(inUse(rule))
+	if err != nil {
+		return err
+	}
+	e.Form, e.typed[rule.Tool] = edited, typedRow{rule, fingerprint(edited.Row(rule.Tool).Rule)}
+	if narrowed {
+		e.narrowed = append(e.narrowed, rule.Tool)
 	}
 	return nil
 }
 
-// applyRow takes the text as it was posted, and what the row stood for when it was drawn.
-func (e *editor) applyRow(written *form.Form, rule form.Rule, seen string) error {
-	if written == nil {
-		return errors.New("this change waits until the text has no mistakes")
+// narrow takes a first "Ask a person if" under Approve to mean that nobody is asked otherwise.
+func narrow(rule, was form.Rule) (form.Rule, bool) {
+	if rule.Treatment != form.Approve || rule.Asks() == 0 || was.Asks() > 0 {
+		return rule, false
 	}
-	if now := fingerprint(written.Row(rule.Tool).Rule); now != seen && now != fingerprint(rule) {
-		return errors.New("the text has changed this rule too; undo that, or discard this change")
+	if rule.Treatment = form.Allow; rule.Max != "" {
+		rule.Treatment = form.Limit
 	}
-	form, err := e.Form.Set(rule)
-	if err == nil {
-		e.Form = form
-	}
-	return err
+	return rule, true
 }
 
+// inUse leaves out the conditions that were removed.
+func inUse(rule form.Rule) form.Rule {
+	rule.Conditions = slices.DeleteFunc(slices.Clone(rule.Conditions), func(c form.Condition) bool { return c.Effect == "" })
+	return rule
+}
+
+// postedRule keeps a removed condition in its place, so that no other moves while it is being edited.
 func (req *request) postedRule(id string) form.Rule {
 	rule := form.Rule{
-		Tool: req.in.PostForm.Get(id + "tool"), Treatment: form.Treatment(req.Posted(id + "verdict")),
-		Max: req.Posted(id + "max"), Window: req.Posted(id + "window"), Scope: req.Posted(id + "scope"),
+		Tool: req.in.PostForm.Get(id + "tool"), Treatment: form.Treatment(req.Posted(id + "verdict")), Reason: req.Posted(id + "reason"),
+		Max: req.Posted(id + "max"), Window: req.Posted(id + "window"), Scope: req.Posted(id + "scope"), Counter: req.Posted(id + "counter"),
 	}
+	used := 0
 	for i := range form.MaxConditions {
 		posted := func(name string) string { return req.Posted(fmt.Sprint(id, i, ".", name)) }
-		if posted("effect") != "" {
-			rule.Conditions = append(rule.Conditions, form.Condition{
-				Effect: posted("effect"), Argument: posted("argument"), Op: posted("op"), Value: posted("value"), Optional: posted("optional") != "",
-			})
+		c := form.Condition{
+			Effect: posted("effect"), Argument: posted("argument"), Op: posted("op"), Value: posted("value"),
+			Optional: posted("optional") != "", Message: posted("message"),
+		}
+		if rule.Conditions = append(rule.Conditions, c); c.Effect+c.Argument+c.Value+c.Message != "" {
+			used = i + 1
 		}
 	}
+	rule.Conditions = rule.Conditions[:used]
 	return rule
+}
+
+func postedTyped(req *request) map[string]typedRow {
+	var rows []typedRow
+	_ = json.Unmarshal([]byte(req.Posted("typed")), &rows) // Without them, the rows are as the text has them.
+	typed := map[string]typedRow{}
+	for _, r := range first(rows, maxTyped) {
+		typed[r.Rule.Tool] = r
+	}
+	return typed
+}
+
+// forgetTyped drops the rows that the text has overtaken, and those that add nothing to it.
+func (e *editor) forgetTyped() {
+	if e.Form == nil {
+		return
+	}
+	for tool, typed := range e.typed {
+		rule := e.Form.Row(tool).Rule
+		if text := fingerprint(rule); text != typed.Means || text == fingerprint(typed.Rule) && rule.Spare == typed.Rule.Spare {
+			delete(e.typed, tool)
+		}
+	}
+}
+
+// Typed is what postedTyped reads. It also holds the rows that are not listed now.
+func (e *editor) Typed() string {
+	rows := slices.Collect(maps.Values(e.typed))
+	text, _ := json.Marshal(rows, jsontext.AllowInvalidUTF8(true)) // They are plain data.
+	return string(text)
 }

@@ -1,12 +1,12 @@
 package console
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/secret"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/form"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/tools/risk"
 )
@@ -14,16 +14,33 @@ import (
 // maxRows keeps a form within the 10,000 fields that net/http reads.
 const maxRows = 150
 
+// maxArguments bounds the paths that one row offers.
+const maxArguments = 100
+
 // row is a tool in the editor.
 type row struct {
 	form.Row
-	// ID starts the names of its fields.
-	ID string
-	// Seen stands for the fields as the text had them. Only a row that comes back
-	// different is applied, so a row never undoes an edit of the text.
-	Seen    string
-	Risk    *client.ToolRisk
-	Mistake string
+	// Seen is the fingerprint of the fields as they are drawn, and Means that of the rule in the text.
+	Seen, Means string
+	Risk        *client.ToolRisk
+	// Arguments are the tool's own, as a condition names them.
+	Arguments []string
+	// Shared names the other entries that use its limit's count.
+	Shared   string
+	Warnings []string
+	Mistake  string
+}
+
+// ID starts the names of the row's fields. It is the tool's own, so that a field never
+// becomes another tool's under the person's hands.
+func (r row) ID() string { return "r" + secret.Hash(r.Tool)[:12] }
+
+// MaxExample says what an empty limit means.
+func (r row) MaxExample() string {
+	if r.Treatment == form.Approve {
+		return "any"
+	}
+	return form.UsualMax
 }
 
 // Offers reports whether the row can be given this treatment.
@@ -44,46 +61,33 @@ func (r row) Windows() []string {
 	return windows
 }
 
-// Fields are the row's conditions, and a blank one while there is room.
+// Fields are the row's conditions, and a blank one if there is room and none has been removed.
 func (r row) Fields() []form.Condition {
-	if len(r.Conditions) >= form.MaxConditions {
+	if len(r.Conditions) >= form.MaxConditions || len(inUse(r.Rule).Conditions) < len(r.Conditions) {
 		return r.Conditions
 	}
 	return append(slices.Clone(r.Conditions), form.Condition{})
 }
 
-// Arguments are the tool's own, as a condition names them.
-func (r row) Arguments() (names []string) {
-	if r.Risk != nil {
-		for _, name := range first(r.Risk.Arguments, 50) {
-			names = append(names, form.Argument(name))
-		}
-	}
-	return names
-}
-
 // listRows lists the scanned tools, the riskiest first, and then the policy's
 // others. A row that was not applied is always listed.
-func (e *editor) listRows(find string) {
-	listed, find := map[string]bool{}, strings.ToLower(find)
+func (e *editor) listRows(find string, paths map[string][]string) {
+	seen, find, warnings := map[string]bool{}, strings.ToLower(find), e.warningsByTool()
 	add := func(tool string, rated *client.ToolRisk) {
 		r, wrong := e.wrong[tool]
-		if listed[tool] || !wrong && (e.Form == nil || !strings.Contains(strings.ToLower(tool), find)) {
+		if seen[tool] || !wrong && (e.Form == nil || !strings.Contains(strings.ToLower(tool), find)) {
 			return
 		}
-		listed[tool] = true
+		seen[tool] = true
 		if !wrong && len(e.Rows) >= maxRows {
 			e.Unlisted++
 			return
 		}
+		arguments := form.Arguments(paths[tool])
 		if !wrong {
-			r.Row = e.Form.Row(tool)
-			r.Seen = fingerprint(r.Rule)
-			if typed, posted := e.typed[tool]; posted {
-				r.keep(typed)
-			}
+			r = e.rowOf(tool, arguments)
 		}
-		r.ID, r.Risk = fmt.Sprint("r", len(e.Rows)), rated
+		r.Risk, r.Arguments, r.Warnings = rated, first(arguments, maxArguments), slices.Concat(warnings[tool], r.Warnings)
 		e.Rows = append(e.Rows, r)
 	}
 	for _, rated := range risk.WorstFirst(e.Scan.Tools) {
@@ -99,22 +103,13 @@ func (e *editor) listRows(find string) {
 	}
 }
 
-// keep leaves in place what the text has no word for: a limit that is not in
-// use, and the order of conditions with different effects.
-func (r *row) keep(typed form.Rule) {
-	if r.Max == "" {
-		r.Window, r.Scope = typed.Window, typed.Scope
+// rowOf draws a row as it was typed, for as long as the text means the same.
+func (e *editor) rowOf(tool string, arguments []string) row {
+	r := row{Row: e.Form.Row(tool)}
+	r.Means, r.Shared, r.Warnings = fingerprint(r.Rule), listed(r.SharedWith()), r.Doubts(arguments)
+	if typed, kept := e.typed[tool]; kept {
+		r.Rule = typed.Rule
 	}
-	if r.Treatment == form.Allow {
-		r.Max = typed.Max
-	}
-	rest := slices.Clone(r.Conditions)
-	r.Conditions = nil
-	for _, was := range typed.Conditions {
-		if i := slices.IndexFunc(rest, func(c form.Condition) bool { return c.Effect == was.Effect }); i >= 0 {
-			r.Conditions = append(r.Conditions, rest[i])
-			rest = slices.Delete(rest, i, i+1)
-		}
-	}
-	r.Conditions = append(r.Conditions, rest...)
+	r.Seen = fingerprint(r.Rule)
+	return r
 }

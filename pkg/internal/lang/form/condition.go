@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/tree"
@@ -28,13 +29,15 @@ func effects() []string { return []string{Require, DenyIf, ApproveIf} }
 // Condition is a predicate with one condition.
 type Condition struct {
 	Effect string
-	// Argument is the path after "args.", such as amount or items[*].price.
+	// Argument is a path such as amount or items[*].price, with or without "args." before it.
 	Argument, Op string
 	// Value is a number, true, false or text; quotes make any of them text. The
 	// values of a list are parted by commas.
 	Value string
 	// Optional lets a call pass that lacks the argument.
 	Optional bool
+	// Message is what the agent is told, if not the usual words.
+	Message string
 }
 
 // Operator is a test that a form offers.
@@ -50,6 +53,7 @@ const (
 	anyList
 	textValue
 	textList
+	globList
 )
 
 // Operators returns the tests that a form offers.
@@ -60,7 +64,7 @@ func Operators() []Operator {
 		{"contains", "contains", anyValue}, {"not_contains", "does not contain", anyValue},
 		{"regex", "matches the regex", textValue}, {"not_regex", "does not match the regex", textValue},
 		{"under", "is under the folders", textList}, {"not_under", "is outside the folders", textList},
-		{"glob", "matches the globs", textList}, {"not_glob", "matches none of the globs", textList},
+		{"glob", "matches the globs", globList}, {"not_glob", "matches none of the globs", globList},
 		{"host_in", "is a URL on the hosts", textList}, {"host_not_in", "is a URL off the hosts", textList},
 		{"max_len", "is no longer than", anyValue},
 	}
@@ -82,7 +86,7 @@ func readCondition(effect string, predicate *tree.Node) (Condition, bool) {
 	}
 	n := conditions[0]
 	op, known := operatorNamed(word(n, "op"))
-	c := Condition{Effect: effect, Argument: argumentOf(word(n, "path")), Op: op.Name}
+	c := Condition{Effect: effect, Argument: argumentOf(word(n, "path")), Op: op.Name, Message: oneLine(word(predicate, "on_deny"))}
 	if !known || n.Get("value") == nil || strings.ContainsFunc(c.Argument, plain.Hidden) {
 		return c, false
 	}
@@ -91,7 +95,7 @@ func readCondition(effect string, predicate *tree.Node) (Condition, bool) {
 		holds = stated == "true"
 	}
 	c.Value, c.Optional = op.format(n.Get("value")), holds == (effect == Require)
-	return c, c.path() == word(n, "path") && string(op.parse(c.Value).JSON()) == string(n.Get("value").JSON())
+	return c, pathOf(c.Argument) == word(n, "path") && string(op.parse(c.Value).JSON()) == string(n.Get("value").JSON())
 }
 
 func (c Condition) check() error {
@@ -108,48 +112,95 @@ func (c Condition) check() error {
 	return nil
 }
 
-func (c Condition) predicate() *tree.Node {
+// write changes the keys of a predicate in which c differs from what it was.
+func (c Condition) write(predicate *tree.Node, was Condition) {
+	if len(items(predicate, "conditions")) == 0 {
+		predicate.Append("conditions", object())
+	}
+	n := items(predicate, "conditions")[0]
 	op, _ := operatorNamed(c.Op)
-	n := object().Add("path", text(c.path())).Add("op", text(c.Op)).Add("value", op.parse(c.Value))
-	if c.Effect != Require || c.Optional {
-		n.Add("if_absent", &tree.Node{Kind: tree.Bool, Text: strconv.FormatBool(c.Optional == (c.Effect == Require))})
+	setChanged(n, "path", pathOf(was.Argument), pathOf(c.Argument), text)
+	setChanged(n, "op", was.Op, c.Op, text)
+	if c.Op != was.Op || c.Value != was.Value {
+		set(n, "value", op.parse(c.Value))
 	}
-	predicate := object()
-	predicate.Append("conditions", n)
-	return predicate
+	switch {
+	case c.Op == was.Op && c.Effect == was.Effect && c.Optional == was.Optional:
+	case c.Effect == Require && !c.Optional:
+		n.Remove("if_absent")
+	default:
+		set(n, "if_absent", &tree.Node{Kind: tree.Bool, Text: strconv.FormatBool(c.Optional == (c.Effect == Require))})
+	}
+	if c.Message != was.Message {
+		setText(predicate, "on_deny", c.Message)
+	}
 }
 
-func argumentOf(path string) string { return strings.TrimPrefix(strings.TrimPrefix(path, "args"), ".") }
-
-func (c Condition) path() string {
-	if strings.HasPrefix(c.Argument, "[") {
-		return "args" + c.Argument
+// argumentOf leaves out a path's "args.", unless what follows would be read as another.
+func argumentOf(path string) string {
+	if short := strings.TrimPrefix(strings.TrimPrefix(path, "args"), "."); pathOf(short) == path {
+		return short
 	}
-	return "args." + c.Argument
+	return path
 }
 
-var plainArgument = regexp.MustCompile(`^[\w-]+$`)
+// wholePath matches a path that has its start. A bare args, or args[0], is an argument of that name.
+var wholePath = regexp.MustCompile(`^(?i:args)(\.|\[")`)
 
-// Argument returns the name of a tool's argument as a Condition takes it.
-func Argument(name string) string {
-	if plainArgument.MatchString(name) {
-		return name
+func pathOf(argument string) string {
+	switch {
+	case wholePath.MatchString(argument):
+		return argument
+	case strings.HasPrefix(argument, "["):
+		return "args" + argument
 	}
-	return "[" + quote(name) + "]"
+	return "args." + argument
 }
 
 func quote(s string) string { return plain.Line(string(tree.AppendString(nil, s))) }
 
-// listItem is a quoted text, or all up to the next comma.
-var listItem = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|[^,\s][^,]*`)
-
-func (op Operator) list() bool { return op.operand == anyList || op.operand == textList }
+func (op Operator) list() bool { return op.operand != anyValue && op.operand != textValue }
 
 func (op Operator) split(typed string) []string {
-	if op.list() {
-		return listItem.FindAllString(typed, -1)
+	if op.operand == globList {
+		return splitList(typed, "{[", "}]")
+	} else if op.list() {
+		return splitList(typed, "", "")
 	}
 	return []string{typed}
+}
+
+// quotedText matches a text in quotes, at the start.
+var quotedText = regexp.MustCompile(`^"(?:[^"\\]|\\.)*"`)
+
+// splitList parts a list at its commas, but not at those in quotes or within these brackets.
+func splitList(typed, opening, closing string) (parts []string) {
+	for {
+		typed = strings.TrimLeftFunc(typed, func(c rune) bool { return c == ',' || unicode.IsSpace(c) })
+		if typed == "" {
+			return parts
+		}
+		end := len(quotedText.FindString(typed))
+		if end == 0 {
+			end = itemEnd(typed, opening, closing)
+		}
+		parts, typed = append(parts, strings.TrimSpace(typed[:end])), typed[end:]
+	}
+}
+
+func itemEnd(typed, opening, closing string) int {
+	depth := 0
+	for i, c := range typed {
+		switch {
+		case strings.ContainsRune(opening, c):
+			depth++
+		case strings.ContainsRune(closing, c):
+			depth = max(depth-1, 0)
+		case c == ',' && depth == 0:
+			return i
+		}
+	}
+	return len(typed)
 }
 
 // misquoted reports a value such as 'main' or [main, which as text would never match.
@@ -172,7 +223,7 @@ func (op Operator) parse(typed string) *tree.Node {
 func (op Operator) scalar(typed string) *tree.Node {
 	typed = strings.TrimSpace(typed)
 	n, err := tree.ParseJSON([]byte(typed))
-	textOnly := op.operand == textValue || op.operand == textList
+	textOnly := op.operand != anyValue && op.operand != anyList
 	if err == nil && (n.Kind == tree.String || !textOnly && (n.Kind == tree.Number || n.Kind == tree.Bool)) {
 		return n
 	}
@@ -189,7 +240,7 @@ func (op Operator) format(value *tree.Node) string {
 	}
 	s := value.Text
 	if back := op.scalar(s); value.Kind == tree.String && (back.Kind != tree.String || back.Text != s || s == "" ||
-		op.misquoted(s) || strings.ContainsFunc(s, plain.Hidden) || op.list() && strings.ContainsAny(s, `,"`)) {
+		op.misquoted(s) || strings.ContainsFunc(s, plain.Hidden) || op.list() && (strings.Contains(s, `"`) || len(op.split(s+",x")) != 2)) {
 		return quote(s)
 	}
 	return s

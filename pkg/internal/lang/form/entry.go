@@ -8,9 +8,6 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/rules"
 )
 
-// usualMax is the limit of a tool that is limited with no number given.
-const usualMax = "30"
-
 // readEntry fills in the fields of a tool's entry, which may be nil, and reports
 // whether they say all that it does.
 func readEntry(r Rule, entry *tree.Node) (Rule, bool) {
@@ -18,12 +15,13 @@ func readEntry(r Rule, entry *tree.Node) (Rule, bool) {
 	if len(limits) > 1 || !hasOnlyKeys(entry, "action", "reason", "limits", "rate_limit", Require, DenyIf, ApproveIf) {
 		return r, false
 	}
-	r.Treatment = Allow
+	r.Treatment, r.Reason, r.Spare.Reason = Allow, oneLine(word(entry, "reason")), word(entry, "reason")
 	for _, limit := range limits {
 		if !hasOnlyKeys(limit, "counter", "window", "max", "scope", "conditions", "on_deny") {
 			return r, false
 		}
-		r.Treatment, r.Max, r.Window, r.Scope = Limit, word(limit, "max"), word(limit, "window"), cmp.Or(word(limit, "scope"), "grant")
+		r = readLimit(r, limit)
+		r.Treatment, r.Spare.Limit = Limit, string(object().Add("rate_limit", entry.Get("rate_limit")).Add("limits", entry.Get("limits")).JSON())
 	}
 	switch word(entry, "action") {
 	case rules.ActionDeny:
@@ -43,48 +41,25 @@ func readEntry(r Rule, entry *tree.Node) (Rule, bool) {
 	return r, true
 }
 
-func limitsOf(entry *tree.Node) []*tree.Node {
-	limits := slices.Clone(items(entry, "limits"))
-	if rate := entry.Get("rate_limit"); rate != nil {
-		limits = append(limits, rate)
-	}
-	return limits
-}
-
-func limitNote(entry *tree.Node) string {
-	if limits := limitsOf(entry); len(limits) == 1 && limits[0].Get("conditions") != nil {
-		return "Its limit counts only the calls that the text selects."
-	}
-	return ""
-}
-
-// writeRule changes a document from one state of a tool's fields to another.
+// writeRule changes a document from one state of a tool's fields to another. It
+// touches only the keys whose fields differ.
 func writeRule(root *tree.Node, was, now Rule) {
 	setHidden(root, now.Tool, now.Treatment == Hide)
 	if now.Treatment == Hide || now.Treatment == Custom {
 		return
 	}
 	entry := ownEntry(root, now.Tool)
-	setAction(entry, map[Treatment]string{Deny: rules.ActionDeny, Approve: rules.ActionApproval}[now.Treatment])
-	if now.Treatment == Deny {
-		return
+	writeAction(entry, was, now)
+	if now.Treatment != Deny {
+		writeLimit(root, was, now)
+		setConditions(entry, was.Conditions, now.Conditions)
 	}
-	if now.Treatment == Limit {
-		now.Max = cmp.Or(now.Max, usualMax)
-	}
-	if now.Treatment == Allow || now.Max == "" {
-		entry.Remove("limits")
-		entry.Remove("rate_limit")
-	} else if now.Max != was.Max || now.Window != was.Window || now.Scope != was.Scope {
-		setLimit(entry, now)
-	}
-	setConditions(entry, was.Conditions, now.Conditions)
 }
 
 // ownEntry returns a tool's entry, which it makes if need be.
 func ownEntry(root *tree.Node, tool string) *tree.Node {
 	if entryOf(root, tool) == nil {
-		if tools := root.Get("tools"); tools == nil || tools.Kind != tree.Object {
+		if root.Get("tools") == nil {
 			set(root, "tools", object())
 		}
 		root.Get("tools").Add(tool, object())
@@ -93,71 +68,90 @@ func ownEntry(root *tree.Node, tool string) *tree.Node {
 }
 
 func setHidden(root *tree.Node, tool string, hidden bool) {
-	named := func(n *tree.Node) bool { return n.Text == tool }
-	switch listed := slices.ContainsFunc(items(root, "hide"), named); {
+	names, named := items(root, "hide"), func(n *tree.Node) bool { return n.Text == tool }
+	switch listed := slices.ContainsFunc(names, named); {
 	case hidden && !listed:
-		root.Append("hide", text(tool))
+		setItems(root, "hide", append(names, text(tool)))
 	case !hidden && listed:
-		setItems(root, "hide", slices.DeleteFunc(items(root, "hide"), named))
+		setItems(root, "hide", slices.DeleteFunc(names, named))
 	}
 }
 
-// setItems replaces the list under a key, and removes an empty one.
+// setItems replaces the list under a key, and removes one that this empties.
 func setItems(n *tree.Node, key string, list []*tree.Node) {
-	if len(list) == 0 {
+	if len(list) > 0 {
+		set(n, key, &tree.Node{Kind: tree.Array, Items: list})
+	} else if len(items(n, key)) > 0 {
+		n.Remove(key)
+	}
+}
+
+// setText removes a key whose text is empty.
+func setText(n *tree.Node, key, value string) {
+	if value == "" {
 		n.Remove(key)
 	} else {
-		set(n, key, &tree.Node{Kind: tree.Array, Items: list})
+		set(n, key, text(value))
 	}
 }
 
 // setAction takes "" for allow. A reason goes with the action that it explained.
 func setAction(entry *tree.Node, action string) {
-	if cmp.Or(tree.Keyword(word(entry, "action")), rules.ActionAllow) == cmp.Or(action, rules.ActionAllow) {
-		return
+	if cmp.Or(word(entry, "action"), rules.ActionAllow) != cmp.Or(action, rules.ActionAllow) {
+		entry.Remove("reason")
+		setText(entry, "action", action)
 	}
-	entry.Remove("reason")
+}
+
+// writeAction keeps the reason wherever a field shows it.
+func writeAction(entry *tree.Node, was, now Rule) {
+	action := map[Treatment]string{Deny: rules.ActionDeny, Approve: rules.ActionApproval}[now.Treatment]
 	if action == "" {
-		entry.Remove("action")
-	} else {
-		set(entry, "action", text(action))
-	}
-}
-
-// setLimit keeps the counter's name, so that a new max does not start the count afresh.
-func setLimit(entry *tree.Node, r Rule) {
-	most, window := number(r.Max), number(r.Window)
-	if entry.Get("rate_limit") != nil && r.Scope == "grant" {
-		set(entry, "rate_limit", object().Add("max", most).Add("window", window))
+		setAction(entry, "")
 		return
 	}
-	entry.Remove("rate_limit")
-	if len(items(entry, "limits")) == 0 {
-		entry.Append("limits", object().Add("counter", text(r.Tool+"_rate")))
-	}
-	limit := items(entry, "limits")[0]
-	set(limit, "window", window)
-	set(limit, "max", most)
-	if r.Scope != "grant" || limit.Get("scope") != nil {
-		set(limit, "scope", text(r.Scope))
+	setText(entry, "action", action)
+	switch now.Reason {
+	case was.Reason:
+	case oneLine(now.Spare.Reason):
+		setText(entry, "reason", now.Spare.Reason)
+	default:
+		setText(entry, "reason", now.Reason)
 	}
 }
 
-// setConditions leaves a predicate whose fields are unchanged as it is.
+// setConditions edits each predicate in its place, so that all else in it stays.
 func setConditions(entry *tree.Node, was, now []Condition) {
-	for _, effect := range effects() {
-		written, kept := items(entry, effect), map[Condition]*tree.Node{}
-		for _, c := range was {
-			if c.Effect == effect && len(written) > 0 {
-				kept[c], written = written[0], written[1:]
-			}
+	written := slices.Concat(items(entry, Require), items(entry, DenyIf), items(entry, ApproveIf))
+	lists := map[string][]*tree.Node{}
+	for i, from := range origins(was, now) {
+		predicate, old := object(), Condition{}
+		if from >= 0 {
+			predicate, old = written[from], was[from]
 		}
-		var predicates []*tree.Node
-		for _, c := range now {
-			if c.Effect == effect {
-				predicates = append(predicates, cmp.Or(kept[c], c.predicate()))
-			}
-		}
-		setItems(entry, effect, predicates)
+		now[i].write(predicate, old)
+		lists[now[i].Effect] = append(lists[now[i].Effect], predicate)
 	}
+	for _, effect := range effects() {
+		setItems(entry, effect, lists[effect])
+	}
+}
+
+// origins gives, for each condition of now, the likeliest of was to have become it, or -1.
+func origins(was, now []Condition) []int {
+	from := slices.Repeat([]int{-1}, len(now))
+	for _, alike := range []func(a, b Condition) bool{
+		func(a, b Condition) bool { return a == b },
+		func(a, b Condition) bool { return a.Argument == b.Argument },
+		func(a, b Condition) bool { return a.Op == b.Op && a.Value == b.Value },
+	} {
+		for i, c := range now {
+			for j, old := range was {
+				if from[i] < 0 && !slices.Contains(from, j) && alike(old, c) {
+					from[i] = j
+				}
+			}
+		}
+	}
+	return from
 }

@@ -7,6 +7,7 @@
 package form
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"strings"
@@ -41,15 +42,34 @@ func Treatments() []Treatment { return []Treatment{Allow, Limit, Approve, Deny, 
 type Rule struct {
 	Tool      string
 	Treatment Treatment
-	// Max, Window and Scope are the tool's limit. Max is empty if it has none.
-	Max, Window, Scope string
-	Conditions         []Condition
+	// Reason is what the agent is told under Deny and Approve.
+	Reason string
+	// Max, Window, Scope and Counter are the tool's limit. Max is empty if it has none.
+	Max, Window, Scope, Counter string
+	Conditions                  []Condition
+
+	Spare Spare
+	// sharers are the other limits that use the same count.
+	sharers []place
+}
+
+// Spare is the parts of an entry that some treatments take out, exactly as they
+// were. A later edit that is given them puts them back.
+type Spare struct {
+	Reason string
+	// Limit is the JSON of an entry that has only the limit.
+	Limit string
+}
+
+// Or fills in from earlier what s lacks.
+func (s Spare) Or(earlier Spare) Spare {
+	return Spare{cmp.Or(s.Reason, earlier.Reason), cmp.Or(s.Limit, earlier.Limit)}
 }
 
 // Equal reports whether no field differs.
 func (r Rule) Equal(other Rule) bool {
-	return r.Tool == other.Tool && r.Treatment == other.Treatment && r.Max == other.Max && r.Window == other.Window &&
-		r.Scope == other.Scope && slices.Equal(r.Conditions, other.Conditions)
+	return r.Tool == other.Tool && r.Treatment == other.Treatment && r.Reason == other.Reason && r.SameLimit(other) &&
+		slices.Equal(r.Conditions, other.Conditions)
 }
 
 // Row is a tool's fields as the policy has them.
@@ -68,12 +88,14 @@ type Form struct {
 	doc  *rules.Document
 	// meter pays for matching the names of all its rows.
 	meter work.Meter
+	// counts is nil until a row needs it.
+	counts map[count][]place
 }
 
 // Open reads a policy that has no includes. Its error is a source.Diagnostics.
 func Open(text string) (*Form, error) {
 	file, err := source.Parse([]byte(text), source.Options{Include: func(string) ([]byte, error) {
-		return nil, errors.New("the console has no files; push a policy with includes by `tollgate policy push`")
+		return nil, errors.New("the console has no files, so put its rules in this text")
 	}})
 	if err != nil {
 		return nil, err
@@ -137,6 +159,7 @@ func (f *Form) Row(tool string) Row {
 	}
 	if fields, shown := readEntry(row.Rule, entry); shown && !overruled {
 		row.Rule, row.Choices = fields, []Treatment{Allow, Limit, Approve, Deny, Hide}
+		row.sharers = f.sharers(tool, entry)
 		row.Note = strings.TrimSpace(row.Note + " " + limitNote(entry))
 	} else {
 		row.Choices = []Treatment{Hide, Custom}
@@ -224,6 +247,9 @@ func items(n *tree.Node, key string) []*tree.Node {
 	}
 	return nil
 }
+
+// oneLine returns a text as a field can hold it.
+func oneLine(s string) string { return plain.Line(strings.Join(strings.Fields(s), " ")) }
 
 // hasOnlyKeys reports whether n has no member but these.
 func hasOnlyKeys(n *tree.Node, keys ...string) bool {

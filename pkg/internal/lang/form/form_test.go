@@ -132,7 +132,7 @@ func TestConditions(t *testing.T) {
 		{form.Condition{Effect: "deny_if", Argument: "amount", Op: "gt", Value: "100", Optional: true}, `{"amount":1}`, `{"amount":101}`, "allow"},
 		{form.Condition{Effect: "approve_if", Argument: "to", Op: "not_in", Value: `a, "b,c"`}, `{"to":"b,c"}`, `{"to":"b"}`, "approval"},
 		{form.Condition{Effect: "require", Argument: "path", Op: "under", Value: "/srv/my files"}, `{"path":"/srv/my files/a"}`, `{"path":"/etc"}`, "deny"},
-		{form.Condition{Effect: "require", Argument: form.Argument("a.b"), Op: "eq", Value: `"true"`, Optional: true}, `{"a.b":"true"}`, `{"a.b":true}`, "allow"},
+		{form.Condition{Effect: "require", Argument: `["a.b"]`, Op: "eq", Value: `"true"`, Optional: true}, `{"a.b":"true"}`, `{"a.b":true}`, "allow"},
 	} {
 		f := edit(t, open(t, commented), "read", func(r *form.Rule) { r.Conditions = append(r.Conditions, c.condition) })
 		if got := f.Row("read").Conditions; !slices.Equal(got, []form.Condition{c.condition}) {

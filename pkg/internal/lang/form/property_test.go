@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -41,7 +42,7 @@ func TestRowsAgreeWithTheEngine(t *testing.T) {
 			want := row.Rule
 			want.Treatment = rapid.SampledFrom(row.Choices).Draw(t, "treatment")
 			judged := slices.Contains([]form.Treatment{form.Allow, form.Limit, form.Approve}, want.Treatment)
-			added := form.Condition{Effect: "require", Argument: form.Argument(rapid.SampledFrom(odd).Draw(t, "argument")), Op: "eq", Value: "no", Optional: true}
+			added := form.Condition{Effect: "require", Argument: "[" + strconv.Quote(rapid.SampledFrom(odd).Draw(t, "argument")) + "]", Op: "eq", Value: "no", Optional: true}
 			if judged {
 				want.Conditions = append(slices.Clone(want.Conditions), added)
 			}

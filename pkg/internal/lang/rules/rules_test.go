@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/syntax"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/tree"
@@ -150,7 +151,7 @@ tools:
 		{Rule: "/tools/read_*/except", Message: `the server has no tool that matches "read_key"; did you mean "read_a"?`},
 		{Rule: "/tools/read_*", Argument: "path", Tools: []string{"read_b"}, Message: `the rule reads the argument "path", which is not declared by "read_b"`},
 		{Rule: "/tools/refnd", Message: `the server has no tool that matches "refnd"; did you mean "refund"?`},
-	}, got); diff != "" {
+	}, got, cmpopts.IgnoreFields(Mismatch{}, "Pos", "Pattern")); diff != "" {
 		t.Error(diff)
 	}
 }

@@ -14,9 +14,15 @@ import (
 // maxGuesses bounds the missing names for which a like one is sought, among all of a server's.
 const maxGuesses = 20
 
+// priceArgument is that of seeking an argument among a tool's, and of naming the tool if it lacks it.
+const priceArgument = 10_000
+
 // Mismatch is a place where a policy names what its server does not have.
 type Mismatch struct {
-	Rule string `json:"rule"`
+	tree.Pos `json:"-"`
+	Rule     string `json:"rule"`
+	// Pattern is set when that matches no tool.
+	Pattern string `json:"-"`
 	// Argument and Tools are set when admitted tools lack an argument that the rule reads.
 	Argument string   `json:"argument,omitempty"`
 	Tools    []string `json:"tools,omitempty"`
@@ -26,12 +32,28 @@ type Mismatch struct {
 // Compare checks the document against a server's tools, each given with the
 // names of its top-level arguments.
 func (d *Document) Compare(tools map[string][]string) []Mismatch {
+	return d.CompareWithin(tools, &work.Meter{Limit: math.MaxInt64})
+}
+
+// CompareWithin is Compare with a bound on its work. If that is not enough, the last mismatch says so.
+func (d *Document) CompareWithin(tools map[string][]string, meter *work.Meter) []Mismatch {
+	found := d.compare(tools, meter)
+	if meter.Stopped() {
+		found = append(found, Mismatch{Message: "the policy is too large to compare with all of the server's tools, so some warnings may be missing"})
+	}
+	return found
+}
+
+func (d *Document) compare(tools map[string][]string, meter *work.Meter) []Mismatch {
 	names := slices.Sorted(maps.Keys(tools))
-	c := comparison{names: names, matched: d.matchedBy(names, &work.Meter{Limit: math.MaxInt64})}
+	c := comparison{names: names, matched: d.matchedBy(names, meter)}
+	if meter.Stopped() {
+		return nil
+	}
 	found := c.unmatched("/hide", d.Hide.All)
 	governed := map[*Rule][]string{}
 	for _, name := range names {
-		if m := d.Match(name, nil, new(work.Meter)); d.Offers(m) {
+		if m := d.Match(name, nil, meter); d.Offers(m) && meter.Spend(len(m.Rules), priceMessage) {
 			for _, rule := range m.Rules {
 				governed[rule] = append(governed[rule], name)
 			}
@@ -42,8 +64,13 @@ func (d *Document) Compare(tools map[string][]string) []Mismatch {
 			found = append(found, c.unmatched(rule.ID, []Pattern{rule.Pattern})...)
 			found = append(found, c.unmatched(rule.ID+"/except", rule.Except.All)...)
 		}
-		for _, argument := range rule.arguments() {
-			found = append(found, undeclaredArgument(rule, argument, governed[rule], tools)...)
+		read := rule.arguments()
+		for _, argument := range slices.Sorted(maps.Keys(read)) {
+			if !meter.Spend(len(governed[rule]), priceArgument) {
+				return found
+			}
+			m := Mismatch{Pos: read[argument], Rule: rule.ID, Argument: argument}
+			found = append(found, undeclaredArgument(m, governed[rule], tools)...)
 		}
 	}
 	return found
@@ -85,7 +112,7 @@ func (c *comparison) unmatched(id string, patterns []Pattern) []Mismatch {
 		if c.matched[p.Text] {
 			continue
 		}
-		m := Mismatch{Rule: id, Message: "the server has no tool that matches " + tree.Quote(p.Text)}
+		m := Mismatch{Pos: p.Pos, Rule: id, Pattern: p.Text, Message: "the server has no tool that matches " + tree.Quote(p.Text)}
 		if c.guesses++; c.guesses <= maxGuesses {
 			m.Message += tree.Suggest(p.Text, c.names)
 		}
@@ -94,20 +121,19 @@ func (c *comparison) unmatched(id string, patterns []Pattern) []Mismatch {
 	return found
 }
 
-func undeclaredArgument(rule *Rule, argument string, governed []string, tools map[string][]string) []Mismatch {
-	m := Mismatch{Rule: rule.ID, Argument: argument}
+func undeclaredArgument(m Mismatch, governed []string, tools map[string][]string) []Mismatch {
 	var quoted []string
 	for _, name := range governed {
-		if !slices.Contains(tools[name], argument) {
+		if !slices.Contains(tools[name], m.Argument) {
 			m.Tools, quoted = append(m.Tools, name), append(quoted, tree.Quote(name))
 		}
 	}
 	if m.Tools == nil {
 		return nil
 	}
-	m.Message = fmt.Sprintf("the rule reads the argument %s, which is not declared by %s", tree.Quote(argument), strings.Join(quoted, ", "))
+	m.Message = fmt.Sprintf("the rule reads the argument %s, which is not declared by %s", tree.Quote(m.Argument), strings.Join(quoted, ", "))
 	if len(governed) == 1 {
-		m.Message += tree.Suggest(argument, tools[governed[0]])
+		m.Message += tree.Suggest(m.Argument, tools[governed[0]])
 	}
 	return []Mismatch{m}
 }
@@ -124,20 +150,31 @@ func (rule *Rule) conditions() []*Condition {
 	return all
 }
 
-// arguments returns the top-level arguments that the rule reads, sorted.
-func (rule *Rule) arguments() []string {
-	var names []string
+// arguments returns the top-level arguments that the rule reads, each with a place where it does.
+func (rule *Rule) arguments() map[string]tree.Pos {
+	read := map[string]tree.Pos{}
 	for _, l := range rule.Limits {
 		for _, p := range l.Per {
-			names = append(names, p.Argument())
+			read[p.Argument()] = l.Pos
 		}
 		if l.From != nil {
-			names = append(names, l.From.Argument())
+			read[l.From.Argument()] = l.Pos
 		}
 	}
 	for _, c := range leaves(rule.conditions()) {
-		names = append(names, c.Path.Argument())
+		read[c.Path.Argument()] = c.Pos
 	}
-	slices.Sort(names)
-	return slices.Compact(names)
+	return read
+}
+
+// ArgumentsRead returns the paths of the top-level arguments that any rule reads, sorted.
+func (d *Document) ArgumentsRead() []string {
+	var paths []string
+	for _, rule := range d.Rules {
+		for argument := range rule.arguments() {
+			paths = append(paths, "args"+keyStep(argument).String())
+		}
+	}
+	slices.Sort(paths)
+	return slices.Compact(paths)
 }

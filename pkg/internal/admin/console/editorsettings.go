@@ -1,0 +1,42 @@
+package console
+
+import "github.com/tollgate-mcp/tollgate/pkg/internal/lang/form"
+
+// setting is a field for the whole policy. Seen is what it showed before it was changed.
+type setting struct{ Value, Seen, Mistake string }
+
+// applySettings leaves each setting as the text has it, or as it was typed if the text cannot say.
+func (e *editor) applySettings(req *request) {
+	e.Default = e.applySetting(req, "default", (*form.Form).SetDefault)
+	e.Mode = e.applySetting(req, "mode", (*form.Form).SetMode)
+	e.Record = e.applySetting(req, "record", (*form.Form).SetRecord)
+	if e.Form == nil {
+		return
+	}
+	e.Default.follow(map[bool]string{true: "allow", false: "deny"}[e.Form.DefaultAllow()])
+	e.Mode.follow(map[bool]string{true: "shadow", false: "enforce"}[e.Form.Policy.Shadow()])
+	if e.Form.Records(e.Record.Value) {
+		e.Record.follow(e.Record.Value)
+	} else {
+		e.Record.follow(e.Form.Record())
+	}
+}
+
+func (e *editor) applySetting(req *request, name string, set func(*form.Form, string) (*form.Form, error)) setting {
+	s := setting{Value: req.Posted(name), Seen: req.Posted(name + seenSuffix)}
+	if e.Form == nil || s.Value == s.Seen {
+		return s
+	}
+	if edited, err := set(e.Form, s.Value); err != nil {
+		s.Mistake = e.explain(err)
+	} else {
+		e.Form = edited
+	}
+	return s
+}
+
+func (s *setting) follow(value string) {
+	if s.Mistake == "" {
+		s.Value, s.Seen = value, value
+	}
+}
