@@ -86,3 +86,16 @@ func TestANewToolIsFoundAndItsRefusalsAreNamed(t *testing.T) {
 		nextCall(t, agent, "track_parcel", name != "denies")
 	}
 }
+
+func TestAPinnedServerIsScannedSoonAfterItMoves(t *testing.T) {
+	t.Parallel()
+	d := harness.Serve(t)
+	d.Must("server", "add", "shop", newShop(t).URL)
+	d.Must("server", "pin", "shop")
+	d.RunJobs()
+	d.Clock.Advance(time.Second)
+	d.Must("server", "update", "shop", "--url", harness.NewUpstream(t, "list_orders").URL)
+	d.Clock.Advance(time.Minute)
+	d.RunJobs()
+	omits(signedIn(t, d, d.Token).get("servers").has("Its tools have changed"), "earlier URL")
+}

@@ -76,7 +76,7 @@ func saveServer(req *request) error {
 		return err
 	})
 	if problem.Upstream.Is(err) {
-		return problem.Upstream.Errorf("nothing was saved, because the server does not work that way: %s", req.explain(err).ConsoleText())
+		return problem.Upstream.Errorf("nothing was saved, because the test failed: %s", req.explain(err).ConsoleText())
 	}
 	if err != nil || len(changed.Changed) == 0 {
 		return req.done(unchanged(), err)
@@ -173,19 +173,16 @@ func switchServer(req *request) error {
 }
 
 func enabledNotice(before serverSettings, now client.Server, grants []client.Grant) notice {
-	switch grants = ableToCall(grants); {
+	grants = slices.DeleteFunc(grants, func(g client.Grant) bool { return obstacle(g) != "" })
+	switch {
 	case before.Withdrawn && now.Command:
 		return warning("The server is enabled, but its calls fail: the gateway's own configuration no longer has its command, or that cannot start.")
 	case now.Status == "needs_authorization":
 		return warning("The server is enabled, but its calls fail until you authorize it again.")
 	case len(grants) == 0:
-		return good("The server is enabled. No active grant with a policy uses it.")
+		return good("The server is enabled. It has no grant that can call it.")
 	}
 	return good("The server is enabled, and takes the calls of %s again.", grantsNamed(grants))
-}
-
-func ableToCall(grants []client.Grant) []client.Grant {
-	return slices.DeleteFunc(grants, func(g client.Grant) bool { return g.Status != "active" || g.Policy == "" })
 }
 
 // grantsNamed makes "2 grants (a and b)".

@@ -88,7 +88,7 @@ func (c *Catalog) Entries(ctx context.Context, tenant string, servers ...account
 	entries := make([]Entry, len(items))
 	for i, item := range items {
 		entries[i] = item.Value
-		entries[i].Failure = withoutCommands(item.Value.Failure)
+		entries[i].Failure = forAnyReader(item.Value.Failure)
 		if item.Value.Tried.Before(servers[i].AccessChanged) {
 			entries[i].Tried, entries[i].Failure = time.Time{}, ""
 		}
@@ -96,8 +96,9 @@ func (c *Catalog) Entries(ctx context.Context, tenant string, servers ...account
 	return entries, err
 }
 
-// withoutCommands drops the advice for a command line that earlier versions stored with a failure.
-func withoutCommands(failure string) string {
+// forAnyReader drops what earlier versions stored with a failure: Go's errors, and advice for a command line.
+func forAnyReader(failure string) string {
+	failure, _, _ = strings.Cut(failure, ": json: ")
 	cause, advice, _ := strings.Cut(failure, "; ")
 	if strings.Contains(advice, " --") || strings.Contains(advice, "`tollgate ") {
 		return cause

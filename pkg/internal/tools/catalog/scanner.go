@@ -82,7 +82,7 @@ func (s *Scanner) Try(ctx context.Context, tenant account.Tenant, server account
 
 // Adopt makes the result of Try the server's scan, once the change has been made.
 func (s *Scanner) Adopt(ctx context.Context, tenant account.Tenant, server account.Server, result scan.Result) error {
-	if err := s.hold(ctx, tenant, server, result.Tools); err != nil {
+	if err := s.hold(ctx, tenant, server, result.Tools); err != nil && !errors.Is(err, pin.ErrDamaged) {
 		return err
 	}
 	return s.keep(ctx, tenant, server, result)
