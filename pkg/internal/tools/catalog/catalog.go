@@ -89,7 +89,7 @@ func (c *Catalog) Entries(ctx context.Context, tenant string, servers ...account
 	for i, item := range items {
 		entries[i] = item.Value
 		entries[i].Failure = forAnyReader(item.Value.Failure)
-		if item.Value.Tried.Before(servers[i].AccessChanged) {
+		if item.Value.Tried.Before(servers[i].AccessChanged) { //nolint:gosec // There is an item for each server.
 			entries[i].Tried, entries[i].Failure = time.Time{}, ""
 		}
 	}

@@ -27,7 +27,7 @@ const (
 	// minSecret is the length from which part of an address may be a secret.
 	minSecret = 6
 
-	refusedCredentials = "the server refused the credentials"
+	refusedCredentials = "the server refused the credentials" //nolint:gosec // It is a message.
 )
 
 var errStreamEnded = errors.New("the stream ended before the answer")
