@@ -138,7 +138,7 @@ func (f *Form) obstacle() string {
 	var notes tree.Reader
 	switch written, _ := syntax.Parse("", f.Text, &notes); {
 	case rules.Read(written, &notes) == nil:
-		return "that is in Intercept's dialect"
+		return "the policy is in Intercept's dialect"
 	case rewrite.HasAlias(string(f.Text)):
 		return "a YAML alias shares this rule with another part of the policy"
 	}

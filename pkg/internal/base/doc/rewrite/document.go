@@ -157,9 +157,9 @@ func tidy(line string) []byte {
 		case len(left) == 0, bytes.ContainsAny(left[len(left)-1:], "[{") && !strings.HasPrefix(right, "#"):
 			out = append(out, right...)
 		case right == "" || strings.ContainsAny(right[:1], "]},\n"):
-			out = append(left, right...)
+			out = append(out[:len(left)], right...)
 		case right != piece:
-			out = append(left, piece...)
+			out = append(out[:len(left)], piece...)
 		default:
 			out = append(out, piece...)
 		}

@@ -15,24 +15,24 @@ func (d *document) replace(at part, now *tree.Node) {
 		column := at.start - d.lineStart(at.start)
 		d.insert(d.belowComments(p.end, column), d.blockYAML(now, column+d.yamlStep()))
 	case p.bare:
-		d.insert(p.slot, ": "+d.spell(fresh, at.start))
+		d.insert(p.slot, ": "+flowYAML(fresh))
 	case p.block || p.start == p.end:
-		d.insert(p.slot, " "+d.spell(fresh, at.start))
+		d.insert(p.slot, " "+flowYAML(fresh))
 	case d.isYAML() && now.Kind == tree.String && strings.ContainsAny(d.text[p.start:p.start+1], `"'`):
 		d.insert(p.start, quotedYAML(now.Text, d.text[p.start]))
 	default:
-		d.insert(p.start, d.spell(fresh, at.start))
+		d.insert(p.start, d.spell(fresh, d.indent(at.start)))
 	}
 	d.erase(p.tag)
 	d.erase(p.span)
 }
 
-// spell returns a value or a member as it stands between brackets, on the line with this offset.
-func (d *document) spell(c change, line int) string {
+// spell returns a value or a member as it stands between brackets, on a line with this indentation.
+func (d *document) spell(c change, indent string) string {
 	if d.isYAML() {
 		return flowYAML(c)
 	}
-	return freshJSON(c, d.indent(line))
+	return freshJSON(c, indent)
 }
 
 // keepOrRemove carries out the change of a part that is written. Its comma, if it has one, ends at end.
@@ -153,11 +153,7 @@ func (d *document) addInBrackets(p *place, after int, c change, comma bool) {
 	} else if at == p.start+1 {
 		lead, end = "", end+" "
 	}
-	if d.isYAML() {
-		d.insert(at, lead+flowYAML(c)+end)
-	} else {
-		d.insert(at, lead+freshJSON(c, indent)+end)
-	}
+	d.insert(at, lead+d.spell(c, indent)+end)
 }
 
 // layOutAnew breaks a JSON value that had a line to itself, if the splices from this one on

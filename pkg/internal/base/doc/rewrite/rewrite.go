@@ -6,6 +6,7 @@
 package rewrite
 
 import (
+	"bytes"
 	"cmp"
 	"regexp"
 	"strings"
@@ -55,10 +56,11 @@ func (c change) isNew() bool { return c.value == nil }
 
 func (d *document) merge(at part, was, now *tree.Node) {
 	p := at.value
-	switch empty := len(now.Items)+len(now.Members) == 0; {
-	case string(was.JSON()) == string(now.JSON()):
-	case p.kind == tree.Null, p.kind != was.Kind, p.kind != now.Kind, p.kind == tree.Array && len(p.parts) != len(was.Items),
-		p.block && empty, (empty || len(p.parts) == 0) && !d.hasComment(p.span):
+	alike := p.kind != tree.Null && p.kind == was.Kind && p.kind == now.Kind && (p.kind == tree.Object || len(p.parts) == len(was.Items))
+	emptied := len(now.Items)+len(now.Members) == 0
+	switch {
+	case equal(was, now):
+	case !alike, emptied && p.block, (emptied || len(p.parts) == 0) && !d.hasComment(p.span):
 		d.replace(at, now)
 	case p.block:
 		d.editBlock(p, changes(p, was, now))
@@ -69,29 +71,28 @@ func (d *document) merge(at part, was, now *tree.Node) {
 	}
 }
 
+func equal(a, b *tree.Node) bool { return bytes.Equal(a.JSON(), b.JSON()) }
+
 // changes lists a container's parts in their order, with the new ones among them.
-func changes(p *place, was, now *tree.Node) []change {
-	all := make([]change, len(p.parts))
-	for i, written := range p.parts {
-		all[i].part = written
-	}
+func changes(p *place, was, now *tree.Node) (all []change) {
 	if p.kind == tree.Array {
-		return itemChanges(all, was.Items, now.Items)
+		return itemChanges(p.parts, was.Items, now.Items)
 	}
 	before, after := members(was), members(now)
-	for i, written := range p.parts {
+	for _, written := range p.parts {
 		key := norm.NFC.String(strings.TrimSpace(written.key))
 		if before[key] == nil {
 			key = tree.Keyword(key)
 		}
-		all[i].was, all[i].now = before[key], after[key]
-		if before[key] == nil { // It is no member, like <<, and stays.
-			all[i].was, all[i].now = new(tree.Node), new(tree.Node)
+		c := change{part: written, was: before[key], now: after[key]}
+		if c.was == nil { // It is no member, like <<, and stays.
+			c.was, c.now = new(tree.Node), new(tree.Node)
 		}
+		all = append(all, c)
 		delete(after, key)
 	}
 	for _, m := range now.Members {
-		if old := before[m.Key]; after[m.Key] != nil && (old == nil || string(old.JSON()) != string(m.Value.JSON())) {
+		if old := before[m.Key]; after[m.Key] != nil && (old == nil || !equal(old, m.Value)) {
 			all = append(all, change{key: &m.Key, now: m.Value})
 		}
 	}
@@ -108,7 +109,7 @@ func members(n *tree.Node) map[string]*tree.Node {
 
 // itemChanges finds the items that both lists have. Between those, one that goes and
 // one that comes are taken for one that is changed.
-func itemChanges(written []change, was, now []*tree.Node) (all []change) {
+func itemChanges(written []part, was, now []*tree.Node) (all []change) {
 	old, fresh := newQueue(was), newQueue(now)
 	for len(old.items)+len(fresh.items) > 0 {
 		oldStays, freshWasThere := fresh.has(old), old.has(fresh)
@@ -116,7 +117,7 @@ func itemChanges(written []change, was, now []*tree.Node) (all []change) {
 		takeOld := len(old.items) > 0 && (old.first() == fresh.first() || !oldStays || freshWasThere && len(old.items) > len(fresh.items))
 		takeFresh := len(fresh.items) > 0 && (old.first() == fresh.first() || !takeOld || !freshWasThere)
 		if takeOld {
-			c = written[len(was)-len(old.items)]
+			c.part = written[len(was)-len(old.items)]
 			c.was = old.take()
 		}
 		if takeFresh {
