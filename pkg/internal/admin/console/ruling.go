@@ -24,7 +24,7 @@ func rulingOf(p *policy.Policy, tool string, now time.Time) ruling {
 	case !determined:
 		return ruling{"", "judged by their arguments", d.Rule}
 	case !p.Lists(policy.Tool, tool):
-		return ruling{"deny", "refused, and it is left out of lists", d.Rule}
+		return ruling{"deny", "refused, and the tool is left out of lists", d.Rule}
 	case d.Effect == policy.Deny:
 		return ruling{"deny", "refused", d.Rule}
 	case over != nil:
