@@ -136,8 +136,12 @@ func TestTheEditorsFields(t *testing.T) {
 		}
 	})
 	each("Ask a person if, under Approve", func(t *testing.T, page *document) {
-		page = page.submit("save", page.condition("create_refund", "approve_if", "amount", "gt", "100")...).
-			is(http.StatusConflict, "no longer be asked about every call of create_refund").submit("save").has("Saved")
+		effect := page.row("create_refund") + "0.effect"
+		page = page.submit("check", page.condition("create_refund", "approve_if", "amount", "gt", "100")...)
+		if text := page.submit("check", effect, "").form("save").values.Get("text"); !strings.Contains(text, "require_approval") || !strings.Contains(text, `reads\nevery`) {
+			t.Errorf("without the condition, the text is %s", text)
+		}
+		page = page.submit("save").is(http.StatusConflict, "no longer be asked about every call of create_refund").submit("save").has("Saved")
 		if reply := agent.Call("create_refund", `{"amount":101}`); !strings.Contains(reply.Text(), "pending") || !agent.Call("create_refund", `{"amount":100}`).OK() {
 			t.Errorf("the agent reads %s under %s", reply, live().Text)
 		}

@@ -43,8 +43,6 @@ type editor struct {
 	// wrong holds the rows that could not be applied, as they were typed, and typed those that could.
 	wrong map[string]row
 	typed map[string]typedRow
-	// narrowed names the tools that this request has moved from Approve to asking on a condition.
-	narrowed []string
 
 	Trial  *trial
 	Replay *client.Replay
@@ -78,7 +76,6 @@ func (e *editor) show(req *request) (err error) {
 			return err
 		}
 	}
-	e.forgetTyped()
 	e.listRows(req.Posted("find"), paths)
 	return show(req, "editor", cmp.Or(e.Live.Name, "New policy"), e)
 }

@@ -2,6 +2,7 @@ package console
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -81,8 +82,10 @@ func (e *editor) cautions() (all []caution) {
 	if len(e.Opened) > 0 {
 		add(e.Opened, "allowing by default opens "+listed(e.Opened))
 	}
-	if len(e.narrowed) > 0 {
-		add(append([]string{""}, e.narrowed...), "a person would no longer be asked about every call of "+listed(e.narrowed))
+	for _, tool := range slices.Sorted(maps.Keys(e.typed)) {
+		if e.typed[tool].Narrowed {
+			add([]string{"narrowed", tool}, "a person would no longer be asked about every call of "+listed([]string{tool}))
+		}
 	}
 	for _, message := range e.fresh {
 		add([]string{message}, message)
@@ -128,7 +131,7 @@ func firstOf(messages []string, most int) string {
 		parts = append(parts, sentence(message))
 	}
 	if rest := len(messages) - most; rest > 0 {
-		parts = append(parts, "The text has "+counted(rest, "more warning")+".")
+		parts = append(parts, "The draft has "+counted(rest, "more warning")+".")
 	}
 	return strings.Join(parts, " ")
 }

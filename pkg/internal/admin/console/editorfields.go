@@ -22,6 +22,8 @@ type typedRow struct {
 	Rule form.Rule
 	// Means is the fingerprint of the rule in the text. Once that changes, the row is forgotten.
 	Means string
+	// Narrowed is set while a condition stands in for the Approve that the person chose.
+	Narrowed bool
 }
 
 // fingerprint is the same for rules whose fields are.
@@ -49,6 +51,7 @@ func (e *editor) applyFields(req *request) (err error) {
 	if e.Form != written {
 		e.Text = string(e.Form.Text)
 	}
+	e.forgetTyped()
 	return req.ctx.Err()
 }
 
@@ -93,30 +96,34 @@ func (e *editor) applyRow(written *form.Form, rule form.Rule, means string) erro
 	} else if !now.SameLimit(was) && !now.SameLimit(rule) {
 		return errors.New("another row has changed this shared limit too; discard this change")
 	}
-	if rule.Spare = was.Spare; e.typed[rule.Tool].Means == means {
-		rule.Spare = was.Spare.Or(e.typed[rule.Tool].Rule.Spare)
+	earlier := e.typed[rule.Tool]
+	if earlier.Means != means {
+		earlier = typedRow{}
 	}
-	rule, narrowed := narrow(rule, was)
+	rule.Spare = was.Spare.Or(earlier.Rule.Spare)
+	rule, narrowed := narrow(rule, was, earlier)
 	edited, err := e.Form.Set(inUse(rule))
 	if err != nil {
 		return err
 	}
-	e.Form, e.typed[rule.Tool] = edited, typedRow{rule, fingerprint(edited.Row(rule.Tool).Rule)}
-	if narrowed {
-		e.narrowed = append(e.narrowed, rule.Tool)
-	}
+	e.Form, e.typed[rule.Tool] = edited, typedRow{rule, fingerprint(edited.Row(rule.Tool).Rule), narrowed}
 	return nil
 }
 
-// narrow takes a first "Ask a person if" under Approve to mean that nobody is asked otherwise.
-func narrow(rule, was form.Rule) (form.Rule, bool) {
-	if rule.Treatment != form.Approve || rule.Asks() == 0 || was.Asks() > 0 {
-		return rule, false
-	}
-	if rule.Treatment = form.Allow; rule.Max != "" {
+// narrow takes a first "Ask a person if" under Approve to mean that nobody is asked
+// otherwise. If that condition goes again, Approve comes back.
+func narrow(rule, was form.Rule, earlier typedRow) (form.Rule, bool) {
+	begins := rule.Treatment == form.Approve && was.Asks() == 0
+	lasts := earlier.Narrowed && rule.Treatment == earlier.Rule.Treatment
+	switch {
+	case lasts && rule.Asks() == 0:
+		rule.Treatment = form.Approve
+	case begins && rule.Asks() > 0 && rule.Max == "":
+		rule.Treatment = form.Allow
+	case begins && rule.Asks() > 0:
 		rule.Treatment = form.Limit
 	}
-	return rule, true
+	return rule, (begins || lasts) && rule.Asks() > 0
 }
 
 // inUse leaves out the conditions that were removed.
@@ -163,7 +170,7 @@ func (e *editor) forgetTyped() {
 	}
 	for tool, typed := range e.typed {
 		rule := e.Form.Row(tool).Rule
-		if text := fingerprint(rule); text != typed.Means || text == fingerprint(typed.Rule) && rule.Spare == typed.Rule.Spare {
+		if text := fingerprint(rule); text != typed.Means || text == fingerprint(typed.Rule) && rule.Spare == typed.Rule.Spare && !typed.Narrowed {
 			delete(e.typed, tool)
 		}
 	}
