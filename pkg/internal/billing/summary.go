@@ -16,6 +16,8 @@ type Summary struct {
 	Unsorted int64
 	// CountedUntil, unless zero, is the time from which calls are left out.
 	CountedUntil time.Time
+	// CatchingUp is set if calls are left out, and the next Summary goes on from there.
+	CatchingUp bool
 }
 
 // Summary is Usage without the cost of each row. That lets it use subtotals and add to
@@ -41,6 +43,7 @@ func (b Service) Summary(ctx context.Context, tenant account.Tenant, since, unti
 		return Summary{}, err
 	}
 	s.CountedUntil, err = r.readOn(ctx, b.latest(), more)
+	s.CatchingUp = !s.CountedUntil.IsZero() && !r.young
 	s.Outlook = a.outlook(rates.last().Terms, balance, free, a.held().Unpaid, b.now())
 	s.applyAnswers()
 	return s, err

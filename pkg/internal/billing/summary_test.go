@@ -1,6 +1,7 @@
 package billing_test
 
 import (
+	"bytes"
 	"context"
 	"math/rand/v2"
 	"slices"
@@ -199,4 +200,20 @@ func TestAPersonsDenialCountsAsDeniedAndLeavesTheLedgerAsItWas(t *testing.T) {
 	ok(t, err)
 	same(t, "the entry, which every version must work out alike", entries[0].Tally, billing.Tally{Refusals: 3, Held: 3, Amount: 6})
 	same(t, "difference", f.verify(tenant).Difference, "")
+}
+
+func TestHeldCallsThatAnEarlierVersionSealedAreToldApart(t *testing.T) {
+	f := local(t)
+	tenant, r := f.tenant("a", billing.Terms{}), refused("ask")
+	r.Decision, r.ApprovalStatus = audit.Approval, "denied"
+	f.record(tenant, r)
+	f.seal()
+	docs, err := f.Store.Docs.Get(f.ctx, store.Key{Partition: store.Billing(tenant.ID), Sort: "day/2100-01-31"})
+	ok(t, err)
+	docs[0].Body = bytes.Replace(docs[0].Body, []byte(`"answers"`), []byte(`"unknown"`), 1)
+	_, err = f.Store.Docs.Put(f.ctx, docs[0])
+	ok(t, err)
+	f.record(tenant, r)
+	s := f.summary(tenant, always)
+	same(t, "denied, held and unsorted", []int64{s.All.Denied, s.All.Held, s.Unsorted}, []int64{1, 1, 1})
 }

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -81,7 +82,8 @@ func (r rig) call(records int) {
 func (r rig) draw(b *testing.B, want string) {
 	session, err := r.SignIn.WithToken(b.Context(), control.Credentials{Token: r.Token()})
 	admintest.OK(r.b, err)
-	mux := r.Handler()
+	mux, read := r.Handler(), &atomic.Int64{}
+	r.Store.Calls = countedCalls{r.Store.Calls, read}
 	for b.Loop() {
 		request, page := httptest.NewRequestWithContext(b.Context(), http.MethodGet, "/console/", nil), httptest.NewRecorder()
 		request.Header.Set("Cookie", "tollgate_session="+string(session.Value))
@@ -90,4 +92,5 @@ func (r rig) draw(b *testing.B, want string) {
 			b.Fatalf("%s is not in the page: %d %s", want, page.Code, page.Body)
 		}
 	}
+	b.ReportMetric(float64(read.Load())/float64(b.N), "records/op")
 }

@@ -1,7 +1,6 @@
 package console
 
 import (
-	"bytes"
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
@@ -17,11 +16,11 @@ const (
 	pieceTime  = 10 * time.Second
 )
 
-// piece is the start of a file.
-type piece struct {
-	text bytes.Buffer
-	// next, unless empty, is the cursor of what the piece had no room or time for.
-	next string
+// attach answers with a file to save, whose name starts with the tenant's.
+func (req *request) attach(name, mediaType string, content []byte) {
+	req.w.Header().Set("Content-Type", mediaType+"; charset=utf-8")
+	req.w.Header().Set("Content-Disposition", `attachment; filename="tollgate-`+req.Me.Tenant+"-"+name+`"`)
+	req.w.Write(content)
 }
 
 // downloadLog sends all that the log's filter matches, the oldest first, and never only
@@ -34,7 +33,7 @@ func downloadLog(format logfile.Format) handler {
 			return err
 		}
 		// A busy tenant's download must end.
-		if end := req.now.Truncate(time.Second).Add(time.Second); q.Until.IsZero() && q.Since.Before(end) {
+		if end := req.now.Truncate(time.Second).Add(time.Second); (q.Until.IsZero() || q.Until.After(end)) && q.Since.Before(end) {
 			q.Until = end
 		}
 		inPieces := req.Query("pieces") != ""
@@ -42,41 +41,37 @@ func downloadLog(format logfile.Format) handler {
 		if !inPieces {
 			q.Cursor = ""
 		}
-		p, err := req.readPiece(q, format)
+		text, next, err := req.readPiece(q, format)
 		if err != nil {
 			return err
 		}
-		since, until := exactTime(q.Since), exactTime(q.Until)
 		switch {
-		case p.next == "":
+		case next == "":
 		case inPieces:
-			req.w.Header().Set("Tollgate-Next", req.Address("since", since, "until", until, "cursor", p.next))
+			req.w.Header().Set("Tollgate-Next", req.Address("since", exactTime(q.Since), "until", exactTime(q.Until), "cursor", next))
 		default:
-			return req.offerParts(q, p)
+			return req.offerParts(q, next)
 		}
-		req.w.Header().Set("Content-Type", format.MediaType+"; charset=utf-8")
-		req.w.Header().Set("Content-Disposition", `attachment; filename="tollgate-`+req.Me.Tenant+"-log-until-"+q.Until.UTC().Format("20060102-150405")+"."+format.Extension+`"`)
-		req.w.Write(p.text.Bytes())
+		req.attach("log-until-"+q.Until.UTC().Format("20060102-150405")+"."+format.Extension, format.MediaType, text)
 		return nil
 	}
 }
 
-func (req *request) readPiece(q control.RecordQuery, format logfile.Format) (*piece, error) {
-	p := &piece{}
+// readPiece returns a piece of a file and, unless that is the last, the cursor of the rest.
+func (req *request) readPiece(q control.RecordQuery, format logfile.Format) (text []byte, next string, err error) {
 	if q.Cursor == "" {
-		p.text.WriteString(format.Header)
+		text = []byte(format.Header)
 	}
-	var err error
-	p.next, err = req.search(q, pieceTime, func(record client.Record) bool {
-		p.text.WriteString(format.Line(record))
-		return p.text.Len() < pieceBytes
+	next, err = req.search(q, pieceTime, func(record client.Record) bool {
+		text = append(text, format.Line(record)...)
+		return len(text) < pieceBytes
 	})
-	return p, err
+	return text, next, err
 }
 
 // offerParts divides a download at the time that its first piece has reached.
-func (req *request) offerParts(q control.RecordQuery, p *piece) error {
-	reached, _ := audit.TimeOf(p.next)
+func (req *request) offerParts(q control.RecordQuery, cursor string) error {
+	reached, _ := audit.TimeOf(cursor)
 	if !reached.After(q.Since) {
 		return problem.Conflict.Errorf("too many calls were made at %s for one file; add a filter, or turn JavaScript on", exactTime(reached))
 	}

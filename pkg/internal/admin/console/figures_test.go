@@ -157,9 +157,7 @@ func TestTheOverviewSaysWhatItHasNotCountedAndCatchesUp(t *testing.T) {
 	v := newTraffic(t)
 	v.add(control.SummaryCalls-2, "shop/loop", "save_note", stopped(audit.Limited, ""))
 	v.add(3000, "shop/clerk", "list_orders", ran())
-	const behind = "Calls from " + "%s UTC on are not counted yet: "
-	from := fmt.Sprintf(behind, v.Now().Truncate(time.Minute).Add(10*time.Second).Format(time.DateTime))
-	v.says("", from+"they come so fast", "Allowed 2 Limited 9,998")
+	v.says("", "12:00:10 UTC on are not counted yet: there are too many recent ones", "Allowed 2 Limited 9,998")
 	v.pass(2 * billing.Lateness)
 	v.read.Store(0)
 	page := v.get("").Body.String()

@@ -28,13 +28,11 @@ type overview struct {
 	Period        selection
 	Chart         chart
 	Tools, Grants ranking
-	// CatchingUp is set if the next request will count more calls than this one.
-	CatchingUp bool
-	Credit     credit
-	Limits     []meter
-	Pending    []client.Approval
-	Attention  []serverRow
-	HasServer  bool
+	Credit        credit
+	Limits        []meter
+	Pending       []client.Approval
+	Attention     []serverRow
+	HasServer     bool
 }
 
 type ranking struct {
@@ -83,7 +81,6 @@ func (o *overview) readTraffic(req *request) error {
 	o.Summary, o.Chart = s, drawChart(s.Hours, s.Since, o.Days)
 	o.Period = selectCalls(s.Since, s.Since.AddDate(0, 0, o.Days), s.CountedUntil)
 	o.Tools, o.Grants = rank(tallyRows(s.BusiestTools, o.Period, "tool"), s.Tools), rank(tallyRows(s.BusiestGrants, o.Period, "grant"), s.Grants)
-	o.CatchingUp = !s.CountedUntil.IsZero() && req.now.Sub(s.CountedUntil) > billing.Lateness
 	o.Credit = credit{Balance: int64(s.Balance), Refusing: s.Refusing, UsedUp: s.Exhausted, Low: s.Low}
 	grants, err := req.watchedGrants(s.BusiestGrants)
 	if err != nil {

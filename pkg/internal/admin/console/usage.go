@@ -3,7 +3,6 @@ package console
 import (
 	"bytes"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
@@ -16,8 +15,9 @@ import (
 const usageRows = 200
 
 type breakdown struct {
-	Title string
-	Rows  []tallyRow
+	// By is "day", or the log's parameter that selects a row.
+	By   string
+	Rows []tallyRow
 	// Folded is set if the totals had too many names to keep each apart.
 	Folded bool
 }
@@ -39,8 +39,8 @@ func usagePage(req *request) error {
 		Month      selection
 		Breakdowns []breakdown
 	}{usage, account, credit{usage.Balance, usage.Exhausted, usage.UsedUp, usage.Low}, month, []breakdown{
-		{Title: "Day", Rows: dayRows(usage)},
-		breakDown("Server", usage.Servers, month), breakDown("Grant", usage.Grants, month), breakDown("Tool", usage.Tools, month),
+		{By: "day", Rows: dayRows(usage)},
+		breakDown("server", usage.Servers, month), breakDown("grant", usage.Grants, month), breakDown("tool", usage.Tools, month),
 	}})
 }
 
@@ -54,7 +54,7 @@ func dayRows(usage client.Usage) []tallyRow {
 }
 
 // breakDown lists the largest rows, and then the sum of all others.
-func breakDown(title string, rows []client.UsageRow, month selection) breakdown {
+func breakDown(by string, rows []client.UsageRow, month selection) breakdown {
 	var shown []client.UsageRow
 	others := tallyRow{Name: "All others"}
 	for _, row := range rows {
@@ -65,7 +65,8 @@ func breakDown(title string, rows []client.UsageRow, month selection) breakdown 
 		others.Calls, others.Refusals = others.Calls+row.Calls, others.Refusals+row.Refusals
 		others.Unbilled, others.Amount = others.Unbilled+row.Unbilled, others.Amount+row.Amount
 	}
-	b := breakdown{Title: title, Rows: tallyRows(shown, month, strings.ToLower(title)), Folded: slices.ContainsFunc(rows, func(row client.UsageRow) bool { return row.Name == billing.Other })}
+	b := breakdown{By: by, Rows: tallyRows(shown, month, by)}
+	b.Folded = slices.ContainsFunc(rows, func(row client.UsageRow) bool { return row.Name == billing.Other })
 	if others.All() > 0 {
 		b.Rows = append(b.Rows, others)
 	}
@@ -108,8 +109,6 @@ func statementFile(req *request) error {
 	if err := statement.WriteCSV(&file, month); err != nil {
 		return err
 	}
-	req.w.Header().Set("Content-Type", "text/csv; charset=utf-8")
-	req.w.Header().Set("Content-Disposition", `attachment; filename="tollgate-`+month.Tenant+"-"+month.Month+`.csv"`)
-	req.w.Write(file.Bytes())
+	req.attach(month.Month+".csv", "text/csv", file.Bytes())
 	return nil
 }
