@@ -2,10 +2,8 @@ package billing_test
 
 import (
 	"bytes"
-	"context"
 	"math/rand/v2"
 	"slices"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -13,6 +11,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/audit"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store/storetest"
 )
 
 // summary covers the days that usage does.
@@ -115,22 +114,9 @@ func TestASummaryAgreesWithUsageWhateverHappens(t *testing.T) {
 	})
 }
 
-// countedCalls counts the records that are read.
-type countedCalls struct {
-	store.Calls
-	read *atomic.Int64
-}
-
-func (c countedCalls) Records(ctx context.Context, span store.Span) ([]store.Record, error) {
-	records, err := c.Calls.Records(ctx, span)
-	c.read.Add(int64(len(records)))
-	return records, err
-}
-
 func TestASummaryReadsOnlyWhatIsNewYoungOrOpen(t *testing.T) {
 	f := local(t)
-	tenant, read := f.tenant("a", billing.Terms{}), &atomic.Int64{}
-	f.Store.Calls = countedCalls{f.Store.Calls, read}
+	tenant, read := f.tenant("a", billing.Terms{}), storetest.CountReads(&f.Store)
 	f.record(tenant, unsettled())
 	for range 15 {
 		f.calls(tenant, 200)

@@ -5,7 +5,6 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -17,6 +16,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/jobs"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/audit"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store/storetest"
 )
 
 // BenchmarkOverview draws the overview of a day's calls by 20 agents to 50 tools:
@@ -82,8 +82,7 @@ func (r rig) call(records int) {
 func (r rig) draw(b *testing.B, want string) {
 	session, err := r.SignIn.WithToken(b.Context(), control.Credentials{Token: r.Token()})
 	admintest.OK(r.b, err)
-	mux, read := r.Handler(), &atomic.Int64{}
-	r.Store.Calls = countedCalls{r.Store.Calls, read}
+	mux, read := r.Handler(), storetest.CountReads(&r.Store)
 	for b.Loop() {
 		request, page := httptest.NewRequestWithContext(b.Context(), http.MethodGet, "/console/", nil), httptest.NewRecorder()
 		request.Header.Set("Cookie", "tollgate_session="+string(session.Value))

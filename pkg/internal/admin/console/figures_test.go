@@ -1,7 +1,6 @@
 package console_test
 
 import (
-	"context"
 	"encoding/csv"
 	"fmt"
 	"html"
@@ -22,6 +21,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/jobs"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/audit"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store/storetest"
 )
 
 // traffic is a visit at noon on the 10th of a month, with calls of any grant.
@@ -33,22 +33,11 @@ type traffic struct {
 	read *atomic.Int64
 }
 
-type countedCalls struct {
-	store.Calls
-	read *atomic.Int64
-}
-
-func (c countedCalls) Records(ctx context.Context, span store.Span) ([]store.Record, error) {
-	records, err := c.Calls.Records(ctx, span)
-	c.read.Add(int64(len(records)))
-	return records, err
-}
-
 func newTraffic(t *testing.T) *traffic {
 	t.Helper()
 	t.Parallel()
-	v := &traffic{visit: newVisit(t), ids: audit.NewIDs(), read: &atomic.Int64{}}
-	v.handler, v.Store.Calls = v.Handler(), countedCalls{v.Store.Calls, v.read}
+	v := &traffic{visit: newVisit(t), ids: audit.NewIDs()}
+	v.handler, v.read = v.Handler(), storetest.CountReads(&v.Store)
 	v.pass(time.Date(v.Now().Year(), v.Now().Month()+1, 10, 12, 0, 0, 0, time.UTC).Sub(v.Now()))
 	return v
 }
