@@ -126,6 +126,9 @@ func (v *traffic) checkFigures(address string) int {
 	return len(links)
 }
 
+// forServers is how many records the overview reads to find servers that fail.
+const forServers = 501
+
 func TestALoopLeavesTheOverviewExactAndCheap(t *testing.T) {
 	v := newTraffic(t)
 	v.add(400, "shop/clerk", "list_orders", ran())
@@ -136,7 +139,7 @@ func TestALoopLeavesTheOverviewExactAndCheap(t *testing.T) {
 		v.pass(wait)
 		v.read.Store(0)
 		v.says("", "Allowed 430 Limited 2,970 Denied 50 Held for approval 0", "shop / loop 3,000 (2,970 stopped) shop / clerk 400 shop / intern 50")
-		if wait == time.Minute && v.read.Load() > 0 {
+		if wait == time.Minute && v.read.Load() > forServers {
 			t.Errorf("the page read %d records again", v.read.Load())
 		}
 	}
@@ -150,7 +153,7 @@ func TestTheOverviewSaysWhatItHasNotCountedAndCatchesUp(t *testing.T) {
 	v.pass(2 * billing.Lateness)
 	v.read.Store(0)
 	page := v.get("").Body.String()
-	if !strings.Contains(page, `data-live="2"`) || !strings.Contains(page, "catch up") || v.read.Load() > control.SummaryCalls+2000 {
+	if !strings.Contains(page, `data-live="2"`) || !strings.Contains(page, "catch up") || v.read.Load() > control.SummaryCalls+2000+forServers {
 		t.Errorf("after reading %d records: %s", v.read.Load(), page)
 	}
 	admintest.Equal(t, "rows behind the figure so far", v.listed(linkTo(page, `<span class="key allow">`)), 2)
