@@ -29,11 +29,12 @@ type writtenLine struct {
 	owners []string
 }
 
-func authoredRules() []string {
+// authoredRules gives a tool a counter of its own, since an edit of a shared one changes other tools too.
+func authoredRules(tool string) []string {
 	return []string{
 		`{}`, `{"action":"require_approval"}`, `{"Action":"Deny","reason":"not # here, // nor /* here: ü"}`, `{"rate_limit":"5/minute"}`,
 		`{"rate_limit":{"max":5,"window":"day"},"action":"require_approval"}`, `{"limits":null,"require":[]}`,
-		`{"limits":[{"counter":"shared","window":"hour","max":9,"scope":"server"}],"reason":"it's two\nlines"}`,
+		`{"limits":[{"counter":"of ` + tool + `","window":"hour","max":9,"scope":"server"}],"reason":"it's two\nlines"}`,
 		`{"deny_if":[{"conditions":[{"path":"args.a","op":"in","value":["x","y, z"]}],"on_deny":"no more"},{"conditions":[{"path":"args.b","op":"gt","value":1}]}]}`,
 		`{"require":[{"conditions":[{"op":"under","path":"args.p","value":"/srv"}]}],"action":"allow"}`,
 	}
@@ -45,7 +46,7 @@ func (a *author) sometimes() bool         { return rapid.IntRange(0, 3).Draw(a.t
 func (a *author) policy() string {
 	var tools []string
 	for i := range rapid.IntRange(0, 4).Draw(a.t, "tools") {
-		tools = append(tools, fmt.Sprintf(`"tool%d":%s`, i, a.one(authoredRules()...)))
+		tools = append(tools, fmt.Sprintf(`"tool%d":%s`, i, a.one(authoredRules(fmt.Sprint("tool", i))...)))
 	}
 	members := []string{`"version":"1"`, `"default":"` + a.one("deny", "allow") + `"`, `"tools":{` + strings.Join(tools, ",") + `}`}
 	if len(tools) == 0 {

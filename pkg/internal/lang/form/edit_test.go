@@ -150,7 +150,7 @@ func drawEdit(t *rapid.T, f *form.Form) (string, func(*form.Form) (*form.Form, e
 		return subject, func(f *form.Form) (*form.Form, error) { return f.SetMode(mode) }
 	}
 	if one("set", "set", "set", "adopt") == "adopt" {
-		other := fmt.Appendf(nil, `{"version":"1","default":"deny","tools":{%q:%s}}`, one(subject, subject, "other"), one(authoredRules()...))
+		other := fmt.Appendf(nil, `{"version":"1","default":"deny","tools":{%q:%s}}`, one(subject, subject, "other"), one(authoredRules(subject)...))
 		return subject, func(f *form.Form) (*form.Form, error) { return f.Adopt(subject, other) }
 	}
 	row := f.Row(subject)
