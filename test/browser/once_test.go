@@ -41,7 +41,7 @@ func TestAFormSentTwiceActsOnce(t *testing.T) {
 	harness.Each(t, func(t *testing.T, d *harness.Deployment) {
 		agent, v := d.Guard("shop", newShop(t).URL, shopPolicy), signedIn(t, d, d.Token)
 		keys := v.get("grants/"+agent.ID).twice("rotate", "overlapMs", "1h")
-		renewed := harness.Grant{URL: agent.URL, Key: keys[0].has("stops working in 60 min", "direct entry for shop, remove it").shown(1)}
+		renewed := harness.Grant{URL: agent.URL, Key: keys[0].has("stops working in 60 min", "direct entry for the server shop, remove it").shown(1)}
 		if keys[1].has().shown(1) != renewed.Key || !agent.Call("list_orders", "").OK() || !renewed.Call("list_orders", "").OK() {
 			t.Errorf("the pages show the keys %s and %s", renewed.Key, keys[1].shown(1))
 		}
@@ -147,4 +147,31 @@ func TestAStalePageChangesNoPlanOrTenant(t *testing.T) {
 	d.Must("tenant", "create", "acme")
 	tenant.submit("credit", "amount", "5").is(http.StatusConflict, "has changed")
 	tenant.submit("delete", "confirm", "acme").is(http.StatusConflict, "has changed").submit("plan").has("Nothing had changed")
+}
+func TestEveryFormHasItsOwnIDAndARevision(t *testing.T) {
+	t.Parallel()
+	d := harness.Serve(t)
+	furnish(t, d)
+	// These make something new, change nothing, or are checked by their use case.
+	withoutRevision := []string{"add", "create", "connect", "buy", "scan", "approve", "deny", "check", "try", "replay"}
+	ids := map[string]bool{}
+	for _, page := range crawl(signedIn(t, d, d.Token)) {
+		for _, form := range elements(page.tree, "form") {
+			if id := fieldsOf(form).Get("once"); attr(form, "method") == "post" && attr(form, "action") != "sign-in" {
+				if id == "" || ids[id] {
+					t.Errorf("a form of %s has the id %q", page.Request.URL, id)
+				}
+				ids[id] = true
+			}
+		}
+		for _, s := range page.submissions() {
+			bound := slices.ContainsFunc([]string{"revision", "base", "review"}, s.values.Has)
+			if do := s.values.Get("do"); !bound && !slices.Contains(withoutRevision, do) && !strings.HasSuffix(s.address, "sign-in") {
+				t.Errorf("the form %q of %s has no revision", do, page.Request.URL)
+			}
+		}
+	}
+	if len(ids) < 20 {
+		t.Errorf("only %d forms were found", len(ids))
+	}
 }

@@ -86,7 +86,7 @@ func (st Store) Get(ctx context.Context, id string) (Approval, error) {
 // List returns a page of approvals, newest first: those of one status, or with
 // none, all. A page may be short and still not be the last.
 func (st Store) List(ctx context.Context, status Status, after string, limit int) (account.Page[Approval], error) {
-	listing := store.Listing{Partition: store.State(st.Tenant), Prefix: allPrefix, Reverse: true, Limit: limit}
+	listing := store.Listing{Partition: store.State(st.Tenant), Prefix: allPrefix, Reverse: true, Limit: limit + 1}
 	if status == Pending {
 		listing.Prefix = pendingPrefix
 	}
@@ -101,9 +101,7 @@ func (st Store) List(ctx context.Context, status Status, after string, limit int
 	if err != nil {
 		return page, err
 	}
-	if len(entries) == limit {
-		page.Next = entries[limit-1].Value.Facts.ID
-	}
+	entries, page.Next = store.Cut(entries, limit, func(it store.Item[entry]) string { return it.Value.Facts.ID })
 	page.Items, err = st.resolve(ctx, entries)
 	page.Items = slices.DeleteFunc(page.Items, func(a Approval) bool { return status != "" && a.State.Status != status })
 	return page, err

@@ -17,7 +17,8 @@ func (a *app) policyReplayCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		in.PolicySource, in.Since, in.Until = client.NewPolicySource(file.Text, file.Includes), since.Past(a.now()), until.Past(a.now())
+		in.PolicySource = client.NewPolicySource(file.Text, file.Includes)
+		in.Since, in.Until = a.between(since, until)
 		report, err := c.ReplayPolicy(ctx, args[0], in)
 		if err != nil {
 			return err

@@ -51,7 +51,8 @@ func TestADamagedPolicyCanBeOpenedAndMended(t *testing.T) {
 		expect(http.MethodGet, editor+"/history", nil, "version 1 is damaged")
 		expect(http.MethodGet, "/console/grants", nil, "bot")
 		next := expect(http.MethodPost, editor, url.Values{"do": {"save"}, "base": {"1"}, "text": {text}, "tenant": {tenant.Name}})
-		expect(http.MethodGet, editor+next[strings.Index(next, "?"):], nil, "is whole again")
+		_, notice, _ := strings.Cut(next, "?")
+		expect(http.MethodGet, editor+"?"+notice, nil, "is whole again")
 		admintest.Must(f.Control.Policy(ctx, f.Operator, "shop", "main", 0))(t)
 	}
 }

@@ -41,6 +41,12 @@ func warning(format string, args ...any) notice {
 func saved() notice     { return good("Saved. It applies from the next request.") }
 func unchanged() notice { return warning("Nothing had changed, so nothing was saved.") }
 
+// but adds to a notice why the change does less than the person may think.
+func (n notice) but(sentence string) notice {
+	n.Tone, n.Text = "warn", n.Text+" "+sentence
+	return n
+}
+
 func (n notice) leadingTo(path, label string) notice {
 	n.Link, n.Label = path, label
 	return n

@@ -59,9 +59,3 @@ func (req *request) scanNotice(done string) (notice, error) {
 	}
 	return n, err
 }
-
-// but adds to a notice why the change does less than the person may think.
-func (n notice) but(sentence string) notice {
-	n.Tone, n.Text = "warn", n.Text+" "+sentence
-	return n
-}

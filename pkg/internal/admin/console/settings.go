@@ -87,13 +87,13 @@ func (req *request) channelNotice(before, channel client.NotificationChannel, te
 	if channel.Arguments {
 		n = good("Saved. Notifications go to %s, with argument values.", channel.Origin)
 	} else if before.Arguments && req.Posted(channel.Channel+"Arguments") != "" {
-		n = warning("%s A new URL gets them only if you tick the box again.", n.Text)
+		n = n.but("A new URL gets them only if you tick the box again.")
 	}
 	if !test {
 		return n
 	}
 	if _, err := req.svc.TestNotificationChannel(req.ctx, req.who, channel.Channel); err != nil {
-		return warning("%s The test did not arrive: %s.", n.Text, req.explain(err).ConsoleText())
+		return n.but("The test did not arrive: " + req.explain(err).ConsoleText() + ".")
 	}
 	n.Text += " The test notification arrived there."
 	return n

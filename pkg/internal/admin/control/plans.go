@@ -11,6 +11,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/billing"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/jobs"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store"
 )
 
 func (s *Service) billing() billing.Service { return jobs.Billing(s.deployment) }
@@ -73,14 +74,11 @@ func (s *Service) SetPlan(ctx context.Context, who Caller, name string, in clien
 // Plans lists the deployment's plans.
 func (s *Service) Plans(ctx context.Context, who Caller, paging Paging) (client.Page[client.Plan], error) {
 	return checkAndRead(ctx, s, who, operatorOnly, func() (client.Page[client.Plan], error) {
-		rates, err := s.billing().Plans(ctx, paging.Cursor, paging.size())
+		rates, err := s.billing().Plans(ctx, paging.Cursor, paging.size()+1)
 		if err != nil {
 			return client.Page[client.Plan]{}, err
 		}
-		var next string
-		if len(rates) == paging.size() {
-			next = rates[len(rates)-1].Plan
-		}
+		rates, next := store.Cut(rates, paging.size(), func(rate billing.Rate) string { return rate.Plan })
 		defaultPlan, err := s.billing().DefaultPlan(ctx)
 		return pageOf(rates, next, func(rate billing.Rate) client.Plan { return planView(rate, defaultPlan) }), err
 	})

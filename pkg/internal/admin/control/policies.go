@@ -10,6 +10,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/client"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store"
 )
 
 func policyView(server string, p account.Policy) client.Policy {
@@ -71,12 +72,8 @@ func (s *Service) PolicyHistory(ctx context.Context, who Caller, server, name st
 			}
 			versions = nil
 		}
-		older, err := history.Before(ctx, before, paging.size())
-		versions, next := append(versions, older...), ""
-		if len(versions) >= paging.size() {
-			versions = versions[:paging.size()]
-			next = strconv.Itoa(versions[len(versions)-1].Version)
-		}
+		older, err := history.Before(ctx, before, paging.size()+1)
+		versions, next := store.Cut(append(versions, older...), paging.size(), func(p account.Policy) string { return strconv.Itoa(p.Version) })
 		return pageOf(versions, next, func(p account.Policy) client.Policy { return policyView(server, p) }), err
 	})
 }
