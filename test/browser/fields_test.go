@@ -100,6 +100,7 @@ func TestTheEditorsFields(t *testing.T) {
 			t.Errorf("the agent reads %s under %s", reply, live().Text)
 		}
 	})
+	//nolint:misspell // That is the mistake.
 	each("a misspelt argument", func(t *testing.T, page *document) {
 		const doubt = `reads the argument "ammount", which is not declared by "create_refund"; did you mean "amount"?`
 		refund, version := page.row("create_refund"), live().Version
