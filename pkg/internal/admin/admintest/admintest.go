@@ -44,11 +44,16 @@ type Fixture struct {
 // New returns a fixture with these settings, which may be nil.
 func New(tb testing.TB, env map[string]string) *Fixture {
 	tb.Helper()
+	// A provider's tokens are dated by the real clock, so this one starts there.
+	return NewAt(tb, env, time.Now().UTC().Truncate(time.Second))
+}
+
+// NewAt is New for a test whose result depends on the date or the time of day.
+func NewAt(tb testing.TB, env map[string]string, start time.Time) *Fixture {
+	tb.Helper()
 	f := &Fixture{tb: tb, Env: map[string]string{"TOLLGATE_TOKEN": secret.NewToken()}}
 	maps.Copy(f.Env, env)
 	getenv := func(name string) string { return f.Env[name] }
-	// A provider's tokens are dated by the real clock, so this one starts there.
-	start := time.Now().UTC().Truncate(time.Second)
 	now := func() time.Time { return start.Add(time.Duration(f.passed.Load())) }
 	vault := secret.File(filepath.Join(tb.TempDir(), "root"))
 	OK(tb, vault.Save(tb.Context(), secret.NewRoot()))

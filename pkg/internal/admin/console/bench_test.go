@@ -24,9 +24,7 @@ import (
 func BenchmarkOverview(b *testing.B) {
 	for _, records := range []int{10_000, 1_000_000} {
 		b.Run(fmt.Sprint(records), func(b *testing.B) {
-			r := rig{admintest.New(b, nil), b}
-			// The calls must fall on one day.
-			r.Advance(r.Now().Truncate(24 * time.Hour).Add(24 * time.Hour).Sub(r.Now()))
+			r := rig{admintest.NewAt(b, nil, time.Date(2100, 3, 10, 0, 0, 0, 0, time.UTC)), b}
 			r.call(records)
 			all := map[int]string{10_000: "<b>10,000</b>", 1_000_000: "<b>1,000,000</b>"}[records]
 			tenant := admintest.Must(r.Directory().Default(b.Context(), r.Now()))(b)

@@ -60,10 +60,11 @@ func replayDraft(req *request) error {
 	if err != nil {
 		return err
 	}
-	in := client.ReplayRequest{PolicySource: client.PolicySource{Text: e.Text}, Policy: e.Live.Name}
-	if in.Since, err = req.pastTime("since", req.Posted("since")); err != nil {
+	since, err := readMoment("since", req.Posted("since"))
+	if err != nil {
 		return err
 	}
+	in := client.ReplayRequest{PolicySource: client.PolicySource{Text: e.Text}, Policy: e.Live.Name, Since: since.Past(req.now)}
 	replay, err := req.svc.ReplayPolicy(req.ctx, req.who, e.Server, in)
 	if err != nil {
 		return err

@@ -24,7 +24,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store/storetest"
 )
 
-// traffic is a visit at noon on the 10th of a month, with calls of any grant.
+// traffic is a visit with calls of any grant.
 type traffic struct {
 	visit
 	handler http.Handler
@@ -38,7 +38,6 @@ func newTraffic(t *testing.T) *traffic {
 	t.Parallel()
 	v := &traffic{visit: newVisit(t), ids: audit.NewIDs()}
 	v.handler, v.read = v.Handler(), storetest.CountReads(&v.Store)
-	v.pass(time.Date(v.Now().Year(), v.Now().Month()+1, 10, 12, 0, 0, 0, time.UTC).Sub(v.Now()))
 	return v
 }
 

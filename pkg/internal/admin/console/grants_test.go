@@ -17,7 +17,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store"
 )
 
-// visit is the operator's, to a console with the server shop and its grant bot.
+// visit is the operator's, at noon on the 10th of a month, to a console with the server shop and its grant bot.
 type visit struct {
 	*admintest.Fixture
 	t      *testing.T
@@ -28,7 +28,7 @@ type visit struct {
 
 func newVisit(t *testing.T) visit {
 	t.Helper()
-	f, ctx := admintest.New(t, nil), t.Context()
+	f, ctx := admintest.NewAt(t, nil, time.Date(2100, 3, 10, 12, 0, 0, 0, time.UTC)), t.Context()
 	admintest.Must(f.Control.AddServer(ctx, f.Operator, client.NewServer{Name: "shop", URL: "https://shop.example/mcp"}))(t)
 	return visit{
 		Fixture: f, t: t, tenant: admintest.Must(f.Directory().Default(ctx, f.Now()))(t),

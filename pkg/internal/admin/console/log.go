@@ -20,11 +20,6 @@ func readMoment(name, text string) (timetext.Moment, error) {
 	return m, nil
 }
 
-func (req *request) pastTime(name, text string) (time.Time, error) {
-	m, err := readMoment(name, text)
-	return m.Past(req.now), err
-}
-
 // recordQuery reads the log's filter.
 func (req *request) recordQuery() (control.RecordQuery, error) {
 	name := func(parameter string) string { return audit.ReadName(req.Query(parameter)) }
