@@ -35,7 +35,7 @@ type PinDiff struct {
 type ToolChange struct {
 	Name     string     `json:"name"`
 	Change   string     `json:"change" enum:"added,changed,removed"`
-	Earlier  bool       `json:"earlier" doc:"This definition was seen before the latest scan, which does not show it"`
+	Earlier  bool       `json:"earlier" doc:"This definition was seen earlier, and the latest scan does not show it"`
 	Was      Category   `json:"was,omitempty" doc:"The pinned definition's category"`
 	Category Category   `json:"category,omitempty"`
 	Flags    []RiskFlag `json:"flags" nullable:"false"`

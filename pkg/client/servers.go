@@ -62,7 +62,7 @@ type ServerChange struct {
 	ReplaceHeaders bool              `json:"replaceHeaders,omitempty" doc:"Drops every stored header that headers does not name"`
 	RemoveOAuth    bool              `json:"removeOAuth,omitempty" doc:"Forgets the OAuth client and tokens, so that a stored Authorization header is sent"`
 	ServerSettings
-	Scan   bool `json:"scan,omitempty" doc:"Scans the server with the new URL and credentials first, and changes nothing if that fails"`
+	Scan   bool `json:"scan,omitempty" doc:"Scans the server with the new URL and credentials first, and changes nothing if that fails; a dry run does not scan"`
 	DryRun bool `json:"dryRun,omitempty" doc:"Only reports what would change"`
 }
 

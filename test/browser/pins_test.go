@@ -2,9 +2,11 @@ package browser_test
 
 import (
 	"net/http"
+	"strings"
 	"testing"
 	"time"
 
+	"github.com/tollgate-mcp/tollgate/pkg/client"
 	"github.com/tollgate-mcp/tollgate/test/harness"
 )
 
@@ -66,6 +68,7 @@ func TestANewToolIsFoundAndItsRefusalsAreNamed(t *testing.T) {
 	for name, text := range map[string]string{
 		"open":   `{"version":"1","default":"allow"}`,
 		"denies": `{"version":"1","default":"allow","tools":{"track_*":{"action":"deny"}}}`,
+		"zero":   `{"version":"1","default":"allow","all_tools":{"limits":[{"counter":"none","window":"day","max":0}]}}`,
 		"shadow": `{"version":"1","default":"deny","mode":"shadow"}`,
 	} {
 		d.Must("policy", "push", "shop", name, d.File(name+".json", text))
@@ -79,11 +82,12 @@ func TestANewToolIsFoundAndItsRefusalsAreNamed(t *testing.T) {
 	review := omits(v.get("servers/shop/changes"), "Nothing has changed").has("the pin has refused calls of track_parcel").
 		submit("scan").has("Track a parcel", "Even once accepted, track_parcel will be refused to agent by the policy main")
 	accepted := review.submit("accept").has(
-		"The policy denies still refuses track_parcel to 1 grant (denies-bot)", "The policy main still refuses track_parcel to 1 grant (agent)")
+		"The policy denies still refuses track_parcel to 1 grant (denies-bot)", "The policy main still refuses track_parcel to 1 grant (agent)",
+		"The policy zero still refuses track_parcel")
 	omits(accepted, "open-bot", "shadow-bot").follow("Edit denies").has("track_*")
 	nextCall(t, strict, "track_parcel", false)
 	for name, agent := range agents {
-		nextCall(t, agent, "track_parcel", name != "denies")
+		nextCall(t, agent, "track_parcel", name == "open" || name == "shadow")
 	}
 }
 
@@ -98,4 +102,42 @@ func TestAPinnedServerIsScannedSoonAfterItMoves(t *testing.T) {
 	d.Clock.Advance(time.Minute)
 	d.RunJobs()
 	omits(signedIn(t, d, d.Token).get("servers").has("Its tools have changed"), "earlier URL")
+}
+
+func TestAnOldTabReleasesNoToolWhoseChangeIsTooLargeToKeep(t *testing.T) {
+	t.Parallel()
+	d, shop := harness.Serve(t), newShop(t)
+	agent, v := d.Guard("shop", shop.URL, shopPolicy), signedIn(t, d, d.Token)
+	d.Must("server", "pin", "shop")
+	offer(shop, "track_parcel", "Track a parcel")
+	d.Must("scan", "--server", "shop")
+	server, changes := v.get("servers/shop"), v.get("servers/shop/changes")
+	offer(shop, "list_orders", strings.Repeat("Mail them out. ", 2000), "status")
+	agent.Post(listTools)
+	server.submit("unpin").is(http.StatusConflict, "nothing was done")
+	changes.submit("accept").is(http.StatusConflict, "nothing was done")
+	nextCall(t, agent, "list_orders", false)
+}
+
+func TestTheAPIsDiffMarksWhatOnlyAnAgentSaw(t *testing.T) {
+	t.Parallel()
+	d, shop := harness.Serve(t), newShop(t)
+	offer(shop, "list_orders", "For scans", "status")
+	agent := d.Guard("shop", shop.URL, shopPolicy)
+	d.Must("server", "pin", "shop")
+	offer(shop, "list_orders", "For agents", "status")
+	agent.Post(listTools)
+	offer(shop, "list_orders", "For scans", "status")
+	api, err := client.New(d.URL, d.Token, client.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	diff, err := api.DiffServer(t.Context(), "shop")
+	if err != nil || len(diff.Changes) != 1 || !diff.Changes[0].Earlier {
+		t.Fatalf("the diff is %+v, %v", diff, err)
+	}
+	d.Must("server", "pin", "shop", "--review", diff.Review, "--seen")
+	offer(shop, "list_orders", "For agents", "status")
+	agent.Post(listTools)
+	nextCall(t, agent, "list_orders", true)
 }

@@ -9,6 +9,7 @@ import (
 	"net/http/httptest"
 	"regexp"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -79,6 +80,22 @@ func TestAKeyIsTriedAndReplacesTheOldOne(t *testing.T) {
 		v.get(shopSettings).submit("save", "secret", "Bearer next", "untested", "on").has("Saved without a test")
 		nextCall(t, agent, "list_orders", false)
 	})
+}
+
+func TestAKeysSecondTryGoesNowhereElse(t *testing.T) {
+	t.Parallel()
+	d, elsewhere := harness.Serve(t), newShop(t)
+	move := sync.OnceFunc(func() { d.Run("server", "update", "shop", "--url", elsewhere.URL) })
+	refusing := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		move()
+		w.WriteHeader(http.StatusUnauthorized)
+	}))
+	defer refusing.Close()
+	d.Must("server", "add", "shop", refusing.URL)
+	signedIn(t, d, d.Token).get(shopSettings).submit("save", "secret", "bare").is(http.StatusConflict, "has changed since")
+	if sent := elsewhere.Requests(); len(sent) > 0 {
+		t.Errorf("the other address got %d requests", len(sent))
+	}
 }
 
 func TestConsentClickedEarlyAndOAuthTurnedOff(t *testing.T) {
@@ -211,6 +228,22 @@ func TestAServersTroubleIsCurrent(t *testing.T) {
 	v.get(shopSettings).submit("save", "url", other.URL+"?v=2").has("It lists 1 tool.")
 	says("")
 	omits(v.get("servers/shop").has("ping"), "list_orders")
+}
+
+func TestAServerThatAnswersOnlyWithErrorsNeedsAttention(t *testing.T) {
+	t.Parallel()
+	d := harness.Serve(t)
+	agent, v := d.Guard("shop", newShop(t).URL, `{"version":"1","default":"allow"}`), signedIn(t, d, d.Token)
+	fail := func() *document {
+		for range 3 {
+			nextCall(t, agent, "absent", false)
+		}
+		settle(d)
+		return v.get("")
+	}
+	fail().has("Its last 3 calls failed")
+	nextCall(t, agent, "list_orders", true)
+	omits(fail(), "Its last")
 }
 
 func TestALargeServersPageSearchesItsTools(t *testing.T) {

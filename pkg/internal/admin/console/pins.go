@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/control"
@@ -27,7 +26,7 @@ type pinState struct {
 func (req *request) pinOf(server client.Server) (p pinState, err error) {
 	p.serverID, p.pinned = server.ID, server.Pinned
 	if server.Pinned {
-		p.PinDiff, err = req.svc.DiffServer(req.ctx, req.who, server.Name)
+		p.PinDiff, err = req.svc.ExpectedDiff(req.ctx, req.who, server.Name)
 	}
 	if damage, ok := errors.AsType[*problem.Error](err); ok {
 		p.Damage, err = damage.ConsoleText(), nil
@@ -84,7 +83,7 @@ func changesPage(req *request) error {
 		return err
 	}
 	page := changesView{pinState: pinState{serverID: server.ID, pinned: true}}
-	if page.PinDiff, err = req.svc.DiffServer(req.ctx, req.who, server.Name); err != nil {
+	if page.PinDiff, err = req.svc.ExpectedDiff(req.ctx, req.who, server.Name); err != nil {
 		return err
 	}
 	calls, err := req.recentCalls()
@@ -93,7 +92,8 @@ func changesPage(req *request) error {
 	}
 	held := namesOf(page.Changes, true)
 	for _, call := range calls[server.ID] {
-		if call.Rule == audit.Pinned && call.Time.After(page.Scanned) && !slices.Contains(held, call.Tool) && !slices.Contains(page.Unknown, call.Tool) {
+		unexplained := call.Rule == audit.Pinned && !page.AllHeld && call.Time.After(page.Scanned) && call.Time.After(page.Pinned)
+		if unexplained && !slices.Contains(held, call.Tool) && !slices.Contains(page.Unknown, call.Tool) {
 			page.Unknown = append(page.Unknown, call.Tool)
 		}
 	}
@@ -208,7 +208,7 @@ func (req *request) refusalsOf(server string, tools []string) (found refusals, e
 	return found, nil
 }
 
-// refusedBy returns those of the tools that a policy does not offer, or denies outright.
+// refusedBy returns those of the tools that a policy refuses whatever their arguments.
 func (req *request) refusedBy(server, name string, tools []string) ([]string, error) {
 	live, err := req.svc.Policy(req.ctx, req.who, server, name, 0)
 	if err != nil {
@@ -221,10 +221,7 @@ func (req *request) refusedBy(server, name string, tools []string) ([]string, er
 		}
 		budget := new(policy.Budget)
 		return slices.DeleteFunc(slices.Clone(tools), func(tool string) bool {
-			call := policy.Request{Name: tool, Budget: budget}
-			listing, decision := compiled.Listing(call), compiled.Evaluate(call, req.now)
-			denied := decision.Effect == policy.Deny && strings.HasSuffix(decision.Rule, "/action")
-			return listing.Effect == policy.Allow && !denied
+			return rulingWithin(budget, compiled, tool, req.now).Verdict != "deny"
 		}), nil
 	})
 }

@@ -18,12 +18,18 @@ type ruling struct {
 }
 
 func rulingOf(p *policy.Policy, tool string, now time.Time) ruling {
+	return rulingWithin(nil, p, tool, now)
+}
+
+// rulingWithin lets the rulings of many tools share one budget.
+func rulingWithin(budget *policy.Budget, p *policy.Policy, tool string, now time.Time) ruling {
+	call := policy.Request{Name: tool, Budget: budget}
 	// With no arguments kept, a replay says whether any could change the decision.
-	d, determined := p.Replay(policy.Request{Name: tool}, now)
+	d, determined := p.Replay(call, now)
 	switch over := d.OverLimit(); {
 	case !determined:
 		return ruling{"", "judged by their arguments", d.Rule}
-	case !p.Lists(policy.Tool, tool):
+	case p.Listing(call).Effect != policy.Allow:
 		return ruling{"deny", "refused, and the tool is left out of lists", d.Rule}
 	case d.Effect == policy.Deny:
 		return ruling{"deny", "refused", d.Rule}

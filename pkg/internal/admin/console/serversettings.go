@@ -59,16 +59,17 @@ func serverSettingsPage(req *request) error {
 }
 
 func saveServer(req *request) error {
-	server, err := req.seenSettings()
-	if err != nil {
-		return err
-	}
 	in, err := req.postedChange()
 	if err != nil {
 		return err
 	}
+	var server serverSettings
 	var changed client.ChangedServer
 	sent, err := req.tryKey(func(header map[string]string) (err error) {
+		// Each try looks again, since the server may have been pointed elsewhere during the first.
+		if server, err = req.seenSettings(); err != nil {
+			return err
+		}
 		// OAuth's token would take the place of such a key.
 		in.Headers, in.RemoveOAuth = header, header[authorization] != ""
 		in.Scan = (in.URL != "" || len(header)+len(in.RemoveHeaders) > 0) && req.Posted("untested") == ""

@@ -64,10 +64,12 @@ func (h health) failing() bool {
 	switch {
 	case len(h.failed) == 0:
 		return false
-	case isServersError(relay.Class(h.failed[0].Outcome)):
-		return len(h.failed) >= errorsInARow
+	case !isServersError(relay.Class(h.failed[0].Outcome)):
+		return h.worked.IsZero() || len(h.failed) >= failuresInARow
+	case h.worked.IsZero():
+		return len(h.failed) >= failuresInARow
 	}
-	return h.worked.IsZero() || len(h.failed) >= failuresInARow
+	return len(h.failed) >= errorsInARow
 }
 
 func (h health) warning() notice {

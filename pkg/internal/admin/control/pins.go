@@ -119,6 +119,16 @@ func (s *Service) pinCandidates(ctx context.Context, who Caller, server account.
 // DiffServer compares a server's pin with its latest scan and with what the
 // gateway has seen. It does not contact the server.
 func (s *Service) DiffServer(ctx context.Context, who Caller, name string) (client.PinDiff, error) {
+	return s.readDiff(ctx, who, name, false)
+}
+
+// ExpectedDiff is DiffServer as it will be after the next scan, if that finds what agents have
+// seen since the last one. So its review holds when pinning scans again, and only then.
+func (s *Service) ExpectedDiff(ctx context.Context, who Caller, name string) (client.PinDiff, error) {
+	return s.readDiff(ctx, who, name, true)
+}
+
+func (s *Service) readDiff(ctx context.Context, who Caller, name string, expected bool) (client.PinDiff, error) {
 	return checkAndRead(ctx, s, who, account.Viewer, func() (client.PinDiff, error) {
 		server, err := s.dir.Server(ctx, who.tenant.ID, name)
 		if err != nil {
@@ -128,11 +138,11 @@ func (s *Service) DiffServer(ctx context.Context, who Caller, name string) (clie
 			return client.PinDiff{}, problem.Advise(problem.Conflict.Errorf("server %q is not pinned, so there is nothing to compare with", name),
 				"run `tollgate server pin "+name+"`", "pin its tools on the server's page")
 		}
-		return s.diff(ctx, who, server)
+		return s.diff(ctx, who, server, expected)
 	})
 }
 
-func (s *Service) diff(ctx context.Context, who Caller, server account.Server) (client.PinDiff, error) {
+func (s *Service) diff(ctx context.Context, who Caller, server account.Server, expected bool) (client.PinDiff, error) {
 	set, err := s.scanner.Pins.Load(ctx, who.tenant.ID, &server)
 	if err != nil {
 		return client.PinDiff{}, err
@@ -146,7 +156,9 @@ func (s *Service) diff(ctx context.Context, who Caller, server account.Server) (
 		return client.PinDiff{}, err
 	}
 	candidates, err := s.pinCandidates(ctx, who, server, latest.Tools)
-	candidates = candidates.Updated(pin.HeldSinceScan(&server, state))
+	if expected {
+		candidates = candidates.Updated(pin.HeldSinceScan(&server, state))
+	}
 	held := pin.Held(&server, state)
 	return client.PinDiff{
 		Pin: pinView(server.Name, set), Scanned: entry.Scanned, Review: candidates.ReviewID(),

@@ -19,7 +19,7 @@ const operator account.Role = "operator"
 
 // useCases gives each one's least role and, after an =, its action in the audit trail.
 var useCases = map[account.Role]string{
-	account.Viewer: `Account Approval Approvals ArgumentPaths Changes CheckLedger CheckRecordFilter CheckedPolicies Declarations DiffServer Grant GrantLimits Grants KeptScan KeptTool Ledger Members
+	account.Viewer: `Account Approval Approvals ArgumentPaths Changes CheckLedger CheckRecordFilter CheckedPolicies Declarations DiffServer ExpectedDiff Grant GrantLimits Grants KeptScan KeptTool Ledger Members
 		NotificationChannels Policies Policy PolicyFromFile PolicyHistory PolicyRemains Proof Record Records Scans SearchCatalog Server ServerDetail Servers Statement TryCall Usage UsageSummary`,
 	account.Approver: `Approve=approval.approve Deny=approval.deny`,
 	account.PolicyManager: `AttachPolicy=grant.attach DeletePolicy=policy.delete PinServer=server.pin PushPolicy=policy.push ReplayPolicy

@@ -48,8 +48,9 @@ type triedChange struct {
 }
 
 // tryChange scans a server as the change would leave it, if the change asks for that.
+// A dry run is not in the audit trail, so it sends credentials nowhere.
 func (s *Service) tryChange(ctx context.Context, who Caller, name string, in client.ServerChange) (tried triedChange, err error) {
-	if !in.Scan {
+	if !in.Scan || in.DryRun {
 		return tried, nil
 	}
 	if tried.base, err = s.dir.Server(ctx, who.tenant.ID, name); err != nil {

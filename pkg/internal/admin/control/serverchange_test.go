@@ -31,6 +31,32 @@ func TestAKeyIsNotStoredForAnAddressThatCameDuringItsScan(t *testing.T) {
 	admintest.Equal(t, "the headers", admintest.Must(f.Control.Server(ctx, f.Operator, "shop"))(t).Headers, nil)
 }
 
+func TestADryRunContactsNoServer(t *testing.T) {
+	t.Parallel()
+	f, ctx := admintest.New(t, nil), t.Context()
+	address := serve(t, http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { t.Errorf("%s got a request", r.URL) }))
+	admintest.Must(f.Control.AddServer(ctx, f.Operator, client.NewServer{Name: "shop", URL: address, Headers: map[string]string{"X-Key": "secret"}}))(t)
+	admintest.Must(f.Control.UpdateServer(ctx, f.Operator, "shop", client.ServerChange{URL: address + "/other", Scan: true, DryRun: true}))(t)
+}
+
+func TestAScanThatAChangeOvertookIsNotKept(t *testing.T) {
+	t.Parallel()
+	for _, answer := range []string{`"result":{"tools":[]}`, `"error":{"code":1,"message":"gone"}`} {
+		f, ctx := admintest.New(t, nil), t.Context()
+		elsewhere := serve(t, http.NotFoundHandler())
+		address := serve(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			if _, err := f.Control.UpdateServer(ctx, f.Operator, "shop", client.ServerChange{URL: elsewhere}); err != nil {
+				t.Error(err)
+			}
+			fmt.Fprint(w, `{"jsonrpc":"2.0","id":1,`+answer+`}`)
+		}))
+		admintest.Must(f.Control.AddServer(ctx, f.Operator, client.NewServer{Name: "shop", URL: address}))(t)
+		_, err := f.Control.ScanServer(ctx, f.Operator, "shop", "")
+		admintest.Equal(t, "the scan", admintest.Must(f.Control.ServerDetail(ctx, f.Operator, "shop"))(t).Scan, client.ScanSummary{Server: "shop"})
+		admintest.Refused(t, err, problem.Conflict, "while it was being scanned")
+	}
+}
+
 func TestAFailureThatTheReleaseStoredNamesNoCommandOrGoType(t *testing.T) {
 	t.Parallel()
 	f, ctx := admintest.New(t, nil), t.Context()

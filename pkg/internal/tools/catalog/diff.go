@@ -78,9 +78,8 @@ func (c Candidates) ReviewID() string {
 	var parts []string
 	for mark, tools := range map[string][]pin.Tool{"present": c.Present, "earlier": c.Earlier} {
 		for _, t := range tools {
-			if len(t.Definition) > 0 {
-				parts = append(parts, mark+string(t.Definition))
-			}
+			// The name stands for a definition that was too large to keep.
+			parts = append(parts, mark+cmp.Or(string(t.Definition), " "+t.Name))
 		}
 	}
 	slices.Sort(parts)

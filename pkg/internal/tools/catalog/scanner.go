@@ -58,6 +58,9 @@ func (s *Scanner) Scan(ctx context.Context, tenant account.Tenant, server accoun
 	if holdErr != nil && !errors.Is(holdErr, pin.ErrDamaged) {
 		return scan.Result{}, holdErr
 	}
+	if err := s.checkUnchanged(ctx, tenant, server); err != nil {
+		return scan.Result{}, err
+	}
 	if err == nil {
 		err = s.keep(ctx, tenant, server, result)
 	}
@@ -70,6 +73,17 @@ func (s *Scanner) Scan(ctx context.Context, tenant account.Tenant, server accoun
 		return result, &named
 	}
 	return result, cmp.Or(err, holdErr)
+}
+
+// checkUnchanged keeps a slow scan of an earlier URL or key from standing as the server's.
+func (s *Scanner) checkUnchanged(ctx context.Context, tenant account.Tenant, scanned account.Server) error {
+	ctx, cancel := forStoring(ctx)
+	defer cancel()
+	now, err := s.deployment.Directory().ServerByID(ctx, tenant.ID, scanned.ID)
+	if err != nil || now.AccessChanged.Equal(scanned.AccessChanged) {
+		return err
+	}
+	return problem.Conflict.Errorf("the URL or credentials of server %q changed while it was being scanned; try again", scanned.Name)
 }
 
 // Try lists the tools of a server as it would be after a change. It holds and keeps nothing.
