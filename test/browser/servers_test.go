@@ -82,6 +82,22 @@ func TestAKeyIsTriedAndReplacesTheOldOne(t *testing.T) {
 	})
 }
 
+func TestATryOfAnotherOriginCarriesNoStoredCredential(t *testing.T) {
+	t.Parallel()
+	d, shop := harness.Serve(t), newLockedShop(t, shopToken)
+	agent := d.Guard("shop", shop.URL, shopPolicy, "--header", "X-Api-Key: stored")
+	d.Must("server", "authorize", "shop", "--client-credentials", "--client-id", "a", "--client-secret", "b")
+	elsewhere := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Authorization")+r.Header.Get("X-Api-Key") != "" {
+			t.Errorf("the other origin got %v", r.Header)
+		}
+		w.WriteHeader(http.StatusTeapot)
+	}))
+	defer elsewhere.Close()
+	signedIn(t, d, d.Token).get(shopSettings).submit("save", "url", elsewhere.URL).is(http.StatusFailedDependency, "Nothing was saved", "418")
+	nextCall(t, agent, "list_orders", true)
+}
+
 func TestAKeysSecondTryGoesNowhereElse(t *testing.T) {
 	t.Parallel()
 	d, elsewhere := harness.Serve(t), newShop(t)
