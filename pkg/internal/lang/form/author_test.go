@@ -36,6 +36,7 @@ func authoredRules(tool string) []string {
 		`{"rate_limit":{"max":5,"window":"day"},"action":"require_approval"}`, `{"limits":null,"require":[]}`,
 		`{"limits":[{"counter":"of ` + tool + `","window":"hour","max":9,"scope":"server"}],"reason":"it's two\nlines"}`,
 		`{"deny_if":[{"conditions":[{"path":"args.a","op":"in","value":["x","y, z"]}],"on_deny":"no more"},{"conditions":[{"path":"args.b","op":"gt","value":1}]}]}`,
+		`{"reason":"ask us first","deny_if":[{"conditions":[{"path":"args.b","op":"gt","value":1}]}],"rate_limit":{"max":5,"window":"day"}}`,
 		`{"require":[{"conditions":[{"op":"under","path":"args.p","value":"/srv"}]}],"action":"allow"}`,
 	}
 }

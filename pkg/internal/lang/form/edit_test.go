@@ -45,6 +45,11 @@ func TestWhatAnEditMakesOfAText(t *testing.T) {
 			yamlStart + "tools:\n  b:\n    action: deny\n#    reason: old\n\n# Others\nhide: []\n",
 			yamlStart + "tools:\n  b:\n    action: deny\n#    reason: old\n  a:\n    action: require_approval\n\n# Others\nhide: []\n",
 		},
+		"a comment that would join a long text": {
+			form.Allow,
+			yamlStart + "tools:\n  a:\n    reason: |\n      Ours.\n    limits:\n      # why\n      - {counter: a, window: day, max: 1}\n",
+			yamlStart + "tools:\n  a:\n    reason: |\n      Ours.\n    #\n      # why\n",
+		},
 		"quotes": {form.Deny, yamlStart + "tools: {a: {Action: 'allow'}}\n", yamlStart + "tools: {a: {Action: 'deny'}}\n"},
 		"an alias": {
 			form.Deny,
@@ -116,7 +121,7 @@ func TestEditsLeaveCommentsAndOtherLinesWhereTheyWere(t *testing.T) {
 			subject, change := drawEdit(t, f)
 			want, mistake := change(converted(t, f))
 			got, err := change(f)
-			if mistake != nil || errors.Is(err, form.ErrNotInPlace) && (a.aliases || a.longTexts) {
+			if mistake != nil || errors.Is(err, form.ErrNotInPlace) && a.aliases {
 				continue
 			}
 			if err != nil || string(got.JSON) != string(want.JSON) || syntax.IsJSON(got.Text) == a.yaml {

@@ -53,11 +53,14 @@ type document struct {
 	// all, and rest those of the same line.
 	comment, gap, rest *regexp.Regexp
 	splices            []splice
+	// openEnds are the offsets at which a YAML text that starts with | or > will end, as the splices
+	// so far leave it. It would take in an indented comment that came next.
+	openEnds map[int]bool
 }
 
 func newDocument(text, sign, comment string) *document {
 	return &document{
-		text: text, masked: []byte(text), sign: sign, comment: regexp.MustCompile(comment),
+		text: text, masked: []byte(text), sign: sign, comment: regexp.MustCompile(comment), openEnds: map[int]bool{},
 		gap:  regexp.MustCompile(`^(?:[\s\x{85}\x{2028}\x{2029}]|` + comment + `)*`),
 		rest: regexp.MustCompile(`^(?:[ \t]*(?:` + comment + `))*`),
 	}

@@ -23,6 +23,7 @@ func (d *document) replace(at part, now *tree.Node) {
 	default:
 		d.insert(p.start, d.spell(fresh, d.indent(at.start)))
 	}
+	delete(d.openEnds, p.end)
 	d.erase(p.tag)
 	d.erase(p.span)
 }
@@ -44,8 +45,20 @@ func (d *document) keepOrRemove(c change, end int, inList bool) {
 		// Left alone, the comment would seem to be about the next name.
 		d.insert(c.start, d.sign+" ")
 	default:
+		d.closeLongText(span{c.start, end})
 		d.erase(span{c.start, end})
 	}
+}
+
+// closeLongText puts an empty comment in the place of a part that goes, if the part's own
+// comments would otherwise become more lines of the text above it.
+func (d *document) closeLongText(s span) {
+	open := d.openEnds[len(strings.TrimRight(d.text[:s.start], " \t\n"))]
+	if open && d.hasComment(span{s.start, d.belowComments(s.end, s.start-d.lineStart(s.start))}) {
+		d.insert(s.start, d.sign)
+		open = false
+	}
+	d.openEnds[s.end] = open
 }
 
 // hasOwnComment reports whether a span has one line to itself, with a comment beside or above it.

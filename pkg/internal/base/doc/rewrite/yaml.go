@@ -116,7 +116,7 @@ func (r *yamlPlacer) scalar(y *yaml.Node) {
 		header, _, _ := strings.Cut(r.text[r.at:], "\n")
 		r.at += len(header)
 		r.passLetters(y.Value)
-		start = min(start+len(header)+1, r.at)
+		start, r.openEnds[r.at] = min(start+len(header)+1, r.at), true
 	default:
 		r.passLetters(y.Value)
 	}
