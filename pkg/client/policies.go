@@ -54,21 +54,21 @@ type PolicyPush struct {
 	PolicySource
 	Base *int `json:"base,omitempty" minimum:"0" doc:"The version that was edited, or 0 for a new policy. If another is live, the answer is 409"`
 	// BaseID tells the policy that was edited from a later one of its name, whose versions start again at 1.
-	BaseID string `json:"base_id,omitempty" doc:"The id of the policy that was edited. If it has been removed, the answer is 409, even if another has its name and version"`
+	BaseID string `json:"baseId,omitempty" doc:"The id of the policy that was edited. If it has been removed, the answer is 409, even if another has its name and version"`
 }
 
 // PolicyRollback makes a copy of an earlier version the live one.
 type PolicyRollback struct {
 	Version int    `json:"version,omitempty" minimum:"0" doc:"By default, the one before the live version"`
 	Base    *int   `json:"base,omitempty" minimum:"1" doc:"The version believed to be live. If another is, the answer is 409"`
-	BaseID  string `json:"base_id,omitempty" doc:"The id of the policy. If another has its name now, the answer is 409"`
+	BaseID  string `json:"baseId,omitempty" doc:"The id of the policy. If another has its name now, the answer is 409"`
 }
 
 // PolicyRemoval says when a policy may be removed. Its zero value removes any version that no grant uses.
 type PolicyRemoval struct {
 	Force  bool   `query:"force" doc:"Deletes it though grants use it; they are then refused every call"`
 	Base   int    `query:"base" minimum:"0" doc:"The version believed to be live. If another is, the answer is 409"`
-	BaseID string `query:"base_id" doc:"The id of the policy. If another has its name now, the answer is 409"`
+	BaseID string `query:"baseId" doc:"The id of the policy. If another has its name now, the answer is 409"`
 }
 
 // PushedPolicy is the live version after a push or a rollback.
@@ -135,7 +135,7 @@ func (c *Client) DeletePolicy(ctx context.Context, server, name string, force bo
 
 // RemovePolicy is DeletePolicy that can insist on the version which the caller has seen.
 func (c *Client) RemovePolicy(ctx context.Context, server, name string, in PolicyRemoval) error {
-	query := url.Values{"force": flag(in.Force), "base_id": {in.BaseID}}
+	query := url.Values{"force": flag(in.Force), "baseId": {in.BaseID}}
 	if in.Base != 0 {
 		query.Set("base", strconv.Itoa(in.Base))
 	}

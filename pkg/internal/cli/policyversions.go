@@ -152,6 +152,9 @@ func (a *app) policyRemoveCommand() *cobra.Command {
 	var force bool
 	var base policyBase
 	cmd := a.remote("remove SERVER NAME", "Remove a policy with its history", func(ctx context.Context, c *client.Client, args []string) error {
+		if base.given() != nil && base.version < 1 {
+			return usagef("--base takes a version, and they start at 1")
+		}
 		if err := c.RemovePolicy(ctx, args[0], args[1], client.PolicyRemoval{Force: force, Base: base.version, BaseID: base.id}); err != nil {
 			return err
 		}

@@ -61,6 +61,7 @@ func TestPolicyVersions(t *testing.T) {
 		step{line: "policy rollback notes main --base-id earlier", status: 1, stderr: "another has its name now"},
 		step{line: "policy rollback notes main --base 1", status: 1, stderr: "version 2, by"},
 		step{line: "policy remove notes main --force --base-id earlier", status: 1, stderr: "another has its name now"},
+		step{line: "policy remove notes main --force --base 0", status: 2, stderr: "start at 1"},
 		step{line: "policy remove notes main --force --base 1", status: 1, stderr: "version 2, by"},
 		step{line: "policy rollback notes main", stdout: "live at version 3"},
 		step{line: "policy history notes main --json", stdout: `"version": 3`},
