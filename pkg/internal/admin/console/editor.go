@@ -3,6 +3,9 @@ package console
 import (
 	"cmp"
 	"errors"
+	"net/http"
+	"slices"
+	"strings"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/plain"
@@ -55,8 +58,11 @@ func editorActions() actions {
 	}
 }
 
-// previews are the actions that answer with the draft, and do no harm if they are sent again and again.
-func previews() []string { return []string{"check", "try", "replay", "rescan", "convert"} }
+// redrawsDraft reports an action of the editor that answers with the draft, which is too large to keep for a repeat.
+func (req *request) redrawsDraft() bool {
+	inEditor := strings.HasSuffix(req.in.Pattern, "policy") || strings.HasSuffix(req.in.Pattern, "{policy}")
+	return inEditor && slices.Contains([]string{"check", "try", "replay", "rescan", "convert"}, req.Posted("do"))
+}
 
 func editorPage(req *request) error {
 	e, err := req.draft()
@@ -208,9 +214,11 @@ func saveDraft(req *request) error {
 	return req.doneAt("servers/"+e.Server+"/policies/"+pushed.Name, saved, nil)
 }
 
-// rescanDraft keeps the draft, which scanServer's redirect would not.
+// rescanDraft answers with the draft, which scanServer's redirect would lose.
 func rescanDraft(req *request) error {
-	if _, err := req.svc.ScanServer(req.ctx, req.who, req.server(), ""); err != nil {
+	unheard := *req
+	unheard.w = &answer{Head: http.Header{}}
+	if err := unheard.runOnce(scanServer); err != nil {
 		return err
 	}
 	return editorPage(req)

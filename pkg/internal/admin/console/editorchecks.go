@@ -8,6 +8,8 @@ import (
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/control"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/tree"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/plain"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/rules"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/tools/risk"
@@ -16,6 +18,9 @@ import (
 
 // maxShown bounds the mistakes and the warnings that stand by the text.
 const maxShown = 100
+
+// maxWarning bounds the bytes of a warning, which may name every tool of the server.
+const maxWarning = 500
 
 // findings are what a valid draft is doubted for.
 type findings struct {
@@ -64,6 +69,9 @@ func declaredTools(scan client.Scan) (names []string, arguments map[string][]str
 func (f findings) warningsByTool() map[string][]string {
 	warnings := map[string][]string{}
 	for _, m := range f.mismatches {
+		if len(m.Tools) > 1 {
+			m.Message = fmt.Sprintf("%s reads the argument %s, which this tool does not declare", tree.Clip(m.Rule), tree.Quote(m.Argument))
+		}
 		for _, tool := range append([]string{m.Pattern}, m.Tools...) {
 			if !slices.Contains(warnings[tool], m.Message) && len(warnings[tool]) < 10 {
 				warnings[tool] = append(warnings[tool], m.Message)
@@ -128,7 +136,7 @@ func (e *editor) noteTold() {
 func firstOf(messages []string, most int) string {
 	var parts []string
 	for _, message := range first(messages, most) {
-		parts = append(parts, sentence(message))
+		parts = append(parts, sentence(plain.Cut(message, maxWarning)))
 	}
 	if rest := len(messages) - most; rest > 0 {
 		parts = append(parts, "The draft has "+counted(rest, "more warning")+".")
@@ -145,7 +153,7 @@ func (e *editor) Anyway() bool { return e.Cautioned() && len(e.untold()) == 0 }
 // Warnings are those of a text that has no mistakes. One whose line is not known has 0.
 func (e *editor) Warnings() (all []source.Diagnostic) {
 	for _, m := range first(e.mismatches, maxShown) {
-		all = append(all, source.Diagnostic{Line: m.Line, Column: m.Column, Message: m.Message})
+		all = append(all, source.Diagnostic{Line: m.Line, Column: m.Column, Message: plain.Cut(m.Message, maxWarning)})
 	}
 	if e.Form != nil {
 		all = append(all, first(e.Form.Warnings, maxShown)...)

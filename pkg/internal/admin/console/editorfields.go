@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/control"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/form"
 )
@@ -34,11 +35,11 @@ func fingerprint(r form.Rule) string {
 
 // applyFields writes the fields that were changed into the text. A change that
 // cannot be written stays in its field, and the draft cannot be saved meanwhile.
-func (e *editor) applyFields(req *request) (err error) {
+func (e *editor) applyFields(req *request) error {
 	written := e.Form
 	e.wrong, e.typed = map[string]row{}, postedTyped(req)
 	if e.Form != nil && req.Posted("do") == "convert" {
-		if e.Form, err = e.Form.Converted(); err != nil {
+		if err := e.edit(req, (*form.Form).Converted); err != nil {
 			return problem.Invalid.Errorf("the policy cannot be converted: %v", err)
 		}
 	}
@@ -55,13 +56,22 @@ func (e *editor) applyFields(req *request) (err error) {
 	return req.ctx.Err()
 }
 
+// edit changes the draft in a turn at heavy work, since that reads its text anew.
+func (e *editor) edit(req *request, change func(*form.Form) (*form.Form, error)) error {
+	edited, err := control.InPolicyTurn(req.ctx, len(e.Form.Text), func() (*form.Form, error) { return change(e.Form) })
+	if err == nil {
+		e.Form = edited
+	}
+	return err
+}
+
 // applyPosted leaves alone a row that came back as it was drawn, so that it never undoes an edit of the text.
 func (e *editor) applyPosted(req *request, written *form.Form, id string) {
 	rule, seen, means := req.postedRule(id), req.Posted(id+"seen"), req.Posted(id+"means")
 	if seen == "" || seen == fingerprint(rule) || req.Posted(id+"discard") != "" {
 		return
 	}
-	if err := e.applyRow(written, rule, means); err != nil {
+	if err := e.applyRow(req, written, rule, means); err != nil {
 		e.wrong[rule.Tool] = row{Row: form.Row{Rule: rule, Choices: e.choices(rule.Tool)}, Seen: seen, Means: means, Mistake: e.explain(err)}
 	}
 }
@@ -83,7 +93,7 @@ func (e *editor) choices(tool string) []form.Treatment {
 }
 
 // applyRow takes the text as it was posted, and the rule that the row stood for when it was drawn.
-func (e *editor) applyRow(written *form.Form, rule form.Rule, means string) error {
+func (e *editor) applyRow(req *request, written *form.Form, rule form.Rule, means string) error {
 	if written == nil {
 		return errors.New("this change waits until the text has no mistakes")
 	}
@@ -102,11 +112,10 @@ func (e *editor) applyRow(written *form.Form, rule form.Rule, means string) erro
 	}
 	rule.Spare = was.Spare.Or(earlier.Rule.Spare)
 	rule, narrowed := narrow(rule, was, earlier)
-	edited, err := e.Form.Set(inUse(rule))
-	if err != nil {
+	if err := e.edit(req, func(f *form.Form) (*form.Form, error) { return f.Set(inUse(rule)) }); err != nil {
 		return err
 	}
-	e.Form, e.typed[rule.Tool] = edited, typedRow{rule, fingerprint(edited.Row(rule.Tool).Rule), narrowed}
+	e.typed[rule.Tool] = typedRow{rule, fingerprint(e.Form.Row(rule.Tool).Rule), narrowed}
 	return nil
 }
 

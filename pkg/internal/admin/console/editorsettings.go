@@ -27,10 +27,8 @@ func (e *editor) applySetting(req *request, name string, set func(*form.Form, st
 	if e.Form == nil || s.Value == s.Seen {
 		return s
 	}
-	if edited, err := set(e.Form, s.Value); err != nil {
+	if err := e.edit(req, func(f *form.Form) (*form.Form, error) { return set(f, s.Value) }); err != nil {
 		s.Mistake = e.explain(err)
-	} else {
-		e.Form = edited
 	}
 	return s
 }

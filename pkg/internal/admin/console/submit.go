@@ -6,7 +6,6 @@ import (
 	"html/template"
 	"maps"
 	"net/http"
-	"slices"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -79,7 +78,14 @@ func (req *request) sentForm() once.Form {
 
 // submit carries out a signed-in person's form, once.
 func (req *request) submit(act handler) error {
-	if req.Posted("once") == "" || req.Me.Name == "" || slices.Contains(previews(), req.Posted("do")) {
+	if req.redrawsDraft() {
+		return act(req)
+	}
+	return req.runOnce(act)
+}
+
+func (req *request) runOnce(act handler) error {
+	if req.Posted("once") == "" || req.Me.Name == "" {
 		return act(req)
 	}
 	held, repeated, err := req.receipts.Do(req.ctx, req.sentForm(), func() ([]byte, error) { return req.hold(act) })
