@@ -138,7 +138,7 @@ func TestTheEditorsFields(t *testing.T) {
 	})
 	each("Ask a person if, under Approve", func(t *testing.T, page *document) {
 		effect := page.row("create_refund") + "0.effect"
-		page = page.submit("check", page.condition("create_refund", "approve_if", "amount", "gt", "100")...)
+		page = page.submit("check", page.condition("create_refund", "approve_if", "amount", "gt", "100")...).rowSays("create_refund", "no longer asked about every call")
 		if text := page.submit("check", effect, "").form("save").values.Get("text"); !strings.Contains(text, "require_approval") || !strings.Contains(text, `reads\nevery`) {
 			t.Errorf("without the condition, the text is %s", text)
 		}

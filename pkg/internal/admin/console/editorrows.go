@@ -109,6 +109,9 @@ func (e *editor) rowOf(tool string, arguments []string) row {
 	r.Means, r.Shared, r.Warnings = fingerprint(r.Rule), listed(r.SharedWith()), r.Doubts(arguments)
 	if typed, kept := e.typed[tool]; kept {
 		r.Rule = typed.Rule
+		if typed.Narrowed {
+			r.Warnings = append(r.Warnings, "this has moved from Approve, so a person is no longer asked about every call")
+		}
 	}
 	r.Seen = fingerprint(r.Rule)
 	return r
