@@ -114,7 +114,7 @@ func TestFollowPrintsEachCallOnceWhenItEnds(t *testing.T) {
 		mustPass(t, grant.Call("during", ""))
 		follow.Await(`"during"`)
 		// The slow call now lies before what a poll reads again.
-		d.Clock.Advance(time.Minute)
+		d.Clock.Advance(2 * time.Minute)
 		mustPass(t, grant.Call("after", ""))
 		follow.Await(`"after"`)
 		close(release)
@@ -123,6 +123,25 @@ func TestFollowPrintsEachCallOnceWhenItEnds(t *testing.T) {
 			t.Errorf("followed:\n%s", out)
 		}
 	})
+}
+
+func TestFollowPrintsACallThatWaitedForAPerson(t *testing.T) {
+	t.Parallel()
+	d, up := harness.Serve(t), harness.NewUpstream(t, "asked", "quick")
+	d.Clock.Freeze()
+	grant := d.Guard("notes", up.URL, `{"version":"1","default":"allow","tools":{"asked":{"action":"require_approval"}}}`, "--approval-wait", "50s")
+	follow := d.Start("logs", "--follow")
+	go grant.Call("asked", "")
+	var waiting []client.Approval
+	harness.Eventually(t, "the approval", func() bool {
+		waiting = harness.JSON[[]client.Approval](d, "approval", "list")
+		return len(waiting) == 1
+	})
+	d.Clock.Advance(45 * time.Second)
+	mustPass(t, grant.Call("quick", ""))
+	follow.Await(`"quick"`)
+	d.Must("approval", "deny", waiting[0].ID)
+	follow.Await(`"asked"`)
 }
 
 func TestFollowWaitsAsLongAsTheServersTimeout(t *testing.T) {

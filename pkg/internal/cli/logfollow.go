@@ -10,13 +10,13 @@ import (
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/billing"
 )
 
 const (
 	followPause = time.Second
-	// reread is how far back each poll looks, since instances store their
-	// records a little out of order.
-	reread = 30 * time.Second
+	// reread is how far back each poll looks, since records are not stored in order.
+	reread = billing.Lateness
 	// clockSlack bounds a poll when no record has matched for long, allowing for
 	// a clock that differs from the deployment's.
 	clockSlack = 2 * time.Minute
