@@ -4,6 +4,7 @@ package plain
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -61,14 +62,11 @@ func escape(s string, hidden func(rune) bool) string {
 	return b.String()
 }
 
+// formula finds where one starts. In many countries, spreadsheets begin a cell at each semicolon.
+var formula = regexp.MustCompile(`(^|;)(["\pZ]*[-=+@＝＋－＠])`)
+
 // Cell returns s as a CSV cell that a spreadsheet shows and does not run.
-func Cell(s string) string {
-	s = Line(s)
-	if first, _ := utf8.DecodeRuneInString(strings.TrimSpace(s)); strings.ContainsRune("=+-@＝＋－＠", first) {
-		return "'" + s
-	}
-	return s
-}
+func Cell(s string) string { return formula.ReplaceAllString(Line(s), "$1'$2") }
 
 // UnixLines returns s with every line ending in a line feed alone.
 func UnixLines(s string) string { return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(s) }

@@ -18,6 +18,7 @@ func TestTextStaysText(t *testing.T) {
 		{Cell("  @SUM(A1)"), "'  @SUM(A1)"},
 		{Cell("\t=1"), `\u0009=1`},
 		{Cell("a=b"), "a=b"},
+		{Cell(`a;=1+1; ＠b;"-2";c`), `a;'=1+1;' ＠b;'"-2";c`},
 		{Cell(""), ""},
 	} {
 		if c.got != c.want {
