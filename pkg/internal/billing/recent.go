@@ -206,7 +206,10 @@ func (r *recount) endPeriod(ctx context.Context) {
 	if r.changed {
 		r.last.Value.Sum.Totals.trim(1)
 		r.last.Expires = r.service.now().Add(subtotalLife)
-		_, _ = store.Save(ctx, r.service.Store.Docs, r.last) // If another reader came first or the disk is full, the count stands.
+		// The count stands either way. Unless another reader came first, no later subtotal could be used.
+		if _, err := store.Save(ctx, r.service.Store.Docs, r.last); err != nil && !errors.Is(err, store.ErrConflict) {
+			r.young = true
+		}
 	}
 	r.last, r.rest, r.changed = store.Item[subtotal]{}, sum{}, false
 }

@@ -149,6 +149,22 @@ func TestASummaryThatIsBehindSaysHowFarAndCatchesUp(t *testing.T) {
 	same(t, "calls", s.All.Calls, 10)
 }
 
+func TestASummaryThatCannotBeStoredPromisesNoCatchingUp(t *testing.T) {
+	f := local(t)
+	tenant, since := f.tenant("a", billing.Terms{}), f.Now().Truncate(day)
+	for range 5 {
+		f.calls(tenant, 2)
+		f.advance(2 * time.Minute)
+	}
+	full := f.Service
+	full.Store.Docs = dyingDocs{f.Store.Docs, &dying{}}
+	s, err := full.Summary(f.ctx, tenant, since, since.Add(day), upTo(3))
+	ok(t, err)
+	same(t, "calls", s.All.Calls, 4)
+	same(t, "catching up", s.CatchingUp, false)
+	same(t, "catching up once it can be stored", f.summary(tenant, upTo(3)).CatchingUp, true)
+}
+
 func TestManyUnsettledCallsAreCountedAndNotAllListed(t *testing.T) {
 	f := local(t)
 	tenant := f.tenant("a", billing.Terms{})

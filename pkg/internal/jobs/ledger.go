@@ -66,8 +66,7 @@ func sealDue(round context.Context, d *deployment.Deployment, tenant account.Ten
 // many. An idle tenant costs no read.
 func subtotal(ctx context.Context, d *deployment.Deployment, tenant account.Tenant) (many bool, err error) {
 	const manyRecords, countingTime = 1000, 5 * time.Second
-	// A large period may have taken all of the visit's time.
-	if !tenant.CallsUntil.After(d.Now()) || ctx.Err() != nil {
+	if !tenant.CallsUntil.After(d.Now()) {
 		return false, nil
 	}
 	reading, cancel := context.WithTimeout(ctx, countingTime)
@@ -77,5 +76,8 @@ func subtotal(ctx context.Context, d *deployment.Deployment, tenant account.Tena
 		read++
 		return reading.Err() == nil
 	})
+	if ctx.Err() != nil { // Sealing may have taken most of the visit's time, or all.
+		err = nil
+	}
 	return read >= manyRecords, err
 }

@@ -1,6 +1,7 @@
 package jobs
 
 import (
+	"context"
 	"testing"
 	"time"
 )
@@ -26,5 +27,20 @@ func TestTheRoundsLeaveTheOverviewOnlyTheLatestCallsToRead(t *testing.T) {
 	w.ok(err)
 	if s.All.Calls != minutes*eachMinute+1 || read != eachMinute {
 		t.Errorf("it counted %d calls, and read %d", s.All.Calls, read)
+	}
+}
+
+func TestSubtotalsThatOutlastTheRoundAreNoFailure(t *testing.T) {
+	w, m := newMeteredWorker(t)
+	tenant := w.addTeams(1)[0].Tenant
+	tenant.CallsUntil = w.Now().Add(time.Hour)
+	round, end := context.WithCancel(t.Context())
+	defer end()
+	m.intercept(func(string) error {
+		end()
+		return round.Err()
+	})
+	if _, err := subtotal(round, w.Deployment, tenant); err != nil || round.Err() == nil {
+		t.Errorf("the job ended with %v, and the round with %v", err, round.Err())
 	}
 }
