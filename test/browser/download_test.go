@@ -13,14 +13,17 @@ import (
 )
 
 // catchFile keeps the text of the file that the page saves, and the number of its requests.
-// The request with the number in `failing` finds no network.
+// Its second request finds no network, and its fourth is answered for another tenant.
 const catchFile = `(() => {
 	const [create, send] = [URL.createObjectURL, fetch];
 	const page = document.body.dataset;
 	URL.createObjectURL = (blob) => (blob.text().then((text) => (document.body.saved = text)), create(blob));
-	window.fetch = (address) => ((page.requests = Number(page.requests ?? 0) + 1) == page.failing ? Promise.reject(new Error()) : send(address));
+	const faults = {
+		2: () => Promise.reject(new Error()),
+		4: async () => new Response("", { headers: { "Content-Disposition": 'attachment; filename="tollgate-other-log.csv"' } }),
+	};
+	window.fetch = (address) => (faults[(page.requests = Number(page.requests ?? 0) + 1)] ?? send)(address);
 	HTMLAnchorElement.prototype.click = function () { page.name = this.download };
-	page.failing = 2;
 	return true;
 })()`
 
@@ -36,15 +39,18 @@ func TestALongLogIsSavedAsOneWholeFileOrNotAtAll(t *testing.T) {
 	b := openConsole(t, d, d.Token)
 	b.open("log?countedAs=denied")
 	run(b, chromedp.Evaluate[bool](catchFile))
-	b.click(`[href^="log.csv"]`)
-	b.await("The download failed, so no file was saved.")
-	if name := b.read("body", "dataset.name"); name != "undefined" {
-		t.Errorf("half of the log was saved as %s", name)
+	for range 2 {
+		b.click(`[href^="log.csv"]`)
+		harness.Eventually(t, "the download ends", func() bool { return b.read("#downloading", "hidden") == "true" })
+		if name := b.read("body", "dataset.name"); name != "undefined" {
+			t.Fatalf("half of the log was saved as %s", name)
+		}
+		b.await("The download failed, so no file was saved.")
 	}
 	b.click(`[href^="log.csv"]`)
 	harness.Eventually(t, "the file is saved", func() bool { return b.read("body", "saved?.length") != "undefined" })
 	got := []string{b.read("body", `saved.split("\n").length - 2`), b.read("body", "dataset.requests"), b.read("body", `dataset.name.split(".")[1]`)}
-	if want := strconv.Itoa(calls) + " 4 csv"; strings.Join(got, " ") != want {
+	if want := strconv.Itoa(calls) + " 6 csv"; strings.Join(got, " ") != want {
 		t.Errorf("rows, requests and kind of file are %q, want %s", got, want)
 	}
 }

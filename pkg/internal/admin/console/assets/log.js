@@ -9,8 +9,10 @@ async function downloadInPieces(link) {
   while (next) {
     status.textContent = `Downloading… ${(pieces.reduce((sum, piece) => sum + piece.size, 0) / 1e6).toFixed(1)} MB`;
     const response = await fetch(next).catch(() => null);
-    name = response?.headers.get("Content-Disposition")?.match(/filename="(.*)"/)[1];
-    const piece = name && (await response.blob().catch(() => null));
+    const named = response?.headers.get("Content-Disposition")?.match(/filename="(.*)"/)[1];
+    // The name holds the tenant's, and another tab may have changed to another tenant.
+    name ??= named;
+    const piece = named && named === name && (await response.blob().catch(() => null));
     if (!piece) {
       const reason = (await pageOf(response)).querySelector("#message [role=alert]")?.textContent;
       complain(`The download failed, so no file was saved. ${reason ?? "Reload the page, and try again."}`);
