@@ -14,8 +14,8 @@ import (
 	"github.com/tollgate-mcp/tollgate/test/harness"
 )
 
-// outOfSight lists the cells, links and controls that are hidden, or that only scrolling sideways would show.
-const outOfSight = `[...document.querySelectorAll("tbody td, a, button, input, select, summary")].filter((e) => {
+// outOfSight lists the cells, figures, links and controls that are hidden, or that only scrolling sideways would show.
+const outOfSight = `[...document.querySelectorAll("tbody td, dd, b, .figure, a, button, input, select, summary")].filter((e) => {
 	if (!e.checkVisibility()) return e.matches("td") && e.textContent.trim() && e.closest("table").checkVisibility();
 	if (e.closest(".unseen, .skip")) return false;
 	const box = e.getBoundingClientRect(), frame = (e.closest(".card") ?? document.body).getBoundingClientRect();
@@ -44,6 +44,7 @@ func furnishWithLongNames(t *testing.T, d *harness.Deployment) {
 	agent.Call("list_orders", "")
 	d.Must("member", "add", label, "--email", label+"@example.com")
 	d.Must("plan", "set", name)
+	d.Must("credit", "add", "12345", "--key", name, "--note", label)
 	d.Must("tenant", "create", name)
 }
 

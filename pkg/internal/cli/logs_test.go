@@ -3,6 +3,7 @@ package cli_test
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
 )
@@ -42,15 +43,18 @@ func TestEverySearchTakesTimesInWords(t *testing.T) {
 	s := newDeployment(t)
 	s.call(s.guardNotes(), "list_sessions", "{}", `"result"`)
 	s.env["MONTH"], s.env["TOOL"] = "Last month", "list_sessions "
+	// Midnight may have passed since.
+	s.env["CALLED"] = jsonOf[client.Record](s, "logs").Time.Format(time.DateOnly)
+	s.env["CHANGED"] = jsonOf[[]client.Change](s, "audit")[0].Time.Format(time.DateOnly)
 	s.expect(
 		step{line: "usage --month $MONTH", stdout: "Total 0 0 0"},
 		step{line: "statement --month $MONTH --json", stdout: `"calls": 0`},
 		step{line: "logs --since yesterday --until tomorrow", stdout: "list_sessions"},
 		step{line: "logs --until yesterday"},
-		step{line: "logs --since today --until today --tool $TOOL --counted-as allowed", stdout: "list_sessions"},
-		step{line: "logs --since today --until today --counted-as refused"},
-		step{line: "usage --since today --until today", stdout: "Total 1 0 0"},
-		step{line: "audit --since today --until today", stdout: "grant.create"},
+		step{line: "logs --since $CALLED --until $CALLED --tool $TOOL --counted-as allowed", stdout: "list_sessions"},
+		step{line: "logs --since $CALLED --until $CALLED --counted-as refused"},
+		step{line: "usage --since $CALLED --until $CALLED", stdout: "Total 1 0 0"},
+		step{line: "audit --since $CHANGED --until $CHANGED", stdout: "grant.create"},
 		step{line: "usage --since yesterday --until tomorrow", stdout: "Total 1 0 0"},
 		step{line: "usage --until yesterday", stdout: "Total 0 0 0"},
 		step{line: "audit --since yesterday --until tomorrow", stdout: "grant.create"},
