@@ -93,7 +93,7 @@ func TestTeamsAndMoney(t *testing.T) {
 		}
 		admin.get("members").submit("remove").is(http.StatusConflict, "admin")
 		clerk := signedIn(t, d, admin.get("members").submit("add", "name", "clerk").shown(0))
-		admin.get("members").of("member", "clerk").submit("update", "memberRole", "approver")
+		admin.get("members").of("member", "clerk").submit("update", "role", "approver")
 		clerk.get("").has("approver of acme")
 		admin.get("members").of("member", "clerk").submit("rotate").has("shown only now")
 		clerk.get("").has("Sign in")

@@ -27,6 +27,8 @@ func TestAGrantsExpiryIsChangedAndAnExpiredOneIsNotRotated(t *testing.T) {
 			page.submit("expire", "expires", wrong).is(http.StatusUnprocessableEntity)
 		}
 		page = page.submit("expire", "expires", "2h").has("The grant expires in 2 h").submit("expire").has("Nothing had changed")
+		agent.Key = page.submit("rotate", "overlapMs", "1d").has("The grant expires in 2 h, and all its keys with it").shown(1)
+		page = page.get("grants/" + agent.ID)
 		d.Clock.Advance(3 * time.Hour)
 		page = page.submit("rotate").is(http.StatusConflict, "a new key would not work").
 			submit("reset").has("All its calls are refused, because the grant is expired")

@@ -51,3 +51,21 @@ func TestApprovingACallThatCannotRunSaysSo(t *testing.T) {
 	}
 	page.submit("deny").has("Denied. The call of create_refund")
 }
+
+func TestADecisionThatThePolicyNoLongerAsksForSaysSo(t *testing.T) {
+	t.Parallel()
+	d := harness.Serve(t)
+	agent, v := d.Guard("shop", newShop(t).URL, shopPolicy, "--approval-wait", "0"), signedIn(t, d, d.Token)
+	for _, arguments := range []string{`{"amount":1}`, `{"amount":2}`, `{"amount":3}`} {
+		agent.Call("create_refund", arguments)
+	}
+	d.Push("shop", strings.Replace(shopPolicy, "require_approval", "allow", 1))
+	v.get("approvals").submit("deny").has("Denied, but", "can go through if it is repeated", "no longer asks about it")
+	allowed := agent.Call("create_refund", `{"amount":3}`).OK()
+	v.get("approvals").submit("approve").has("Approved, but", "more than once")
+	d.Push("shop", `{"version":"1","default":"deny","mode":"shadow"}`)
+	v.get("approvals").submit("deny").has("Denied, but", "is in shadow mode")
+	if !allowed || !agent.Call("create_refund", `{"amount":1}`).OK() {
+		t.Error("a denied call did not run, though the page said that it can")
+	}
+}

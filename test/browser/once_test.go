@@ -56,9 +56,9 @@ func TestAFormSentTwiceActsOnce(t *testing.T) {
 		page := v.get("grants/" + agent.ID)
 		page.submit("switch").has("is disabled")
 		d.Must("grant", "enable", agent.ID)
-		page.submit("switch").has("was not carried out again")
-		if !renewed.Call("list_orders", "").OK() {
-			t.Error("the repeat disabled the grant")
+		repeat := page.submit("switch").has("was not carried out again")
+		if !renewed.Call("list_orders", "").OK() || strings.Contains(repeat.source, "banner good") {
+			t.Error("the repeat disabled the grant, or looks as if it had")
 		}
 	})
 }
@@ -85,8 +85,8 @@ func TestAStalePageChangesNoMember(t *testing.T) {
 	v := signedIn(t, d, d.Token)
 	stale := v.get("members").of("member", "clerk")
 	d.Must("member", "update", "clerk", "--role", "viewer")
-	again := stale.submit("update", "memberEmail", "clerk@example.com").is(http.StatusConflict, "has changed since you opened the page")
-	if other := again.of("member", "boss").form("update").values; other.Get("memberEmail") != "" || other.Get("memberRole") != "admin" {
+	again := stale.submit("update", "email", "clerk@example.com").is(http.StatusConflict, "has changed since you opened the page")
+	if other := again.of("member", "boss").form("update").values; other.Get("email") != "" || other.Get("role") != "admin" {
 		t.Errorf("another member's row came back as %v", other)
 	}
 	again.of("member", "clerk").submit("update").has("clerk has the role viewer and clerk@example.com").
@@ -104,7 +104,7 @@ func TestAStalePageChangesNoMember(t *testing.T) {
 	stale.submit("remove").is(http.StatusConflict, "has changed")
 	stale = v.get("members").of("member", "clerk")
 	d.Must("member", "update", "clerk", "--role", "approver")
-	stale.submit("update", "memberRole", "admin").is(http.StatusConflict, "Meanwhile it was changed to approver")
+	stale.submit("update", "role", "admin").is(http.StatusConflict, "Meanwhile it was changed to approver")
 	stale.submit("remove").has("Removed clerk")
 }
 
@@ -148,6 +148,35 @@ func TestAStalePageChangesNoPlanOrTenant(t *testing.T) {
 	tenant.submit("credit", "amount", "5").is(http.StatusConflict, "has changed")
 	tenant.submit("delete", "confirm", "acme").is(http.StatusConflict, "has changed").submit("plan").has("Nothing had changed")
 }
+
+func TestTheOperatorsFormsLeadToNoDeadEnd(t *testing.T) {
+	t.Parallel()
+	d := harness.Serve(t)
+	v := signedIn(t, d, d.Token)
+	v.get("plans").submit("set", "name", "free", "default", "on").has("The terms of free apply")
+	tenant := v.get("tenants/default")
+	tenant.submit("credit", "amount", "5").has("is now $5.00")
+	tenant.submit("credit", "amount", "$5.00").has("had been made already")
+	tenant.submit("credit", "amount", "7").has("is now $12.00")
+	tenant.submit("credit", "amount", "7", "deduct", "on").has("is now $5.00")
+}
+
+func TestAMistakeIsMarkedInItsOwnForm(t *testing.T) {
+	t.Parallel()
+	d := harness.Serve(t)
+	d.Must("member", "add", "clerk")
+	page := signedIn(t, d, d.Token).get("members").submit("update", "email", "nope").is(http.StatusUnprocessableEntity)
+	var invalid []string
+	for _, input := range elements(page.tree, "input") {
+		if marked(input, "aria-invalid") {
+			invalid = append(invalid, attr(input, "value"))
+		}
+	}
+	if !slices.Equal(invalid, []string{"nope"}) || page.form("add").values.Get("email") != "" {
+		t.Errorf("the fields that hold %q are marked, and the invitation is %v", invalid, page.form("add").values)
+	}
+}
+
 func TestEveryFormHasItsOwnIDAndARevision(t *testing.T) {
 	t.Parallel()
 	d := harness.Serve(t)

@@ -31,12 +31,12 @@ type tab struct {
 	errors []string
 }
 
-func newTab(t *testing.T, d *harness.Deployment) *tab {
+func newTab(t *testing.T, d *harness.Deployment, flags ...chromedp.ExecAllocatorOption) *tab {
 	t.Helper()
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(tools.Chromium(t)), chromedp.NoSandbox,
 		chromedp.WindowSize(1400, 900), chromedp.StartTimeout(2*time.Minute), chromedp.WSURLReadTimeout(2*time.Minute),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))
-	ctx, stop := chromedp.NewExecAllocator(context.WithoutCancel(t.Context()), options...)
+	ctx, stop := chromedp.NewExecAllocator(context.WithoutCancel(t.Context()), append(options, flags...)...)
 	t.Cleanup(stop)
 	b := &tab{t: t, root: d.URL + "/console/"}
 	b.ctx, stop = chromedp.NewContext(ctx, chromedp.WithListener(b.note))
@@ -55,9 +55,9 @@ func newTab(t *testing.T, d *harness.Deployment) *tab {
 }
 
 // openConsole signs in by a link, as `tollgate console` does.
-func openConsole(t *testing.T, d *harness.Deployment, token string) *tab {
+func openConsole(t *testing.T, d *harness.Deployment, token string, flags ...chromedp.ExecAllocatorOption) *tab {
 	t.Helper()
-	b := newTab(t, d)
+	b := newTab(t, d, flags...)
 	b.do(chromedp.Navigate(harness.JSON[client.SignInLink](d.As(token), "console", "--no-browser").URL))
 	return b
 }

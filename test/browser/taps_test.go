@@ -10,6 +10,7 @@ import (
 
 	"github.com/chromedp/cdproto/animation"
 	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
 	"github.com/tollgate-mcp/tollgate/test/harness"
@@ -87,4 +88,52 @@ func TestAFormIsSentOnceWhileItsAnswerIsSlow(t *testing.T) {
 	}
 	b.click("[value=set]")
 	b.await("Saved. Notifications go to")
+}
+
+func TestGoingBackShowsWhatIsStored(t *testing.T) {
+	d := harness.Serve(t)
+	d.Must("member", "add", "clerk")
+	d.Must("member", "add", "owner", "--role", "admin")
+	// A browser keeps the whole page for a few minutes, and after that only what its fields held.
+	for name, kept := range map[string]bool{"kept": true, "reread": false} {
+		b := openConsole(t, d, d.Token, chromedp.Flag("disable-back-forward-cache", !kept))
+		b.open("members")
+		b.script(`document.querySelector("select").focus()`)
+		b.do(chromedp.KeyEvent("ad"))
+		b.click("[value=update]")
+		b.await("clerk has the role admin")
+		d.Must("member", "update", "clerk", "--role", "viewer")
+		d.Must("member", "add", name)
+		b.script(`history.back()`)
+		b.await(name + " added")
+		b.fill("[name=email]", name+"@example.com"+kb.Enter)
+		b.await("and " + name + "@example.com")
+		if clerk := harness.JSON[[]client.Member](d, "member", "list")[0]; clerk.Role != "viewer" {
+			t.Fatalf("on the page that was %s, the member became %+v", name, clerk)
+		}
+	}
+}
+
+func TestAnOpenInboxShowsWhichCallsStillWait(t *testing.T) {
+	d := harness.Serve(t)
+	agent := d.Guard("shop", newShop(t).URL, shopPolicy, "--approval-wait", "0")
+	agent.Call("create_refund", `{"amount":1}`)
+	agent.Call("create_refund", `{"amount":2}`)
+	b := openConsole(t, d, d.Token)
+	b.open("approvals")
+	const lower = "article + article [value=approve]"
+	place := b.read(lower, "offsetTop")
+	d.Must("approval", "deny", b.read("article [name=id]", "value"))
+	b.await("Waiting: 1")
+	if b.read("[value=approve]", "checkVisibility({visibilityProperty: true})") != "false" || b.read(lower, "offsetTop") != place || !b.reachable(lower) {
+		t.Errorf("the decided call can be approved, or the other moved: %s", b.text())
+	}
+
+	// As after a long day, the list is full.
+	b.script(`for (let i = 0; i < 98; i++) inbox.append(document.createElement("article"))`)
+	agent.Call("create_refund", `{"amount":3}`)
+	b.await("Waiting: 2")
+	if text := b.text(); !strings.Contains(text, `"amount": 3`) {
+		t.Errorf("the new call is hidden: %s", text)
+	}
 }

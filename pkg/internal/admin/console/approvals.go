@@ -33,10 +33,12 @@ func (req *request) readCard(id string) (card approvalCard, grant client.Grant, 
 	if card.ApprovalDetail, err = req.svc.Approval(req.ctx, req.who, id); err != nil || card.Status != "pending" && card.Status != "approved" {
 		return card, grant, err
 	}
-	grant, err = optional(req.svc.Grant(req.ctx, req.who, card.Grant))
+	if grant, err = optional(req.svc.Grant(req.ctx, req.who, card.Grant)); err != nil {
+		return card, grant, err
+	}
 	grant.Status = cmp.Or(grant.Status, "revoked")
 	card.Obstacle, card.Final = obstacle(grant), grant.Status == "revoked"
-	return card, grant, err
+	return card, grant, nil
 }
 
 func inboxPage(req *request) error {
@@ -92,37 +94,50 @@ func callOf(a client.Approval) string {
 }
 
 func approve(req *request) error {
+	refused, relayed := req.overruled(req.Posted("id"))
 	a, err := req.svc.Approve(req.ctx, req.who, req.Posted("id"), client.ApprovalVerdict{})
-	if err != nil {
+	switch {
+	case err != nil:
 		return err
-	}
-	if why := req.whyNotRun(a.ID); why != "" {
-		return req.decided(a, warning("Approved, but the call of %s will not go through as things stand, because %s.", callOf(a), why))
+	case refused != "":
+		return req.decided(a, warning("Approved, but the call of %s will not go through as things stand, because %s.", callOf(a), refused))
+	case relayed != "":
+		return req.decided(a, warning("Approved, but the call of %s can go through more than once, because %s.", callOf(a), relayed))
 	}
 	return req.decided(a, good("Approved. The call of %s can go through once, if its limits have room.", callOf(a)))
 }
 
-// whyNotRun says what is known to stop an approved call all the same, or is empty.
-func (req *request) whyNotRun(id string) string {
-	card, grant, err := req.readCard(id)
-	if err != nil || card.Obstacle != "" || card.Status != "approved" {
-		return card.Obstacle
-	}
-	rules, err := req.rulesOfGrant(grant)
-	if err != nil || rules.Shadow() {
-		return ""
-	}
-	decision := rules.Evaluate(policy.Request{Name: card.Tool, Args: jsontext.Value(card.Arguments)}, req.now)
-	if decision.Effect == policy.Deny || decision.OverLimit() != nil {
-		return "the policy " + grant.Policy + " now refuses it"
-	}
-	return ""
-}
-
 func deny(req *request) error {
+	_, relayed := req.overruled(req.Posted("id"))
 	a, err := req.svc.Deny(req.ctx, req.who, req.Posted("id"), client.ApprovalVerdict{Reason: req.Posted("reason")})
-	if err != nil {
+	switch {
+	case err != nil:
 		return err
+	case relayed != "":
+		return req.decided(a, warning("Denied, but the call of %s can go through if it is repeated, because %s.", callOf(a), relayed))
 	}
 	return req.decided(a, good("Denied. The call of %s will not go through.", callOf(a)))
+}
+
+// overruled says why the gateway now refuses an open approval's call, or why it
+// relays it, whatever a person decides. Both are empty if neither is known.
+func (req *request) overruled(id string) (refused, relayed string) {
+	card, grant, err := req.readCard(id)
+	if err != nil || card.Obstacle != "" || grant.Policy == "" {
+		return card.Obstacle, ""
+	}
+	named := "the policy " + grant.Policy
+	rules, err := req.rulesOfGrant(grant)
+	if err != nil {
+		return named + " cannot be read", ""
+	}
+	switch decision := rules.Evaluate(policy.Request{Name: card.Tool, Args: jsontext.Value(card.Arguments)}, req.now); {
+	case rules.Shadow():
+		return "", named + " is in shadow mode"
+	case decision.Effect == policy.Deny || decision.OverLimit() != nil:
+		return named + " now refuses it", ""
+	case decision.Effect == policy.Allow:
+		return "", named + " no longer asks about it"
+	}
+	return "", ""
 }

@@ -73,10 +73,10 @@ func (req *request) memberAsSeen(revision func(client.Member) string) (client.Me
 
 func updateMember(req *request) error {
 	before, err := req.memberAsSeen(revisionOf)
-	if err != nil || !req.anyChanged("memberRole", "memberEmail") {
+	if err != nil || !req.anyChanged("role", "email") {
 		return req.done(unchanged(), err)
 	}
-	in := client.MemberChange{Role: ifChanged(req, "memberRole", req.Posted("memberRole")), Email: ifChanged(req, "memberEmail", req.Posted("memberEmail"))}
+	in := client.MemberChange{Role: ifChanged(req, "role", req.Posted("role")), Email: ifChanged(req, "email", req.Posted("email"))}
 	member, err := req.svc.UpdateMember(req.ctx, req.who, before.Name, in)
 	if member == before {
 		return req.done(unchanged(), err)

@@ -25,7 +25,6 @@ type notice struct {
 	// Link is a path below the root to go on to, and Label its text.
 	Link, Label string
 	Expires     time.Time
-	Repeat      bool `json:"-"`
 }
 
 // good says that a change does what the person meant.
@@ -88,7 +87,9 @@ func (req *request) Notice() *notice {
 	if err != nil || json.Unmarshal(text, &n) != nil || req.now.After(n.Expires) {
 		return nil
 	}
-	n.Repeat = req.Query("repeat") != ""
+	if req.Query("repeat") != "" {
+		n.Tone, n.Text = "warn", "That form had been sent already, and was not carried out again. The first time: "+n.Text
+	}
 	return &n
 }
 

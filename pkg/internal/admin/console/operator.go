@@ -2,6 +2,7 @@ package console
 
 import (
 	"cmp"
+	"fmt"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/money"
@@ -95,10 +96,12 @@ func setTenantPlan(req *request) error {
 
 func addCredit(req *request) error {
 	r := formReader{req: req}
-	in := client.NewCredit{Amount: r.dollars("amount"), Deduct: req.Posted("deduct") != "", Key: req.Posted("key"), Note: req.Posted("note")}
+	in := client.NewCredit{Amount: r.dollars("amount"), Deduct: req.Posted("deduct") != "", Note: req.Posted("note")}
 	if r.err != nil {
 		return r.err
 	}
+	// The person cannot choose a key, so another amount has another.
+	in.Key = fmt.Sprintf("%s-%d-%t", req.Posted("key"), in.Amount, in.Deduct)
 	tenant, err := req.tenantAsSeen(tenantID)
 	if err != nil {
 		return err

@@ -59,7 +59,10 @@ func setPlan(req *request) error {
 	if req.Query("edit") == "" && before.Name != "" {
 		return problem.Field("name", "there is a plan %q already; choose it in the list to change it", before.Name)
 	}
-	if err := req.checkSeen("the plan", revisionOf(before)); err != nil || before.Name != "" && in == (client.PlanChange{}) {
+	if before.Name == "" && in.CallPrice == nil {
+		in.CallPrice = new(int64) // With no term at all, the name would be taken for a slip.
+	}
+	if err := req.checkSeen("the plan", revisionOf(before)); err != nil || in == (client.PlanChange{}) {
 		return req.done(unchanged(), err)
 	}
 	plan, err := req.svc.SetPlan(req.ctx, req.who, req.Posted("name"), in)

@@ -5,8 +5,8 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
 )
 
-// publicPages are the pages that need no session. They alone set cookies, which
-// take their path from them, so each must lie directly below the prefix.
+// publicPages are the pages that need no session. A cookie takes its path from the
+// page that sets it, so these, and members, must lie directly below the prefix.
 func publicPages() []page {
 	return []page{
 		{"sign-in", signInPage, actions{"token": signInWithToken, "out": signOut, "switch": switchTenant}},

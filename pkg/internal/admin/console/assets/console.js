@@ -28,13 +28,16 @@ function update(id, page) {
   if (node && fresh) morph(node, fresh);
 }
 
-// grow adds a list's new items at its end, up to a hundred, and moves none of the others.
+// grow adds a list's new items at its end and marks those that have left it, so that none moves.
+// It starts afresh when there are none, or too many.
 function grow(list, page) {
-  for (const item of page.querySelectorAll(`#${list.id} > [id]`)) {
-    if (document.getElementById(item.id) || list.children.length >= 100) continue;
-    list.querySelector(".empty")?.remove();
-    list.append(item);
+  const fresh = page.getElementById(list.id);
+  const added = [...fresh.children].filter(({ id }) => !document.getElementById(id));
+  if (list.querySelector(".empty") || fresh.querySelector(".empty") || list.children.length + added.length > 100) {
+    return list.replaceChildren(...fresh.children);
   }
+  if (!page.querySelector(".pager")) for (const item of list.children) item.classList.toggle("stale", !page.getElementById(item.id));
+  list.append(...added);
 }
 
 const showProblem = () => document.querySelector("#message [role=alert]")?.focus();
@@ -51,6 +54,8 @@ const address = new URL(location.href);
 for (const name of ["done", "repeat"]) address.searchParams.delete(name);
 history.replaceState(null, "", address);
 showProblem();
+// Going back may bring a page back as it was while its form was sent, which has outdated it.
+addEventListener("pageshow", ({ persisted }) => persisted && document.querySelector("form[aria-busy]") && location.reload());
 
 for (const region of document.querySelectorAll("[data-live]")) {
   const refresh = async () => {
@@ -90,7 +95,7 @@ function sending(form, button) {
   const buttons = [...form.querySelectorAll("button:enabled")];
   const progress = Object.assign(document.createElement("span"), { className: "waiting", role: "status" });
   let seconds = 0;
-  const tick = () => (progress.textContent = `${button?.dataset.busy ?? "Sending"}… ${seconds++ ? `${seconds - 1} s` : ""}`);
+  const tick = () => (progress.textContent = `${button?.dataset.busy}… ${seconds++ ? `${seconds - 1} s` : ""}`);
   const clock = setInterval(tick, 1000);
   // A button that is disabled at once would be left out of what the form sends.
   const disable = setTimeout(() => buttons.forEach((each) => (each.disabled = true)));
@@ -105,7 +110,6 @@ function sending(form, button) {
   form.ariaBusy = "true";
   tick();
   if (button?.dataset.busy) button.after(progress);
-  addEventListener("pageshow", end, { once: true });
   return end;
 }
 
