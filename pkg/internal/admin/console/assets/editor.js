@@ -108,6 +108,4 @@ if (editor) {
     send(action === "check" ? (document.activeElement.dataset.aside ?? action) : action);
   });
   addEventListener("beforeunload", (event) => "changed" in editor.dataset && !editor.inert && event.preventDefault());
-  // Going back may bring the page back as it was while it saved.
-  addEventListener("pageshow", ({ persisted }) => persisted && editor.inert && location.reload());
 }
