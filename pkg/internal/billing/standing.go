@@ -28,7 +28,7 @@ func (a Account) outlook(terms Terms, balance money.Amount, free, unpaid Allowan
 	outrun := balance < 0 && unpaid.usedAt(now) >= o.FreeCallsLeft
 	o.Exhausted = terms.prepaid() && (balance <= 0 && o.FreeCallsLeft == 0 || outrun)
 	// A tenant that has never had credit or a call has nothing to be warned of.
-	ranOut := o.Exhausted && a.Last.Seq > 0
+	ranOut := o.Exhausted && (a.Last.Seq > 0 || balance < 0 || free.usedAt(now) > 0)
 	o.Low = ranOut || terms.prepaid() && a.ToppedUp > 0 && balance <= cmp.Or(terms.LowBalance, a.ToppedUp/10)
 	return o
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/client"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/control"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/plain"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
 	"github.com/tollgate-mcp/tollgate/pkg/policy"
 )
 
@@ -94,7 +95,14 @@ func callOf(a client.Approval) string {
 }
 
 func approve(req *request) error {
-	refused, relayed := req.overruled(req.Posted("id"))
+	card, grant, err := req.readCard(req.Posted("id"))
+	if err != nil {
+		return err
+	}
+	if card.Final {
+		return problem.Conflict.Errorf("the grant %q has been revoked, so its call can never run, and was not approved", card.Label)
+	}
+	refused, relayed := req.overruled(card, grant)
 	a, err := req.svc.Approve(req.ctx, req.who, req.Posted("id"), client.ApprovalVerdict{})
 	switch {
 	case err != nil:
@@ -108,7 +116,10 @@ func approve(req *request) error {
 }
 
 func deny(req *request) error {
-	_, relayed := req.overruled(req.Posted("id"))
+	var relayed string
+	if card, grant, err := req.readCard(req.Posted("id")); err == nil { // Nothing may stand in the way of a denial.
+		_, relayed = req.overruled(card, grant)
+	}
 	a, err := req.svc.Deny(req.ctx, req.who, req.Posted("id"), client.ApprovalVerdict{Reason: req.Posted("reason")})
 	switch {
 	case err != nil:
@@ -121,9 +132,8 @@ func deny(req *request) error {
 
 // overruled says why the gateway now refuses an open approval's call, or why it
 // relays it, whatever a person decides. Both are empty if neither is known.
-func (req *request) overruled(id string) (refused, relayed string) {
-	card, grant, err := req.readCard(id)
-	if err != nil || card.Obstacle != "" || grant.Policy == "" {
+func (req *request) overruled(card approvalCard, grant client.Grant) (refused, relayed string) {
+	if card.Obstacle != "" || grant.Policy == "" {
 		return card.Obstacle, ""
 	}
 	named := "the policy " + grant.Policy

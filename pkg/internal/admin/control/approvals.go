@@ -67,13 +67,7 @@ func (s *Service) Deny(ctx context.Context, who Caller, id string, in client.App
 func (s *Service) decideApproval(ctx context.Context, who Caller, use useCase, review approval.Review) (client.Approval, error) {
 	return checkAndAudit(ctx, s, who, use, func(n *auditNote) (client.Approval, error) {
 		review.By = who.member.Name
-		approvals := approval.For(s.deployment, who.tenant.ID)
-		if review.Approve {
-			if err := s.checkAskerRemains(ctx, who, approvals, use.target); err != nil {
-				return client.Approval{}, err
-			}
-		}
-		decided, err := approvals.Decide(ctx, use.target, review)
+		decided, err := approval.For(s.deployment, who.tenant.ID).Decide(ctx, use.target, review)
 		if err != nil {
 			return client.Approval{}, err
 		}
@@ -81,17 +75,4 @@ func (s *Service) decideApproval(ctx context.Context, who Caller, use useCase, r
 		n.target, n.detail = f.ID, f.Server+", "+f.Label+": "+plain.Line(f.Tool)
 		return approvalView(decided), nil
 	})
-}
-
-// checkAskerRemains refuses a pending approval that no call can ever use.
-func (s *Service) checkAskerRemains(ctx context.Context, who Caller, approvals approval.Store, id string) error {
-	asked, err := approvals.Get(ctx, id)
-	if err != nil || asked.State.Status != approval.Pending {
-		return err
-	}
-	grant, err := s.dir.Grant(ctx, who.tenant.ID, asked.Facts.Grant)
-	if problem.NotFound.Is(err) || err == nil && !grant.Revoked.IsZero() {
-		return problem.Conflict.Errorf("the grant %q has been revoked, so its call can never run, and was not approved", asked.Facts.Label)
-	}
-	return err
 }
