@@ -25,6 +25,11 @@ func (req *request) grantsOf(server string) ([]client.Grant, error) {
 	}
 }
 
+// grantsNamed makes "2 grants (a and b)".
+func grantsNamed(grants []client.Grant) string {
+	return counted(len(grants), "grant") + " (" + labelsOf(grants) + ")"
+}
+
 // labelsOf names the first grants, and counts the rest.
 func labelsOf(grants []client.Grant) string {
 	labels := make([]string, len(grants))

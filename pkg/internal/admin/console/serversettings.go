@@ -185,8 +185,3 @@ func enabledNotice(before serverSettings, now client.Server, grants []client.Gra
 	}
 	return good("The server is enabled, and takes the calls of %s again.", grantsNamed(grants))
 }
-
-// grantsNamed makes "2 grants (a and b)".
-func grantsNamed(grants []client.Grant) string {
-	return counted(len(grants), "grant") + " (" + labelsOf(grants) + ")"
-}
