@@ -25,6 +25,16 @@ func (req *request) grantsOf(server string) ([]client.Grant, error) {
 	}
 }
 
+// grantsByPolicy is grantsOf by the name of each grant's policy, which is empty for none.
+func (req *request) grantsByPolicy(server string) (map[string][]client.Grant, error) {
+	grants, err := req.grantsOf(server)
+	users := map[string][]client.Grant{}
+	for _, grant := range grants {
+		users[grant.Policy] = append(users[grant.Policy], grant)
+	}
+	return users, err
+}
+
 // grantsNamed makes "2 grants (a and b)".
 func grantsNamed(grants []client.Grant) string {
 	return counted(len(grants), "grant") + " (" + labelsOf(grants) + ")"

@@ -209,7 +209,7 @@ func saveDraft(req *request) error {
 	}
 	saved := req.pushNotice(pushed)
 	if len(e.fresh) > 0 {
-		saved.Tone, saved.Text = "warn", saved.Text+" "+firstOf(e.fresh, 1)
+		saved = saved.but(firstOf(e.fresh, 1))
 	}
 	return req.doneAt("servers/"+e.Server+"/policies/"+pushed.Name, saved, nil)
 }

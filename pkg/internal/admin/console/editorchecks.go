@@ -40,6 +40,9 @@ func (e *editor) compare(req *request) (findings, error) {
 	return control.InPolicyTurn(req.ctx, len(e.Text), func() (f findings, _ error) {
 		names, tools := declaredTools(e.Scan)
 		f.mismatches = e.Form.Compare(tools)
+		if e.Form == e.began {
+			return f, nil
+		}
 		old := map[string]bool{}
 		if e.began != nil {
 			f.Opened = e.Form.OpenedByDefault(e.began, names)

@@ -82,6 +82,9 @@ func ifChanged[T any](req *request, name string, value T) *T {
 	return &value
 }
 
+// ifToggled is ifChanged for a checkbox.
+func (req *request) ifToggled(name string) *bool { return ifChanged(req, name, req.Posted(name) != "") }
+
 // Row is the request as one of several like forms sees it. What was typed belongs
 // only to the form whose hidden field has this value.
 func (req *request) Row(name, value string) *request {
@@ -92,6 +95,3 @@ func (req *request) Row(name, value string) *request {
 	other.in, other.Problem = &http.Request{URL: req.in.URL}, nil
 	return &other
 }
-
-// anyChanged reports whether the person changed any of these fields.
-func (req *request) anyChanged(names ...string) bool { return slices.ContainsFunc(names, req.changed) }

@@ -40,6 +40,7 @@ func functions() template.FuncMap {
 		"money":    func(millionths int64) string { return money.Amount(millionths).String() },
 		"span":     func(ms int64) string { return timetext.Format(time.Duration(ms) * time.Millisecond) },
 		"utc":      func(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05") },
+		"window":   perWindow,
 		"tone":     tone,
 		"facts":    risk.Facts,
 		"worst":    risk.WorstFirst,
@@ -80,6 +81,17 @@ func count(n int64) string {
 		digits = digits[:i] + "," + digits[i:]
 	}
 	return digits
+}
+
+// perWindow words a limit's window, which is a name or a number of seconds.
+func perWindow(window string) string {
+	if window == "total" {
+		return "in all"
+	}
+	if _, err := strconv.Atoi(window); err == nil {
+		window += " s"
+	}
+	return "per " + window
 }
 
 // tone is the colour of a status, a decision, a severity or a grade.

@@ -40,8 +40,12 @@ func historyPage(req *request) (err error) {
 		}
 		return diff
 	}
-	number, _ := strconv.Atoi(req.Query("version")) // Zero is the live one.
-	h.Shown, h.Live = version(number), version(0)
+	h.Live = version(0)
+	h.Shown = h.Live
+	if number, _ := strconv.Atoi(req.Query("version")); number != 0 && number != h.Live.Version {
+		h.Shown = version(number)
+		h.Rollback = compare(h.Live.Document, h.Shown.Document)
+	}
 	if h.From, _ = strconv.Atoi(req.Query("from")); h.From <= 0 {
 		h.From = h.Shown.Version - 1
 	}
@@ -49,7 +53,7 @@ func historyPage(req *request) (err error) {
 	if h.From > 0 {
 		before = version(h.From).Document
 	}
-	h.Diff, h.Rollback = compare(before, h.Shown.Document), compare(h.Live.Document, h.Shown.Document)
+	h.Diff = compare(before, h.Shown.Document)
 	if err != nil {
 		return err
 	}

@@ -73,7 +73,7 @@ func (req *request) memberAsSeen(revision func(client.Member) string) (client.Me
 
 func updateMember(req *request) error {
 	before, err := req.memberAsSeen(revisionOf)
-	if err != nil || !req.anyChanged("role", "email") {
+	if err != nil || !req.changed("role") && !req.changed("email") {
 		return req.done(unchanged(), err)
 	}
 	in := client.MemberChange{Role: ifChanged(req, "role", req.Posted("role")), Email: ifChanged(req, "email", req.Posted("email"))}

@@ -183,13 +183,9 @@ func (req *request) refusalsOf(server string, tools []string) (found refusals, e
 	if len(tools) == 0 {
 		return found, nil
 	}
-	grants, err := req.grantsOf(server)
+	users, err := req.grantsByPolicy(server)
 	if err != nil {
 		return found, err
-	}
-	users := map[string][]client.Grant{}
-	for _, grant := range grants {
-		users[grant.Policy] = append(users[grant.Policy], grant)
 	}
 	delete(users, "")
 	found.Unread = len(users)

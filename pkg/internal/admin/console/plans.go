@@ -38,7 +38,7 @@ func (req *request) postedPlan() (client.PlanChange, error) {
 	number := func(name string) *int64 { return ifChanged(req, name, r.count(name)) }
 	most := func(name string) *int { return ifChanged(req, name, int(r.count(name))) }
 	in := client.PlanChange{
-		Default:   ifChanged(req, "default", req.Posted("default") != ""),
+		Default:   req.ifToggled("default"),
 		CallPrice: dollars("callPrice"), RefusalPrice: dollars("refusalPrice"), SecondPrice: dollars("secondPrice"), LowBalance: dollars("lowBalance"),
 		IncludedSeconds: number("includedSeconds"), FreeCalls: number("freeCalls"), RequestsPerMinute: number("requestsPerMinute"),
 		MaxServers: most("maxServers"), MaxGrants: most("maxGrants"),

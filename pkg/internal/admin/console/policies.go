@@ -2,7 +2,6 @@ package console
 
 import (
 	"fmt"
-	"slices"
 	"strconv"
 
 	"github.com/go-json-experiment/json"
@@ -39,8 +38,8 @@ func (req *request) openPolicy(p client.PolicyDetail) (*form.Form, error) {
 
 // grantsUnder returns the grants, but for revoked ones, that use a policy of this server.
 func (req *request) grantsUnder(policy string) ([]client.Grant, error) {
-	grants, err := req.grantsOf(req.server())
-	return slices.DeleteFunc(grants, func(g client.Grant) bool { return g.Policy != policy }), err
+	users, err := req.grantsByPolicy(req.server())
+	return users[policy], err
 }
 
 // inShadow reads a version's mode without compiling it.

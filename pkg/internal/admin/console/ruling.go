@@ -2,7 +2,6 @@ package console
 
 import (
 	"fmt"
-	"strconv"
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/pkg/policy"
@@ -44,14 +43,8 @@ func rulingWithin(budget *policy.Budget, p *policy.Policy, tool string, now time
 func limitsOf(charges []policy.Charge) string {
 	var limits []string
 	for _, c := range charges {
-		window := "per " + c.Window
-		if _, err := strconv.Atoi(c.Window); err == nil {
-			window += " s"
-		} else if c.Window == "total" {
-			window = "in all"
-		}
 		if c.Amount > 0 {
-			limits = append(limits, fmt.Sprintf("%s %s", count(int64(c.Max/c.Amount)), window))
+			limits = append(limits, fmt.Sprintf("%s %s", count(int64(c.Max/c.Amount)), perWindow(c.Window)))
 		}
 	}
 	if limits == nil {

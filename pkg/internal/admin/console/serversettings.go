@@ -100,7 +100,7 @@ func (req *request) postedChange() (client.ServerChange, error) {
 	in := client.ServerChange{URL: req.Posted("url"), RemoveHeaders: req.in.PostForm["removeHeaders"]}
 	in.TimeoutMs, in.ApprovalWaitMs, in.ApprovalTTLMs = duration("timeoutMs"), duration("approvalWaitMs"), duration("approvalTtlMs")
 	if req.in.PostForm.Has("subscriptions" + seenSuffix) {
-		in.Subscriptions = ifChanged(req, "subscriptions", req.Posted("subscriptions") != "")
+		in.Subscriptions = req.ifToggled("subscriptions")
 	}
 	if req.Posted("headers") != "" && req.changed("headers") && req.Posted("secret") == "" {
 		return in, problem.Field("secret", "the header has no value; type the key too")

@@ -58,7 +58,7 @@ func setChannel(req *request) error {
 	}
 	name, test := before.Channel, req.Posted("do") == "test"
 	in := client.NotificationChange{
-		URL: req.Posted(name + "Url"), Arguments: ifChanged(req, name+"Arguments", req.Posted(name+"Arguments") != ""), NewSecret: req.Posted("newSecret") != "",
+		URL: req.Posted(name + "Url"), Arguments: req.ifToggled(name + "Arguments"), NewSecret: req.Posted("newSecret") != "",
 	}
 	// A channel that is not set needs a URL, and saving one that is stopped starts it again.
 	if in == (client.NotificationChange{}) && before.Origin != "" && (test || before.Stopped.IsZero() && before.PausedUntil.IsZero()) {

@@ -79,13 +79,9 @@ func toolPage(req *request) error {
 	if err != nil {
 		return err
 	}
-	grants, err := req.grantsOf(req.server())
+	users, err := req.grantsByPolicy(req.server())
 	if err != nil {
 		return err
-	}
-	users := map[string][]client.Grant{}
-	for _, grant := range grants {
-		users[grant.Policy] = append(users[grant.Policy], grant)
 	}
 	all := page.Policies
 	slices.SortStableFunc(all, func(a, b toolPolicy) int { return len(users[b.Name]) - len(users[a.Name]) })

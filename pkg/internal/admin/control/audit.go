@@ -43,7 +43,7 @@ func checkAndRead[T any](ctx context.Context, s *Service, who Caller, need accou
 // of the audit trail.
 func checkAndAudit[T any](ctx context.Context, s *Service, who Caller, use useCase, work func(*auditNote) (T, error)) (T, error) {
 	var none T
-	if err := who.allowed(use.need); err != nil {
+	if err := who.Need(use.need); err != nil {
 		return none, err
 	}
 	n := &auditNote{}
@@ -73,7 +73,8 @@ func checkAndAudit[T any](ctx context.Context, s *Service, who Caller, use useCa
 	return result, err
 }
 
-func (c Caller) allowed(need account.Role) error {
+// Need returns the refusal that a use case of this role gives the caller, or nil.
+func (c Caller) Need(need account.Role) error {
 	switch {
 	case need == operatorOnly && c.operator, c.May(need):
 		return nil

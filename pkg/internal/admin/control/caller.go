@@ -29,10 +29,6 @@ func (c Caller) Identity() client.Identity {
 // leave out what would be refused.
 func (c Caller) May(role account.Role) bool { return c.member.Role.Includes(role) }
 
-// Need returns the refusal that a use case of this role would, so that a face can
-// give it before it says anything else of a request.
-func (c Caller) Need(role account.Role) error { return c.allowed(role) }
-
 // Base returns the deployment's address as the caller knows it.
 func (c Caller) Base() string { return c.base }
 

@@ -117,7 +117,7 @@ func (s *Service) RotateMember(ctx context.Context, who Caller, name string) (cl
 		out.Member, err = s.updateMember(ctx, who, name, func(member *account.Member) error {
 			// The name may have passed to someone else since who was checked.
 			if member.ID != who.member.ID {
-				if err := who.allowed(account.Admin); err != nil {
+				if err := who.Need(account.Admin); err != nil {
 					return err
 				}
 			}
