@@ -10,13 +10,14 @@ import (
 	"time"
 )
 
-// Grant is one agent's access to one server.
+// Grant is one agent's access to one server or bundle.
 type Grant struct {
 	ID       string    `json:"id"`
-	Server   string    `json:"server"`
+	Server   string    `json:"server" doc:"The name of the server or bundle"`
+	Bundle   bool      `json:"bundle,omitempty" doc:"Set when server names a bundle. Its grants have no policy of their own"`
 	Label    string    `json:"label"`
 	URL      string    `json:"url" doc:"Where the agent connects"`
-	Policy   string    `json:"policy,omitempty" doc:"A grant without one is refused every call"`
+	Policy   string    `json:"policy,omitempty" doc:"A server's grant without one is refused every call"`
 	Status   string    `json:"status" enum:"active,disabled,expired,revoked"`
 	Disabled bool      `json:"disabled"`
 	Created  time.Time `json:"created"`
@@ -54,7 +55,7 @@ type KeyHolder struct {
 
 // NewGrant asks for a grant.
 type NewGrant struct {
-	Server      string    `json:"server"`
+	Server      string    `json:"server" doc:"The name of a server or bundle"`
 	Label       string    `json:"label" doc:"Unique among the server's grants that are not revoked"`
 	Policy      string    `json:"policy,omitempty"`
 	Expires     time.Time `json:"expires,omitzero"`

@@ -10,6 +10,7 @@ import (
 // Limit is the state of one counter that a grant's calls are charged to.
 // Amounts are decimal numbers, as text so that they stay exact.
 type Limit struct {
+	Server  string `json:"server,omitempty" doc:"For a bundle's grant: the server whose policy has the limit, or the bundle"`
 	Counter string `json:"counter"`
 	Scope   string `json:"scope" enum:"session,grant,policy,server,global"`
 	Window  string `json:"window"`

@@ -16,6 +16,7 @@ type Record struct {
 	Time     time.Time `json:"time"`
 	Server   string    `json:"server"`
 	ServerID string    `json:"serverId"`
+	Bundle   string    `json:"bundle,omitempty" doc:"The bundle that the call came through. If the call named none of its servers, server is the bundle too"`
 	Grant    string    `json:"grant"`
 	Label    string    `json:"label"`
 	Session  string    `json:"session,omitempty" doc:"Tells a grant's MCP sessions apart"`
@@ -33,6 +34,10 @@ type Record struct {
 	Shadow         bool   `json:"shadow,omitempty" doc:"The decision was recorded and not acted on"`
 	Approval       string `json:"approval,omitempty"`
 	ApprovalStatus string `json:"approvalStatus,omitempty"`
+
+	BundlePolicy        string `json:"bundlePolicy,omitempty" doc:"The bundle's own policy, which the call had to pass too"`
+	BundlePolicyVersion int    `json:"bundlePolicyVersion,omitempty"`
+	ByBundle            bool   `json:"byBundle,omitempty" doc:"Set when the rule is one of the bundle's policy"`
 
 	Outcome    string `json:"outcome" doc:"unknown while the call runs, or if its instance died"`
 	Relayed    bool   `json:"relayed" doc:"False only if the call never left the gateway. With the outcome unknown it is true, since the call may have run"`

@@ -26,6 +26,8 @@ type Server struct {
 
 	AccessChanged time.Time `json:"accessChanged,omitzero" doc:"When its URL or its credentials were last changed"`
 
+	LeftOut *LeftOut `json:"leftOut,omitempty" doc:"Set if a bundle lately had to do without the server"`
+
 	OAuthWarning string `json:"oauthWarning,omitempty" doc:"Set while the OAuth token works but cannot be renewed"`
 	WantedScope  string `json:"wantedScope,omitempty" doc:"The scopes for lack of which the server has refused calls, separated by spaces; the next consent asks for them, and client credentials need them named"`
 

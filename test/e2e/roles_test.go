@@ -18,7 +18,7 @@ import (
 // ranks lists who may do what, the weakest first. Each may also do all that
 // those before may. An operation that is not here fails the test.
 var ranks = []struct{ role, operations string }{
-	{"viewer", `get-identity create-sign-in-link list-members list-servers get-server list-grants get-grant list-grant-limits
+	{"viewer", `get-identity create-sign-in-link list-members list-servers get-server list-bundles get-bundle list-grants get-grant list-grant-limits
 		list-policies get-policy list-policy-versions list-records get-record check-record-filter list-changes
 		list-scans get-scan get-scanned-tool search-catalog diff-server
 		list-approvals get-approval list-notification-channels list-declarations
@@ -26,6 +26,7 @@ var ranks = []struct{ role, operations string }{
 	{"approver", `approve deny`},
 	{"policy_manager", `push-policy replay-policy rollback-policy delete-policy attach-policy scan-server pin-server unpin-server`},
 	{"admin", `create-member update-member rotate-member delete-member create-server update-server delete-server
+		create-bundle update-bundle delete-bundle
 		create-authorization get-authorization delete-authorizations
 		set-notification-channel test-notification-channel delete-notification-channel
 		create-grant update-grant rotate-grant revoke-grant reset-grant create-checkout`},

@@ -47,6 +47,9 @@ type Facts struct {
 	Label    string    `json:"label"`
 	Tool     string    `json:"tool"`
 	Rule     string    `json:"rule"`
+	// Bundle is the one that the call came through. ByBundle is set when Rule is in its policy.
+	Bundle   string `json:"bundle,omitzero"`
+	ByBundle bool   `json:"byBundle,omitzero"`
 	// AskedBy is the record of the call that opened the approval.
 	AskedBy string `json:"askedBy"`
 	// LastRan is when an earlier approval let the same call through.

@@ -14,7 +14,7 @@ import (
 func (s *Service) grantView(who Caller, grant account.Grant, server account.Server) client.Grant {
 	now := s.Now()
 	view := client.Grant{
-		ID: grant.ID, Server: server.Name, Label: grant.Label, URL: who.endpoint(server.Name),
+		ID: grant.ID, Server: server.Name, Bundle: server.Bundle != nil, Label: grant.Label, URL: who.endpoint(server.Name),
 		Status: string(grant.Status(now)), Disabled: grant.Disabled, Created: grant.Created, Expires: grant.Expires, Resets: grant.Reset,
 		Rotations: grant.Rotations,
 	}
@@ -84,7 +84,7 @@ func (s *Service) expiry(at time.Time, inMs int64) (time.Time, error) {
 // CreateGrant makes a grant and its key.
 func (s *Service) CreateGrant(ctx context.Context, who Caller, in client.NewGrant) (client.GrantKey, error) {
 	return checkAndAudit(ctx, s, who, useCase{account.Admin, "grant.create", in.Server + "/" + in.Label}, func(n *auditNote) (client.GrantKey, error) {
-		server, err := s.dir.Server(ctx, who.tenant.ID, in.Server)
+		server, err := s.dir.ServerOrBundle(ctx, who.tenant.ID, in.Server)
 		if err != nil {
 			return client.GrantKey{}, err
 		}
@@ -124,7 +124,7 @@ func (s *Service) Grants(ctx context.Context, who Caller, serverName string, pag
 	return checkAndRead(ctx, s, who, account.Viewer, func() (out client.Page[client.Grant], err error) {
 		var server account.Server
 		if serverName != "" {
-			if server, err = s.dir.Server(ctx, who.tenant.ID, serverName); err != nil {
+			if server, err = s.dir.ServerOrBundle(ctx, who.tenant.ID, serverName); err != nil {
 				return out, err
 			}
 		}

@@ -18,7 +18,7 @@ func policyView(server string, p account.Policy) client.Policy {
 }
 
 func (s *Service) livePolicy(ctx context.Context, who Caller, serverName, name string) (live account.Policy, history account.PolicyHistory, err error) {
-	server, err := s.dir.Server(ctx, who.tenant.ID, serverName)
+	server, err := s.dir.ServerOrBundle(ctx, who.tenant.ID, serverName)
 	if err == nil {
 		live, err = namedPolicy(server, name)
 	}
@@ -38,7 +38,7 @@ func namedPolicy(server account.Server, name string) (account.Policy, error) {
 // Policies lists a server's live policies, by name.
 func (s *Service) Policies(ctx context.Context, who Caller, serverName string, paging Paging) (client.Page[client.Policy], error) {
 	return checkAndRead(ctx, s, who, account.Viewer, func() (client.Page[client.Policy], error) {
-		server, err := s.dir.Server(ctx, who.tenant.ID, serverName)
+		server, err := s.dir.ServerOrBundle(ctx, who.tenant.ID, serverName)
 		return policyPage(server, paging), err
 	})
 }

@@ -82,7 +82,7 @@ func (s *Service) PushPolicy(ctx context.Context, who Caller, server, name strin
 		if err := account.CheckName("policy", name); err != nil {
 			return none, err
 		}
-		stored, err := s.dir.Server(ctx, who.tenant.ID, server)
+		stored, err := s.dir.ServerOrBundle(ctx, who.tenant.ID, server)
 		if err != nil {
 			return none, err
 		}
@@ -151,7 +151,11 @@ func (s *Service) noteMending(ctx context.Context, who Caller, n *auditNote, pus
 func (s *Service) makeLive(ctx context.Context, who Caller, n *auditNote, server string, next account.Policy, base policyBase) (client.PushedPolicy, error) {
 	var pushed client.PushedPolicy
 	next.By, next.At, next.Version = who.member.Name, s.Now(), 1
-	_, err := s.dir.UpdateServer(ctx, who.tenant.ID, server, func(server *account.Server) error {
+	holder, err := s.dir.ServerOrBundle(ctx, who.tenant.ID, server)
+	if err != nil {
+		return pushed, err
+	}
+	_, err = s.dir.Update(ctx, who.tenant.ID, holder, func(server *account.Server) error {
 		live := server.Policies.ByName(next.Name)
 		if live != nil && live.Hash == next.Hash && live.Source == next.Source {
 			pushed = client.PushedPolicy{Policy: policyView(server.Name, *live)}
@@ -163,6 +167,9 @@ func (s *Service) makeLive(ctx context.Context, who Caller, n *auditNote, server
 		if live == nil {
 			pushed = client.PushedPolicy{Policy: policyView(server.Name, next), Changed: true}
 			server.Policies = append(server.Policies, next)
+			if server.Bundle != nil && server.Policies.ByID(server.Bundle.Policy) == nil {
+				server.Bundle.Policy = next.ID
+			}
 			if len(server.Policies) > account.MaxPolicies {
 				return problem.Advise(problem.Conflict.Errorf("a server has at most %d policies", account.MaxPolicies),
 					"remove one with `tollgate policy remove`", "remove one on the page of its history")

@@ -72,6 +72,7 @@ func checkIDCursor(cursor string) error {
 
 func recordView(r audit.Record) client.Record {
 	return client.Record{
+		Bundle: r.Bundle, BundlePolicy: r.BundlePolicy, BundlePolicyVersion: r.BundlePolicyVersion, ByBundle: r.ByBundle,
 		ID: r.ID, Time: r.Time, Server: r.Server, ServerID: r.ServerID, Grant: r.Grant, Label: r.Label, Session: r.Session,
 		Method: r.Method, Tool: r.Tool, Args: r.Args, Cut: r.Cut, Values: r.Values,
 		Policy: r.Policy, PolicyVersion: r.PolicyVersion, Decision: string(r.Decision), Rule: r.Rule, Shadow: r.Shadow,

@@ -31,21 +31,23 @@ func removal(err error) (client.Removal, error) {
 func (s *Service) RemoveServer(ctx context.Context, who Caller, name string, force bool) (client.Removal, error) {
 	return checkAndAudit(ctx, s, who, useCase{account.Admin, "server.remove", name}, func(*auditNote) (client.Removal, error) {
 		server, err := s.dir.Server(ctx, who.tenant.ID, name)
+		if err == nil && !force {
+			err = s.checkNoGrants(ctx, who, server)
+		}
 		if err != nil {
 			return client.Removal{}, err
 		}
-		if !force {
-			users, err := s.grantsUsing(ctx, who, server, func(account.Grant) bool { return true })
-			if err != nil {
-				return client.Removal{}, err
-			}
-			if users != "" {
-				return client.Removal{}, problem.Advise(problem.Conflict.Errorf("server %q is used by the grants %s", name, users),
-					"revoke them, or remove them with it by --force", "revoke them first")
-			}
-		}
 		return removal(s.removeServer(ctx, who.tenant.ID, server))
 	})
+}
+
+func (s *Service) checkNoGrants(ctx context.Context, who Caller, server account.Server) error {
+	users, err := s.grantsUsing(ctx, who, server, func(account.Grant) bool { return true })
+	if err != nil || users == "" {
+		return err
+	}
+	return problem.Advise(problem.Conflict.Errorf("%s %q is used by the grants %s", server.Kind(), server.Name, users),
+		"revoke them, or remove them with it by --force", "revoke them first")
 }
 
 // grantsUsing names the first of the server's unrevoked grants that match, or
@@ -75,7 +77,7 @@ func firstNames[T any](all iter.Seq2[T, error], name func(T) (string, bool)) (st
 }
 
 func (s *Service) removeServer(ctx context.Context, tenant string, server account.Server) error {
-	_, err := s.dir.UpdateServer(ctx, tenant, server.Name, func(server *account.Server) error {
+	_, err := s.dir.Update(ctx, tenant, server, func(server *account.Server) error {
 		server.Disabled = true
 		return nil
 	})

@@ -19,12 +19,13 @@ const operator account.Role = "operator"
 
 // useCases gives each one's least role and, after an =, its action in the audit trail.
 var useCases = map[account.Role]string{
-	account.Viewer: `Account Approval Approvals ArgumentPaths Changes CheckLedger CheckRecordFilter CheckedPolicies Declarations DiffServer ExpectedDiff Grant GrantLimits Grants KeptScan KeptTool Ledger Members
+	account.Viewer: `Account Approval Approvals ArgumentPaths Bundle Bundles Changes CheckLedger CheckRecordFilter CheckedPolicies Declarations DiffServer ExpectedDiff Grant GrantLimits Grants KeptScan KeptTool Ledger Members
 		NotificationChannels Policies Policy PolicyFromFile PolicyHistory PolicyRemains Proof Record Records Scans SearchCatalog Server ServerDetail Servers Statement TryCall Usage UsageSummary`,
 	account.Approver: `Approve=approval.approve Deny=approval.deny`,
 	account.PolicyManager: `AttachPolicy=grant.attach DeletePolicy=policy.delete PinServer=server.pin PushPolicy=policy.push ReplayPolicy
 		RollbackPolicy=policy.rollback ScanServer=server.scan UnpinServer=server.unpin`,
-	account.Admin: `AddMember=member.add AddServer=server.add Authorization AuthorizeServer=server.authorize BuyCredit=credit.buy CreateGrant=grant.create
+	account.Admin: `AddMember=member.add AddServer=server.add Authorization AuthorizeServer=server.authorize BuyCredit=credit.buy CreateBundle=bundle.create CreateGrant=grant.create
+		RemoveBundle=bundle.remove UpdateBundle=bundle.update
 		DeauthorizeServer=server.deauthorize DeclareServer=server.declare DeclareTimeout DeclaredGrant RemoveMember=member.remove RemoveNotificationChannel=notify.remove
 		RemoveServer=server.remove ResetGrant=grant.reset RestoreDeclared RevokeGrant=grant.revoke RotateGrant=grant.rotate RotateMember=member.rotate
 		SetNotificationChannel=notify.set TestNotificationChannel=notify.test UpdateGrant=grant.update UpdateMember=member.update

@@ -12,13 +12,43 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store"
 )
 
-// Access is what a valid key stands for. Its parts are never nil, and are
-// shared between requests, so they must not be changed.
+// Access is what a valid key stands for. Its parts are shared between requests, so they
+// must not be changed. For a bundle's key, Server is the bundle or one of its servers.
 type Access struct {
 	Tenant *Tenant
 	Server *Server
 	State  *ServerState
 	Grant  *Grant
+	// Bundle is nil unless Server is reached through one, at Place.
+	Bundle *Server
+	Place  Bundled
+}
+
+// Attached is a policy that a call has to pass.
+type Attached struct {
+	// Holder is the server or the bundle that has the policy.
+	Holder *Server
+	// Live is nil if there is no such policy, which refuses every call.
+	Live *Policy
+}
+
+// Policies returns what a call has to pass: the server's policy, and then any of its bundle's.
+// For a bundle as a whole, there is only the latter.
+func (a Access) Policies() []Attached {
+	attached := func(holder *Server, id string) Attached { return Attached{holder, holder.Policies.ByID(id)} }
+	all, bundle := make([]Attached, 0, 2), a.Bundle
+	switch {
+	case a.Server.Bundle != nil:
+		bundle = a.Server
+	case bundle != nil:
+		all = append(all, attached(a.Server, a.Place.Policy))
+	default:
+		all = append(all, attached(a.Server, a.Grant.Policy))
+	}
+	if bundle != nil && bundle.Bundle.Policy != "" {
+		all = append(all, attached(bundle, bundle.Bundle.Policy))
+	}
+	return all
 }
 
 // Policy returns the grant's live policy, or nil.

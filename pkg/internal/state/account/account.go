@@ -1,4 +1,4 @@
-// Package account holds the model (tenants, members, servers and grants), where
+// Package account holds the model (tenants, members, servers, bundles and grants), where
 // each is stored, and the check of an agent's key.
 //
 // Every object has a random id that is never reused, and its name is a pointer
@@ -50,6 +50,8 @@ type named[T any] struct {
 	target func(id string) store.Key
 	// released, unless nil, reports an object whose name may be taken from it.
 	released func(T) bool
+	// listed, unless nil, picks by their ids the objects that list returns.
+	listed func(id string) bool
 }
 
 var errTaken = errors.New("the name is taken")
@@ -133,7 +135,7 @@ func (n named[T]) list(ctx context.Context, prefix, after string, limit int) (Pa
 		return Page[T]{}, err
 	}
 	listing.Limit++
-	pointers, err := store.List[pointer](ctx, n.docs, listing)
+	pointers, err := n.pointers(ctx, listing)
 	if err != nil {
 		return Page[T]{}, err
 	}
@@ -153,6 +155,23 @@ func (n named[T]) list(ctx context.Context, prefix, after string, limit int) (Pa
 		}
 	}
 	return page, nil
+}
+
+// pointers reads on until the listing's limit is reached by those that are listed.
+func (n named[T]) pointers(ctx context.Context, listing store.Listing) ([]store.Item[pointer], error) {
+	var kept []store.Item[pointer]
+	for want := listing.Limit; ; listing.Limit = max(want, walkPage) {
+		page, err := store.List[pointer](ctx, n.docs, listing)
+		for _, ptr := range page {
+			if n.listed == nil || n.listed(ptr.Value.ID) {
+				kept = append(kept, ptr)
+			}
+		}
+		if err != nil || len(page) < listing.Limit || len(kept) >= want {
+			return kept[:min(len(kept), want)], err
+		}
+		listing.After = page[len(page)-1].Key.Sort
+	}
 }
 
 // update changes an object that exists, and otherwise returns missing.

@@ -14,13 +14,13 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store"
 )
 
-// Grant is one agent's access to one server.
+// Grant is one agent's access to one server or bundle.
 type Grant struct {
 	ID      string    `json:"id"`
 	Server  string    `json:"server"`
 	Label   string    `json:"label"`
 	Created time.Time `json:"created"`
-	// Policy is the id of one of the server's policies, or empty.
+	// Policy is the id of one of the server's policies, or empty. A bundle's grant has none.
 	Policy string `json:"policy,omitzero"`
 
 	KeyHash string `json:"keyHash"`
@@ -106,7 +106,7 @@ func noGrant(id string) error {
 func (d Directory) CreateGrant(ctx context.Context, tenant string, grant Grant) error {
 	err := d.grants(tenant).create(ctx, grantName(grant.Server, grant.Label), grant.ID, grant)
 	if errors.Is(err, errTaken) {
-		return problem.Advise(problem.Conflict.Errorf("the server has a grant labelled %q already", grant.Label),
+		return problem.Advise(problem.Conflict.Errorf("the %s has a grant labelled %q already", kindOf(grant.Server), grant.Label),
 			"choose another label, or get that grant a new key with `tollgate grant rotate`", "choose another name, or make a new key on that grant's page")
 	}
 	return err

@@ -72,7 +72,15 @@ func (g *Grant) earlierKeys() []OlderKey {
 // carriedIDs returns the count ids between a token's prefix and its secret.
 func carriedIDs(token, prefix string, count int) (ids [3]string, ok bool) {
 	rest, ok := strings.CutPrefix(token, prefix)
-	if !ok || !secret.IsRandom(rest, count*secret.IDLength+secret.TokenLength) {
+	// The second id may be a bundle's, whose mark is not a random character.
+	if !ok || len(rest) < 2*secret.IDLength {
+		return ids, false
+	}
+	unmarked := rest
+	if prefix == KeyPrefix && isBundleID(rest[secret.IDLength:]) {
+		unmarked = strings.Replace(rest, bundleMark, "a", 1)
+	}
+	if !secret.IsRandom(unmarked, count*secret.IDLength+secret.TokenLength) {
 		return ids, false
 	}
 	for i := range count {
@@ -81,7 +89,7 @@ func carriedIDs(token, prefix string, count int) (ids [3]string, ok bool) {
 	return ids, true
 }
 
-var secretPattern = regexp.MustCompile(`(tg[mo]?_)[a-z2-7]{64,}`)
+var secretPattern = regexp.MustCompile(`(tg[mo]?_)[a-z02-7]{64,}`)
 
 // WithoutSecrets returns text with every key and token that Tollgate made masked.
 func WithoutSecrets(text string) string { return secretPattern.ReplaceAllString(text, "${1}…") }

@@ -36,8 +36,8 @@ func InMillis(d time.Duration) Millis { return Millis(d.Milliseconds()) }
 // Duration returns m as a duration.
 func (m Millis) Duration() time.Duration { return time.Duration(m) * time.Millisecond }
 
-// Server is an upstream MCP server. Every call reads it, so what is large is
-// kept elsewhere and only pointed to.
+// Server is an upstream MCP server, or a bundle of them. Every call reads it, so what
+// is large is kept elsewhere and only pointed to.
 type Server struct {
 	ID      string    `json:"id"`
 	Name    string    `json:"name"`
@@ -66,6 +66,17 @@ type Server struct {
 	Policies Policies `json:"policies,omitempty"`
 	OAuth    *OAuth   `json:"oauth,omitzero"`
 	Pin      *Pin     `json:"pin,omitzero"`
+	Bundle   *Bundle  `json:"bundle,omitzero"`
+}
+
+// Kind returns "server" or "bundle", for messages.
+func (s *Server) Kind() string { return kindOf(s.ID) }
+
+func kindOf(id string) string {
+	if isBundleID(id) {
+		return "bundle"
+	}
+	return "server"
 }
 
 // serverFields is Server without its methods.
@@ -103,10 +114,16 @@ func (s *Server) UnmarshalJSONFrom(in *jsontext.Decoder) error {
 type ServerState struct {
 	Tokens *Tokens `json:"tokens,omitzero"`
 	Drift  *Drift  `json:"drift,omitzero"`
+	// LeftOut and LegacyOnly are what bundles have last learnt of the server.
+	LeftOut    *LeftOut `json:"leftOut,omitzero"`
+	LegacyOnly bool     `json:"legacyOnly,omitzero"`
 }
 
-// ServerKey locates a server's document.
+// ServerKey locates the document of a server or a bundle.
 func ServerKey(tenant, id string) store.Key {
+	if isBundleID(id) {
+		return store.Key{Partition: store.Config(tenant), Sort: "bundle/" + id}
+	}
 	return store.Key{Partition: store.Config(tenant), Sort: "server/" + id}
 }
 
@@ -119,11 +136,13 @@ func ServerStateKey(tenant, id string) store.Key {
 // state, that is to be deleted with the server that has this id.
 func ServerPrefix(server string) string { return "of/" + server + "/" }
 
+// servers finds bundles too, since the two share one set of names, and lists only servers.
 func (d Directory) servers(tenant string) named[Server] {
 	return named[Server]{
 		docs:   d.Docs,
 		names:  store.Key{Partition: store.Config(tenant), Sort: "server-name/"},
 		target: func(id string) store.Key { return ServerKey(tenant, id) },
+		listed: func(id string) bool { return !isBundleID(id) },
 	}
 }
 
@@ -131,26 +150,30 @@ func noServer(name string) error {
 	return problem.Advise(problem.NotFound.Errorf("there is no server %q", name), "`tollgate server list` shows them", "")
 }
 
-// CreateServer stores a new server.
+// CreateServer stores a new server or bundle.
 func (d Directory) CreateServer(ctx context.Context, tenant string, server Server) error {
 	err := d.servers(tenant).create(ctx, server.Name, server.ID, server)
-	if errors.Is(err, errTaken) {
-		return problem.Advise(problem.Conflict.Errorf("a server named %q exists already", server.Name),
-			"change it with `tollgate server update`", "give this one another name, or change that one in its settings")
+	if !errors.Is(err, errTaken) {
+		return err
 	}
-	return err
+	holder, _ := d.ServerOrBundle(ctx, tenant, server.Name) // It only words the refusal.
+	taken := problem.Conflict.Errorf("a %s named %q exists already", holder.Kind(), server.Name)
+	if holder.Kind() != server.Kind() {
+		return problem.Advise(taken, "servers and bundles share their names, so choose another", "servers and bundles share their names, so choose another")
+	}
+	return problem.Advise(taken, "change it with `tollgate "+holder.Kind()+" update`", "give this one another name, or change that one in its settings")
 }
 
-// Server returns the server with this name.
+// Server returns the server with this name, and never a bundle.
 func (d Directory) Server(ctx context.Context, tenant, name string) (Server, error) {
-	if err := CheckName("server", name); err != nil {
-		return Server{}, err
+	server, err := d.ServerOrBundle(ctx, tenant, name)
+	if server.Bundle != nil {
+		return Server{}, problem.Advise(problem.NotFound.Errorf("%q is a bundle, not a server", name), "see `tollgate bundle show "+name+"`", "")
 	}
-	_, it, err := d.servers(tenant).find(ctx, name)
-	return found(it, err, noServer(name))
+	return server, err
 }
 
-// ServerByID returns the server with this id.
+// ServerByID returns the server or bundle with this id.
 func (d Directory) ServerByID(ctx context.Context, tenant, id string) (Server, error) {
 	it, err := store.Load[Server](ctx, d.Docs, ServerKey(tenant, id))
 	return found(it, err, noServer(id))
@@ -179,8 +202,13 @@ func (d Directory) UpdateServer(ctx context.Context, tenant, name string, change
 	if err != nil {
 		return Server{}, err
 	}
+	return d.Update(ctx, tenant, server, change)
+}
+
+// Update changes a server or bundle that has been found, under the rules of store.Update.
+func (d Directory) Update(ctx context.Context, tenant string, server Server, change func(*Server) error) (Server, error) {
 	var before Policies
-	server, err = update(ctx, d.Docs, ServerKey(tenant, server.ID), noServer(name), func(server *Server) error {
+	server, err := update(ctx, d.Docs, ServerKey(tenant, server.ID), noServer(server.Name), func(server *Server) error {
 		before = slices.Clone(server.Policies)
 		return change(server)
 	})
@@ -190,7 +218,7 @@ func (d Directory) UpdateServer(ctx context.Context, tenant, name string, change
 	return server, err
 }
 
-// RemoveServer deletes a server with its credentials, and frees its name. The jobs
+// RemoveServer deletes a server or bundle with its credentials, and frees its name. The jobs
 // delete its counters.
 func (d Directory) RemoveServer(ctx context.Context, tenant string, server Server) error {
 	if err := d.retire(ctx, Owner{Tenant: tenant, Server: server.ID}); err != nil {

@@ -45,8 +45,11 @@ type Record struct {
 	Time     time.Time `json:"time"`
 	Server   string    `json:"server"`
 	ServerID string    `json:"serverId"`
-	Grant    string    `json:"grant"`
-	Label    string    `json:"label"`
+	// Bundle is the one that the call came through. If the call led to none of its
+	// servers, Server is the bundle too.
+	Bundle string `json:"bundle,omitzero"`
+	Grant  string `json:"grant"`
+	Label  string `json:"label"`
 	// Session tells a grant's MCP sessions apart without revealing their ids.
 	Session string `json:"session,omitzero"`
 
@@ -59,10 +62,15 @@ type Record struct {
 	// Values is set when argument values were kept beside the record.
 	Values bool `json:"values,omitzero"`
 
-	Policy        string      `json:"policy,omitzero"`
-	PolicyVersion int         `json:"policyVersion,omitzero"`
-	Decision      Disposition `json:"decision"`
-	Rule          string      `json:"rule,omitzero"`
+	Policy        string `json:"policy,omitzero"`
+	PolicyVersion int    `json:"policyVersion,omitzero"`
+	// BundlePolicy is the bundle's own, which the call had to pass too.
+	BundlePolicy        string      `json:"bundlePolicy,omitzero"`
+	BundlePolicyVersion int         `json:"bundlePolicyVersion,omitzero"`
+	Decision            Disposition `json:"decision"`
+	Rule                string      `json:"rule,omitzero"`
+	// ByBundle is set when Rule is one of BundlePolicy's.
+	ByBundle bool `json:"byBundle,omitzero"`
 	// Shadow marks a decision that was only recorded, not acted on.
 	Shadow         bool   `json:"shadow,omitzero"`
 	Approval       string `json:"approval,omitzero"`

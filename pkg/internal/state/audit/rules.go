@@ -10,6 +10,8 @@ const (
 	TooManyApprovals = "(too many approvals)"
 	PlanCap          = "(plan cap)"
 	GatewayError     = "(gateway error)"
+	// UnknownAlias is that of a call to a bundle that names none of its servers.
+	UnknownAlias = "(unknown alias)"
 	// Malformed is that of a request that could not be read, so its record has no method or tool.
 	Malformed = "(malformed)"
 	// NoCredit is free, whatever the plan charges for a refusal.

@@ -24,15 +24,38 @@ const kept = 24 * time.Hour
 type Owner struct {
 	Tenant string
 	Grant  *account.Grant
+	// Server and Policy are the ids of the policy and of the server or bundle that has it.
+	// Where they are empty, they are the grant's.
+	Server, Policy string
 	// Session tells the grant's MCP sessions apart; it is empty outside one.
 	Session string
 	// Shadow selects the counters of shadow mode, which no enforced limit reads.
 	Shadow bool
 }
 
+// Under returns the owner for the charges of one of the policies that its calls pass.
+func (o Owner) Under(attached account.Attached) Owner {
+	o.Server = attached.Holder.ID
+	if attached.Live != nil {
+		o.Policy = attached.Live.ID
+	}
+	return o
+}
+
+func (o Owner) server() string { return cmp.Or(o.Server, o.Grant.Server) }
+func (o Owner) policy() string { return cmp.Or(o.Policy, o.Grant.Policy) }
+
+// grant keeps a grant's counts apart for each server of its bundle.
+func (o Owner) grant() string {
+	if o.server() != o.Grant.Server {
+		return o.Grant.ID + "/" + o.Server
+	}
+	return o.Grant.ID
+}
+
 // Counter returns the counter that a charge falls on.
 func (o Owner) Counter(charge policy.Charge) store.Counter {
-	key := charge.Key(policy.Caller{Tenant: o.Tenant, Server: o.Grant.Server, Policy: o.Grant.Policy, Grant: o.Grant.ID, Session: o.Session})
+	key := charge.Key(policy.Caller{Tenant: o.Tenant, Server: o.server(), Policy: o.policy(), Grant: o.grant(), Session: o.Session})
 	owner := cmp.Or(key.Caller.Grant, key.Caller.Policy, key.Caller.Server, key.Caller.Tenant)
 	// Resetting a grant renews only the counts that are its own.
 	reset := 0
@@ -78,12 +101,12 @@ func (o Owner) Charges(charges []policy.Charge) []store.Charge {
 
 // ownerOf returns what a counter of this scope is of no use without.
 func (o Owner) ownerOf(scope policy.Scope) account.Owner {
-	owner := account.Owner{Tenant: o.Tenant, Server: o.Grant.Server}
+	owner := account.Owner{Tenant: o.Tenant, Server: o.server()}
 	switch scope {
 	case policy.ScopeSession, policy.ScopeGrant:
-		owner.Grant, owner.Life = o.Grant.ID, o.Grant.Reset+1
+		owner.Server, owner.Grant, owner.Life = o.Grant.Server, o.Grant.ID, o.Grant.Reset+1
 	case policy.ScopePolicy:
-		owner.Policy = o.Grant.Policy
+		owner.Policy = o.policy()
 	case policy.ScopeServer:
 	default:
 		owner.Server = ""
