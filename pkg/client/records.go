@@ -58,7 +58,9 @@ type RecordQuery struct {
 	// Since is inclusive and Until exclusive.
 	Since, Until time.Time
 	Server       string
-	// Grant is a grant's id, its label, or SERVER/LABEL.
+	// Bundle selects the calls that came through it, as its name in Server does.
+	Bundle string
+	// Grant is a grant's id, its label, SERVER/LABEL or BUNDLE/LABEL.
 	Grant    string
 	Tool     string
 	Decision string
@@ -77,7 +79,7 @@ type RecordQuery struct {
 func (c *Client) Records(ctx context.Context, q RecordQuery) iter.Seq2[Record, error] {
 	query := url.Values{
 		"since": instant(q.Since), "until": instant(q.Until), "oldestFirst": flag(q.OldestFirst), "cursor": {q.Cursor},
-		"server": {q.Server}, "grant": {q.Grant}, "tool": {q.Tool}, "decision": {q.Decision}, "outcome": {q.Outcome}, "countedAs": {q.CountedAs},
+		"server": {q.Server}, "bundle": {q.Bundle}, "grant": {q.Grant}, "tool": {q.Tool}, "decision": {q.Decision}, "outcome": {q.Outcome}, "countedAs": {q.CountedAs},
 	}
 	if q.PageSize > 0 {
 		query.Set("limit", strconv.Itoa(q.PageSize))
@@ -87,13 +89,13 @@ func (c *Client) Records(ctx context.Context, q RecordQuery) iter.Seq2[Record, e
 
 // FilterCheck says which parts of a search name nothing known.
 type FilterCheck struct {
-	Unknown []ProblemDetail `json:"unknown" nullable:"false" doc:"One for each of server, grant and tool that neither exists nor is in a recent record"`
+	Unknown []ProblemDetail `json:"unknown" nullable:"false" doc:"One for each of server, bundle, grant and tool that neither exists nor is in a recent record"`
 }
 
-// CheckRecordFilter looks up a query's Server, Grant and Tool, to tell a slip
+// CheckRecordFilter looks up a query's Server, Bundle, Grant and Tool, to tell a slip
 // from a search that rightly finds nothing.
 func (c *Client) CheckRecordFilter(ctx context.Context, q RecordQuery) (FilterCheck, error) {
-	query := url.Values{"server": {q.Server}, "grant": {q.Grant}, "tool": {q.Tool}}
+	query := url.Values{"server": {q.Server}, "bundle": {q.Bundle}, "grant": {q.Grant}, "tool": {q.Tool}}
 	return call[FilterCheck](ctx, c, http.MethodGet, withQuery(path("record-filter"), query))
 }
 

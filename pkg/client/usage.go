@@ -17,11 +17,11 @@ type Tally struct {
 	Amount    int64 `json:"amount" doc:"The cost, in millionths of a dollar"`
 }
 
-// UsageRow is the tally of one day, hour, server, grant or tool.
+// UsageRow is the tally of one day, hour, server, bundle, grant or tool.
 type UsageRow struct {
 	Name   string `json:"name" doc:"A date, an RFC 3339 time, a name or a grant's id; (other) sums the smallest when there are hundreds"`
 	Label  string `json:"label,omitempty" doc:"A grant's label"`
-	Server string `json:"server,omitempty" doc:"A grant's server; absent if that has been removed"`
+	Server string `json:"server,omitempty" doc:"A grant's server or bundle; absent if that has been removed"`
 	Tally
 }
 
@@ -29,8 +29,9 @@ type UsageRow struct {
 // Days and hours are in order and left out when empty; the other rows come
 // dearest first, and then busiest.
 type Usage struct {
-	Since time.Time `json:"since"`
-	Until time.Time `json:"until" doc:"Exclusive"`
+	Since  time.Time `json:"since"`
+	Until  time.Time `json:"until" doc:"Exclusive"`
+	Bundle string    `json:"bundle,omitempty" doc:"Set if only this bundle's calls are summed. The plan and the balance are still the tenant's"`
 	Tally
 	Plan          string    `json:"plan,omitempty"`
 	Balance       int64     `json:"balance" doc:"The ledger's balance now, less the cost of all unsealed calls"`
@@ -45,6 +46,7 @@ type Usage struct {
 	Days    []UsageRow `json:"days" nullable:"false"`
 	Hours   []UsageRow `json:"hours,omitempty" doc:"Given for at most 8 days"`
 	Servers []UsageRow `json:"servers" nullable:"false"`
+	Bundles []UsageRow `json:"bundles,omitempty" doc:"Only the calls that came through a bundle"`
 	Grants  []UsageRow `json:"grants" nullable:"false"`
 	Tools   []UsageRow `json:"tools" nullable:"false"`
 }
@@ -65,7 +67,12 @@ type Statement struct {
 // Usage sums the days that [since, until) touches. A zero until is now, and a
 // zero since the start of until's month.
 func (c *Client) Usage(ctx context.Context, since, until time.Time) (Usage, error) {
-	return call[Usage](ctx, c, http.MethodGet, withQuery(path("usage"), url.Values{"since": instant(since), "until": instant(until)}))
+	return c.BundleUsage(ctx, "", since, until)
+}
+
+// BundleUsage is Usage for the calls that came through one bundle, or with "" for all calls.
+func (c *Client) BundleUsage(ctx context.Context, bundle string, since, until time.Time) (Usage, error) {
+	return call[Usage](ctx, c, http.MethodGet, withQuery(path("usage"), url.Values{"since": instant(since), "until": instant(until), "bundle": {bundle}}))
 }
 
 // Statement returns that of a month written like "2026-12"; "" is this one.

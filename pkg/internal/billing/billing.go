@@ -61,6 +61,7 @@ const (
 	periodSource = "period/"
 
 	subtotalPrefix = "subtotal/"
+	bundlePrefix   = "bundle/"
 )
 
 func key(tenant, sort string) store.Key {
@@ -73,8 +74,13 @@ func entryKey(tenant string, seq int64) store.Key {
 	return key(tenant, fmt.Sprintf("%s%012d", entryPrefix, seq))
 }
 
-func dayKey(tenant string, t time.Time) store.Key {
-	return key(tenant, dayPrefix+t.UTC().Format(time.DateOnly))
+// dayKey locates the totals of a day's calls through one bundle, or with "" of all its calls.
+func dayKey(tenant, bundle string, t time.Time) store.Key {
+	sort := dayPrefix + t.UTC().Format(time.DateOnly)
+	if bundle != "" {
+		sort = bundlePrefix + bundle + "/" + sort
+	}
+	return key(tenant, sort)
 }
 
 // stamp writes a time so that texts sort as times do.

@@ -175,7 +175,7 @@ func (f *fixture) standing(tenant account.Tenant) account.Standing {
 func (f *fixture) usage(tenant account.Tenant) billing.Usage {
 	f.t.Helper()
 	since := time.Date(2100, 1, 1, 0, 0, 0, 0, time.UTC)
-	u, err := f.Usage(f.ctx, tenant, since, since.Add(90*day), always)
+	u, err := f.Usage(f.ctx, tenant, "", since, since.Add(90*day), always)
 	ok(f.t, err)
 	return u
 }

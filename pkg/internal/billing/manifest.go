@@ -21,9 +21,26 @@ type manifest struct {
 	Tariff   tariff         `json:"tariff"`
 	Parts    []archive.Part `json:"parts"`
 	Totals   Totals         `json:"totals"`
+	// ByBundle has the totals of the period's first maxBundles bundles, by name.
+	ByBundle map[string]Totals `json:"byBundle,omitempty"`
 }
 
-func (m manifest) onlyPart() string {
+func (m *manifest) count(call metered) {
+	m.Totals.count(call)
+	if own, known := m.ByBundle[call.Bundle]; known || call.Bundle != "" && len(m.ByBundle) < maxBundles {
+		own.count(call)
+		m.ByBundle[call.Bundle] = own
+	}
+}
+
+func (m *manifest) trim() {
+	m.Totals.trim(1)
+	for _, own := range m.ByBundle {
+		own.trim(1)
+	}
+}
+
+func (m *manifest) onlyPart() string {
 	if len(m.Parts) != 1 {
 		return ""
 	}

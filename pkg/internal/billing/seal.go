@@ -109,7 +109,7 @@ func (b Service) archivePeriod(ctx context.Context, tenant string, seen Account,
 		return Entry{}, 0, err
 	}
 	until := from.Add(Period)
-	period := manifest{Format: store.Format, Tenant: tenant, From: from, Previous: seen.Last.After.Head, Tariff: rates.between(from, until)}
+	period := manifest{Format: store.Format, Tenant: tenant, From: from, Previous: seen.Last.After.Head, Tariff: rates.between(from, until), ByBundle: map[string]Totals{}}
 	prices := meter{tariff: period.Tariff, free: seen.Last.After.Free}
 	parts := b.archive().NewWriter(tenant, from)
 	err = b.eachRecord(ctx, tenant, from, until, func(record store.Record) error {
@@ -117,7 +117,7 @@ func (b Service) archivePeriod(ctx context.Context, tenant string, seen Account,
 		if err != nil {
 			return fmt.Errorf("record %s: %w", record.ID, err)
 		}
-		period.Totals.count(m)
+		period.count(m)
 		return parts.Add(ctx, record)
 	})
 	if err == nil {
@@ -126,7 +126,7 @@ func (b Service) archivePeriod(ctx context.Context, tenant string, seen Account,
 	if err != nil {
 		return Entry{}, 0, err
 	}
-	period.Totals.trim(1)
+	period.trim()
 	head, err := b.putManifest(ctx, period)
 	return usageEntry(period, head, period.Totals.All, prices.free), prices.pricedRefusals, err
 }

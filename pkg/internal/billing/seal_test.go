@@ -112,6 +112,7 @@ func TestTotalsStayBoundedAndStillAddUp(t *testing.T) {
 			r := refused("(default deny)")
 			r.Tool = fmt.Sprint(period, i, strings.Repeat(`"`, 120))
 			r.Server, r.Grant, r.Label = fmt.Sprintf("%063d", i), fmt.Sprintf("%d%025d", period, i), strings.Repeat(`"`, 100)
+			r.Bundle = r.Server
 			f.record(tenant, r)
 		}
 		f.seal()
@@ -134,7 +135,7 @@ func TestUsageSaysWhenItLeftCallsOut(t *testing.T) {
 	f.calls(tenant, 2)
 	f.seal()
 	f.calls(tenant, 1)
-	u, err := f.Usage(f.ctx, tenant, since, since.Add(day), never)
+	u, err := f.Usage(f.ctx, tenant, "", since, since.Add(day), never)
 	ok(t, err)
 	same(t, "counted until", u.CountedUntil, f.Now())
 	same(t, "calls", u.All.Calls, 2)

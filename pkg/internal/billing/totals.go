@@ -43,10 +43,10 @@ func (t Tally) records() int64 { return t.Calls + t.Refusals + t.Unbilled }
 // Other names the row of all that is too small to have its own.
 const Other = "(other)"
 
-// Row is the tally of one name: a time, a server, a grant's id or a tool.
+// Row is the tally of one name: a time, a server, a bundle, a grant's id or a tool.
 type Row struct {
 	Name string `json:"-"`
-	// Label and Server are a grant's. Totals that an earlier version sealed have no Server.
+	// Label and Server, which may be a bundle, are a grant's. Totals that an earlier version sealed have no Server.
 	Label  string `json:"label,omitzero"`
 	Server string `json:"server,omitzero"`
 	Tally  Tally  `json:"tally"`
@@ -110,11 +110,12 @@ func (b Breakdown) trim(most, slack int) {
 	}
 }
 
-// Totals is a tally with its breakdowns, each of which but Answers sums to it.
+// Totals is a tally with its breakdowns, each of which but Bundles and Answers sums to it.
 type Totals struct {
 	All     Tally     `json:"all"`
 	Hours   Breakdown `json:"hours,omitempty"`
 	Servers Breakdown `json:"servers,omitempty"`
+	Bundles Breakdown `json:"bundles,omitempty"`
 	Grants  Breakdown `json:"grants,omitempty"`
 	Tools   Breakdown `json:"tools,omitempty"`
 	// Answers splits each hour's Held into those that a person denied and the rest. It is
@@ -126,6 +127,7 @@ type Totals struct {
 // one document.
 const (
 	maxServers = 100
+	maxBundles = 100
 	maxGrants  = 500
 	maxTools   = 300
 )
@@ -142,7 +144,10 @@ func (t *Totals) count(m metered) {
 		t.Answers.add(hour, "", Tally{Held: 1})
 	}
 	t.Servers.add(m.Server, "", m.tally)
-	t.Grants.addRow(m.Grant, Row{Label: audit.ShortName(m.Label), Server: m.Server, Tally: m.tally})
+	if m.Bundle != "" {
+		t.Bundles.add(m.Bundle, "", m.tally)
+	}
+	t.Grants.addRow(m.Grant, Row{Label: audit.ShortName(m.Label), Server: m.GrantHolder(), Tally: m.tally})
 	t.Tools.add(audit.ShortName(m.Subject()), "", m.tally)
 	t.trim(4)
 }
@@ -151,6 +156,7 @@ func (t *Totals) merge(other Totals) {
 	t.All = t.All.plus(other.All)
 	t.Hours.merge(other.Hours)
 	t.Servers.merge(other.Servers)
+	t.Bundles.merge(other.Bundles)
 	t.Grants.merge(other.Grants)
 	t.Tools.merge(other.Tools)
 	t.Answers.merge(other.Answers)
@@ -158,6 +164,7 @@ func (t *Totals) merge(other Totals) {
 
 func (t *Totals) trim(slack int) {
 	t.Servers.trim(maxServers, slack)
+	t.Bundles.trim(maxBundles, slack)
 	t.Grants.trim(maxGrants, slack)
 	t.Tools.trim(maxTools, slack)
 }
@@ -171,15 +178,27 @@ type dayTotals struct {
 }
 
 func (b Service) addToDay(ctx context.Context, tenant string, entry Entry) error {
-	_, err := store.Update(ctx, b.Store.Docs, dayKey(tenant, entry.From), func(it *store.Item[dayTotals]) error {
-		if it.Value.Through >= entry.Seq {
+	period, err := b.readManifest(ctx, entry.After.Head)
+	if err != nil {
+		return err
+	}
+	for bundle, own := range period.ByBundle {
+		if err := b.addOnce(ctx, dayKey(tenant, bundle, entry.From), entry.Seq, own); err != nil {
+			return err
+		}
+	}
+	return b.addOnce(ctx, dayKey(tenant, "", entry.From), entry.Seq, period.Totals)
+}
+
+func (b Service) addOnce(ctx context.Context, day store.Key, seq int64, totals Totals) error {
+	_, err := store.Update(ctx, b.Store.Docs, day, func(it *store.Item[dayTotals]) error {
+		if it.Value.Through >= seq {
 			return store.ErrUnchanged
 		}
-		period, err := b.readManifest(ctx, entry.After.Head)
-		it.Value.Through = entry.Seq
-		it.Value.Totals.merge(period.Totals)
+		it.Value.Through = seq
+		it.Value.Totals.merge(totals)
 		it.Value.Totals.trim(1)
-		return err
+		return nil
 	})
 	return err
 }

@@ -3,7 +3,6 @@ package billing
 import (
 	"context"
 	"errors"
-	"strings"
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
@@ -39,10 +38,10 @@ func (s *stopper) before(m metered) bool {
 	return !s.at.IsZero()
 }
 
-// Usage sums the days from since up to until, both at midnight UTC. It prices
-// the unsealed calls as sealing will, for as long as more allows.
-func (b Service) Usage(ctx context.Context, tenant account.Tenant, since, until time.Time, more func() bool) (Usage, error) {
-	u, a, err := b.sealedUsage(ctx, tenant, since, until)
+// Usage sums the days from since up to until, both at midnight UTC, and unless bundle
+// is empty only its calls. It prices the unsealed calls as sealing will, for as long as more allows.
+func (b Service) Usage(ctx context.Context, tenant account.Tenant, bundle string, since, until time.Time, more func() bool) (Usage, error) {
+	u, a, err := b.sealedUsage(ctx, tenant, bundle, since, until)
 	if err != nil {
 		return Usage{}, err
 	}
@@ -61,7 +60,7 @@ func (b Service) Usage(ctx context.Context, tenant account.Tenant, since, until 
 			return errPartial
 		}
 		balance, free = balance-m.tally.Amount, prices.free
-		if !m.made.Before(since) && m.made.Before(until) {
+		if !m.made.Before(since) && m.made.Before(until) && (bundle == "" || bundle == m.Bundle) {
 			u.count(m)
 			u.Days.add(m.made.Format(time.DateOnly), "", m.tally)
 		}
@@ -77,13 +76,13 @@ func (b Service) Usage(ctx context.Context, tenant account.Tenant, since, until 
 
 // sealedUsage returns totals together with the account that they agree with. It
 // starts again if a period is sealed meanwhile.
-func (b Service) sealedUsage(ctx context.Context, tenant account.Tenant, since, until time.Time) (Usage, Account, error) {
+func (b Service) sealedUsage(ctx context.Context, tenant account.Tenant, bundle string, since, until time.Time) (Usage, Account, error) {
 	for {
 		a, err := b.current(ctx, tenant)
 		if err != nil {
 			return Usage{}, Account{}, err
 		}
-		u, through, err := b.sumDays(ctx, tenant.ID, since, until)
+		u, through, err := b.sumDays(ctx, tenant.ID, bundle, since, until)
 		if err != nil {
 			return Usage{}, Account{}, err
 		}
@@ -100,22 +99,22 @@ func (b Service) sealedUsage(ctx context.Context, tenant account.Tenant, since, 
 }
 
 // sumDays also returns the last entry that the totals have counted.
-func (b Service) sumDays(ctx context.Context, tenant string, since, until time.Time) (u Usage, through int64, err error) {
+func (b Service) sumDays(ctx context.Context, tenant, bundle string, since, until time.Time) (u Usage, through int64, err error) {
 	const daysAtOnce = 31
 	for from := since; from.Before(until); from = from.Add(daysAtOnce * day) {
 		var keys []store.Key
 		for t := from; t.Before(until) && len(keys) < daysAtOnce; t = t.Add(day) {
-			keys = append(keys, dayKey(tenant, t))
+			keys = append(keys, dayKey(tenant, bundle, t))
 		}
 		days, err := store.LoadAll[dayTotals](ctx, b.Store.Docs, keys)
 		if err != nil {
 			return Usage{}, 0, err
 		}
-		for _, it := range days {
+		for i, it := range days {
 			if it.Exists() {
 				u.merge(it.Value.Totals)
 				u.trim(4)
-				u.Days.add(strings.TrimPrefix(it.Key.Sort, dayPrefix), "", it.Value.Totals.All)
+				u.Days.add(from.UTC().AddDate(0, 0, i).Format(time.DateOnly), "", it.Value.Totals.All)
 				through = it.Value.Through
 			}
 		}

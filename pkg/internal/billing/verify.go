@@ -194,7 +194,7 @@ func (v *verifier) checkDay(ctx context.Context, first Entry) error {
 	if err != nil {
 		return err
 	}
-	totals, err := store.Load[dayTotals](ctx, v.service.Store.Docs, dayKey(v.tenant, first.From))
+	totals, err := store.Load[dayTotals](ctx, v.service.Store.Docs, dayKey(v.tenant, "", first.From))
 	if err != nil {
 		return err
 	}

@@ -14,17 +14,19 @@ import (
 // RecordNames are the parts of a RecordQuery that name something.
 type RecordNames struct {
 	Server string `query:"server"`
+	Bundle string `query:"bundle"`
 	Grant  string `query:"grant"`
 	Tool   string `query:"tool"`
 }
 
-// CheckRecordFilter says which names stand for nothing. A server or grant that was
-// removed is known by its records, as far back as one search reads.
+// CheckRecordFilter says which names stand for nothing. A server, bundle or grant
+// that was removed is known by its records, as far back as one search reads.
 func (s *Service) CheckRecordFilter(ctx context.Context, who Caller, in RecordNames) (client.FilterCheck, error) {
 	return checkAndRead(ctx, s, who, account.Viewer, func() (client.FilterCheck, error) {
 		check := client.FilterCheck{Unknown: []client.ProblemDetail{}}
 		for _, part := range []filterPart{
 			{"server", in.Server, audit.Filter{Server: in.Server}, s.hasServer, "there is no server %s, and no %s names one"},
+			{"bundle", in.Bundle, audit.Filter{Bundle: in.Bundle}, s.hasBundle, "there is no bundle %s, and no %s names one"},
 			{"grant", in.Grant, audit.Filter{Grant: in.Grant}, s.hasGrant, "there is no grant %s, and no %s names one"},
 			{"tool", in.Tool, audit.Filter{Tool: in.Tool}, nil, "the tool %s is in no %s"},
 		} {
@@ -79,16 +81,20 @@ func existence[T any](_ T, err error) (bool, error) {
 }
 
 func (s *Service) hasServer(ctx context.Context, tenant, name string) (bool, error) {
-	return existence(s.dir.Server(ctx, tenant, name))
+	return existence(s.dir.ServerOrBundle(ctx, tenant, name))
 }
 
-// hasGrant takes an id, a label, or SERVER/LABEL.
+func (s *Service) hasBundle(ctx context.Context, tenant, name string) (bool, error) {
+	return existence(s.dir.Bundle(ctx, tenant, name))
+}
+
+// hasGrant takes an id, a label, SERVER/LABEL or BUNDLE/LABEL.
 func (s *Service) hasGrant(ctx context.Context, tenant, name string) (bool, error) {
 	if found, err := existence(s.dir.Grant(ctx, tenant, name)); err != nil || found {
 		return found, err
 	}
 	serverName, label, _ := strings.Cut(name, "/")
-	server, err := s.dir.Server(ctx, tenant, serverName)
+	server, err := s.dir.ServerOrBundle(ctx, tenant, serverName)
 	if _, err := existence(server, err); err != nil {
 		return false, err
 	}

@@ -21,8 +21,9 @@ type RecordQuery struct {
 	Paging
 	Since       time.Time `query:"since" doc:"Inclusive"`
 	Until       time.Time `query:"until" doc:"Exclusive"`
-	Server      string    `query:"server"`
-	Grant       string    `query:"grant" doc:"A grant's id, its label, or SERVER/LABEL"`
+	Server      string    `query:"server" doc:"A server's name. A bundle's selects what bundle does"`
+	Bundle      string    `query:"bundle" doc:"Only the calls that came through this bundle"`
+	Grant       string    `query:"grant" doc:"A grant's id, its label, SERVER/LABEL or BUNDLE/LABEL"`
 	Tool        string    `query:"tool"`
 	Decision    string    `query:"decision" doc:"allow, deny, limited, approval or pending"`
 	Outcome     string    `query:"outcome" doc:"How the call ended, such as ok, refused or unknown"`
@@ -90,7 +91,7 @@ func (s *Service) Records(ctx context.Context, who Caller, q RecordQuery) (clien
 		page, err := audit.Search(ctx, s.recordSource(), audit.Query{
 			Tenant: who.tenant.ID,
 			Filter: audit.Filter{
-				Since: q.Since, Until: q.Until, Server: q.Server, Grant: q.Grant, Tool: q.Tool,
+				Since: q.Since, Until: q.Until, Server: q.Server, Bundle: q.Bundle, Grant: q.Grant, Tool: q.Tool,
 				Decision: audit.Disposition(q.Decision), Outcome: audit.Outcome(q.Outcome), Class: audit.Class(q.CountedAs),
 			},
 			OldestFirst: q.OldestFirst, Cursor: q.Cursor, Limit: q.size(),

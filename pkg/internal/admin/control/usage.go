@@ -15,8 +15,9 @@ import (
 
 // UsageQuery selects the days, in UTC, that a stretch of time touches.
 type UsageQuery struct {
-	Since time.Time `query:"since" doc:"By default the start of until's month"`
-	Until time.Time `query:"until" doc:"Exclusive; by default the end of today"`
+	Since  time.Time `query:"since" doc:"By default the start of until's month"`
+	Until  time.Time `query:"until" doc:"Exclusive; by default the end of today"`
+	Bundle string    `query:"bundle" doc:"Only the calls that came through this bundle"`
 }
 
 const (
@@ -61,19 +62,26 @@ func usageRows(rows []billing.Row) []client.UsageRow {
 func (s *Service) Usage(ctx context.Context, who Caller, q UsageQuery) (client.Usage, error) {
 	return checkAndRead(ctx, s, who, account.Viewer, func() (client.Usage, error) {
 		since, until, err := q.days(s.Now())
+		if err == nil && q.Bundle != "" {
+			err = account.CheckName("bundle", q.Bundle)
+		}
 		if err != nil {
 			return client.Usage{}, err
 		}
 		reading, cancel := context.WithTimeout(ctx, unsealedTime)
 		defer cancel()
-		u, err := s.billing().Usage(ctx, who.tenant, since, until, func() bool { return reading.Err() == nil })
+		u, err := s.billing().Usage(ctx, who.tenant, q.Bundle, since, until, func() bool { return reading.Err() == nil })
+		// A bundle that was removed is known by its calls. A slip must not pass for one with none.
+		if err == nil && q.Bundle != "" && len(u.Days) == 0 {
+			_, err = s.dir.Bundle(ctx, who.tenant.ID, q.Bundle)
+		}
 		if err != nil {
 			return client.Usage{}, err
 		}
 		view := client.Usage{
 			Since: since, Until: until, Tally: tallyView(u.All), Plan: u.Plan, Balance: int64(u.Balance), FreeCallsLeft: u.FreeCallsLeft,
 			Exhausted: who.tenant.Standing.Exhausted, SealedUntil: u.SealedUntil, Partial: !u.CountedUntil.IsZero(), CountedUntil: u.CountedUntil,
-			UsedUp: u.Exhausted, Low: u.Low,
+			UsedUp: u.Exhausted, Low: u.Low, Bundle: q.Bundle, Bundles: usageRows(u.Bundles.BySize()),
 			Days: usageRows(u.Days.ByName()), Servers: usageRows(u.Servers.BySize()), Grants: usageRows(u.Grants.BySize()), Tools: usageRows(u.Tools.BySize()),
 		}
 		if until.Sub(since) <= mostHourlyDays*usageDay {

@@ -124,6 +124,9 @@ func (r Record) Encode() []byte {
 // that its method, and failing that its rule.
 func (r Record) Subject() string { return cmp.Or(r.Tool, r.Method, r.Rule) }
 
+// GrantHolder names the bundle or the server whose grant made the call.
+func (r Record) GrantHolder() string { return cmp.Or(r.Bundle, r.Server) }
+
 // presumeRelayed keeps an unsettled record from saying that its call never left.
 // It is stored just before the call leaves, and may be the last word on it.
 func (r *Record) presumeRelayed() { r.Relayed = r.Relayed || r.Outcome == Unknown }

@@ -23,6 +23,9 @@ func TestARecordFitsAndSaysWhatWasCut(t *testing.T) {
 			Label: plain.Cut(text.Draw(t, "label"), 100), Method: text.Draw(t, "method"), Tool: text.Draw(t, "tool"), Rule: text.Draw(t, "rule"),
 			Args: rapid.SliceOfN(text, 0, 80).Draw(t, "args"),
 		}
+		if rapid.Bool().Draw(t, "through a bundle") {
+			record.Bundle, record.BundlePolicy, record.BundlePolicyVersion, record.ByBundle = name, name, 1e6, true
+		}
 		body := record.Encode()
 		got, err := Decode(body)
 		if err != nil || len(body) > MaxRecord {

@@ -12,8 +12,9 @@ import (
 type Filter struct {
 	// Since is inclusive and Until exclusive.
 	Since, Until time.Time
-	Server       string
-	// Grant is a grant's id, its label, or SERVER/LABEL.
+	// Server may name a bundle too, since the two share their names.
+	Server, Bundle string
+	// Grant is a grant's id, its label, SERVER/LABEL or BUNDLE/LABEL.
 	Grant string
 	// Tool is a record's Subject, or the ShortName of that.
 	Tool     string
@@ -24,8 +25,9 @@ type Filter struct {
 
 // Matches reports whether r passes all but the filter's times.
 func (f Filter) Matches(r *Record) bool {
-	return (f.Server == "" || f.Server == r.Server) &&
-		(f.Grant == "" || f.Grant == r.Grant || f.Grant == r.Label || f.Grant == r.Server+"/"+r.Label) &&
+	return (f.Server == "" || f.Server == r.Server || f.Server == r.Bundle) &&
+		(f.Bundle == "" || f.Bundle == r.Bundle) &&
+		(f.Grant == "" || f.Grant == r.Grant || f.Grant == r.Label || f.Grant == r.GrantHolder()+"/"+r.Label) &&
 		(f.Tool == "" || f.Tool == r.Subject() || f.Tool == ShortName(r.Subject())) &&
 		(f.Decision == "" || f.Decision == r.Decision) &&
 		(f.Outcome == "" || f.Outcome == r.Outcome) &&
