@@ -21,6 +21,8 @@ type Bundle struct {
 	Policies []string        `json:"policies" nullable:"false" doc:"All that it has, of which only policy is in force"`
 	// PolicyRemoved is set if the policy in force was removed by force.
 	PolicyRemoved bool `json:"policyRemoved,omitempty" doc:"Its policy was removed, so every call is refused until it is given another or none"`
+
+	Warnings []string `json:"warnings,omitempty" doc:"Only in a reply about one bundle: what is unlikely to be meant, such as a rule that names no alias"`
 }
 
 // BundleEntry puts a server into a bundle.
@@ -36,7 +38,7 @@ type BundledServer struct {
 	Endpoint  string   `json:"endpoint" doc:"The gateway's URL for this server alone, under its own names"`
 	Status    string   `json:"status" enum:"active,disabled,needs_authorization,tools_changed"`
 	LeftOut   *LeftOut `json:"leftOut,omitempty"`
-	LongNames []string `json:"longNames,omitempty" doc:"Only in a reply about one bundle: the merged names, by the server's latest scan, that are longer than the 64 characters that clients take"`
+	LongNames []string `json:"longNames,omitempty" doc:"Only in a reply about one bundle: the first 20 merged names of tools, by the server's latest scan, that the policies list and that are longer than the 64 characters that clients take"`
 }
 
 // LeftOut says that a bundle had to do without a server, which has not answered since.
@@ -50,7 +52,7 @@ type LeftOut struct {
 type NewBundle struct {
 	Name    string        `json:"name"`
 	Servers []BundleEntry `json:"servers" doc:"From 1 to 32"`
-	Profile string        `json:"profile,omitempty" doc:"Scans each server that names no policy, and gives it this profile's, such as read-only"`
+	Profile string        `json:"profile,omitempty" doc:"Scans each server that names no policy, and gives it this profile's, such as read-only. No policy is overwritten: if the profile's name is taken by other rules, it gets a number"`
 }
 
 // BundleChange changes what it names and leaves the rest, all at once or not at all.
@@ -60,7 +62,7 @@ type BundleChange struct {
 	Profile  string        `json:"profile,omitempty" doc:"As in making a bundle, for the servers in add"`
 	Policy   *string       `json:"policy,omitempty" doc:"Which of the bundle's own policies is in force; empty for none"`
 	Disabled *bool         `json:"disabled,omitempty" doc:"Refuses every request to the bundle"`
-	DryRun   bool          `json:"dryRun,omitempty" doc:"Only reports what would change"`
+	DryRun   bool          `json:"dryRun,omitempty" doc:"Only reports what would change, and scans nothing"`
 }
 
 // ChangedBundle is a bundle after a change.

@@ -36,7 +36,12 @@ type Grant struct {
 }
 
 // Standing is the grant's status or, if something else stops it, that in words.
-func (g Grant) Standing() string { return cmp.Or(strings.ReplaceAll(g.Stopped, "_", " "), g.Status) }
+func (g Grant) Standing() string {
+	if g.Bundle && g.Stopped == "server_disabled" {
+		return "bundle disabled"
+	}
+	return cmp.Or(strings.ReplaceAll(g.Stopped, "_", " "), g.Status)
+}
 
 // GrantKey is a grant with a new key.
 type GrantKey struct {
@@ -57,7 +62,7 @@ type KeyHolder struct {
 type NewGrant struct {
 	Server      string    `json:"server" doc:"The name of a server or bundle"`
 	Label       string    `json:"label" doc:"Unique among the server's grants that are not revoked"`
-	Policy      string    `json:"policy,omitempty"`
+	Policy      string    `json:"policy,omitempty" doc:"One of the server's; a bundle's grant takes none"`
 	Expires     time.Time `json:"expires,omitzero"`
 	ExpiresInMs int64     `json:"expiresInMs,omitempty" doc:"Instead of expires: from now, by the deployment's clock"`
 }
@@ -107,7 +112,7 @@ func (c *Client) UpdateGrant(ctx context.Context, id string, change GrantChange)
 	return send[Grant](ctx, c, http.MethodPatch, path("grants", id), change)
 }
 
-// AttachPolicy gives a grant another of its server's policies, or none.
+// AttachPolicy gives a grant another of its server's policies, or none. A bundle's grant is refused.
 func (c *Client) AttachPolicy(ctx context.Context, id, policy string) (Grant, error) {
 	return send[Grant](ctx, c, http.MethodPut, path("grants", id, "policy"), Attachment{Policy: policy})
 }

@@ -24,7 +24,8 @@ type Limit struct {
 	Resets time.Time `json:"resets,omitzero" doc:"Absent for a total"`
 }
 
-// GrantLimits lists the counters of a grant's policy. For a limit with per,
+// GrantLimits lists the counters of a grant's policy or, for a bundle's grant, of the
+// bundle's policy and then of each server's. For a limit with per,
 // the values in per, one for each of its paths, choose the count to show.
 func (c *Client) GrantLimits(ctx context.Context, id string, per ...string) iter.Seq2[Limit, error] {
 	return list[Limit](ctx, c, path("grants", id, "limits"), url.Values{"per": per})

@@ -11,7 +11,7 @@ import (
 	"time"
 )
 
-// Policy is one version of a server's named policy.
+// Policy is one version of a named policy of a server or bundle.
 type Policy struct {
 	ID      string    `json:"id" doc:"The same in all versions"`
 	Server  string    `json:"server"`
@@ -22,6 +22,9 @@ type Policy struct {
 	At      time.Time `json:"at"`
 	// Restores is the version that a rollback copied.
 	Restores int `json:"restores,omitempty" doc:"The version that a rollback copied"`
+	// Bundle is set when Server names one. At most one of its policies is InForce.
+	Bundle  bool `json:"bundle,omitempty" doc:"Set when server names a bundle"`
+	InForce bool `json:"inForce,omitempty" doc:"Only for a bundle: its calls have to pass this version of this policy"`
 	// Damaged is set only by CheckedPolicies.
 	Damaged bool `json:"damaged,omitempty" doc:"In a list with check: its stored JSON or text is missing or altered"`
 }
@@ -64,9 +67,9 @@ type PolicyRollback struct {
 	BaseID  string `json:"baseId,omitempty" doc:"The id of the policy. If another has its name now, the answer is 409"`
 }
 
-// PolicyRemoval says when a policy may be removed. Its zero value removes any version that no grant uses.
+// PolicyRemoval says when a policy may be removed. Its zero value removes any version that no grant or bundle uses.
 type PolicyRemoval struct {
-	Force  bool   `query:"force" doc:"Deletes it though grants use it; they are then refused every call"`
+	Force  bool   `query:"force" doc:"Deletes it though grants or bundles use it; the calls that it judged are then refused"`
 	Base   int    `query:"base" minimum:"0" doc:"The version believed to be live. If another is, the answer is 409"`
 	BaseID string `query:"baseId" doc:"The id of the policy. If another has its name now, the answer is 409"`
 }
@@ -83,7 +86,7 @@ type PushedPolicy struct {
 // PolicyWarning is something valid that is unlikely to be meant.
 type PolicyWarning struct {
 	File    string `json:"file,omitempty" doc:"The included file, if it is not about the policy's own text"`
-	Line    int    `json:"line"`
+	Line    int    `json:"line" doc:"0 for a warning that a bundle's policy names no alias of the bundle"`
 	Column  int    `json:"column"`
 	Message string `json:"message"`
 }
@@ -127,8 +130,8 @@ func (c *Client) RollbackPolicy(ctx context.Context, server, name string, in Pol
 	return send[PushedPolicy](ctx, c, http.MethodPost, path("servers", server, "policies", name, "rollback"), in)
 }
 
-// DeletePolicy removes a policy and its history. If grants use it, that takes
-// force, and they are then refused every call.
+// DeletePolicy removes a policy and its history. If grants or bundles use it, that
+// takes force, and the calls that it judged are then refused.
 func (c *Client) DeletePolicy(ctx context.Context, server, name string, force bool) error {
 	return c.RemovePolicy(ctx, server, name, PolicyRemoval{Force: force})
 }

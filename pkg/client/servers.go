@@ -95,8 +95,8 @@ func (c *Client) UpdateServer(ctx context.Context, name string, change ServerCha
 	return send[ChangedServer](ctx, c, http.MethodPatch, path("servers", name), change)
 }
 
-// RemoveServer deletes a server with its policies, grants and credentials.
-// Without force, one that has grants not yet revoked is refused.
+// RemoveServer deletes a server with its policies, grants and credentials, and takes it out of
+// its bundles. Without force, one that is in a bundle or has grants not yet revoked is refused.
 func (c *Client) RemoveServer(ctx context.Context, name string, force bool) error {
 	return remove(ctx, c, withQuery(path("servers", name), url.Values{"force": flag(force)}))
 }

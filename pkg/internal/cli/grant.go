@@ -13,7 +13,7 @@ import (
 )
 
 func (a *app) grantCommand() *cobra.Command {
-	return alias("agent", group("grant", "Give agents access to servers, and manage it", groupGuard,
+	return alias("agent", group("grant", "Give agents access to servers and bundles, and manage it", groupGuard,
 		alias("add", a.grantCreate()), a.grantList(), a.grantShow(), a.grantLimits(), a.grantRotate(), a.grantExpire(),
 		a.eachGrant("revoke GRANT…", "End grants for good, from the next request on",
 			func(ctx context.Context, c *client.Client, id, _ string) (client.Grant, error) {
@@ -41,8 +41,12 @@ func attachPolicy(ctx context.Context, c *client.Client, id, policy string) (cli
 }
 
 func (a *app) showGrant(g client.Grant) error {
+	holder := "Server"
+	if g.Bundle {
+		holder = "Bundle"
+	}
 	return show(a, g, func() error {
-		return a.fields("Grant", g.ID, "Label", g.Label, "Server", g.Server, "Status", g.Standing(), "Policy", policyOf(g), "URL", g.URL,
+		return a.fields("Grant", g.ID, "Label", g.Label, holder, g.Server, "Status", g.Standing(), "Policy", policyOf(g), "URL", g.URL,
 			"Expires", formatTime(g.Expires, "never"), "Last use", formatTime(g.LastUse, ""), "Old key works until", formatTime(g.OldKeyUntil, ""),
 			"Older keys", olderKeysOf(g))
 	})
@@ -58,7 +62,12 @@ func olderKeysOf(g client.Grant) string {
 	return fmt.Sprintf("%d work, the first until %s", g.OlderKeys, formatTime(g.OlderKeysUntil, ""))
 }
 
-func policyOf(g client.Grant) string { return cmp.Or(g.Policy, "(none)") }
+func policyOf(g client.Grant) string {
+	if g.Bundle {
+		return "(the bundle's)"
+	}
+	return cmp.Or(g.Policy, "(none)")
+}
 
 func (a *app) grantShow() *cobra.Command {
 	return a.eachGrant("show GRANT…", "Show grants", func(ctx context.Context, c *client.Client, id, _ string) (client.Grant, error) {
@@ -78,7 +87,7 @@ func grantListing(empty string) listing[client.Grant] {
 
 func (a *app) grantList() *cobra.Command {
 	var server string
-	cmd := a.remote("list [SERVER]", "List the grants", func(ctx context.Context, c *client.Client, args []string) error {
+	cmd := a.remote("list [SERVER]", "List the grants, or those of one server or bundle", func(ctx context.Context, c *client.Client, args []string) error {
 		if len(args) > 0 && server != "" && args[0] != server {
 			return usagef("SERVER and --server contradict each other")
 		}
@@ -92,12 +101,21 @@ func (a *app) grantList() *cobra.Command {
 func (a *app) grantLimits() *cobra.Command {
 	var per []string
 	cmd := a.oneGrant("limits GRANT", "Show what a grant has used and has left", func(ctx context.Context, c *client.Client, id string) error {
-		return showList(a, c.GrantLimits(ctx, id, per...), listing[client.Limit]{
+		limits, err := client.Collect(c.GrantLimits(ctx, id, per...))
+		if err != nil {
+			return err
+		}
+		// Only a bundle's grant has the first column.
+		first := 1
+		if len(limits) > 0 && limits[0].Server != "" {
+			first = 0
+		}
+		return showItems(a, limits, listing[client.Limit]{
 			empty:   "The grant has no limits.",
-			headers: []string{"COUNTER", "SCOPE", "WINDOW", "USED", "LEFT", "MAX", "RESETS"},
+			headers: []string{"POLICY OF", "COUNTER", "SCOPE", "WINDOW", "USED", "LEFT", "MAX", "RESETS"}[first:],
 			row: func(l client.Limit) []string {
 				const split = "(split)"
-				return []string{l.Counter, l.Scope, l.Window, cmp.Or(l.Used, split), cmp.Or(l.Left, split), l.Max, formatTime(l.Resets, "never")}
+				return []string{l.Server, l.Counter, l.Scope, l.Window, cmp.Or(l.Used, split), cmp.Or(l.Left, split), l.Max, formatTime(l.Resets, "never")}[first:]
 			},
 		})
 	})

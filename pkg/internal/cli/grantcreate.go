@@ -17,19 +17,19 @@ func (a *app) grantCreate() *cobra.Command {
 		expires momentFlag
 		chosen  configFlags
 	)
-	cmd := a.remote("create SERVER LABEL", "Give one agent access to a server, with a key of its own", func(ctx context.Context, c *client.Client, args []string) error {
+	cmd := a.remote("create SERVER LABEL", "Give one agent access to a server or bundle, with a key of its own", func(ctx context.Context, c *client.Client, args []string) error {
 		grant, err := c.CreateGrant(ctx, client.NewGrant{
 			Server: args[0], Label: args[1], Policy: policy, Expires: expires.At(a.now()), ExpiresInMs: expires.Distance.Milliseconds(),
 		})
 		if err != nil {
 			return err
 		}
-		if grant.Policy == "" {
+		if grant.Policy == "" && !grant.Bundle {
 			a.advise("The grant has no policy, so every call is refused. Give it one: tollgate grant attach %s POLICY", grant.ID)
 		}
 		return a.showKey(grant, chosen)
 	})
-	cmd.Flags().StringVar(&policy, "policy", "", "the name of one of the server's policies")
+	cmd.Flags().StringVar(&policy, "policy", "", "the name of one of the server's policies; a bundle's grant takes none")
 	cmd.Flags().Var(&expires, "expires", "when the key stops working: a duration such as 30d, or a date")
 	chosen.addTo(cmd)
 	return cmd

@@ -15,7 +15,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 )
 
-const grantHelp = "GRANT is a grant's id, its label, or SERVER/LABEL. A label that several grants have is refused."
+const grantHelp = "GRANT is a grant's id, its label, SERVER/LABEL or BUNDLE/LABEL. A label that several grants have is refused."
 
 // grantFinder turns what people call grants into their ids. It is also the value of --server.
 type grantFinder struct {
@@ -37,7 +37,7 @@ func (f *grantFinder) Set(server string) error {
 
 func (f *grantFinder) addTo(cmd *cobra.Command) {
 	cmd.Long = cmd.Short + ".\n\n" + grantHelp
-	cmd.Flags().Var(f, "server", "look for GRANT only among this server's grants")
+	cmd.Flags().Var(f, "server", "look for GRANT only among the grants of this server or bundle")
 }
 
 // find returns the id of the grant with this name.

@@ -14,7 +14,7 @@ import (
 )
 
 func (a *app) addPolicyCommands(root *cobra.Command) {
-	root.AddCommand(group("policy", "Write, try and publish policies", groupGuard,
+	root.AddCommand(group("policy", "Write, try and publish the policies of servers and bundles", groupGuard,
 		a.policyCheckCommand(), a.policyEvalCommand(), a.policyTestCommand(), a.policyConvertCommand(), a.policyReplayCommand(),
 		a.policyPushCommand(), a.policyListCommand(), a.policyShowCommand(), a.policyHistoryCommand(), a.policyDiffCommand(),
 		a.policyRollbackCommand(), alias("delete", a.policyRemoveCommand()),
@@ -68,11 +68,17 @@ func (a *app) policyPushCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if file.Policy.Shadow() {
+		switch {
+		case !file.Policy.Shadow():
+		case pushed.Bundle:
+			a.advise("The policy is in shadow mode: it records its decisions and refuses nothing. The policies of the bundle's servers still hold.")
+		default:
 			a.advise("The policy is in shadow mode: it records its decisions, and every call is relayed.")
 		}
 		return a.showPushed(pushed)
 	})
+	cmd.Long = cmd.Short + ".\n\nSERVER may be a bundle, here and in the other policy commands. A bundle's new policy comes into\n" +
+		"force if none is; `tollgate bundle update --policy` chooses another."
 	return base.addTo(cmd, "; 0 for a new policy")
 }
 
@@ -101,14 +107,31 @@ func (a *app) showPushed(p client.PushedPolicy) error {
 	if p.Mended && p.Changed {
 		a.advise("The stored copy of this policy was damaged, and has been mended.")
 	}
+	for _, warning := range p.Warnings {
+		// Those with a line were printed when the file was read.
+		if warning.Line == 0 {
+			a.advise("Warning: %s.", plain.Line(warning.Message))
+		}
+	}
+	if p.Bundle && !p.InForce {
+		a.advise("Warning: policy %s is not in force, so it judges no call. To change that: tollgate bundle update %s --policy %[1]s", p.Name, p.Server)
+	}
+	state := "live"
+	if p.InForce {
+		state = "in force for every grant of bundle " + p.Server
+	} else if p.Bundle {
+		state = "stored"
+	}
 	switch {
 	case !p.Changed && p.Mended:
 		return result(a, p, "The stored copy of policy %s was damaged, and has been mended. It stays at version %d.", p.Name, p.Version)
 	case !p.Changed:
 		return result(a, p, "Policy %s is unchanged, at version %d.", p.Name, p.Version)
+	case p.Replaced == nil && p.Bundle:
+		return result(a, p, "Policy %s is %s, at version 1.", p.Name, state)
 	case p.Replaced == nil:
 		return result(a, p, "Policy %s is live, at version 1. Give it to an agent:\n  tollgate grant create %s LABEL --policy %s", p.Name, p.Server, p.Name)
 	default:
-		return result(a, p, "Policy %s is live at version %d. It replaces version %d, by %s at %s.", p.Name, p.Version, p.Replaced.Version, plain.Line(p.Replaced.By), formatTime(p.Replaced.At, ""))
+		return result(a, p, "Policy %s is %s at version %d. It replaces version %d, by %s at %s.", p.Name, state, p.Version, p.Replaced.Version, plain.Line(p.Replaced.By), formatTime(p.Replaced.At, ""))
 	}
 }

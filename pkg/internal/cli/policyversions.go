@@ -14,11 +14,14 @@ import (
 )
 
 func (a *app) policyListCommand() *cobra.Command {
-	return a.remote("list SERVER", "List a server's policies", func(ctx context.Context, c *client.Client, args []string) error {
+	return a.remote("list SERVER", "List the policies of a server or bundle", func(ctx context.Context, c *client.Client, args []string) error {
 		return showList(a, c.Policies(ctx, args[0]), listing[client.Policy]{
-			empty:   "The server has no policy. Add one with `tollgate policy push SERVER NAME FILE`.",
+			empty:   "There is no policy yet. Add one with `tollgate policy push " + args[0] + " NAME FILE`.",
 			headers: []string{"NAME", "VERSION", "BY", "AT"},
 			row: func(p client.Policy) []string {
+				if p.InForce {
+					p.Name += " (in force)"
+				}
 				return []string{p.Name, strconv.Itoa(p.Version), p.By, formatTime(p.At, "")}
 			},
 		})
@@ -65,6 +68,9 @@ func (a *app) policyShowCommand() *cobra.Command {
 		}
 		return show(a, p, func() error {
 			about := fmt.Sprintf("Version %d, by %s at %s.", p.Version, plain.Line(p.By), formatTime(p.At, ""))
+			if p.Bundle && !p.InForce {
+				about += " It is not in force."
+			}
 			if version == 0 {
 				about += fmt.Sprintf(" Push an edit with --base %d --base-id %s, and it cannot overwrite another.", p.Version, p.ID)
 			}
@@ -160,6 +166,6 @@ func (a *app) policyRemoveCommand() *cobra.Command {
 		}
 		return result(a, client.Removal{Done: true}, "Removed policy %s.", args[1])
 	})
-	cmd.Flags().BoolVar(&force, "force", false, "remove it though grants use it; they are then refused every call")
+	cmd.Flags().BoolVar(&force, "force", false, "remove it though grants or bundles use it; the calls that it judged are then refused")
 	return base.addTo(cmd, "")
 }

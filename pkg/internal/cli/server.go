@@ -105,6 +105,9 @@ func statusAdvice(s client.Server) string {
 	if s.WantedScope != "" && !s.Disabled {
 		return "wants more scopes: tollgate server authorize " + s.Name
 	}
+	if s.LeftOut != nil && !s.Disabled {
+		return "left out of a bundle's answer: tollgate server show " + s.Name
+	}
 	return s.Status
 }
 
@@ -117,7 +120,9 @@ func (a *app) serverShow() *cobra.Command {
 			return err
 		}
 		return show(a, s, func() error {
-			return a.fields("Name", s.Name, "Status", statusAdvice(s), "Agents use", s.Endpoint, "Origin", originOf(s),
+			leftOut := leftOutText(s.LeftOut)
+			s.LeftOut = nil // It has a line of its own.
+			return a.fields("Name", s.Name, "Status", statusAdvice(s), "Left out", leftOut, "Agents use", s.Endpoint, "Bundles", bundlesOf(ctx, c, s.Name), "Origin", originOf(s),
 				"Headers", strings.Join(s.Headers, ", "), "OAuth", yesNo(s.OAuth), "Warning", s.OAuthWarning, "Wants scopes", s.WantedScope,
 				"Pinned", yesNo(s.Pinned), "Policies", strings.Join(s.Policies, ", "),
 				"Timeout", millis(s.TimeoutMs), "Approval wait", millis(s.ApprovalWaitMs), "Approvals last", millis(s.ApprovalTTLMs),
@@ -190,6 +195,6 @@ func (a *app) serverRemove() *cobra.Command {
 		}
 		return result(a, client.Removal{Done: true}, "Removed server %s.", args[0])
 	})
-	cmd.Flags().BoolVar(&force, "force", false, "also end the grants that use it")
+	cmd.Flags().BoolVar(&force, "force", false, "also end the grants that use it, and take it out of its bundles")
 	return cmd
 }

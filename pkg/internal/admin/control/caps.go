@@ -46,6 +46,12 @@ func (s *Service) serverCap(ctx context.Context, tenant account.Tenant) planCap 
 	return planCap{s.dir.Docs, s.Now, s.started, tenant.Standing.MaxServers, tenant.ID, "servers", ids}
 }
 
+// bundleCap allows as many bundles as servers, counted apart, so that a tenant at its cap can still bundle them.
+func (s *Service) bundleCap(ctx context.Context, tenant account.Tenant) planCap {
+	ids := idsOf(s.dir.AllBundles(ctx, tenant.ID), func(b account.Server) (string, bool) { return b.ID, true })
+	return planCap{s.dir.Docs, s.Now, s.started, tenant.Standing.MaxServers, tenant.ID, "bundles", ids}
+}
+
 func (s *Service) grantCap(ctx context.Context, tenant account.Tenant) planCap {
 	ids := idsOf(s.dir.AllGrants(ctx, tenant.ID, ""), func(g account.Grant) (string, bool) { return g.ID, g.Revoked.IsZero() })
 	return planCap{s.dir.Docs, s.Now, s.started, tenant.Standing.MaxGrants, tenant.ID, "grants", ids}

@@ -70,6 +70,9 @@ func (s *Service) UpdateGrant(ctx context.Context, who Caller, id string, in cli
 // AttachPolicy gives a grant another policy, or with no name none.
 func (s *Service) AttachPolicy(ctx context.Context, who Caller, id, policy string) (client.Grant, error) {
 	return s.changeGrant(ctx, who, useCase{account.PolicyManager, "grant.attach", id}, func(grant *account.Grant, server account.Server) (_ string, err error) {
+		if server.Bundle != nil {
+			return "", noOwnPolicy(server)
+		}
 		grant.Policy, err = policyID(server, policy)
 		return "policy " + orNone(policy), err
 	})

@@ -16,7 +16,7 @@ func (s *Service) grantView(who Caller, grant account.Grant, server account.Serv
 	view := client.Grant{
 		ID: grant.ID, Server: server.Name, Bundle: server.Bundle != nil, Label: grant.Label, URL: who.endpoint(server.Name),
 		Status: string(grant.Status(now)), Disabled: grant.Disabled, Created: grant.Created, Expires: grant.Expires, Resets: grant.Reset,
-		Rotations: grant.Rotations,
+		Rotations: grant.Rotations, Policy: policyName(&server, grant.Policy),
 	}
 	switch {
 	case grant.Status(now) != account.Active:
@@ -24,9 +24,6 @@ func (s *Service) grantView(who Caller, grant account.Grant, server account.Serv
 		view.Stopped = "tenant_suspended"
 	case server.Disabled:
 		view.Stopped = "server_disabled"
-	}
-	if policy := server.Policies.ByID(grant.Policy); policy != nil {
-		view.Policy = policy.Name
 	}
 	if now.Before(grant.OldKeyUntil) && grant.Revoked.IsZero() {
 		view.OldKeyUntil = grant.OldKeyUntil
@@ -60,8 +57,15 @@ func policyID(server account.Server, name string) (string, error) {
 	if policy := server.Policies.ByName(name); policy != nil {
 		return policy.ID, nil
 	}
-	return "", problem.Advise(problem.NotFound.Errorf("server %q has no policy %q", server.Name, name),
+	return "", problem.Advise(problem.NotFound.Errorf("%s %q has no policy %q", server.Kind(), server.Name, name),
 		"push one with `tollgate policy push "+server.Name+" "+name+" FILE`", "choose another")
+}
+
+// noOwnPolicy refuses to set or clear the policy of a bundle's grant.
+func noOwnPolicy(bundle account.Server) error {
+	return problem.Advise(problem.Field("policy", "%q is a bundle, whose grants have no policy of their own and all follow the bundle's", bundle.Name),
+		"change what they may do with `tollgate bundle update "+bundle.Name+"`, make a second bundle for other rules, or stop one with `tollgate grant disable`",
+		"change what they may do on the bundle's page, or make a second bundle for other rules")
 }
 
 // expiry returns the time that a request gives in either way, or zero.
@@ -93,7 +97,10 @@ func (s *Service) CreateGrant(ctx context.Context, who Caller, in client.NewGran
 			return client.GrantKey{}, err
 		}
 		key := grant.NewKey(who.tenant.ID)
-		n.detail = "id " + grant.ID + ", policy " + orNone(in.Policy)
+		n.detail = "id " + grant.ID
+		if server.Bundle == nil {
+			n.detail += ", policy " + orNone(in.Policy)
+		}
 		err = s.grantCap(ctx, who.tenant).create(ctx, grant.ID, func(ctx context.Context) error { return s.dir.CreateGrant(ctx, who.tenant.ID, grant) })
 		return client.GrantKey{Grant: s.grantView(who, grant, server), Key: key}, err
 	})
@@ -111,6 +118,9 @@ func (s *Service) newGrant(server account.Server, in client.NewGrant) (account.G
 	err := account.CheckLabel("label", in.Label)
 	if err != nil {
 		return grant, err
+	}
+	if server.Bundle != nil && in.Policy != "" {
+		return grant, noOwnPolicy(server)
 	}
 	if grant.Policy, err = policyID(server, in.Policy); err != nil {
 		return grant, err

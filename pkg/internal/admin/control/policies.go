@@ -3,6 +3,7 @@ package control
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,16 +14,21 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store"
 )
 
-func policyView(server string, p account.Policy) client.Policy {
-	return client.Policy{ID: p.ID, Server: server, Name: p.Name, Version: p.Version, Hash: p.Hash, By: p.By, At: p.At, Restores: p.Restores}
+func policyView(holder account.Server, p account.Policy) client.Policy {
+	view := client.Policy{ID: p.ID, Server: holder.Name, Name: p.Name, Version: p.Version, Hash: p.Hash, By: p.By, At: p.At, Restores: p.Restores}
+	if holder.Bundle != nil {
+		live := holder.Policies.ByID(holder.Bundle.Policy)
+		view.Bundle, view.InForce = true, live != nil && live.ID == p.ID && live.Version == p.Version
+	}
+	return view
 }
 
-func (s *Service) livePolicy(ctx context.Context, who Caller, serverName, name string) (live account.Policy, history account.PolicyHistory, err error) {
-	server, err := s.dir.ServerOrBundle(ctx, who.tenant.ID, serverName)
+func (s *Service) livePolicy(ctx context.Context, who Caller, serverName, name string) (server account.Server, live account.Policy, history account.PolicyHistory, err error) {
+	server, err = s.dir.ServerOrBundle(ctx, who.tenant.ID, serverName)
 	if err == nil {
 		live, err = namedPolicy(server, name)
 	}
-	return live, s.dir.PolicyHistory(who.tenant.ID, server.ID, live), err
+	return server, live, s.dir.PolicyHistory(who.tenant.ID, server.ID, live), err
 }
 
 func namedPolicy(server account.Server, name string) (account.Policy, error) {
@@ -32,7 +38,7 @@ func namedPolicy(server account.Server, name string) (account.Policy, error) {
 	if live := server.Policies.ByName(name); live != nil {
 		return *live, nil
 	}
-	return account.Policy{}, problem.Advise(problem.NotFound.Errorf("server %q has no policy %q", server.Name, name), "`tollgate policy list "+server.Name+"` shows them", "")
+	return account.Policy{}, problem.Advise(problem.NotFound.Errorf("%s %q has no policy %q", server.Kind(), server.Name, name), "`tollgate policy list "+server.Name+"` shows them", "")
 }
 
 // Policies lists a server's live policies, by name.
@@ -44,7 +50,7 @@ func (s *Service) Policies(ctx context.Context, who Caller, serverName string, p
 }
 
 func policyPage(server account.Server, paging Paging) client.Page[client.Policy] {
-	all := pageOf(server.Policies, "", func(p account.Policy) client.Policy { return policyView(server.Name, p) }).Items
+	all := pageOf(server.Policies, "", func(p account.Policy) client.Policy { return policyView(server, p) }).Items
 	slices.SortFunc(all, func(a, b client.Policy) int { return strings.Compare(a.Name, b.Name) })
 	return pageWithin(all, paging, func(p client.Policy) string { return p.Name })
 }
@@ -59,9 +65,9 @@ func (s *Service) Policy(ctx context.Context, who Caller, server, name string, v
 }
 
 // PolicyHistory lists a policy's versions, the newest first.
-func (s *Service) PolicyHistory(ctx context.Context, who Caller, server, name string, paging Paging) (client.Page[client.Policy], error) {
+func (s *Service) PolicyHistory(ctx context.Context, who Caller, serverName, name string, paging Paging) (client.Page[client.Policy], error) {
 	return checkAndRead(ctx, s, who, account.Viewer, func() (none client.Page[client.Policy], err error) {
-		live, history, err := s.livePolicy(ctx, who, server, name)
+		server, live, history, err := s.livePolicy(ctx, who, serverName, name)
 		if err != nil {
 			return none, err
 		}
@@ -78,12 +84,16 @@ func (s *Service) PolicyHistory(ctx context.Context, who Caller, server, name st
 	})
 }
 
-// DeletePolicy removes a policy. A grant that still names it has no policy, and
+// DeletePolicy removes a policy. A grant or bundle that still names it refuses its calls, and
 // does not inherit one pushed later under the same name.
 func (s *Service) DeletePolicy(ctx context.Context, who Caller, serverName, name string, in client.PolicyRemoval) (client.Removal, error) {
 	return checkAndAudit(ctx, s, who, useCase{account.PolicyManager, "policy.delete", serverName + "/" + name}, func(*auditNote) (client.Removal, error) {
+		server, err := s.dir.ServerOrBundle(ctx, who.tenant.ID, serverName)
+		if err != nil {
+			return client.Removal{}, err
+		}
 		var live account.Policy
-		server, err := s.dir.UpdateServer(ctx, who.tenant.ID, serverName, func(server *account.Server) (err error) {
+		server, err = s.dir.Update(ctx, who.tenant.ID, server, func(server *account.Server) (err error) {
 			if live, err = namedPolicy(*server, name); err != nil {
 				return err
 			}
@@ -104,12 +114,25 @@ func (s *Service) DeletePolicy(ctx context.Context, who Caller, serverName, name
 }
 
 func (s *Service) checkPolicyUnused(ctx context.Context, who Caller, server account.Server, p account.Policy) error {
-	users, err := s.grantsUsing(ctx, who, server, func(g account.Grant) bool { return g.Policy == p.ID })
-	if err != nil || users == "" {
+	if server.Bundle != nil && server.Bundle.Policy == p.ID {
+		return problem.Advise(problem.Conflict.Errorf("policy %q is in force for the bundle %q", p.Name, server.Name),
+			"first run `tollgate bundle update "+server.Name+"` with --policy OTHER or --no-policy, or add --force to have its every call refused",
+			"first choose another policy, or none, on the bundle's page")
+	}
+	grants, grantsErr := s.grantsUsing(ctx, who, server, func(g account.Grant) bool { return g.Policy == p.ID })
+	bundles, err := s.bundlesUsing(ctx, who, server, func(place account.Bundled) bool { return place.Policy == p.ID })
+	if err = errors.Join(grantsErr, err); err != nil || grants+bundles == "" {
 		return err
 	}
-	return problem.Advise(problem.Conflict.Errorf("policy %q is used by the grants %s", p.Name, users),
-		"give them another with `tollgate grant attach`, or add --force to have their every call refused", "give each another policy on its page, or revoke it")
+	used := usedBy("policy", p.Name, grants, bundles)
+	if bundles == "" {
+		return problem.Advise(used, "give them another with `tollgate grant attach`, or add --force to have their every call refused", "give each another policy on its page, or revoke it")
+	}
+	how := "`tollgate bundle update BUNDLE --add " + server.Name + "=OTHER`"
+	if grants != "" {
+		how = "`tollgate grant attach` and " + how
+	}
+	return problem.Advise(used, "give them another with "+how+", or add --force to have their every call to this server refused", "give each another policy on its page")
 }
 
 // PolicyFromFile reports whether serve pushes this policy from a file, and so
@@ -119,7 +142,7 @@ func (s *Service) PolicyFromFile(ctx context.Context, who Caller, serverName, na
 		if name != DeclaredPolicy {
 			return false, nil
 		}
-		server, err := s.dir.Server(ctx, who.tenant.ID, serverName)
+		server, err := s.dir.ServerOrBundle(ctx, who.tenant.ID, serverName)
 		if err != nil {
 			return false, err
 		}

@@ -19,7 +19,7 @@ func damagedPolicy(server, name string, version int) error {
 // the text or the document that is lost.
 func (s *Service) PolicyRemains(ctx context.Context, who Caller, server, name string, version int) (client.PolicyDetail, error) {
 	return checkAndRead(ctx, s, who, account.Viewer, func() (none client.PolicyDetail, err error) {
-		_, history, err := s.livePolicy(ctx, who, server, name)
+		holder, _, history, err := s.livePolicy(ctx, who, server, name)
 		if err != nil {
 			return none, err
 		}
@@ -27,11 +27,11 @@ func (s *Service) PolicyRemains(ctx context.Context, who Caller, server, name st
 		if err != nil {
 			return none, err
 		}
-		return s.readPolicy(ctx, who, server, p)
+		return s.readPolicy(ctx, who, holder, p)
 	})
 }
 
-func (s *Service) readPolicy(ctx context.Context, who Caller, server string, p account.Policy) (client.PolicyDetail, error) {
+func (s *Service) readPolicy(ctx context.Context, who Caller, server account.Server, p account.Policy) (client.PolicyDetail, error) {
 	text, textErr := s.deployment.Policies.Read(ctx, who.tenant.ID, p.Source)
 	document, documentErr := s.deployment.Policies.Read(ctx, who.tenant.ID, p.Hash)
 	detail := client.PolicyDetail{Policy: policyView(server, p), Text: string(text), Document: document}
@@ -49,7 +49,7 @@ func (s *Service) readPolicy(ctx context.Context, who Caller, server string, p a
 // gateway has in its cache, and marks those that are damaged.
 func (s *Service) CheckedPolicies(ctx context.Context, who Caller, serverName string, paging Paging) (client.Page[client.Policy], error) {
 	return checkAndRead(ctx, s, who, account.Viewer, func() (none client.Page[client.Policy], err error) {
-		server, err := s.dir.Server(ctx, who.tenant.ID, serverName)
+		server, err := s.dir.ServerOrBundle(ctx, who.tenant.ID, serverName)
 		if err != nil {
 			return none, err
 		}
@@ -60,7 +60,7 @@ func (s *Service) CheckedPolicies(ctx context.Context, who Caller, serverName st
 			listed[i] = &page.Items[i]
 		}
 		return page, inParallel(listed, func(p *client.Policy) error {
-			detail, err := s.readPolicy(ctx, who, server.Name, *server.Policies.ByName(p.Name))
+			detail, err := s.readPolicy(ctx, who, server, *server.Policies.ByName(p.Name))
 			p.Damaged = detail.Damaged
 			return err
 		})
@@ -91,14 +91,14 @@ func (s *Service) mendPolicy(ctx context.Context, who Caller, content []byte) (m
 
 // mendVersion sees to it that a version is whole before it goes live. Its JSON can be
 // made again from a text that includes no file. Its text cannot be made again.
-func (s *Service) mendVersion(ctx context.Context, who Caller, server string, p account.Policy) (mended bool, err error) {
+func (s *Service) mendVersion(ctx context.Context, who Caller, server account.Server, p account.Policy) (mended bool, err error) {
 	remains, err := s.readPolicy(ctx, who, server, p)
 	if err != nil || !remains.Damaged {
 		return false, err
 	}
 	file, err := parseInTurn(ctx, client.PolicySource{Text: remains.Text})
 	if err != nil || policystore.Hash(file.JSON) != p.Hash {
-		return false, damagedPolicy(server, p.Name, p.Version)
+		return false, damagedPolicy(server.Name, p.Name, p.Version)
 	}
 	return s.mendPolicy(ctx, who, file.JSON)
 }

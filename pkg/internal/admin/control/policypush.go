@@ -78,7 +78,7 @@ func policyWarnings(diagnostics []source.Diagnostic) []client.PolicyWarning {
 // need be. Pushing what is live already adds no version, and mends its
 // stored copy if that is damaged.
 func (s *Service) PushPolicy(ctx context.Context, who Caller, server, name string, in client.PolicyPush) (client.PushedPolicy, error) {
-	return checkAndAudit(ctx, s, who, useCase{account.PolicyManager, "policy.push", server + "/" + name}, func(n *auditNote) (none client.PushedPolicy, err error) {
+	return checkAndAudit(ctx, s, who, pushUseCase(server, name), func(n *auditNote) (none client.PushedPolicy, err error) {
 		if err := account.CheckName("policy", name); err != nil {
 			return none, err
 		}
@@ -90,28 +90,36 @@ func (s *Service) PushPolicy(ctx context.Context, who Caller, server, name strin
 		if err != nil {
 			return none, err
 		}
-		mended := false
-		for _, content := range [][]byte{file.JSON, file.Text} {
-			wasDamaged, err := s.storePolicy(ctx, who, stored.Policies.ByName(name), content)
-			if err != nil {
-				return none, err
-			}
-			mended = mended || wasDamaged
-		}
-		next := account.Policy{ID: secret.NewID(), Name: name, Hash: policystore.Hash(file.JSON), Source: policystore.Hash(file.Text)}
-		pushed, err := s.makeLive(ctx, who, n, server, next, policyBase{in.BaseID, in.Base})
-		if mended {
-			s.noteMending(ctx, who, n, &pushed)
-		}
-		pushed.Warnings = policyWarnings(file.Warnings)
-		return pushed, err
+		return s.pushFile(ctx, who, n, stored, name, file, policyBase{in.BaseID, in.Base})
 	})
+}
+
+func pushUseCase(server, name string) useCase {
+	return useCase{account.PolicyManager, "policy.push", server + "/" + name}
+}
+
+func (s *Service) pushFile(ctx context.Context, who Caller, n *auditNote, holder account.Server, name string, file *source.File, base policyBase) (none client.PushedPolicy, err error) {
+	mended := false
+	for _, content := range [][]byte{file.JSON, file.Text} {
+		wasDamaged, err := s.storePolicy(ctx, who, holder.Policies.ByName(name), content)
+		if err != nil {
+			return none, err
+		}
+		mended = mended || wasDamaged
+	}
+	next := account.Policy{ID: secret.NewID(), Name: name, Hash: policystore.Hash(file.JSON), Source: policystore.Hash(file.Text)}
+	pushed, err := s.makeLive(ctx, who, n, holder, next, base)
+	if mended {
+		s.noteMending(ctx, who, n, &pushed)
+	}
+	pushed.Warnings = append(policyWarnings(file.Warnings), pushed.Warnings...)
+	return pushed, err
 }
 
 // RollbackPolicy adds a version with an earlier one's content, so history only grows.
 func (s *Service) RollbackPolicy(ctx context.Context, who Caller, server, name string, in client.PolicyRollback) (client.PushedPolicy, error) {
 	return checkAndAudit(ctx, s, who, useCase{account.PolicyManager, "policy.rollback", server + "/" + name}, func(n *auditNote) (none client.PushedPolicy, err error) {
-		live, history, err := s.livePolicy(ctx, who, server, name)
+		holder, live, history, err := s.livePolicy(ctx, who, server, name)
 		if err != nil {
 			return none, err
 		}
@@ -128,12 +136,12 @@ func (s *Service) RollbackPolicy(ctx context.Context, who Caller, server, name s
 		if err != nil {
 			return none, err
 		}
-		mended, err := s.mendVersion(ctx, who, server, earlier)
+		mended, err := s.mendVersion(ctx, who, holder, earlier)
 		if err != nil {
 			return none, err
 		}
 		earlier.Restores = earlier.Version
-		pushed, err := s.makeLive(ctx, who, n, server, earlier, policyBase{live.ID, cmp.Or(in.Base, &live.Version)})
+		pushed, err := s.makeLive(ctx, who, n, holder, earlier, policyBase{live.ID, cmp.Or(in.Base, &live.Version)})
 		if mended {
 			s.noteMending(ctx, who, n, &pushed)
 		}
@@ -148,30 +156,26 @@ func (s *Service) noteMending(ctx context.Context, who Caller, n *auditNote, pus
 }
 
 // makeLive gives next's content the next version number, in one compare-and-swap of the server.
-func (s *Service) makeLive(ctx context.Context, who Caller, n *auditNote, server string, next account.Policy, base policyBase) (client.PushedPolicy, error) {
+func (s *Service) makeLive(ctx context.Context, who Caller, n *auditNote, holder account.Server, next account.Policy, base policyBase) (client.PushedPolicy, error) {
 	var pushed client.PushedPolicy
 	next.By, next.At, next.Version = who.member.Name, s.Now(), 1
-	holder, err := s.dir.ServerOrBundle(ctx, who.tenant.ID, server)
-	if err != nil {
-		return pushed, err
-	}
-	_, err = s.dir.Update(ctx, who.tenant.ID, holder, func(server *account.Server) error {
+	holder, err := s.dir.Update(ctx, who.tenant.ID, holder, func(server *account.Server) error {
 		live := server.Policies.ByName(next.Name)
 		if live != nil && live.Hash == next.Hash && live.Source == next.Source {
-			pushed = client.PushedPolicy{Policy: policyView(server.Name, *live)}
+			pushed = client.PushedPolicy{Policy: policyView(*server, *live)}
 			return store.ErrUnchanged
 		}
 		if err := base.check(server.Name, next.Name, live); err != nil {
 			return err
 		}
 		if live == nil {
-			pushed = client.PushedPolicy{Policy: policyView(server.Name, next), Changed: true}
 			server.Policies = append(server.Policies, next)
 			if server.Bundle != nil && server.Policies.ByID(server.Bundle.Policy) == nil {
 				server.Bundle.Policy = next.ID
 			}
+			pushed = client.PushedPolicy{Policy: policyView(*server, next), Changed: true}
 			if len(server.Policies) > account.MaxPolicies {
-				return problem.Advise(problem.Conflict.Errorf("a server has at most %d policies", account.MaxPolicies),
+				return problem.Advise(problem.Conflict.Errorf("a %s has at most %d policies", server.Kind(), account.MaxPolicies),
 					"remove one with `tollgate policy remove`", "remove one on the page of its history")
 			}
 			return nil
@@ -179,7 +183,7 @@ func (s *Service) makeLive(ctx context.Context, who Caller, n *auditNote, server
 		replaced := *live
 		*live = next
 		live.ID, live.Version = replaced.ID, replaced.Version+1
-		pushed = client.PushedPolicy{Policy: policyView(server.Name, *live), Changed: true, Replaced: new(policyView(server.Name, replaced))}
+		pushed = client.PushedPolicy{Policy: policyView(*server, *live), Changed: true, Replaced: new(policyView(*server, replaced))}
 		return s.dir.PolicyHistory(who.tenant.ID, server.ID, replaced).KeepLive(ctx)
 	})
 	n.detail = fmt.Sprintf("version %d", pushed.Version)
@@ -187,6 +191,11 @@ func (s *Service) makeLive(ctx context.Context, who Caller, n *auditNote, server
 		n.detail += ", unchanged"
 	}
 	pushed.Warnings = []client.PolicyWarning{}
+	if err == nil && holder.Bundle != nil {
+		for _, warning := range s.strayRules(ctx, who, holder, next) {
+			pushed.Warnings = append(pushed.Warnings, client.PolicyWarning{Message: warning})
+		}
+	}
 	return pushed, err
 }
 

@@ -1,6 +1,7 @@
 package control
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -32,7 +33,7 @@ func (s *Service) RemoveServer(ctx context.Context, who Caller, name string, for
 	return checkAndAudit(ctx, s, who, useCase{account.Admin, "server.remove", name}, func(*auditNote) (client.Removal, error) {
 		server, err := s.dir.Server(ctx, who.tenant.ID, name)
 		if err == nil && !force {
-			err = s.checkNoGrants(ctx, who, server)
+			err = s.checkUnused(ctx, who, server)
 		}
 		if err != nil {
 			return client.Removal{}, err
@@ -41,13 +42,33 @@ func (s *Service) RemoveServer(ctx context.Context, who Caller, name string, for
 	})
 }
 
-func (s *Service) checkNoGrants(ctx context.Context, who Caller, server account.Server) error {
-	users, err := s.grantsUsing(ctx, who, server, func(account.Grant) bool { return true })
-	if err != nil || users == "" {
+// checkUnused names both the grants and the bundles, since one force overrides both.
+func (s *Service) checkUnused(ctx context.Context, who Caller, server account.Server) error {
+	grants, grantsErr := s.grantsUsing(ctx, who, server, func(account.Grant) bool { return true })
+	bundles, err := s.bundlesUsing(ctx, who, server, func(account.Bundled) bool { return true })
+	if err = errors.Join(grantsErr, err); err != nil || grants+bundles == "" {
 		return err
 	}
-	return problem.Advise(problem.Conflict.Errorf("%s %q is used by the grants %s", server.Kind(), server.Name, users),
-		"revoke them, or remove them with it by --force", "revoke them first")
+	used := usedBy(server.Kind(), server.Name, grants, bundles)
+	switch {
+	case bundles == "":
+		return problem.Advise(used, "revoke them, or remove them with it by --force", "revoke them first")
+	case grants == "":
+		return problem.Advise(used, "take it out with `tollgate bundle update BUNDLE --remove "+server.Name+"`, or out of all by --force", "take it out of them first")
+	}
+	return problem.Advise(used, "--force removes those grants with it, and takes it out of those bundles", "first revoke those grants, and take it out of those bundles")
+}
+
+// usedBy takes the names of grants and of bundles, of which one may be empty.
+func usedBy(kind, name, grants, bundles string) error {
+	var users []string
+	if grants != "" {
+		users = append(users, "the grants "+grants)
+	}
+	if bundles != "" {
+		users = append(users, "the bundles "+bundles)
+	}
+	return problem.Conflict.Errorf("%s %q is used by %s", kind, name, strings.Join(users, ", and by "))
 }
 
 // grantsUsing names the first of the server's unrevoked grants that match, or
@@ -81,6 +102,9 @@ func (s *Service) removeServer(ctx context.Context, tenant string, server accoun
 		server.Disabled = true
 		return nil
 	})
+	if err == nil {
+		err = s.leaveBundles(ctx, tenant, server)
+	}
 	if err != nil {
 		return err
 	}
@@ -125,17 +149,22 @@ func (s *Service) DeleteTenant(ctx context.Context, who Caller, name string, for
 			return client.Removal{}, problem.Conflict.Errorf("the default tenant cannot be deleted; suspend it instead")
 		}
 		if !force && !tenant.Deleting {
-			servers, err := firstNames(s.dir.AllServers(ctx, tenant.ID), func(s account.Server) (string, bool) { return s.Name, true })
+			err := cmp.Or(checkNone(name, "servers", s.dir.AllServers(ctx, tenant.ID)), checkNone(name, "bundles", s.dir.AllBundles(ctx, tenant.ID)))
 			if err != nil {
 				return client.Removal{}, err
-			}
-			if servers != "" {
-				return client.Removal{}, problem.Advise(problem.Conflict.Errorf("tenant %q has the servers %s", name, servers), "remove them first, or with it by --force", "remove them first")
 			}
 		}
 		n.detail = "id " + tenant.ID
 		return removal(s.deleteTenant(ctx, tenant))
 	})
+}
+
+func checkNone(tenant, what string, all iter.Seq2[account.Server, error]) error {
+	names, err := firstNames(all, func(s account.Server) (string, bool) { return s.Name, true })
+	if err != nil || names == "" {
+		return err
+	}
+	return problem.Advise(problem.Conflict.Errorf("tenant %q has the %s %s", tenant, what, names), "remove them first, or with it by --force", "remove them first")
 }
 
 func (s *Service) deleteTenant(ctx context.Context, tenant account.Tenant) error {

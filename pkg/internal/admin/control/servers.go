@@ -20,16 +20,21 @@ func (s *Service) serverView(who Caller, server account.Server, state account.Se
 		Origin: server.Origin, Headers: append([]string{}, server.HeaderNames...), Command: server.Command,
 		Status: s.serverStatus(server, state), Disabled: server.Disabled, OAuth: server.OAuth != nil, Pinned: server.Pin != nil,
 		TimeoutMs: int64(server.Timeout), ApprovalWaitMs: int64(server.ApprovalWait), ApprovalTTLMs: int64(server.ApprovalTTL),
-		Subscriptions: server.Subscriptions, AccessChanged: server.AccessChanged, Policies: []string{},
+		Subscriptions: server.Subscriptions, AccessChanged: server.AccessChanged, Policies: policyNames(server), LeftOut: s.leftOut(server, state),
 	}
 	if tokens := server.Tokens(state); tokens != nil && !server.NeedsAuthorization(state, s.Now()) {
 		view.OAuthWarning, view.WantedScope = renewalWarning(tokens), strings.Join(tokens.WantedScopes, " ")
 	}
-	for _, policy := range server.Policies {
-		view.Policies = append(view.Policies, policy.Name)
-	}
-	slices.Sort(view.Policies)
 	return view
+}
+
+func policyNames(holder account.Server) []string {
+	names := make([]string, len(holder.Policies))
+	for i, policy := range holder.Policies {
+		names[i] = policy.Name
+	}
+	slices.Sort(names)
+	return names
 }
 
 func (s *Service) serverStatus(server account.Server, state account.ServerState) string {

@@ -157,6 +157,11 @@ func (d Directory) CreateServer(ctx context.Context, tenant string, server Serve
 		return err
 	}
 	holder, _ := d.ServerOrBundle(ctx, tenant, server.Name) // It only words the refusal.
+	return NameTaken(holder, server)
+}
+
+// NameTaken is the refusal of a new server or bundle whose name the holder has.
+func NameTaken(holder, server Server) error {
 	taken := problem.Conflict.Errorf("a %s named %q exists already", holder.Kind(), server.Name)
 	if holder.Kind() != server.Kind() {
 		return problem.Advise(taken, "servers and bundles share their names, so choose another", "servers and bundles share their names, so choose another")

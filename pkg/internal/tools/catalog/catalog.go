@@ -16,6 +16,7 @@ import (
 	"strings"
 	"sync"
 	"time"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -39,6 +40,8 @@ type Entry struct {
 	Grade   string    `json:"grade,omitzero"`
 	Tools   int       `json:"tools,omitzero"`
 	Flagged int       `json:"flagged,omitzero"`
+	// Longest is the length of the longest tool's name. Earlier versions left it zero.
+	Longest int `json:"longest,omitzero"`
 
 	// Tried is the time of the latest scan, and Failure why it failed, if it did.
 	Tried   time.Time `json:"tried"`
@@ -157,6 +160,9 @@ func (c *Catalog) summarize(ctx context.Context, hash string, result scan.Result
 			entry.Flagged++
 		}
 	}
+	for _, t := range result.Tools {
+		entry.Longest = max(entry.Longest, utf8.RuneCountInString(t.Name))
+	}
 	return entry, err
 }
 
@@ -197,6 +203,26 @@ func (c *Catalog) Report(ctx context.Context, tenant string, server account.Serv
 // Latest returns a server's latest scan.
 func (c *Catalog) Latest(ctx context.Context, tenant string, server account.Server) (Entry, scan.Result, error) {
 	return latest(ctx, c, tenant, server, func(entry Entry) (scan.Result, error) { return c.open(ctx, entry) })
+}
+
+// NamesOver returns the tools of a server's latest scan, if it has one, whose names have more
+// than so many characters.
+func (c *Catalog) NamesOver(ctx context.Context, tenant string, server account.Server, length int) (names []string, err error) {
+	_, result, err := latest(ctx, c, tenant, server, func(entry Entry) (scan.Result, error) {
+		if entry.Longest != 0 && entry.Longest <= length {
+			return scan.Result{}, nil
+		}
+		return c.open(ctx, entry)
+	})
+	if errors.Is(err, ErrNotScanned) {
+		return nil, nil
+	}
+	for _, t := range result.Tools {
+		if utf8.RuneCountInString(t.Name) > length {
+			names = append(names, t.Name)
+		}
+	}
+	return names, err
 }
 
 // latest reads the entry again if a newer scan has just deleted its blob.

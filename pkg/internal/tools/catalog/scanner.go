@@ -43,6 +43,11 @@ func NewScanner(d *deployment.Deployment) *Scanner {
 // if the scan then fails, or its caller goes away. With pin.ErrDamaged the result
 // is whole and kept, so that the server can be pinned again.
 func (s *Scanner) Scan(ctx context.Context, tenant account.Tenant, server account.Server) (scan.Result, error) {
+	return s.scanWithin(ctx, tenant, server, 0)
+}
+
+// scanWithin is Scan with a share, as in scan.Target.
+func (s *Scanner) scanWithin(ctx context.Context, tenant account.Tenant, server account.Server, share int64) (scan.Result, error) {
 	limit := scanTime
 	if deadline, ok := ctx.Deadline(); ok {
 		limit = min(limit, time.Until(deadline)-storeTime)
@@ -53,7 +58,7 @@ func (s *Scanner) Scan(ctx context.Context, tenant account.Tenant, server accoun
 		return scan.Result{}, err
 	}
 	var seen []risk.Tool
-	result, err := s.listTools(ctx, tenant, server, func(t risk.Tool) { seen = append(seen, t) })
+	result, err := s.listTools(ctx, tenant, server, share, func(t risk.Tool) { seen = append(seen, t) })
 	holdErr := s.hold(ctx, tenant, server, seen)
 	if holdErr != nil && !errors.Is(holdErr, pin.ErrDamaged) {
 		return scan.Result{}, holdErr
@@ -91,7 +96,7 @@ func (s *Scanner) Try(ctx context.Context, tenant account.Tenant, server account
 	if err := makeRoom(ctx, server); err != nil {
 		return scan.Result{}, err
 	}
-	return s.listTools(ctx, tenant, server, nil)
+	return s.listTools(ctx, tenant, server, 0, nil)
 }
 
 // Adopt makes the result of Try the server's scan, once the change has been made.
@@ -121,7 +126,7 @@ func (s *Scanner) keep(ctx context.Context, tenant account.Tenant, server accoun
 	return s.Pins.NoteScan(ctx, tenant.ID, server.ID)
 }
 
-func (s *Scanner) listTools(ctx context.Context, tenant account.Tenant, server account.Server, saw func(risk.Tool)) (scan.Result, error) {
+func (s *Scanner) listTools(ctx context.Context, tenant account.Tenant, server account.Server, share int64, saw func(risk.Tool)) (scan.Result, error) {
 	ctx, cancel := context.WithTimeout(ctx, listTime)
 	defer cancel()
 	target, err := s.Target(ctx, tenant, server)
@@ -131,7 +136,7 @@ func (s *Scanner) listTools(ctx context.Context, tenant account.Tenant, server a
 	if err != nil {
 		return scan.Result{}, err
 	}
-	target.Saw = saw
+	target.Share, target.Saw = share, saw
 	return scan.Server(ctx, target)
 }
 

@@ -56,6 +56,8 @@ func (s *session) explain(ctx context.Context, err error) error {
 		return err
 	case errors.Is(err, context.DeadlineExceeded):
 		return problem.Upstream.Errorf("the server did not list its tools in time")
+	case errors.Is(err, client.ErrOverBudget) && s.target.Share != 0:
+		return ErrOverShare
 	case errors.Is(err, client.ErrOverBudget):
 		return problem.Upstream.Errorf("the server sent more than %d MiB, which is the limit", MaxBytes>>20)
 	case untrusted:

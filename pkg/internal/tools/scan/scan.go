@@ -9,6 +9,7 @@ package scan
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"net/http"
 	"slices"
@@ -27,6 +28,9 @@ const (
 	MaxBytes = 8 << 20
 )
 
+// ErrOverShare is no fault of the server's, which can be scanned again without a Share.
+var ErrOverShare = errors.New("the server sent more than its share")
+
 // Target is a server to scan.
 type Target struct {
 	// URL is empty for a command, whose Transport needs none.
@@ -39,6 +43,8 @@ type Target struct {
 	SSEFirst bool
 	// NoSSE refuses a server that speaks only HTTP+SSE, where no call to it could be relayed.
 	NoSSE bool
+	// Share, unless zero, takes the place of MaxBytes. A server that sends more is ErrOverShare.
+	Share int64
 	// Saw, unless nil, is given each tool as it arrives, whatever becomes of the scan.
 	Saw func(risk.Tool)
 }

@@ -31,7 +31,7 @@ func newSession(target Target) (*session, error) {
 	}
 	s := &session{target: target, conn: client.Conn{
 		Endpoint: client.Endpoint{URL: u, Header: credentials(u, target.Header), Transport: cmp.Or(target.Transport, http.DefaultTransport), Harmless: true, SSEFirst: target.SSEFirst},
-		Budget:   &io.LimitedReader{N: MaxBytes},
+		Budget:   &io.LimitedReader{N: cmp.Or(target.Share, MaxBytes)},
 	}}
 	s.peer = client.Peer{Name: "tollgate-scan", Send: s.send}
 	return s, nil
