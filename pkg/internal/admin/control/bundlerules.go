@@ -47,9 +47,7 @@ func (s *Service) strayRules(ctx context.Context, who Caller, bundle account.Ser
 	stray, err := inRules(ctx, s, who, bundle.Name, p, func(doc *rules.Document) ([]rules.Mismatch, error) {
 		return doc.WithoutAlias(aliasesOf(bundle.Bundle.Servers)), nil
 	})
-	if cause, ok := errors.AsType[*problem.Error](err); ok {
-		return []string{cause.ConsoleText()}
-	} else if err != nil {
+	if err != nil {
 		s.deployment.Log.WarnContext(ctx, "reading a bundle's policy", "bundle", bundle.Name, "error", err)
 		return []string{fmt.Sprintf("policy %q could not be read, so it was not compared with the bundle's aliases", p.Name)}
 	}
