@@ -11,17 +11,19 @@ import (
 
 // Approval is a request for a person's consent to one exact call.
 type Approval struct {
-	ID      string    `json:"id"`
-	Status  string    `json:"status" enum:"pending,approved,denied,expired,used"`
-	Server  string    `json:"server"`
-	Grant   string    `json:"grant"`
-	Label   string    `json:"label" doc:"The grant's label"`
-	Tool    string    `json:"tool"`
-	Rule    string    `json:"rule" doc:"The rule that asks for approval"`
-	Created time.Time `json:"created"`
-	Expires time.Time `json:"expires"`
-	AskedBy string    `json:"askedBy" doc:"The record of the call that opened it"`
-	LastRan time.Time `json:"lastRan,omitzero" required:"false" doc:"When an earlier approval let the same call through"`
+	ID       string    `json:"id"`
+	Status   string    `json:"status" enum:"pending,approved,denied,expired,used"`
+	Server   string    `json:"server"`
+	Bundle   string    `json:"bundle,omitempty" doc:"The bundle that the call came through, whose grant it is"`
+	Grant    string    `json:"grant"`
+	Label    string    `json:"label" doc:"The grant's label"`
+	Tool     string    `json:"tool"`
+	Rule     string    `json:"rule" doc:"The rule that asks for approval"`
+	ByBundle bool      `json:"byBundle,omitempty" doc:"Set when the rule is one of the bundle's policy"`
+	Created  time.Time `json:"created"`
+	Expires  time.Time `json:"expires"`
+	AskedBy  string    `json:"askedBy" doc:"The record of the call that opened it"`
+	LastRan  time.Time `json:"lastRan,omitzero" required:"false" doc:"When an earlier approval let the same call through"`
 
 	DecidedBy string    `json:"decidedBy,omitempty"`
 	Decided   time.Time `json:"decided,omitzero" required:"false"`

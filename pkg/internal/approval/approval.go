@@ -1,7 +1,7 @@
 // Package approval keeps the calls that wait for a person.
 //
 // An approval lets at most one call through. All that changes about a grant's
-// approvals is in one document, changed only by compare-and-swap, and a claim
+// approvals on one server is in one document, changed only by compare-and-swap, and a claim
 // names its call there. Every change can be repeated, so a lost reply is
 // settled by making it again. A crash or a fault may waste an approval, and
 // never doubles one. Expiry is judged by the clock, not by the store.
@@ -54,6 +54,14 @@ type Facts struct {
 	AskedBy string `json:"askedBy"`
 	// LastRan is when an earlier approval let the same call through.
 	LastRan time.Time `json:"lastRan,omitzero"`
+}
+
+// Destination names a call's server for a person, with any bundle that it came through.
+func Destination(server, bundle string) string {
+	if bundle == "" {
+		return server
+	}
+	return server + " (bundle " + bundle + ")"
 }
 
 // State is the rest of an approval.

@@ -104,7 +104,7 @@ func (a *askProgress) try(ctx context.Context, it *store.Item[queue]) error {
 			return err
 		}
 	}
-	q.States = append(q.States, a.state)
+	q.States, q.Bundle = append(q.States, a.state), facts.Bundle
 	if until := st.keptUntil(a.state); until.After(it.Expires) {
 		it.Expires = until
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"iter"
 
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store"
 )
 
@@ -22,12 +23,32 @@ func (st Store) ExpireAll(ctx context.Context, server string) error {
 	return nil
 }
 
-// Retire ends the approvals of a server that is being removed, and keeps what
+// Retire ends the approvals of a server or bundle that is being removed, and keeps what
 // became of each. It stops when goOn says so, and can be run again for the rest.
-func (st Store) Retire(ctx context.Context, server string, goOn func() bool) error {
+func (st Store) Retire(ctx context.Context, id string, goOn func() bool) error {
+	removed, err := store.Load[account.Server](ctx, st.Docs, account.ServerKey(st.Tenant, id))
+	if err != nil {
+		return err
+	}
+	if removed.Value.Bundle == nil {
+		return st.retire(ctx, id, "", goOn)
+	}
+	for _, place := range removed.Value.Bundle.Servers {
+		if err := st.retire(ctx, place.Server, removed.Value.Name, goOn); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// retire takes the queues that a bundle's grants have on a server, or with "" all of the server's.
+func (st Store) retire(ctx context.Context, server, bundle string, goOn func() bool) error {
 	for it, err := range st.expiredQueues(ctx, server) {
 		if err != nil || !goOn() {
 			return err
+		}
+		if bundle != "" && it.Value.Bundle != bundle {
+			continue
 		}
 		for _, s := range it.Value.States {
 			if err := st.copyToEntry(ctx, s); err != nil {

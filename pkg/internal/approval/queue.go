@@ -20,11 +20,13 @@ const (
 	keptDenials, keptClosed = 40, 8
 )
 
-// queue is the document of one grant's approvals, oldest first.
+// queue is the document of one grant's approvals on one server, oldest first.
 type queue struct {
 	// Key is that of the digests.
 	Key    secret.Box `json:"key"`
 	States []State    `json:"states"`
+	// Bundle names the grant's bundle, if it has one.
+	Bundle string `json:"bundle,omitzero"`
 }
 
 func (q *queue) byID(id string) *State {

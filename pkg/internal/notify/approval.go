@@ -15,9 +15,9 @@ func approvalMessage(a approval.Approval, arguments jsontext.Value) message {
 	return message{ID: "msg_" + f.ID, Time: f.Created, Event: Event{
 		Type: ApprovalRequested, Path: "/console/approvals/" + f.ID,
 		Data: Data{
-			Message: "A call to " + f.Server + " needs your approval.", Command: "tollgate approval show " + f.ID,
+			Message: "A call to " + approval.Destination(f.Server, f.Bundle) + " needs your approval.", Command: "tollgate approval show " + f.ID,
 			Approval: &Approval{
-				ID: f.ID, Server: f.Server, Grant: f.Grant, Label: f.Label, Tool: f.Tool, Rule: f.Rule,
+				ID: f.ID, Server: f.Server, Bundle: f.Bundle, Grant: f.Grant, Label: f.Label, Tool: f.Tool, Rule: f.Rule, ByBundle: f.ByBundle,
 				Expires: a.State.Expires, LastRan: f.LastRan, Arguments: arguments,
 			},
 		},

@@ -51,10 +51,12 @@ type Data struct {
 type Approval struct {
 	ID        string         `json:"id"`
 	Server    string         `json:"server"`
+	Bundle    string         `json:"bundle,omitzero"`
 	Grant     string         `json:"grant"`
 	Label     string         `json:"label"`
 	Tool      string         `json:"tool"`
 	Rule      string         `json:"rule"`
+	ByBundle  bool           `json:"byBundle,omitzero"`
 	Expires   time.Time      `json:"expires"`
 	LastRan   time.Time      `json:"lastRan,omitzero"`
 	Arguments jsontext.Value `json:"arguments,omitzero"`

@@ -55,8 +55,8 @@ func slackMessage(data Data) slackBody {
 
 func approvalTexts(tenant string, a *Approval) []string {
 	const layout, longestName = "2006-01-02 15:04 UTC", 200
-	facts := "Tool: " + plain.Line(plain.Cut(a.Tool, longestName)) + "\nServer: " + a.Server + "\nAgent: " + plain.Line(a.Label) +
-		"\nTenant: " + tenant + "\nExpires: " + a.Expires.UTC().Format(layout)
+	facts := "Tool: " + plain.Line(plain.Cut(a.Tool, longestName)) + "\nServer: " + approval.Destination(a.Server, a.Bundle) +
+		"\nAgent: " + plain.Line(a.Label) + "\nTenant: " + tenant + "\nExpires: " + a.Expires.UTC().Format(layout)
 	if !a.LastRan.IsZero() {
 		facts += "\nThe same call last ran: " + a.LastRan.UTC().Format(layout)
 	}

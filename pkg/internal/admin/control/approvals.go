@@ -22,7 +22,7 @@ func approvalView(a approval.Approval) client.Approval {
 	f, s := a.Facts, a.State
 	return client.Approval{
 		ID: f.ID, Status: string(s.Status), Server: f.Server, Grant: f.Grant, Label: f.Label, Tool: f.Tool, Rule: f.Rule,
-		Created: f.Created, Expires: s.Expires, AskedBy: f.AskedBy, LastRan: f.LastRan,
+		Created: f.Created, Expires: s.Expires, AskedBy: f.AskedBy, LastRan: f.LastRan, Bundle: f.Bundle, ByBundle: f.ByBundle,
 		DecidedBy: s.DecidedBy, Decided: s.Decided, Reason: s.Reason, Used: s.Used, UsedBy: s.UsedBy,
 	}
 }
@@ -72,7 +72,7 @@ func (s *Service) decideApproval(ctx context.Context, who Caller, use useCase, r
 			return client.Approval{}, err
 		}
 		f := decided.Facts
-		n.target, n.detail = f.ID, f.Server+", "+f.Label+": "+plain.Line(f.Tool)
+		n.target, n.detail = f.ID, approval.Destination(f.Server, f.Bundle)+", "+f.Label+": "+plain.Line(f.Tool)
 		return approvalView(decided), nil
 	})
 }

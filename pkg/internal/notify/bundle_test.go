@@ -1,0 +1,24 @@
+package notify
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/tollgate-mcp/tollgate/pkg/internal/approval"
+)
+
+func TestANotificationNamesTheBundleBesideTheServer(t *testing.T) {
+	data := approvalMessage(approval.Approval{Facts: approval.Facts{Server: "github", Bundle: "team", ByBundle: true, Tool: "merge"}}, nil).Event.Data
+	body, err := json.Marshal(data)
+	if err != nil {
+		t.Fatal(err)
+	}
+	sent := string(body) + slackMessage(data).Blocks[1].Text.Text
+	for _, want := range []string{"A call to github (bundle team) needs", `"server":"github","bundle":"team"`, `"byBundle":true`, "Tool: merge\nServer: github (bundle team)\n"} {
+		if !strings.Contains(sent, want) {
+			t.Errorf("%q is not in %s", want, sent)
+		}
+	}
+}
