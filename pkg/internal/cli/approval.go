@@ -41,7 +41,7 @@ func (a *app) approvalList() *cobra.Command {
 			empty:   "There are no " + strings.TrimSpace(status+" approvals") + ". A policy asks for one with `action: require_approval` or `approve_if`.",
 			headers: []string{"ID", "STATUS", "SERVER", "GRANT", "TOOL", "ASKED", "DECIDED BY"},
 			row: func(p client.Approval) []string {
-				return []string{p.ID, p.Status, p.Server, p.Label, shortToolName(p.Tool), formatTime(p.Created, ""), p.DecidedBy}
+				return []string{p.ID, p.Status, p.Server, grantCell(p.Bundle, p.Label), shortToolName(p.Tool), formatTime(p.Created, ""), p.DecidedBy}
 			},
 		})
 		if more {
@@ -102,8 +102,8 @@ func (a *app) approvalShow() *cobra.Command {
 
 func (a *app) printApproval(p client.ApprovalDetail) error {
 	err := a.fields(
-		"Approval", p.ID, "Status", p.Status, "Server", p.Server, "Agent", p.Label+" (grant "+p.Grant+")", "Tool", toolName(p.Tool),
-		"Rule", p.Rule, "Why", p.Why, "Asked", formatTime(p.Created, ""), "Expires", formatTime(p.Expires, ""),
+		"Approval", p.ID, "Status", p.Status, "Server", p.Server, "Bundle", p.Bundle, "Agent", p.Label+" (grant "+p.Grant+")", "Tool", toolName(p.Tool),
+		"Rule", ruleCell(p.Rule, p.ByBundle), "Why", p.Why, "Asked", formatTime(p.Created, ""), "Expires", formatTime(p.Expires, ""),
 		"Same call last ran", formatTime(p.LastRan, ""), "Decided by", p.DecidedBy, "Decided", formatTime(p.Decided, ""), "Reason", p.Reason,
 		"Used", formatTime(p.Used, ""), "Used by call", p.UsedBy)
 	if err != nil {
@@ -155,8 +155,9 @@ func (a *app) approvalDeny() *cobra.Command {
 }
 
 func (a *app) printDecision(p client.Approval) error {
+	where := approval.Destination(p.Server, p.Bundle)
 	if p.Status == string(approval.Denied) {
-		return result(a, p, "Denied %s: %s on %s will not run.", p.ID, shortToolName(p.Tool), p.Server)
+		return result(a, p, "Denied %s: %s on %s will not run.", p.ID, shortToolName(p.Tool), where)
 	}
-	return result(a, p, "Approved %s: %s on %s may run once, until %s.", p.ID, shortToolName(p.Tool), p.Server, formatTime(p.Expires, ""))
+	return result(a, p, "Approved %s: %s on %s may run once, until %s.", p.ID, shortToolName(p.Tool), where, formatTime(p.Expires, ""))
 }

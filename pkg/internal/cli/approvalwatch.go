@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/approval"
 )
 
 const approvalWatchHelp = `Shows each pending approval, oldest first, and asks what to do with it:
@@ -130,8 +131,9 @@ func (w *approvalWatcher) ask(ctx context.Context, p client.Approval) (again boo
 	if !p.LastRan.IsZero() {
 		question = "Approve %s on %s AGAIN?"
 	}
+	where := approval.Destination(p.Server, p.Bundle)
 	line, ok := w.answers.next(ctx, func() {
-		_, _ = fmt.Fprintf(w.Stderr, question+" [y]es, [n]o REASON, [s]kip, [q]uit: ", shortToolName(p.Tool), p.Server) // There is nowhere else to say it.
+		_, _ = fmt.Fprintf(w.Stderr, question+" [y]es, [n]o REASON, [s]kip, [q]uit: ", shortToolName(p.Tool), where) // There is nowhere else to say it.
 	})
 	if !ok {
 		w.advise("\nApproval %s was left undecided.", p.ID)

@@ -50,6 +50,21 @@ func decisionOf(r client.Record) string {
 	return r.Decision
 }
 
+// grantCell names a bundle's grant in full, since the server beside it is not the grant's.
+func grantCell(bundle, label string) string {
+	if bundle == "" {
+		return label
+	}
+	return bundle + "/" + label
+}
+
+func ruleCell(rule string, byBundle bool) string {
+	if byBundle {
+		return rule + " in the bundle's policy"
+	}
+	return rule
+}
+
 // recordTable fits its columns to each batch. They never narrow, and when one
 // widens the headings are printed again.
 func (a *app) recordTable() recordWriter {
@@ -64,8 +79,8 @@ func (a *app) recordTable() recordWriter {
 		rows := [][]string{headings}
 		for _, r := range batch {
 			rows = append(rows, []string{
-				formatTime(r.Time, ""), r.Server, plain.Line(r.Label), plain.Cut(plain.Line(cmp.Or(r.Tool, r.Method, "-")), longestTool),
-				decisionOf(r), r.Outcome, integer(r.DurationMs), plain.Line(r.Rule),
+				formatTime(r.Time, ""), r.Server, plain.Line(grantCell(r.Bundle, r.Label)), plain.Cut(plain.Line(cmp.Or(r.Tool, r.Method, "-")), longestTool),
+				decisionOf(r), r.Outcome, integer(r.DurationMs), plain.Line(ruleCell(r.Rule, r.ByBundle)),
 			})
 		}
 		if !widen(widths, rows) {
