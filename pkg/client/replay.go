@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// ReplayRequest asks what a draft would have decided on a server's recorded calls.
+// ReplayRequest asks what a draft would have decided on the recorded calls of a server or bundle.
 type ReplayRequest struct {
 	PolicySource
 	Since  time.Time `json:"since,omitzero" doc:"By default, 24 hours before until. Counters are empty at this time"`
@@ -24,7 +24,7 @@ type Replay struct {
 	Same         int `json:"same"`
 	Changed      int `json:"changed"`
 	Undetermined int `json:"undetermined" doc:"Calls whose decision depends on a value that was not recorded"`
-	Skipped      int `json:"skipped" doc:"Further records: of refusals that were not a policy's, completions and subscription streams"`
+	Skipped      int `json:"skipped" doc:"Further records: of refusals that were not up to the draft, of servers that have left the bundle, completions and subscription streams"`
 	// Differences holds the changed and undetermined calls, the most frequent first.
 	Differences []ReplayDifference `json:"differences" nullable:"false"`
 	Next        string             `json:"next,omitempty" doc:"Absent once every record has been replayed"`
@@ -32,7 +32,8 @@ type Replay struct {
 
 // ReplayDifference counts one grant's calls of one tool that changed in one way.
 type ReplayDifference struct {
-	Tool    string `json:"tool"`
+	Tool    string `json:"tool" doc:"As the draft sees it"`
+	Bundle  string `json:"bundle,omitempty" doc:"Set if the grant is a bundle's"`
 	Grant   string `json:"grant"`
 	Label   string `json:"label"`
 	Was     string `json:"was" enum:"allow,deny,limited,approval"`

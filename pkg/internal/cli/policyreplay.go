@@ -25,6 +25,7 @@ func (a *app) policyReplayCommand() *cobra.Command {
 		}
 		return show(a, report, func() error { return a.printReplay(report) })
 	})
+	cmd.Long = cmd.Short + ".\n\nSERVER may be a bundle, whose own policy the draft then is."
 	cmd.Flags().Var(&since, "since", sinceHelp+" (default 24h before --until)")
 	cmd.Flags().Var(&until, "until", untilHelp)
 	cmd.Flags().StringVar(&in.Policy, "policy", "", "only the calls that were made under this policy")
@@ -38,7 +39,7 @@ func (a *app) printReplay(r client.Replay) error {
 	}
 	rows := make([][]string, len(r.Differences))
 	for i, d := range r.Differences {
-		rows[i] = []string{strconv.Itoa(d.Calls), d.Tool, d.Label, d.Was, d.Now, d.Rule, d.Example}
+		rows[i] = []string{strconv.Itoa(d.Calls), d.Tool, grantCell(d.Bundle, d.Label), d.Was, d.Now, d.Rule, d.Example}
 	}
 	err = a.table([]string{"CALLS", "TOOL", "GRANT", "WAS", "WOULD BE", "RULE", "FIRST RECORD"}, rows)
 	if r.Undetermined > 0 {

@@ -13,10 +13,12 @@ import (
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/approval"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/alias"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/plain"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/rules"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/trial"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp/relay"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/audit"
 	"github.com/tollgate-mcp/tollgate/pkg/policy"
 )
@@ -55,20 +57,35 @@ func New(since, until time.Time) *Run {
 	}
 }
 
+// Draft is a policy that is tried in the place of a server's, or of Bundle's if that is set.
+type Draft struct {
+	*policy.Policy
+	Bundle *account.Bundle
+}
+
+// byOther reports whether the record's rule is in the policy that a bundle's call has to
+// pass beside the draft.
+func (d Draft) byOther(record audit.Record) bool { return record.ByBundle != (d.Bundle != nil) }
+
 // Add replays the next record, with the values that were kept for it, if any.
-func (r *Run) Add(draft *policy.Policy, record audit.Record, kept []byte) {
-	req, replayable := request(record, kept)
+func (r *Run) Add(draft Draft, record audit.Record, kept []byte) {
+	req, replayable := draft.request(record, kept)
 	if !replayable {
 		r.Totals.Skipped++
 		return
 	}
+	was := record.Decision
+	// A call that was never settled had been admitted, and so had one that only the other policy's shadow refused.
+	if was == audit.Pending || draft.byOther(record) {
+		was = audit.Allow
+	}
 	now, rule := undetermined, "(name not recorded whole)"
 	if !record.Cut || !strings.HasSuffix(record.Tool, plain.Mark) {
-		now, rule = r.decide(draft, req, record)
+		now, rule = r.decide(draft.Policy, req, record)
 	}
 	r.Totals.Calls++
 	switch now {
-	case recordedDecision(record):
+	case was:
 		r.Totals.Same++
 		return
 	case undetermined:
@@ -76,9 +93,9 @@ func (r *Run) Add(draft *policy.Policy, record audit.Record, kept []byte) {
 	default:
 		r.Totals.Changed++
 	}
-	key := client.ReplayDifference{Tool: record.Tool, Grant: record.Grant, Label: record.Label, Was: string(recordedDecision(record)), Now: string(now), Rule: rule}
+	key := client.ReplayDifference{Tool: req.Name, Bundle: record.Bundle, Grant: record.Grant, Label: record.Label, Was: string(was), Now: string(now), Rule: rule}
 	if _, known := r.Differences[key]; !known && len(r.Differences) >= maxDifferences {
-		key.Tool, key.Grant, key.Label, key.Rule = overflowName, "", overflowName, ""
+		key = client.ReplayDifference{Tool: overflowName, Label: overflowName, Was: key.Was, Now: key.Now}
 	}
 	held := r.Differences[key]
 	row := key
@@ -86,7 +103,7 @@ func (r *Run) Add(draft *policy.Policy, record audit.Record, kept []byte) {
 	r.Differences[key] = row
 }
 
-func request(record audit.Record, kept []byte) (req policy.Request, replayable bool) {
+func (d Draft) request(record audit.Record, kept []byte) (req policy.Request, replayable bool) {
 	req = policy.Request{Name: record.Tool, Args: kept, InSession: record.Session != ""}
 	if kept == nil && !record.Cut {
 		req.Args = rules.RecordNames(record.Args)
@@ -102,15 +119,17 @@ func request(record audit.Record, kept []byte) (req policy.Request, replayable b
 	default:
 		return req, false
 	}
-	return req, record.Outcome != audit.Failed && rules.IsPolicyRule(record.Rule)
-}
-
-// recordedDecision gives a record's decision. One that was never settled had been admitted.
-func recordedDecision(record audit.Record) audit.Disposition {
-	if record.Decision == audit.Pending {
-		return audit.Allow
+	if d.Bundle != nil {
+		place := d.Bundle.ByServer(record.ServerID)
+		if place == nil {
+			return req, false
+		}
+		if req.Kind == policy.Tool || req.Kind == policy.Prompt {
+			req.Name = alias.Join(place.Alias, req.Name)
+		}
 	}
-	return record.Decision
+	refusedAnyway := record.Outcome == audit.Refused && d.byOther(record)
+	return req, record.Outcome != audit.Failed && rules.IsPolicyRule(record.Rule) && !refusedAnyway
 }
 
 func (r *Run) decide(draft *policy.Policy, req policy.Request, record audit.Record) (audit.Disposition, string) {

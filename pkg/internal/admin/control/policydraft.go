@@ -9,26 +9,41 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/approval"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/alias"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/audit"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/counter"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/tools/catalog"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/tools/pin"
 	"github.com/tollgate-mcp/tollgate/pkg/policy"
 )
 
 // ArgumentPaths returns, by tool, the paths that the schemas of a server's latest scan declare.
+// For a bundle they are those of its servers that have been scanned, by merged name.
 func (s *Service) ArgumentPaths(ctx context.Context, who Caller, name string) (map[string][]string, error) {
 	return checkAndRead(ctx, s, who, account.Viewer, func() (map[string][]string, error) {
-		server, err := s.dir.Server(ctx, who.tenant.ID, name)
+		holder, err := s.dir.ServerOrBundle(ctx, who.tenant.ID, name)
 		if err != nil {
 			return nil, err
 		}
-		_, latest, err := s.scanner.Latest(ctx, who.tenant.ID, server)
 		paths := map[string][]string{}
-		for _, tool := range latest.Tools {
-			paths[tool.Name] = tool.Paths()
+		add := func(server account.Server, prefix string) error {
+			_, latest, err := s.scanner.Latest(ctx, who.tenant.ID, server)
+			for _, tool := range latest.Tools {
+				paths[prefix+tool.Name] = tool.Paths()
+			}
+			return err
+		}
+		if holder.Bundle == nil {
+			return paths, add(holder, "")
+		}
+		servers, err := s.dir.BundledServers(ctx, &who.tenant, &holder, nil)
+		for _, at := range servers {
+			if err := add(*at.Server, alias.Join(at.Place.Alias, "")); err != nil && !errors.Is(err, catalog.ErrNotScanned) {
+				return nil, err
+			}
 		}
 		return paths, err
 	})
@@ -39,7 +54,8 @@ type DraftCall struct {
 	Draft *policy.Policy
 	// Policy is the id of the policy that the draft would replace, or empty.
 	Policy string
-	Tool   string
+	// Tool is a merged name if the draft is a bundle's.
+	Tool string
 	// Args is a JSON object.
 	Args []byte
 }
@@ -56,36 +72,96 @@ type Trial struct {
 	Spent []string
 }
 
-// NeedsConsent is the obstacle of a server for which the gateway has no usable OAuth token.
-const NeedsConsent = "(needs consent)"
+// The obstacles that are no rule of a record.
+const (
+	// NeedsConsent is that of a server for which the gateway has no usable OAuth token.
+	NeedsConsent = "(needs consent)"
+	// RefusedByServer is that of a bundle's call that its server's policy denies, or has no room for.
+	RefusedByServer = "(the server's policy)"
+	// HeldByServer stands for that policy's asking a person, where the bundle's draft is in shadow mode.
+	HeldByServer = "(the server's policy, until a person approves)"
+)
 
-// triedGrants bounds the grants of a server that a trial reads, and triedCounts those whose counts it reads.
-const triedGrants, triedCounts = 1000, 50
+// triedGrants bounds the grants of a server or bundle that a trial reads, and triedCounts those
+// whose counts it reads. triedBundles bounds the bundles in which it seeks a server's policy.
+const triedGrants, triedCounts, triedBundles = 1000, 50, 50
 
 // TryCall judges a call as the gateway would, and neither sends nor counts it.
 func (s *Service) TryCall(ctx context.Context, who Caller, name string, call DraftCall) (Trial, error) {
-	return checkAndRead(ctx, s, who, account.Viewer, func() (t Trial, err error) {
-		server, err := s.dir.Server(ctx, who.tenant.ID, name)
+	return checkAndRead(ctx, s, who, account.Viewer, func() (Trial, error) {
+		holder, err := s.dir.ServerOrBundle(ctx, who.tenant.ID, name)
 		if err != nil {
-			return t, err
+			return Trial{}, err
 		}
+		t := trier{svc: s, who: who, call: call, holder: holder, server: holder, tool: call.Tool}
 		t.Decision = call.Draft.Evaluate(policy.Request{Name: call.Tool, Args: call.Args}, s.Now())
-		if t.Obstacle = callObstacle(who.tenant, server, call); t.Obstacle != "" || t.Effect == policy.Deny && !call.Draft.Shadow() {
-			return t, nil
+		if t.Obstacle = callObstacle(who.tenant, holder, call); t.Obstacle == "" && holder.Bundle != nil {
+			t.Obstacle, err = t.passServerPolicy(ctx)
 		}
-		if t.Obstacle, err = s.serverObstacle(ctx, who, server, call.Tool); err != nil || t.Obstacle != "" {
-			return t, err
+		if err == nil && t.Obstacle == "" && (t.Effect != policy.Deny || call.Draft.Shadow()) {
+			err = t.goOn(ctx)
 		}
-		if t.Full = t.OverLimit(); t.Full != nil {
-			return t, nil
-		}
-		if t.Effect == policy.Approval && !call.Draft.Shadow() && (len(call.Args) > approval.MaxArguments || len(call.Tool) > approval.MaxTool) {
-			t.Obstacle = audit.NotReviewable
-			return t, nil
-		}
-		err = s.findRoom(ctx, who, server, call, &t)
-		return t, err
+		return t.Trial, err
 	})
+}
+
+// trier is a Trial in the making.
+type trier struct {
+	Trial
+	svc  *Service
+	who  Caller
+	call DraftCall
+	// holder has the draft, and server is where the call goes, under the name tool.
+	holder, server account.Server
+	tool           string
+}
+
+// passServerPolicy follows a bundle's call to its server, and returns what stops it there.
+func (t *trier) passServerPolicy(ctx context.Context) (obstacle string, err error) {
+	name, tool, merged := alias.Split(t.call.Tool)
+	place := t.holder.Bundle.ByAlias(name)
+	if place == nil || !merged {
+		return audit.UnknownAlias, nil
+	}
+	t.tool = tool
+	if t.server, err = t.svc.dir.ServerByID(ctx, t.who.tenant.ID, place.Server); err != nil || t.server.Disabled {
+		return audit.ServerDisabled, err
+	}
+	own, err := t.svc.compiled(ctx, t.who.tenant.ID, t.server.Policies.ByID(place.Policy))
+	if err != nil || own.Shadow() {
+		return "", err
+	}
+	d := own.Evaluate(policy.Request{Name: tool, Args: t.call.Args}, t.svc.Now())
+	if d.Effect == policy.Deny || d.OverLimit() != nil {
+		return RefusedByServer, nil
+	}
+	full, err := t.findRoom(ctx, counter.Owner{Server: place.Server, Policy: place.Policy}, d.Charges)
+	switch {
+	case err != nil || full != nil:
+		return RefusedByServer, err
+	case d.Effect == policy.Approval && t.call.Draft.Shadow():
+		return HeldByServer, nil
+	case d.Effect == policy.Approval && t.Effect == policy.Allow:
+		t.Effect, t.Rule, t.Message = d.Effect, d.Rule, d.Message
+	}
+	return "", nil
+}
+
+// goOn is for a call that no policy denies.
+func (t *trier) goOn(ctx context.Context) (err error) {
+	shadow := t.call.Draft.Shadow()
+	if t.Obstacle, err = t.svc.serverObstacle(ctx, t.who, t.server, t.tool); err != nil || t.Obstacle != "" {
+		return err
+	}
+	if t.Full = t.OverLimit(); t.Full != nil {
+		return nil
+	}
+	if t.Effect == policy.Approval && !shadow && (len(t.call.Args) > approval.MaxArguments || len(t.tool) > approval.MaxTool) {
+		t.Obstacle = audit.NotReviewable
+		return nil
+	}
+	t.Full, err = t.findRoom(ctx, counter.Owner{Server: t.holder.ID, Policy: t.call.Policy, Shadow: shadow}, t.Charges)
+	return err
 }
 
 // callObstacle is what the gateway checks before it asks the policy.
@@ -121,44 +197,63 @@ func (s *Service) serverObstacle(ctx context.Context, who Caller, server account
 	return "", err
 }
 
-// findRoom reads the counts that the call would be charged to.
-func (s *Service) findRoom(ctx context.Context, who Caller, server account.Server, call DraftCall, t *Trial) error {
+// findRoom reads the counts that one policy's charges would fall on, for each of the draft's
+// grants. It notes those that have no room, and returns the full limit if none has.
+func (t *trier) findRoom(ctx context.Context, owner counter.Owner, charges []policy.Charge) (full *policy.Charge, err error) {
 	// A count for each value tells whether that value was ever sent, which is not for viewers.
-	charges := slices.DeleteFunc(slices.Clone(t.Charges), func(c policy.Charge) bool { return c.Per != "" && !who.May(account.PolicyManager) })
+	charges = slices.DeleteFunc(slices.Clone(charges), func(c policy.Charge) bool { return c.Per != "" && !t.who.May(account.PolicyManager) })
 	if len(charges) == 0 {
-		return nil
+		return full, nil
 	}
-	grants, err := s.grantsUnder(ctx, who, server, call.Policy)
+	grants, err := t.grants(ctx)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	var full *policy.Charge
 	spent := 0
 	for _, grant := range grants {
-		owner := counter.Owner{Tenant: who.tenant.ID, Grant: &grant, Shadow: call.Draft.Shadow()}
-		lacking, err := s.firstFull(ctx, owner, charges)
+		owner.Tenant, owner.Grant = t.who.tenant.ID, &grant
+		lacking, err := t.svc.firstFull(ctx, owner, charges)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		if lacking == nil {
 			continue
 		}
-		if full, spent = lacking, spent+1; grant.Label != "" {
+		if full, spent = lacking, spent+1; grant.Label != "" && !slices.Contains(t.Spent, grant.Label) {
 			t.Spent = append(t.Spent, grant.Label)
 		}
 	}
-	if spent == len(grants) {
-		t.Full = full
+	if spent < len(grants) {
+		full = nil
 	}
-	return nil
+	return full, nil
 }
 
-// grantsUnder returns the first active grants of a policy or, if it has none, one as it would be made.
-func (s *Service) grantsUnder(ctx context.Context, who Caller, server account.Server, id string) ([]account.Grant, error) {
-	page, err := s.dir.Grants(ctx, who.tenant.ID, server.ID, "", triedGrants)
-	grants := slices.DeleteFunc(page.Items, func(g account.Grant) bool { return id == "" || g.Policy != id || g.Status(s.Now()) != account.Active })
+// grants returns the first active grants that the draft would judge or, if there is none, one as
+// it would be made. Those that reach a server through a bundle are labelled BUNDLE/LABEL.
+func (t *trier) grants(ctx context.Context) (grants []account.Grant, err error) {
+	dir, tenant, id := t.svc.dir, t.who.tenant.ID, t.call.Policy
+	add := func(holder account.Server, prefix string) error {
+		page, err := dir.Grants(ctx, tenant, holder.ID, "", triedGrants)
+		for _, g := range page.Items {
+			if judged := holder.Bundle != nil || id != "" && g.Policy == id; judged && g.Status(t.svc.Now()) == account.Active {
+				g.Label = prefix + g.Label
+				grants = append(grants, g)
+			}
+		}
+		return err
+	}
+	var bundles account.Page[account.Server]
+	if err = add(t.holder, ""); err == nil && t.holder.Bundle == nil {
+		bundles, err = dir.Bundles(ctx, tenant, "", triedBundles)
+	}
+	for _, bundle := range bundles.Items {
+		if place := bundle.Bundle.ByServer(t.holder.ID); err == nil && place != nil && place.Policy == id && len(grants) < triedCounts {
+			err = add(bundle, bundle.Name+"/")
+		}
+	}
 	if len(grants) == 0 {
-		grants = []account.Grant{{Server: server.ID, Policy: id}}
+		grants = []account.Grant{{Server: t.holder.ID}}
 	}
 	return grants[:min(len(grants), triedCounts)], err
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/audit"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/policystore"
-	"github.com/tollgate-mcp/tollgate/pkg/policy"
 )
 
 const (
@@ -23,11 +22,11 @@ const (
 	maxReplayState = 3 << 19
 )
 
-// ReplayPolicy reports what a draft would have decided on a server's recorded
-// calls. A draft's decisions reveal kept values, so it is not for viewers.
+// ReplayPolicy reports what a draft would have decided on the recorded calls of a server
+// or bundle. A draft's decisions reveal kept values, so it is not for viewers.
 func (s *Service) ReplayPolicy(ctx context.Context, who Caller, serverName string, in client.ReplayRequest) (client.Replay, error) {
 	return checkAndRead(ctx, s, who, account.PolicyManager, func() (none client.Replay, err error) {
-		server, err := s.dir.Server(ctx, who.tenant.ID, serverName)
+		server, err := s.dir.ServerOrBundle(ctx, who.tenant.ID, serverName)
 		if err == nil && in.Policy != "" {
 			_, err = namedPolicy(server, in.Policy)
 		}
@@ -38,7 +37,7 @@ func (s *Service) ReplayPolicy(ctx context.Context, who Caller, serverName strin
 		if err != nil {
 			return none, err
 		}
-		r := replayer{Service: s, tenant: who.tenant.ID, server: server, only: in.Policy, draft: draft.Policy}
+		r := replayer{Service: s, tenant: who.tenant.ID, server: server, only: in.Policy, draft: replay.Draft{Policy: draft.Policy, Bundle: server.Bundle}}
 		r.purpose = "replay/" + r.tenant + "/" + server.ID + "/" + in.Policy + "/" + policystore.Hash(draft.JSON)
 		if err := r.resume(ctx, in); err != nil {
 			return none, err
@@ -58,7 +57,7 @@ type replayer struct {
 	*Service
 	tenant, only string
 	server       account.Server
-	draft        *policy.Policy
+	draft        replay.Draft
 	// purpose ties a cursor, which carries the counters, to the request that made it.
 	purpose string
 	run     *replay.Run
@@ -116,9 +115,7 @@ func (r *replayer) page(ctx context.Context) (more bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	records := slices.DeleteFunc(page.Records, func(record audit.Record) bool {
-		return record.ServerID != r.server.ID || r.only != "" && record.Policy != r.only
-	})
+	records := slices.DeleteFunc(page.Records, func(record audit.Record) bool { return !r.covers(record) })
 	for batch := range slices.Chunk(records, valuesPage) {
 		if err := r.add(ctx, batch); err != nil || r.run.Tired() {
 			return true, err
@@ -129,6 +126,16 @@ func (r *replayer) page(ctx context.Context) (more bool, err error) {
 	}
 	r.run.After = page.Next
 	return page.Next != "", nil
+}
+
+// covers tells the wanted records from those of other policies, and of an earlier server or
+// bundle of the same name. A record has no bundle's id, so that goes by the time.
+func (r *replayer) covers(record audit.Record) bool {
+	own, under := record.ServerID == r.server.ID, record.Policy
+	if r.server.Bundle != nil {
+		own, under = record.Bundle == r.server.Name && !record.Time.Before(r.server.Created.Truncate(time.Millisecond)), record.BundlePolicy
+	}
+	return own && (r.only == "" || r.only == under)
 }
 
 // add stops early, and notes where, once the run is tired.
