@@ -5,9 +5,12 @@ import (
 	"context"
 	"errors"
 	"net/url"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/tollgate-mcp/tollgate/pkg/client"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/clientconfig"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/plain"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/web"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/cli/doctor"
@@ -20,16 +23,25 @@ type diagnosis struct {
 }
 
 func (a *app) doctorCommand() *cobra.Command {
-	var dir string
-	cmd := a.command("doctor [SERVER…]", "Check a live deployment from outside, and say what to fix", func(ctx context.Context, args []string) error {
+	var dir, address string
+	cmd := a.command("doctor [NAME…]", "Check a live deployment from outside, and say what to fix", func(ctx context.Context, args []string) error {
+		if address != "" && (len(args) > 0 || dir != "") {
+			return usagef("--url checks what one key reaches, so it takes no NAME and no --data")
+		}
 		report := diagnosis{OK: true}
 		var errs []error
-		unreached := a.diagnose(ctx, dir, args, func(check doctor.Check) {
+		note := func(check doctor.Check) {
 			report.OK, report.Checks = report.OK && check.Status != doctor.Failed, append(report.Checks, check)
 			if !a.json {
 				errs = append(errs, a.sayCheck(check))
 			}
-		})
+		}
+		var unreached error
+		if address != "" {
+			unreached = a.diagnoseAsAgent(ctx, strings.TrimSpace(address), note)
+		} else {
+			unreached = a.diagnose(ctx, dir, args, note)
+		}
 		report.OK = report.OK && unreached == nil
 		if a.json && len(report.Checks) > 0 {
 			errs = append(errs, writeJSON(a.Stdout, report, "  "))
@@ -40,8 +52,33 @@ func (a *app) doctorCommand() *cobra.Command {
 		return errReported
 	})
 	cmd.Args = cobra.ArbitraryArgs
+	cmd.Long = cmd.Short + ".\n\nNAME is a server, or a bundle with its servers. Without one, all are checked."
+	cmd.Example = "  tollgate doctor team\n  TOLLGATE_KEY=tg_… tollgate doctor --url https://HOST/mcp/team"
+	cmd.Flags().StringVar(&address, "url", "", "check what the key in "+clientconfig.KeyVariable+" reaches at this `URL`, with no member's token")
 	cmd.Flags().StringVar(&dir, "data", "", "the data folder to check, if no server is using it (default: the last one served, when nothing answers here)")
 	return underHeading(groupWatch, cmd)
+}
+
+// diagnoseAsAgent takes the address of a grant, or of its deployment.
+func (a *app) diagnoseAsAgent(ctx context.Context, address string, report func(doctor.Check)) error {
+	key, err := a.agentKey("")
+	switch {
+	case err != nil:
+		return err
+	case key == "":
+		return usagef("--url needs the grant's key in %s", clientconfig.KeyVariable)
+	case !isWebURL(address):
+		return usagef("the URL must be a grant's, such as https://HOST/mcp/NAME")
+	}
+	given, isGrants := parseGrantURL(address)
+	if isGrants {
+		address = given.base
+	}
+	agent, err := client.New(address, key, client.Options{})
+	if err == nil {
+		doctor.RunAsAgent(ctx, agent, key, given.name, report)
+	}
+	return err
 }
 
 // diagnose checks the deployment, and then the data folder that was named or that

@@ -6,20 +6,22 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/clientconfig"
+	names "github.com/tollgate-mcp/tollgate/pkg/internal/base/alias"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 )
 
 // configRun is one run of `tollgate grant config`.
 type configRun struct {
 	configFlags
-	finder         grantFinder
-	name, url, key string
+	finder                grantFinder
+	name, url, key, alias string
 }
 
 func (a *app) grantConfig() *cobra.Command {
@@ -30,6 +32,9 @@ func (a *app) grantConfig() *cobra.Command {
 			return err
 		}
 		grant, err := a.configuredGrant(ctx, &run)
+		if err == nil && run.alias != "" {
+			grant, err = a.atAlias(ctx, grant, run)
+		}
 		if err != nil {
 			return err
 		}
@@ -40,7 +45,9 @@ func (a *app) grantConfig() *cobra.Command {
 	cmd.Long += "\n\nThe key is taken from " + clientconfig.KeyVariable + ". With a key, or with the grant's --url, GRANT may be\nleft out, and no member's token is needed."
 	cmd.Example = `  TOLLGATE_KEY=tg_… tollgate grant config --client cursor
   TOLLGATE_KEY=tg_… tollgate grant config --client cursor --url https://HOST/mcp/notes
-  tollgate grant config ci-bot --client claude-code --key-env NOTES_KEY`
+  tollgate grant config ci-bot --client claude-code --key-env NOTES_KEY
+  tollgate grant config team/ann --client cursor --alias github`
+	cmd.Flags().StringVar(&run.alias, "alias", "", "for a bundle's grant: the entry of only the server with this `ALIAS`, under its own names")
 	cmd.Flags().StringVar(&run.url, "url", "", "the grant's `URL`, or with a key the deployment's (default TOLLGATE_URL, or the one that other commands use)")
 	return cmd
 }
@@ -63,7 +70,54 @@ func (a *app) showConfigs(grant client.Grant, run configRun) error {
 	return show(a, configs[0], func() error { return a.sayFile(configs[0]) })
 }
 
-var grantURL = regexp.MustCompile(`^(https?://[^?#@]+/mcp/([a-z0-9][a-z0-9_-]*))/?$`)
+// atAlias turns a bundle's grant into what names the entry for one of its servers. Only a
+// member can look the alias up.
+func (a *app) atAlias(ctx context.Context, grant client.Grant, run configRun) (client.Grant, error) {
+	at, _ := parseGrantURL(grant.URL)
+	switch {
+	case !names.Valid(run.alias):
+		return grant, usagef("--alias takes what comes before the first _ in the name of a bundle's tool")
+	case at.alias != "":
+		return grant, usagef("the URL ends in an alias already; leave out --alias")
+	case grant.Bundle:
+		if err := a.checkAlias(ctx, grant.Server, run.alias); err != nil {
+			return grant, err
+		}
+	case !account.IsBundleKey(run.key) && (run.key != "" || grant.ID != ""):
+		return grant, usagef("--alias goes with a bundle's grant, and this one is a server's")
+	}
+	grant.Server, grant.URL = run.alias, grant.URL+"/"+run.alias
+	return grant, nil
+}
+
+func (a *app) checkAlias(ctx context.Context, name, as string) error {
+	c, err := a.client()
+	if err != nil {
+		return err
+	}
+	bundle, err := c.Bundle(ctx, name)
+	var aliases []string
+	for _, server := range bundle.Servers {
+		aliases = append(aliases, server.Alias)
+	}
+	if err != nil || slices.Contains(aliases, as) {
+		return err
+	}
+	return fmt.Errorf("bundle %q has no alias %q; it has %s", name, as, cmp.Or(strings.Join(aliases, ", "), "none"))
+}
+
+var grantURL = regexp.MustCompile(`^(https?://[^?#@]+)/mcp/([a-z0-9][a-z0-9_-]*)(?:/([a-z0-9][a-z0-9-]*))?/?$`)
+
+// grantAddress is the URL of a server, a bundle, or one alias of a bundle.
+type grantAddress struct{ base, name, alias string }
+
+func parseGrantURL(address string) (_ grantAddress, ok bool) {
+	parts := grantURL.FindStringSubmatch(address)
+	if parts == nil {
+		return grantAddress{}, false
+	}
+	return grantAddress{parts[1], parts[2], parts[3]}, true
+}
 
 // configuredGrant finds the grant with a member's token if there is one, and otherwise
 // by its URL or its key. The key may belong to any deployment, so it goes only to an
@@ -75,18 +129,20 @@ func (a *app) configuredGrant(ctx context.Context, run *configRun) (_ client.Gra
 			return client.Grant{}, err
 		}
 	}
-	switch parts := grantURL.FindStringSubmatch(t.URL); {
+	switch at, isGrants := parseGrantURL(t.URL); {
 	case account.WithoutSecrets(run.name) != run.name:
 		return client.Grant{}, usagef("that is a key; give it in %s, where other users cannot read it", clientconfig.KeyVariable)
 	case run.url != "" && run.name != "":
 		return client.Grant{}, usagef("give either GRANT or --url")
-	case t.Token == "" && parts != nil && run.name == "":
-		return client.Grant{Server: parts[2], URL: parts[1]}, nil
+	case at.alias != "" && run.key != "" && !account.IsBundleKey(run.key):
+		return client.Grant{}, usagef("the URL ends in a bundle's alias, and %s holds a server's key", clientconfig.KeyVariable)
+	case t.Token == "" && isGrants && run.name == "":
+		return client.Grant{Server: cmp.Or(at.alias, at.name), URL: strings.TrimSuffix(t.URL, "/")}, nil
 	case run.name == "" && run.key == "":
 		return client.Grant{}, usagef("give the grant's ID or label, its key in %s, or its --url, which ends in /mcp/SERVER", clientconfig.KeyVariable)
 	case run.key != "" && t.URL == "":
 		return client.Grant{}, errors.New("a key does not say where its gateway is; add --url with the URL that came with the key")
-	case run.key != "" && t.Token == "" && parts == nil:
+	case run.key != "" && t.Token == "" && !isGrants:
 		return grantOfKey(ctx, t.URL, run)
 	}
 	return a.grantOfMember(ctx, run)

@@ -1,7 +1,8 @@
 // Package doctor checks a live deployment from outside, as its clients meet it,
 // and says what to fix. It calls no tool. To reach each upstream it makes a grant
-// with no policy, which can only connect, and revokes it again. A check that
-// could not be made is reported as skipped, never as passed.
+// with no policy, which can only connect, and revokes it again. It does the same for
+// a bundle, whose grant can also list. A check that could not be made is reported as
+// skipped, never as passed.
 package doctor
 
 import (
@@ -49,38 +50,61 @@ type doctor struct {
 	http  *http.Client
 }
 
-// Run checks the deployment that admin talks to, and gives report each finding
-// as it is made. With names, it checks only those servers.
-func Run(ctx context.Context, admin *client.Client, names []string, report func(Check)) {
+// noter reports a finding under a name, and whether it has passed.
+type noter func(name string, c Check) bool
+
+func start(admin *client.Client, report func(Check)) (doctor, noter) {
 	d := doctor{admin: admin, http: &http.Client{
 		Timeout:       patience,
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}
-	note := func(name string, c Check) bool {
+	return d, func(name string, c Check) bool {
 		c.Name = name
 		report(c)
 		return c.Status == Passed
 	}
+}
+
+// Run checks the deployment that admin talks to, and gives report each finding as it
+// is made. With names, it checks only those servers, and those bundles with their servers.
+func Run(ctx context.Context, admin *client.Client, names []string, report func(Check)) {
+	d, note := start(admin, report)
 	if !note("health", d.health(ctx)) {
 		return
 	}
-	servers, listed := d.servers(ctx, names)
+	servers, bundles, listed := d.choose(ctx, names)
 	note("store", listed)
+	d.front(ctx, note)
+	goesOn := func(name string) bool {
+		return ctx.Err() == nil || note(name, failed("Run doctor again.", "the run was interrupted"))
+	}
+	for _, server := range servers {
+		if !goesOn("server " + server.Name) {
+			return
+		}
+		d.server(ctx, server, note)
+	}
+	for _, bundle := range bundles {
+		if !goesOn("bundle " + bundle.Name) {
+			return
+		}
+		d.bundle(ctx, bundle, note)
+	}
+}
+
+func (d doctor) front(ctx context.Context, note noter) {
 	note("ready", d.ready(ctx))
 	note("bad key", d.badKey(ctx))
 	note("empty 202", d.emptyAnswer(ctx))
 	note("streaming", d.streaming(ctx))
-	for _, server := range servers {
-		if ctx.Err() != nil {
-			note("server "+server.Name, failed("Run doctor again.", "the run was interrupted"))
-			return
-		}
-		note("server "+server.Name, d.upstream(ctx, server))
-		if len(server.Policies) > 0 {
-			d.policies(ctx, server, note)
-		}
-		if server.Pinned {
-			note("pin of "+server.Name, d.pin(ctx, server))
-		}
+}
+
+func (d doctor) server(ctx context.Context, server client.Server, note noter) {
+	note("server "+server.Name, d.upstream(ctx, server))
+	if len(server.Policies) > 0 {
+		d.policies(ctx, server.Name, note)
+	}
+	if server.Pinned {
+		note("pin of "+server.Name, d.pin(ctx, server))
 	}
 }

@@ -7,18 +7,18 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/client"
 )
 
-// policies has the deployment read a server's live policies from its store. A
-// gateway that has one in its cache notices no damage until it starts again.
-func (d doctor) policies(ctx context.Context, server client.Server, note func(string, Check) bool) {
-	name, whole := "policies of "+server.Name, true
-	for p, err := range d.admin.CheckedPolicies(ctx, server.Name) {
+// policies has the deployment read the live policies of a server or bundle from its
+// store. A gateway that has one in its cache notices no damage until it starts again.
+func (d doctor) policies(ctx context.Context, holder string, note noter) {
+	name, whole := "policies of "+holder, true
+	for p, err := range d.admin.CheckedPolicies(ctx, holder) {
 		switch {
 		case client.CannotCheck(err):
 			whole = note(name, Check{Status: Skipped, Detail: "the deployment's version cannot check them", Fix: "Upgrade the deployment."})
 		case err != nil:
 			whole = note(name, failed(fixStore, "%v", err))
 		case p.Damaged:
-			fix := "Push its file again with `tollgate policy push " + server.Name + " " + p.Name + " FILE`, or open it in the console and save it."
+			fix := "Push its file again with `tollgate policy push " + holder + " " + p.Name + " FILE`, or open it in the console and save it."
 			whole = note(name, failed(fix, "the stored copy of policy %q, version %d, is missing or altered", p.Name, p.Version))
 		}
 	}

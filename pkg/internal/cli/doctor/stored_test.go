@@ -20,7 +20,7 @@ func TestPoliciesAreSkippedOnlyWhereTheDeploymentCannotCheckThem(t *testing.T) {
 			t.Fatal(err)
 		}
 		var got []Check
-		doctor{admin: admin}.policies(t.Context(), client.Server{Name: "notes"}, func(_ string, c Check) bool {
+		doctor{admin: admin}.policies(t.Context(), "notes", func(_ string, c Check) bool {
 			got = append(got, c)
 			return c.Status == Passed
 		})

@@ -1,0 +1,16 @@
+package account
+
+import "context"
+
+// ServersAndBundles returns a page of a tenant's servers and bundles together, by name.
+func (d Directory) ServersAndBundles(ctx context.Context, tenant, after string, limit int) (Page[Server], error) {
+	both := d.servers(tenant)
+	both.listed = nil
+	return both.list(ctx, "", after, limit)
+}
+
+// IsBundleKey reports whether key has the form of a key to a bundle.
+func IsBundleKey(key string) bool {
+	ids, ok := carriedIDs(key, KeyPrefix, 3)
+	return ok && isBundleID(ids[1])
+}
