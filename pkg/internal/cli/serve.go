@@ -10,7 +10,9 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
+	names "github.com/tollgate-mcp/tollgate/pkg/internal/base/alias"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/budget"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/cli/doctor"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/host/serve"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/host/serve/declared"
 )
@@ -53,7 +55,8 @@ func (a *app) serveCommand() *cobra.Command {
 	cmd.Long = "Run a gateway on this machine. Given servers to guard, it prints a URL and a key for\neach, which stay valid across restarts.\n\n" + secretHelp
 	cmd.Example = `  tollgate serve --upstream https://mcp.example.com/mcp --policy policy.json
   tollgate serve --policy policy.json -- npx -y @modelcontextprotocol/server-filesystem ~/notes
-  tollgate serve --config mcp.json`
+  tollgate serve --config mcp.json
+  tollgate serve --config mcp.json --bundle all`
 	cmd.Flags().StringVar(&opts.Data, "data", "", "the data folder (default TOLLGATE_DATA, or tollgate/data in your settings folder)")
 	cmd.Flags().StringVar(&opts.Listen, "listen", serve.DefaultListen, "the address to listen on")
 	cmd.Flags().StringVar(&opts.TLSCert, "tls-cert", "", "serve HTTPS with the certificate chain in this PEM `FILE`, reloaded when renewed")
@@ -178,11 +181,37 @@ func (a *app) sayServed(grant declared.Served) error {
 	switch {
 	case grant.Status != "active":
 		note = "\n  Its grant, " + grant.ID + ", is " + grant.Status + "."
-	case grant.Policy == "":
-		note = "\n  It has no policy, so every call is refused. Name a file in its \"policy\", or with --policy."
+	case grant.Bundle && grant.Stopped != "":
+		note = "\n  Its key does not work for now: " + grant.Standing() + "."
+	case !grant.Bundle && grant.Policy == "":
+		note = "\n  " + noPolicy
+	}
+	if grant.Outside != "" {
+		note += "\n  It is not in the bundle, whose policy does not hold for this key: " + grant.Outside + "."
+	}
+	for _, server := range grant.Servers {
+		note += describeServed(grant.Server, server)
 	}
 	if grant.Entry != "" {
 		note += fmt.Sprintf("\n  In the file it is %q.", grant.Entry)
 	}
 	return a.say("\n%s\n  URL  %s\n  Key  %s%s", grant.Server, grant.URL, key, note)
+}
+
+const noPolicy = `It has no policy, so every call is refused. Name a file in its "policy", or with --policy.`
+
+// describeServed returns the lines about one server of serve's bundle.
+func describeServed(bundle string, server declared.Bundled) string {
+	text := "\n  Has  " + server.Server + ", whose tools are named " + names.Join(server.Alias, "…")
+	if server.Entry != "" {
+		text += fmt.Sprintf("\n       In the file it is %q.", server.Entry)
+	}
+	if server.Policy == "" {
+		text += "\n       " + noPolicy
+	}
+	if len(server.LongNames) > 0 {
+		check := doctor.LongNames(bundle, server.BundleEntry, server.LongNames)
+		text += "\n       Warning: " + check.Detail + ".\n       " + check.Fix
+	}
+	return text
 }

@@ -13,16 +13,17 @@ import (
 
 // serveFlags say which servers serve is to guard by itself.
 type serveFlags struct {
-	config, policy, upstream, name string
-	headers, env                   []string
-	maxProcesses                   int
-	noRoots                        bool
+	config, policy, upstream, name, bundle string
+	headers, env                           []string
+	maxProcesses                           int
+	noRoots                                bool
 }
 
 func (f *serveFlags) addTo(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.upstream, "upstream", "", "guard the MCP server at this `URL`")
 	flags.StringVar(&f.config, "config", "", "guard the servers in a client's configuration `FILE`, JSON or TOML")
+	flags.StringVar(&f.bundle, "bundle", "", "with --config, put all the servers behind one URL and key, in a bundle of this `NAME`")
 	flags.StringVar(&f.policy, "policy", "", "the policy `FILE`, reloaded when saved; with --config, for servers that name none")
 	flags.StringVar(&f.name, "name", "default", "the server's name, for --upstream or a command")
 	flags.StringArrayVar(&f.headers, "header", nil, "a header for --upstream, as 'Name: value'")
@@ -36,7 +37,7 @@ func (f *serveFlags) addTo(cmd *cobra.Command) {
 		if cmd.ArgsLenAtDash() == 0 && (len(args) == 0 || args[0] == "") {
 			return usagef("the command is missing after --")
 		}
-		for _, name := range []string{"upstream", "config", "policy", "tls-cert", "tls-key"} {
+		for _, name := range []string{"upstream", "config", "bundle", "policy", "tls-cert", "tls-key"} {
 			if flag := flags.Lookup(name); flag.Changed && flag.Value.String() == "" {
 				return usagef("--%s is empty", name)
 			}
@@ -64,6 +65,8 @@ func (f *serveFlags) check(command, named bool) error {
 	switch {
 	case upstream && command, single && config:
 		return usagef("give only one of --upstream, --config and a command; a --config file can list several servers")
+	case !config && f.bundle != "":
+		return usagef("--bundle goes with --config FILE, whose servers it puts behind one URL")
 	case single && f.policy == "":
 		return usagef("give the server a policy with --policy FILE; `tollgate scan` can write one")
 	case !single && !config && f.policy != "":
@@ -76,13 +79,15 @@ func (f *serveFlags) check(command, named bool) error {
 		return usagef(`--no-roots goes with a command after --; in a --config file, give the entry "roots": false`)
 	case !single && named:
 		return usagef("--name goes with --upstream or a command")
+	case f.bundle != "":
+		return account.CheckName("bundle", f.bundle)
 	}
 	return account.CheckName("name", f.name)
 }
 
 // servers turns the flags, and the command after --, into the servers to guard.
 func (a *app) servers(f serveFlags, command []string) (declared.Options, error) {
-	opts := declared.Options{Config: f.config, Policy: f.policy, MaxProcesses: f.maxProcesses, LookupEnv: func(name string) (string, bool) {
+	opts := declared.Options{Config: f.config, Bundle: f.bundle, Policy: f.policy, MaxProcesses: f.maxProcesses, LookupEnv: func(name string) (string, bool) {
 		value := a.Getenv(name)
 		return value, value != ""
 	}}

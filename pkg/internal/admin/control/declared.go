@@ -23,7 +23,7 @@ const declaredLabel = "local"
 // DeclaredPolicy names the policy that serve pushes from a file.
 const DeclaredPolicy = "serve"
 
-// declaration marks a server as serve's own.
+// declaration marks a server or bundle as serve's own.
 type declaration struct {
 	// Key is the grant's key, sealed, so that each start can show it.
 	Key secret.Box `json:"key,omitzero"`
@@ -31,6 +31,8 @@ type declaration struct {
 	Withdrawn bool `json:"withdrawn,omitzero"`
 	// Timed is set when the server's timeout came from serve's file.
 	Timed bool `json:"timed,omitzero"`
+	// Places are those of a bundle's servers, by name.
+	Places map[string]lastPlace `json:"places,omitempty"`
 }
 
 func declarationKey(who Caller, server account.Server) store.Key {
@@ -106,7 +108,7 @@ func (s *Service) setDeclaredAddress(ctx context.Context, who Caller, server *ac
 // timeout that came from the file goes back to the default, and an admin's stays.
 func (s *Service) DeclareTimeout(ctx context.Context, who Caller, name string, timeout time.Duration) error {
 	server, known, err := s.declaredServer(ctx, who, name)
-	if err != nil || timeout == 0 && !known.Timed {
+	if err != nil || timeout == 0 && !known.Value.Timed {
 		return err
 	}
 	settings := client.ServerSettings{TimeoutMs: new(cmp.Or(timeout, account.DefaultTimeout).Milliseconds())}
@@ -116,21 +118,20 @@ func (s *Service) DeclareTimeout(ctx context.Context, who Caller, name string, t
 	return s.changeDeclaration(ctx, who, server, func(d *declaration) { d.Timed = timeout != 0 })
 }
 
-func (s *Service) declaredServer(ctx context.Context, who Caller, name string) (account.Server, declaration, error) {
-	server, err := checkAndRead(ctx, s, who, account.Admin, func() (account.Server, error) { return s.dir.Server(ctx, who.tenant.ID, name) })
-	if err != nil {
-		return server, declaration{}, err
+func (s *Service) declaredServer(ctx context.Context, who Caller, name string) (server account.Server, known store.Item[declaration], err error) {
+	server, err = checkAndRead(ctx, s, who, account.Admin, func() (account.Server, error) { return s.dir.ServerOrBundle(ctx, who.tenant.ID, name) })
+	if err == nil {
+		known, err = s.declaration(ctx, who, server)
 	}
-	known, err := s.declaration(ctx, who, server)
-	return server, known.Value, err
+	return server, known, err
 }
 
-// DeclaredGrant returns the grant that serve keeps for one of its servers, and
+// DeclaredGrant returns the grant that serve keeps for its bundle or a server, and
 // makes one if there is none or it was revoked. Its key is empty once an admin
 // has rotated it.
 func (s *Service) DeclaredGrant(ctx context.Context, who Caller, name string) (client.GrantKey, error) {
 	return checkAndRead(ctx, s, who, account.Admin, func() (client.GrantKey, error) {
-		server, err := s.dir.Server(ctx, who.tenant.ID, name)
+		server, err := s.dir.ServerOrBundle(ctx, who.tenant.ID, name)
 		if err != nil {
 			return client.GrantKey{}, err
 		}
@@ -165,11 +166,13 @@ func (s *Service) addDeclaredGrant(ctx context.Context, who Caller, server accou
 	return grant, s.changeDeclaration(ctx, who, server, func(d *declaration) { d.Key = box })
 }
 
-// WithdrawDeclared disables those of serve's servers that are not among names.
+// WithdrawDeclared disables those of serve's servers and bundles that are not among names.
 // Their grants and counts stay for their return.
 func (s *Service) WithdrawDeclared(ctx context.Context, who Caller, names []string) error {
 	servers, err := checkAndRead(ctx, s, who, account.Admin, func() ([]account.Server, error) {
-		return client.Collect(s.dir.AllServers(ctx, who.tenant.ID))
+		bundles, bundlesErr := client.Collect(s.dir.AllBundles(ctx, who.tenant.ID))
+		servers, err := client.Collect(s.dir.AllServers(ctx, who.tenant.ID))
+		return append(bundles, servers...), errors.Join(bundlesErr, err)
 	})
 	errs := []error{err}
 	for _, server := range servers {
@@ -180,23 +183,31 @@ func (s *Service) WithdrawDeclared(ctx context.Context, who Caller, names []stri
 		if known.Exists() {
 			err = s.withdraw(ctx, who, server, true)
 		}
+		if err == nil && known.Exists() && server.Bundle != nil {
+			s.deployment.Log.WarnContext(ctx, "disabled, as --bundle no longer names it", "bundle", server.Name)
+		}
 		errs = append(errs, err)
 	}
 	return errors.Join(errs...)
 }
 
-// RestoreDeclared enables a server that was withdrawn. One that an admin has
+// RestoreDeclared enables a server or bundle that was withdrawn. One that an admin has
 // disabled stays so.
 func (s *Service) RestoreDeclared(ctx context.Context, who Caller, name string) error {
 	server, known, err := s.declaredServer(ctx, who, name)
-	if err != nil || !known.Withdrawn {
+	if err != nil || !known.Value.Withdrawn {
 		return err
 	}
 	return s.withdraw(ctx, who, server, false)
 }
 
-func (s *Service) withdraw(ctx context.Context, who Caller, server account.Server, withdrawn bool) error {
-	if _, err := s.UpdateServer(ctx, who, server.Name, client.ServerChange{ServerSettings: client.ServerSettings{Disabled: &withdrawn}}); err != nil {
+func (s *Service) withdraw(ctx context.Context, who Caller, server account.Server, withdrawn bool) (err error) {
+	if server.Bundle != nil {
+		_, err = s.UpdateBundle(ctx, who, server.Name, client.BundleChange{Disabled: &withdrawn})
+	} else {
+		_, err = s.UpdateServer(ctx, who, server.Name, client.ServerChange{ServerSettings: client.ServerSettings{Disabled: &withdrawn}})
+	}
+	if err != nil {
 		return err
 	}
 	return s.changeDeclaration(ctx, who, server, func(d *declaration) { d.Withdrawn = withdrawn })

@@ -26,7 +26,7 @@ var useCases = map[account.Role]string{
 		RollbackPolicy=policy.rollback ScanServer=server.scan UnpinServer=server.unpin`,
 	account.Admin: `AddMember=member.add AddServer=server.add Authorization AuthorizeServer=server.authorize BuyCredit=credit.buy CreateBundle=bundle.create CreateGrant=grant.create
 		RemoveBundle=bundle.remove UpdateBundle=bundle.update
-		DeauthorizeServer=server.deauthorize DeclareServer=server.declare DeclareTimeout DeclaredGrant RemoveMember=member.remove RemoveNotificationChannel=notify.remove
+		DeauthorizeServer=server.deauthorize DeclareBundle=bundle.declare FillDeclaredBundle=bundle.update DeclareServer=server.declare DeclareTimeout DeclaredGrant RemoveMember=member.remove RemoveNotificationChannel=notify.remove
 		RemoveServer=server.remove ResetGrant=grant.reset RestoreDeclared RevokeGrant=grant.revoke RotateGrant=grant.rotate RotateMember=member.rotate
 		SetNotificationChannel=notify.set TestNotificationChannel=notify.test UpdateGrant=grant.update UpdateMember=member.update
 		UpdateServer=server.update WithdrawDeclared`,

@@ -1,6 +1,7 @@
 // Package declared keeps a deployment in step with the servers that `serve` is
 // given in its flags or file: each has its address or command, its policy file,
-// and a grant whose key and counts last across restarts.
+// and a grant whose key and counts last across restarts. So has the bundle of
+// them all, if there is one.
 //
 // An entry that cannot start is reported and disabled, and the others go on. A start
 // at which none can stores nothing. Later, a saved file is applied once it has stopped
@@ -35,6 +36,8 @@ type Options struct {
 	Servers []mcpjson.Server
 	// Policy is the policy file of each server that names none.
 	Policy string
+	// Bundle, unless empty, names a bundle that is to hold all the servers.
+	Bundle string
 	// MaxProcesses bounds the processes of each command that has no bound of its own.
 	MaxProcesses int
 	LookupEnv    func(string) (string, bool)
@@ -43,11 +46,15 @@ type Options struct {
 	Log *slog.Logger
 }
 
-// Served is a server's grant.
+// Served is the grant of a server, or of the bundle.
 type Served struct {
 	client.GrantKey
 	// Entry is the server's key in the file, if its name does not show that.
 	Entry string `json:"entry,omitempty"`
+	// Servers are those of the bundle, but for the ones that have failed.
+	Servers []Bundled `json:"servers,omitempty"`
+	// Outside says why a server is not in the bundle.
+	Outside string `json:"outside,omitempty"`
 }
 
 // Failure is a server that is not served, and why.
@@ -57,7 +64,7 @@ type Failure struct {
 }
 
 // Changes are the servers that have begun to be served, and those that have failed
-// or now fail in another way.
+// or now fail in another way. The bundle is among them whenever its servers have changed.
 type Changes struct {
 	Grants []Served
 	Failed []Failure
@@ -81,8 +88,9 @@ type Syncer struct {
 	answers map[string]answer
 	// stale is set while files were read that have not been applied.
 	stale bool
-	// shown holds, for each server, the id of the grant that the caller has been given.
-	shown map[string]string
+	// grants has each server's own, and shown those that the caller has been given.
+	grants map[string]client.GrantKey
+	shown  map[string]Served
 
 	mu sync.Mutex
 	// failed says why servers are not served. Their processes are kept for their return.
@@ -99,7 +107,7 @@ type Syncer struct {
 func Read(opts Options) (*Syncer, error) {
 	s := &Syncer{
 		opts: opts, servers: opts.Servers, memory: stdio.NewMemory(),
-		applied: map[string]checkedServer{}, piped: map[string][]byte{}, answers: map[string]answer{}, shown: map[string]string{},
+		applied: map[string]checkedServer{}, piped: map[string][]byte{}, answers: map[string]answer{}, grants: map[string]client.GrantKey{},
 		commands: map[string]command{}, helpers: map[string]helper{},
 	}
 	err := s.read()
@@ -135,6 +143,9 @@ func (s *Syncer) errorIfAll(failures []Failure) error {
 // none is served.
 func (s *Syncer) Start(ctx context.Context, service *control.Service, who control.Caller) (Changes, error) {
 	s.control, s.who = service, who
+	if err := s.claimBundle(ctx); err != nil {
+		return Changes{}, err
+	}
 	changes, err := s.apply(ctx)
 	return changes, errors.Join(err, s.errorIfAll(changes.Failed))
 }
@@ -148,14 +159,13 @@ func (s *Syncer) apply(ctx context.Context) (Changes, error) {
 	for _, c := range s.checked {
 		name, err := c.server.Name, c.fault
 		if err == nil {
-			err = s.serve(ctx, c, &changes)
+			err = s.serve(ctx, c)
 		}
 		if err == nil {
 			continue
 		}
 		failed[name] = err.Error()
 		delete(s.applied, name)
-		delete(s.shown, name)
 		if s.failed[name] != failed[name] {
 			changes.Failed = append(changes.Failed, Failure{name, failed[name]})
 			s.opts.Log.ErrorContext(ctx, "a server is not served", "server", name, "error", err)
@@ -165,11 +175,21 @@ func (s *Syncer) apply(ctx context.Context) (Changes, error) {
 	s.mu.Lock()
 	s.failed = failed
 	s.mu.Unlock()
-	return changes, s.control.WithdrawDeclared(ctx, s.who, slices.Collect(maps.Keys(s.applied)))
+	names := slices.Collect(maps.Keys(s.applied))
+	withdrawErr := s.control.WithdrawDeclared(ctx, s.who, append(names, s.opts.Bundle))
+	grants, err := s.offered(ctx)
+	if err == nil {
+		changes.Grants = s.unshown(grants)
+	}
+	// Only now is each under its policy in the bundle too.
+	for _, name := range names {
+		err = errors.Join(err, s.control.RestoreDeclared(ctx, s.who, name))
+	}
+	return changes, errors.Join(withdrawErr, err)
 }
 
-// serve applies a server if it has changed, and notes a grant that the caller lacks.
-func (s *Syncer) serve(ctx context.Context, c checkedServer, changes *Changes) error {
+// serve applies a server if it has changed.
+func (s *Syncer) serve(ctx context.Context, c checkedServer) error {
 	name := c.server.Name
 	before, known := s.applied[name]
 	known = known || s.failed[name] != ""
@@ -183,12 +203,9 @@ func (s *Syncer) serve(ctx context.Context, c checkedServer, changes *Changes) e
 	for _, warning := range c.warnings {
 		s.opts.Log.WarnContext(ctx, warning, "server", name)
 	}
-	s.applied[name] = c
+	s.applied[name], s.grants[name] = c, grant
 	if known {
 		s.opts.Log.InfoContext(ctx, "reloaded", "server", name)
-	}
-	if s.shown[name] != grant.ID {
-		s.shown[name], changes.Grants = grant.ID, append(changes.Grants, Served{grant, c.server.Entry})
 	}
 	return nil
 }
@@ -196,7 +213,7 @@ func (s *Syncer) serve(ctx context.Context, c checkedServer, changes *Changes) e
 // forgetUnlisted ends what runs for the servers that the file no longer has.
 func (s *Syncer) forgetUnlisted(ctx context.Context) {
 	for _, name := range slices.AppendSeq(slices.Collect(maps.Keys(s.applied)), maps.Keys(s.failed)) {
-		if !slices.ContainsFunc(s.servers, func(server mcpjson.Server) bool { return server.Name == name }) {
+		if !s.lists(name) {
 			delete(s.applied, name)
 			s.setRunning(name, mcpjson.Server{})
 			s.opts.Log.InfoContext(ctx, "disabled, as the file no longer lists it", "server", name)
@@ -215,18 +232,12 @@ func (s *Syncer) applyOne(ctx context.Context, c checkedServer) (client.GrantKey
 	if err == nil {
 		grant.Grant, err = s.applyPolicy(ctx, c, grant.Grant)
 	}
-	if err != nil {
-		return grant, err
-	}
-	s.mu.Lock()
-	delete(s.failed, name)
-	s.mu.Unlock()
-	return grant, s.control.RestoreDeclared(ctx, s.who, name)
+	return grant, err
 }
 
 func (s *Syncer) applyEntry(ctx context.Context, server mcpjson.Server) error {
-	if s.pointsAtItself(ctx, server) {
-		return errors.New("its entry holds a key for this very server, so calls would go round for ever; keep the client's file and serve's apart")
+	if err := s.checkNoLoop(ctx, server); err != nil {
+		return err
 	}
 	if err := s.control.DeclareServer(ctx, s.who, server.Name, addressOf(server)); err != nil {
 		return err
@@ -235,12 +246,21 @@ func (s *Syncer) applyEntry(ctx context.Context, server mcpjson.Server) error {
 	return s.control.DeclareTimeout(ctx, s.who, server.Name, server.Timeout)
 }
 
-// pointsAtItself spots an entry that was overwritten with the configuration meant
-// for the client. A key carries its server's id.
-func (s *Syncer) pointsAtItself(ctx context.Context, server mcpjson.Server) bool {
-	stored, err := s.control.Server(ctx, s.who, server.Name)
-	values := slices.AppendSeq(slices.Collect(maps.Values(server.Headers)), maps.Values(server.Env))
-	return err == nil && slices.ContainsFunc(values, func(value string) bool { return strings.Contains(value, stored.ID) })
+// checkNoLoop spots an entry that holds the configuration meant for the client. A key
+// carries the id of its server or bundle.
+func (s *Syncer) checkNoLoop(ctx context.Context, server mcpjson.Server) error {
+	const loop = "its entry %s, so calls would go round for ever; keep the client's file and serve's apart"
+	values := slices.Concat([]string{server.URL}, server.Words, server.Args, slices.Collect(maps.Values(server.Headers)), slices.Collect(maps.Values(server.Env)))
+	holds := func(part string) bool {
+		return slices.ContainsFunc(values, func(value string) bool { return strings.Contains(value+"/", part) })
+	}
+	if stored, err := s.control.Server(ctx, s.who, server.Name); err == nil && holds(stored.ID) {
+		return fmt.Errorf(loop, "holds a key for this very server")
+	}
+	if bundle, err := s.control.Bundle(ctx, s.who, s.opts.Bundle); err == nil && (holds(bundle.ID) || holds(bundle.Endpoint+"/")) {
+		return fmt.Errorf(loop, "points at the bundle "+bundle.Name)
+	}
+	return nil
 }
 
 // applyPolicy puts the grant under the policy file. When there no longer is one, the

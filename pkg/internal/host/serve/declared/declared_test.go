@@ -26,6 +26,7 @@ type site struct {
 	*admintest.Fixture
 	t      *testing.T
 	folder string
+	bundle string
 	ask    func(mcpjson.Input) (string, bool)
 	syncer *Syncer
 }
@@ -47,7 +48,7 @@ func (s *site) list(entries ...string) string {
 func (s *site) start(entries ...string) (Changes, error) {
 	var err error
 	s.syncer, err = Read(Options{
-		Config: s.list(entries...), Ask: s.ask, Log: slog.New(slog.DiscardHandler), LookupEnv: func(string) (string, bool) { return "", false },
+		Config: s.list(entries...), Bundle: s.bundle, Ask: s.ask, Log: slog.New(slog.DiscardHandler), LookupEnv: func(string) (string, bool) { return "", false },
 	})
 	s.t.Cleanup(s.syncer.Close)
 	if err != nil {
