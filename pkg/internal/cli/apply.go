@@ -32,7 +32,7 @@ type applyRun struct {
 
 func (a *app) applyCommand() *cobra.Command {
 	var run applyRun
-	cmd := a.command("apply FILE", "Make servers, policies and grants match a file", func(ctx context.Context, args []string) error {
+	cmd := a.command("apply FILE", "Make servers, bundles, policies and grants match a file", func(ctx context.Context, args []string) error {
 		file, err := apply.Read(args[0], a.secretSources())
 		if err != nil {
 			return err
@@ -60,9 +60,12 @@ func (a *app) applyCommand() *cobra.Command {
 }
 
 func (a *app) apply(ctx context.Context, plan apply.Plan, run applyRun) error {
+	if run.consent.Prune && plan.CannotPrune != nil {
+		return plan.CannotPrune
+	}
 	run.Steps, run.Kept, run.Revoked = append([]apply.Step{}, plan.Steps(run.consent)...), []apply.Step{}, []apply.Step{}
 	if !run.consent.Prune {
-		run.Kept = append(run.Kept, plan.Prunes...)
+		run.Kept = append(append(run.Kept, plan.Ends...), plan.Prunes...)
 	}
 	if !run.consent.Recreate {
 		run.Revoked = append(run.Revoked, plan.Recreates...)

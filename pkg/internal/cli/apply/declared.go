@@ -11,11 +11,11 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/tree"
 )
 
-// declarations returns what belongs to the flags or file of serve, by server. A
+// declarations returns what belongs to the flags or file of serve, by name. A
 // deployment of an earlier version cannot tell.
 func declarations(ctx context.Context, c *client.Client) (map[string]client.Declaration, error) {
 	all, err := client.Collect(c.Declarations(ctx))
-	if refusal, ok := errors.AsType[*client.Problem](err); ok && refusal.Status == http.StatusNotFound {
+	if lacksList(err) {
 		err = nil
 	}
 	byServer := map[string]client.Declaration{}
@@ -25,26 +25,40 @@ func declarations(ctx context.Context, c *client.Client) (map[string]client.Decl
 	return byServer, err
 }
 
+// lacksList reports whether a list failed because the deployment's version has no such route.
+func lacksList(err error) bool {
+	refusal, ok := errors.AsType[*client.Problem](err)
+	return ok && refusal.Status == http.StatusNotFound
+}
+
 // checkAddressless checks a server that the file gives no URL, which serve must do.
 func (p *planner) checkAddressless(want server, live holdings) error {
 	declared, ok := p.declared[want.Name]
 	if !ok {
 		return errors.New(`it needs "url", since the deployment does not list it as a server that ` + "`tollgate serve`" + ` was given in its flags or file`)
 	}
-	own := declared.Policy
+	check := func(user, policy string) error {
+		if want.namesPolicy(policy) || policy == declared.Policy && live.hasPolicy(policy) {
+			return nil
+		}
+		return fmt.Errorf("%s has the policy %s, which is neither among the server's policies in the file nor serve's policy file for the server", user, tree.Quote(policy))
+	}
+	var errs []error
 	for _, g := range want.grants {
-		served := g.policy == own && slices.ContainsFunc(live.policies, func(have client.Policy) bool { return have.Name == own })
-		if !served && !want.namesPolicy(g.policy) {
-			return fmt.Errorf("grant %q has the policy %s, which is neither among the server's policies in the file nor serve's policy file for the server", g.label, tree.Quote(g.policy))
+		errs = append(errs, check("grant "+tree.Quote(g.label), g.policy))
+	}
+	for _, b := range p.file.bundles {
+		if entry, has := entryOf(b.servers, want.Name); has {
+			errs = append(errs, check("its entry in bundle "+b.name, entry.Policy))
 		}
 	}
-	return nil
+	return errors.Join(errs...)
 }
 
-// spared returns the label of the grant that serve keeps for a server, and the policies
-// that go with it. Pruning takes none of them.
-func (p *planner) spared(want server, live holdings) (label string, policies []string) {
-	declared, ok := p.declared[want.Name]
+// spared returns the label of the grant that serve keeps for a server or bundle, and the
+// policies that go with it. Pruning takes none of them.
+func (p *planner) spared(holder string, want contents, live holdings) (label string, policies []string) {
+	declared, ok := p.declared[holder]
 	if !ok {
 		return "", nil
 	}

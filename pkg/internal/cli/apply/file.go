@@ -1,4 +1,4 @@
-// Package apply brings a tenant's servers, policies and grants to what one file
+// Package apply brings a tenant's servers, bundles, policies and grants to what one file
 // says, through the admin API.
 //
 // The whole file is read, and the whole plan made, before anything changes. A
@@ -26,7 +26,9 @@ import (
 
 // File is what a valid file asks for, in its own order.
 type File struct {
-	servers  []server
+	servers []server
+	// bundles is nil if the file has no such key, and so no say in them.
+	bundles  []bundle
 	Warnings []string
 }
 
@@ -34,14 +36,35 @@ type File struct {
 type server struct {
 	client.NewServer
 	// noOAuth is set where the file turns OAuth off.
-	noOAuth  bool
+	noOAuth bool
+	contents
+}
+
+type bundle struct {
+	name string
+	// servers is nil if serve is to give it those of its own file.
+	servers []client.BundleEntry
+	// policy names the one in force, or is empty.
+	policy   string
+	disabled *bool
+	contents
+}
+
+// contents are what the file gives a server or a bundle.
+type contents struct {
 	policies []policy
 	grants   []grant
 }
 
-func (s server) namesPolicy(name string) bool {
-	return slices.ContainsFunc(s.policies, func(p policy) bool { return p.name == name })
+func (c contents) policyNames() []string {
+	names := make([]string, len(c.policies))
+	for i, p := range c.policies {
+		names[i] = p.name
+	}
+	return names
 }
+
+func (c contents) namesPolicy(name string) bool { return slices.Contains(c.policyNames(), name) }
 
 type policy struct {
 	name string
@@ -67,7 +90,7 @@ func Read(path string, secrets secretref.Sources) (File, error) {
 	r.secrets.File = func(path string) (string, error) { return secrets.File(r.beside(path)) }
 	var file File
 	if root, _ := syntax.Parse(path, text, &r.Reader); root != nil {
-		file.servers = r.document(root)
+		file = r.document(root)
 	}
 	if len(r.Errors) > 0 {
 		return File{}, errors.New("the file is not valid, and nothing was changed:\n" + strings.Join(lines(r.Errors), "\n"))

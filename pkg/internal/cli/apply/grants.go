@@ -16,8 +16,9 @@ const (
 	afterRevocation = "it was revoked, and gets a new key"
 )
 
-// grants plans a server's grants. The one labelled spared is not pruned.
-func (p *planner) grants(want server, live []client.Grant, spared string) error {
+// grants plans the grants of a server or bundle, and returns the steps that prune the
+// others, but for the one labelled spared.
+func (p *planner) grants(holder string, want []grant, live []client.Grant, spared string) (prunes []Step, err error) {
 	byLabel, wasRevoked := map[string]client.Grant{}, map[string]bool{}
 	for _, have := range live {
 		if have.Status == revoked {
@@ -26,35 +27,35 @@ func (p *planner) grants(want server, live []client.Grant, spared string) error 
 			byLabel[have.Label] = have
 		}
 	}
-	for _, w := range want.grants {
+	for _, w := range want {
 		have, exists := byLabel[w.label]
 		delete(byLabel, w.label)
 		past := !w.expires.IsZero() && !w.expires.After(p.now)
 		switch {
 		case exists && past && have.Status != "expired":
-			return fmt.Errorf("the expiry of grant %q is in the past; to end the grant, disable it or take it out of the file", w.label)
+			return nil, fmt.Errorf("the expiry of grant %q is in the past; to end the grant, disable it or take it out of the file", w.label)
 		case exists && past:
 			w.expires = have.Expires
-			p.updateGrant(want.Name, w, have)
+			p.updateGrant(holder, w, have)
 		case past:
 		case exists:
-			p.updateGrant(want.Name, w, have)
+			p.updateGrant(holder, w, have)
 		case w.disabled != nil && *w.disabled:
 		case wasRevoked[w.label]:
-			p.Recreates = append(p.Recreates, p.createGrant(want.Name, w, afterRevocation))
+			p.Recreates = append(p.Recreates, p.createGrant(holder, w, afterRevocation))
 		default:
-			p.add(p.createGrant(want.Name, w, ""))
+			p.add(p.createGrant(holder, w, ""))
 		}
 	}
 	for _, have := range live {
 		if _, unnamed := byLabel[have.Label]; unnamed && have.Label != spared {
-			p.Prunes = append(p.Prunes, Step{"revoke", "grant", want.Name, have.Label, "", func(ctx context.Context, _ Sink) error {
+			prunes = append(prunes, Step{"revoke", "grant", holder, have.Label, "", func(ctx context.Context, _ Sink) error {
 				_, err := p.c.RevokeGrant(ctx, have.ID)
 				return err
 			}})
 		}
 	}
-	return nil
+	return prunes, nil
 }
 
 func (p *planner) createGrant(server string, want grant, detail string) Step {

@@ -15,8 +15,9 @@ import (
 type Step struct {
 	// Action is create, update, revoke or remove.
 	Action string `json:"action"`
-	// Kind is server, policy or grant.
-	Kind   string `json:"kind"`
+	// Kind is server, bundle, policy or grant.
+	Kind string `json:"kind"`
+	// Server is the name of a server or bundle.
 	Server string `json:"server"`
 	Name   string `json:"name,omitempty"`
 	Detail string `json:"detail,omitempty"`
@@ -51,11 +52,18 @@ type Plan struct {
 	// stops switch things off, changes make what the file names, and starts
 	// switch things on.
 	stops, changes, starts []Step
+	// pauses have bundles refuse every call until the changes to their rules are made.
+	pauses []Step
 	// Recreates make the file's grants that were revoked anew. Someone may have
 	// revoked them in an emergency.
 	Recreates []Step
 	// Prunes take away what the file does not name, each after whatever uses it.
 	Prunes []Step
+	// Ends are the prunes that end bundles' keys. They come before the changes, which
+	// may let those keys do more.
+	Ends []Step
+	// CannotPrune says why the plan must not be run with its prunes, or is nil.
+	CannotPrune error
 }
 
 // Consent says which of a plan's steps are taken besides the usual ones.
@@ -68,26 +76,45 @@ func (p Plan) Steps(to Consent) []Step {
 		p.Recreates = nil
 	}
 	if !to.Prune {
-		p.Prunes = nil
+		p.Prunes, p.Ends = nil, nil
 	}
-	return slices.Concat(p.stops, p.changes, p.Recreates, p.Prunes, p.starts)
+	var changes, later []Step
+	for _, step := range p.changes {
+		// New keys are the many steps, and those that a cap may stop. No bundle waits for them.
+		if len(p.pauses) > 0 && step.MakesKey() {
+			later = append(later, step)
+		} else {
+			changes = append(changes, step)
+		}
+	}
+	return slices.Concat(p.stops, p.Ends, p.pauses, changes, later, p.Recreates, p.Prunes, p.starts)
 }
 
 type planner struct {
 	Plan
 	c        *client.Client
 	now      time.Time
+	file     File
 	declared map[string]client.Declaration
+	// pushed has the policies whose content the plan changes.
+	pushed map[policyRef]bool
 }
+
+// policyRef names a policy of a server or bundle.
+type policyRef struct{ holder, name string }
 
 // Plan compares the file with the tenant, and changes nothing.
 func (f File) Plan(ctx context.Context, c *client.Client, now time.Time) (Plan, error) {
-	p := &planner{c: c, now: now}
+	p := &planner{c: c, now: now, file: f, pushed: map[policyRef]bool{}}
 	live, err := client.Collect(c.Servers(ctx))
 	if err != nil {
 		return Plan{}, err
 	}
 	if p.declared, err = declarations(ctx, c); err != nil {
+		return Plan{}, err
+	}
+	bundles, err := p.liveBundles(ctx, live)
+	if err != nil {
 		return Plan{}, err
 	}
 	byName, named := map[string]client.Server{}, map[string]bool{}
@@ -100,6 +127,9 @@ func (f File) Plan(ctx context.Context, c *client.Client, now time.Time) (Plan, 
 			return Plan{}, fmt.Errorf("server %s: %w", want.Name, err)
 		}
 	}
+	if err := p.bundles(ctx, bundles); err != nil {
+		return Plan{}, err
+	}
 	for _, have := range live {
 		// Such a server belongs to the flags or file of serve.
 		if _, declared := p.declared[have.Name]; declared || have.Command || named[have.Name] {
@@ -109,6 +139,7 @@ func (f File) Plan(ctx context.Context, c *client.Client, now time.Time) (Plan, 
 			return c.RemoveServer(ctx, have.Name, true)
 		}})
 	}
+	p.CannotPrune = p.checkPrunes(bundles)
 	return p.Plan, nil
 }
 
@@ -152,13 +183,18 @@ func (p *planner) server(ctx context.Context, want server, have client.Server) (
 	} else if err := p.updateServer(ctx, want); err != nil {
 		return err
 	}
-	return p.contents(want, live)
+	p.policies(want.Name, want.policies, live.policies)
+	return p.grantsAndPrunes(want.Name, want.contents, live, &p.Prunes)
 }
 
-// holdings are a server's policies and grants.
+// holdings are the policies and grants of a server or bundle.
 type holdings struct {
 	policies []client.Policy
 	grants   []client.Grant
+}
+
+func (h holdings) hasPolicy(name string) bool {
+	return slices.ContainsFunc(h.policies, func(have client.Policy) bool { return have.Name == name })
 }
 
 // holdings says which policies are damaged, if the deployment can tell.
@@ -173,19 +209,24 @@ func (p *planner) holdings(ctx context.Context, server string) (live holdings, e
 	return live, err
 }
 
-// contents plans a server's policies and grants.
-func (p *planner) contents(want server, live holdings) error {
-	sparedGrant, sparedPolicies := p.spared(want, live)
-	p.policies(want, live.policies)
-	err := p.grants(want, live.grants, sparedGrant)
+// grantsAndPrunes plans the grants of a server or bundle, and the pruning of its policies.
+// The pruning of its grants is added to revocations.
+func (p *planner) grantsAndPrunes(holder string, want contents, live holdings, revocations *[]Step) error {
+	sparedGrant, sparedPolicies := p.spared(holder, want, live)
+	unnamed, err := p.grants(holder, want.grants, live.grants, sparedGrant)
+	*revocations = append(*revocations, unnamed...)
 	for _, have := range live.policies {
 		if !want.namesPolicy(have.Name) && !slices.Contains(sparedPolicies, have.Name) {
-			p.Prunes = append(p.Prunes, Step{"remove", "policy", want.Name, have.Name, "", func(ctx context.Context, _ Sink) error {
-				return p.c.DeletePolicy(ctx, want.Name, have.Name, false)
-			}})
+			p.Prunes = append(p.Prunes, p.removePolicy(holder, have.Name))
 		}
 	}
 	return err
+}
+
+func (p *planner) removePolicy(holder, name string) Step {
+	return Step{"remove", "policy", holder, name, "", func(ctx context.Context, _ Sink) error {
+		return p.c.DeletePolicy(ctx, holder, name, false)
+	}}
 }
 
 // updateServer lets the deployment compare, since it never returns a secret.
@@ -222,12 +263,12 @@ func (p *planner) updateServer(ctx context.Context, want server) error {
 }
 
 // policies plans the pushes.
-func (p *planner) policies(want server, live []client.Policy) {
+func (p *planner) policies(holder string, want []policy, live []client.Policy) {
 	byName := map[string]client.Policy{}
 	for _, have := range live {
 		byName[have.Name] = have
 	}
-	for _, w := range want.policies {
+	for _, w := range want {
 		have, action, detail := byName[w.name], "create", ""
 		switch same := have.Hash == policystore.Hash(w.file.JSON); {
 		case same && !have.Damaged:
@@ -241,8 +282,9 @@ func (p *planner) policies(want server, live []client.Policy) {
 		for path, text := range w.file.Includes {
 			push.Includes[path] = string(text)
 		}
-		p.add(Step{action, "policy", want.Name, w.name, detail, func(ctx context.Context, _ Sink) error {
-			_, err := p.c.PushPolicy(ctx, want.Name, w.name, push)
+		p.pushed[policyRef{holder, w.name}] = true
+		p.add(Step{action, "policy", holder, w.name, detail, func(ctx context.Context, _ Sink) error {
+			_, err := p.c.PushPolicy(ctx, holder, w.name, push)
 			return err
 		}})
 	}

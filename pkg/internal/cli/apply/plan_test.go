@@ -308,7 +308,7 @@ func TestAFileIsAppliedToADeploymentOfAnEarlierVersion(t *testing.T) {
 	check(t, err)
 	proxy := &httputil.ReverseProxy{Rewrite: func(p *httputil.ProxyRequest) { p.SetURL(target) }}
 	older := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, in *http.Request) {
-		if in.URL.Path == "/v1/declarations" {
+		if in.URL.Path == "/v1/declarations" || in.URL.Path == "/v1/bundles" {
 			http.NotFound(w, in)
 			return
 		}
@@ -324,6 +324,10 @@ func TestAFileIsAppliedToADeploymentOfAnEarlierVersion(t *testing.T) {
 	check(t, err)
 	r.given(oneGrant)
 	r.apply(strings.Replace(oneGrant, allowAll, denyAll, 1), "update policy notes/open (replaces version 1 by operator)")
+
+	if _, err := r.tryPlan(team + onlyNotes); err == nil || !strings.Contains(err.Error(), "upgrade the deployment") {
+		t.Errorf("naming a bundle: %v", err)
+	}
 
 	// Pruning could not tell serve's grant from the others.
 	r.declare("files", account.Address{}, "serve")

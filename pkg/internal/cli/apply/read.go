@@ -4,7 +4,6 @@ import (
 	"errors"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"time"
 
@@ -23,23 +22,29 @@ type reader struct {
 	secrets secretref.Sources
 }
 
-func (r *reader) document(root *tree.Node) []server {
-	if !r.Object(root, "the file", "version", "servers") {
-		return nil
+func (r *reader) document(root *tree.Node) (file File) {
+	if !r.Object(root, "the file", "version", "servers", "bundles") {
+		return file
 	}
 	if version := root.Get("version"); version != nil && strings.TrimSpace(version.Text) != "1" {
 		r.Errorf(version.Pos, "version must be 1")
 	}
-	// With --prune, a file that was cut off here would remove everything.
-	all := r.Need(root, "the file", "servers", "{}")
-	if all != nil && all.Kind == tree.Null {
-		r.Errorf(all.Pos, "servers is empty; write {} to say that there are none")
+	for _, entry := range r.section(r.Need(root, "the file", "servers", "{}"), "server") {
+		file.servers = append(file.servers, r.server(entry))
 	}
-	var servers []server
-	for _, entry := range r.entries(all, "server", account.CheckName) {
-		servers = append(servers, r.server(entry))
+	if all := root.Get("bundles"); all != nil {
+		file.bundles = r.bundles(all, file.servers)
 	}
-	return servers
+	return file
+}
+
+// section returns the file's servers or bundles. With --prune, a file that was cut off
+// after their key would remove them all.
+func (r *reader) section(n *tree.Node, what string) []tree.Member {
+	if n != nil && n.Kind == tree.Null {
+		r.Errorf(n.Pos, "%ss is empty; write {} to say that there are none", what)
+	}
+	return r.entries(n, what, account.CheckName)
 }
 
 // entries returns the members of a mapping whose keys are the user's own.
@@ -85,15 +90,12 @@ func (r *reader) server(entry tree.Member) server {
 	s.ApprovalWaitMs = r.duration(n.Get("approval_wait"), "approval_wait", account.DefaultApprovalWait, 0, account.MaxApprovalWait)
 	s.ApprovalTTLMs = r.duration(n.Get("approval_ttl"), "approval_ttl", account.DefaultApprovalTTL, time.Second, account.MaxApprovalTTL)
 	s.Subscriptions, s.Disabled = new(r.Bool(n.Get("subscriptions"), "subscriptions")), r.optionalBool(n.Get("disabled"), "disabled")
-	var names []string
-	for _, p := range r.entries(n.Get("policies"), "policy", account.CheckName) {
-		s.policies, names = append(s.policies, policy{p.Key, r.policy(p.Value)}), append(names, p.Key)
-	}
+	s.policies = r.policies(n.Get("policies"))
 	if !hasAddress && n.Get("timeout") == nil {
 		s.TimeoutMs = nil // The file of serve may give it one.
 	}
 	for _, g := range r.entries(n.Get("grants"), "label", account.CheckLabel) {
-		s.grants = append(s.grants, r.grant(g, names, hasAddress))
+		s.grants = append(s.grants, r.grant(g, s))
 	}
 	return s
 }
@@ -167,6 +169,13 @@ func (r *reader) beside(path string) string {
 	return filepath.Join(r.dir, path)
 }
 
+func (r *reader) policies(n *tree.Node) (all []policy) {
+	for _, p := range r.entries(n, "policy", account.CheckName) {
+		all = append(all, policy{p.Key, r.policy(p.Value)})
+	}
+	return all
+}
+
 // policy reads a policy that is written in place, or named by its path.
 func (r *reader) policy(n *tree.Node) *source.File {
 	var (
@@ -198,18 +207,30 @@ func (r *reader) policy(n *tree.Node) *source.File {
 	return file
 }
 
-// grant checks a grant's policy if policies are all that its server can have. One of
-// serve's may have another, which only the plan finds out.
-func (r *reader) grant(entry tree.Member, policies []string, all bool) grant {
-	n, g, what := entry.Value, grant{label: entry.Key}, "grant "+tree.Quote(entry.Key)
+func (r *reader) grant(entry tree.Member, of server) grant {
+	n, what := entry.Value, "grant "+tree.Quote(entry.Key)
 	if !r.Object(n, what, "policy", "expires", "disabled") {
-		return g
+		return grant{}
 	}
-	name := r.Need(n, what, "policy", "NAME")
-	g.policy = r.Name(name, "policy")
-	if all && g.policy != "" && !slices.Contains(policies, g.policy) {
-		r.Errorf(name.Pos, "the server's policies do not name %s%s", tree.Quote(g.policy), tree.Suggest(g.policy, policies))
+	g := r.grantTerms(entry)
+	g.policy = r.serversPolicy(n, what, of)
+	return g
+}
+
+// serversPolicy returns which of a server's policies n names. One of serve's servers may
+// have a policy that the file lacks, which only the plan finds out.
+func (r *reader) serversPolicy(n *tree.Node, what string, of server) string {
+	given := r.Need(n, what, "policy", "NAME")
+	name := r.Name(given, "policy")
+	if of.URL != "" && name != "" && !of.namesPolicy(name) {
+		r.Errorf(given.Pos, "the server's policies do not name %s%s", tree.Quote(name), tree.Suggest(name, of.policyNames()))
 	}
+	return name
+}
+
+// grantTerms reads what the grants of servers and of bundles have in common.
+func (r *reader) grantTerms(entry tree.Member) grant {
+	n, g := entry.Value, grant{label: entry.Key}
 	if expires := n.Get("expires"); expires != nil && tree.Keyword(expires.Text) != "never" {
 		var ok bool
 		if g.expires, ok = timetext.ParseTime(expires.Text); !ok {

@@ -41,7 +41,7 @@ func bySort(steps []Step) (order []sortOf, groups map[sortOf][]Step) {
 	for _, step := range steps {
 		groups[step.sort()] = append(groups[step.sort()], step)
 	}
-	actions, kinds := []string{"create", "update", "enable", "recreate", "revoke", "remove"}, []string{"server", "policy", "grant"}
+	actions, kinds := []string{"create", "update", "enable", "recreate", "revoke", "remove"}, []string{"server", "bundle", "policy", "grant"}
 	return slices.SortedFunc(maps.Keys(groups), func(a, b sortOf) int {
 		return cmp.Or(slices.Index(actions, a.action)-slices.Index(actions, b.action), slices.Index(kinds, a.kind)-slices.Index(kinds, b.kind))
 	}), groups

@@ -1,0 +1,209 @@
+package apply
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tollgate-mcp/tollgate/pkg/client"
+)
+
+// liveBundles returns the tenant's bundles, unless the file gives the name of a server to
+// a bundle, or the reverse.
+func (p *planner) liveBundles(ctx context.Context, servers []client.Server) ([]client.Bundle, error) {
+	bundles, err := client.Collect(p.c.Bundles(ctx))
+	switch {
+	case lacksList(err) && len(p.file.bundles) > 0:
+		return nil, errors.New("the file has bundles, and the deployment's version has none; upgrade the deployment")
+	case lacksList(err):
+		return nil, nil
+	}
+	const taken = "%s %s: a %s has that name; choose another, or first run `tollgate %[3]s remove %[2]s`"
+	for _, have := range servers {
+		if p.file.namesBundle(have.Name) {
+			return nil, fmt.Errorf(taken, "bundle", have.Name, "server")
+		}
+	}
+	for _, have := range bundles {
+		if slices.ContainsFunc(p.file.servers, func(s server) bool { return s.Name == have.Name }) {
+			return nil, fmt.Errorf(taken, "server", have.Name, "bundle")
+		}
+	}
+	return bundles, err
+}
+
+func (f File) namesBundle(name string) bool {
+	return slices.ContainsFunc(f.bundles, func(b bundle) bool { return b.name == name })
+}
+
+// bundles plans the file's bundles, after its servers.
+func (p *planner) bundles(ctx context.Context, live []client.Bundle) error {
+	byName := map[string]client.Bundle{}
+	for _, have := range live {
+		byName[have.Name] = have
+		if p.prunesBundle(have.Name) {
+			p.Ends = append(p.Ends, Step{"remove", "bundle", have.Name, "", "with its policies and grants", func(ctx context.Context, _ Sink) error {
+				return p.c.RemoveBundle(ctx, have.Name, true)
+			}})
+		}
+	}
+	for _, want := range p.file.bundles {
+		if err := p.bundle(ctx, want, byName[want.name]); err != nil {
+			return fmt.Errorf("bundle %s: %w", want.name, err)
+		}
+	}
+	return nil
+}
+
+func (p *planner) prunesBundle(name string) bool {
+	_, declared := p.declared[name]
+	return p.file.bundles != nil && !declared && !p.file.namesBundle(name)
+}
+
+// bundle plans one of the file's bundles. have is zero if the tenant lacks it. Its
+// policies come first, then one step for all else that decides a call, and then its keys.
+func (p *planner) bundle(ctx context.Context, want bundle, have client.Bundle) (err error) {
+	var live holdings
+	switch _, declared := p.declared[want.name]; {
+	case declared && want.servers != nil:
+		return errors.New("it has the servers of the file that `tollgate serve` was given, so leave out \"servers\"")
+	case !declared && want.servers == nil:
+		return errors.New(`it needs "servers", since it is not a bundle that ` + "`tollgate serve --bundle`" + ` made`)
+	case have.Name == "":
+		have = p.createBundle(want)
+	default:
+		if live, err = p.holdings(ctx, want.name); err != nil {
+			return err
+		}
+		if want.disabled != nil && *want.disabled != have.Disabled {
+			p.addToggle(*want.disabled, p.updateBundle(want.name, "", client.BundleChange{Disabled: want.disabled}))
+		}
+	}
+	if err := p.bundleRules(want, have, live); err != nil {
+		return err
+	}
+	live.policies = slices.DeleteFunc(live.policies, func(have client.Policy) bool { return have.Name == pausePolicy })
+	return p.grantsAndPrunes(want.name, want.contents, live, &p.Ends)
+}
+
+// createBundle returns the bundle as its steps will leave it.
+func (p *planner) createBundle(want bundle) client.Bundle {
+	made, words := client.Bundle{Name: want.name}, []string{}
+	for _, entry := range want.servers {
+		made.Servers, words = append(made.Servers, client.BundledServer{BundleEntry: entry}), append(words, describeEntry(entry))
+	}
+	p.add(Step{"create", "bundle", want.name, "", strings.Join(words, ", "), func(ctx context.Context, _ Sink) error {
+		_, err := p.c.CreateBundle(ctx, client.NewBundle{Name: want.name, Servers: want.servers})
+		return err
+	}})
+	if want.disabled != nil && *want.disabled {
+		p.add(p.updateBundle(want.name, disabling, client.BundleChange{Disabled: want.disabled}))
+	}
+	return made
+}
+
+func (p *planner) updateBundle(name, detail string, change client.BundleChange) Step {
+	return Step{"update", "bundle", name, "", detail, func(ctx context.Context, _ Sink) error {
+		_, err := p.c.UpdateBundle(ctx, name, change)
+		return err
+	}}
+}
+
+// bundleRules plans a bundle's policies, which of them is in force, and its servers.
+func (p *planner) bundleRules(want bundle, have client.Bundle, live holdings) error {
+	p.policies(want.name, want.policies, live.policies)
+	inForce := have.Policy
+	if i := slices.IndexFunc(want.policies, func(w policy) bool { return !live.hasPolicy(w.name) }); i >= 0 {
+		inForce = cmp.Or(inForce, want.policies[i].name) // A new policy comes into force if none is.
+	}
+	change, words := serverChanges(want.servers, entries(have))
+	if inForce != want.policy || inForce == "" && have.PolicyRemoved {
+		change.Policy = &want.policy
+	}
+	pause := have.ID != "" && have.Policy != pausePolicy && p.changesTwice(have, inForce, change)
+	if pause {
+		p.pauses, change.Policy = append(p.pauses, p.pause(want.name)), &want.policy
+	}
+	if change.Policy != nil {
+		// The deployment would refuse this only when its turn came.
+		if stray := want.strayRules(entries(have)); want.servers == nil && stray != nil {
+			return errors.New(stray[0])
+		}
+		words = append(words, "policy "+cmp.Or(want.policy, "(none)"))
+	}
+	if len(words) > 0 {
+		p.add(p.updateBundle(want.name, strings.Join(words, ", "), change))
+	}
+	if pause || live.hasPolicy(pausePolicy) {
+		p.add(p.removePolicy(want.name, pausePolicy))
+	}
+	return nil
+}
+
+// serverChanges returns what gives a bundle the wanted servers, and that in words.
+func serverChanges(want, have []client.BundleEntry) (change client.BundleChange, words []string) {
+	for _, entry := range have {
+		if _, stays := entryOf(want, entry.Server); !stays && want != nil {
+			change.Remove, words = append(change.Remove, entry.Server), append(words, "without "+entry.Server)
+		}
+	}
+	for _, entry := range want {
+		if !slices.Contains(have, entry) {
+			change.Add, words = append(change.Add, entry), append(words, describeEntry(entry))
+		}
+	}
+	return change, words
+}
+
+func describeEntry(entry client.BundleEntry) string {
+	if entry.Alias == entry.Server {
+		return entry.Server + " under " + entry.Policy
+	}
+	return entry.Server + " as " + entry.Alias + " under " + entry.Policy
+}
+
+func entries(bundle client.Bundle) []client.BundleEntry {
+	all := make([]client.BundleEntry, len(bundle.Servers))
+	for i, server := range bundle.Servers {
+		all[i] = server.BundleEntry
+	}
+	return all
+}
+
+func entryOf(all []client.BundleEntry, server string) (client.BundleEntry, bool) {
+	if i := slices.IndexFunc(all, func(entry client.BundleEntry) bool { return entry.Server == server }); i >= 0 {
+		return all[i], true
+	}
+	return client.BundleEntry{}, false
+}
+
+// checkPrunes finds what pruning would take from a bundle whose servers the file has no say in.
+func (p *planner) checkPrunes(live []client.Bundle) error {
+	users := map[policyRef][]string{}
+	for _, have := range live {
+		if _, declared := p.declared[have.Name]; p.file.bundles != nil && !declared {
+			continue
+		}
+		for _, entry := range entries(have) {
+			server, policy := policyRef{entry.Server, ""}, policyRef{entry.Server, entry.Policy}
+			users[server] = append(users[server], have.Name)
+			if policy != server {
+				users[policy] = append(users[policy], have.Name)
+			}
+		}
+	}
+	var lines []string
+	for _, step := range p.Prunes {
+		if bundles := users[policyRef{step.Server, step.Name}]; step.Action == "remove" && bundles != nil {
+			step.Detail = "in use by bundle " + strings.Join(bundles, ", ")
+			lines = append(lines, step.String())
+		}
+	}
+	if lines == nil {
+		return nil
+	}
+	return fmt.Errorf("nothing was changed, because --prune would\n%s\nPut that in the file, or first change the bundle with `tollgate bundle update`", strings.Join(lines, "\n"))
+}
