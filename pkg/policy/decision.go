@@ -54,6 +54,8 @@ type Decision struct {
 	// Charges names distinct counters, narrowest scope and shortest window
 	// first. It is empty for Deny.
 	Charges []Charge
+	// ByBundle is set by Both where Rule is in the bundle's policy.
+	ByBundle bool
 }
 
 // OverLimit returns the first charge whose Amount is more than its whole Max, or nil.
@@ -109,6 +111,9 @@ type Charge struct {
 	// Rule and Message are for the refusal when there is no room. Message does
 	// not say when to retry.
 	Rule, Message string
+	// ByBundle is set by Both on a charge of the bundle's policy. Its Key then takes the
+	// bundle's Caller, which has another Server, Policy and Grant than the server's.
+	ByBundle bool
 }
 
 func newCharge(l *rules.Limit, now time.Time) Charge {
@@ -132,7 +137,7 @@ func (c *Charge) assumeTheMost(l *rules.Limit) {
 func (c *Charge) merge(other Charge) {
 	stays := max(c.Amount-c.Refundable, other.Amount-other.Refundable)
 	if other.Max < c.Max || other.Max == c.Max && other.Amount > c.Amount {
-		c.Max, c.Rule, c.Message = other.Max, other.Rule, other.Message
+		c.Max, c.Rule, c.Message, c.ByBundle = other.Max, other.Rule, other.Message, other.ByBundle
 	}
 	c.Amount = max(c.Amount, other.Amount)
 	c.Refundable = c.Amount - stays

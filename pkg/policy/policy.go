@@ -136,13 +136,24 @@ func (p *Policy) Recorded(args []byte) []byte {
 // Record is Recorded for a request's Args. It reports false if the request's Costly or
 // Done stopped it.
 func (p *Policy) Record(req Request) (values []byte, finished bool) {
-	if p.absent() || len(p.doc.Record) == 0 {
+	return record(p.recorded(), req)
+}
+
+func (p *Policy) recorded() []rules.Path {
+	if p.absent() {
+		return nil
+	}
+	return p.doc.Record
+}
+
+func record(paths []rules.Path, req Request) (values []byte, finished bool) {
+	if len(paths) == 0 {
 		return nil, true
 	}
 	args := rules.NewArgs(req.Args)
 	req.lend(&args.Meter)
 	defer req.takeBack(&args.Meter)
-	values = rules.Record(p.doc.Record, args)
+	values = rules.Record(paths, args)
 	return values, !args.Stopped() || args.Exhausted()
 }
 

@@ -7,71 +7,72 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/policy"
 )
 
+// charged is what the store has acknowledged, on the counters of one mode.
+type charged struct {
+	counter.Owner
+	charges []policy.Charge
+}
+
 // admit stores the record and charges the counters. Until the request ends, the
 // record's period is not sealed.
 func (l *leg) admit() refusal {
 	if !l.governed() {
 		return nil
 	}
-	l.gateway.Running.Begin(l.access.Tenant.ID, l.id, l.record.Time)
-	if l.policy.Shadow() {
-		return l.admitInShadow()
-	}
-	full, err := l.charge(l.storedRecord())
+	l.gateway.Running.Begin(l.access.Tenant.ID, l.record.ID, l.record.Time)
+	full, err := l.charge(l.storedRecord(), &l.decision, l.owner())
 	if err != nil {
 		return fault{"admitting the call", err}
 	}
 	if full != nil {
 		return limited(*full, l.gateway.Now())
 	}
-	l.record.Decision = audit.Allow
-	return nil
+	return l.admitInShadow()
 }
 
-// admitInShadow counts as enforcement would, and lets the call through whatever
-// comes of it. The record goes separately, since a full counter must not keep
-// it from being stored.
+// admitInShadow counts as enforcement would, and lets the call through whatever comes of it.
 func (l *leg) admitInShadow() refusal {
-	disposition := audit.Allow
+	r, shadowed := &l.record, &l.shadowed
 	switch {
-	case l.decision.Effect == policy.Deny:
-		disposition = audit.Deny
-	case l.decision.Effect == policy.Approval && l.decision.OverLimit() == nil:
-		disposition = audit.Approval
-	case len(l.decision.Charges) > 0:
-		full, err := l.charge(store.Record{Tenant: l.access.Tenant.ID})
+	case shadowed.Effect == policy.Deny:
+		r.Decision = audit.Deny
+	case shadowed.Effect == policy.Approval && shadowed.OverLimit() == nil:
+		r.Decision = audit.Approval
+	case len(shadowed.Charges) == 0:
+		r.Decision = audit.Allow
+	default:
+		owner := l.owner()
+		owner.Shadow = true
+		full, err := l.charge(store.Record{Tenant: owner.Tenant}, shadowed, owner)
 		if err != nil {
 			return fault{"admitting the call", err}
 		}
-		if full != nil {
-			disposition, l.record.Rule = audit.Limited, full.Rule
+		if r.Decision = audit.Allow; full != nil {
+			r.Decision, r.Rule, r.ByBundle, r.Shadow = audit.Limited, full.Rule, full.ByBundle, true
 		}
 	}
-	if _, err := l.gateway.Store.Calls.Admit(l.ctx, l.storedRecord(), nil); err != nil {
-		return fault{"recording the call", err}
-	}
-	l.record.Decision = disposition
 	return nil
 }
 
-// charge applies the decision's charges beside record, or returns the one that
-// has no room.
-func (l *leg) charge(record store.Record) (full *policy.Charge, err error) {
-	charges := l.decision.Charges
-	if over := l.decision.OverLimit(); over != nil {
+// charge applies a decision's charges beside record, or returns the one that has no room.
+func (l *leg) charge(record store.Record, d *policy.Decision, owner counter.Owner) (full *policy.Charge, err error) {
+	if over := d.OverLimit(); over != nil {
 		return over, nil
 	}
-	admission, err := l.gateway.Store.Calls.Admit(l.ctx, record, l.owner().Charges(charges))
+	admission, err := l.gateway.Store.Calls.Admit(l.ctx, record, owner.Charges(d.Charges))
 	if err != nil {
 		return nil, err
 	}
 	if !admission.Admitted {
-		return &charges[admission.Full], nil
+		return &d.Charges[admission.Full], nil
 	}
-	l.charged = charges
+	l.charged = append(l.charged, charged{owner, d.Charges})
 	return nil, nil //nolint:nilnil // No charge is full.
 }
 
 func (l *leg) owner() counter.Owner {
-	return counter.Owner{Tenant: l.access.Tenant.ID, Grant: l.access.Grant, Session: l.record.Session, Shadow: l.policy.Shadow()}
+	return counter.Owner{
+		Tenant: l.access.Tenant.ID, Grant: l.access.Grant, Session: l.record.Session,
+		Server: l.access.Server.ID, Policy: l.policies[0].id, BundlePolicy: l.policies[len(l.policies)-1].id,
+	}
 }

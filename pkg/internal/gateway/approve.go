@@ -42,15 +42,26 @@ func (l *leg) approve() refusal {
 	}
 	if waited {
 		// It is judged as if it arrived now.
-		reread := func() refusal { return l.leadTo(l.caller) }
-		if refused := inOrder(l.identify, reread, l.decide); refused != nil {
+		if refused := inOrder(l.identify, l.reroute, l.decide); refused != nil {
 			return refused
 		}
 	}
 	return l.claim(asked.Ref)
 }
 
-func (l *leg) needsApproval() bool { return l.decision.Effect == policy.Approval && !l.policy.Shadow() }
+// reroute refuses a call whose alias has meanwhile left the server that a person was asked about.
+func (l *leg) reroute() refusal {
+	to := l.caller.At(l.reach.Alias)
+	if to.Server.ID != l.access.Server.ID {
+		return deny(audit.UnknownAlias, "The server "+l.access.Server.Name+" lost its place in the bundle while the call waited, so nothing was run.")
+	}
+	if l.link != nil {
+		l.link.to = to
+	}
+	return l.leadTo(to)
+}
+
+func (l *leg) needsApproval() bool { return l.decision.Effect == policy.Approval }
 
 func (l *leg) approvals() approval.Store {
 	return approval.For(l.gateway.Deployment, l.access.Tenant.ID)
@@ -62,6 +73,7 @@ func (l *leg) ask() (approval.AskResult, error) {
 		Facts: approval.Facts{
 			ID: l.gateway.ids.New(r.Time), Created: r.Time, AskedBy: r.ID,
 			Server: r.Server, ServerID: r.ServerID, Grant: r.Grant, Label: r.Label, Tool: r.Tool, Rule: l.decision.Rule,
+			Bundle: r.Bundle, ByBundle: l.decision.ByBundle,
 		},
 		Why: l.decision.Message, Arguments: l.message.Args, TTL: l.access.Server.ApprovalTTL.Duration(),
 	})
@@ -160,5 +172,5 @@ func (l *leg) unapproved(s approval.State) refusal {
 		text = sentence(l.decision.Message) + " It has not run: approval " + s.ID + " is pending until " + s.Expires.Format(timeLayout) +
 			". Tell the user, and repeat the same call with exactly the same arguments later; it will run once a person has approved it."
 	}
-	return denial{audit.Approval, l.decision.Rule, text, mcp.Details{ApprovalID: s.ID, ApprovalStatus: string(s.Status)}}
+	return denial{audit.Approval, l.decision.Rule, text, l.decision.ByBundle, mcp.Details{ApprovalID: s.ID, ApprovalStatus: string(s.Status)}}
 }

@@ -11,10 +11,16 @@ import (
 // call is the path of a call. It returns the answer, or why there is none from
 // the upstream.
 func (r *request) call(out *relay.Delivery) (mcp.Answer, refusal) {
-	if refused := inOrder(r.parse, r.identify, r.route, r.countAgainstPlan); refused != nil {
+	if refused := inOrder(r.parse, r.aim, r.identify, r.route, r.countAgainstPlan); refused != nil {
 		return mcp.Answer{}, refused
 	}
 	l := r.leg
+	if r.span != nil {
+		if refused := inOrder(l.openSession, l.checkEnabled); refused != nil {
+			return mcp.Answer{}, refused
+		}
+		return r.span(r, out)
+	}
 	if refused := inOrder(l.openSession, l.decide, l.approve, l.admit, l.keepValues); refused != nil {
 		return mcp.Answer{}, refused
 	}

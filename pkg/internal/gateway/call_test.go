@@ -110,7 +110,7 @@ func TestOneRequest(t *testing.T) {
 		{name: "over a plan's cap", before: all(withStanding(account.Standing{RequestsPerMinute: 1}), sending(read)), body: read, want: want{says: "allows 1 requests a minute", trace: "count answer"}},
 
 		{name: "a denial in shadow", before: inShadow, body: toolCall("drop", `{}`), want: want{says: `"ran"`, record: "deny ok /tools/drop/action", trace: "record relay answer settle"}},
-		{name: "a full limit in shadow", before: all(inShadow, sending(save)), body: save, want: want{says: `"ran"`, record: "limited ok /tools/save/rate_limit", trace: "count record relay answer settle"}},
+		{name: "a full limit in shadow", before: all(inShadow, sending(save)), body: save, want: want{says: `"ran"`, record: "limited ok /tools/save/rate_limit", trace: "record count relay answer settle"}},
 		{name: "a limit after shadow", before: all(inShadow, sending(save), func(r *rig) { r.setPolicy(notes) }), body: save, want: want{says: `"ran"`, record: "allow ok /tools/save"}},
 
 		{name: "an upstream's 500", before: answering(500, ""), body: pay, want: want{says: "may have run", record: "allow server_error /tools/pay", trace: "admit relay answer settle"}},
@@ -135,8 +135,8 @@ func TestOneRequest(t *testing.T) {
 		{name: "a cap that cannot be counted", before: all(withStanding(account.Standing{RequestsPerMinute: 1}), breaking("count")), body: read,
 			want: want{status: 503, says: unavailable + "counting the request", record: "deny gateway_error (gateway error)", trace: "count answer settle"}},
 		{name: "a failed admission", before: breaking("admit"), body: save, want: want{status: 503, says: unavailable + "admitting the call", record: "deny gateway_error (gateway error)", trace: "admit answer settle"}},
-		{name: "a failed count in shadow", before: all(inShadow, breaking("count")), body: save, want: want{status: 503, says: unavailable + "admitting the call", record: "deny gateway_error (gateway error)", trace: "count answer settle"}},
-		{name: "a failed record in shadow", before: all(inShadow, breaking("record")), body: save, want: want{status: 503, says: unavailable + "recording the call", record: "deny gateway_error (gateway error)", trace: "count record refund answer"}},
+		{name: "a failed count in shadow", before: all(inShadow, breaking("count")), body: save, want: want{status: 503, says: unavailable + "admitting the call", record: "deny gateway_error (gateway error)", trace: "record count answer settle"}},
+		{name: "a failed record in shadow", before: all(inShadow, breaking("record")), body: save, want: want{status: 503, says: unavailable + "admitting the call", record: "deny gateway_error (gateway error)", trace: "record answer settle"}},
 		{name: "a failed settlement", before: breaking("settle"), body: read, want: want{says: `"ran"`, record: "pending unknown /tools/read", trace: "record relay answer settle"}},
 	}
 	for _, tt := range tests {
@@ -188,7 +188,7 @@ func TestOnlyPostAndDeleteOfAServerAreCalls(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, serve, notes)
 	for target, status := range map[string]int{
-		"GET /mcp/notes": 405, "POST /mcp/": 404, "POST /mcp/notes/more": 404, "POST /other": 404, "POST /mcp/_probe": 202, "DELETE /mcp/notes/": 401,
+		"GET /mcp/notes": 405, "POST /mcp/": 404, "POST /mcp/notes/a/b": 404, "POST /mcp/notes/.well-known": 404, "POST /other": 404, "POST /mcp/_probe": 202, "DELETE /mcp/notes/": 401,
 	} {
 		method, path, _ := strings.Cut(target, " ")
 		if got := r.do(httptest.NewRequest(method, path, nil)); got.Code != status || got.trace != "answer" {

@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/mask"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
@@ -13,7 +14,20 @@ import (
 // agent. The pin comes before the filter, so that it sees the tools that only
 // another grant is shown. The filter is last, so that its long list is not parsed again.
 func (l *leg) chain(secrets mask.Secrets) relay.Chain {
-	return relay.Chain{Session: l.sealSession, Steps: []relay.Step{l.trimCapabilities, l.promiseListChanges, l.applyPin, l.filterLists}, Secrets: secrets}
+	chain := relay.Chain{Session: l.sealSession, Steps: []relay.Step{l.trimCapabilities, l.promiseListChanges, l.applyPin, l.filterLists}, Secrets: secrets}
+	if l.names != nil {
+		chain.Rename = l.rename
+	}
+	return chain
+}
+
+// rename puts the server's alias into a message's URIs and ids.
+func (l *leg) rename(reply *mcp.Reply, data []byte) ([]byte, error) {
+	data, err := l.names.Outward(reply, data)
+	if data != nil && l.deliver != nil {
+		data = l.deliver(reply, data)
+	}
+	return data, err
 }
 
 // applyPin leaves out the tools that differ from the server's pin, and stores
@@ -28,7 +42,7 @@ func (l *leg) applyPin(reply *mcp.Reply) ([]byte, error) {
 	// The pin may have seen part of a list that cannot be read to its end.
 	held, err := l.pin.Save(l.ctx)
 	if len(held) > 0 {
-		l.gateway.Log.WarnContext(l.ctx, "tools differ from their pin", "tenant", l.access.Tenant.Name, "server", l.server, "tools", len(held))
+		l.gateway.Log.WarnContext(l.ctx, "tools differ from their pin", "tenant", l.access.Tenant.Name, "server", l.access.Server.Name, "tools", len(held))
 	}
 	if err != nil {
 		return nil, relay.Withhold("check its list of tools", err)
@@ -36,29 +50,40 @@ func (l *leg) applyPin(reply *mcp.Reply) ([]byte, error) {
 	return filtered, listErr
 }
 
-// filterLists leaves out what the policy does not list.
+// filterLists leaves out what an enforced policy does not list.
 func (l *leg) filterLists(reply *mcp.Reply) ([]byte, error) {
-	if l.policy.Shadow() {
+	if !slices.ContainsFunc(l.policies, func(p attached) bool { return !p.Shadow() }) {
 		return reply.Data, nil
 	}
 	var (
-		request policy.Request
-		last    policy.Decision
+		requests [2]policy.Request
+		stopped  policy.Decision
 	)
 	filtered, err := reply.FilterLists(l.message, func(kind mcp.TargetKind, name string, _ []byte) bool {
-		if request.Budget == nil {
-			request = l.question(nil)
+		for i, p := range l.policies {
+			if p.Shadow() {
+				continue
+			}
+			if requests[i].Budget == nil {
+				requests[i] = l.question(nil)
+			}
+			requests[i].Kind, requests[i].Name = kindOf(kind), p.nameOf(mcp.Target{Kind: kind, Name: name})
+			decision := p.Listing(requests[i])
+			if decision.Rule == policy.RuleTooCostly || decision.Rule == policy.RuleNotJudged {
+				stopped = decision
+			}
+			if decision.Effect != policy.Allow {
+				return false
+			}
 		}
-		request.Kind, request.Name = kindOf(kind), name
-		last = l.policy.Listing(request)
-		return last.Effect == policy.Allow
+		return true
 	})
-	// Work that has stopped stays so. Part of a list would pass for the whole.
-	switch last.Rule {
+	// Part of a list would pass for the whole.
+	switch stopped.Rule {
 	case policy.RuleTooCostly:
 		return nil, relay.WithholdForGood("filter its list within the work that a policy may take", "Ask the policy's owner to simplify it.")
 	case policy.RuleNotJudged:
-		return nil, relay.Withhold("get a turn at filtering its list", errors.New(last.Message))
+		return nil, relay.Withhold("get a turn at filtering its list", errors.New(stopped.Message))
 	}
 	return filtered, err
 }

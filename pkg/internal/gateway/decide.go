@@ -1,71 +1,133 @@
 package gateway
 
 import (
+	"strings"
+
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/alias"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/tree"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp/merge"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/audit"
 	"github.com/tollgate-mcp/tollgate/pkg/policy"
 )
 
-// decide judges the message. What is not the policy's to say holds in shadow mode too.
+// decide judges the message. What is not a policy's to say holds in shadow mode too.
 func (l *leg) decide() refusal {
-	if l.access.Server.Disabled {
-		return deny(audit.ServerDisabled, "The server "+l.server+" has been switched off, by an administrator or because it cannot start. Nothing was run; do not retry until it is enabled.")
+	if refused := l.checkEnabled(); refused != nil {
+		return refused
+	}
+	// This comes before the policy, whose refusals may have a price too, and covers
+	// more than tools, or an overdraft would have no bound.
+	if l.governed() && l.access.Tenant.Standing.Exhausted {
+		return deny(audit.NoCredit, "This Tollgate account has no credit left, so the call was not run. Tell the user that an administrator has to add credit; do not retry until then.")
+	}
+	if l.access.Server.Bundle != nil {
+		return l.unknownAlias()
 	}
 	if !l.governed() {
 		return nil
 	}
-	// This comes before the policy, whose refusals may have a price too, and covers
-	// more than tools, or an overdraft would have no bound.
-	if l.access.Tenant.Standing.Exhausted {
-		return deny(audit.NoCredit, "This Tollgate account has no credit left, so the call was not run. Tell the user that an administrator has to add credit; do not retry until then.")
-	}
 	if refused := l.judge(); refused != nil {
 		return refused
 	}
-	if l.decision.Effect == policy.Deny && !l.policy.Shadow() {
-		return deny(l.decision.Rule, l.decision.Message)
+	if l.decision.Effect == policy.Deny {
+		return denial{disposition: audit.Deny, rule: l.decision.Rule, byBundle: l.decision.ByBundle, text: l.decision.Message}
 	}
 	return l.checkPin()
 }
 
-// judge does all of the policy's work, in one turn if it needs one.
+func (l *leg) checkEnabled() refusal {
+	switch bundle, server := l.caller.Server, l.access.Server; {
+	case bundle.Bundle != nil && bundle.Disabled:
+		return deny(audit.ServerDisabled, "The bundle "+bundle.Name+" has been switched off by an administrator. Nothing was run; do not retry until it is enabled.")
+	case server.Disabled:
+		return deny(audit.ServerDisabled, "The server "+server.Name+" has been switched off, by an administrator or because it cannot start. Nothing was run; do not retry until it is enabled.")
+	}
+	return nil
+}
+
+// judge does all of the policies' work, in one turn if it needs one.
 func (l *leg) judge() refusal {
 	defer l.endTurn()
 	if refused := l.turnFor(l.message.Args); refused != nil {
 		return refused
 	}
-	l.evaluate()
-	judged := l.decision.Rule != policy.RuleNotJudged
+	pass := policy.Decision{Effect: policy.Allow}
+	enforced, shadowed, judged := [2]policy.Decision{pass, pass}, [2]policy.Decision{pass, pass}, true
+	for i, p := range l.policies {
+		decision := l.evaluate(p)
+		if judged = judged && decision.Rule != policy.RuleNotJudged; p.Shadow() {
+			shadowed[i] = decision
+		} else {
+			enforced[i] = decision
+		}
+	}
+	l.decision, l.shadowed = policy.Both(enforced[0], enforced[1]), policy.Both(shadowed[0], shadowed[1])
 	if judged && l.message.Method == mcp.MethodCallTool {
-		l.values, judged = l.policy.Record(l.question(l.message.Args))
+		l.values, judged = policy.RecordBoth(l.policies[0].Policy, l.policies[len(l.policies)-1].ofBundle(), l.question(l.message.Args))
 	}
 	if !judged {
 		return notJudged{}
 	}
-	l.record.Rule, l.record.Shadow, l.record.Values = l.decision.Rule, l.policy.Shadow(), l.values != nil
+	// The record tells what shadow mode would have stopped, and otherwise what was enforced.
+	told, r := l.decision, &l.record
+	if r.Shadow = l.shadowed.Effect != policy.Allow || l.decision.Rule == ""; r.Shadow {
+		told = l.shadowed
+	}
+	r.Rule, r.ByBundle, r.Values = told.Rule, told.ByBundle, l.values != nil
 	return nil
 }
 
-// question returns a request to the policy. All that is asked with it shares one
+// question returns a request to a policy. All that is asked with it shares one
 // decision's work, which waits for a turn once it is costly and ends with the client.
 func (l *leg) question(args []byte) policy.Request {
 	return policy.Request{
-		Args: args, InSession: l.session.ID != "", Budget: new(policy.Budget),
+		Args: args, InSession: l.record.Session != "", Budget: new(policy.Budget),
 		Costly: func() bool { return l.beginTurn(0) == nil }, Done: l.in.Context().Done(),
 	}
 }
 
 // evaluate takes the first refusal among the message's targets, or the last
 // decision. Only a tool call has charges, and it has one target.
-func (l *leg) evaluate() {
+func (l *leg) evaluate(p attached) (decision policy.Decision) {
 	now, request := l.gateway.Now(), l.question(l.message.Args)
 	for _, target := range l.message.Targets {
-		request.Kind, request.Name = kindOf(target.Kind), target.Name
-		if l.decision = l.policy.Evaluate(request, now); l.decision.Effect != policy.Allow {
-			l.record.Tool = target.Name
-			break
+		request.Kind, request.Name = kindOf(target.Kind), p.nameOf(target)
+		if decision = p.Evaluate(request, now); decision.Effect == policy.Allow {
+			continue
 		}
+		// The agent reads the name that it sent.
+		sent := target.Name
+		if l.merges {
+			sent = merge.Name(l.access.Place.Alias, target)
+		}
+		l.record.Tool, decision.Message = target.Name, strings.Replace(decision.Message, tree.Quote(request.Name), tree.Quote(sent), 1)
+		break
 	}
+	return decision
+}
+
+// attached is one of the policies that a leg has to pass. A nil Policy refuses everything.
+type attached struct {
+	*policy.Policy
+	id string
+	// alias is set in a bundle's policy, to that of the leg's server.
+	alias string
+}
+
+// nameOf returns what the policy calls a target of the server's.
+func (a attached) nameOf(target mcp.Target) string {
+	if a.alias != "" && (target.Kind == mcp.Tool || target.Kind == mcp.Prompt) {
+		return alias.Join(a.alias, target.Name)
+	}
+	return target.Name
+}
+
+func (a attached) ofBundle() *policy.Policy {
+	if a.alias == "" {
+		return nil
+	}
+	return a.Policy
 }
 
 func kindOf(kind mcp.TargetKind) policy.Kind {
@@ -91,7 +153,7 @@ func (l *leg) checkPin() refusal {
 	for _, target := range l.message.Targets {
 		if target.Kind == mcp.Tool && !l.pin.Allows(target.Name) {
 			return deny(audit.Pinned, "This tool is new or has changed since the server's tools were reviewed, so it was not run. "+
-				"Do not retry until an administrator has accepted it; they can see why with `tollgate server diff "+l.server+"`.")
+				"Do not retry until an administrator has accepted it; they can see why with `tollgate server diff "+l.access.Server.Name+"`.")
 		}
 	}
 	return nil

@@ -9,31 +9,47 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp/relay"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/audit"
 )
 
-// exchange sends the message upstream, delivers through the leg's chain what comes
-// before the answer, and returns the answer.
+// exchange relays the request's own leg.
 func (l *leg) exchange(out *relay.Delivery) (mcp.Answer, refusal) {
+	if l.link != nil {
+		return l.link.call(l, out)
+	}
+	return l.relay(out)
+}
+
+// relay sends the message upstream, delivers through the leg's chain what comes
+// before the answer, and returns the answer.
+func (l *leg) relay(out *relay.Delivery) (mcp.Answer, refusal) {
 	deadline := l.deadline()
 	to, err := l.prepare()
 	if reason, ok := errors.AsType[*problem.Error](err); ok {
-		l.noteOutcome(relay.Outcome{Class: relay.Unreachable, Err: err})
+		l.noteOutcome(relay.Outcome{Class: relay.Unreachable, Err: err, Why: "cannot be used: " + reason.Message})
 		return l.message.Fail(http.StatusOK, mcp.CodeUpstream, "The call was not run: "+sentence(reason.Message), mcp.Details{ID: l.id}), nil
 	}
 	if err != nil {
 		return mcp.Answer{}, fault{"preparing the call", err}
 	}
-	ctx, chain := l.in.Context(), l.chain(to.Secrets)
+	ctx, chain, header := l.in.Context(), l.chain(to.Secrets), l.in.Header
+	if l.link != nil {
+		header = l.link.header(l.message)
+	}
 	if l.listens() && l.mayListen() {
-		watch := l.watchStream(out)
+		watch := l.newWatch(ctx, out)
 		defer watch.stop()
+		// A bundle's stream has one watch that runs for all of its servers.
+		if l.link == nil {
+			watch.start()
+		}
 		ctx, chain.Steps = watch.ctx, slices.Insert(chain.Steps, 0, watch.checkKey)
-		l.policy, l.pin = nil, nil // The stream has no list to show, and would keep replaced ones in memory.
+		l.policies, l.pin = []attached{{}}, nil // The stream has no list to show, and would keep replaced ones in memory.
 	}
 	l.open = relay.NewExchange(ctx, relay.Call{
-		Message: l.message, Standalone: l.standalone(), Header: l.in.Header, Upstream: to, Deadline: deadline,
-		Session: l.session, Feed: l.feedOptions(), Subscriptions: l.mayListen(), RequestID: l.id,
+		Message: l.message, Standalone: l.standalone(), Header: header, Upstream: to, Deadline: deadline,
+		Session: l.session, Feed: l.feedOptions(), Subscriptions: l.mayListen(), RequestID: l.id, Count: l.count,
 	})
 	sent := time.Now()
 	answer, outcome := relay.Forward(l.open, chain, out)
@@ -47,18 +63,25 @@ func (l *leg) prepare() (relay.Upstream, error) {
 	if err := l.loadPin(); err != nil {
 		return relay.Upstream{}, err
 	}
+	if l.link != nil && l.link.opened.Sealed != "" {
+		if err := l.unseal(l.link.opened.Sealed); err != nil {
+			return relay.Upstream{}, err
+		}
+	}
 	return l.gateway.upstreamOf(l.ctx, l.access)
 }
 
 func (l *leg) feedOptions() relay.FeedOptions {
 	holder := l.holder()
 	return relay.FeedOptions{
-		Feeds: l.gateway.feeds, Owner: l.access.Grant.ID, AsksInCalls: l.access.Server.Command,
+		Feeds: l.gateway.feeds, Owner: l.access.Grant.ID, Server: l.access.Server.ID, AsksInCalls: l.access.Server.Command,
 		Check: holder.check, CheckPause: l.gateway.watchPause, Reopen: holder.upstream,
 	}
 }
 
-func (l *leg) mayListen() bool { return l.gateway.Can.HoldStreams || l.access.Server.Subscriptions }
+func (l *leg) mayListen() bool { return l.gateway.mayListen(l.access.Server) }
+
+func (g *Gateway) mayListen(to *account.Server) bool { return g.Can.HoldStreams || to.Subscriptions }
 
 // deadline returns when the exchange ends. Where the request has a time limit, all
 // its time counts, and some is kept to answer and settle in.

@@ -1,7 +1,7 @@
 // Package gateway is the path of a call, which call.go has in one function.
 //
 // A request is HTTP and the caller; a leg is one server's policy, charges, record
-// and exchange. A step of either returns a refusal or lets the call go on, and
+// and exchange. At a bundle's own URL a request may have many, each on a link. A step of either returns a refusal or lets the call go on, and
 // only the request's conclusion answers, records and settles.
 //
 // It fails closed. Nothing is relayed unless the key, the server and the policy
@@ -14,10 +14,13 @@ import (
 	"context"
 	"net/http"
 	"strings"
+	"sync"
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
+	"golang.org/x/sync/singleflight"
 
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/alias"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/budget"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/web"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/deployment"
@@ -44,6 +47,16 @@ type Gateway struct {
 	features   *lru.Cache[string, []mcp.Feature]
 	watchPause time.Duration
 
+	// The rest is for sessions with bundles. heard has, by session and server, when the server
+	// last answered, or the zero time after a failure.
+	heard *lru.Cache[string, time.Time]
+	// progress has, by session and progress token, the server of the latest call with it.
+	progress *lru.Cache[string, string]
+	openings singleflight.Group
+	// followed has the watch of each session's standalone stream.
+	followed sync.Map
+	patience time.Duration
+
 	// Drain ends every wait for a person and every stream of notifications, for a server
 	// that is stopping and can take no decision any more. The approvals stay pending.
 	Drain    func()
@@ -53,24 +66,32 @@ type Gateway struct {
 // New returns the gateway of a deployment.
 func New(d *deployment.Deployment) *Gateway {
 	draining, drain := context.WithCancel(context.Background()) //nolint:gosec // Drain is optional.
-	features, _ := lru.New[string, []mcp.Feature](1024)         // It fails only for a size below 1.
 	return &Gateway{
-		feeds: &relay.Feeds{Lasting: d.Can.HoldStreams}, features: features, watchPause: watchPause(d.Can),
+		feeds: &relay.Feeds{Lasting: d.Can.HoldStreams}, features: newCache[[]mcp.Feature](1024), watchPause: watchPause(d.Can),
+		heard: newCache[time.Time](8192), progress: newCache[string](4096), patience: bundleWait,
 		Deployment: d, keys: account.NewAuthenticator(d.Store.Docs), uses: account.NewLastUses(d.Store.Docs), ids: audit.NewIDs(),
 		pins: pin.New(d.Store), Drain: drain, draining: draining,
 	}
 }
 
-// Close lets go of the upstreams' streams, once no request is served any more.
-func (g *Gateway) Close() { g.feeds.Close() }
+func newCache[V any](size int) *lru.Cache[string, V] {
+	cache, _ := lru.New[string, V](size) // It fails only for a size below 1.
+	return cache
+}
 
-// Handler serves /mcp/{server}. Any other path is a plain 404.
+// Close lets go of the upstreams' streams, once no request is served any more.
+func (g *Gateway) Close() {
+	g.Drain()
+	g.feeds.Close()
+}
+
+// Handler serves /mcp/{server} and /mcp/{bundle}/{alias}. Any other path is a plain 404.
 func (g *Gateway) Handler() http.Handler { return g.Site.Guard(http.HandlerFunc(g.dispatch)) }
 
 // OwnerOf returns the tenant and grant of r's key if that is valid, for a front that
 // rations before the body is read. The call is authenticated again all the same.
 func (g *Gateway) OwnerOf(r *http.Request) (budget.Owner, bool) {
-	server, _ := serverOf(r)
+	server, _, _ := namesIn(r)
 	caller, err := g.keys.Authenticate(r.Context(), keyOf(r), server, g.Now())
 	if err != nil {
 		return budget.Owner{}, false
@@ -78,20 +99,28 @@ func (g *Gateway) OwnerOf(r *http.Request) (budget.Owner, bool) {
 	return budget.Owner{Tenant: caller.Tenant.Name, Caller: caller.Grant.ID}, true
 }
 
-func serverOf(r *http.Request) (string, bool) {
-	return strings.CutPrefix(strings.TrimSuffix(r.URL.Path, "/"), Prefix)
+// namesIn returns the name in r's URL, and the alias behind it or "".
+func namesIn(r *http.Request) (server, at string, ok bool) {
+	path, ok := strings.CutPrefix(strings.TrimSuffix(r.URL.Path, "/"), Prefix)
+	server, at, nested := strings.Cut(path, "/")
+	return server, at, ok && server != "" && (!nested || alias.Valid(at))
 }
 
 func (g *Gateway) dispatch(w http.ResponseWriter, r *http.Request) {
-	server, ok := serverOf(r)
+	server, at, ok := namesIn(r)
 	switch {
-	case !ok || server == "" || strings.Contains(server, "/"):
+	case !ok, at != "" && isServerKey(keyOf(r)):
 		http.NotFound(w, r)
 	case r.URL.Path == web.ProbePath:
 		web.Probe(w, r)
 	case r.Method == http.MethodPost, r.Method == http.MethodDelete, g.Can.HoldStreams && mcp.OpensStream(r):
-		g.newRequest(r, server).serve(w)
+		g.newRequest(r, server, at).serve(w)
 	default:
 		mcp.NotAllowed().Write(w)
 	}
+}
+
+func isServerKey(key string) bool {
+	_, isKey := account.GrantIDOfKey(key)
+	return isKey && !account.IsBundleKey(key)
 }

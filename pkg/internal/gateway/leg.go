@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/approval"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp/merge"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp/relay"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/audit"
@@ -18,12 +20,14 @@ import (
 type leg struct {
 	*request
 	access account.Access
-	policy *policy.Policy
+	// policies are the server's, and then any of its bundle's.
+	policies []attached
 	// pin is nil until it has been read, and for a server without one.
 	pin *pin.Check
 	// session is zero outside one.
-	session  relay.Session
-	decision policy.Decision
+	session relay.Session
+	// decision is that of the policies that are enforced, and shadowed that of the others.
+	decision, shadowed policy.Decision
 	// values are the arguments that the policy wants recorded, or nil.
 	values     []byte
 	valuesKept bool
@@ -32,8 +36,17 @@ type leg struct {
 	claimed *approval.Ref
 	// notified is closed when the first try of an approval's notification has ended.
 	notified <-chan struct{}
-	// charged is what the store has acknowledged.
-	charged []policy.Charge
+	charged  []charged
+
+	// link and names are nil but at a bundle's own URL, where the next three may be set.
+	link  *link
+	names *merge.Server
+	// count is told of the bytes of the server's answer.
+	count func(bytes int) error
+	// deliver returns what the agent gets of a renamed message, or nil.
+	deliver func(reply *mcp.Reply, data []byte) []byte
+	// sealed is the session that the server has opened.
+	sealed string
 
 	open         *relay.Exchange
 	outcome      relay.Outcome
@@ -48,37 +61,56 @@ func (r *request) newLeg(now time.Time) *leg {
 	return &leg{request: r, record: audit.Record{ID: r.id, Time: now.UTC().Truncate(time.Millisecond), Decision: audit.Pending, Outcome: audit.Unknown}}
 }
 
-// leadTo gives the leg its server and grant, and reads the grant's policy.
+// leadTo gives the leg its server and grant, and reads their policies.
 func (l *leg) leadTo(access account.Access) refusal {
-	l.access, l.policy, l.pin, l.values = access, nil, nil, nil
+	l.access, l.policies, l.pin, l.values = access, l.policies[:0], nil, nil
 	r := &l.record
 	r.Server, r.ServerID, r.Grant, r.Label = access.Server.Name, access.Server.ID, access.Grant.ID, access.Grant.Label
-	r.Policy, r.PolicyVersion = "", 0
+	r.Policy, r.PolicyVersion, r.BundlePolicy, r.BundlePolicyVersion = "", 0, "", 0
+	if l.caller.Server.Bundle != nil {
+		r.Bundle = l.caller.Server.Name
+	}
 	if l.governed() {
 		r.Method, r.Tool, r.Args = l.message.Method, l.message.Targets[0].Name, l.message.ArgNames
 		l.recording = recordDue
 	}
-	if live := access.Policy(); live != nil {
+	for _, a := range access.Policies() {
+		if refused := l.attach(a); refused != nil {
+			return refused
+		}
+	}
+	return nil
+}
+
+func (l *leg) attach(a account.Attached) refusal {
+	var live account.Policy
+	if a.Live != nil {
+		live = *a.Live
+	}
+	p, r := attached{id: live.ID}, &l.record
+	if a.Holder.Bundle != nil {
+		p.alias, r.BundlePolicy, r.BundlePolicyVersion = l.access.Place.Alias, live.Name, live.Version
+	} else {
 		r.Policy, r.PolicyVersion = live.Name, live.Version
 	}
-	compiled, err := l.gateway.policyOf(l.ctx, access)
+	var err error
+	p.Policy, err = l.gateway.policyOf(l.ctx, l.access.Tenant, a.Live)
 	if errors.Is(err, policystore.ErrBusy) {
 		return notJudged{}
 	}
 	if err != nil {
 		return fault{"reading the policy", err}
 	}
-	l.policy = compiled
+	l.policies = append(l.policies, p)
 	return nil
 }
 
-// policyOf returns a grant's policy, or nil if it has none.
-func (g *Gateway) policyOf(ctx context.Context, access account.Access) (*policy.Policy, error) {
-	live := access.Policy()
+// policyOf returns nil for no policy.
+func (g *Gateway) policyOf(ctx context.Context, tenant *account.Tenant, live *account.Policy) (*policy.Policy, error) {
 	if live == nil {
 		return nil, nil //nolint:nilnil // A nil policy refuses everything.
 	}
-	return g.Policies.Compiled(ctx, access.Tenant.ID, live.Hash)
+	return g.Policies.Compiled(ctx, tenant.ID, live.Hash)
 }
 
 // logFault reports a fault under the request's id, which the agent also has.

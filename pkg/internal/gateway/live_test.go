@@ -309,3 +309,16 @@ func (h *heard) expectStatus(status int) *heard {
 	}
 	return h
 }
+
+// skipTo passes over messages until one holds the text or, for no text, until the end.
+func (h *heard) skipTo(text string) {
+	h.t.Helper()
+	for {
+		switch got := receive(h.t, h.messages); {
+		case got == "" && text != "":
+			h.t.Fatalf("the stream ended before %q", text)
+		case got == "", text != "" && strings.Contains(got, text):
+			return
+		}
+	}
+}

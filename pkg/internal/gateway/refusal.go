@@ -27,7 +27,7 @@ type refusal interface {
 
 func (l *leg) noteRefusal(disposition audit.Disposition, rule string, outcome audit.Outcome) {
 	r := &l.record
-	r.Decision, r.Rule, r.Outcome, r.Shadow, r.Values = disposition, rule, outcome, false, l.valuesKept
+	r.Decision, r.Rule, r.Outcome, r.Shadow, r.ByBundle, r.Values = disposition, rule, outcome, false, false, l.valuesKept
 }
 
 // malformed refuses a request that could be read in more than one way, or not at all.
@@ -113,16 +113,22 @@ func (notJudged) answer(r *request) mcp.Answer {
 type denial struct {
 	disposition audit.Disposition
 	rule, text  string
-	details     mcp.Details
+	// byBundle is set when the rule is in the bundle's policy.
+	byBundle bool
+	details  mcp.Details
 }
 
 func (d denial) note(r *request) {
 	r.leg.keepRefusedValues()
 	r.leg.noteRefusal(d.disposition, d.rule, audit.Refused)
+	r.leg.record.ByBundle = d.byBundle
 }
 
 // answer names the record only if it can be looked up.
 func (d denial) answer(r *request) mcp.Answer {
+	if r.merges && r.span == nil && !r.message.IsRequest() {
+		return accepted() // An HTTP error would end the client's session with the other servers too.
+	}
 	d.details.Decision = string(d.disposition)
 	if r.leg.recording == recordStored {
 		d.details.ID = r.leg.record.ID
@@ -152,9 +158,11 @@ func limited(full policy.Charge, now time.Time) denial {
 	case full.End.IsZero():
 		text += ", and waiting will not help: this limit never resets. Ask an administrator."
 	default:
-		return limitedUntil(full.Rule, text, now, full.End)
+		until := limitedUntil(full.Rule, text, now, full.End)
+		until.byBundle = full.ByBundle
+		return until
 	}
-	return denial{disposition: audit.Limited, rule: full.Rule, text: text}
+	return denial{disposition: audit.Limited, rule: full.Rule, text: text, byBundle: full.ByBundle}
 }
 
 func limitedUntil(rule, text string, now, end time.Time) denial {
@@ -163,7 +171,7 @@ func limitedUntil(rule, text string, now, end time.Time) denial {
 	if seconds > 120 {
 		text += ", at " + end.UTC().Format(timeLayout)
 	}
-	return denial{audit.Limited, rule, text + ".", mcp.Details{RetryAfterSeconds: seconds}}
+	return denial{audit.Limited, rule, text + ".", false, mcp.Details{RetryAfterSeconds: seconds}}
 }
 
 // sentence ends an author's text so that ours can follow it.

@@ -26,7 +26,7 @@ func (r *request) overhead() time.Duration {
 }
 
 func (r *request) finished(overhead time.Duration) finishedCall {
-	return finishedCall{caller: r.caller, record: &r.leg.record, governed: r.governed(), overhead: overhead}
+	return finishedCall{caller: r.caller.Access, record: &r.leg.record, governed: r.governed(), overhead: overhead}
 }
 
 // report tells of a call all that follow calls. None of them can fail it.
@@ -62,7 +62,7 @@ func (c finishedCall) verdict() metrics.Verdict {
 	switch r := c.record; {
 	case !c.governed:
 		return ""
-	case r.Shadow, r.Decision == audit.Allow:
+	case r.Shadow, r.Decision == audit.Allow, r.Decision == audit.Pending:
 		return metrics.Allowed
 	case r.Outcome == audit.Failed:
 		return metrics.Failed

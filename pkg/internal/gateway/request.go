@@ -28,19 +28,27 @@ type request struct {
 	id  string
 	// server is the name in the URL.
 	server string
+	// reach is what the request needs of a bundle.
+	reach account.Reach
+	// merges is set at a bundle's own URL, and span there unless the request is for one server.
+	merges bool
+	span   spanning
 	// began is by the real clock, which measures and sets deadlines.
 	began time.Time
 
 	// message is nil for DELETE and GET.
 	message *mcp.Message
-	caller  account.Access
+	caller  account.Caller
+	// bundleSession is nil outside one.
+	bundleSession *bundleSession
 	// leg leads nowhere until the request has been routed.
 	leg *leg
 }
 
-func (g *Gateway) newRequest(in *http.Request, server string) *request {
+func (g *Gateway) newRequest(in *http.Request, server, alias string) *request {
 	now := g.Now()
-	r := &request{gateway: g, in: in, id: g.ids.New(now), server: server, began: time.Now()}
+	r := &request{gateway: g, in: in, id: g.ids.New(now), server: server, reach: account.Reach{Alias: alias}, began: time.Now()}
+	r.merges = alias == "" && account.IsBundleKey(keyOf(in))
 	r.ctx = logs.WithRequest(context.WithoutCancel(in.Context()), r.id)
 	r.leg = r.newLeg(now)
 	return r
@@ -73,7 +81,7 @@ func (r *request) governed() bool { return r.message != nil && len(r.message.Tar
 
 // identify reads the key's tenant, server and grant as they are now.
 func (r *request) identify() refusal {
-	caller, err := r.gateway.keys.Authenticate(r.ctx, keyOf(r.in), r.server, r.gateway.Now())
+	caller, err := r.gateway.keys.Identify(r.ctx, keyOf(r.in), r.server, r.reach, r.gateway.Now())
 	if reason, ok := errors.AsType[*problem.Error](err); ok {
 		return noAccess{reason}
 	}
@@ -95,7 +103,13 @@ func keyOf(r *http.Request) string {
 }
 
 // route leads the leg to the caller's server.
-func (r *request) route() refusal { return r.leg.leadTo(r.caller) }
+func (r *request) route() refusal {
+	r.bundleSession = r.gateway.sessionOf(r.caller, r.reach.Session)
+	if r.merges {
+		return r.routeInward()
+	}
+	return r.leg.leadTo(r.caller.At(r.reach.Alias))
+}
 
 // countAgainstPlan counts the request against the plan's cap, if it has one.
 func (r *request) countAgainstPlan() refusal {

@@ -15,10 +15,16 @@ import (
 // that knows only those takes it for unknown, and its client starts another.
 const sealedWhole = "s."
 
+// sessionDigits is the length of a session's name in records and counters.
+const sessionDigits = 16
+
 // openSession finds the upstream's session in the agent's sealed id of it.
 func (l *leg) openSession() refusal {
 	sealed := l.in.Header.Get(mcp.HeaderSession)
-	if sealed == "" {
+	switch {
+	case l.merges:
+		return l.joinSession(sealed)
+	case sealed == "", l.access.Server.Bundle != nil:
 		return nil
 	}
 	err := l.unseal(sealed)
@@ -28,8 +34,23 @@ func (l *leg) openSession() refusal {
 	if err != nil {
 		return fault{"opening the session", err}
 	}
-	const digits = 16
-	l.record.Session = secret.Hash(l.access.Grant.ID + l.session.ID)[:digits]
+	l.record.Session = secret.Hash(l.access.Grant.ID + l.session.ID)[:sessionDigits]
+	return nil
+}
+
+// joinSession counts the leg in the session with the bundle, which outlasts any with its server.
+func (l *leg) joinSession(id string) refusal {
+	session := l.bundleSession
+	if l.link != nil {
+		session = l.link.session
+	}
+	switch {
+	case session != nil:
+		session.renew(l.ctx)
+		l.record.Session = session.hash()[:sessionDigits]
+	case id != "":
+		return unknownSession{}
+	}
 	return nil
 }
 
@@ -44,8 +65,15 @@ func (l *leg) unseal(sealed string) error {
 }
 
 // sealSession keeps the seal of an unchanged session: the Go SDK fails on a second spelling.
-func (l *leg) sealSession(session relay.Session) (string, error) {
-	if session.ID == l.session.ID {
+// Through a link, the agent is told nothing of it.
+func (l *leg) sealSession(session relay.Session) (_ string, err error) {
+	switch {
+	case l.link != nil && l.message.IsHandshake():
+		l.sealed, err = l.seal(session)
+		return "", err
+	case l.link != nil:
+		return "", nil
+	case session.ID == l.session.ID:
 		return l.in.Header.Get(mcp.HeaderSession), nil
 	}
 	sealed, err := l.seal(session)

@@ -44,15 +44,16 @@ func (l *leg) settle() {
 }
 
 // refunds returns what is owed back for a call that did not run.
-func (l *leg) refunds() []store.Refund {
-	switch {
-	case len(l.charged) == 0:
-	case !l.outcome.Left:
-		return l.owner().Undo(l.charged)
-	case l.outcome.Declined():
-		return l.owner().Declined(l.charged)
+func (l *leg) refunds() (refunds []store.Refund) {
+	for _, c := range l.charged {
+		switch {
+		case !l.outcome.Left:
+			refunds = append(refunds, c.Undo(c.charges)...)
+		case l.outcome.Declined():
+			refunds = append(refunds, c.Declined(c.charges)...)
+		}
 	}
-	return nil
+	return refunds
 }
 
 // release ends the claim, and gives the approval back if the tool certainly did

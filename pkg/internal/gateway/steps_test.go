@@ -25,7 +25,7 @@ type step struct {
 // upTo returns a request that has passed the steps before the named one, and that step.
 func (r *rig) upTo(name, body string, headers ...string) (*request, func() refusal) {
 	r.t.Helper()
-	req := r.newRequest(r.incoming(body, headers...), "notes")
+	req := r.newRequest(r.incoming(body, headers...), "notes", "")
 	l := req.leg
 	for _, s := range []step{
 		{"parse", req.parse}, {"identify", req.identify}, {"route", req.route}, {"countAgainstPlan", req.countAgainstPlan},
@@ -139,7 +139,7 @@ func TestSettlingRefundsOnceWhatDidNotRun(t *testing.T) {
 			l.noteOutcome(tt.outcome)
 			l.settle()
 			l.settle()
-			used, err := r.Store.Calls.Used(t.Context(), []store.Counter{l.owner().Counter(l.charged[0]), l.owner().Counter(l.charged[1])})
+			used, err := r.Store.Calls.Used(t.Context(), []store.Counter{l.owner().Counter(l.decision.Charges[0]), l.owner().Counter(l.decision.Charges[1])})
 			if err != nil || !slices.Equal(used, tt.left) {
 				t.Errorf("got %v, %v; want %v", used, err, tt.left)
 			}

@@ -25,36 +25,63 @@ func watchPause(can deployment.Capabilities) time.Duration {
 	return 10 * time.Second
 }
 
-var errSwitchedOff = errors.New("the server has been switched off")
+var errSwitchedOff = errors.New("the server has been switched off, or the key no longer leads to it")
 
 // keyHolder is a caller, as something knows it that lasts longer than the reading of its key.
 type keyHolder struct {
 	gateway     *Gateway
 	key, server string
+	reach       account.Reach
+	// serverID is that of the server or bundle that it led to.
+	serverID string
 }
 
-func (r *request) holder() keyHolder { return keyHolder{r.gateway, keyOf(r.in), r.server} }
-
-// access returns what the key stands for now.
-func (h keyHolder) access(ctx context.Context) (account.Access, error) {
-	access, err := h.gateway.keys.Authenticate(ctx, h.key, h.server, h.gateway.Now())
-	if err == nil && access.Server.Disabled {
-		err = errSwitchedOff
+func (l *leg) holder() keyHolder {
+	h := keyHolder{l.gateway, keyOf(l.in), l.server, l.reach, l.access.Server.ID}
+	if l.span == nil {
+		h.reach.Session = ""
 	}
-	return access, err
+	return h
+}
+
+// caller returns what the key stands for now.
+func (h keyHolder) caller(ctx context.Context) (account.Caller, error) {
+	c, err := h.gateway.keys.Identify(ctx, h.key, h.server, h.reach, h.gateway.Now())
+	if err != nil {
+		return c, err
+	}
+	if to := c.At(h.reach.Alias).Server; to.ID != h.serverID || to.Disabled || c.Server.Disabled {
+		return c, errSwitchedOff
+	}
+	if h.reach.Session != "" && c.Session == nil {
+		return c, account.ErrNoSession
+	}
+	return c, nil
+}
+
+// shown returns the servers whose lists a caller sees.
+func (h keyHolder) shown(c account.Caller) []account.Access {
+	if h.reach.All {
+		return enabled(c.Servers)
+	}
+	return []account.Access{c.At(h.reach.Alias)}
+}
+
+func enabled(servers []account.Access) []account.Access {
+	return slices.DeleteFunc(slices.Clone(servers), func(to account.Access) bool { return to.Server.Disabled })
 }
 
 func (h keyHolder) check(ctx context.Context) error {
-	_, err := h.access(ctx)
+	_, err := h.caller(ctx)
 	return err
 }
 
 func (h keyHolder) upstream(ctx context.Context) (relay.Upstream, error) {
-	access, err := h.access(ctx)
+	c, err := h.caller(ctx)
 	if err != nil {
 		return relay.Upstream{}, err
 	}
-	return h.gateway.upstreamOf(ctx, access)
+	return h.gateway.upstreamOf(ctx, c.At(h.reach.Alias))
 }
 
 func (g *Gateway) upstreamOf(ctx context.Context, a account.Access) (relay.Upstream, error) {
@@ -71,7 +98,9 @@ type watch struct {
 	listen *mcp.Message
 	out    *relay.Delivery
 	// told is what the client's lists are taken to come from.
-	told account.Access
+	told []account.Access
+	// follow, unless nil, is told of each look, and reports whether all lists have changed.
+	follow func(context.Context, account.Caller) bool
 	// begun is set once the gateway may speak: in a subscription, after the server has.
 	begun   atomic.Bool
 	running sync.WaitGroup
@@ -82,14 +111,16 @@ func (r *request) listens() bool {
 	return r.standalone() || r.message != nil && r.message.Method == mcp.MethodListen
 }
 
-// watchStream returns a watch that runs until it is stopped.
-func (l *leg) watchStream(out *relay.Delivery) *watch {
-	w := &watch{keyHolder: l.holder(), listen: l.message, out: out, told: l.access}
-	w.ctx, w.end = context.WithCancelCause(l.in.Context())
+// newWatch returns a watch that has to be stopped, and does not look until it is started.
+func (l *leg) newWatch(ctx context.Context, out *relay.Delivery) *watch {
+	w := &watch{keyHolder: l.holder(), listen: l.message, out: out}
+	w.told = w.shown(l.caller)
+	w.ctx, w.end = context.WithCancelCause(ctx)
 	w.begun.Store(l.standalone())
-	w.running.Go(w.run)
 	return w
 }
+
+func (w *watch) start() { w.running.Go(w.run) }
 
 func (w *watch) stop() {
 	w.end(nil)
@@ -130,12 +161,15 @@ func (w *watch) checkKey(reply *mcp.Reply) ([]byte, error) {
 }
 
 func (w *watch) look() error {
-	now, err := w.access(w.ctx)
+	caller, err := w.caller(w.ctx)
 	if err != nil || !w.begun.Load() {
 		return err
 	}
-	for _, feature := range w.changed(now) {
-		if notification := w.listen.ListChanged(feature); notification != nil {
+	now := w.shown(caller)
+	all := w.follow != nil && w.follow(w.ctx, caller) || !slices.EqualFunc(w.told, now, samePlace)
+	offered, known := w.gateway.features.Get(w.serverID)
+	for _, feature := range mcp.Features() {
+		if notification := w.listen.ListChanged(feature); notification != nil && (!known || slices.Contains(offered, feature)) && (all || w.changed(feature, now)) {
 			err = errors.Join(err, w.out.Say(notification))
 		}
 	}
@@ -143,37 +177,31 @@ func (w *watch) look() error {
 	return err
 }
 
-// changed returns the server's lists that may show the client something else now.
-func (w *watch) changed(now account.Access) []mcp.Feature {
-	var features []mcp.Feature
-	if policyHash(w.told) != policyHash(now) {
-		features = w.changedByPolicy(now)
-	}
-	repinned := pinHash(w.told) != pinHash(now) || !slices.Equal(pin.Held(w.told.Server, *w.told.State), pin.Held(now.Server, *now.State))
-	if repinned && !slices.Contains(features, mcp.Tools) {
-		features = append(features, mcp.Tools)
-	}
-	if offered, known := w.gateway.features.Get(now.Server.ID); known {
-		features = slices.DeleteFunc(features, func(f mcp.Feature) bool { return !slices.Contains(offered, f) })
-	}
-	return features
+func samePlace(a, b account.Access) bool {
+	return a.Server.ID == b.Server.ID && a.Place.Alias == b.Place.Alias
 }
 
-func (w *watch) changedByPolicy(now account.Access) []mcp.Feature {
-	before, errBefore := w.gateway.policyOf(w.ctx, w.told)
-	after, errAfter := w.gateway.policyOf(w.ctx, now)
-	if errBefore != nil || errAfter != nil || before.Shadow() != after.Shadow() {
-		return mcp.Features()
-	}
-	kinds := map[mcp.Feature]policy.Kind{mcp.Tools: policy.Tool, mcp.Prompts: policy.Prompt, mcp.Resources: policy.Resource}
-	return slices.DeleteFunc(mcp.Features(), func(f mcp.Feature) bool { return after.Shadow() || before.ListsAlike(after, kinds[f]) })
+// changed reports whether a list may show the client something else now, of the same servers.
+func (w *watch) changed(feature mcp.Feature, now []account.Access) bool {
+	kind := map[mcp.Feature]policy.Kind{mcp.Tools: policy.Tool, mcp.Prompts: policy.Prompt, mcp.Resources: policy.Resource}[feature]
+	listAlike := func(before, after account.Attached) bool { return w.listAlike(kind, before.Live, after.Live) }
+	return !slices.EqualFunc(w.told, now, func(before, after account.Access) bool {
+		return (feature != mcp.Tools || pinnedAlike(before, after)) && slices.EqualFunc(before.Policies(), after.Policies(), listAlike)
+	})
 }
 
-func policyHash(a account.Access) string {
-	if live := a.Policy(); live != nil {
-		return live.Hash
+func (w *watch) listAlike(kind policy.Kind, told, now *account.Policy) bool {
+	if told == nil && now == nil || told != nil && now != nil && told.Hash == now.Hash {
+		return true
 	}
-	return ""
+	tenant := w.told[0].Tenant
+	before, errBefore := w.gateway.policyOf(w.ctx, tenant, told)
+	after, errAfter := w.gateway.policyOf(w.ctx, tenant, now)
+	return errBefore == nil && errAfter == nil && before.Shadow() == after.Shadow() && (after.Shadow() || before.ListsAlike(after, kind))
+}
+
+func pinnedAlike(a, b account.Access) bool {
+	return pinHash(a) == pinHash(b) && slices.Equal(pin.Held(a.Server, *a.State), pin.Held(b.Server, *b.State))
 }
 
 func pinHash(a account.Access) string {

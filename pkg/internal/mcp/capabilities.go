@@ -61,12 +61,7 @@ func find(value []byte, name string) (found []byte, start int) {
 }
 
 // isTrue reports whether a scanned JSON value has true at path.
-func isTrue(value []byte, path ...string) bool {
-	for _, name := range path {
-		value, _ = find(value, name)
-	}
-	return string(value) == "true"
-}
+func isTrue(value []byte, path ...string) bool { return string(Lookup(value, path...)) == "true" }
 
 // Without returns a valid JSON value less the member at path, or the very same
 // bytes if it has none.

@@ -5,9 +5,9 @@ import (
 	"strconv"
 )
 
-// maxListTTL, in milliseconds, bounds how long a client shows a list that an
+// MaxListTTL, in milliseconds, bounds how long a client shows a list that an
 // edited policy has changed.
-const maxListTTL = 60_000
+const MaxListTTL = 60_000
 
 // ErrBadList reports a list that cannot be filtered.
 var ErrBadList = errors.New("a list in the result cannot be read")
@@ -136,8 +136,8 @@ func (r *Reply) privateCaching(modern bool) []patch {
 		case "ttlMs":
 			cacheable = true
 			ttl, err := strconv.ParseFloat(string(r.at(m.span)), 64)
-			if !isAbsent(r.at(m.span)) && (err != nil || ttl > maxListTTL) {
-				patches = append(patches, patch{m.span, []byte(strconv.Itoa(maxListTTL))})
+			if !isAbsent(r.at(m.span)) && (err != nil || ttl > MaxListTTL) {
+				patches = append(patches, patch{m.span, []byte(strconv.Itoa(MaxListTTL))})
 			}
 		}
 	}

@@ -31,6 +31,12 @@ const (
 	HeaderRequestID   = "X-Request-Id"
 )
 
+// The newest revision of each era.
+const (
+	LegacyVersion = "2025-11-25"
+	ModernVersion = "2026-07-28"
+)
+
 // The two media types of the transport.
 const (
 	TypeJSON = "application/json"
@@ -39,10 +45,13 @@ const (
 
 // JSON-RPC error codes that the standards define.
 const (
-	CodeParse          = -32700
-	CodeInvalidRequest = -32600
-	CodeMethodNotFound = -32601
-	CodeHeaderMismatch = -32020
+	CodeParse              = -32700
+	CodeInvalidRequest     = -32600
+	CodeMethodNotFound     = -32601
+	CodeInvalidParams      = -32602
+	CodeInternal           = -32603
+	CodeHeaderMismatch     = -32020
+	CodeUnsupportedVersion = -32022
 )
 
 // The gateway's own error codes, outside the range that JSON-RPC reserves.
@@ -114,6 +123,7 @@ type Message struct {
 	// Accept says in which types the client takes an answer.
 	Accept Accept
 
-	version string // from params._meta
-	subject []byte // the value that an Mcp-Name header mirrors
+	progressToken []byte
+	version       string // from params._meta
+	subject       []byte // the value that an Mcp-Name header mirrors
 }

@@ -8,18 +8,21 @@ import (
 
 // Methods that other packages treat specially.
 const (
-	MethodInitialize = "initialize"
-	MethodDiscover   = "server/discover"
-	MethodCallTool   = "tools/call"
-	MethodListen     = "subscriptions/listen"
-	MethodPing       = "ping"
-	methodListTasks  = "tasks/list"
+	MethodInitialize   = "initialize"
+	MethodDiscover     = "server/discover"
+	MethodCallTool     = "tools/call"
+	MethodListen       = "subscriptions/listen"
+	MethodPing         = "ping"
+	MethodSetLevel     = "logging/setLevel"
+	MethodCancelled    = "notifications/cancelled"
+	MethodRootsChanged = "notifications/roots/list_changed"
+	methodListTasks    = "tasks/list"
 )
 
 // govern finds what a policy governs in the request m.
 func (f *fields) govern(m *Message) {
 	method := resembles([]byte(m.Method), MethodCallTool, "prompts/get", "resources/read", "resources/subscribe",
-		"completion/complete", MethodListen, MethodInitialize, MethodDiscover, MethodPing, "logging/setLevel", "tools/list",
+		"completion/complete", MethodListen, MethodInitialize, MethodDiscover, MethodPing, MethodSetLevel, "tools/list",
 		"prompts/list", "resources/list", "resources/templates/list", "resources/unsubscribe", methodListTasks)
 	if method != "" && method != m.Method {
 		f.refuse("the method %+.60q could be read as %q; spell it exactly so", m.Method, method)
@@ -120,6 +123,6 @@ func isList(method string) bool {
 
 // isModern compares protocol versions, which are dates.
 func isModern(version string) bool {
-	const first = "2026-07-28"
+	const first = ModernVersion
 	return len(version) == len(first) && version >= first && version[0] <= '9'
 }

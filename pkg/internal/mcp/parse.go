@@ -23,7 +23,7 @@ func Parse(body []byte) (*Message, *Refusal) {
 	}
 	m := &Message{Body: body, ID: f.id, Method: textOf(f.method), version: textOf(f.version)}
 	m.Kind, m.Modern = f.kind(m.Method), isModern(m.version)
-	m.AsTask = isObject(f.task)
+	m.AsTask, m.progressToken = isObject(f.task), f.progressToken
 	if f.fault == "" && m.Kind == Request {
 		f.govern(m)
 	}
@@ -40,7 +40,7 @@ type fields struct {
 	hasParams                            bool
 
 	name, uri, task, taskID, version []byte
-	args                             []byte
+	args, progressToken              []byte
 	argNames                         []string
 	refType, refName, refURI         []byte
 	subscriptions                    []Target
@@ -150,10 +150,14 @@ func (f *fields) readMeta(s *scanner) error {
 		return s.skip()
 	}
 	return s.object(func(key []byte) (err error) {
-		if f.known(key, metaVersion) == "" {
-			return s.skip()
+		switch {
+		case string(key) == "progressToken":
+			f.progressToken, err = s.value()
+		case f.known(key, metaVersion) != "":
+			f.version, err = s.value()
+		default:
+			err = s.skip()
 		}
-		f.version, err = s.value()
 		return err
 	})
 }

@@ -19,8 +19,8 @@ import (
 
 // The newest revision of each era.
 const (
-	LegacyVersion = "2025-11-25"
-	ModernVersion = "2026-07-28"
+	LegacyVersion = mcp.LegacyVersion
+	ModernVersion = mcp.ModernVersion
 )
 
 // Sender carries one message to a server, and waits for the answer to a request.

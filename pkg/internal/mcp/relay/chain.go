@@ -20,6 +20,9 @@ type Chain struct {
 	Steps []Step
 	// Secrets are masked in what the last step returns.
 	Secrets mask.Secrets
+	// Rename, unless nil, comes last, and is given the reply's masked data. It may drop
+	// any message but a response, by returning nil.
+	Rename func(reply *mcp.Reply, data []byte) ([]byte, error)
 }
 
 // Pass returns a message as the agent may see it.
@@ -39,10 +42,15 @@ func (c Chain) Pass(reply mcp.Reply) ([]byte, error) {
 			return nil, err
 		}
 	}
+	secrets := c.Secrets.Everywhere
 	if reply.Failed || reply.ToolFailed {
-		return mcp.Redact(data, c.Secrets.InErrors)
+		secrets = c.Secrets.InErrors
 	}
-	return mcp.Redact(data, c.Secrets.Everywhere)
+	data, err := mcp.Redact(data, secrets)
+	if err != nil || c.Rename == nil {
+		return data, err
+	}
+	return c.Rename(&reply, data)
 }
 
 func (c Chain) passHead(head Head, session Session) (Head, error) {

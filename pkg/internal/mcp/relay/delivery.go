@@ -30,6 +30,38 @@ type Delivery struct {
 	streaming bool
 	// retry is the reconnection time that the client has been told.
 	retry time.Duration
+	// trunk takes the messages of a delivery without a w. If it is nil too, they are dropped.
+	trunk *Delivery
+}
+
+// Branch returns a delivery for one of several exchanges that serve the same request. Its
+// requests and notifications go into d's stream, which the first of them begins. Its head and
+// its answer go nowhere. d may be nil.
+func (d *Delivery) Branch() *Delivery { return &Delivery{trunk: d} }
+
+// Open begins a stream that no one exchange is the source of, to be written by the deadline
+// or, with the zero time, for as long as it lasts.
+func (d *Delivery) Open(deadline time.Time) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.endBy(deadline)
+	return d.begin(Head{Stream: true})
+}
+
+// carry writes a branch's message.
+func (d *Delivery) carry(data []byte) error {
+	if d == nil || data == nil {
+		return nil
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if !d.streaming {
+		d.endBy(time.Time{})
+	}
+	if err := d.begin(Head{Stream: true}); err != nil {
+		return err
+	}
+	return d.send(data)
 }
 
 // NewDelivery returns a delivery that has written nothing.
@@ -46,6 +78,9 @@ func (d *Delivery) End(answer mcp.Answer) {
 
 // Flush sends on what has been written, where the front holds any back.
 func (d *Delivery) Flush() error {
+	if d.w == nil {
+		return nil
+	}
 	if err := http.NewResponseController(d.w).Flush(); err != nil && !errors.Is(err, http.ErrNotSupported) {
 		return fmt.Errorf("flushing to the client: %w", err)
 	}
@@ -71,6 +106,9 @@ func (d *Delivery) isStreaming() bool {
 
 // endBy bounds the time for writing. With the zero time, each message has its own.
 func (d *Delivery) endBy(deadline time.Time) {
+	if d.w == nil {
+		return
+	}
 	if d.endless = deadline.IsZero(); d.endless {
 		deadline = time.Now().Add(2*KeepAlive - writeGrace)
 	}
@@ -78,7 +116,7 @@ func (d *Delivery) endBy(deadline time.Time) {
 }
 
 func (d *Delivery) begin(head Head) error {
-	if d.streaming {
+	if d.streaming || d.w == nil {
 		return nil
 	}
 	if head.RetryAfter != "" {
@@ -97,6 +135,9 @@ func (d *Delivery) begin(head Head) error {
 
 // send writes a request, a notification or, for no data, a keep-alive.
 func (d *Delivery) send(data []byte) error {
+	if d.w == nil {
+		return d.trunk.carry(data)
+	}
 	if d.endless {
 		d.endBy(time.Time{})
 	}

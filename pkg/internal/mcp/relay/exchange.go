@@ -39,6 +39,9 @@ type Call struct {
 	Subscriptions bool
 	// RequestID goes to the agent in the details of errors.
 	RequestID string
+	// Count, unless nil, is told of all that is read of the response, unpacked. Its error
+	// ends the exchange.
+	Count func(bytes int) error
 }
 
 // Head is what an agent may learn from the header of an upstream's response.

@@ -79,7 +79,7 @@ func explain(err error) string {
 // answer that tells the agent.
 func (x *Exchange) Fail(err error) mcp.Answer {
 	f := x.failureOf(err)
-	x.outcome.Class, x.outcome.Err = f.class, x.logged(f)
+	x.outcome.Class, x.outcome.Err, x.outcome.Why = f.class, x.logged(f), f.what
 	text := fmt.Sprintf("The server %q %s. %s", x.call.Upstream.Name, f.what, x.consequence())
 	if f.advice != "" {
 		text += " " + f.advice

@@ -36,8 +36,8 @@ type Feeds struct {
 // FeedOptions tie a call to its session's feed. The zero value uses none.
 type FeedOptions struct {
 	Feeds *Feeds
-	// Owner is the grant. No other can reach its feeds.
-	Owner string
+	// Owner is the grant. No other can reach its feeds, nor can one Server of its bundle reach another's.
+	Owner, Server string
 	// AsksInCalls is set for a server that puts its questions into a call's stream by itself.
 	AsksInCalls bool
 	// Check fails once the request's key no longer leads to the server. A feed that no request
@@ -50,10 +50,10 @@ type FeedOptions struct {
 
 // feedKey has the address, so that no message or credential goes to one that the server
 // no longer has.
-type feedKey struct{ owner, address, session string }
+type feedKey struct{ owner, server, address, session string }
 
 func (x *Exchange) feedKey() feedKey {
-	key := feedKey{x.call.Feed.Owner, x.call.Upstream.URL.String(), x.call.Session.ID}
+	key := feedKey{x.call.Feed.Owner, x.call.Feed.Server, x.call.Upstream.URL.String(), x.call.Session.ID}
 	if key.session == "" {
 		key.session = rand.Text()
 	}

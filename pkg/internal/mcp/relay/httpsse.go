@@ -55,15 +55,24 @@ func (x *Exchange) awaitAnswer() (Message, error) {
 	feed := x.tap.feed
 	select {
 	case reply := <-x.tap.answer:
-		return x.answer(reply)
+		return x.answerFromFeed(reply)
 	case <-x.ctx.Done():
 		return Message{}, gone(x.ctx.Err())
 	case <-feed.done:
 	}
 	select {
 	case reply := <-x.tap.answer:
-		return x.answer(reply)
+		return x.answerFromFeed(reply)
 	default:
 		return Message{}, feed.broken
 	}
+}
+
+func (x *Exchange) answerFromFeed(reply mcp.Reply) (Message, error) {
+	if x.call.Count != nil {
+		if _, err := counter(x.call.Count).Write(reply.Data); err != nil {
+			return Message{}, unreadable(err)
+		}
+	}
+	return x.answer(reply)
 }

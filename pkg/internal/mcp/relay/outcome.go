@@ -34,6 +34,8 @@ type Outcome struct {
 	Class  Class
 	// Err, for the log, says why the gateway answered in the upstream's place.
 	Err error
+	// Why says that for the agent, and completes "The server …".
+	Why string
 }
 
 // Declined reports whether the upstream said that it did not run the call.

@@ -2,6 +2,7 @@ package relay
 
 import (
 	"context"
+	"fmt"
 	"io"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/budget"
@@ -78,10 +79,27 @@ func (r *room) clear() {
 	r.account.KeepAnswer(0)
 }
 
+// counted puts the call's Count on a response's body.
+func (x *Exchange) counted(body io.Reader, err error) (io.Reader, error) {
+	if err != nil || x.call.Count == nil {
+		return body, err
+	}
+	return io.TeeReader(body, counter(x.call.Count)), nil
+}
+
+type counter func(bytes int) error
+
+func (c counter) Write(p []byte) (int, error) {
+	if err := c(len(p)); err != nil {
+		return 0, fmt.Errorf("%w: %w", mcp.ErrTooLarge, err)
+	}
+	return len(p), nil
+}
+
 // readReply reads the response's whole body as one message of at most limit bytes,
 // whatever type it claims to be.
 func (x *Exchange) readReply(limit int) (mcp.Reply, error) {
-	body, err := x.response.Body()
+	body, err := x.counted(x.response.Body())
 	if err != nil {
 		return mcp.Reply{}, err
 	}

@@ -34,7 +34,7 @@ type stream struct {
 }
 
 func (x *Exchange) openStream() (Message, error) {
-	body, err := x.response.Body()
+	body, err := x.counted(x.response.Body())
 	if err != nil {
 		return Message{}, unreadable(err)
 	}
@@ -123,7 +123,7 @@ func (s *stream) reopen() error {
 	if err := s.request(http.MethodGet, header, nil); err != nil {
 		return err
 	}
-	body, err := s.response.Events()
+	body, err := s.counted(s.response.Events())
 	if err == nil {
 		s.events.Resume(s.room.meter(body))
 	}

@@ -51,18 +51,16 @@ func (a Access) Policies() []Attached {
 	return all
 }
 
-// Policy returns the grant's live policy, or nil.
-func (a Access) Policy() *Policy { return a.Server.Policies.ByID(a.Grant.Policy) }
-
 // Authenticator checks agents' keys. It reads the store for every key, so a
 // change takes effect on the next request; only the decoding is remembered. A
 // valid key of an idle tenant also wakes the jobs.
 type Authenticator struct {
-	docs    store.Docs
-	tenants decoder[Tenant]
-	servers decoder[Server]
-	states  decoder[ServerState]
-	grants  decoder[Grant]
+	docs     store.Docs
+	tenants  decoder[Tenant]
+	servers  decoder[Server]
+	states   decoder[ServerState]
+	grants   decoder[Grant]
+	sessions decoder[Session]
 	// told holds, by tenant, until when the jobs need not be told of calls again.
 	told *lru.Cache[string, time.Time]
 }
@@ -71,34 +69,32 @@ type Authenticator struct {
 func NewAuthenticator(docs store.Docs) *Authenticator {
 	told, _ := lru.New[string, time.Time](4096) // It fails only for a size below 1.
 	return &Authenticator{
-		told:    told,
-		docs:    docs,
-		tenants: newDecoder[Tenant](256),
-		servers: newDecoder[Server](256),
-		states:  newDecoder[ServerState](256),
-		grants:  newDecoder[Grant](4096),
+		told:     told,
+		docs:     docs,
+		tenants:  newDecoder[Tenant](256),
+		servers:  newDecoder[Server](256),
+		states:   newDecoder[ServerState](256),
+		grants:   newDecoder[Grant](4096),
+		sessions: newDecoder[Session](256),
 	}
 }
 
 // Authenticate returns what key may reach at the server with this name. A key
 // that may not is a problem, which gives its reason only to the key's holder.
 func (a *Authenticator) Authenticate(ctx context.Context, key, server string, now time.Time) (Access, error) {
-	if key == "" {
-		return Access{}, problem.Unauthenticated.Errorf("No API key was sent. Send this agent's Tollgate key as \"Authorization: Bearer KEY\" or \"X-Api-Key: KEY\".")
-	}
+	caller, err := a.Identify(ctx, key, server, Reach{}, now)
+	return caller.Access, err
+}
+
+func idsOfKey(key string) ([3]string, error) {
 	ids, ok := carriedIDs(key, KeyPrefix, 3)
-	if !ok {
-		return Access{}, problem.Unauthenticated.Errorf("This is not a Tollgate agent key, or not all of one. Keys start with %s and come from `tollgate grant create`.", KeyPrefix)
+	switch {
+	case key == "":
+		return ids, problem.Unauthenticated.Errorf("No API key was sent. Send this agent's Tollgate key as \"Authorization: Bearer KEY\" or \"X-Api-Key: KEY\".")
+	case !ok:
+		return ids, problem.Unauthenticated.Errorf("This is not a Tollgate agent key, or not all of one. Keys start with %s and come from `tollgate grant create`.", KeyPrefix)
 	}
-	access, err := a.read(ctx, ids[0], ids[1], ids[2])
-	if err != nil {
-		return Access{}, fmt.Errorf("authenticating: %w", err)
-	}
-	if err := access.check(key, server, now); err != nil {
-		return Access{}, err
-	}
-	a.wakeJobs(ctx, access.Tenant, now)
-	return access, nil
+	return ids, nil
 }
 
 // wakeJobs tells the jobs of a tenant's first call after an idle time, before it is
@@ -120,16 +116,20 @@ func (a *Authenticator) wakeJobs(ctx context.Context, tenant *Tenant, now time.T
 func (a *Authenticator) read(ctx context.Context, tenant, server, grant string) (Access, error) {
 	docs, err := a.docs.Get(ctx, TenantKey(tenant), ServerKey(tenant, server), ServerStateKey(tenant, server), GrantKey(tenant, grant))
 	if err != nil {
-		return Access{}, err
+		return Access{}, fmt.Errorf("authenticating: %w", err)
 	}
+	return a.decode(docs[0], docs[1], docs[2], docs[3])
+}
+
+func (a *Authenticator) decode(tenant, server, state, grant store.Doc) (Access, error) {
 	var (
 		access Access
 		errs   [4]error
 	)
-	access.Tenant, errs[0] = a.tenants.decode(docs[0])
-	access.Server, errs[1] = a.servers.decode(docs[1])
-	access.State, errs[2] = a.states.decode(docs[2])
-	access.Grant, errs[3] = a.grants.decode(docs[3])
+	access.Tenant, errs[0] = a.tenants.decode(tenant)
+	access.Server, errs[1] = a.servers.decode(server)
+	access.State, errs[2] = a.states.decode(state)
+	access.Grant, errs[3] = a.grants.decode(grant)
 	return access, errors.Join(errs[:]...)
 }
 
@@ -174,4 +174,12 @@ func (d decoder[T]) decode(doc store.Doc) (*T, error) {
 	}
 	d.known.Add(doc.Key, &it)
 	return &it.Value, nil
+}
+
+// last returns a document as it was last decoded, or nil.
+func (d decoder[T]) last(key store.Key) *T {
+	if it, ok := d.known.Peek(key); ok {
+		return &it.Value
+	}
+	return nil
 }

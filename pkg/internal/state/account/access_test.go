@@ -16,13 +16,13 @@ func TestAKeyReachesItsGrantAndLivePolicy(t *testing.T) {
 	keys := NewAuthenticator(f.Docs)
 	access, err := keys.Authenticate(t.Context(), f.key, "notes", noon())
 	must(t, err)
-	if access.Tenant.Name != "acme" || access.Grant.ID != f.grant.ID || access.Policy().Name != "second" || access.State == nil {
+	if access.Tenant.Name != "acme" || access.Grant.ID != f.grant.ID || access.Policies()[0].Live.Name != "second" || access.State == nil {
 		t.Errorf("got %+v", access)
 	}
 	must(t, errorOf(f.UpdateServer(t.Context(), f.tenant.ID, "notes", func(s *Server) error { s.Policies = s.Policies[:1]; return nil })))
 	access, err = keys.Authenticate(t.Context(), f.key, "notes", noon())
-	if err != nil || access.Policy() != nil {
-		t.Errorf("a grant whose policy is gone got %+v, %v", access.Policy(), err)
+	if err != nil || access.Policies()[0].Live != nil {
+		t.Errorf("a grant whose policy is gone got %+v, %v", access.Policies()[0].Live, err)
 	}
 }
 

@@ -114,9 +114,10 @@ func (s *Server) UnmarshalJSONFrom(in *jsontext.Decoder) error {
 type ServerState struct {
 	Tokens *Tokens `json:"tokens,omitzero"`
 	Drift  *Drift  `json:"drift,omitzero"`
-	// LeftOut and LegacyOnly are what bundles have last learnt of the server.
-	LeftOut    *LeftOut `json:"leftOut,omitzero"`
-	LegacyOnly bool     `json:"legacyOnly,omitzero"`
+	// LeftOut, and whether the server speaks the Modern protocol, are what bundles have
+	// last learnt of it.
+	LeftOut *LeftOut `json:"leftOut,omitzero"`
+	Modern  *bool    `json:"modern,omitzero"`
 }
 
 // ServerKey locates the document of a server or a bundle.

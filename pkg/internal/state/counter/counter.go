@@ -27,6 +27,8 @@ type Owner struct {
 	// Server and Policy are the ids of the policy and of the server or bundle that has it.
 	// Where they are empty, they are the grant's.
 	Server, Policy string
+	// BundlePolicy is the id of the policy whose charges are ByBundle.
+	BundlePolicy string
 	// Session tells the grant's MCP sessions apart; it is empty outside one.
 	Session string
 	// Shadow selects the counters of shadow mode, which no enforced limit reads.
@@ -38,6 +40,14 @@ func (o Owner) Under(attached account.Attached) Owner {
 	o.Server = attached.Holder.ID
 	if attached.Live != nil {
 		o.Policy = attached.Live.ID
+	}
+	return o
+}
+
+// of returns the owner under whichever policy the charge comes from.
+func (o Owner) of(charge policy.Charge) Owner {
+	if charge.ByBundle {
+		o.Server, o.Policy = o.Grant.Server, cmp.Or(o.BundlePolicy, o.Policy)
 	}
 	return o
 }
@@ -55,6 +65,7 @@ func (o Owner) grant() string {
 
 // Counter returns the counter that a charge falls on.
 func (o Owner) Counter(charge policy.Charge) store.Counter {
+	o = o.of(charge)
 	key := charge.Key(policy.Caller{Tenant: o.Tenant, Server: o.server(), Policy: o.policy(), Grant: o.grant(), Session: o.Session})
 	owner := cmp.Or(key.Caller.Grant, key.Caller.Policy, key.Caller.Server, key.Caller.Tenant)
 	// Resetting a grant renews only the counts that are its own.
@@ -91,7 +102,7 @@ func (o Owner) Charges(charges []policy.Charge) []store.Charge {
 	for i, charge := range charges {
 		stored[i] = store.Charge{Counter: o.Counter(charge), Amount: int64(charge.Amount), Max: int64(charge.Max)}
 		if charge.End.IsZero() {
-			stored[i].Owner = o.ownerOf(charge.Scope).Path()
+			stored[i].Owner = o.of(charge).ownerOf(charge.Scope).Path()
 		} else {
 			stored[i].Expires = charge.End.Add(kept)
 		}

@@ -1,0 +1,143 @@
+package gateway
+
+import (
+	"context"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp/merge"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp/relay"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store"
+)
+
+const (
+	// bundleWait is how long all of a bundle's servers are waited for.
+	bundleWait = 5 * time.Second
+	// For slowTime after a server has used that up, it gets only one part in slowShare of it.
+	slowTime, slowShare = 30 * time.Second, 5
+)
+
+// branch is one server's share of a request for a whole bundle.
+type branch struct {
+	*link
+	reply
+	// ctx ends when the server has been waited for long enough, or by stop.
+	ctx  context.Context //nolint:containedctx // It is the branch's life.
+	stop context.CancelFunc
+	// hurried is set if it was given less than the whole wait.
+	hurried bool
+}
+
+// branches returns one for each of the bundle's servers, in their order.
+func (r *request) branches() []*branch {
+	all := make([]*branch, len(r.caller.Servers))
+	for i, to := range r.caller.Servers {
+		b, wait := &branch{link: r.newLink(to)}, r.gateway.patience
+		// A command that was slow has most often been starting.
+		if last := to.State.LeftOut; last != nil && last.Slow && r.gateway.Now().Sub(last.At) < slowTime && !to.Server.Command {
+			b.hurried, wait = true, wait/slowShare
+		}
+		b.ctx, b.stop = context.WithTimeout(r.in.Context(), wait)
+		all[i] = b
+	}
+	return all
+}
+
+// together runs ask for all the branches at once, but for those of disabled servers.
+func (r *request) together(all []*branch, ask func(context.Context, *branch) reply) []*branch {
+	var running sync.WaitGroup
+	for _, b := range all {
+		defer b.stop()
+		ctx, release := r.withPlace(b.ctx)
+		defer release()
+		switch {
+		case b.to.Server.Disabled:
+			b.reply = failed(relay.Withheld, "is switched off")
+		case ctx == nil:
+			b.reply = noPlace()
+		default:
+			running.Go(func() { b.reply = ask(ctx, b) })
+		}
+	}
+	running.Wait()
+	return all
+}
+
+// conclude names the servers that failed, to the agent and in their status. If all did, it
+// returns the answer that says so.
+func (r *request) conclude(all []*branch) (merge.Whole, *mcp.Answer) {
+	whole := merge.Whole{Name: r.server}
+	someAnswered := slices.ContainsFunc(all, func(b *branch) bool { return b.ok() })
+	var noting sync.WaitGroup
+	for _, b := range all {
+		if !b.ok() {
+			whole.LeftOut = append(whole.LeftOut, merge.LeftOut{Alias: b.to.Place.Alias, Why: b.why()})
+		}
+		// What all servers refuse is the request's own fault.
+		if change := b.statusChange(r.message.Method, r.gateway.Now()); change != nil && (someAnswered || !b.refused()) {
+			noting.Go(func() { r.noteState(b.to, change) })
+		}
+	}
+	noting.Wait()
+	if someAnswered {
+		return whole, nil
+	}
+	return whole, new(r.allFailed(all, whole))
+}
+
+// statusChange returns what the reply changes in the server's state, or nil.
+func (b *branch) statusChange(method string, now time.Time) func(*account.ServerState) {
+	last := b.to.State.LeftOut
+	switch {
+	case b.ok() && last != nil && (last.Method == method || !strings.HasSuffix(last.Method, "/list")):
+		return func(state *account.ServerState) { state.LeftOut = nil }
+	case b.ok(), b.Class == relay.Withheld, b.Class == relay.Cancelled, b.hurried, last != nil && now.Sub(last.At) < slowTime && (last.Slow || b.Class != relay.Timeout):
+		return nil
+	}
+	left := account.LeftOut{At: now.UTC().Truncate(time.Millisecond), Method: method, Why: b.why(), Slow: b.Class == relay.Timeout}
+	return func(state *account.ServerState) { state.LeftOut = &left }
+}
+
+func (r *request) noteState(of account.Access, change func(*account.ServerState)) {
+	_, err := store.Update(r.ctx, r.gateway.Store.Docs, account.ServerStateKey(of.Tenant.ID, of.Server.ID), func(it *store.Item[account.ServerState]) error {
+		change(&it.Value)
+		return nil
+	})
+	if err != nil {
+		r.gateway.Log.ErrorContext(r.ctx, "noting a server's status", "server", of.Server.Name, "error", err)
+	}
+}
+
+// allFailed passes on a server's own error if that is what all of them gave. Clients tell
+// the era from it.
+func (r *request) allFailed(all []*branch, whole merge.Whole) mcp.Answer {
+	if len(all) > 0 && !slices.ContainsFunc(all, func(b *branch) bool { return !b.refused() }) && all[0].code() != mcp.CodeSessionLost {
+		answer := r.message.Answer(all[0].answer.Status, mcp.With(all[0].answer.Body, r.message.ID, "id"))
+		if r.bundleSession != nil {
+			return inSession(r.message, answer)
+		}
+		return answer
+	}
+	text := "No server of the bundle " + r.server + " answered."
+	for _, server := range whole.LeftOut {
+		text += " The server " + server.Alias + " " + sentence(server.Why)
+	}
+	return r.message.Fail(http.StatusOK, mcp.CodeUpstream, text, mcp.Details{ID: r.id})
+}
+
+// joined returns the result of joining the servers' answers as a step's.
+func joined(answer mcp.Answer, err error) (mcp.Answer, refusal) {
+	if err != nil {
+		return answer, fault{"joining the servers' answers", err}
+	}
+	return answer, nil
+}
+
+func (r *request) invalidParams(text string) (mcp.Answer, refusal) {
+	return r.message.Fail(http.StatusOK, mcp.CodeInvalidParams, text, mcp.Details{}), nil
+}
