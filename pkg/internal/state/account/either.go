@@ -8,9 +8,3 @@ func (d Directory) ServersAndBundles(ctx context.Context, tenant, after string, 
 	both.listed = nil
 	return both.list(ctx, "", after, limit)
 }
-
-// IsBundleKey reports whether key has the form of a key to a bundle.
-func IsBundleKey(key string) bool {
-	ids, ok := carriedIDs(key, KeyPrefix, 3)
-	return ok && isBundleID(ids[1])
-}
