@@ -4,11 +4,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
+	"slices"
 
 	"github.com/spf13/cobra"
 
+	"github.com/tollgate-mcp/tollgate/pkg/client"
+	naming "github.com/tollgate-mcp/tollgate/pkg/internal/base/alias"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/plain"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/rules"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/rules/work"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/trial"
 	"github.com/tollgate-mcp/tollgate/pkg/policy/source"
 )
@@ -20,11 +25,17 @@ type policyCheck struct {
 	Mismatches []rules.Mismatch    `json:"mismatches,omitempty"`
 }
 
+// checkTarget is what a policy is compared with. At most one part is set.
+type checkTarget struct {
+	server, bundle string
+	aliases        []string
+}
+
 func (a *app) policyCheckCommand() *cobra.Command {
-	var server string
+	var against checkTarget
 	var strict bool
 	cmd := a.command("check FILE", "Report every mistake in a policy", func(ctx context.Context, args []string) error {
-		check, err := a.checkPolicy(ctx, args[0], server)
+		check, err := a.checkPolicy(ctx, args[0], against)
 		if err == nil {
 			err = show(a, check, func() error { return a.printPolicyCheck(args[0], check) })
 		}
@@ -33,12 +44,15 @@ func (a *app) policyCheckCommand() *cobra.Command {
 		}
 		return err
 	})
-	cmd.Flags().StringVar(&server, "server", "", "also compare it with the tools of this registered server, which is scanned")
+	cmd.Flags().StringVar(&against.server, "server", "", "also compare it with the tools of this registered server, which is scanned")
+	cmd.Flags().StringVar(&against.bundle, "bundle", "", "also compare it, as this bundle's own policy, with the aliases and tools of its servers, which are scanned")
+	cmd.Flags().StringSliceVar(&against.aliases, "aliases", nil, "also compare it, as a bundle's own policy, with these `ALIAS,…`; needs no deployment")
+	cmd.MarkFlagsMutuallyExclusive("server", "bundle", "aliases")
 	cmd.Flags().BoolVar(&strict, "strict", false, "fail on warnings too")
 	return cmd
 }
 
-func (a *app) checkPolicy(ctx context.Context, path, server string) (policyCheck, error) {
+func (a *app) checkPolicy(ctx context.Context, path string, against checkTarget) (policyCheck, error) {
 	check := policyCheck{Errors: []source.Diagnostic{}, Warnings: []source.Diagnostic{}}
 	file, err := a.parsePolicyFile(path)
 	if mistakes, invalid := errors.AsType[source.Diagnostics](err); invalid {
@@ -48,30 +62,57 @@ func (a *app) checkPolicy(ctx context.Context, path, server string) (policyCheck
 		return check, err
 	}
 	check.Valid, check.Warnings = true, append(check.Warnings, file.Warnings...)
-	if server != "" {
-		check.Mismatches, err = a.compareWithServer(ctx, file, server)
+	if against.server+against.bundle != "" || len(against.aliases) > 0 {
+		check.Mismatches, err = a.comparePolicy(ctx, file, against)
 	}
 	return check, err
 }
 
-func (a *app) compareWithServer(ctx context.Context, file *source.File, server string) ([]rules.Mismatch, error) {
-	c, err := a.client()
-	if err != nil {
-		return nil, err
-	}
-	scan, err := c.ScanServer(ctx, server, "")
-	if err != nil {
-		return nil, err
-	}
-	tools := map[string][]string{}
-	for _, tool := range scan.Tools {
-		tools[tool.Name] = tool.Arguments
-	}
+func (a *app) comparePolicy(ctx context.Context, file *source.File, against checkTarget) ([]rules.Mismatch, error) {
 	doc, err := rules.Load(file.JSON)
 	if err != nil {
 		return nil, err
 	}
-	return doc.Compare(tools), nil
+	unbounded := &work.Meter{Limit: math.MaxInt64}
+	if len(against.aliases) > 0 {
+		if i := slices.IndexFunc(against.aliases, func(name string) bool { return !naming.Valid(name) }); i >= 0 {
+			return nil, usagef("%q cannot be an alias, which has only lower-case letters, digits and -", against.aliases[i])
+		}
+		return doc.CompareBundle(against.aliases, nil, unbounded), nil
+	}
+	c, err := a.client()
+	if err != nil {
+		return nil, err
+	}
+	tools := map[string][]string{}
+	if against.server != "" {
+		if err := scanInto(ctx, c, tools, against.server, ""); err != nil {
+			return nil, err
+		}
+		return doc.Compare(tools), nil
+	}
+	bundle, err := c.Bundle(ctx, against.bundle)
+	if err != nil {
+		return nil, err
+	}
+	var unscanned []rules.Mismatch
+	for _, place := range bundle.Servers {
+		against.aliases = append(against.aliases, place.Alias)
+		if err := scanInto(ctx, c, tools, place.Server, naming.Join(place.Alias, "")); err != nil {
+			message := plain.Line(fmt.Sprintf("server %q could not be scanned, so its tools were not compared: %v", place.Server, err))
+			unscanned = append(unscanned, rules.Mismatch{Rule: "/tools", Message: message})
+		}
+	}
+	return append(doc.CompareBundle(against.aliases, tools, unbounded), unscanned...), ctx.Err()
+}
+
+// scanInto adds the arguments of each of a server's tools, under its name behind prefix.
+func scanInto(ctx context.Context, c *client.Client, tools map[string][]string, server, prefix string) error {
+	scan, err := c.ScanServer(ctx, server, "")
+	for _, tool := range scan.Tools {
+		tools[prefix+tool.Name] = tool.Arguments
+	}
+	return err
 }
 
 func (a *app) printPolicyCheck(path string, check policyCheck) error {

@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/rules/work"
 )
 
 func TestANameNeedsAnAliasOfTheBundle(t *testing.T) {
@@ -37,5 +39,31 @@ include: [{name: base, tools: {b_included: {action: deny}}}]`)
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestABundlesPolicyIsComparedWithWhatIsKnownOfItsServers(t *testing.T) {
+	const both = `"git_*": {}, "db_*": {}, `
+	for tools, want := range map[string][]string{
+		both + `git_push: {}, db_anything: {}, "*_query": {}`: nil,
+		both + `push: {}`:     {`/tools/push: "push" matches nothing in the bundle, whose tools and prompts are named ALIAS_NAME`},
+		both + `git_psuh: {}`: {`/tools/git_psuh: the bundle has no tool that matches "git_psuh"; did you mean "git_push"?`},
+		both + `git_push: {limits: [{counter: c, window: day, max: 1, per: args.ref}]}`: {
+			`/tools/git_push: the rule reads the argument "ref", which is not declared by "git_push"`,
+		},
+		`"*": {}`:                              nil,
+		`git_push: {}, "db_*": {action: deny}`: nil,
+		`git_push: {}, db_drop: {action: deny}, "db_*": {rate_limit: 1/day}`: {
+			`/default: no rule admits a tool of "db", so the default refuses them all; a bundle's policy usually says "default": "allow"`,
+		},
+	} {
+		doc, _ := read(t, "tools: {"+tools+"}")
+		var got []string
+		for _, m := range doc.CompareBundle([]string{"git", "db"}, map[string][]string{"git_push": {"branch"}}, new(work.Meter)) {
+			got = append(got, m.Rule+": "+m.Message)
+		}
+		if diff := cmp.Diff(want, got); diff != "" {
+			t.Errorf("%s: %s", tools, diff)
+		}
 	}
 }

@@ -37,16 +37,20 @@ func (d *Document) Compare(tools map[string][]string) []Mismatch {
 
 // CompareWithin is Compare with a bound on its work. If that is not enough, the last mismatch says so.
 func (d *Document) CompareWithin(tools map[string][]string, meter *work.Meter) []Mismatch {
-	found := d.compare(tools, meter)
+	return d.compareWith("server", tools, meter)
+}
+
+func (d *Document) compareWith(holder string, tools map[string][]string, meter *work.Meter) []Mismatch {
+	found := d.compare(holder, tools, meter)
 	if meter.Stopped() {
-		found = append(found, Mismatch{Message: "the policy is too large to compare with all of the server's tools, so some warnings may be missing"})
+		found = append(found, Mismatch{Message: "the policy is too large to compare with all of the " + holder + "'s tools, so some warnings may be missing"})
 	}
 	return found
 }
 
-func (d *Document) compare(tools map[string][]string, meter *work.Meter) []Mismatch {
+func (d *Document) compare(holder string, tools map[string][]string, meter *work.Meter) []Mismatch {
 	names := slices.Sorted(maps.Keys(tools))
-	c := comparison{names: names, matched: d.matchedBy(names, meter)}
+	c := comparison{holder: holder, names: names, matched: d.matchedBy(names, meter)}
 	if meter.Stopped() {
 		return nil
 	}
@@ -101,6 +105,8 @@ func (d *Document) matchedBy(names []string, meter *work.Meter) map[string]bool 
 
 // comparison holds a server's tools, and what in a document matches them.
 type comparison struct {
+	// holder is "server" or "bundle".
+	holder  string
 	names   []string
 	matched map[string]bool
 	guesses int
@@ -112,7 +118,7 @@ func (c *comparison) unmatched(id string, patterns []Pattern) []Mismatch {
 		if c.matched[p.Text] {
 			continue
 		}
-		m := Mismatch{Pos: p.Pos, Rule: id, Pattern: p.Text, Message: "the server has no tool that matches " + tree.Quote(p.Text)}
+		m := Mismatch{Pos: p.Pos, Rule: id, Pattern: p.Text, Message: "the " + c.holder + " has no tool that matches " + tree.Quote(p.Text)}
 		if c.guesses++; c.guesses <= maxGuesses {
 			m.Message += tree.Suggest(p.Text, c.names)
 		}
