@@ -109,13 +109,14 @@ func (p Pair) Run() ([]Result, error) {
 
 type reader struct{ tree.Reader }
 
-// Parse reads a file of cases. Its error is a source.Diagnostics.
+// Parse reads a file of cases, and any policies of servers that it names. Its error is a source.Diagnostics.
 func Parse(name string, text []byte) ([]Case, error) {
 	var r reader
 	var cases []Case
-	if root, _ := syntax.Parse(name, text, &r.Reader); r.Object(root, "a file of cases", "cases") {
+	if root, _ := syntax.Parse(name, text, &r.Reader); r.Object(root, "a file of cases", "servers", "cases") {
+		servers := r.servers(root.Get("servers"), filepath.Dir(name))
 		for _, n := range r.List(root.Get("cases"), `"cases"`) {
-			cases = append(cases, r.testCase(n))
+			cases = append(cases, r.testCase(n, servers))
 		}
 		if len(cases) == 0 && len(r.Errors) == 0 {
 			r.Errorf(root.Pos, `the file has no "cases"`)
@@ -131,8 +132,26 @@ func Parse(name string, text []byte) ([]Case, error) {
 	return cases, nil
 }
 
-func (r *reader) testCase(n *tree.Node) Case {
-	c := Case{Name: r.Text(n.Get("name"), `"name"`)}
+// servers reads the policies that a bundle's servers have, from files relative to dir.
+func (r *reader) servers(n *tree.Node, dir string) Servers {
+	if !r.Is(n, tree.Object, `"servers"`) {
+		return nil
+	}
+	files := map[string]string{}
+	for _, m := range n.Members {
+		if files[m.Key] = r.Name(m.Value, "a policy's file"); !filepath.IsAbs(files[m.Key]) {
+			files[m.Key] = filepath.Join(dir, files[m.Key])
+		}
+	}
+	servers, err := ReadServers(files)
+	if err != nil {
+		r.Errorf(n.Pos, "%v", err)
+	}
+	return servers
+}
+
+func (r *reader) testCase(n *tree.Node, servers Servers) Case {
+	c := Case{Name: r.Text(n.Get("name"), `"name"`), servers: servers}
 	if steps := n.Get("steps"); steps == nil {
 		c.steps = []step{r.step(n)}
 	} else if r.Object(n, "a case with steps", "name", "steps") {

@@ -15,6 +15,8 @@ import (
 type Case struct {
 	Name  string
 	steps []step
+	// servers are those of the bundle whose policy is tested, if the file gives them.
+	servers Servers
 }
 
 // Start is when every case begins: the start of a minute, a day, a week and a month.
@@ -44,14 +46,18 @@ type Result struct {
 
 // Run stops at the first call that does not go as expected.
 func (c Case) Run(p *policy.Policy) Result {
-	counts, now := Counts{}, Start()
+	enforced, shadowed, now := Counts{}, Counts{}, Start()
 	for _, s := range c.steps {
 		if !s.at.IsZero() {
 			now = s.at
 		}
 		now = now.Add(s.after)
 		for i := range s.times {
-			failure := s.run(p, counts, now)
+			v, err := c.servers.Judge(p, s.request, now)
+			if err != nil {
+				return Result{c.Name, s.line, err.Error()}
+			}
+			failure := s.check(v, enforced, shadowed)
 			if failure != "" && s.times > 1 {
 				failure = fmt.Sprintf("call %d of %d: %s", i+1, s.times, failure)
 			}
@@ -63,16 +69,30 @@ func (c Case) Run(p *policy.Policy) Result {
 	return Result{Name: c.Name}
 }
 
-func (s *step) run(p *policy.Policy, counts Counts, now time.Time) (failure string) {
-	d := p.Evaluate(s.request, now)
-	got := d.Effect.String()
-	if over := d.OverLimit(); over != nil {
-		got, d.Rule, d.Message = "limited", over.Rule, over.Message
-	} else if d.Effect == policy.Allow || d.Effect == policy.Approval && s.approved {
-		if full := counts.Admit(s.caller, d.Charges); full != nil {
-			got, d.Rule, d.Message = "limited", full.Rule, full.Message
-		} else {
-			got = "allow"
+// admit takes a decision on to its limits, and returns what came of it and why.
+func (s *step) admit(d policy.Decision, alias string, counts Counts) (string, policy.Decision) {
+	for i, c := range d.Charges {
+		// Only a global count is shared by two servers' policies, or by one and the bundle's.
+		if !c.ByBundle && c.Scope != policy.ScopeGlobal {
+			d.Charges[i].Counter = alias + "\x00" + c.Counter
+		}
+	}
+	full := d.OverLimit()
+	if full == nil && (d.Effect == policy.Allow || d.Effect == policy.Approval && s.approved) {
+		d.Effect, full = policy.Allow, counts.Admit(s.caller, d.Charges)
+	}
+	if full != nil {
+		return "limited", policy.Decision{Rule: full.Rule, Message: full.Message}
+	}
+	return d.Effect.String(), d
+}
+
+// check compares the step with what the call's record would say.
+func (s *step) check(v Verdict, enforced, shadowed Counts) (failure string) {
+	got, d := s.admit(v.Enforced, v.Alias, enforced)
+	if d.Effect == policy.Allow {
+		if recorded, why := s.admit(v.Shadowed, v.Alias, shadowed); why.Effect != policy.Allow || d.Rule == "" {
+			got, d = recorded, why
 		}
 	}
 	switch {
@@ -82,7 +102,7 @@ func (s *step) run(p *policy.Policy, counts Counts, now time.Time) (failure stri
 		return fmt.Sprintf("expected the rule %s, got %s", s.rule, d.Rule)
 	case !strings.Contains(d.Message, s.message):
 		return fmt.Sprintf("expected a message with %q, got %q", s.message, d.Message)
-	case s.listed != nil && *s.listed != p.Lists(s.request.Kind, s.request.Name):
+	case s.listed != nil && *s.listed != v.Listed():
 		return fmt.Sprintf("expected listed to be %t", *s.listed)
 	default:
 		return ""
