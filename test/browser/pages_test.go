@@ -72,7 +72,7 @@ func TestEveryPageAndForm(t *testing.T) {
 			}
 		}
 		for action := range strings.FieldsSeq("connect create scan unpin apply accept save switch authorize remove replay rollback delete " +
-			"attach rotate reset revoke approve deny add update set plan credit suspend") {
+			"attach rotate reset revoke approve deny add update set plan credit suspend place take-out govern") {
 			if !actions[action] {
 				t.Errorf("no page has the form %q", action)
 			}

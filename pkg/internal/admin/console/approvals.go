@@ -3,6 +3,7 @@ package console
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/sync/errgroup"
@@ -26,20 +27,52 @@ type approvalCard struct {
 	// Obstacle says why the call would not run if it were approved, and Final that it never will.
 	Obstacle string
 	Final    bool
+	// judges are the policies that the call has to pass now, the one that asked first.
+	judges []policyRef
 }
 
 // readCard returns an approval with its arguments, and with what has become of its grant.
-func (req *request) readCard(id string) (card approvalCard, grant client.Grant, err error) {
+func (req *request) readCard(id string) (card approvalCard, err error) {
 	card.Page = req
 	if card.ApprovalDetail, err = req.svc.Approval(req.ctx, req.who, id); err != nil || card.Status != "pending" && card.Status != "approved" {
-		return card, grant, err
+		return card, err
 	}
-	if grant, err = optional(req.svc.Grant(req.ctx, req.who, card.Grant)); err != nil {
-		return card, grant, err
+	grant, err := optional(req.svc.Grant(req.ctx, req.who, card.Grant))
+	if err != nil {
+		return card, err
 	}
 	grant.Status = cmp.Or(grant.Status, "revoked")
 	card.Obstacle, card.Final = obstacle(grant), grant.Status == "revoked"
-	return card, grant, nil
+	switch {
+	case card.Obstacle != "":
+	case grant.Bundle:
+		err = card.readBundle(req, grant.Server)
+	default:
+		card.judges = []policyRef{{Holder: grant.Server, Policy: grant.Policy}}
+	}
+	return card, err
+}
+
+// readBundle finds what has become of the server's place in the bundle that the call came through.
+func (card *approvalCard) readBundle(req *request, name string) error {
+	bundle, err := req.bundle(name)
+	if err != nil {
+		return err
+	}
+	place := bundle.find(card.Server)
+	if place == nil {
+		card.Obstacle = "the server is no longer in the bundle"
+		return nil
+	}
+	card.Obstacle = cmp.Or(bundle.Obstacle(), placeObstacle(*place))
+	card.judges = []policyRef{{Holder: place.Server, Policy: place.Policy}}
+	if bundle.Policy != "" {
+		card.judges = append(card.judges, policyRef{bundle.Name, bundle.Policy, place.Alias})
+	}
+	if card.ByBundle {
+		slices.Reverse(card.judges)
+	}
+	return nil
 }
 
 func inboxPage(req *request) error {
@@ -59,7 +92,7 @@ func inboxPage(req *request) error {
 		cards[i] = approvalCard{ApprovalDetail: client.ApprovalDetail{Approval: item}, Page: req}
 		if status == "pending" {
 			group.Go(func() (err error) {
-				cards[i], _, err = req.readCard(item.ID)
+				cards[i], err = req.readCard(item.ID)
 				cards[i].Long = len(cards[i].Arguments) > inboxArguments
 				return err
 			})
@@ -75,7 +108,7 @@ func inboxPage(req *request) error {
 }
 
 func approvalPage(req *request) error {
-	card, _, err := req.readCard(req.in.PathValue("approval"))
+	card, err := req.readCard(req.in.PathValue("approval"))
 	if err != nil {
 		return err
 	}
@@ -95,14 +128,14 @@ func callOf(a client.Approval) string {
 }
 
 func approve(req *request) error {
-	card, grant, err := req.readCard(req.Posted("id"))
+	card, err := req.readCard(req.Posted("id"))
 	if err != nil {
 		return err
 	}
 	if card.Final {
 		return problem.Conflict.Errorf("the grant %q has been revoked, so its call can never run, and was not approved", card.Label)
 	}
-	refused, relayed := req.overruled(card, grant)
+	refused, relayed := req.overruled(card)
 	a, err := req.svc.Approve(req.ctx, req.who, req.Posted("id"), client.ApprovalVerdict{})
 	switch {
 	case err != nil:
@@ -117,8 +150,8 @@ func approve(req *request) error {
 
 func deny(req *request) error {
 	var relayed string
-	if card, grant, err := req.readCard(req.Posted("id")); err == nil { // Nothing may stand in the way of a denial.
-		_, relayed = req.overruled(card, grant)
+	if card, err := req.readCard(req.Posted("id")); err == nil { // Nothing may stand in the way of a denial.
+		_, relayed = req.overruled(card)
 	}
 	a, err := req.svc.Deny(req.ctx, req.who, req.Posted("id"), client.ApprovalVerdict{Reason: req.Posted("reason")})
 	switch {
@@ -132,22 +165,33 @@ func deny(req *request) error {
 
 // overruled says why the gateway now refuses an open approval's call, or why it
 // relays it, whatever a person decides. Both are empty if neither is known.
-func (req *request) overruled(card approvalCard, grant client.Grant) (refused, relayed string) {
-	if card.Obstacle != "" || grant.Policy == "" {
+func (req *request) overruled(card approvalCard) (refused, relayed string) {
+	if card.Obstacle != "" {
 		return card.Obstacle, ""
 	}
-	named := "the policy " + grant.Policy
-	rules, err := req.rulesOfGrant(grant)
-	if err != nil {
-		return named + " cannot be read", ""
+	asks := false
+	for _, judge := range card.judges {
+		named := "the policy " + judge.Name()
+		rules, err := req.liveRules(judge.Holder, judge.Policy)
+		if err != nil {
+			return named + " cannot be read", ""
+		}
+		switch decision := rules.Evaluate(policy.Request{Name: judge.sees(card.Tool), Args: jsontext.Value(card.Arguments)}, req.now); {
+		case rules.Shadow():
+			relayed = cmp.Or(relayed, named+" is in shadow mode")
+		case decision.Effect == policy.Deny || decision.OverLimit() != nil:
+			return named + " now refuses it", ""
+		case decision.Effect == policy.Allow:
+			relayed = cmp.Or(relayed, named+" no longer asks about it")
+		default:
+			asks = true
+		}
 	}
-	switch decision := rules.Evaluate(policy.Request{Name: card.Tool, Args: jsontext.Value(card.Arguments)}, req.now); {
-	case rules.Shadow():
-		return "", named + " is in shadow mode"
-	case decision.Effect == policy.Deny || decision.OverLimit() != nil:
-		return named + " now refuses it", ""
-	case decision.Effect == policy.Allow:
-		return "", named + " no longer asks about it"
+	switch {
+	case asks:
+		return "", ""
+	case card.ByBundle && len(card.judges) == 1:
+		return "", "the bundle no longer has a policy in force"
 	}
-	return "", ""
+	return "", relayed
 }

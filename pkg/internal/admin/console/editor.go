@@ -11,6 +11,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/plain"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/form"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 	"github.com/tollgate-mcp/tollgate/pkg/policy/source"
 )
 
@@ -19,7 +20,9 @@ const emptyPolicy = `{"version": "1", "default": "deny", "tools": {}}`
 // editor is a draft of a policy. The page's form carries all of it, so nothing
 // is stored until it is saved.
 type editor struct {
-	Server string
+	holder
+	// unknown holds the aliases of a bundle's servers whose tools are not in Scan.
+	unknown []string
 	// Live is zero for a new policy. Base is the version that the draft began from.
 	Live, Base client.Policy
 	Scan       client.Scan
@@ -39,8 +42,8 @@ type editor struct {
 	// Told holds the ids of the cautions that a try to save has been refused for.
 	Told string
 
-	Default, Mode, Record setting
-	Rows                  []row
+	Default, Mode, Record, Rate setting
+	Rows                        []row
 	// Unlisted counts the rows that the search box must find.
 	Unlisted int
 	// wrong holds the rows that could not be applied, as they were typed, and typed those that could.
@@ -54,14 +57,14 @@ type editor struct {
 func editorActions() actions {
 	return actions{
 		"check": editorPage, "try": tryCall, "replay": replayDraft, "save": saveDraft, "overwrite": saveDraft,
-		"scan": scanServer, "rescan": rescanDraft, "convert": editorPage,
+		"scan": needing(account.PolicyManager, scanHolder), "rescan": needing(account.PolicyManager, rescanDraft), "convert": editorPage,
 	}
 }
 
-// redrawsDraft reports an action of the editor that answers with the draft, which is too large to keep for a repeat.
+// redrawsDraft reports an action that changes nothing and answers with a draft, which is too large to keep for a repeat.
 func (req *request) redrawsDraft() bool {
 	inEditor := strings.HasSuffix(req.in.Pattern, "policy") || strings.HasSuffix(req.in.Pattern, "{policy}")
-	return inEditor && slices.Contains([]string{"check", "try", "replay", "rescan", "convert"}, req.Posted("do"))
+	return req.Posted("do") == "more" && req.Section() == "bundles" || inEditor && slices.Contains([]string{"check", "try", "replay", "rescan", "convert"}, req.Posted("do"))
 }
 
 func editorPage(req *request) error {
@@ -78,7 +81,7 @@ func editorPage(req *request) error {
 func (e *editor) show(req *request) (err error) {
 	var paths map[string][]string
 	if e.Scanned() {
-		if paths, err = optional(req.svc.ArgumentPaths(req.ctx, req.who, e.Server)); err != nil {
+		if paths, err = optional(req.svc.ArgumentPaths(req.ctx, req.who, e.Name)); err != nil {
 			return err
 		}
 	}
@@ -89,12 +92,17 @@ func (e *editor) show(req *request) (err error) {
 // draft begins from the live policy, or from the recommended one, and applies
 // the form if one was posted.
 func (req *request) draft() (*editor, error) {
-	server, err := req.svc.Server(req.ctx, req.who, req.server())
+	h, err := req.holder(req.server())
 	if err != nil {
 		return nil, err
 	}
-	e := &editor{Server: server.Name, Text: form.Layout([]byte(emptyPolicy))}
-	if e.Scan, err = optional(req.wholeScan()); err != nil {
+	e := &editor{holder: h, Text: form.Layout([]byte(emptyPolicy))}
+	if h.Bundle != nil {
+		err = e.mergeScans(req)
+	} else {
+		e.Scan, err = optional(req.wholeScan(h.Name))
+	}
+	if err != nil {
 		return nil, err
 	}
 	if name := req.in.PathValue("policy"); name != "" {
@@ -157,11 +165,11 @@ func (e *editor) beginFromLive(req *request, name string) error {
 	return err
 }
 
-func (req *request) wholeScan() (client.Scan, error) {
-	scan, err := req.svc.KeptScan(req.ctx, req.who, req.server(), req.Query("profile"), "")
+func (req *request) wholeScan(server string) (client.Scan, error) {
+	scan, err := req.svc.KeptScan(req.ctx, req.who, server, req.Query("profile"), "")
 	for err == nil && scan.Next != "" {
 		var more client.Scan
-		more, err = req.svc.KeptScan(req.ctx, req.who, req.server(), req.Query("profile"), scan.Next)
+		more, err = req.svc.KeptScan(req.ctx, req.who, server, req.Query("profile"), scan.Next)
 		scan.Tools, scan.Next = append(scan.Tools, more.Tools...), more.Next
 	}
 	return scan, err
@@ -205,32 +213,32 @@ func saveDraft(req *request) error {
 		return err
 	}
 	if req.InSetup() {
-		return req.redirect("setup/"+e.Server+"/grant", "policy", pushed.Name)
+		return req.redirect("setup/"+e.Name+"/grant", "policy", pushed.Name)
 	}
 	saved := req.pushNotice(pushed)
 	if len(e.fresh) > 0 {
 		saved = saved.but(firstOf(e.fresh, 1))
 	}
-	return req.doneAt("servers/"+e.Server+"/policies/"+pushed.Name, saved, nil)
+	return req.doneAt("servers/"+e.Name+"/policies/"+pushed.Name, saved, nil)
 }
 
-// rescanDraft answers with the draft, which scanServer's redirect would lose.
+// rescanDraft answers with the draft, which scanHolder's redirect would lose.
 func rescanDraft(req *request) error {
 	unheard := *req
 	unheard.w = &answer{Head: http.Header{}}
-	if err := unheard.runOnce(scanServer); err != nil {
+	if err := unheard.runOnce(scanHolder); err != nil {
 		return err
 	}
 	return editorPage(req)
 }
 
-// Scanned reports whether the server's tools are known.
-func (e *editor) Scanned() bool { return e.Scan.Grade != "" }
+// Scanned reports whether the tools are known of the server, or of some server of the bundle.
+func (e *editor) Scanned() bool { return !e.Scan.Scanned.IsZero() }
 
 // Blocked reports whether a field could not be applied.
 func (e *editor) Blocked() bool { return len(e.wrong) > 0 || e.SettingMistake() != "" }
 
 // SettingMistake says why a setting could not be applied, or is empty.
 func (e *editor) SettingMistake() string {
-	return cmp.Or(e.Default.Mistake, e.Mode.Mistake, e.Record.Mistake)
+	return cmp.Or(e.Default.Mistake, e.Mode.Mistake, e.Record.Mistake, e.Rate.Mistake)
 }

@@ -39,7 +39,7 @@ func (e *editor) compare(req *request) (findings, error) {
 	}
 	return control.InPolicyTurn(req.ctx, len(e.Text), func() (f findings, _ error) {
 		names, tools := declaredTools(e.Scan)
-		f.mismatches = e.Form.Compare(tools)
+		f.mismatches = e.checked(e.Form.Compare(tools))
 		if e.Form == e.began {
 			return f, nil
 		}

@@ -29,6 +29,8 @@ type row struct {
 	Shared   string
 	Warnings []string
 	Mistake  string
+	// Kind is that of the policy's holder.
+	Kind string
 }
 
 // ID starts the names of the row's fields. It is the tool's own, so that a field never
@@ -88,6 +90,7 @@ func (e *editor) listRows(find string, paths map[string][]string) {
 			r = e.rowOf(tool, arguments)
 		}
 		r.Risk, r.Arguments, r.Warnings = rated, first(arguments, maxArguments), slices.Concat(warnings[tool], r.Warnings)
+		r.Kind = e.Kind()
 		e.Rows = append(e.Rows, r)
 	}
 	for _, rated := range risk.WorstFirst(e.Scan.Tools) {

@@ -10,11 +10,13 @@ func (e *editor) applySettings(req *request) {
 	e.Default = e.applySetting(req, "default", (*form.Form).SetDefault)
 	e.Mode = e.applySetting(req, "mode", (*form.Form).SetMode)
 	e.Record = e.applySetting(req, "record", (*form.Form).SetRecord)
+	e.Rate = e.applySetting(req, "rate", (*form.Form).SetRate)
 	if e.Form == nil {
 		return
 	}
 	e.Default.follow(map[bool]string{true: "allow", false: "deny"}[e.Form.DefaultAllow()])
 	e.Mode.follow(map[bool]string{true: "shadow", false: "enforce"}[e.Form.Policy.Shadow()])
+	e.Rate.follow(e.Form.Rate())
 	if e.Form.Records(e.Record.Value) {
 		e.Record.follow(e.Record.Value)
 	} else {

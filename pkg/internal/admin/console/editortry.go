@@ -17,19 +17,35 @@ type trial struct {
 	control.Trial
 	// Unknown is set if the server's scan has no such tool.
 	Unknown bool
+	// Bundle is set if the draft is a bundle's.
+	Bundle bool
 }
 
 // Why explains the trial's obstacle.
 func (t trial) Why() string {
+	if t.Bundle && t.Obstacle == audit.ServerDisabled {
+		return "The bundle or the server is disabled."
+	}
 	return map[string]string{
-		audit.Malformed:      "The gateway refuses to read such a call.",
-		audit.NoAccess:       "The tenant is suspended.",
-		audit.ServerDisabled: "The server is disabled.",
-		audit.NoCredit:       "The tenant has no credit left.",
-		audit.Pinned:         "The server is pinned, and this tool is new or has changed. It is refused until someone accepts it.",
-		audit.NotReviewable:  "The call is too large for a person to review.",
-		control.NeedsConsent: "The server needs your consent before any call can reach it.",
+		audit.Malformed:         "The gateway refuses to read such a call.",
+		audit.NoAccess:          "The tenant is suspended.",
+		audit.ServerDisabled:    "The server is disabled.",
+		audit.UnknownAlias:      "The name does not start with the alias of one of the bundle's servers.",
+		audit.NoCredit:          "The tenant has no credit left.",
+		audit.Pinned:            "The server is pinned, and this tool is new or has changed. It is refused until someone accepts it.",
+		audit.NotReviewable:     "The call is too large for a person to review.",
+		control.RefusedByServer: "The server's policy in the bundle refuses the call, or has no room for it.",
+		control.HeldByServer:    "The server's policy in the bundle asks a person about the call.",
+		control.NeedsConsent:    "The server needs your consent before any call can reach it.",
 	}[t.Obstacle]
+}
+
+// Verdict is what the obstacle does with the call.
+func (t trial) Verdict() string {
+	if t.Obstacle == control.HeldByServer {
+		return "approval"
+	}
+	return "deny"
 }
 
 // SpentBy names the grants for which a limit has no room.
@@ -47,11 +63,11 @@ func tryCall(req *request) error {
 	if !args.IsValid() || args.Kind() != '{' {
 		return problem.Field("args", `the arguments must be one JSON object with no key twice, such as {"amount": 5}`)
 	}
-	tried, err := req.svc.TryCall(req.ctx, req.who, e.Server, control.DraftCall{Draft: e.Form.Policy, Policy: e.Live.ID, Tool: tool, Args: args})
+	tried, err := req.svc.TryCall(req.ctx, req.who, e.Name, control.DraftCall{Draft: e.Form.Policy, Policy: e.Live.ID, Tool: tool, Args: args})
 	if err != nil {
 		return err
 	}
-	e.Trial = &trial{tried, e.Scanned() && !slices.ContainsFunc(e.Scan.Tools, func(t client.ToolRisk) bool { return t.Name == tool })}
+	e.Trial = &trial{tried, e.Scanned() && !e.unchecked(tool) && !slices.ContainsFunc(e.Scan.Tools, func(t client.ToolRisk) bool { return t.Name == tool }), e.Bundle != nil}
 	return e.show(req)
 }
 
@@ -65,7 +81,7 @@ func replayDraft(req *request) error {
 		return err
 	}
 	in := client.ReplayRequest{PolicySource: client.PolicySource{Text: e.Text}, Policy: e.Live.Name, Since: since.Past(req.now)}
-	replay, err := req.svc.ReplayPolicy(req.ctx, req.who, e.Server, in)
+	replay, err := req.svc.ReplayPolicy(req.ctx, req.who, e.Name, in)
 	if err != nil {
 		return err
 	}

@@ -5,13 +5,17 @@ import (
 	"strings"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/alias"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/rules"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/audit"
 )
 
 // explainDecision puts a record's decision and rule into words.
 func explainDecision(r client.Record) string {
-	why := cmp.Or(approvalReason(r.ApprovalStatus), namedReason(r.Rule), ruleReason(r))
+	why := cmp.Or(approvalReason(r.ApprovalStatus), bundleReason(r), namedReason(r.Rule), ruleReason(r))
+	if r.ByBundle && r.BundlePolicy != "" {
+		why = "The bundle's own policy decided. " + why
+	}
 	if r.Shadow {
 		why += " The policy was in shadow mode, so this was only recorded, and not acted on."
 	}
@@ -24,6 +28,18 @@ func approvalReason(status string) string {
 		"denied":  "The policy asks a person about this call, and they denied it.",
 		"expired": "The policy asks a person about this call, and the approval had expired.",
 	}[status]
+}
+
+// bundleReason words the rules that mean something else for a call through a bundle.
+func bundleReason(r client.Record) string {
+	if r.Bundle == "" {
+		return ""
+	}
+	return map[string]string{
+		rules.RuleNoPolicy:   "The server had no policy in the bundle, or the bundle's own had been removed, and then every call is refused.",
+		audit.ServerDisabled: "The server or the bundle was disabled.",
+		audit.UnknownAlias:   "The call named none of the bundle's servers. The agent was told no more than that it is not available.",
+	}[r.Rule]
 }
 
 func namedReason(rule string) string {
@@ -51,6 +67,9 @@ func namedReason(rule string) string {
 func ruleReason(r client.Record) string {
 	// A tool's name may hold anything, so only what follows it tells the kind of rule.
 	kind := strings.TrimPrefix(r.Rule, "/tools/"+r.Tool)
+	if _, merged, _ := alias.Split(kind); r.ByBundle && strings.HasPrefix(merged, r.Tool) {
+		kind = strings.TrimPrefix(merged, r.Tool)
+	}
 	switch decision := audit.Disposition(r.Decision); {
 	case decision == audit.Pending:
 		return "The call is still running, or its instance ended before it could store the decision."

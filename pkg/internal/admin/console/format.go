@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/approval"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/alias"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/money"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/plain"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/timetext"
@@ -45,6 +46,8 @@ func functions() template.FuncMap {
 		"facts":    risk.Facts,
 		"worst":    risk.WorstFirst,
 		"listed":   listed,
+		"orNone":   orNone,
+		"alias":    alias.Default,
 		"verdicts": form.Treatments, "operators": form.Operators,
 		"roles": func() (names []string) {
 			for _, role := range account.Roles() {
@@ -62,6 +65,9 @@ func functions() template.FuncMap {
 		"required": func(f field) field { f.Required = true; return f },
 	}
 }
+
+// orNone puts the empty choice before the others.
+func orNone(choices []string) []string { return append([]string{""}, choices...) }
 
 func sentence(s string) string {
 	first, size := utf8.DecodeRuneInString(s)
@@ -101,7 +107,7 @@ func tone(word string) string {
 		return "good"
 	case "limited", "medium", "high", "C", "needs_authorization", "tools_changed", "changed", "undetermined":
 		return "warn"
-	case "deny", "denied", "server disabled", "tenant suspended", "revoked", "suspended", "refused", "critical", "D", "F", "removed":
+	case "deny", "denied", "server disabled", "bundle disabled", "tenant suspended", "revoked", "suspended", "refused", "critical", "D", "F", "removed":
 		return "bad"
 	case "approval", "pending":
 		return "ask"

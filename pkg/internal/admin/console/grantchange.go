@@ -42,9 +42,11 @@ func obstacle(g client.Grant) string {
 	switch {
 	case g.Status != "active":
 		return "the grant is " + g.Status
+	case g.Bundle && g.Stopped == "server_disabled":
+		return "its bundle is disabled"
 	case g.Stopped != "":
 		return "its " + strings.Replace(g.Stopped, "_", " is ", 1)
-	case g.Policy == "":
+	case g.Policy == "" && !g.Bundle:
 		return "the grant has no policy"
 	}
 	return ""
@@ -52,7 +54,13 @@ func obstacle(g client.Grant) string {
 
 // grantChanged says what was done to a grant, and warns if its calls are refused all the same.
 func (req *request) grantChanged(done string, grant client.Grant, err error) error {
-	if why := obstacle(grant); why != "" {
+	why := obstacle(grant)
+	if why == "" && grant.Bundle {
+		if bundle, err := req.bundle(grant.Server); err == nil { // The page that follows says if it cannot be read.
+			why = bundle.Obstacle()
+		}
+	}
+	if why != "" {
 		return req.done(warning("%s All its calls are refused, because %s.", done, why), err)
 	}
 	return req.done(good("%s", done), err)
@@ -66,7 +74,7 @@ func attachPolicy(req *request, grant client.Grant) error {
 	if err != nil || obstacle(grant) != "" {
 		return req.grantChanged("Saved.", grant, err)
 	}
-	switch rules, err := req.rulesOfGrant(grant); {
+	switch rules, err := req.liveRules(grant.Server, grant.Policy); {
 	case err != nil:
 		return req.done(warning("Saved, but the policy %s could not be read just now, so its calls may be refused.", grant.Policy), nil)
 	case rules.Shadow():
@@ -129,13 +137,13 @@ func resetGrant(req *request, grant client.Grant) error {
 	var full []string
 	for _, m := range slices.Concat(meters...) {
 		if m.Left == "0" && m.Scope != "grant" {
-			full = append(full, m.Counter)
+			full = append(full, m.Name())
 		}
 	}
 	if len(full) > 0 {
 		return req.done(warning("%s Those that it shares with other grants stay, and there is still no room in %s.", done, listed(full)), nil)
 	}
-	return req.done(good(done), nil)
+	return req.grantChanged(done, grant, nil)
 }
 
 // switchGrant disables a grant whatever has become of it, and enables it only as it was seen.

@@ -24,6 +24,25 @@ type meter struct {
 	Percent float64
 }
 
+// Name is that of its counter and, for a bundle's grant, of the server or bundle whose policy has it.
+func (m meter) Name() string {
+	if m.Server == "" {
+		return m.Counter
+	}
+	return m.Server + " / " + m.Counter
+}
+
+// Sharers says at which scope its count is shared with other grants, or is empty.
+func (m meter) Sharers() string {
+	switch {
+	case m.Scope == "grant":
+		return ""
+	case m.Scope == "server" && m.Grant.Bundle && m.Server == m.Grant.Server:
+		return "across the bundle"
+	}
+	return "at the scope " + m.Scope
+}
+
 // Tone is the colour of its bar.
 func (m meter) Tone() string {
 	switch {
@@ -81,15 +100,33 @@ func grantsPage(req *request) error {
 	if err != nil {
 		return err
 	}
+	bundles, err := req.bundles(control.Paging{})
+	if err != nil {
+		return err
+	}
+	var holders []holder
+	for _, bundle := range bundles.Items {
+		holders = append(holders, bundle.holder())
+	}
+	for _, server := range servers.Items {
+		holders = append(holders, serverHolder(server))
+	}
+	var through reach
+	if name := req.Query("server"); name != "" {
+		if through.Places, err = optional(req.svc.Places(req.ctx, req.who, name)); err != nil {
+			return err
+		}
+	}
 	return show(req, "grants", "Grants", struct {
 		client.Page[client.Grant]
 		Meters  [][]meter
-		Servers []client.Server
-	}{grants, meters, servers.Items})
+		Holders []holder
+		Through reach
+	}{grants, meters, holders, through})
 }
 
 func newGrantPage(req *request) error {
-	server, err := req.svc.Server(req.ctx, req.who, req.server())
+	server, err := req.holder(req.server())
 	if err != nil {
 		return err
 	}
@@ -97,9 +134,9 @@ func newGrantPage(req *request) error {
 }
 
 func createGrant(req *request) error {
-	server, err := req.svc.Server(req.ctx, req.who, req.server())
+	server, err := req.holder(req.server())
 	if err == nil {
-		err = req.checkSeen("the server", server.ID)
+		err = req.checkSeen("the "+server.Kind(), server.ID)
 	}
 	if err != nil {
 		return err
@@ -156,9 +193,9 @@ func (req *request) grant() string { return req.in.PathValue("grant") }
 
 type grantView struct {
 	client.Grant
-	Policies []string
-	Meters   []meter
-	Calls    []client.Record
+	Holder holder
+	Meters []meter
+	Calls  []client.Record
 }
 
 // Revision is that of the forms that change the grant.
@@ -190,21 +227,19 @@ func grantPage(req *request) error {
 	if err != nil {
 		return err
 	}
-	server, err := req.svc.Server(req.ctx, req.who, page.Server)
-	if err != nil {
+	if page.Holder, err = req.holder(page.Server); err != nil {
 		return err
 	}
 	meters, err := req.metersOf([]client.Grant{page.Grant})
 	if err != nil {
 		return err
 	}
-	page.Policies, page.Meters = append([]string{""}, server.Policies...), meters[0]
+	page.Meters = meters[0]
 	return show(req, "grant", page.Label, page)
 }
 
-// rulesOfGrant returns the live policy of a grant that has one.
-func (req *request) rulesOfGrant(grant client.Grant) (*policy.Policy, error) {
-	live, err := req.svc.Policy(req.ctx, req.who, grant.Server, grant.Policy, 0)
+func (req *request) liveRules(holder, name string) (*policy.Policy, error) {
+	live, err := req.svc.Policy(req.ctx, req.who, holder, name, 0)
 	if err != nil {
 		return nil, err
 	}

@@ -11,8 +11,8 @@ import (
 
 type history struct {
 	client.Page[client.Policy]
-	Live   client.PolicyDetail
-	Grants []client.Grant
+	Live client.PolicyDetail
+	Use  policyUse
 	// Shown is the version whose differences from From are in Diff.
 	Shown client.PolicyDetail
 	From  int
@@ -27,7 +27,7 @@ func historyPage(req *request) (err error) {
 	if h.Page, err = req.svc.PolicyHistory(req.ctx, req.who, server, name, req.paging(30)); err != nil {
 		return err
 	}
-	h.Grants, err = req.grantsUnder(name)
+	h.Use, err = req.useOf(name)
 	version := func(number int) (detail client.PolicyDetail) {
 		if err == nil {
 			detail, err = req.svc.PolicyRemains(req.ctx, req.who, server, name, number)

@@ -24,7 +24,7 @@ func readMoment(name, text string) (timetext.Moment, error) {
 func (req *request) recordQuery() (control.RecordQuery, error) {
 	name := func(parameter string) string { return audit.ReadName(req.Query(parameter)) }
 	q := control.RecordQuery{
-		Paging: req.paging(logRows), Server: name("server"), Grant: name("grant"), Tool: name("tool"),
+		Paging: req.paging(logRows), Server: name("server"), Bundle: name("bundle"), Grant: name("grant"), Tool: name("tool"),
 		Decision: req.Query("decision"), Outcome: req.Query("outcome"), CountedAs: req.Query("countedAs"),
 	}
 	since, badSince := readMoment("since", req.Query("since"))
@@ -78,7 +78,7 @@ func (req *request) Download(extension string) string {
 func logPage(req *request) error {
 	q, err := req.recordQuery()
 	log := logView{
-		Outcomes: append([]string{""}, control.Outcomes()...), Classes: append([]string{""}, control.Classes()...),
+		Outcomes: orNone(control.Outcomes()), Classes: orNone(control.Classes()),
 		Since: exactTime(q.Since), Until: exactTime(q.Until), Filtered: err != nil || q != control.RecordQuery{Paging: control.Paging{Limit: logRows}},
 	}
 	if err == nil {
@@ -91,7 +91,7 @@ func logPage(req *request) error {
 		req.Problem = req.explain(err)
 	} else if len(log.Items) == 0 {
 		// The search itself worked, and its result stands.
-		log.FilterCheck, _ = req.svc.CheckRecordFilter(req.ctx, req.who, control.RecordNames{Server: q.Server, Grant: q.Grant, Tool: q.Tool})
+		log.FilterCheck, _ = req.svc.CheckRecordFilter(req.ctx, req.who, control.RecordNames{Server: q.Server, Bundle: q.Bundle, Grant: q.Grant, Tool: q.Tool})
 	}
 	return show(req, "log", "Log", log)
 }
@@ -112,9 +112,9 @@ func recordPage(req *request) error {
 }
 
 // rulesOf returns what the policy said of a record's tool at the time, or "" if
-// that version is gone or damaged.
+// that version is gone or damaged. A record lacks the alias by which a bundle's policy knew the tool.
 func (req *request) rulesOf(r client.Record) (string, error) {
-	if r.PolicyVersion == 0 || r.Method != "tools/call" {
+	if r.PolicyVersion == 0 || r.ByBundle || r.Method != "tools/call" {
 		return "", nil
 	}
 	version, err := optional(req.svc.PolicyRemains(req.ctx, req.who, r.Server, r.Policy, r.PolicyVersion))

@@ -32,6 +32,7 @@ type overview struct {
 	Limits        []meter
 	Pending       []client.Approval
 	Attention     []serverRow
+	Bundles       []bundleView
 	HasServer     bool
 }
 
@@ -58,6 +59,11 @@ func overviewPage(req *request) error {
 		servers, err := req.serverRows(control.Paging{})
 		o.HasServer = len(servers.Items) > 0
 		o.Attention = first(slices.DeleteFunc(servers.Items, func(s serverRow) bool { return s.Trouble() == "" }), shownRows)
+		return err
+	})
+	group.Go(func() error {
+		bundles, err := req.bundles(control.Paging{})
+		o.Bundles = first(slices.DeleteFunc(bundles.Items, func(b bundleView) bool { return b.Trouble() == "" }), shownRows)
 		return err
 	})
 	group.Go(func() error {

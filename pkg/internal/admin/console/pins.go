@@ -141,14 +141,14 @@ func acceptedNotice(server client.Server, accepted []string, refused refusals) n
 		n = n.but("The server is disabled, so every call is still refused.")
 	}
 	for _, r := range refused.ByPolicy {
-		n = n.but(fmt.Sprintf("The policy %s still refuses %s to %s.", r.Policy, listed(r.Tools), grantsNamed(r.Grants)))
+		n = n.but(fmt.Sprintf("The policy %s still refuses %s to %s.", r.Name(), listed(r.Tools), grantsNamed(r.Grants)))
 	}
 	if refused.Unread > 0 {
 		n = n.but(fmt.Sprintf("Of the policies in use, %d were not checked.", refused.Unread))
 	}
 	if len(refused.ByPolicy) > 0 {
-		name := refused.ByPolicy[0].Policy
-		n = n.leadingTo("servers/"+server.Name+"/policies/"+name, "Edit "+name)
+		r := refused.ByPolicy[0]
+		n = n.leadingTo(r.Page(), "Edit "+r.Policy)
 	}
 	return n
 }
@@ -173,9 +173,26 @@ type refusals struct {
 }
 
 type refusal struct {
-	Policy string
+	policyRef
 	Tools  []string
 	Grants []client.Grant
+}
+
+// policiesInUse returns each policy that judges some grant's calls of a server.
+func (req *request) policiesInUse(server string) (all []refusal, err error) {
+	reached, err := req.serverReach(server)
+	users := reached.byPolicy()
+	delete(users, "")
+	for _, name := range slices.Sorted(maps.Keys(users)) {
+		all = append(all, refusal{policyRef: policyRef{Holder: server, Policy: name}, Grants: users[name]})
+	}
+	for _, place := range reached.Places {
+		grants := slices.DeleteFunc(slices.Clone(reached.Grants), func(g client.Grant) bool { return g.Server != place.Bundle })
+		if place.BundlePolicy != "" && len(grants) > 0 {
+			all = append(all, refusal{policyRef: policyRef{place.Bundle, place.BundlePolicy, place.Alias}, Grants: grants})
+		}
+	}
+	return all, err
 }
 
 func (req *request) refusalsOf(server string, tools []string) (found refusals, err error) {
@@ -183,30 +200,29 @@ func (req *request) refusalsOf(server string, tools []string) (found refusals, e
 	if len(tools) == 0 {
 		return found, nil
 	}
-	users, err := req.grantsByPolicy(server)
+	inUse, err := req.policiesInUse(server)
 	if err != nil {
 		return found, err
 	}
-	delete(users, "")
-	found.Unread = len(users)
-	for _, name := range first(slices.Sorted(maps.Keys(users)), mostPolicies) {
-		refused, err := req.refusedBy(server, name, tools)
+	found.Unread = len(inUse)
+	for _, r := range first(inUse, mostPolicies) {
+		r.Tools, err = req.refusedBy(r.policyRef, tools)
 		if _, unreadable := errors.AsType[*problem.Error](err); unreadable {
 			continue
 		} else if err != nil {
 			return found, err
 		}
 		found.Unread--
-		if len(refused) > 0 {
-			found.ByPolicy = append(found.ByPolicy, refusal{name, refused, users[name]})
+		if len(r.Tools) > 0 {
+			found.ByPolicy = append(found.ByPolicy, r)
 		}
 	}
 	return found, nil
 }
 
 // refusedBy returns those of the tools that a policy refuses whatever their arguments.
-func (req *request) refusedBy(server, name string, tools []string) ([]string, error) {
-	live, err := req.svc.Policy(req.ctx, req.who, server, name, 0)
+func (req *request) refusedBy(p policyRef, tools []string) ([]string, error) {
+	live, err := req.svc.Policy(req.ctx, req.who, p.Holder, p.Policy, 0)
 	if err != nil {
 		return nil, err
 	}
@@ -217,7 +233,7 @@ func (req *request) refusedBy(server, name string, tools []string) ([]string, er
 		}
 		budget := new(policy.Budget)
 		return slices.DeleteFunc(slices.Clone(tools), func(tool string) bool {
-			return rulingWithin(budget, compiled, tool, req.now).Verdict != "deny"
+			return rulingWithin(budget, compiled, p.sees(tool), req.now).Verdict != "deny"
 		}), nil
 	})
 }

@@ -2,6 +2,7 @@ package console
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/go-json-experiment/json"
@@ -19,7 +20,16 @@ func policiesPage(req *request) error {
 	if err != nil {
 		return err
 	}
-	return show(req, "policies", "Policies", servers)
+	var bundles client.Page[bundleView]
+	if req.Query("cursor") == "" {
+		if bundles, err = req.bundles(control.Paging{Limit: 25}); err != nil {
+			return err
+		}
+	}
+	return show(req, "policies", "Policies", struct {
+		client.Page[client.Server]
+		Bundles client.Page[bundleView]
+	}{servers, bundles})
 }
 
 func (req *request) openForm(text string) (*form.Form, error) {
@@ -36,11 +46,25 @@ func (req *request) openPolicy(p client.PolicyDetail) (*form.Form, error) {
 	return f, err
 }
 
-// grantsUnder returns the grants, but for revoked ones, that use a policy of this server.
-func (req *request) grantsUnder(policy string) ([]client.Grant, error) {
-	users, err := req.grantsByPolicy(req.server())
-	return users[policy], err
+// policyUse is who uses a policy.
+type policyUse struct {
+	holder
+	reach
+	policy string
 }
+
+// useOf is for a policy of the page's server or bundle.
+func (req *request) useOf(policy string) (policyUse, error) {
+	h, err := req.holder(req.server())
+	if err != nil {
+		return policyUse{}, err
+	}
+	all, err := req.reachOf(h)
+	return policyUse{h, all.under(policy), policy}, err
+}
+
+// Idle reports whether the policy is a bundle's, and not the one in force.
+func (u policyUse) Idle() bool { return u.Bundle != nil && u.Bundle.Policy != u.policy }
 
 // inShadow reads a version's mode without compiling it.
 func inShadow(p client.PolicyDetail) bool {
@@ -61,11 +85,18 @@ func (req *request) pushNotice(pushed client.PushedPolicy) notice {
 	case pushed.Replaced != nil && pushed.Replaced.Hash == pushed.Hash:
 		n.Text += " Only comments or layout have changed."
 	}
+	// One without a line says that a bundle's rule names none of its aliases.
+	if i := slices.IndexFunc(pushed.Warnings, func(w client.PolicyWarning) bool { return w.Line == 0 }); i >= 0 && pushed.Bundle {
+		n = n.but(sentence(pushed.Warnings[i].Message))
+	}
 	live, readErr := req.svc.Policy(req.ctx, req.who, pushed.Server, pushed.Name, pushed.Version)
-	grants, err := req.grantsUnder(pushed.Name)
+	use, err := req.useOf(pushed.Name)
+	grants := use.Grants
 	switch version := fmt.Sprintf("Version %d of %s", pushed.Version, pushed.Name); {
 	case readErr != nil || err != nil:
 		return n.but(version + " is live, but whom it affects could not be read.")
+	case use.Idle():
+		return n.but(version+" is not in force in the bundle, so no agent is affected.").leadingTo(use.Page(), "Choose the bundle's policy")
 	case len(grants) == 0:
 		return n.but(version+" is live, but no grant uses it, so no agent is affected.").leadingTo("grants?server="+pushed.Server, "See the grants")
 	case inShadow(live):

@@ -91,6 +91,8 @@ func (req *request) Section() string {
 		return "policies"
 	case first == "tools", first == "setup":
 		return "servers"
+	case first == "new-bundle":
+		return "bundles"
 	case first == "agents":
 		return "grants"
 	case first == "statement":

@@ -3,6 +3,7 @@ package console
 import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/logfile"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 )
 
 // publicPages are the pages that need no session. A cookie takes its path from the
@@ -36,6 +37,13 @@ func pages() []page {
 		}},
 		{"servers/{server}/new-grant", newGrantPage, actions{"create": createGrant}},
 
+		{"bundles", bundlesPage, nil},
+		{"new-bundle", pickerPage, pickerActions("create", needing(account.Admin, createBundle))},
+		{"bundles/{server}", bundlePage, bundleActions()},
+		{"bundles/{server}/add", pickerPage, pickerActions("add", onBundleAsSeen(addServers))},
+		{"bundles/{server}/new-grant", newGrantPage, actions{"create": createGrant}},
+
+		// As in the API, a bundle's name stands for a server's in the addresses of its policies.
 		{"policies", policiesPage, nil},
 		{"servers/{server}/new-policy", editorPage, editorActions()},
 		{"servers/{server}/policies/{policy}", editorPage, editorActions()},

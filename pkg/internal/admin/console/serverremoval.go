@@ -8,25 +8,34 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/control"
 )
 
-// serverUsers is what ends with a server.
+// serverUsers is what ends with a server or a bundle.
 type serverUsers struct {
-	server client.Server
-	Grants []client.Grant
+	server holder
+	reach
 	// held counts the calls that wait for a person, or some of them if moreHeld is set.
 	held     int
 	moreHeld bool
 }
 
-func (req *request) usersOf(server client.Server) (users serverUsers, err error) {
+func (req *request) usersOf(server holder) (users serverUsers, err error) {
 	const mostPages = 10
 	users.server = server
-	users.Grants, err = req.grantsOf(server.Name)
+	users.reach, err = req.reachOf(server)
 	query := control.ApprovalQuery{Status: "pending", Paging: control.Paging{Limit: 100}}
 	for i := 0; err == nil && i < mostPages && (i == 0 || users.moreHeld); i++ {
 		var page client.Page[client.Approval]
 		page, err = req.svc.Approvals(req.ctx, req.who, query)
-		users.held += len(slices.DeleteFunc(page.Items, func(a client.Approval) bool { return a.Server != server.Name }))
+		users.held += len(slices.DeleteFunc(page.Items, func(a client.Approval) bool { return a.Server != server.Name && a.Bundle != server.Name }))
 		query.Cursor, users.moreHeld = page.Next, page.Next != ""
+	}
+	return users, err
+}
+
+// seenUsers returns them if they are still those that the form showed.
+func (req *request) seenUsers(h holder) (serverUsers, error) {
+	users, err := req.usersOf(h)
+	if err == nil {
+		err = req.checkSeen("what goes with the "+h.Kind(), users.Revision())
 	}
 	return users, err
 }
@@ -37,14 +46,30 @@ func (u serverUsers) Revision() string {
 	for _, grant := range u.Grants {
 		facts = append(facts, grant.ID)
 	}
+	for _, place := range u.Places {
+		facts = append(facts, place.Bundle)
+	}
 	return revisionOf(facts)
 }
 
 // Losses names and counts what goes with the server, or is empty.
 func (u serverUsers) Losses() string {
 	var parts []string
-	if len(u.Grants) > 0 {
-		parts = append(parts, grantsNamed(u.Grants))
+	var own, bundled []client.Grant
+	for _, grant := range u.Grants {
+		if grant.Server == u.server.Name {
+			own = append(own, grant)
+		} else {
+			bundled = append(bundled, grant)
+		}
+	}
+	if len(own) > 0 {
+		parts = append(parts, grantsNamed(own))
+	}
+	if len(bundled) > 0 {
+		parts = append(parts, "its place in "+u.Bundles()+", and so its tools for "+grantsNamed(bundled))
+	} else if len(u.Places) > 0 {
+		parts = append(parts, "its place in "+u.Bundles())
 	}
 	if u.held > 0 {
 		parts = append(parts, map[bool]string{true: "at least "}[u.moreHeld]+counted(u.held, "call")+" waiting for approval")
@@ -57,6 +82,14 @@ func (u serverUsers) Losses() string {
 	return strings.Join(parts, "; ")
 }
 
+// removed adds the losses to the notice of a removal.
+func (u serverUsers) removed(n notice) notice {
+	if losses := u.Losses(); losses != "" {
+		n.Text += " Gone with it: " + losses + "."
+	}
+	return n
+}
+
 func removeServer(req *request) error {
 	if err := req.checkConfirmed(req.server()); err != nil {
 		return err
@@ -65,10 +98,7 @@ func removeServer(req *request) error {
 	if err != nil {
 		return err
 	}
-	users, err := req.usersOf(server.Server)
-	if err == nil {
-		err = req.checkSeen("what goes with the server", users.Revision())
-	}
+	users, err := req.seenUsers(serverHolder(server.Server))
 	if err != nil {
 		return err
 	}
@@ -76,8 +106,5 @@ func removeServer(req *request) error {
 	if server.Declared {
 		n = warning("The server %s is removed only for now: it comes back, with a new key, as long as the gateway's own configuration names it.", server.Name)
 	}
-	if losses := users.Losses(); losses != "" {
-		n.Text += " Gone with it: " + losses + "."
-	}
-	return req.doneAt("servers", n, checkRemoved(req.svc.RemoveServer(req.ctx, req.who, server.Name, true)))
+	return req.doneAt("servers", users.removed(n), checkRemoved(req.svc.RemoveServer(req.ctx, req.who, server.Name, true)))
 }

@@ -4,6 +4,8 @@ import (
 	"cmp"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/control"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
 )
 
 func serversPage(req *request) error {
@@ -20,12 +22,19 @@ func (req *request) SearchedServer() string { return cmp.Or(req.server(), req.Qu
 type serverView struct {
 	serverRow
 	// Kept is zero if the server has no scan that can be read.
-	Kept client.Scan
-	Pin  pinState
+	Kept   client.Scan
+	Pin    pinState
+	Places []control.Place
 }
 
 func serverPage(req *request) error {
 	server, err := req.svc.ServerDetail(req.ctx, req.who, req.server())
+	if problem.NotFound.Is(err) {
+		// Grants, records and policies name a bundle where they name a server.
+		if _, missing := req.bundle(req.server()); missing == nil {
+			return req.redirect("bundles/" + req.server())
+		}
+	}
 	if err != nil {
 		return err
 	}
@@ -38,6 +47,9 @@ func serverPage(req *request) error {
 		return err
 	}
 	if page.Pin, err = req.pinOf(server.Server); err != nil {
+		return err
+	}
+	if page.Places, err = req.svc.Places(req.ctx, req.who, server.Name); err != nil {
 		return err
 	}
 	return show(req, "server", server.Name, page)

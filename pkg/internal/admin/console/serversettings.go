@@ -48,7 +48,7 @@ func serverSettingsPage(req *request) error {
 	if err != nil {
 		return err
 	}
-	users, err := req.usersOf(server.Server)
+	users, err := req.usersOf(serverHolder(server.Server))
 	if err != nil {
 		return err
 	}
@@ -161,7 +161,8 @@ func switchServer(req *request) error {
 	if err != nil {
 		return err
 	}
-	grants, err := req.grantsOf(server.Name)
+	users, err := req.serverReach(server.Name)
+	grants := users.Grants
 	switch {
 	case len(changed.Changed) == 0:
 		return req.done(warning("The server was %s already.", map[bool]string{true: "disabled", false: "enabled"}[disable]), err)

@@ -79,11 +79,11 @@ func toolPage(req *request) error {
 	if err != nil {
 		return err
 	}
-	users, err := req.grantsByPolicy(req.server())
+	reached, err := req.serverReach(req.server())
 	if err != nil {
 		return err
 	}
-	all := page.Policies
+	all, users := page.Policies, reached.byPolicy()
 	slices.SortStableFunc(all, func(a, b toolPolicy) int { return len(users[b.Name]) - len(users[a.Name]) })
 	page.Policies = nil
 	start, _ := strconv.Atoi(req.Query("cursor")) // Anything else is the first page.

@@ -103,6 +103,9 @@ func (s serverRow) Troubles() (all []notice) {
 	if s.health.failing() {
 		add(true, s.health.warning().leadingTo("log?server="+s.Name, "See its calls"))
 	}
+	if s.LeftOut != nil {
+		add(true, warning("%s", leftOut(s.LeftOut)))
+	}
 	add(s.Status == "tools_changed", warning("Its tools have changed, and are refused until someone accepts them.").leadingTo(page+"/changes", "Review the changes"))
 	add(s.WantedScope != "", warning("It has refused calls for lack of %s.", s.WantedScope).leadingTo(page+"/settings", "Authorize it again"))
 	// A pin needs its scans. Any other server has shown by a later call that it works.

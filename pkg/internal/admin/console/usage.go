@@ -32,16 +32,20 @@ func usagePage(req *request) error {
 		return err
 	}
 	month := selectCalls(usage.Since, usage.Until, usage.CountedUntil)
+	breakdowns := []breakdown{
+		{By: "day", Rows: dayRows(usage)},
+		breakDown("server", usage.Servers, month), breakDown("grant", usage.Grants, month), breakDown("tool", usage.Tools, month),
+	}
+	if len(usage.Bundles) > 0 {
+		breakdowns = append(breakdowns, breakDown("bundle", usage.Bundles, month))
+	}
 	return show(req, "usage", "Usage", struct {
 		client.Usage
 		Account    client.Account
 		Credit     credit
 		Month      selection
 		Breakdowns []breakdown
-	}{usage, account, credit{usage.Balance, usage.Exhausted, usage.UsedUp, usage.Low}, month, []breakdown{
-		{By: "day", Rows: dayRows(usage)},
-		breakDown("server", usage.Servers, month), breakDown("grant", usage.Grants, month), breakDown("tool", usage.Tools, month),
-	}})
+	}{usage, account, credit{usage.Balance, usage.Exhausted, usage.UsedUp, usage.Low}, month, breakdowns})
 }
 
 func dayRows(usage client.Usage) []tallyRow {

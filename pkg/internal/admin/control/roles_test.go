@@ -19,8 +19,8 @@ const operator account.Role = "operator"
 
 // useCases gives each one's least role and, after an =, its action in the audit trail.
 var useCases = map[account.Role]string{
-	account.Viewer: `Account Approval Approvals ArgumentPaths Bundle Bundles Changes CheckLedger CheckRecordFilter CheckedPolicies Declarations DiffServer ExpectedDiff Grant GrantLimits Grants KeptScan KeptTool Ledger Members
-		NotificationChannels Policies Policy PolicyFromFile PolicyHistory PolicyRemains Proof Record Records Scans SearchCatalog Server ServerDetail Servers Statement TryCall Usage UsageSummary`,
+	account.Viewer: `Account Approval Approvals ArgumentPaths Bundle BundleOutline Bundles Changes CheckLedger CheckRecordFilter CheckedPolicies Declarations DiffServer ExpectedDiff Grant GrantLimits Grants IsDeclared KeptScan KeptTool Ledger Members
+		NotificationChannels Places Policies Policy PolicyFromFile PolicyHistory PolicyRemains Proof Record Records Scans SearchCatalog Server ServerDetail Servers Statement TryCall Usage UsageSummary`,
 	account.Approver: `Approve=approval.approve Deny=approval.deny`,
 	account.PolicyManager: `AttachPolicy=grant.attach DeletePolicy=policy.delete PinServer=server.pin PushPolicy=policy.push ReplayPolicy
 		RollbackPolicy=policy.rollback ScanServer=server.scan UnpinServer=server.unpin`,

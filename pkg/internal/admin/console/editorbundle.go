@@ -1,0 +1,80 @@
+package console
+
+import (
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/alias"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/rules"
+)
+
+// bundlePolicy is what a bundle's own policy starts from. It adds nothing to its servers' policies.
+const bundlePolicy = `{"version": "1", "default": "allow", "tools": {}}`
+
+// maxMerged is how many tools a bundle's editor may have read before it passes over further servers.
+const maxMerged = 5000
+
+// mergeScans gives the editor the tools of a bundle's servers, under their merged names.
+func (e *editor) mergeScans(req *request) error {
+	e.Scan.Policy = []byte(bundlePolicy)
+	for _, server := range e.Bundle.Servers {
+		if len(e.Scan.Tools) >= maxMerged {
+			e.unknown = append(e.unknown, server.Alias)
+			continue
+		}
+		scan, err := optional(req.wholeScan(server.Server))
+		if err != nil {
+			return err
+		}
+		if scan.Grade == "" {
+			e.unknown = append(e.unknown, server.Alias)
+			continue
+		}
+		if !e.Scanned() || scan.Scanned.Before(e.Scan.Scanned) {
+			e.Scan.Scanned = scan.Scanned
+		}
+		for _, tool := range scan.Tools {
+			tool.Name = alias.Join(server.Alias, tool.Name)
+			e.Scan.Tools = append(e.Scan.Tools, tool)
+		}
+	}
+	return nil
+}
+
+// Unknown names the aliases whose tools the editor does not have.
+func (e *editor) Unknown() string { return listed(e.unknown) }
+
+// unchecked reports whether a name belongs to one of them.
+func (e *editor) unchecked(name string) bool {
+	prefix, _, _ := alias.Split(name)
+	return slices.Contains(e.unknown, prefix)
+}
+
+// checked leaves out the mismatches that only say so.
+func (e *editor) checked(found []rules.Mismatch) []rules.Mismatch {
+	return slices.DeleteFunc(found, func(m rules.Mismatch) bool { return e.unchecked(m.Pattern) })
+}
+
+// scanHolder scans the editor's server, or all that its bundle has.
+func scanHolder(req *request) error {
+	h, err := req.holder(req.server())
+	if err != nil {
+		return err
+	}
+	if h.Bundle == nil {
+		return scanServer(req)
+	}
+	var group errgroup.Group
+	group.SetLimit(8)
+	for _, server := range h.Bundle.Servers {
+		group.Go(func() error {
+			if _, err := req.svc.ScanServer(req.ctx, req.who, server.Server, ""); err != nil {
+				why := req.explain(err)
+				return why.Kind.Errorf("%s could not be scanned: %s", server.Server, why.ConsoleText())
+			}
+			return nil
+		})
+	}
+	return req.done(good("The bundle's servers were scanned."), group.Wait())
+}
