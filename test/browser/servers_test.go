@@ -329,7 +329,7 @@ func TestNoFailureOfAServerNamesACommandOrAGoType(t *testing.T) {
 		hangsUp.URL:                                       "ended the connection",
 		closed:                                            "refused",
 	}
-	d.Must("server", "add", "shop", closed)
+	d.Must("server", "add", "shop", closed+"/first")
 	for address, want := range cases {
 		v.get(shopSettings).submit("save", "url", address, "untested", "on").has("Saved")
 		for _, page := range []*document{
