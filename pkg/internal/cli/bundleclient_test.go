@@ -1,9 +1,15 @@
 package cli_test
 
 import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"sync"
 	"testing"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/cli/demo"
 )
 
 // bundleNotes puts the sample server into the bundle team, as n, and returns its grant ann.
@@ -65,4 +71,38 @@ func TestServeBundlesOnlyAFile(t *testing.T) {
 		step{line: "serve --config mcp.json --bundle $UNSET", status: 2, stderr: "--bundle is empty"},
 		step{line: "serve --config mcp.json --bundle All", status: 2, stderr: "cannot be a name"},
 	)
+}
+
+func TestConnectTakesBothURLsOfABundle(t *testing.T) {
+	s := newDeployment(t)
+	grant := s.bundleNotes()
+	s.env["TOLLGATE_KEY"], s.env["WHOLE"], s.env["ALONE"] = grant.Key, grant.URL, grant.URL+"/n"
+	s.expect(
+		step{line: "connect $WHOLE", stdin: demo.Request("n_delete_all_sessions", "{}"), stdout: "Ask Zoë."},
+		step{line: "connect $ALONE", stdin: demo.Request("delete_all_sessions", "{}"), stdout: "Ask Zoë."},
+		step{line: "doctor team --url $WHOLE", status: 2, stderr: "takes no NAME"},
+		step{line: "doctor --url $ALONE", stdout: "ok server team/n: it answers the handshake"},
+	)
+}
+
+func TestServeAnnouncesOneKeyForABundle(t *testing.T) {
+	s := newDeployment(t)
+	delete(s.env, "TOLLGATE_TOKEN")
+	s.write("mcp.json", `{"mcpServers": {"My Notes": {"url": "${NOTES}", "policy": "policy.yaml"}, "bare": {"url": "${NOTES}"}}}`)
+	ctx, stop := context.WithCancel(t.Context())
+	announced, stdout := io.Pipe()
+	var running sync.WaitGroup
+	running.Go(func() {
+		s.start(ctx, "serve --json --listen 127.0.0.1:0 --config mcp.json --bundle all", "", stdout, io.Discard)
+		_ = stdout.Close()
+	})
+	defer running.Wait()
+	defer stop()
+	var served struct{ Grants []client.GrantKey }
+	s.check(errors.Join(json.NewDecoder(announced).Decode(&served), announced.Close()))
+	if len(served.Grants) != 1 {
+		t.Fatalf("the grants are %+v", served.Grants)
+	}
+	s.call(served.Grants[0], "my-notes_delete_all_sessions", "{}", "Ask Zoë.")
+	s.call(served.Grants[0], "bare_list_sessions", "{}", "no policy")
 }
