@@ -85,7 +85,7 @@ func (p *planner) bundle(ctx context.Context, want bundle, have client.Bundle) (
 	if err := p.bundleRules(want, have, live); err != nil {
 		return err
 	}
-	live.policies = slices.DeleteFunc(live.policies, func(have client.Policy) bool { return have.Name == pausePolicy })
+	live.policies = slices.DeleteFunc(live.policies, func(have client.Policy) bool { return have.Name == PausePolicy })
 	return p.grantsAndPrunes(want.name, want.contents, live, &p.Ends)
 }
 
@@ -123,7 +123,7 @@ func (p *planner) bundleRules(want bundle, have client.Bundle, live holdings) er
 	if inForce != want.policy || inForce == "" && have.PolicyRemoved {
 		change.Policy = &want.policy
 	}
-	pause := have.ID != "" && have.Policy != pausePolicy && p.changesTwice(have, inForce, change)
+	pause := have.ID != "" && have.Policy != PausePolicy && p.changesTwice(have, inForce, change)
 	if pause {
 		p.pauses, change.Policy = append(p.pauses, p.pause(want.name)), &want.policy
 	}
@@ -137,8 +137,8 @@ func (p *planner) bundleRules(want bundle, have client.Bundle, live holdings) er
 	if len(words) > 0 {
 		p.add(p.updateBundle(want.name, strings.Join(words, ", "), change))
 	}
-	if pause || live.hasPolicy(pausePolicy) {
-		p.add(p.removePolicy(want.name, pausePolicy))
+	if pause || live.hasPolicy(PausePolicy) {
+		p.add(p.removePolicy(want.name, PausePolicy))
 	}
 	return nil
 }

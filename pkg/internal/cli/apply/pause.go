@@ -7,24 +7,23 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/client"
 )
 
-// A call through a bundle passes two policies, so where both change no order is safe: a
-// rule that moves from one to the other is in neither for a moment. Such a bundle is
-// paused. That is done by a policy, since the next run could not tell a bundle that a run
-// had left disabled from one that someone has disabled.
-const (
-	pausePolicy = "apply-pause"
-	pauseText   = `# tollgate apply is changing this bundle's rules. If it has stopped midway, run it again.
+// PausePolicy names the policy that refuses a bundle's calls while a run changes its rules.
+// A call passes two policies, so where both change no order is safe: a rule that moves from
+// one to the other is in neither for a moment. Disabling would not do, since the next run
+// could not tell what a run had left disabled from what someone has disabled.
+const PausePolicy = "apply-pause"
+
+const pauseText = `# tollgate apply is changing this bundle's rules. If it has stopped midway, run it again.
 version: "1"
 default: deny
 tools:
   "*": {action: deny, reason: The rules of this bundle are being changed. Try again shortly.}
 `
-)
 
 func (p *planner) pause(bundle string) Step {
-	choose := p.updateBundle(bundle, "", client.BundleChange{Policy: new(pausePolicy)})
-	return Step{"update", "bundle", bundle, "", "policy " + pausePolicy + ", which refuses every call while its rules change", func(ctx context.Context, to Sink) error {
-		if _, err := p.c.PushPolicy(ctx, bundle, pausePolicy, client.PolicyPush{PolicySource: client.PolicySource{Text: pauseText}}); err != nil {
+	choose := p.updateBundle(bundle, "", client.BundleChange{Policy: new(PausePolicy)})
+	return Step{"update", "bundle", bundle, "", "policy " + PausePolicy + ", which refuses every call while its rules change", func(ctx context.Context, to Sink) error {
+		if _, err := p.c.PushPolicy(ctx, bundle, PausePolicy, client.PolicyPush{PolicySource: client.PolicySource{Text: pauseText}}); err != nil {
 			return err
 		}
 		return choose.Run(ctx, to)

@@ -36,8 +36,8 @@ func (r *reader) bundle(entry tree.Member, servers map[string]server) bundle {
 		b.servers = r.bundledServers(given, servers)
 	}
 	b.policies, b.disabled = r.policies(n.Get("policies")), r.optionalBool(n.Get("disabled"), "disabled")
-	if b.namesPolicy(pausePolicy) {
-		r.Errorf(n.Get("policies").Pos, "apply keeps the name %q for a policy of its own; choose another", pausePolicy)
+	if b.namesPolicy(PausePolicy) {
+		r.Errorf(n.Get("policies").Pos, "apply keeps the name %q for a policy of its own; choose another", PausePolicy)
 	}
 	b.policy = r.policyInForce(n, b.policyNames())
 	if b.servers != nil && len(r.Errors) == mistakes {

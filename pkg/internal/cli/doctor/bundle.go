@@ -7,6 +7,7 @@ import (
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/alias"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/cli/apply"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 )
 
@@ -19,6 +20,8 @@ func (d doctor) bundle(ctx context.Context, bundle client.Bundle, note noter) {
 			Fix: "Run `tollgate bundle enable " + bundle.Name + "` or, if it is serve's, start `tollgate serve` with --bundle again."})
 	case bundle.PolicyRemoved:
 		note(name, failed("Run `tollgate bundle update "+bundle.Name+"` with --policy NAME or --no-policy.", "its policy was removed, so every call is refused"))
+	case bundle.Policy == apply.PausePolicy:
+		note(name, failed("If that run has stopped, run it again.", "`tollgate apply` has paused it, so every call is refused"))
 	default:
 		note(name, d.withGrant(ctx, bundle.Name, func(grant client.GrantKey) Check {
 			var err error

@@ -93,10 +93,13 @@ func TestEveryBundleIsCheckedWhenNothingIsNamed(t *testing.T) {
 	c, got := newTeam(t), findings{}
 	admintest.Must(c.UpdateBundle(t.Context(), "team", client.BundleChange{Add: []client.BundleEntry{{Server: "notes", Alias: "abc"}}}))(t)
 	admintest.Must(c.CreateBundle(t.Context(), client.NewBundle{Name: "dead", Servers: []client.BundleEntry{{Server: "down", Policy: "main"}}}))(t)
+	admintest.Must(c.CreateBundle(t.Context(), client.NewBundle{Name: "paused", Servers: []client.BundleEntry{{Server: "notes", Policy: "main"}}}))(t)
+	admintest.Must(c.PushPolicy(t.Context(), "paused", "apply-pause", client.PolicyPush{PolicySource: client.PolicySource{Text: `{"version": "1", "default": "deny"}`}}))(t)
 	admintest.OK(t, c.DeletePolicy(t.Context(), "off", "main", true))
 	Run(t.Context(), c, nil, got.add)
 	got.expect(t, findings{
 		"bundle team": "tools listed: 2", "names of abc in team": "", "off in team": "failed: it has no policy there", "server other": "ok: ", "bundle dead": "failed: ",
+		"bundle paused": "failed: `tollgate apply` has paused it",
 	})
 }
 

@@ -100,7 +100,7 @@ func (m merged) check(bundle, url string, err error) Check {
 	if err == nil {
 		return passed("it answers as one server, in protocol %s; tools listed: %d", plain.Cut(m.version, 40), m.tools)
 	}
-	fix := cmp.Or(fixGateway(url, err), "Mend its servers, which `tollgate doctor "+bundle+"` checks one by one for an admin.")
+	fix := cmp.Or(fixGateway(url, err), "An admin finds the cause with `tollgate bundle show "+bundle+"`, and in the checks of its servers.")
 	return failed(fix, "%s", plain.Cut(err.Error(), 400))
 }
 
