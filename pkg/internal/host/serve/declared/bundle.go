@@ -72,10 +72,11 @@ func (s *Syncer) applyBundle(ctx context.Context) (bundle Served, outside map[st
 func (s *Syncer) offered(ctx context.Context) (all []Served, err error) {
 	var outside map[string]string
 	if s.opts.Bundle != "" {
-		all = make([]Served, 1)
-		if all[0], outside, err = s.applyBundle(ctx); err != nil {
+		var bundle Served
+		if bundle, outside, err = s.applyBundle(ctx); err != nil {
 			return nil, fmt.Errorf("bundle %s: %w", s.opts.Bundle, err)
 		}
+		all = append(all, bundle)
 	}
 	for _, server := range s.servers {
 		if _, served := s.applied[server.Name]; served && (s.opts.Bundle == "" || outside[server.Name] != "") {

@@ -1,7 +1,7 @@
 // Package declared keeps a deployment in step with the servers that `serve` is
 // given in its flags or file: each has its address or command, its policy file,
-// and a grant whose key and counts last across restarts. So has the bundle of
-// them all, if there is one.
+// and a grant whose key and counts last across restarts. A bundle of them all, if one
+// is asked for, has such a grant too.
 //
 // An entry that cannot start is reported and disabled, and the others go on. A start
 // at which none can stores nothing. Later, a saved file is applied once it has stopped
