@@ -29,7 +29,7 @@ func TestABundlesGrantHasTheCountsOfEachPolicyUntilTheBundleGoes(t *testing.T) {
 	// One call to a is charged as the gateway does it.
 	var counters []store.Counter
 	for _, attached := range admintest.Must(s.Directory().BundledServers(s.ctx, &s.tenant, &bundle, &grant))(t)[0].Policies() {
-		decision := admintest.Must(s.Deployment.Policies.Compiled(s.ctx, s.tenant.ID, attached.Live.Hash))(t).Evaluate(policy.Request{Name: "x"}, s.Service.Now())
+		decision := admintest.Must(s.Deployment.Policies.Compiled(s.ctx, s.tenant.ID, attached.Live.Hash))(t).Evaluate(policy.Request{Name: "x"}, s.Now())
 		charges := counter.Owner{Tenant: s.tenant.ID, Grant: &grant}.Under(attached).Charges(decision.Charges)
 		admintest.Must(s.Store.Calls.Admit(s.ctx, store.Record{Tenant: s.tenant.ID, ID: attached.Live.ID}, charges))(t)
 		counters = append(counters, charges[0].Counter, charges[1].Counter)

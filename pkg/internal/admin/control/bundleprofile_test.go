@@ -22,7 +22,7 @@ func (s bundled) allowed(server, name string) (tools []string) {
 	s.t.Helper()
 	compiled := admintest.Must(policy.Compile(admintest.Must(s.Policy(s.ctx, s.Operator, server, name, 0))(s.t).Document))(s.t)
 	for _, tool := range []string{"list_orders", "get_order", "delete_customer"} {
-		if compiled.Evaluate(policy.Request{Name: tool}, s.Service.Now()).Effect == policy.Allow {
+		if compiled.Evaluate(policy.Request{Name: tool}, s.Now()).Effect == policy.Allow {
 			tools = append(tools, tool)
 		}
 	}

@@ -86,7 +86,7 @@ func (s *Service) checkRules(ctx context.Context, who Caller, bundle account.Ser
 	}
 	return problem.Advise(problem.Conflict.Errorf("nothing was changed, since in the bundle's policy %q, %s", live.Name, loss),
 		"push rules that fit the new aliases under another name with `tollgate policy push "+bundle.Name+" NAME FILE`, and repeat this with --policy NAME",
-		"save rules that fit the new aliases as another policy, and choose that in the same change")
+		"first change that rule in the policy's editor")
 }
 
 // lostRule describes a rule that one of the moved servers leaves behind, or returns "". One

@@ -195,7 +195,7 @@ func TestLongNamesAreThoseThatAClientWouldBeShown(t *testing.T) {
 func TestBeingLeftOutIsShownUntilItIsOutdated(t *testing.T) {
 	s := newBundled(t)
 	for _, name := range []string{"a", "b"} {
-		state := account.ServerState{LeftOut: &account.LeftOut{At: s.Service.Now(), Method: "tools/list", Why: "did not answer"}}
+		state := account.ServerState{LeftOut: &account.LeftOut{At: s.Now(), Method: "tools/list", Why: "did not answer"}}
 		admintest.Must(store.Save(s.ctx, s.Store.Docs, store.Item[account.ServerState]{Key: account.ServerStateKey(s.tenant.ID, s.stored(name).ID), Value: state}))(t)
 	}
 	shown := func() (seen []bool) {
