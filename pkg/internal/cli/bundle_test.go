@@ -1,6 +1,8 @@
 package cli_test
 
 import (
+	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 
@@ -11,7 +13,7 @@ import (
 func newTeam(t *testing.T) *shell {
 	s := newDeployment(t)
 	s.guardNotes()
-	s.write("all.yaml", "---\n{version: '1', default: allow, all_tools: {rate_limit: 60/minute}, tools: {notes_buy_storage: {action: deny}}}")
+	s.write("all.yaml", "---\n{version: '1', default: allow, all_tools: {rate_limit: 60/total}, tools: {notes_buy_storage: {action: deny}}}")
 	s.expect(
 		step{line: "server add my_files $NOTES", stdout: "Added"},
 		step{line: "policy push my_files main policy.yaml", stdout: "live"},
@@ -103,12 +105,51 @@ func TestPolicyCommandsSayWhatIsInForceForABundle(t *testing.T) {
 		step{line: "policy rollback team all", stdout: "in force for every grant of bundle team at version 3"},
 		step{line: "policy history team all", stdout: "rollback to version 1"},
 		step{line: "policy list team", stdout: "all (in force) 3"},
-		step{line: "policy show team other", stdout: "60/minute", stderr: "It is not in force."},
+		step{line: "policy show team other", stdout: "60/total", stderr: "It is not in force."},
 		step{line: "policy remove team all", status: 1, stderr: `policy "all" is in force for the bundle "team"`},
 		step{line: "bundle update team --policy other", stdout: "the bundle's policy is other"},
 		step{line: "policy remove team all", stdout: "Removed"},
 		step{line: "policy remove team other --force", stdout: "Removed"},
 		step{line: "bundle show team", stdout: "Own policy: (removed)", stderr: "every call is refused"},
 		step{line: "bundle update team --no-policy", stdout: "the bundle's policy is (none)"},
+	)
+}
+
+func TestCallsThroughABundleBearOutWhatTheCommandsSay(t *testing.T) {
+	s := newTeam(t)
+	s.expect(
+		step{line: "bundle create team notes=main my_files --profile read-only", stdout: "Made"},
+		step{line: "policy push team all all.yaml", stdout: "in force"},
+	)
+	ann := jsonOf[client.GrantKey](s, "grant create team ann")
+	const relayed, refused = `"structuredContent"`, `"isError":true`
+	s.call(ann, "notes_list_sessions", "{}", relayed)
+	s.call(ann, "my-files_list_sessions", "{}", relayed)
+	s.call(ann, "my-files_delete_all_sessions", "{}", refused)
+	s.expect(
+		step{line: "grant limits ann", stdout: "team all_tools grant total 2 58 60 never notes list_sessions grant total 1 1 2"},
+		step{line: "policy remove my_files read-only --force", stdout: "Removed"},
+	)
+	s.call(ann, "my-files_list_sessions", "{}", refused)
+	s.expect(step{line: "policy remove team all --force", stdout: "Removed"})
+	s.call(ann, "notes_list_sessions", "{}", refused)
+	s.expect(step{line: "bundle update team --no-policy", stdout: "Changed", stderr: "the policy of my_files was removed"})
+	s.call(ann, "notes_list_sessions", "{}", relayed)
+}
+
+func TestAServerThatWasLeftOutIsPointedTo(t *testing.T) {
+	s := newTeam(t)
+	down := httptest.NewServer(http.NotFoundHandler())
+	t.Cleanup(down.Close)
+	s.expect(
+		step{line: "server update my_files --url " + down.URL, stdout: "changed"},
+		step{line: "bundle create team notes=main my_files=main", stdout: "Made"},
+	)
+	ann := jsonOf[client.GrantKey](s, "grant create team ann")
+	s.post(ann, `{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"test","version":"1"}}}`, "leftOut")
+	s.expect(
+		step{line: "server list", stdout: "left out of a bundle's answer: tollgate server show my_files"},
+		step{line: "server show my_files", stdout: "Status: active Left out: of a bundle's"},
+		step{line: "bundle show team", stdout: "my_files", stderr: "my_files was left out of a bundle's"},
 	)
 }

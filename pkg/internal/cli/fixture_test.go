@@ -145,7 +145,13 @@ func jsonOf[T any](s *shell, line string) (value T) {
 // call makes a tool call as the grant's agent, and fails unless the answer holds want.
 func (s *shell) call(grant client.GrantKey, tool, arguments, want string) {
 	s.t.Helper()
-	request, err := http.NewRequestWithContext(s.t.Context(), http.MethodPost, grant.URL, strings.NewReader(demo.Request(tool, arguments)))
+	s.post(grant, demo.Request(tool, arguments), want)
+}
+
+// post is call for any message.
+func (s *shell) post(grant client.GrantKey, message, want string) {
+	s.t.Helper()
+	request, err := http.NewRequestWithContext(s.t.Context(), http.MethodPost, grant.URL, strings.NewReader(message))
 	s.check(err)
 	request.Header = http.Header{
 		"Authorization": {"Bearer " + grant.Key}, "Content-Type": {"application/json"}, "Accept": {"application/json, text/event-stream"},
@@ -156,6 +162,6 @@ func (s *shell) call(grant client.GrantKey, tool, arguments, want string) {
 	answer, err := io.ReadAll(response.Body)
 	s.check(err)
 	if !strings.Contains(string(answer), want) {
-		s.t.Fatalf("%s was answered with %s, want %s", tool, answer, want)
+		s.t.Fatalf("%s was answered with %s, want %s", message, answer, want)
 	}
 }
