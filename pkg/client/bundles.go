@@ -29,7 +29,7 @@ type Bundle struct {
 type BundleEntry struct {
 	Server string `json:"server"`
 	Alias  string `json:"alias,omitempty" doc:"Starts the names of its tools and prompts; by default the server's name, with - for _"`
-	Policy string `json:"policy,omitempty" doc:"One of the server's policies. In a reply it is absent if that was removed, and the server's calls are then refused"`
+	Policy string `json:"policy,omitempty" doc:"One of the server's policies. In a reply it is absent if it has none, as after a removal by force, and the server's calls are then refused"`
 }
 
 // BundledServer is a server as a bundle has it.

@@ -144,13 +144,5 @@ func (a *app) bundleSwitch(name, short string, disabled bool) *cobra.Command {
 }
 
 func (a *app) bundleRemove() *cobra.Command {
-	var force bool
-	cmd := a.remote("remove NAME", "Remove a bundle with its own policies; its servers stay", func(ctx context.Context, c *client.Client, args []string) error {
-		if err := c.RemoveBundle(ctx, args[0], force); err != nil {
-			return err
-		}
-		return result(a, client.Removal{Done: true}, "Removed bundle %s.", args[0])
-	})
-	cmd.Flags().BoolVar(&force, "force", false, "also end the grants that use it")
-	return cmd
+	return a.removeCommand("bundle", "Remove a bundle with its own policies; its servers stay", "also end the grants that use it", (*client.Client).RemoveBundle)
 }

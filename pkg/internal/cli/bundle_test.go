@@ -34,7 +34,7 @@ func TestABundleFromMakingToRemoval(t *testing.T) {
 		step{line: "server show team", status: 1, stderr: "is a bundle, not a server; see `tollgate bundle show team`"},
 		step{line: "bundle show notes", status: 1, stderr: "is a server, not a bundle"},
 		step{line: "policy remove my_files read-only --force", stdout: "Removed"},
-		step{line: "bundle show team", stdout: "f my_files (removed)", stderr: "`tollgate bundle update team --add my_files=POLICY`"},
+		step{line: "bundle show team", stdout: "f my_files (none)", stderr: "`tollgate bundle update team --add my_files=POLICY`"},
 		step{line: "bundle update team --remove my_files", stdout: "removed my_files"},
 		step{line: "grant create team ann", stdout: "/mcp/team"},
 		step{line: "bundle disable team", stdout: "Bundle team is disabled."},
@@ -133,7 +133,7 @@ func TestCallsThroughABundleBearOutWhatTheCommandsSay(t *testing.T) {
 	s.call(ann, "my-files_list_sessions", "{}", refused)
 	s.expect(step{line: "policy remove team all --force", stdout: "Removed"})
 	s.call(ann, "notes_list_sessions", "{}", refused)
-	s.expect(step{line: "bundle update team --no-policy", stdout: "Changed", stderr: "the policy of my_files was removed"})
+	s.expect(step{line: "bundle update team --no-policy", stdout: "Changed", stderr: "my_files has no policy in the bundle"})
 	s.call(ann, "notes_list_sessions", "{}", relayed)
 }
 

@@ -32,8 +32,6 @@ func (a *app) bundleList() *cobra.Command {
 	})
 }
 
-const removedPolicy = "(removed)"
-
 func bundleStatus(b client.Bundle) string {
 	if b.Disabled {
 		return "disabled"
@@ -43,7 +41,7 @@ func bundleStatus(b client.Bundle) string {
 
 func bundlePolicy(b client.Bundle) string {
 	if b.PolicyRemoved {
-		return removedPolicy
+		return "(removed)"
 	}
 	return cmp.Or(b.Policy, "(none)")
 }
@@ -68,7 +66,7 @@ func (a *app) bundledTable(b client.Bundle) error {
 		empty:   "It has no server. Add one with `tollgate bundle update " + b.Name + " --add SERVER=POLICY`.",
 		headers: []string{"ALIAS", "SERVER", "POLICY", "STATUS"},
 		row: func(s client.BundledServer) []string {
-			return []string{s.Alias, s.Server, cmp.Or(s.Policy, removedPolicy), statusAdvice(client.Server{Name: s.Server, Status: s.Status})}
+			return []string{s.Alias, s.Server, cmp.Or(s.Policy, "(none)"), statusAdvice(client.Server{Name: s.Server, Status: s.Status})}
 		},
 	})
 }
@@ -81,7 +79,7 @@ func (a *app) warnOfBundle(b client.Bundle) {
 	}
 	for _, s := range b.Servers {
 		if s.Policy == "" {
-			a.advise("Warning: the policy of %s was removed, so its calls are refused. Run %s --add %[1]s=POLICY`.", s.Server, update)
+			a.advise("Warning: %s has no policy in the bundle, so its calls are refused. Run %s --add %[1]s=POLICY`.", s.Server, update)
 		}
 		if s.LeftOut != nil {
 			a.advise("Warning: %s was left out %s", s.Server, plain.Line(leftOutText(s.LeftOut)))

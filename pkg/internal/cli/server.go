@@ -184,17 +184,23 @@ func (a *app) serverSwitch(name, short string, disabled bool) *cobra.Command {
 }
 
 func (a *app) serverRemove() *cobra.Command {
+	return a.removeCommand("server", "Remove a server with its policies and credentials",
+		"also end the grants that use it, and take it out of its bundles", (*client.Client).RemoveServer)
+}
+
+// removeCommand returns the command that removes a server or a bundle, as kind says.
+func (a *app) removeCommand(kind, short, forceHelp string, remove func(c *client.Client, ctx context.Context, name string, force bool) error) *cobra.Command {
 	var force bool
-	cmd := a.remote("remove NAME", "Remove a server with its policies and credentials", func(ctx context.Context, c *client.Client, args []string) error {
+	cmd := a.remote("remove NAME", short, func(ctx context.Context, c *client.Client, args []string) error {
 		declared, _ := client.Collect(c.Declarations(ctx)) // An earlier version cannot tell.
-		if err := c.RemoveServer(ctx, args[0], force); err != nil {
+		if err := remove(c, ctx, args[0], force); err != nil {
 			return err
 		}
 		if slices.ContainsFunc(declared, func(d client.Declaration) bool { return d.Server == args[0] }) {
 			a.advise("Warning: `tollgate serve` brings %s back, with a new key, as long as its flags or file name it.", args[0])
 		}
-		return result(a, client.Removal{Done: true}, "Removed server %s.", args[0])
+		return result(a, client.Removal{Done: true}, "Removed %s %s.", kind, args[0])
 	})
-	cmd.Flags().BoolVar(&force, "force", false, "also end the grants that use it, and take it out of its bundles")
+	cmd.Flags().BoolVar(&force, "force", false, forceHelp)
 	return cmd
 }

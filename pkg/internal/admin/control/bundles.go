@@ -102,6 +102,9 @@ func (s *Service) UpdateBundle(ctx context.Context, who Caller, name string, in 
 			}
 			return err
 		})
+		if err == nil && in.Disabled != nil && !in.DryRun {
+			err = s.forgetWithdrawal(ctx, who, bundle)
+		}
 		if err != nil {
 			return out, err
 		}

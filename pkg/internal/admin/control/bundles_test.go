@@ -236,3 +236,12 @@ func TestTheOperatorsWorkReckonsWithBundles(t *testing.T) {
 	admintest.Must(s.RemoveServer(s.ctx, who, "a", true))(t)
 	admintest.Refused(t, admintest.Err(s.DeleteTenant(s.ctx, s.Operator, "acme", false)), problem.Conflict, `has the bundles "theirs"`)
 }
+
+func TestServeDoesNotEnableABundleThatAnAdminHasDisabled(t *testing.T) {
+	s := bundled{newShop(t)}
+	admintest.OK(t, s.DeclareBundle(s.ctx, s.Operator, "team"))
+	admintest.OK(t, s.WithdrawDeclared(s.ctx, s.Operator, nil))
+	admintest.OK(t, s.update(client.BundleChange{Disabled: new(true)}))
+	admintest.OK(t, s.RestoreDeclared(s.ctx, s.Operator, "team"))
+	admintest.Equal(t, "disabled", s.team().Disabled, true)
+}

@@ -143,7 +143,7 @@ func (s *Service) PolicyFromFile(ctx context.Context, who Caller, serverName, na
 			return false, nil
 		}
 		server, err := s.dir.ServerOrBundle(ctx, who.tenant.ID, serverName)
-		if err != nil {
+		if err != nil || server.Bundle != nil {
 			return false, err
 		}
 		known, err := s.declaration(ctx, who, server)
