@@ -46,7 +46,7 @@ func (a *app) policyCheckCommand() *cobra.Command {
 	})
 	cmd.Flags().StringVar(&against.server, "server", "", "also compare it with the tools of this registered server, which is scanned")
 	cmd.Flags().StringVar(&against.bundle, "bundle", "", "also compare it, as this bundle's own policy, with the aliases and tools of its servers, which are scanned")
-	cmd.Flags().StringSliceVar(&against.aliases, "aliases", nil, "also compare it, as a bundle's own policy, with these `ALIAS,…`; needs no deployment")
+	cmd.Flags().StringSliceVar(&against.aliases, "aliases", nil, "also compare it, as a bundle's own policy, with these `aliases`, parted by commas; needs no deployment")
 	cmd.MarkFlagsMutuallyExclusive("server", "bundle", "aliases")
 	cmd.Flags().BoolVar(&strict, "strict", false, "fail on warnings too")
 	return cmd

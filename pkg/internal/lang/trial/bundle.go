@@ -37,7 +37,8 @@ type Verdict struct {
 	// One that no policy has a part in allows, and has no Rule.
 	Enforced, Shadowed policy.Decision
 	// Alias is that of the server whose policy had a part, if any.
-	Alias  string
+	Alias string
+	// Listed reports whether every policy lists the name.
 	Listed func() bool
 }
 
@@ -46,11 +47,13 @@ type Verdict struct {
 func (s Servers) Judge(p *policy.Policy, req policy.Request, now time.Time) (v Verdict, err error) {
 	policies, requests := []*policy.Policy{p}, []policy.Request{req}
 	if len(s) > 0 && (req.Kind == policy.Tool || req.Kind == policy.Prompt) {
-		own, merged := req, false
-		if v.Alias, own.Name, merged = alias.Split(req.Name); !merged || s[v.Alias] == nil {
+		server, name, merged := alias.Split(req.Name)
+		if !merged || s[server] == nil {
 			return v, fmt.Errorf("%s is not ALIAS_NAME for a server whose policy is given", tree.Quote(req.Name))
 		}
-		policies, requests = []*policy.Policy{s[v.Alias], p}, []policy.Request{own, req}
+		own := req
+		v.Alias, own.Name = server, name
+		policies, requests = []*policy.Policy{s[server], p}, []policy.Request{own, req}
 	}
 	decide := func(shadow bool) policy.Decision {
 		parts := [2]policy.Decision{{Effect: policy.Allow}, {Effect: policy.Allow}}

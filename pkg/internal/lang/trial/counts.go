@@ -5,7 +5,7 @@ import (
 )
 
 // Counts is the amount used of each count. It counts in memory as the gateway's
-// store does, for one policy on one server.
+// store does, for one policy on one server unless the charges' names tell them apart.
 type Counts map[policy.CounterKey]policy.Amount
 
 // Full returns the first charge that has no room, or nil.
