@@ -9,8 +9,7 @@ import (
 	"slices"
 )
 
-// proxies compares the ways to the upstream. Each repeat visits all of them,
-// starting one further on, so that a busy moment favours none.
+// proxies compares the ways to the upstream.
 func (b *bench) proxies(ctx context.Context) error {
 	nginx, err := b.startNginx(ctx)
 	if err != nil {
@@ -27,26 +26,38 @@ func (b *bench) proxies(ctx context.Context) error {
 	targets := slices.Concat([]target{{name: "direct", url: b.upstreamURL()}}, nginx, []target{bare, gateway.target}, b.others)
 	yardstick, ours, calls := 1+len(nginx), 2+len(nginx), 0
 	for _, connections := range []int{1, 32} {
-		results := make([][]result, len(targets))
-		// The first round warms up, and is dropped.
-		for round := range 1 + b.repeats {
-			for step := range targets {
-				i := (round + step) % len(targets)
-				r, err := load{exchange: usualCall(), connections: connections, duration: b.duration}.against(ctx, targets[i])
-				if err != nil {
-					return err
-				}
-				if i == ours {
-					calls += r.calls
-				}
-				if round > 0 {
-					results[i] = append(results[i], r)
-				}
+		results, err := b.rounds(len(targets), func(i int) (result, error) {
+			r, err := load{exchange: usualCall(), connections: connections, duration: b.duration}.against(ctx, targets[i])
+			if i == ours {
+				calls += r.calls
 			}
+			return r, err
+		})
+		if err != nil {
+			return err
 		}
 		compare(connections, targets, results, yardstick)
 	}
 	return gateway.check(ctx, calls)
+}
+
+// rounds returns the results of each of n things. Each repeat visits all of them, starting one
+// further on, so that a busy moment favours none. The first round warms up, and is dropped.
+func (b *bench) rounds(n int, measure func(i int) (result, error)) ([][]result, error) {
+	results := make([][]result, n)
+	for round := range 1 + b.repeats {
+		for step := range n {
+			i := (round + step) % n
+			r, err := measure(i)
+			if err != nil {
+				return nil, err
+			}
+			if round > 0 {
+				results[i] = append(results[i], r)
+			}
+		}
+	}
+	return results, nil
 }
 
 func compare(connections int, targets []target, results [][]result, yardstick int) {

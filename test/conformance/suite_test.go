@@ -6,7 +6,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"io"
-	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -15,12 +14,33 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"strconv"
 	"testing"
 
 	"github.com/tollgate-mcp/tollgate/test/harness"
 	"github.com/tollgate-mcp/tollgate/test/tools"
 )
+
+// ways are the URLs by which the suite reaches a server. guard adds one.
+var ways = map[string]func(t *testing.T, d *harness.Deployment, guard func(server string) harness.Grant) http.Handler{
+	"server": func(t *testing.T, _ *harness.Deployment, guard func(string) harness.Grant) http.Handler {
+		t.Helper()
+		return addingKey(t, guard("suite"))
+	},
+	"alias": func(t *testing.T, d *harness.Deployment, guard func(string) harness.Grant) http.Handler {
+		t.Helper()
+		return addingKey(t, bundleOfTwo(d, guard).At("suite"))
+	},
+	"merged": func(t *testing.T, d *harness.Deployment, guard func(string) harness.Grant) http.Handler {
+		t.Helper()
+		return addingAlias("suite", addingKey(t, bundleOfTwo(d, guard)))
+	},
+}
+
+func bundleOfTwo(d *harness.Deployment, guard func(server string) harness.Grant) harness.Grant {
+	guard("suite")
+	guard("other")
+	return d.Bundle("team", "suite", "other")
+}
 
 func TestEveryCheckThatPassesDirectPassesThrough(t *testing.T) {
 	for _, era := range []struct {
@@ -30,44 +50,26 @@ func TestEveryCheckThatPassesDirectPassesThrough(t *testing.T) {
 		scenarios int
 	}{{"2025-11-25", false, 33}, {"2026-07-28", true, 41}} {
 		t.Run(era.version, func(t *testing.T) {
-			direct := runSuite(t, startUpstream(t, era.stateless), era.version)
+			direct := runSuite(t, harness.NewConformanceServer(t, era.stateless).URL, era.version)
 			if got := direct.passedScenarios(); got < era.scenarios {
 				t.Fatalf("%d scenarios pass direct, want %d", got, era.scenarios)
 			}
 			for name, deploy := range map[string]func(testing.TB, ...harness.Option) *harness.Deployment{"serve": harness.Serve, "stack": harness.Stack} {
-				t.Run(name, func(t *testing.T) {
-					front := httptest.NewUnstartedServer(nil)
-					d := deploy(t, harness.Env("TOLLGATE_ORIGINS", "http://"+front.Listener.Addr().String()))
-					g := d.Guard("everything", startUpstream(t, era.stateless), `{"version":"1","default":"allow"}`, "--subscriptions", "--timeout", "20s")
-					front.Config.Handler = addingKey(t, g)
-					front.Start()
-					t.Cleanup(front.Close)
-					compare(t, direct, runSuite(t, front.URL+"/mcp", era.version))
-				})
+				for way, through := range ways {
+					t.Run(name+" "+way, func(t *testing.T) {
+						front := httptest.NewUnstartedServer(nil)
+						d := deploy(t, harness.Env("TOLLGATE_ORIGINS", "http://"+front.Listener.Addr().String()))
+						front.Config.Handler = through(t, d, func(server string) harness.Grant {
+							return d.Guard(server, harness.NewConformanceServer(t, era.stateless).URL, `{"version":"1","default":"allow"}`, "--subscriptions", "--timeout", "20s")
+						})
+						front.Start()
+						t.Cleanup(front.Close)
+						compare(t, direct, runSuite(t, front.URL+"/mcp", era.version))
+					})
+				}
 			}
 		})
 	}
-}
-
-// startUpstream runs the Go SDK's conformance server, whose state the suite changes.
-func startUpstream(t *testing.T, stateless bool) string {
-	t.Helper()
-	reserved, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	address := reserved.Addr().String()
-	reserved.Close()
-	cmd := tools.Command(t, "everything-server", "-http="+address, "-stateless="+strconv.FormatBool(stateless))
-	if err := cmd.Start(); err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = cmd.Wait() }) // The test's end has killed it.
-	harness.Eventually(t, "the conformance server", func() bool {
-		conn, err := net.Dial("tcp", address)
-		return err == nil && conn.Close() == nil
-	})
-	return "http://" + address + "/mcp"
 }
 
 // addingKey stands before the gateway, because the suite cannot send a key. It

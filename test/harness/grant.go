@@ -111,3 +111,21 @@ func Together(n int, call func(i int) Reply) []Reply {
 	wg.Wait()
 	return replies
 }
+
+// Bundle makes a bundle of servers under the policy that Guard or Push gave each, and a
+// grant of it with the label "agent".
+func (c CLI) Bundle(name string, servers ...string) Grant {
+	c.t.Helper()
+	args := []string{"bundle", "create", name}
+	for _, server := range servers {
+		args = append(args, server+"="+PolicyName)
+	}
+	c.Must(args...)
+	return JSON[Grant](c, "grant", "create", name, "agent")
+}
+
+// At returns a bundle's grant with the URL of one of its servers.
+func (g Grant) At(alias string) Grant {
+	g.URL += "/" + alias
+	return g
+}

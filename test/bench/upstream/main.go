@@ -1,11 +1,13 @@
 // Upstream is the benchmark's MCP server. It does as little as one can, so that
 // a gateway's own cost shows. Its argument is the address to listen on, and the
 // query "tools" says how many tools it lists, and "bytes" how long a call's result is.
+// With "delay", a list takes so long, and a handshake opens a session.
 // With the argument "stdio" it is a command server that never answers a call.
 package main
 
 import (
 	"bytes"
+	"crypto/rand"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -16,6 +18,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 )
 
 // usual starts every call of the benchmark, which is answered unparsed.
@@ -68,11 +71,24 @@ func answer(w http.ResponseWriter, r *http.Request) {
 		w.WriteHeader(http.StatusAccepted)
 	default:
 		head, rest := `{"jsonrpc":"2.0","id":`+string(message.ID)+`,"result":`, resultFor(message.Method, r.URL)
+		if message.Method != "tools/call" {
+			delay(w, r, message.Method)
+		}
 		w.Header().Set("Content-Type", "application/json")
 		w.Header().Set("Content-Length", strconv.Itoa(len(head)+len(rest)+1))
 		for _, part := range [...]string{head, rest, "}"} {
 			_, _ = io.WriteString(w, part) // The client has gone.
 		}
+	}
+}
+
+func delay(w http.ResponseWriter, r *http.Request, method string) {
+	switch pause, err := time.ParseDuration(r.URL.Query().Get("delay")); {
+	case err != nil:
+	case method == "initialize":
+		w.Header().Set("Mcp-Session-Id", rand.Text())
+	case method == "tools/list":
+		time.Sleep(pause)
 	}
 }
 

@@ -2,6 +2,7 @@ package merge
 
 import (
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -27,9 +28,10 @@ func inward(roles map[role][]string) *mcp.Paths[role] {
 	return mcp.NewPaths(roles)
 }
 
+// pathsOf returns nil for a message of any other kind, and for a method that its era lacks.
 func pathsOf(m *mcp.Message) *mcp.Paths[role] {
 	switch {
-	case m == nil:
+	case m == nil, m.MirrorsParams() && slices.Contains([]string{"resources/subscribe", "resources/unsubscribe", "tasks/result"}, m.Method):
 		return nil
 	case m.Kind == mcp.Response:
 		return byQuestion

@@ -35,8 +35,8 @@ type Delivery struct {
 }
 
 // Branch returns a delivery for one of several exchanges that serve the same request. Its
-// requests and notifications go into d's stream, which the first of them begins. Its head and
-// its answer go nowhere. d may be nil.
+// requests and notifications go into d's stream, which the first branch with a stream begins.
+// Its headers and its answer go nowhere. d may be nil.
 func (d *Delivery) Branch() *Delivery { return &Delivery{trunk: d} }
 
 // Open begins a stream that no one exchange is the source of, to be written by the deadline
@@ -48,9 +48,9 @@ func (d *Delivery) Open(deadline time.Time) error {
 	return d.begin(Head{Stream: true})
 }
 
-// carry writes a branch's message.
+// carry writes a branch's message or, for no data, only begins the stream.
 func (d *Delivery) carry(data []byte) error {
-	if d == nil || data == nil {
+	if d == nil {
 		return nil
 	}
 	d.mu.Lock()
@@ -58,7 +58,7 @@ func (d *Delivery) carry(data []byte) error {
 	if !d.streaming {
 		d.endBy(time.Time{})
 	}
-	if err := d.begin(Head{Stream: true}); err != nil {
+	if err := d.begin(Head{Stream: true}); err != nil || data == nil {
 		return err
 	}
 	return d.send(data)
@@ -116,7 +116,10 @@ func (d *Delivery) endBy(deadline time.Time) {
 }
 
 func (d *Delivery) begin(head Head) error {
-	if d.streaming || d.w == nil {
+	switch {
+	case d.w == nil && head.Stream:
+		return d.trunk.carry(nil)
+	case d.w == nil, d.streaming:
 		return nil
 	}
 	if head.RetryAfter != "" {
