@@ -38,8 +38,8 @@ var ways = map[string]func(t *testing.T, d *harness.Deployment, guard func(serve
 
 func bundleOfTwo(d *harness.Deployment, guard func(server string) harness.Grant) harness.Grant {
 	guard("suite")
-	guard("other")
-	return d.Bundle("team", "suite", "other")
+	guard("twin")
+	return d.Bundle("team", "suite", "twin")
 }
 
 func TestEveryCheckThatPassesDirectPassesThrough(t *testing.T) {

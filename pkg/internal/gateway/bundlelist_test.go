@@ -138,12 +138,18 @@ func TestTheHandshakeJoinsTheServers(t *testing.T) {
 	got.has(t, `"protocolVersion":"2025-06-18"`, `"serverInfo":{"name":"team"`, `a_NAME here:\n> Use a.\n> With care."`, `{"alias":"c","why":"failed with HTTP 503"},{"alias":"d"`,
 		`"capabilities":{"tools":{},"prompts":{},"logging":{},"resources":{"subscribe":true},"tasks":{"cancel":{}}}`)
 	session := "Mcp-Session-Id: " + got.Header().Get(mcp.HeaderSession)
-	m.send(toolCall("c_run", `{}`), session).expect(t, want{says: "The call was not run", record: "allow unreachable (default allow)"})
+	m.send(toolCall("c_run", `{}`), session).expect(t, want{says: "the call was not run", record: "allow unreachable (default allow)"})
 	m.servers["c"].on("*", nil)
 	m.send(listTools, session, "Mcp-Protocol-Version: 2025-06-18").has(t, `[{"name":"a_run"},{"name":"c_run"}]`)
 	if version := last(m.servers["a"].received("")).header.Get(mcp.HeaderVersion); version != "2025-11-25" {
 		t.Errorf("a server that chose 2025-11-25 is sent %q", version)
 	}
+	m.servers["d"].on("initialize", func(w http.ResponseWriter, _ *http.Request, hello *mcp.Message) {
+		w.Header().Set(mcp.HeaderSession, strings.Repeat("s", maxSealed))
+		respond(w, hello, `{"protocolVersion":"2025-11-25"}`)
+	})
+	m.servers["c"].on("initialize", giving(`{"protocolVersion":"2025-11-25","instructions":"`+strings.Repeat("x", maxSmallAnswer)+`"}`))
+	m.send(rpc("initialize", `{"protocolVersion":"2025-03-26"}`)).has(t, `"protocolVersion":"2025-03-26"`, "too long to keep", "larger than 512 KiB")
 	m.send(rpc("initialize", `{"x":"`+strings.Repeat("x", maxHello)+`"}`)).has(t, "at most 16 KiB")
 }
 

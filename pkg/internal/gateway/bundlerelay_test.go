@@ -5,7 +5,9 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/tollgate-mcp/tollgate/pkg/internal/deployment"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 )
@@ -40,6 +42,9 @@ func TestURIsCarryTheirAliasBothWays(t *testing.T) {
 	a.on("tools/call", giving(`{"content":[{"type":"resource_link","uri":"mcp+b+file:///x","URI":"b"},{"type":"resource","resource":{"uri":"file:///y"}},{"type":"text","text":"file:///z"}]}`))
 	m.send(toolCall("a_run", `{}`)).has(t, `"uri":"mcp+a+mcp+b+file:///x","URI":"mcp+a+b"`, `"uri":"mcp+a+file:///y"`, `"text":"file:///z"`)
 	m.at("team/a", toolCall("run", `{}`)).lacks(t, "mcp+a")
+
+	a.on("tools/call", giving(`{"content":[`+strings.Repeat(`{"uri":""},`, 100_000)+`{}]}`))
+	m.send(toolCall("a_run", `{}`)).has(t, "too many links", "The tool may have run")
 
 	a.on("resources/read", giving(`{"contents":[{"uri":"file:///y","text":"why"}]}`))
 	read := m.send(rpc("resources/read", `{"uri":"mcp+a+file:///y"}`))
@@ -190,21 +195,17 @@ func TestASessionIsItsGrantsAndEndsAfterAnIdleDay(t *testing.T) {
 	m.send("", session).expect(t, lost)
 	m.key = own
 	for range 3 {
-		m.advance(24 * 3600e9)
+		m.advance(24 * time.Hour)
 		m.send(ping, session).expect(t, want{says: `"result"`})
 	}
-	m.advance(25 * 3600e9)
+	m.advance(25 * time.Hour)
 	m.send(ping, session).expect(t, lost)
 }
 
 func TestAServerThatLostItsSessionIsOpenedAgain(t *testing.T) {
-	for name, platform := range map[string]bool{"serve": true, "lambda": false} {
+	for name, can := range map[string]deployment.Capabilities{"serve": serve, "lambda": lambda} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			can := lambda
-			if platform {
-				can = serve
-			}
 			m := newTeam(t, can, "a", "b")
 			a, session, run := m.servers["a"], m.shake(), toolCall("a_run", `{}`)
 			m.send(rpc("logging/setLevel", `{"level":"error"}`), session)
@@ -241,11 +242,21 @@ func TestAServerThatLostItsSessionIsOpenedAgain(t *testing.T) {
 	}
 }
 
+func TestAfterARestartOfServeASessionIsCheckedBeforeACall(t *testing.T) {
+	t.Parallel()
+	m := newTeam(t, serve, "a")
+	session := m.shake()
+	m.servers["a"].restart()
+	m.advance(time.Second)
+	m.Started = m.Now()
+	m.send(toolCall("a_run", `{}`), session).has(t, "ran on a")
+}
+
 func TestNoSessionGoesToAServersNewURL(t *testing.T) {
 	t.Parallel()
 	m := newTeam(t, lambda, "a")
 	session := m.shake()
-	m.advance(1e9)
+	m.advance(time.Second)
 	m.change(m.servers["a"].stored, func(s *account.Server) { s.URLChanged = m.Now() })
 	for range 2 {
 		m.send(toolCall("a_run", `{}`), session).has(t, "ran on a")

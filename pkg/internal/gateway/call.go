@@ -6,6 +6,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/web"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp/relay"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/audit"
 )
 
 // call is the path of a call. It returns the answer, or why there is none from
@@ -19,6 +20,7 @@ func (r *request) call(out *relay.Delivery) (mcp.Answer, refusal) {
 		if refused := inOrder(l.openSession, l.checkEnabled); refused != nil {
 			return mcp.Answer{}, refused
 		}
+		l.record.Outcome = audit.Outcome(relay.OK)
 		return r.span(r, out)
 	}
 	if refused := inOrder(l.openSession, l.decide, l.approve, l.admit, l.keepValues); refused != nil {

@@ -12,6 +12,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp/merge"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp/relay"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/audit"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store"
 )
 
@@ -87,6 +88,7 @@ func (r *request) conclude(all []*branch) (merge.Whole, *mcp.Answer) {
 	if someAnswered {
 		return whole, nil
 	}
+	r.leg.record.Outcome = audit.Outcome(relay.Rejected)
 	return whole, new(r.allFailed(all, whole))
 }
 
@@ -123,6 +125,7 @@ func (r *request) allFailed(all []*branch, whole merge.Whole) mcp.Answer {
 		}
 		return answer
 	}
+	r.leg.record.Outcome = audit.Outcome(relay.Unreachable)
 	text := "No server of the bundle " + r.server + " answered."
 	for _, server := range whole.LeftOut {
 		text += " The server " + server.Alias + " " + sentence(server.Why)

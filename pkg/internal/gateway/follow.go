@@ -101,7 +101,11 @@ func (f *follower) joinSession(k *link, tasks map[string]func(context.Context)) 
 	if k.opened.Sealed != "" {
 		// Its messages take their room from the server's feed, so it shares the request's account.
 		stream := *k
-		tasks[k.taskName("stream")] = func(ctx context.Context) { stream.run(stream.newLeg(ctx, http.MethodGet, nil), f.out) }
+		tasks[k.taskName("stream")] = func(ctx context.Context) {
+			if got := stream.run(stream.newLeg(ctx, http.MethodGet, nil), f.out); got.mayHaveLost() {
+				stream.hear(got)
+			}
+		}
 	}
 	if down = k.isDown(); down {
 		tasks[k.taskName("open")] = func(ctx context.Context) {

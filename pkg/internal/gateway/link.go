@@ -81,7 +81,7 @@ func (k *link) names(m *mcp.Message) *merge.Server {
 		Session: func() string { return secret.Hash(k.to.Server.ID + k.opened.Sealed)[:12] },
 	}
 	if m != nil && m.Method == mcp.MethodCallTool {
-		names.SealTask = func(id string) (string, error) { return k.sealTask(m.Targets[0].Name, id) }
+		names.SealTask = func(id string) (string, error) { return k.sealTask(k.from.message.Targets[0].Name, id) }
 	}
 	return names
 }

@@ -82,10 +82,11 @@ func (g *gathering) pages(ctx context.Context, k *link, part *merge.Part) reply 
 			return succeeded() // The server has no such things.
 		case !got.ok():
 			return got
-		case !g.borrow(ctx, len(got.answer.Body)):
-			return failed(relay.Withheld, "sent a list for which the gateway had no room in memory")
+		case !g.borrow(ctx, len(got.answer.Body)), l.turnFor(got.answer.Body) != nil:
+			return failed(relay.Withheld, "sent a list for which the gateway had no room")
 		}
 		cursor, err := part.Add(got.answer.Body)
+		l.endTurn()
 		if err == nil && cursor == nil {
 			return succeeded()
 		}

@@ -7,7 +7,6 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/tollgate-mcp/tollgate/pkg/internal/base/budget"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/secret"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
 	mcpclient "github.com/tollgate-mcp/tollgate/pkg/internal/mcp/client"
@@ -23,6 +22,8 @@ const (
 	pingTime = 2 * time.Second
 	// startTime is how long a command may go on starting after its request has stopped waiting.
 	startTime = time.Minute
+	// maxSealed keeps one server's session from filling the document of them all.
+	maxSealed = 6 << 10
 )
 
 // call relays the request's own leg, in a session that the server has. It is sent once,
@@ -39,7 +40,7 @@ func (k *link) call(l *leg, out *relay.Delivery) (mcp.Answer, refusal) {
 	defer cancel()
 	if got := k.ready(ctx, out); !got.ok() {
 		l.noteOutcome(relay.Outcome{Class: relay.Unreachable})
-		return k.failure(l, got.why()+" during the handshake. The call was not run"), nil
+		return k.failure(l, sentence(got.why())+" Its session could not be opened, so the call was not run"), nil
 	}
 	answer, refused := l.relay(out)
 	if refused != nil {
@@ -103,7 +104,9 @@ func (k *link) isDown() bool {
 func (k *link) isIdle() bool {
 	g := k.from.gateway
 	heard, _ := g.heard.Get(k.heardKey())
-	return k.opened.Sealed != "" && min(g.Now().Sub(heard), g.Now().Sub(k.opened.At)) > trustTime
+	heard = latest(heard, k.opened.At)
+	// A session of a command, or over HTTP+SSE, ended with the process that held it.
+	return k.opened.Sealed != "" && (g.Now().Sub(heard) > trustTime || g.Can.HoldStreams && heard.Before(g.Started))
 }
 
 // ready opens the server's part of the session if it has none, or says that it has lost it.
@@ -229,17 +232,20 @@ func (k *link) shakeHands(ctx context.Context) reply {
 		return got
 	}
 	greeting := merge.ReadGreeting("", got.answer.Body)
+	// This instance's clock may be behind the one that changed the URL.
 	k.opened = account.Opened{At: latest(began, k.to.Server.URLChanged), Sealed: got.sealed, Version: greeting.Legacy(), Offers: uint(greeting.Offers)}
-	if !k.isOpen() {
+	switch {
+	case !k.isOpen():
 		k.end(ctx)
 		return failed(relay.Broken, "chose no legacy version of MCP that the gateway knows")
+	case len(got.sealed) > maxSealed:
+		k.end(ctx)
+		return failed(relay.Broken, "gave its session an id that is too long to keep")
 	}
-	budget.From(ctx).KeepAnswer(0)
 	k.ask(ctx, mcpclient.Initialized(), nil) // If the server minds its loss, the next request will say so.
 	return got
 }
 
-// latest allows for an instance whose clock is behind.
 func latest(a, b time.Time) time.Time {
 	if a.Before(b) {
 		return b

@@ -42,20 +42,31 @@ func (p *Paths[R]) step(key string) *Paths[R] {
 	return p.inside[key]
 }
 
+// A rewriting may add maxGrowth bytes to a text, where each replacement counts as patchBytes more.
+const maxGrowth, patchBytes = 4 << 20, 64
+
 // Rewrite returns data with each picked value replaced, unless replace returns nil, and all
 // else byte for byte. It picks every spelling and repetition of a key, so that no parser
-// finds a value that was passed over.
+// finds a value that was passed over. It fails with [ErrTooLarge] if the text would grow too much.
 func (p *Paths[R]) Rewrite(data []byte, replace func(role R, value []byte) []byte) ([]byte, error) {
 	var patches []patch
+	growth := 0
 	err := scan(data, lenient, func(s *scanner) error {
 		return p.walk(s, func(role R, value []byte) {
+			if growth > maxGrowth {
+				return
+			}
 			if text := replace(role, value); text != nil {
+				growth += max(len(text)-len(value), 0) + patchBytes
 				patches = append(patches, patch{span{s.offset() - len(value), s.offset()}, text})
 			}
 		})
 	})
-	if err != nil {
+	switch {
+	case err != nil:
 		return nil, ErrNotMessage
+	case growth > maxGrowth:
+		return nil, ErrTooLarge
 	}
 	return patched(data, patches), nil
 }

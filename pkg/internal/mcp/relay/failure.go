@@ -96,6 +96,8 @@ func (x *Exchange) failureOf(err error) *failure {
 	case known:
 	case errors.Is(err, mcp.ErrBadList):
 		f = &failure{class: Broken, what: "sent a list that the gateway cannot read, and so cannot filter", cause: err}
+	case errors.Is(err, mcp.ErrTooLarge):
+		f = &failure{class: Withheld, what: "sent a message with too many links to put its alias into", advice: "Ask for less at once.", cause: err}
 	case errors.Is(err, mcp.ErrTooMuchToSearch):
 		f = &failure{class: Withheld, what: "sent a message too large to search for its many credentials", advice: "Ask for less at once.", cause: err}
 	default:
