@@ -197,7 +197,7 @@ func (l *List) Answer(w Whole) (mcp.Answer, error) {
 		entries = append(entries, p.entries...)
 	}
 	return answer(l.request, struct {
-		Entries map[string][]jsontext.Value `json:",embed"`
+		Entries map[string][]jsontext.Value `json:",embed"` //nolint:staticcheck // It is an option of this JSON package.
 		common
 	}{map[string][]jsontext.Value{l.member: entries}, w.common(l.request.Modern, l.ttl)})
 }
