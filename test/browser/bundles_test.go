@@ -179,7 +179,7 @@ func TestAnAliasEndsOnlyWithTheRulesThatNameIt(t *testing.T) {
 	d, v, agent, _ := withTeam(t)
 	d.Push("team", `{"version":"1","default":"allow","hide":["depot_save_note"]}`)
 	v.get("servers/team/new-policy").submit("save", "policy", "next", "text", `{"version":"1","default":"allow","hide":["d_save_note"]}`).has("matches nothing in the bundle")
-	stale := v.get(teamPage).of("server", "depot").submit("take-out").is(http.StatusConflict, "alias that is gone").of("server", "shop")
+	stale := v.get(teamPage).of("server", "depot").submit("take-out").is(http.StatusConflict, "alias that is gone").of("server", "depot")
 	v.get(teamPage).of("server", "depot").submit("place", "alias", "d").is(http.StatusConflict, "would stop applying").
 		of("server", "depot").submit("place", "own", "next").has("start with d_", "the bundle's policy next")
 	nextCall(t, agent, "d_list_orders", true)
@@ -200,6 +200,7 @@ func TestAServersPagesCountTheGrantsOfItsBundles(t *testing.T) {
 	nextCall(t, agent, "depot_save_note", false)
 
 	d.Push("team", `{"version":"1","default":"allow","hide":["depot_wipe"]}`)
+	v.get("servers/depot/tool?name=list_orders").has("through the bundle team must also pass its policy main")
 	offer(depot, "wipe", "Wipe everything")
 	v.get("servers/depot/changes").submit("scan").has("by the policy main of the bundle team").submit("accept").has("still refuses wipe to " + bot)
 	nextCall(t, agent, "depot_wipe", false)

@@ -89,13 +89,13 @@ func changePlace(req *request, before bundleView) error {
 	if req.Posted("alias") == "" {
 		return problem.Field("alias", "the alias is missing")
 	}
-	// The revision covers both fields, so one that was left alone is written as it is.
-	entry := client.BundleEntry{Server: was.Server, Alias: req.Posted("alias"), Policy: req.Posted("policy")}
-	done := "Saved."
-	if entry.Policy != was.Policy {
+	entry, done := client.BundleEntry{Server: was.Server}, "Saved."
+	if policy := req.Posted("policy"); policy != was.Policy && policy != "" {
+		entry.Policy = policy
 		done += fmt.Sprintf(" The policy %s judges the calls of %s.", entry.Policy, entry.Server)
 	}
-	if entry.Alias != was.Alias {
+	if req.Posted("alias") != was.Alias {
+		entry.Alias = req.Posted("alias")
 		done += fmt.Sprintf(" The names of its tools start with %s_, and those with %s_ are refused, as is its old URL.", entry.Alias, was.Alias)
 	}
 	return req.changeWithPolicy(client.BundleChange{Add: []client.BundleEntry{entry}}, done)

@@ -19,7 +19,7 @@ const maxMerged = 5000
 func (e *editor) mergeScans(req *request) error {
 	e.Scan.Policy = []byte(bundlePolicy)
 	for _, server := range e.Bundle.Servers {
-		if len(e.Scan.Tools) >= maxMerged {
+		if e.Crowded() {
 			e.unknown = append(e.unknown, server.Alias)
 			continue
 		}
@@ -41,6 +41,9 @@ func (e *editor) mergeScans(req *request) error {
 	}
 	return nil
 }
+
+// Crowded reports whether the editor reads no further scans.
+func (e *editor) Crowded() bool { return len(e.Scan.Tools) >= maxMerged }
 
 // Unknown names the aliases whose tools the editor does not have.
 func (e *editor) Unknown() string { return listed(e.unknown) }

@@ -29,6 +29,7 @@ type toolView struct {
 	// Barred says why its calls are refused whatever the policy, if they are.
 	Barred   string
 	Policies []toolPolicy
+	Places   []control.Place
 	// Next is the cursor of further policies.
 	Next string
 }
@@ -85,7 +86,7 @@ func toolPage(req *request) error {
 	}
 	all, users := page.Policies, reached.byPolicy()
 	slices.SortStableFunc(all, func(a, b toolPolicy) int { return len(users[b.Name]) - len(users[a.Name]) })
-	page.Policies = nil
+	page.Policies, page.Places = nil, reached.Places
 	start, _ := strconv.Atoi(req.Query("cursor")) // Anything else is the first page.
 	for i, size := max(start, 0), 0; i < len(all); i++ {
 		if len(page.Policies) == mostPolicies || size > mostBytes {
