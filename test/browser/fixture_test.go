@@ -79,7 +79,7 @@ func furnish(t *testing.T, d *harness.Deployment) {
 		t.Fatalf("the call was not held: %s", reply)
 	}
 	d.Must("approval", "deny", harness.JSON[[]client.Approval](d, "approval", "list")[1].ID, "--reason", markup)
-	furnishBundle(d, newShop(t), hostile)
+	furnishBundle(d, hostile)
 	offer(shop, "list_orders", "List the shop's orders. "+hostile, "status")
 	d.Must("scan", "--server", "shop")
 	d.Must("member", "add", strings.ReplaceAll(markup, "/", ""))
@@ -87,17 +87,14 @@ func furnish(t *testing.T, d *harness.Deployment) {
 	d.Must("credit", "add", "5", "--key", "first", "--note", markup)
 }
 
-// furnishBundle bundles the shop with a server that is not scanned, and makes calls of each kind through it.
-func furnishBundle(d *harness.Deployment, depot *harness.Upstream, hostile string) {
-	d.Must("server", "add", "depot", depot.URL, "--approval-wait", "0")
-	d.Push("depot", openPolicy)
-	d.Must("server", "add", "spare", depot.URL)
-	d.Must("bundle", "create", "team", "shop=main", "depot=main", "--alias", "shop="+strings.Repeat("s", 50))
-	d.Push("team", `{"version":"1","default":"allow","all_tools":{"rate_limit":"1/day"},"tools":{"depot_create_refund":{"action":"require_approval"}}}`)
+// furnishBundle bundles the shop under an alias that makes long names, and has calls held and refused.
+func furnishBundle(d *harness.Deployment, hostile string) {
+	alias := strings.Repeat("s", 54)
+	d.Must("bundle", "create", "team", "shop=main", "--alias", "shop="+alias)
+	d.Push("team", `{"version":"1","default":"allow","all_tools":{"rate_limit":"1/day"},"tools":{"*_save_note":{"action":"require_approval"}}}`)
 	agent := harness.JSON[harness.Grant](d, "grant", "create", "team", markup)
-	for _, tool := range []string{"depot_create_refund", "depot_list_orders", "depot_list_orders", hostile} {
-		agent.Call(tool, "")
-	}
+	agent.Call(alias+"_save_note", "")
+	agent.Call(hostile, "")
 }
 
 func memberToken(d *harness.Deployment, role string) string {

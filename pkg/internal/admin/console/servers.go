@@ -5,7 +5,6 @@ import (
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/control"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
 )
 
 func serversPage(req *request) error {
@@ -29,12 +28,6 @@ type serverView struct {
 
 func serverPage(req *request) error {
 	server, err := req.svc.ServerDetail(req.ctx, req.who, req.server())
-	if problem.NotFound.Is(err) {
-		// Grants, records and policies name a bundle where they name a server.
-		if _, missing := req.bundle(req.server()); missing == nil {
-			return req.redirect("bundles/" + req.server())
-		}
-	}
 	if err != nil {
 		return err
 	}
