@@ -66,9 +66,20 @@ func (a *app) bundledTable(b client.Bundle) error {
 		empty:   "It has no server. Add one with `tollgate bundle update " + b.Name + " --add SERVER=POLICY`.",
 		headers: []string{"ALIAS", "SERVER", "POLICY", "STATUS"},
 		row: func(s client.BundledServer) []string {
-			return []string{s.Alias, s.Server, cmp.Or(s.Policy, "(none)"), statusAdvice(client.Server{Name: s.Server, Status: s.Status})}
+			return []string{s.Alias, s.Server, cmp.Or(s.Policy, "(none)"), bundledStatus(s)}
 		},
 	})
+}
+
+func bundledStatus(s client.BundledServer) string {
+	status := statusAdvice(client.Server{Name: s.Server, Status: s.Status})
+	if s.LeftOut != nil && s.Status == "active" {
+		status = "left out: " + s.LeftOut.Why
+	}
+	if len(s.LongNames) > 0 {
+		status += fmt.Sprintf("; has names over %d characters, so it needs a shorter alias", names.MaxName)
+	}
+	return status
 }
 
 // warnOfBundle says what keeps a bundle from working as it is meant to, and the remedy.
