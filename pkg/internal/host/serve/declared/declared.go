@@ -175,17 +175,16 @@ func (s *Syncer) apply(ctx context.Context) (Changes, error) {
 	s.mu.Lock()
 	s.failed = failed
 	s.mu.Unlock()
-	names := slices.Collect(maps.Keys(s.applied))
-	withdrawErr := s.control.WithdrawDeclared(ctx, s.who, append(names, s.opts.Bundle))
 	grants, err := s.offered(ctx)
 	if err == nil {
 		changes.Grants = s.unshown(grants)
 	}
 	// Only now is each under its policy in the bundle too.
+	names := slices.Sorted(maps.Keys(s.applied))
 	for _, name := range names {
 		err = errors.Join(err, s.control.RestoreDeclared(ctx, s.who, name))
 	}
-	return changes, errors.Join(withdrawErr, err)
+	return changes, errors.Join(err, s.control.WithdrawDeclared(ctx, s.who, append(names, s.opts.Bundle)))
 }
 
 // serve applies a server if it has changed.
