@@ -1,19 +1,36 @@
 package policy
 
 import (
-	"cmp"
 	"slices"
+	"unicode/utf8"
 
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/alias"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/rules"
 )
+
+// InBundle returns a request to the server with this alias as a bundle's policy sees it, where
+// tools and prompts are named ALIAS_NAME. Every policy refuses the result if NAME starts with
+// space: a server may trim that, and behind the alias the name looks like no other.
+func (r Request) InBundle(serverAlias string) Request {
+	if r.Kind == Tool || r.Kind == Prompt {
+		first, _ := utf8.DecodeRuneInString(r.Name)
+		r.Name, r.ambiguous = alias.Join(serverAlias, r.Name), rules.Loose(string(first)) == ""
+	}
+	return r
+}
 
 // Both returns what a server's policy and a bundle's decide together. A denial by either
 // comes before an approval, and the charges of both are due. A global counter that both
 // name is charged once. A Decision of Allow and nothing else stands for no policy.
+//
+// Of two denials the server's stands, unless its reason would tell of a name that the bundle's
+// policy does not offer.
 func Both(server, bundle Decision) Decision {
 	bundle.ByBundle = bundle.Rule != ""
 	both := server
 	switch {
+	case bundle.Rule == rules.RuleHidden, bundle.Rule == rules.RuleDefaultDeny:
+		return bundle
 	case server.Effect == Deny:
 		return server
 	case bundle.Effect == Deny:
@@ -42,10 +59,7 @@ func Both(server, bundle Decision) Decision {
 }
 
 // Hidden returns the decision on a name that a policy hides.
-func Hidden(kind Kind, name string) Decision {
-	nouns := map[Kind]string{Tool: "tool", Resource: "resource", ResourceTemplate: "resource", Prompt: "prompt", Method: "method"}
-	return unavailable(cmp.Or(nouns[kind], "request"), name, rules.RuleHidden)
-}
+func Hidden(kind Kind, name string) Decision { return unavailable(kind.noun(), name, rules.RuleHidden) }
 
 // RecordBoth is Record for the values that either policy keeps.
 func RecordBoth(server, bundle *Policy, req Request) (values []byte, finished bool) {

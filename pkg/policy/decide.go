@@ -52,6 +52,8 @@ func (p *Policy) listing(req Request, buffer []*rules.Rule, meter *work.Meter) (
 		return Decision{Rule: rules.RuleNoPolicy, Message: "This key has no policy, so every call is refused. Ask its owner to attach one."}, nil
 	case p.doc.Oversize:
 		return Decision{Rule: RuleTooCostly, Message: "This agent's policy is too large to use, so every call is refused. Ask its owner to push a smaller one."}, nil
+	case req.ambiguous:
+		return unavailable(req.Kind.noun(), req.Name, rules.RuleAmbiguous), nil
 	case req.Kind != Tool:
 		return p.decideAccess(req.Kind, req.Name, meter), nil
 	}
@@ -90,25 +92,37 @@ func (p *Policy) whyNotOffered(match rules.Match) string {
 	}
 }
 
+func (k Kind) noun() string {
+	switch k {
+	case Tool:
+		return "tool"
+	case Resource, ResourceTemplate:
+		return "resource"
+	case Prompt:
+		return "prompt"
+	case Method:
+		return "method"
+	}
+	return "request"
+}
+
 func unavailable(noun, name, rule string) Decision {
 	return Decision{Rule: rule, Message: "The " + noun + " " + tree.Quote(name) + " is not allowed by this agent's policy."}
 }
 
 func (p *Policy) decideAccess(kind Kind, name string, meter *work.Meter) Decision {
-	var noun, entry string
+	noun := kind.noun()
+	var entry string
 	var ruling rules.Ruling
 	switch kind {
 	case Resource, ResourceTemplate:
-		noun = "resource"
 		ruling, entry = p.doc.Resources.URI(name, meter)
 	case Prompt:
-		noun = "prompt"
 		ruling, entry = p.doc.Prompts.Name(name, meter)
 	case Method:
-		noun = "method"
 		ruling, entry = p.doc.Methods.Name(name, meter)
 	default:
-		return unavailable("request", name, rules.RuleDefaultDeny)
+		return unavailable(noun, name, rules.RuleDefaultDeny)
 	}
 	switch {
 	case ruling == rules.Denied:

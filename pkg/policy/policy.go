@@ -67,6 +67,9 @@ type Request struct {
 	Done <-chan struct{}
 	// Budget, if set, is shared with other requests. Otherwise the request has its own.
 	Budget *Budget
+
+	// ambiguous is set by InBundle.
+	ambiguous bool
 }
 
 // Evaluate decides a request at the time now. It decides alike in shadow mode:

@@ -1,12 +1,14 @@
 package gateway
 
 import (
+	"fmt"
 	"net/http"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/approval"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/audit"
 )
@@ -34,6 +36,7 @@ func TestACallPassesItsServersPolicyAndTheBundles(t *testing.T) {
 		"the bundle denies another's":  {allowAll, runRule("b_run", denies), "allow ok (default allow)", false, false, 2},
 		"the bundle lacks the alias":   {allowAll, runRule("run", denies), "allow ok (default allow)", false, false, 2},
 		"a denial before an approval":  {runRule("run", asks), runRule("a_*", denies), "deny refused /tools/a_*/action", true, false, 0},
+		"hidden before a reason":       {runRule("run", denies), allowAll + `,"hide":["a_run"]`, "deny refused (hidden)", true, false, 0},
 		"the bundle asks":              {allowAll, runRule("a_run", asks), "approval refused /tools/a_run/action", true, false, 0},
 		"the bundle limits":            {allowAll, runRule("a_run", once), "limited refused /tools/a_run/rate_limit", true, false, 1},
 		"a shadow hides no bundle":     {shadow + runRule("run", denies), runRule("a_run", once), "limited refused /tools/a_run/rate_limit", true, false, 1},
@@ -263,5 +266,83 @@ func TestEitherPolicyMayRecordValues(t *testing.T) {
 	values, err := m.Values().Get(t.Context(), m.tenant, m.send(toolCall("a_run", `{"x":1,"y":2,"z":3}`)).record.ID)
 	if m.check(err); string(values[0]) != `{"args":{"x":1,"y":2},"not_kept":["args.z"]}` {
 		t.Errorf("kept %s", values[0])
+	}
+}
+
+// A server may trim a name, and behind an alias its first space is no longer an outer one.
+func TestARespelledNameDoesNotPassTheBundlesPolicy(t *testing.T) {
+	t.Parallel()
+	m := newTeam(t, lambda, "a")
+	m.push("", runRule("a_run", `"action":"deny"`)+`,"prompts":{"deny":["a_run"]}`)
+	for _, name := range []string{"RUN", "run ", " run", `\trun`, `\ufeffrun`} {
+		for path, prefix := range map[string]string{"team": "a_", "team/a": ""} {
+			for _, method := range []string{"tools/call", "prompts/get"} {
+				m.at(path, rpc(method, `{"name":"`+prefix+name+`"}`)).expect(t, want{record: "deny refused (ambiguous name)"})
+			}
+		}
+	}
+	m.servers["a"].on("tools/list", giving(`{"tools":[{"name":" run"},{"name":"other"}]}`))
+	m.send(rpc("tools/list", `{}`)).has(t, `"tools":[{"name":"a_other"}]`)
+}
+
+func TestARecordNamesTheResourceThatItsRuleRefused(t *testing.T) {
+	const deniesX, deniesY = allowAll + `,"resources":{"deny":["r:x"]}`, allowAll + `,"resources":{"deny":["r:y"]}`
+	for _, tt := range []struct{ server, bundle, tool string }{
+		{deniesX, deniesY, "r:x"}, {deniesX, shadow + deniesY, "r:x"}, {shadow + deniesX, deniesY, "r:y"},
+	} {
+		m := newTeam(t, serve, "a")
+		m.push("a", tt.server)
+		m.push("", tt.bundle)
+		got := m.send(modern("subscriptions/listen", `"notifications":{"resourceSubscriptions":["mcp+a+r:w","mcp+a+r:x","mcp+a+r:y"]}`))
+		if r := got.record; r.Tool != tt.tool || r.Rule != "/resources/deny/"+tt.tool {
+			t.Errorf("%v: the record has %s, refused by %s", tt, r.Tool, r.Rule)
+		}
+	}
+}
+
+// Any other refusal may have a price.
+func TestWithoutCreditEveryCallOfABundleIsRefusedForThat(t *testing.T) {
+	t.Parallel()
+	m := newTeam(t, serve, "a")
+	m.editTenant(func(tenant *account.Tenant) { tenant.Standing.Exhausted = true })
+	for _, body := range []string{
+		toolCall("a_run", `{}`), toolCall("c_run", `{}`), rpc("own/method", `{}`),
+		modern("subscriptions/listen", `"notifications":{"resourceSubscriptions":["mcp+c+x:y"]}`),
+	} {
+		m.send(body).expect(t, want{record: "deny refused " + audit.NoCredit})
+	}
+	m.send(rpc("tools/list", `{}`)).has(t, "a_run")
+}
+
+func TestACallHoldsItsPeriodThoughItsServerIsPingedFirst(t *testing.T) {
+	t.Parallel()
+	m := newTeam(t, serve, "a")
+	session, a := m.shake(), m.servers["a"]
+	m.advance(2 * trustTime)
+	a.on("tools/call", func(w http.ResponseWriter, _ *http.Request, call *mcp.Message) {
+		_, running := m.Running.Oldest(m.tenant)
+		respond(w, call, fmt.Sprintf(`{"running":%t,"pings":%d}`, running, len(a.received("ping"))))
+	})
+	m.send(toolCall("a_run", `{}`), session).has(t, `{"running":true,"pings":1}`)
+	if _, running := m.Running.Oldest(m.tenant); running {
+		t.Error("the call still counts as running")
+	}
+}
+
+func TestAFaultOfTheStoreLetsNothingThroughABundle(t *testing.T) {
+	t.Parallel()
+	m := newTeam(t, lambda, "a")
+	m.push("a", runRule("run", limit("grant", "1")))
+	m.push("", shadow+runRule("a_run", limit("grant", "1")))
+	for _, operation := range []string{"get", "get server/", "admit", "count"} {
+		m.keys = account.NewAuthenticator(m.Store.Docs) // It has to read the server apart.
+		m.trace.breaks(operation)
+		m.send(toolCall("a_run", `{}`)).has(t, "nothing was run")
+	}
+	m.trace.breaks()
+	// What was charged before the shadow's count failed has come back.
+	m.send(toolCall("a_run", `{}`)).expect(t, want{record: "allow ok /tools/run"})
+	if ran := len(m.servers["a"].received("tools/call")); ran != 1 {
+		t.Errorf("%d calls ran", ran)
 	}
 }

@@ -17,7 +17,7 @@ func (r *request) call(out *relay.Delivery) (mcp.Answer, refusal) {
 	}
 	l := r.leg
 	if r.span != nil {
-		if refused := inOrder(l.openSession, l.checkEnabled); refused != nil {
+		if refused := inOrder(l.openSession, l.checkOpen); refused != nil {
 			return mcp.Answer{}, refused
 		}
 		l.record.Outcome = audit.Outcome(relay.OK)

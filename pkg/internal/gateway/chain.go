@@ -67,8 +67,7 @@ func (l *leg) filterLists(reply *mcp.Reply) ([]byte, error) {
 			if requests[i].Budget == nil {
 				requests[i] = l.question(nil)
 			}
-			requests[i].Kind, requests[i].Name = kindOf(kind), p.nameOf(mcp.Target{Kind: kind, Name: name})
-			decision := p.Listing(requests[i])
+			decision := p.Listing(p.about(mcp.Target{Kind: kind, Name: name}, requests[i]))
 			if decision.Rule == policy.RuleTooCostly || decision.Rule == policy.RuleNotJudged {
 				stopped = decision
 			}

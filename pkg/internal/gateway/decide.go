@@ -2,8 +2,8 @@ package gateway
 
 import (
 	"strings"
+	"time"
 
-	"github.com/tollgate-mcp/tollgate/pkg/internal/base/alias"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/tree"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp/merge"
@@ -13,13 +13,8 @@ import (
 
 // decide judges the message. What is not a policy's to say holds in shadow mode too.
 func (l *leg) decide() refusal {
-	if refused := l.checkEnabled(); refused != nil {
+	if refused := l.checkOpen(); refused != nil {
 		return refused
-	}
-	// This comes before the policy, whose refusals may have a price too, and covers
-	// more than tools, or an overdraft would have no bound.
-	if l.governed() && l.access.Tenant.Standing.Exhausted {
-		return deny(audit.NoCredit, "This Tollgate account has no credit left, so the call was not run. Tell the user that an administrator has to add credit; do not retry until then.")
 	}
 	if l.access.Server.Bundle != nil {
 		return l.unknownAlias()
@@ -36,12 +31,17 @@ func (l *leg) decide() refusal {
 	return l.checkPin()
 }
 
-func (l *leg) checkEnabled() refusal {
+// checkOpen refuses what has been switched off, and a call that cannot be paid for. The latter
+// comes before other refusals, which may have a price too, and covers more than tools, or an
+// overdraft would have no bound.
+func (l *leg) checkOpen() refusal {
 	switch bundle, server := l.caller.Server, l.access.Server; {
 	case bundle.Bundle != nil && bundle.Disabled:
 		return deny(audit.ServerDisabled, "The bundle "+bundle.Name+" has been switched off by an administrator. Nothing was run; do not retry until it is enabled.")
 	case server.Disabled:
 		return deny(audit.ServerDisabled, "The server "+server.Name+" has been switched off, by an administrator or because it cannot start. Nothing was run; do not retry until it is enabled.")
+	case l.governed() && l.access.Tenant.Standing.Exhausted:
+		return deny(audit.NoCredit, "This Tollgate account has no credit left, so the call was not run. Tell the user that an administrator has to add credit; do not retry until then.")
 	}
 	return nil
 }
@@ -52,10 +52,12 @@ func (l *leg) judge() refusal {
 	if refused := l.turnFor(l.message.Args); refused != nil {
 		return refused
 	}
-	pass := policy.Decision{Effect: policy.Allow}
+	pass, now := policy.Decision{Effect: policy.Allow}, l.gateway.Now()
 	enforced, shadowed, judged := [2]policy.Decision{pass, pass}, [2]policy.Decision{pass, pass}, true
+	var names [2]string
 	for i, p := range l.policies {
-		decision := l.evaluate(p)
+		var decision policy.Decision
+		decision, names[i] = l.evaluate(p, now)
 		if judged = judged && decision.Rule != policy.RuleNotJudged; p.Shadow() {
 			shadowed[i] = decision
 		} else {
@@ -69,13 +71,22 @@ func (l *leg) judge() refusal {
 	if !judged {
 		return notJudged{}
 	}
-	// The record tells what shadow mode would have stopped, and otherwise what was enforced.
+	l.noteDecision(names)
+	return nil
+}
+
+// noteDecision records a denial, or else what shadow mode would have stopped, or else what was
+// enforced. names has the target of each policy's decision.
+func (l *leg) noteDecision(names [2]string) {
 	told, r := l.decision, &l.record
-	if r.Shadow = l.shadowed.Effect != policy.Allow || l.decision.Rule == ""; r.Shadow {
+	r.Shadow = told.Effect != policy.Deny && (l.shadowed.Effect != policy.Allow || told.Rule == "")
+	if r.Shadow {
 		told = l.shadowed
 	}
-	r.Rule, r.ByBundle, r.Values = told.Rule, told.ByBundle, l.values != nil
-	return nil
+	r.Tool, r.Rule, r.ByBundle, r.Values = names[0], told.Rule, told.ByBundle, l.values != nil
+	if told.ByBundle {
+		r.Tool = names[1]
+	}
 }
 
 // question returns a request to a policy. All that is asked with it shares one
@@ -87,12 +98,12 @@ func (l *leg) question(args []byte) policy.Request {
 	}
 }
 
-// evaluate takes the first refusal among the message's targets, or the last
-// decision. Only a tool call has charges, and it has one target.
-func (l *leg) evaluate(p attached) (decision policy.Decision) {
-	now, request := l.gateway.Now(), l.question(l.message.Args)
+// evaluate takes the first refusal among the message's targets, or the last decision, and
+// names the target for the record. Only a tool call has charges, and it has one target.
+func (l *leg) evaluate(p attached, now time.Time) (decision policy.Decision, name string) {
+	question := l.question(l.message.Args)
 	for _, target := range l.message.Targets {
-		request.Kind, request.Name = kindOf(target.Kind), p.nameOf(target)
+		request := p.about(target, question)
 		if decision = p.Evaluate(request, now); decision.Effect == policy.Allow {
 			continue
 		}
@@ -101,10 +112,10 @@ func (l *leg) evaluate(p attached) (decision policy.Decision) {
 		if l.merges {
 			sent = merge.Name(l.access.Place.Alias, target)
 		}
-		l.record.Tool, decision.Message = target.Name, strings.Replace(decision.Message, tree.Quote(request.Name), tree.Quote(sent), 1)
-		break
+		decision.Message = strings.Replace(decision.Message, tree.Quote(request.Name), tree.Quote(sent), 1)
+		return decision, target.Name
 	}
-	return decision
+	return decision, l.message.Targets[0].Name
 }
 
 // attached is one of the policies that a leg has to pass. A nil Policy refuses everything.
@@ -115,12 +126,13 @@ type attached struct {
 	alias string
 }
 
-// nameOf returns what the policy calls a target of the server's.
-func (a attached) nameOf(target mcp.Target) string {
-	if a.alias != "" && (target.Kind == mcp.Tool || target.Kind == mcp.Prompt) {
-		return alias.Join(a.alias, target.Name)
+// about returns the question about a target of the server's, as the policy sees it.
+func (a attached) about(target mcp.Target, question policy.Request) policy.Request {
+	question.Kind, question.Name = kindOf(target.Kind), target.Name
+	if a.alias == "" {
+		return question
 	}
-	return target.Name
+	return question.InBundle(a.alias)
 }
 
 func (a attached) ofBundle() *policy.Policy {

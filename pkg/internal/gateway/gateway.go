@@ -1,8 +1,9 @@
 // Package gateway is the path of a call, which call.go has in one function.
 //
 // A request is HTTP and the caller; a leg is one server's policy, charges, record
-// and exchange. At a bundle's own URL a request may have many, each on a link. A step of either returns a refusal or lets the call go on, and
-// only the request's conclusion answers, records and settles.
+// and exchange. At a bundle's own URL a request may have many, each on a link. A step
+// of either returns a refusal or lets the call go on, and only the request's conclusion
+// answers, records and settles.
 //
 // It fails closed. Nothing is relayed unless the key, the server and the policy
 // were read for this very request, and no governed call is relayed before its

@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -57,8 +58,10 @@ type leg struct {
 	recording recording
 }
 
+// newLeg gives the record no id, since the end of a ping or a handshake beside a call would then
+// pass for the end of that call.
 func (r *request) newLeg(now time.Time) *leg {
-	return &leg{request: r, record: audit.Record{ID: r.id, Time: now.UTC().Truncate(time.Millisecond), Decision: audit.Pending, Outcome: audit.Unknown}}
+	return &leg{request: r, record: audit.Record{Time: now.UTC().Truncate(time.Millisecond), Decision: audit.Pending, Outcome: audit.Unknown}}
 }
 
 // leadTo gives the leg its server and grant, and reads their policies.
@@ -72,7 +75,7 @@ func (l *leg) leadTo(access account.Access) refusal {
 	}
 	if l.governed() {
 		r.Method, r.Tool, r.Args = l.message.Method, l.message.Targets[0].Name, l.message.ArgNames
-		l.recording = recordDue
+		r.ID, l.recording = cmp.Or(r.ID, l.id), recordDue
 	}
 	for _, a := range access.Policies() {
 		if refused := l.attach(a); refused != nil {

@@ -51,6 +51,7 @@ func (g *Gateway) newRequest(in *http.Request, server, alias string) *request {
 	r.merges = alias == "" && account.IsBundleKey(keyOf(in))
 	r.ctx = logs.WithRequest(context.WithoutCancel(in.Context()), r.id)
 	r.leg = r.newLeg(now)
+	r.leg.record.ID = r.id
 	return r
 }
 

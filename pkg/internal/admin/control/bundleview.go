@@ -79,12 +79,13 @@ func (s *Service) longNames(ctx context.Context, at account.Access) (names []str
 		if err != nil {
 			return nil, err
 		}
-		prefix, spent := "", new(policy.Budget)
-		if attached.Holder == at.Bundle {
-			prefix = alias.Join(at.Place.Alias, "")
-		}
+		spent := new(policy.Budget)
 		tools = slices.DeleteFunc(tools, func(tool string) bool {
-			return !compiled.Shadow() && compiled.Listing(policy.Request{Name: prefix + tool, Budget: spent}).Effect == policy.Deny
+			request := policy.Request{Name: tool, Budget: spent}
+			if attached.Holder == at.Bundle {
+				request = request.InBundle(at.Place.Alias)
+			}
+			return !compiled.Shadow() && compiled.Listing(request).Effect == policy.Deny
 		})
 	}
 	for _, tool := range tools[:min(len(tools), most)] {
