@@ -54,7 +54,7 @@ func profileFailed(server string, err error) error {
 		return fmt.Errorf("applying a profile to %s: %w", server, err)
 	}
 	why := func(text string) string { return strings.TrimPrefix(text, "scanning "+server+": ") }
-	return problem.Advise(cause.Kind.Errorf("nothing was changed, since server %q could not be given the profile", server),
+	return problem.Advise(cause.Kind.Errorf("the bundle was not saved, since server %q could not be given the profile", server),
 		why(cause.Message)+"; mend that (`tollgate server update "+server+"` sets its URL and headers), leave it out, or name a policy as "+server+"=POLICY",
 		why(cause.ConsoleText())+"; mend that, leave the server out, or choose a policy for it")
 }

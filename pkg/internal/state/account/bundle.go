@@ -99,6 +99,13 @@ func (d Directory) Bundles(ctx context.Context, tenant, after string, limit int)
 	return bundles.list(ctx, "", after, limit)
 }
 
+// ServersAndBundles returns a page of a tenant's servers and bundles together, by name.
+func (d Directory) ServersAndBundles(ctx context.Context, tenant, after string, limit int) (Page[Server], error) {
+	both := d.servers(tenant)
+	both.listed = nil
+	return both.list(ctx, "", after, limit)
+}
+
 // AllBundles yields every bundle of a tenant, by name.
 func (d Directory) AllBundles(ctx context.Context, tenant string) iter.Seq2[Server, error] {
 	return walk(func(after string, limit int) (Page[Server], error) { return d.Bundles(ctx, tenant, after, limit) })

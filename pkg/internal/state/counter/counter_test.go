@@ -73,6 +73,24 @@ func TestCounterNamesAreAStoredFormat(t *testing.T) {
 	}
 }
 
+// The path says with what a total is deleted.
+func TestABundlesCountersAreAStoredFormat(t *testing.T) {
+	type stored struct{ name, path string }
+	for scope, want := range map[policy.Scope]struct{ ofServer, ofBundle stored }{
+		policy.ScopeGrant:  {stored{"3d87ed77ce043f45dcc8a75ac012e4cf", "/b/g/g/1/"}, stored{"40a04b65d7c2431bc08afcc0b44b0aae", "/b/g/g/1/"}},
+		policy.ScopePolicy: {stored{"ade818b60a5d8ca6c892361356ff6f46", "/s/p/p/"}, stored{"ec35ed390cc24eb8c5c15ad71cf31fc0", "/b/p/q/"}},
+		policy.ScopeServer: {stored{"97ff0e2c33d11d66a38ca5defaf427e5", "/s/"}, stored{"a900a79c63f6eb1487efc97e56dbcfc9", "/b/"}},
+	} {
+		owner := Owner{Tenant: "t", Grant: &account.Grant{ID: "g", Server: "b"}, Server: "s", Policy: "p", BundlePolicy: "q"}
+		for byBundle, want := range map[bool]stored{false: want.ofServer, true: want.ofBundle} {
+			got := owner.Charges([]policy.Charge{{Counter: "c", Scope: scope, Window: "total", ByBundle: byBundle}})[0]
+			if (stored{got.Counter.Name, got.Owner}) != want {
+				t.Errorf("%s: got %s at %s, want %v", scope, got.Counter.Name, got.Owner, want)
+			}
+		}
+	}
+}
+
 func TestNamingACounterAllocatesOnlyTheName(t *testing.T) {
 	owner, charge := example()
 	var named store.Counter
