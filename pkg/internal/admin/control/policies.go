@@ -85,7 +85,8 @@ func (s *Service) PolicyHistory(ctx context.Context, who Caller, serverName, nam
 }
 
 // DeletePolicy removes a policy. A grant or bundle that still names it refuses its calls, and
-// does not inherit one pushed later under the same name.
+// does not inherit one pushed later under the same name. But a bundle that has lost its own
+// policy has none in force, so its next new one comes into force.
 func (s *Service) DeletePolicy(ctx context.Context, who Caller, serverName, name string, in client.PolicyRemoval) (client.Removal, error) {
 	return checkAndAudit(ctx, s, who, useCase{account.PolicyManager, "policy.delete", serverName + "/" + name}, func(*auditNote) (client.Removal, error) {
 		server, err := s.dir.ServerOrBundle(ctx, who.tenant.ID, serverName)
