@@ -106,6 +106,14 @@ func TestAServerThatHangsIsWaitedForOnlyBriefly(t *testing.T) {
 	if m.advance(slowTime); hurried() {
 		t.Error("it is never given the whole wait again")
 	}
+	m.change(m.servers["a"].stored, func(s *account.Server) { s.Command = true })
+	for method, want := range map[string]bool{"initialize": false, "tools/list": true} {
+		req, _ := m.upToAll()
+		req.noteState(req.caller.Servers[0], func(s *account.ServerState) { s.LeftOut = &account.LeftOut{At: m.Now(), Method: method, Slow: true} })
+		if hurried() != want {
+			t.Errorf("a command that was slow at %s is hurried: %v", method, !want)
+		}
+	}
 }
 
 // upToAll returns a request for the bundle's tools that has been identified.
@@ -173,6 +181,9 @@ func TestTheBundleOffersTheVersionsThatItsServersShare(t *testing.T) {
 	expect("a modern one is down", both)
 	b.on("*", legacy)
 	expect("one is legacy", old)
+	a.on("*", down)
+	expect("one is legacy, and the other down", old+`,"2025-06-18","2025-03-26","2024-11-05"`)
+	a.on("*", nil)
 	b.on("*", down)
 	expect("a legacy one is down", old)
 	a.on("server/discover", giving(`{"supportedVersions":["2026-07-28"]}`))

@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/budget"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/secret"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/deployment"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/deployment/deploymenttest"
@@ -104,8 +105,14 @@ func (m *team) shake() string {
 	return "Mcp-Session-Id: " + got.Header().Get(mcp.HeaderSession)
 }
 
-func (m *team) client() client {
-	c := m.rig.client(m.Gateway, nil)
+func ample() *budget.Budget {
+	return budget.New(budget.Options{MB: budget.DefaultMB, Requests: 1600, Cores: 2})
+}
+
+func (m *team) client() client { return m.clientIn(ample()) }
+
+func (m *team) clientIn(b *budget.Budget) client {
+	c := m.rig.client(m.Gateway, b)
 	c.url = strings.Replace(c.url, "/notes", "/team", 1)
 	return c
 }

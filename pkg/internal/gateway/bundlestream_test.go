@@ -116,3 +116,16 @@ func TestOnLambdaABundleSubscribesOnlyToServersThatMay(t *testing.T) {
 		t.Errorf("the other server got %v", got)
 	}
 }
+
+func TestADisabledServersResourceCostsASubscriptionNothingElse(t *testing.T) {
+	t.Parallel()
+	m := newTeam(t, serve, "a", "b")
+	subscribed(m.servers["a"])
+	m.change(m.servers["b"].stored, func(s *account.Server) { s.Disabled = true })
+	stream := m.client().post(modern(mcp.MethodListen, `"notifications":{"resourceSubscriptions":["mcp+a+x:1","mcp+b+x:2"]}`))
+	defer stream.hangUp()
+	stream.expect(`"resourceSubscriptions":["mcp+a+x:1"]`)
+	if got := m.servers["b"].received(""); len(got) > 0 {
+		t.Errorf("the disabled server got %v", got)
+	}
+}

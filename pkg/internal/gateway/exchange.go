@@ -30,6 +30,10 @@ func (l *leg) relay(out *relay.Delivery) (mcp.Answer, refusal) {
 		l.noteOutcome(relay.Outcome{Class: relay.Unreachable, Err: err, Why: "cannot be used: " + reason.Message})
 		return l.message.Fail(http.StatusOK, mcp.CodeUpstream, "The call was not run: "+sentence(reason.Message), mcp.Details{ID: l.id}), nil
 	}
+	if errors.Is(err, errNotRenewed) {
+		l.noteOutcome(ended(l.in.Context()).Outcome)
+		return mcp.Answer{}, nil
+	}
 	if err != nil {
 		return mcp.Answer{}, fault{"preparing the call", err}
 	}
@@ -68,6 +72,9 @@ func (l *leg) prepare() (relay.Upstream, error) {
 			return relay.Upstream{}, err
 		}
 	}
+	if l.link != nil && l.link.renewals != nil {
+		return l.link.upstream(l)
+	}
 	return l.gateway.upstreamOf(l.ctx, l.access)
 }
 
@@ -91,7 +98,8 @@ func (l *leg) deadline() time.Time {
 	if l.gateway.MaxWait > 0 {
 		timeout = min(timeout, l.gateway.MaxWait)
 	}
-	if l.gateway.Can.TakeAnyTime {
+	// A leg beside the request's own has a context that leaves that time.
+	if l.gateway.Can.TakeAnyTime || l.link != nil && l.request != l.link.from {
 		return time.Now().Add(timeout)
 	}
 	if end, ok := l.in.Context().Deadline(); ok {

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/budget"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp/merge"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp/relay"
@@ -39,8 +40,8 @@ func (r *request) branches() []*branch {
 	all := make([]*branch, len(r.caller.Servers))
 	for i, to := range r.caller.Servers {
 		b, wait := &branch{link: r.newLink(to)}, r.gateway.patience
-		// A command that was slow has most often been starting.
-		if last := to.State.LeftOut; last != nil && last.Slow && r.gateway.Now().Sub(last.At) < slowTime && !to.Server.Command {
+		// A command that was slow to shake hands has most often been starting.
+		if last := to.State.LeftOut; isRecent(last, r.gateway.Now()) && last.Slow && (!to.Server.Command || ofList(last)) {
 			b.hurried, wait = true, wait/slowShare
 		}
 		b.ctx, b.stop = context.WithTimeout(r.in.Context(), wait)
@@ -49,24 +50,57 @@ func (r *request) branches() []*branch {
 	return all
 }
 
+func isRecent(left *account.LeftOut, now time.Time) bool {
+	return left != nil && now.Sub(left.At) < slowTime
+}
+
+func ofList(left *account.LeftOut) bool { return strings.HasSuffix(left.Method, "/list") }
+
 // together runs ask for all the branches at once, but for those of disabled servers.
 func (r *request) together(all []*branch, ask func(context.Context, *branch) reply) []*branch {
-	var running sync.WaitGroup
-	for _, b := range all {
-		defer b.stop()
-		ctx, release := r.withPlace(b.ctx)
-		defer release()
-		switch {
-		case b.to.Server.Disabled:
-			b.reply = failed(relay.Withheld, "is switched off")
-		case ctx == nil:
-			b.reply = noPlace()
-		default:
-			running.Go(func() { b.reply = ask(ctx, b) })
-		}
+	var running, renewals sync.WaitGroup
+	borrowed, renewed := make([]func(), len(all)), make(chan struct{})
+	for i, b := range all {
+		b.renewals = &renewals
+		running.Go(func() { borrowed[i] = b.work(ask) })
 	}
 	running.Wait()
+	for _, giveBack := range borrowed {
+		giveBack()
+	}
+	r.leg.notified = renewed // Where a process may be frozen, the request waits for it after its answer.
+	go func() {
+		defer close(renewed)
+		renewals.Wait()
+	}()
 	return all
+}
+
+// work holds a place only until the server has replied, so that a slow one keeps no other's.
+// The reply is then in borrowed room.
+func (b *branch) work(ask func(context.Context, *branch) reply) (giveBack func()) {
+	defer b.stop()
+	ctx, release := b.from.withPlace(b.ctx)
+	defer release()
+	switch {
+	case b.to.Server.Disabled:
+		b.reply = failed(relay.Withheld, "is switched off")
+	case ctx == nil:
+		b.reply = noPlace()
+	default:
+		b.reply = ask(ctx, b)
+	}
+	if size := len(b.answer.Body); size > 0 {
+		if giveBack, ok := budget.From(b.ctx).Borrow(int64(size)); ok {
+			return giveBack
+		}
+		b.reply = noRoom()
+	}
+	return func() {}
+}
+
+func noRoom() reply {
+	return failed(relay.Withheld, "sent an answer for which the gateway had no room")
 }
 
 // conclude names the servers that failed, to the agent and in their status. If all did, it
@@ -96,9 +130,9 @@ func (r *request) conclude(all []*branch) (merge.Whole, *mcp.Answer) {
 func (b *branch) statusChange(method string, now time.Time) func(*account.ServerState) {
 	last := b.to.State.LeftOut
 	switch {
-	case b.ok() && last != nil && (last.Method == method || !strings.HasSuffix(last.Method, "/list")):
+	case b.ok() && last != nil && (last.Method == method || !ofList(last)):
 		return func(state *account.ServerState) { state.LeftOut = nil }
-	case b.ok(), b.Class == relay.Withheld, b.Class == relay.Cancelled, b.hurried, last != nil && now.Sub(last.At) < slowTime && (last.Slow || b.Class != relay.Timeout):
+	case b.ok(), b.Class == relay.Withheld, b.Class == relay.Cancelled, b.hurried, isRecent(last, now) && b.Class != relay.Timeout:
 		return nil
 	}
 	left := account.LeftOut{At: now.UTC().Truncate(time.Millisecond), Method: method, Why: b.why(), Slow: b.Class == relay.Timeout}

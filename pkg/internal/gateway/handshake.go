@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"time"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/secret"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
@@ -60,9 +61,19 @@ func (r *request) greetings(all []*branch) (offers merge.Offers, greetings []mer
 
 // discover offers the modern protocol only if no server is known to lack it.
 func (r *request) discover(*relay.Delivery) (mcp.Answer, refusal) {
-	all := r.together(r.branches(), func(ctx context.Context, b *branch) reply { return b.ask(ctx, r.message, nil) })
+	all := r.branches()
+	r.together(all, func(ctx context.Context, b *branch) reply {
+		got := b.ask(ctx, r.message, nil)
+		// That settles it, and the client has yet to wait for initialize.
+		if got.onlyLegacy() {
+			for _, other := range all {
+				time.AfterFunc(r.gateway.patience/slowShare, other.stop)
+			}
+		}
+		return got
+	})
 	var legacy, unknown bool
-	if slices.ContainsFunc(all, func(b *branch) bool { return b.ok() }) {
+	if slices.ContainsFunc(all, func(b *branch) bool { return b.ok() || b.onlyLegacy() }) {
 		for _, b := range all {
 			modern := r.learnEra(b)
 			legacy, unknown = legacy || modern != nil && !*modern, unknown || modern == nil && !b.to.Server.Disabled
@@ -76,6 +87,14 @@ func (r *request) discover(*relay.Delivery) (mcp.Answer, refusal) {
 	// A server that has never answered is likelier to speak legacy, if the others can too.
 	needsModern := slices.ContainsFunc(greetings, func(g merge.Greeting) bool { return g.Legacy() == "" })
 	return joined(whole.Discovered(r.message, offers, greetings, !legacy && (!unknown || needsModern)))
+}
+
+// onlyLegacy reports a reply to server/discover that no modern server gives, even to a bad request.
+func (r reply) onlyLegacy() bool {
+	if r.ok() {
+		return !merge.ReadGreeting("", r.answer.Body).Modern()
+	}
+	return r.refused() && !slices.Contains([]int{mcp.CodeInvalidParams, mcp.CodeHeaderMismatch, mcp.CodeUnsupportedVersion}, r.code())
 }
 
 // learnEra reports whether a server speaks the modern protocol, by its reply to a sound

@@ -7,6 +7,8 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
+	"sync"
+	"time"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/budget"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/logs"
@@ -28,6 +30,8 @@ type link struct {
 	// session is nil outside one.
 	session *bundleSession
 	opened  account.Opened
+	// renewals, unless nil, has the renewals of credentials, which a leg then need not wait for.
+	renewals *sync.WaitGroup
 }
 
 func (r *request) newLink(to account.Access) *link {
@@ -74,12 +78,12 @@ func failed(class relay.Class, why string) reply {
 
 func succeeded() reply { return reply{Outcome: relay.Outcome{Class: relay.OK}} }
 
+// mark differs for each server, and for each session that it keeps.
+func (k *link) mark() string { return secret.Hash(k.to.Server.ID + k.opened.Sealed)[:12] }
+
 // names returns the renaming for an exchange about m, as the agent sent it.
 func (k *link) names(m *mcp.Message) *merge.Server {
-	names := &merge.Server{
-		Alias: k.to.Place.Alias, OpenTask: k.openTask, Reports: k.progressOf(m),
-		Session: func() string { return secret.Hash(k.to.Server.ID + k.opened.Sealed)[:12] },
-	}
+	names := &merge.Server{Alias: k.to.Place.Alias, OpenTask: k.openTask, Reports: k.progressOf(m), Session: k.mark}
 	if m != nil && m.Method == mcp.MethodCallTool {
 		names.SealTask = func(id string) (string, error) { return k.sealTask(k.from.message.Targets[0].Name, id) }
 	}
@@ -87,11 +91,11 @@ func (k *link) names(m *mcp.Message) *merge.Server {
 }
 
 // newLeg returns a leg beside the request's own, which has not been led to the server yet.
-// It takes its memory from the account in ctx.
+// It ends with ctx, and takes its memory from the account there.
 func (k *link) newLeg(ctx context.Context, method string, m *mcp.Message) *leg {
 	r := *k.from
 	r.ctx, r.in, r.message = logs.WithRequest(context.WithoutCancel(ctx), r.id), r.in.WithContext(ctx), m
-	r.in.Method, r.reach, r.span = method, account.Reach{Alias: k.to.Place.Alias}, nil
+	r.in.Method, r.reach, r.span, r.began = method, account.Reach{Alias: k.to.Place.Alias}, nil, time.Now()
 	r.leg = r.newLeg(r.gateway.Now())
 	r.leg.link, r.leg.names = k, k.names(k.from.message)
 	return r.leg
@@ -116,7 +120,6 @@ func (k *link) ask(ctx context.Context, m *mcp.Message, out *relay.Delivery) rep
 // run takes a leg of newLeg's along the path of a call. Only what comes before its answer
 // goes to out.
 func (k *link) run(l *leg, out *relay.Delivery) reply {
-	defer l.gateway.Running.End(l.record.ID)
 	out = out.Branch()
 	var answer mcp.Answer
 	refused := inOrder(func() refusal { return l.leadTo(k.to) }, l.openSession, l.decide, l.admit)
@@ -130,6 +133,28 @@ func (k *link) run(l *leg, out *relay.Delivery) reply {
 	l.closeExchange(out)
 	l.settle()
 	return reply{Outcome: l.outcome, answer: answer, sealed: l.sealed}
+}
+
+// errNotRenewed reports a leg that ended while it waited for its server's credentials.
+var errNotRenewed = errors.New("the server's credentials did not come in time")
+
+// upstream lets a renewal of credentials outlast the leg, since one that is broken off loses its tokens.
+func (k *link) upstream(l *leg) (relay.Upstream, error) {
+	var (
+		to  relay.Upstream
+		err error
+	)
+	done := make(chan struct{})
+	k.renewals.Go(func() {
+		defer close(done)
+		to, err = l.gateway.upstreamOf(l.ctx, k.to)
+	})
+	select {
+	case <-done:
+		return to, err
+	case <-l.in.Context().Done():
+		return relay.Upstream{}, errNotRenewed
+	}
 }
 
 // withPlace gives work that runs beside the request a place and an account of its own. If

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"sync"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/budget"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
@@ -20,10 +19,6 @@ type gathering struct {
 	*request
 	whole *merge.List
 	out   *relay.Delivery
-
-	mu sync.Mutex
-	// borrowed gives back the room of the pages that are kept.
-	borrowed []func()
 }
 
 // list answers with every server's list, whole and in one page.
@@ -32,10 +27,10 @@ func (r *request) list(out *relay.Delivery) (mcp.Answer, refusal) {
 		return r.invalidParams("A bundle's list has only one page. Ask without a cursor.")
 	}
 	g, all := &gathering{request: r, whole: merge.NewList(r.message), out: out}, r.branches()
-	defer g.giveBack()
 	parts := map[*branch]*merge.Part{}
 	for _, b := range all {
 		parts[b] = g.whole.Part(b.to.Place.Alias, b.stop)
+		defer parts[b].Clear()
 	}
 	r.together(all, func(ctx context.Context, b *branch) reply { return g.fill(ctx, b.link, parts[b]) })
 	for b, part := range parts {
@@ -82,8 +77,8 @@ func (g *gathering) pages(ctx context.Context, k *link, part *merge.Part) reply 
 			return succeeded() // The server has no such things.
 		case !got.ok():
 			return got
-		case !g.borrow(ctx, len(got.answer.Body)), l.turnFor(got.answer.Body) != nil:
-			return failed(relay.Withheld, "sent a list for which the gateway had no room")
+		case !borrow(ctx, part, got.answer.Body), l.turnFor(got.answer.Body) != nil:
+			return noRoom()
 		}
 		cursor, err := part.Add(got.answer.Body)
 		l.endTurn()
@@ -97,20 +92,11 @@ func (g *gathering) pages(ctx context.Context, k *link, part *merge.Part) reply 
 	return failed(relay.Broken, fmt.Sprintf("sent a list of more than %d pages", maxPages))
 }
 
-// borrow moves a page from the room for reading, which other servers may wait for, to the request's.
-func (g *gathering) borrow(ctx context.Context, bytes int) bool {
-	giveBack, ok := budget.From(g.ctx).Borrow(int64(bytes))
-	budget.From(ctx).KeepAnswer(0)
-	if ok {
-		g.mu.Lock()
-		defer g.mu.Unlock()
-		g.borrowed = append(g.borrowed, giveBack)
+// borrow moves a page from the room for reading, which other servers may wait for, to its part's.
+func borrow(ctx context.Context, part *merge.Part, page []byte) bool {
+	giveBack, ok := budget.From(ctx).Borrow(int64(len(page)))
+	if budget.From(ctx).KeepAnswer(0); ok {
+		part.Hold(giveBack)
 	}
 	return ok
-}
-
-func (g *gathering) giveBack() {
-	for _, giveBack := range g.borrowed {
-		giveBack()
-	}
 }

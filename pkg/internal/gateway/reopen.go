@@ -50,7 +50,7 @@ func (k *link) call(l *leg, out *relay.Delivery) (mcp.Answer, refusal) {
 	if k.hear(got); got.mayHaveLost() && used.Sealed != "" {
 		ctx, cancel := context.WithTimeout(ctx, l.gateway.patience)
 		defer cancel()
-		if k.ready(ctx, out); !sameOpening(used, k.opened) || answer.Status == http.StatusNotFound {
+		if k.ready(ctx, out); !sameOpening(used, k.opened) || got.code() == mcp.CodeSessionLost {
 			return k.failure(l, "had lost its session, and with it whatever it kept for this client. The call was not run; repeat it if it still applies"), nil
 		}
 	}
@@ -73,10 +73,12 @@ func inSession(m *mcp.Message, answer mcp.Answer) mcp.Answer {
 // mayHaveLost reports an answer that servers give for a session they do not know. The
 // protocol has 404 for it, but many say 400.
 func (r reply) mayHaveLost() bool {
-	return r.Class == relay.Rejected && (r.Status == http.StatusBadRequest || r.Status == http.StatusNotFound || r.answer.Status == http.StatusNotFound)
+	return r.Class == relay.Rejected && r.code() != mcp.CodeMethodNotFound &&
+		(r.Status == http.StatusBadRequest || r.Status == http.StatusNotFound || r.answer.Status == http.StatusNotFound)
 }
 
-func (k *link) heardKey() string { return k.session.hash() + k.to.Server.ID }
+// heardKey keeps what is heard in a server's new session apart from requests that are still in its old one.
+func (k *link) heardKey() string { return k.session.hash() + k.mark() }
 
 // hear notes whether the server has answered in its session. That is only a hint, which
 // saves a ping or a call that would fail.
@@ -155,7 +157,7 @@ func (k *link) reopen(ctx context.Context) reply {
 	}
 	// The request may change or end before the work does.
 	from, alone := *k.from, *k
-	alone.from = &from
+	alone.from, alone.renewals = &from, nil
 	done := g.openings.DoChan(k.heardKey(), func() (any, error) {
 		ctx, cancel := context.WithDeadline(context.WithoutCancel(ctx), deadline)
 		defer cancel()
@@ -201,7 +203,8 @@ func (k *link) open(ctx context.Context) opening {
 	if now := k.session.partOf(k.to.Server); now.Version != "" && !sameOpening(now, lost) {
 		return opening{succeeded(), now}
 	}
-	fresh := link{from: k.from, to: k.to, session: k.session}
+	fresh := *k
+	fresh.opened = account.Opened{}
 	got := fresh.shakeHands(ctx)
 	if !got.ok() {
 		return opening{reply: got}

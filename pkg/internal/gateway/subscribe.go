@@ -64,7 +64,7 @@ func (r *request) judgeSubscription() refusal {
 			return deny(audit.UnknownAlias, policy.Hidden(policy.Resource, target.Name).Message)
 		}
 	}
-	for _, to := range r.caller.Servers {
+	for _, to := range enabled(r.caller.Servers) {
 		l, err := r.newLink(to).subscription(r.in.Context())
 		switch {
 		case errors.Is(err, merge.ErrElsewhere):
@@ -121,6 +121,7 @@ func (s *subscription) listen(ctx context.Context, k *link) {
 		return
 	}
 	l.record.ID = s.gateway.ids.New(l.record.Time)
+	defer s.gateway.Running.End(l.record.ID)
 	l.deliver = func(reply *mcp.Reply, data []byte) []byte { return s.pass(ctx, alias, reply.Method(), data) }
 	got := k.run(l, s.out)
 	s.note(alias, got.ok(), nil)
@@ -137,6 +138,7 @@ func (s *subscription) pass(ctx context.Context, alias, method string, data []by
 	case mcp.MethodCancelled:
 		return nil
 	}
+	budget.From(ctx).EndWork() // A turn must not wait for other servers.
 	select {
 	case <-s.acknowledged:
 		return data

@@ -68,6 +68,8 @@ type Part struct {
 	entries []jsontext.Value
 	size    int
 	cut     bool
+	// held gives back the room of the entries.
+	held []func()
 }
 
 // Part adds a server, behind those so far. stop has to end the reading of its answer.
@@ -98,6 +100,13 @@ func (p *Part) Take(bytes int) error {
 	return nil
 }
 
+// Hold has giveBack called when the entries so far are forgotten.
+func (p *Part) Hold(giveBack func()) {
+	p.list.mu.Lock()
+	defer p.list.mu.Unlock()
+	p.held = append(p.held, giveBack)
+}
+
 // Clear forgets the entries so far.
 func (p *Part) Clear() {
 	p.list.mu.Lock()
@@ -105,7 +114,12 @@ func (p *Part) Clear() {
 	p.clearLocked()
 }
 
-func (p *Part) clearLocked() { p.list.size, p.size, p.entries = p.list.size-p.size, 0, nil }
+func (p *Part) clearLocked() {
+	for _, giveBack := range p.held {
+		giveBack()
+	}
+	p.list.size, p.size, p.entries, p.held = p.list.size-p.size, 0, nil, nil
+}
 
 // Cut reports whether the part has been cut out.
 func (p *Part) Cut() bool { return p.Take(0) != nil }

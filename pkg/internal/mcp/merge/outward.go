@@ -18,7 +18,14 @@ var (
 func outward(questions ...string) *mcp.Paths[role] {
 	uris := []string{"params uri", "params notifications resourceSubscriptions *", "result contents * uri", "error data uri"}
 	// A finished task holds its result.
-	for _, block := range []string{"result content *", "result messages * content", "result result content *", "params result content *"} {
+	blocks := []string{"result content *", "result messages * content", "result result content *", "params result content *"}
+	samplings, contexts := []string{"params", "result inputRequests * params", "params inputRequests * params"}, []string(nil)
+	for _, params := range samplings {
+		// A message to sample from has one block or many, and a tool's result among them has its own.
+		blocks = append(blocks, params+" messages * content content *", params+" messages * content * content *")
+		contexts = append(contexts, params+" includeContext")
+	}
+	for _, block := range blocks {
 		uris = append(uris, block+" uri", block+" resource uri")
 	}
 	return mcp.NewPaths(map[role][]string{
@@ -28,7 +35,7 @@ func outward(questions ...string) *mcp.Paths[role] {
 		question:       append(questions, "params requestId"),
 		label:          {"params logger", "params elicitationId", "error data elicitations * elicitationId"},
 		progress:       {"params progressToken"},
-		includeContext: {"params includeContext", "result inputRequests * params includeContext", "params inputRequests * params includeContext"},
+		includeContext: contexts,
 	})
 }
 
