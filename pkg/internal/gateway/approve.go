@@ -88,17 +88,17 @@ func (l *leg) notify(asked approval.AskResult) {
 		l.logFault("storing a notification", err)
 	}
 	done := make(chan struct{})
-	l.notified = done
+	l.unfinished = done
 	go func() {
 		defer close(done)
 		deliver(l.ctx)
 	}()
 }
 
-// awaitNotification keeps a platform from freezing a notification on its way.
-func (l *leg) awaitNotification() {
-	if l.notified != nil && !l.gateway.Can.WorkInBackground {
-		<-l.notified
+// awaitUnfinished keeps a platform from freezing such work on its way.
+func (l *leg) awaitUnfinished() {
+	if l.unfinished != nil && !l.gateway.Can.WorkInBackground {
+		<-l.unfinished
 	}
 }
 

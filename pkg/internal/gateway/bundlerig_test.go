@@ -179,7 +179,7 @@ func (s *bundled) restart() {
 	clear(s.sessions)
 }
 
-// say sends a message on the stream of its one session.
+// say sends a message on the stream of its one session, or for "" ends the stream.
 func (s *bundled) say(message string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -227,6 +227,9 @@ func streamTo(w http.ResponseWriter, r *http.Request, messages <-chan string) {
 	for http.NewResponseController(w).Flush() == nil {
 		select {
 		case message := <-messages:
+			if message == "" {
+				return
+			}
 			_ = mcp.WriteEvent(w, []byte(message))
 		case <-r.Context().Done():
 			return

@@ -57,6 +57,21 @@ func TestTheAgentHearsOfAServerThatComesBack(t *testing.T) {
 	stream.skipTo("")
 }
 
+func TestTheFirstCallAfterARestartWorksIfTheServersStreamWasOpen(t *testing.T) {
+	t.Parallel()
+	m := newTeam(t, serve, "a")
+	a, c := m.servers["a"], m.client().shake(`{}`)
+	stream := c.listen()
+	defer stream.hangUp()
+	a.say(updated("x:y"))
+	stream.expect("x:y")
+	a.on(http.MethodGet, failing(http.StatusBadGateway, 1))
+	a.say("")
+	eventually(t, "another try of the stream", func() bool { return len(a.received(http.MethodGet)) > 1 })
+	a.restart()
+	c.post(toolCall("a_run", `{}`)).expect("ran on a")
+}
+
 // subscribed has a server acknowledge what it is asked, and then send what it is given.
 func subscribed(s *bundled) chan<- string {
 	messages := make(chan string)

@@ -61,5 +61,5 @@ func (r *request) serve(w http.ResponseWriter) {
 
 	r.leg.settle()
 	r.gateway.report(r.ctx, r.finished(overhead))
-	r.leg.awaitNotification()
+	r.leg.awaitUnfinished()
 }

@@ -82,7 +82,7 @@ func (l *leg) feedOptions() relay.FeedOptions {
 	holder := l.holder()
 	return relay.FeedOptions{
 		Feeds: l.gateway.feeds, Owner: l.access.Grant.ID, Server: l.access.Server.ID, AsksInCalls: l.access.Server.Command,
-		Check: holder.check, CheckPause: l.gateway.watchPause, Reopen: holder.upstream,
+		Check: holder.check, CheckPause: l.gateway.watchPause, Reopen: holder.upstream, Broke: l.link.distrust(),
 	}
 }
 

@@ -68,7 +68,7 @@ func (r *request) together(all []*branch, ask func(context.Context, *branch) rep
 	for _, giveBack := range borrowed {
 		giveBack()
 	}
-	r.leg.notified = renewed // Where a process may be frozen, the request waits for it after its answer.
+	r.leg.unfinished = renewed
 	go func() {
 		defer close(renewed)
 		renewals.Wait()

@@ -35,9 +35,10 @@ type leg struct {
 
 	// claimed is the approval that the leg holds, until it is settled.
 	claimed *approval.Ref
-	// notified is closed when the first try of an approval's notification has ended.
-	notified <-chan struct{}
-	charged  []charged
+	// unfinished is closed when work that outlasts the answer has ended: the first try of an
+	// approval's notification, or a renewal of credentials.
+	unfinished <-chan struct{}
+	charged    []charged
 
 	// link and names are nil but at a bundle's own URL, where the next three may be set.
 	link  *link

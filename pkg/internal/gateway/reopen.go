@@ -95,6 +95,20 @@ func (k *link) hear(got reply) {
 	}
 }
 
+// distrust returns what has the server pinged before its next call, without taking it for down.
+// For a nil link it returns nil.
+func (k *link) distrust() func() {
+	if k == nil || k.opened.Sealed == "" || !k.from.gateway.Can.HoldStreams {
+		return nil
+	}
+	heard, key := k.from.gateway.heard, k.heardKey()
+	return func() {
+		if last, known := heard.Peek(key); !known || !last.IsZero() {
+			heard.Add(key, time.Unix(0, 0))
+		}
+	}
+}
+
 func (k *link) isOpen() bool { return k.opened.Version != "" }
 
 // isDown reports whether the server has not shaken hands, or its last answer was a failure.
@@ -105,8 +119,10 @@ func (k *link) isDown() bool {
 
 func (k *link) isIdle() bool {
 	g := k.from.gateway
-	heard, _ := g.heard.Get(k.heardKey())
-	heard = latest(heard, k.opened.At)
+	heard, known := g.heard.Get(k.heardKey())
+	if !known {
+		heard = k.opened.At
+	}
 	// A session of a command, or over HTTP+SSE, ended with the process that held it.
 	return k.opened.Sealed != "" && (g.Now().Sub(heard) > trustTime || g.Can.HoldStreams && heard.Before(g.Started))
 }

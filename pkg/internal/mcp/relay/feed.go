@@ -183,6 +183,9 @@ func (f *feed) read(events client.Stream) error {
 		case errors.Is(err, mcp.ErrNotMessage):
 		case err != nil:
 			f.room.clear()
+			if broke := f.latestWay().options.Broke; broke != nil && f.ctx.Err() == nil {
+				broke()
+			}
 			return err
 		default:
 			f.room.account.KeepAnswer(int64(cap(reply.Data)))

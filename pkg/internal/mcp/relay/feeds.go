@@ -46,6 +46,8 @@ type FeedOptions struct {
 	CheckPause time.Duration
 	// Reopen is Check that returns the upstream as it is now, for what a feed sends by itself.
 	Reopen func(context.Context) (Upstream, error)
+	// Broke, unless nil, is called when the server ends the stream, as it does when it restarts.
+	Broke func()
 }
 
 // feedKey has the address, so that no message or credential goes to one that the server
