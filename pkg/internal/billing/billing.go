@@ -62,6 +62,10 @@ const (
 
 	subtotalPrefix = "subtotal/"
 	bundlePrefix   = "bundle/"
+
+	// eachBundle stands for a bundle in the key of a day's row for each. Those rows are kept apart
+	// from the day's totals, from which an earlier version would drop them as it adds a period.
+	eachBundle = "*"
 )
 
 func key(tenant, sort string) store.Key {

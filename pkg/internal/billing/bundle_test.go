@@ -10,6 +10,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/billing"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/audit"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store"
 )
 
 func bundled(bundle, server string) audit.Record {
@@ -75,4 +76,36 @@ func TestArchivesKeepWhatARecordSaysOfItsBundle(t *testing.T) {
 	page, err := audit.Search(f.ctx, f.Service, audit.Query{Tenant: tenant.ID, Limit: 9, Filter: audit.Filter{Bundle: "team"}})
 	ok(t, err)
 	same(t, "records", page.Records, []audit.Record{want})
+}
+
+func TestManyBundlesShareTheRowsOfAPeriod(t *testing.T) {
+	f := local(t)
+	tenant := f.tenant("a", billing.Terms{})
+	for i := range 100 {
+		f.record(tenant, bundled(fmt.Sprint("b", i), "s"))
+		r := bundled("b0", "s")
+		r.Tool, r.Grant = fmt.Sprint(i), fmt.Sprint(i)
+		f.record(tenant, r)
+	}
+	f.seal()
+	u := f.bundleUsage(tenant, "b0")
+	same(t, "calls, and rows of grants and tools", []int{int(u.All.Calls), len(u.Grants), len(u.Tools)}, []int{101, 50, 30})
+}
+
+func TestADaysBundlesOutlastAVersionThatKnowsNone(t *testing.T) {
+	f := local(t)
+	tenant := f.tenant("a", billing.Terms{})
+	f.record(tenant, bundled("team", "s"))
+	f.seal()
+	type earlierDay struct {
+		Through int64 `json:"through"`
+		Totals  struct {
+			All billing.Tally `json:"all"`
+		} `json:"totals"`
+	}
+	today := store.Key{Partition: store.Billing(tenant.ID), Sort: "day/2100-01-31"}
+	rewritten, err := store.Update(f.ctx, f.Store.Docs, today, func(*store.Item[earlierDay]) error { return nil })
+	ok(t, err)
+	same(t, "the day", rewritten.Value.Totals.All, billing.Tally{Calls: 1})
+	same(t, "its bundles", f.usage(tenant).Bundles, billing.Breakdown{"team": {Tally: billing.Tally{Calls: 1}}})
 }

@@ -33,10 +33,15 @@ func (m *manifest) count(call metered) {
 	}
 }
 
+// trim leaves all bundles together the grants and tools of ten, since a manifest that is too
+// large to read would stop the ledger for good.
 func (m *manifest) trim() {
 	m.Totals.trim(1)
+	shares := (len(m.ByBundle) + 9) / 10
 	for _, own := range m.ByBundle {
-		own.trim(1)
+		own.Servers.trim(maxServers, 1)
+		own.Grants.trim(maxGrants/shares, 1)
+		own.Tools.trim(maxTools/shares, 1)
 	}
 }
 

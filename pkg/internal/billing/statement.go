@@ -35,7 +35,7 @@ func (b Service) Statement(ctx context.Context, tenant account.Tenant, month str
 		return Statement{}, err
 	}
 	until := from.AddDate(0, 1, 0)
-	u, a, err := b.sealedUsage(ctx, tenant, "", from, until)
+	u, a, err := b.sealedUsage(ctx, tenant, from, until, "")
 	if err != nil {
 		return Statement{}, err
 	}

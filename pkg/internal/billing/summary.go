@@ -23,7 +23,7 @@ type Summary struct {
 // Summary is Usage without the cost of each row. That lets it use subtotals and add to
 // them, so it reads only new and young records, for as long as more allows.
 func (b Service) Summary(ctx context.Context, tenant account.Tenant, since, until time.Time, more func() bool) (Summary, error) {
-	u, a, err := b.sealedUsage(ctx, tenant, "", since, until)
+	u, a, err := b.sealedUsage(ctx, tenant, since, until, "")
 	if err != nil {
 		return Summary{}, err
 	}

@@ -187,6 +187,12 @@ func (b Service) addToDay(ctx context.Context, tenant string, entry Entry) error
 			return err
 		}
 	}
+	if rows := period.Totals.Bundles; len(rows) > 0 {
+		if err := b.addOnce(ctx, dayKey(tenant, eachBundle, entry.From), entry.Seq, Totals{Bundles: rows}); err != nil {
+			return err
+		}
+	}
+	period.Totals.Bundles = nil
 	return b.addOnce(ctx, dayKey(tenant, "", entry.From), entry.Seq, period.Totals)
 }
 

@@ -3,6 +3,7 @@ package billing
 import (
 	"context"
 	"errors"
+	"path"
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
@@ -41,7 +42,11 @@ func (s *stopper) before(m metered) bool {
 // Usage sums the days from since up to until, both at midnight UTC, and unless bundle
 // is empty only its calls. It prices the unsealed calls as sealing will, for as long as more allows.
 func (b Service) Usage(ctx context.Context, tenant account.Tenant, bundle string, since, until time.Time, more func() bool) (Usage, error) {
-	u, a, err := b.sealedUsage(ctx, tenant, bundle, since, until)
+	bundles := []string{bundle}
+	if bundle == "" {
+		bundles = append(bundles, eachBundle)
+	}
+	u, a, err := b.sealedUsage(ctx, tenant, since, until, bundles...)
 	if err != nil {
 		return Usage{}, err
 	}
@@ -74,15 +79,15 @@ func (b Service) Usage(ctx context.Context, tenant account.Tenant, bundle string
 	return u, nil
 }
 
-// sealedUsage returns totals together with the account that they agree with. It
-// starts again if a period is sealed meanwhile.
-func (b Service) sealedUsage(ctx context.Context, tenant account.Tenant, bundle string, since, until time.Time) (Usage, Account, error) {
+// sealedUsage returns the totals under each dayKey of bundles, together with the account
+// that they agree with. It starts again if a period is sealed meanwhile.
+func (b Service) sealedUsage(ctx context.Context, tenant account.Tenant, since, until time.Time, bundles ...string) (Usage, Account, error) {
 	for {
 		a, err := b.current(ctx, tenant)
 		if err != nil {
 			return Usage{}, Account{}, err
 		}
-		u, through, err := b.sumDays(ctx, tenant.ID, bundle, since, until)
+		u, through, err := b.sumDays(ctx, tenant.ID, since, until, bundles)
 		if err != nil {
 			return Usage{}, Account{}, err
 		}
@@ -99,23 +104,25 @@ func (b Service) sealedUsage(ctx context.Context, tenant account.Tenant, bundle 
 }
 
 // sumDays also returns the last entry that the totals have counted.
-func (b Service) sumDays(ctx context.Context, tenant, bundle string, since, until time.Time) (u Usage, through int64, err error) {
+func (b Service) sumDays(ctx context.Context, tenant string, since, until time.Time, bundles []string) (u Usage, through int64, err error) {
 	const daysAtOnce = 31
 	for from := since; from.Before(until); from = from.Add(daysAtOnce * day) {
 		var keys []store.Key
-		for t := from; t.Before(until) && len(keys) < daysAtOnce; t = t.Add(day) {
-			keys = append(keys, dayKey(tenant, bundle, t))
+		for t := from; t.Before(until) && len(keys) < daysAtOnce*len(bundles); t = t.Add(day) {
+			for _, bundle := range bundles {
+				keys = append(keys, dayKey(tenant, bundle, t))
+			}
 		}
 		days, err := store.LoadAll[dayTotals](ctx, b.Store.Docs, keys)
 		if err != nil {
 			return Usage{}, 0, err
 		}
-		for i, it := range days {
+		for _, it := range days {
 			if it.Exists() {
 				u.merge(it.Value.Totals)
 				u.trim(4)
-				u.Days.add(from.UTC().AddDate(0, 0, i).Format(time.DateOnly), "", it.Value.Totals.All)
-				through = it.Value.Through
+				u.Days.add(path.Base(it.Key.Sort), "", it.Value.Totals.All)
+				through = max(through, it.Value.Through)
 			}
 		}
 	}
