@@ -41,10 +41,11 @@ func writeBundlePolicies(t *testing.T, bundleMode, serverMode string) *shell {
 
 func TestCasesPassBothPolicies(t *testing.T) {
 	s := writeBundlePolicies(t, "enforce", "enforce")
-	s.write("team.test.yaml", `servers: {a: one.yaml, b: one.yaml}
+	s.write("team.test.yaml", `servers: {a: one.yaml, b: one.yaml, c: team.yaml}
 cases:
   - {tool: a_ask, expect: deny, rule: (hidden), listed: false}
   - {tool: a_drop, expect: deny, rule: (default deny), listed: false}
+  - {tool: "c_ read", expect: deny, rule: (ambiguous name), listed: false}
   - {tool: b_ask, expect: approval, listed: true}
   - {prompt: a_hello, expect: allow}
   - {prompt: b_hello, expect: deny}
@@ -59,13 +60,16 @@ cases:
       - {tool: b_spend, expect: allow}
       - {tool: a_spend, expect: limited}`)
 	s.write("slip.yaml", "servers: {a: one.yaml}\ncases: [{tool: read, expect: deny}]")
-	s.write("missing.yaml", "servers: {a: none.yaml}\ncases: [{tool: a_read, expect: deny}]")
+	s.write("missing.yaml", "servers: {a: null, b: none.yaml}\ncases: [{tool: a_read, expect: deny}]")
+	s.write("twice.yaml", "servers: {a: one.yaml, a: team.yaml}\ncases: [{tool: a_read, expect: allow}]")
 	s.expect(
-		step{line: "policy test .", stdout: "8 passed, 0 failed."},
+		step{line: "policy test team.yaml twice.yaml", status: 1, stderr: `the alias "a" is given twice`},
+		step{line: "policy test .", stdout: "9 passed, 0 failed."},
 		step{line: "policy test team.yaml slip.yaml", status: 1, stdout: `"read" is not ALIAS_NAME`},
-		step{line: "policy test team.yaml missing.yaml", status: 1, stderr: "none.yaml"},
+		step{line: "policy test team.yaml missing.yaml", status: 1, stderr: "not null missing.yaml:1:23: error: reading the policy: open none.yaml"},
 		step{line: "policy eval team.yaml --tool a_ask --server-policy a=one.yaml", stdout: "(hidden) in the bundle's policy"},
 		step{line: "policy eval team.yaml --tool a_read --server-policy a=one.yaml", stdout: `1 of 3 on "reads" (window day, scope grant) in the bundle's policy`},
+		step{line: "policy eval team.yaml --resource file:///a --server-policy a=one.yaml", stdout: "(default allow) in the bundle's policy"},
 		step{line: "policy eval team.yaml --tool b_read --server-policy a=one.yaml", status: 2, stderr: "whose policy is given"},
 		step{line: "policy eval team.yaml --tool a_read --server-policy A=one.yaml", status: 1, stderr: "cannot be an alias"},
 	)

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -75,8 +75,10 @@ func (a *app) comparePolicy(ctx context.Context, file *source.File, against chec
 	}
 	unbounded := &work.Meter{Limit: math.MaxInt64}
 	if len(against.aliases) > 0 {
-		if i := slices.IndexFunc(against.aliases, func(name string) bool { return !naming.Valid(name) }); i >= 0 {
-			return nil, usagef("%q cannot be an alias, which has only lower-case letters, digits and -", against.aliases[i])
+		for i, name := range against.aliases {
+			if against.aliases[i] = strings.TrimSpace(name); !naming.Valid(against.aliases[i]) {
+				return nil, usagef("%q cannot be an alias, which has only lower-case letters, digits and -", name)
+			}
 		}
 		return doc.CompareBundle(against.aliases, nil, unbounded), nil
 	}

@@ -45,9 +45,11 @@ func (a *app) policyEvalCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		servers, err := trial.ReadServers(serverFiles)
-		if err != nil {
-			return a.reportMistakes(err)
+		servers := trial.Servers{}
+		for name, path := range serverFiles {
+			if err := servers.Read(name, path); err != nil {
+				return a.reportMistakes(err)
+			}
 		}
 		verdict, err := servers.Judge(file.Policy, req, time.Time{})
 		if err != nil {

@@ -13,7 +13,6 @@ import (
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/approval"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/base/alias"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/plain"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/rules"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/trial"
@@ -124,9 +123,7 @@ func (d Draft) request(record audit.Record, kept []byte) (req policy.Request, re
 		if place == nil {
 			return req, false
 		}
-		if req.Kind == policy.Tool || req.Kind == policy.Prompt {
-			req.Name = alias.Join(place.Alias, req.Name)
-		}
+		req = req.InBundle(place.Alias)
 	}
 	refusedAnyway := record.Outcome == audit.Refused && d.byOther(record)
 	return req, record.Outcome != audit.Failed && rules.IsPolicyRule(record.Rule) && !refusedAnyway

@@ -83,18 +83,19 @@ func TestABundlesDraftIsReplayedOnItsOwnCalls(t *testing.T) {
 	m.called(m.server, deniedCall)
 	m.called(client.Server{Name: "gone", ID: "gone"})
 	m.called(m.server, shadowedCall)
+	m.called(m.server, deniedCall, byBundlePolicy, func(r *audit.Record) { r.Tool, r.Rule = " drop", "(ambiguous name)" })
 	m.called(m.depot, deniedCall, byBundlePolicy)
 	m.called(m.server)
 	m.called(m.depot, func(r *audit.Record) { r.Method = "prompts/get" })
 	m.called(m.depot, func(r *audit.Record) { r.Method, r.Tool = "resources/read", "file:///a" })
 	draft := allowing(twoCalls + `prompts: {deny: [depot_*]}` + "\n" + `resources: {deny: ["file:///a"]}`)
 	admintest.Equal(t, "all calls", m.replayed("mall", client.ReplayRequest{PolicySource: draft}), []string{
-		"1 same, 2 skipped", "1 mall depot_list_orders deny allow", "1 mall front_list_orders allow limited",
+		"2 same, 2 skipped", "1 mall depot_list_orders deny allow", "1 mall front_list_orders allow limited",
 		"1 mall depot_list_orders allow deny", "1 mall file:///a allow deny",
 	})
 	admintest.Must(m.PushPolicy(m.ctx, m.Operator, "mall", "shared", client.PolicyPush{PolicySource: draft}))(t)
 	admintest.Equal(t, "one policy's", m.replayed("mall", client.ReplayRequest{PolicySource: draft, Policy: "shared"}),
-		[]string{"0 same, 0 skipped", "1 mall depot_list_orders deny allow"})
+		[]string{"1 same, 0 skipped", "1 mall depot_list_orders deny allow"})
 }
 
 func TestAServersDraftIsNotBlamedForItsBundlesPolicy(t *testing.T) {
@@ -128,6 +129,7 @@ func TestATrialFollowsABundlesCallToItsServer(t *testing.T) {
 		{"", "front_read", "allow (default allow) false []"},
 		{"hide: [read]", "front_read", "allow (default allow) false []"},
 		{"hide: [front_read]", "front_read", "deny (hidden) false []"},
+		{"", "front_ read", "deny (ambiguous name) false []"},
 		{"", "shop_read", audit.UnknownAlias},
 		{"", "front", audit.UnknownAlias},
 		{"", "front_drop", control.RefusedByServer},

@@ -94,7 +94,11 @@ func (s *Service) TryCall(ctx context.Context, who Caller, name string, call Dra
 			return Trial{}, err
 		}
 		t := trier{svc: s, who: who, call: call, holder: holder, server: holder, tool: call.Tool}
-		t.Decision = call.Draft.Evaluate(policy.Request{Name: call.Tool, Args: call.Args}, s.Now())
+		req := policy.Request{Name: call.Tool, Args: call.Args}
+		if server, tool, merged := alias.Split(call.Tool); merged && holder.Bundle != nil {
+			req = policy.Request{Name: tool, Args: call.Args}.InBundle(server)
+		}
+		t.Decision = call.Draft.Evaluate(req, s.Now())
 		if t.Obstacle = callObstacle(who.tenant, holder, call); t.Obstacle == "" && holder.Bundle != nil {
 			t.Obstacle, err = t.passServerPolicy(ctx)
 		}

@@ -2,8 +2,6 @@ package trial
 
 import (
 	"fmt"
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/alias"
@@ -15,20 +13,19 @@ import (
 // Servers holds the policies of a bundle's servers, by alias.
 type Servers map[string]*policy.Policy
 
-// ReadServers reads the policy in each alias's file.
-func ReadServers(files map[string]string) (Servers, error) {
-	servers := Servers{}
-	for _, name := range slices.Sorted(maps.Keys(files)) {
-		if !alias.Valid(name) {
-			return nil, fmt.Errorf("%s cannot be an alias, which has only lower-case letters, digits and -", tree.Quote(name))
-		}
-		file, err := source.ReadFile(files[name])
-		if err != nil {
-			return nil, err
-		}
-		servers[name] = file.Policy
+// Read adds the policy in a file, as that of the server with the alias name.
+func (s Servers) Read(name, path string) error {
+	if !alias.Valid(name) {
+		return fmt.Errorf("%s cannot be an alias, which has only lower-case letters, digits and -", tree.Quote(name))
 	}
-	return servers, nil
+	if s[name] != nil {
+		return fmt.Errorf("the alias %q is given twice", name)
+	}
+	file, err := source.ReadFile(path)
+	if err == nil {
+		s[name] = file.Policy
+	}
+	return err
 }
 
 // Verdict is what the policies that a request has to pass say of it.
@@ -45,26 +42,28 @@ type Verdict struct {
 // Judge evaluates p and, if there are servers, the policy of the one that the request names.
 // A resource or a method names none, and is left to p.
 func (s Servers) Judge(p *policy.Policy, req policy.Request, now time.Time) (v Verdict, err error) {
-	policies, requests := []*policy.Policy{p}, []policy.Request{req}
-	if len(s) > 0 && (req.Kind == policy.Tool || req.Kind == policy.Prompt) {
+	// The server's part comes first, and then the bundle's.
+	policies, requests := [2]*policy.Policy{nil, p}, [2]policy.Request{req, req}
+	if len(s) == 0 {
+		policies = [2]*policy.Policy{p, nil}
+	} else if req.Kind == policy.Tool || req.Kind == policy.Prompt {
 		server, name, merged := alias.Split(req.Name)
 		if !merged || s[server] == nil {
 			return v, fmt.Errorf("%s is not ALIAS_NAME for a server whose policy is given", tree.Quote(req.Name))
 		}
-		own := req
-		v.Alias, own.Name = server, name
-		policies, requests = []*policy.Policy{s[server], p}, []policy.Request{own, req}
+		v.Alias, policies[0], req.Name = server, s[server], name
+		requests = [2]policy.Request{req, req.InBundle(server)}
 	}
 	decide := func(shadow bool) policy.Decision {
 		parts := [2]policy.Decision{{Effect: policy.Allow}, {Effect: policy.Allow}}
 		for i, p := range policies {
-			if p.Shadow() == shadow {
+			if p != nil && p.Shadow() == shadow {
 				parts[i] = p.Evaluate(requests[i], now)
 			}
 		}
 		return policy.Both(parts[0], parts[1])
 	}
-	v.Enforced, v.Shadowed = decide(false), decide(true)
-	v.Listed = func() bool { return policies[0].Lists(req.Kind, requests[0].Name) && p.Lists(req.Kind, req.Name) }
+	lists := func(i int) bool { return policies[i] == nil || policies[i].Listing(requests[i]).Effect == policy.Allow }
+	v.Enforced, v.Shadowed, v.Listed = decide(false), decide(true), func() bool { return lists(0) && lists(1) }
 	return v, nil
 }

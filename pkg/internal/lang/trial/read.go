@@ -137,15 +137,18 @@ func (r *reader) servers(n *tree.Node, dir string) Servers {
 	if !r.Is(n, tree.Object, `"servers"`) {
 		return nil
 	}
-	files := map[string]string{}
+	servers := Servers{}
 	for _, m := range n.Members {
-		if files[m.Key] = r.Name(m.Value, "a policy's file"); !filepath.IsAbs(files[m.Key]) {
-			files[m.Key] = filepath.Join(dir, files[m.Key])
+		path := r.Name(m.Value, "a policy's file")
+		if path == "" {
+			continue
 		}
-	}
-	servers, err := ReadServers(files)
-	if err != nil {
-		r.Errorf(n.Pos, "%v", err)
+		if !filepath.IsAbs(path) {
+			path = filepath.Join(dir, path)
+		}
+		if err := servers.Read(m.Key, path); err != nil {
+			r.Errorf(m.Value.Pos, "%v", err)
+		}
 	}
 	return servers
 }
