@@ -178,7 +178,8 @@ func TestAnAliasEndsOnlyWithTheRulesThatNameIt(t *testing.T) {
 	t.Parallel()
 	d, v, agent, _ := withTeam(t)
 	d.Push("team", `{"version":"1","default":"allow","hide":["depot_save_note"]}`)
-	v.get("servers/team/new-policy").submit("save", "policy", "next", "text", `{"version":"1","default":"allow","hide":["d_save_note"]}`).has("matches nothing in the bundle")
+	v.get("servers/team/new-policy").submit("save", "policy", "next", "text", `{"version":"1","default":"allow","hide":["d_save_note"]}`).
+		is(http.StatusConflict, "matches nothing in the bundle").submit("save").has("matches nothing in the bundle")
 	stale := v.get(teamPage).of("server", "depot").submit("take-out").is(http.StatusConflict, "alias that is gone").of("server", "depot")
 	v.get(teamPage).of("server", "depot").submit("place", "alias", "d").is(http.StatusConflict, "would stop applying").
 		of("server", "depot").submit("place", "own", "next").has("start with d_", "the bundle's policy next")
@@ -250,4 +251,36 @@ func TestTheInboxAsksBothPoliciesOfABundlesCall(t *testing.T) {
 	nextCall(t, agent, "shop_create_refund", false)
 	v.get(teamPage).of("server", "shop").submit("take-out")
 	v.get(page.Request.URL.String()).has("cannot run, because the server is no longer in the bundle")
+}
+
+func TestABundlesEditorWarnsAsPolicyCheckDoes(t *testing.T) {
+	t.Parallel()
+	d, v, agent, _ := withTeam(t)
+	const text = `{"version":"1","default":"deny","hide":["save_note"],"tools":{"shop_list_orders":{},"shop_lost":{}}}`
+	const stray, shutOut = `"save_note" matches nothing in the bundle`, `o rule admits a tool of "depot"`
+	page := omits(v.get("servers/team/new-policy").submit("check", "text", text).has(stray, shutOut), "has no tool")
+	d.Must("scan", "--server", "shop")
+	page = page.submit("save").is(http.StatusConflict, "othing was saved yet", stray, shutOut, `the bundle has no tool that matches "shop_lost"`)
+	nextCall(t, agent, "depot_list_orders", true)
+	notice, _, _ := strings.Cut(page.submit("save").has("Saved.").text(), "This policy is in force")
+	if strings.Count(notice, stray) != 1 {
+		t.Errorf("the notice is %s", notice)
+	}
+	nextCall(t, agent, "depot_list_orders", false)
+}
+
+func TestAChangeSaysWhenTheBundlesPolicyDefeatsIt(t *testing.T) {
+	t.Parallel()
+	d, v, agent, _ := withTeam(t)
+	rejoin := func() *document {
+		t.Helper()
+		return v.get(teamPage).of("server", "depot").submit("take-out").follow("Add servers").tick("add", []string{"depot"}, "policy.depot", "main")
+	}
+	d.Push("team", `{"version":"1","default":"deny","mode":"shadow"}`)
+	omits(rejoin().has("main of team is in shadow mode"), "no rule admits")
+	nextCall(t, agent, "depot_list_orders", true)
+	d.Push("team", `{"version":"1","default":"deny","tools":{"shop_*":{}}}`)
+	omits(rejoin().has(`no rule admits a tool of "depot"`), `a tool of "shop"`).
+		submit("govern", "own", "").submit("govern", "own", "main").has(`no rule admits a tool of "depot"`)
+	nextCall(t, agent, "depot_list_orders", false)
 }

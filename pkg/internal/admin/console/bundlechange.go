@@ -2,9 +2,12 @@ package console
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/form"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/rules"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 )
 
@@ -61,22 +64,34 @@ func (req *request) bundleNotice(done string, b bundleView, entries ...client.Bu
 			for _, trouble := range placeTroubles(*place) {
 				n = n.but(trouble)
 			}
-			n = req.withPolicyDoubt(n, place.Server, place.Policy)
+			n = req.withPolicyDoubt(n, holder{Name: place.Server}, place.Policy)
 		}
 	}
 	return n
 }
 
-// withPolicyDoubt warns if a policy that has just been chosen does not act as one would think.
-func (req *request) withPolicyDoubt(n notice, holder, policy string) notice {
+// withPolicyDoubt warns if a policy that a notice names does not act as one would think.
+func (req *request) withPolicyDoubt(n notice, h holder, policy string) notice {
 	if policy == "" {
 		return n
 	}
-	switch live, err := req.svc.Policy(req.ctx, req.who, holder, policy, 0); {
-	case err != nil:
-		return n.but(fmt.Sprintf("The policy %s of %s could not be read just now, so calls may be refused.", policy, holder))
-	case inShadow(live):
-		return n.but(fmt.Sprintf("The policy %s of %s is in shadow mode, so it refuses no call.", policy, holder))
+	named := fmt.Sprintf("The policy %s of %s", policy, h.Name)
+	live, err := req.svc.Policy(req.ctx, req.who, h.Name, policy, 0)
+	if err == nil && inShadow(live) {
+		return n.but(named + " is in shadow mode, so it refuses no call.")
+	}
+	var found []rules.Mismatch
+	if err == nil && h.Bundle != nil {
+		var f *form.Form
+		if f, err = req.openPolicy(live); err == nil {
+			found = h.mismatchesOf(f, nil)
+		}
+	}
+	if err != nil {
+		return n.but(named + " could not be read just now, so calls may be refused.")
+	}
+	if i := slices.IndexFunc(found, func(m rules.Mismatch) bool { return m.Rule == "/default" }); i >= 0 {
+		return n.but(named + " shuts out a server: " + found[i].Message + ".")
 	}
 	return n
 }
@@ -128,7 +143,7 @@ func (req *request) changeWithPolicy(in client.BundleChange, done string) error 
 		done += " " + inForce(chosen)
 	}
 	return req.changeBundle(in, func(b bundleView) notice {
-		return req.withPolicyDoubt(req.bundleNotice(done, b, in.Add...), b.Name, chosen)
+		return req.withPolicyDoubt(req.bundleNotice(done, b, in.Add...), b.holder(), chosen)
 	})
 }
 
@@ -141,7 +156,7 @@ func inForce(policy string) string {
 
 func chooseBundlePolicy(req *request, _ bundleView) error {
 	return req.changeBundle(client.BundleChange{Policy: new(req.Posted("own"))}, func(b bundleView) notice {
-		return req.withPolicyDoubt(req.bundleNotice(inForce(b.Policy), b), b.Name, b.Policy)
+		return req.withPolicyDoubt(req.bundleNotice(inForce(b.Policy), b), b.holder(), b.Policy)
 	})
 }
 

@@ -105,6 +105,6 @@ func addServers(req *request, _ bundleView) error {
 		if b.Policy != "" {
 			done += " " + inForce(b.Policy)
 		}
-		return req.bundleNotice(done, b, entries...)
+		return req.withPolicyDoubt(req.bundleNotice(done, b, entries...), b.holder(), b.Policy)
 	})
 }

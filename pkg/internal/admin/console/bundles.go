@@ -46,6 +46,13 @@ func (b bundleView) find(name string) *client.BundledServer {
 	return nil
 }
 
+func (b bundleView) aliases() (all []string) {
+	for _, server := range b.Servers {
+		all = append(all, server.Alias)
+	}
+	return all
+}
+
 // ServerNames names its first servers, and counts the rest.
 func (b bundleView) ServerNames() string {
 	var names []string

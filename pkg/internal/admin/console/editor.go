@@ -21,8 +21,8 @@ const emptyPolicy = `{"version": "1", "default": "deny", "tools": {}}`
 // is stored until it is saved.
 type editor struct {
 	holder
-	// unknown holds the aliases of a bundle's servers whose tools are not in Scan.
-	unknown []string
+	// Unscanned and Unread are the aliases of a bundle's servers whose tools are not in Scan.
+	Unscanned, Unread []string
 	// Live is zero for a new policy. Base is the version that the draft began from.
 	Live, Base client.Policy
 	Scan       client.Scan
@@ -80,7 +80,7 @@ func editorPage(req *request) error {
 
 func (e *editor) show(req *request) (err error) {
 	var paths map[string][]string
-	if e.Scanned() {
+	if e.Scanned() && len(e.Unread) == 0 { // It reads every server's scan.
 		if paths, err = optional(req.svc.ArgumentPaths(req.ctx, req.who, e.Name)); err != nil {
 			return err
 		}
@@ -216,7 +216,7 @@ func saveDraft(req *request) error {
 		return req.redirect("setup/"+e.Name+"/grant", "policy", pushed.Name)
 	}
 	saved := req.pushNotice(pushed)
-	if len(e.fresh) > 0 {
+	if len(e.fresh) > 0 && !strings.Contains(saved.Text, e.fresh[0]) {
 		saved = saved.but(firstOf(e.fresh, 1))
 	}
 	return req.doneAt("servers/"+e.Name+"/policies/"+pushed.Name, saved, nil)

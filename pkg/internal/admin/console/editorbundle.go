@@ -5,8 +5,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/tollgate-mcp/tollgate/pkg/client"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/alias"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/rules"
 )
 
 // bundlePolicy is what a bundle's own policy starts from. It adds nothing to its servers' policies.
@@ -19,8 +19,8 @@ const maxMerged = 5000
 func (e *editor) mergeScans(req *request) error {
 	e.Scan.Policy = []byte(bundlePolicy)
 	for _, server := range e.Bundle.Servers {
-		if e.Crowded() {
-			e.unknown = append(e.unknown, server.Alias)
+		if len(e.Scan.Tools) >= maxMerged {
+			e.Unread = append(e.Unread, server.Alias)
 			continue
 		}
 		scan, err := optional(req.wholeScan(server.Server))
@@ -28,7 +28,7 @@ func (e *editor) mergeScans(req *request) error {
 			return err
 		}
 		if scan.Grade == "" {
-			e.unknown = append(e.unknown, server.Alias)
+			e.Unscanned = append(e.Unscanned, server.Alias)
 			continue
 		}
 		if !e.Scanned() || scan.Scanned.Before(e.Scan.Scanned) {
@@ -42,21 +42,11 @@ func (e *editor) mergeScans(req *request) error {
 	return nil
 }
 
-// Crowded reports whether the editor reads no further scans.
-func (e *editor) Crowded() bool { return len(e.Scan.Tools) >= maxMerged }
-
-// Unknown names the aliases whose tools the editor does not have.
-func (e *editor) Unknown() string { return listed(e.unknown) }
-
-// unchecked reports whether a name belongs to one of them.
-func (e *editor) unchecked(name string) bool {
-	prefix, _, _ := alias.Split(name)
-	return slices.Contains(e.unknown, prefix)
-}
-
-// checked leaves out the mismatches that only say so.
-func (e *editor) checked(found []rules.Mismatch) []rules.Mismatch {
-	return slices.DeleteFunc(found, func(m rules.Mismatch) bool { return e.unchecked(m.Pattern) })
+// lacks reports whether the scans show that there is no such tool.
+func (e *editor) lacks(tool string) bool {
+	prefix, _, _ := alias.Split(tool)
+	return e.Scanned() && !slices.Contains(slices.Concat(e.Unscanned, e.Unread), prefix) &&
+		!slices.ContainsFunc(e.Scan.Tools, func(t client.ToolRisk) bool { return t.Name == tool })
 }
 
 // scanHolder scans the editor's server, or all that its bundle has.

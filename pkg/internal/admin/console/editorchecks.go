@@ -11,6 +11,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/tree"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/plain"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/form"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/rules"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/tools/risk"
 	"github.com/tollgate-mcp/tollgate/pkg/policy/source"
@@ -32,21 +33,21 @@ type findings struct {
 	Opened []string
 }
 
-// compare holds the draft against the server's scan, as a check on the command line does.
+// compare holds the draft against the scans, as a check on the command line does.
 func (e *editor) compare(req *request) (findings, error) {
-	if e.Form == nil || !e.Scanned() {
+	if e.Form == nil || !e.Scanned() && e.Bundle == nil {
 		return findings{}, nil
 	}
 	return control.InPolicyTurn(req.ctx, len(e.Text), func() (f findings, _ error) {
 		names, tools := declaredTools(e.Scan)
-		f.mismatches = e.checked(e.Form.Compare(tools))
+		f.mismatches = e.mismatchesOf(e.Form, tools)
 		if e.Form == e.began {
 			return f, nil
 		}
 		old := map[string]bool{}
 		if e.began != nil {
 			f.Opened = e.Form.OpenedByDefault(e.began, names)
-			for _, m := range e.began.Compare(tools) {
+			for _, m := range e.mismatchesOf(e.began, tools) {
 				old[m.Rule+m.Message] = true
 			}
 		}
@@ -57,6 +58,13 @@ func (e *editor) compare(req *request) (findings, error) {
 		}
 		return f, nil
 	})
+}
+
+func (h holder) mismatchesOf(f *form.Form, tools map[string][]string) []rules.Mismatch {
+	if h.Bundle != nil {
+		return f.CompareBundle(h.Bundle.aliases(), tools)
+	}
+	return f.Compare(tools)
 }
 
 // declaredTools returns a scan's tools, the riskiest first, and the arguments of each.

@@ -2,7 +2,6 @@ package console
 
 import (
 	"cmp"
-	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -67,7 +66,7 @@ func tryCall(req *request) error {
 	if err != nil {
 		return err
 	}
-	e.Trial = &trial{tried, e.Scanned() && !e.unchecked(tool) && !slices.ContainsFunc(e.Scan.Tools, func(t client.ToolRisk) bool { return t.Name == tool }), e.Bundle != nil}
+	e.Trial = &trial{tried, e.lacks(tool), e.Bundle != nil}
 	return e.show(req)
 }
 

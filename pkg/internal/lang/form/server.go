@@ -17,14 +17,24 @@ import (
 // top-level arguments. A mismatch has its place in the text, unless that is in another dialect.
 // It takes at most one decision's work.
 func (f *Form) Compare(tools map[string][]string) []rules.Mismatch {
-	found := f.doc.CompareWithin(tools, new(work.Meter))
+	return f.placed(func(doc *rules.Document) []rules.Mismatch { return doc.CompareWithin(tools, new(work.Meter)) })
+}
+
+// CompareBundle is Compare for a bundle's policy, with those of its tools that are known.
+func (f *Form) CompareBundle(aliases []string, tools map[string][]string) []rules.Mismatch {
+	return f.placed(func(doc *rules.Document) []rules.Mismatch { return doc.CompareBundle(aliases, tools, new(work.Meter)) })
+}
+
+// placed returns what compare finds, at its places in the text.
+func (f *Form) placed(compare func(*rules.Document) []rules.Mismatch) []rules.Mismatch {
+	found := compare(f.doc)
 	if len(found) == 0 {
 		return nil
 	}
 	var notes tree.Reader
 	root, _ := syntax.Parse("", f.Text, &notes)
 	if written := rules.Read(root, &notes); written != nil {
-		return written.CompareWithin(tools, new(work.Meter))
+		return compare(written)
 	}
 	for i := range found {
 		found[i].Pos = tree.Pos{}
