@@ -1,7 +1,6 @@
 package console
 
 import (
-	"slices"
 	"strings"
 	"time"
 
@@ -133,9 +132,9 @@ func resetGrant(req *request, grant client.Grant) error {
 	if err != nil || obstacle(grant) != "" {
 		return req.grantChanged(done, grant, err)
 	}
-	meters, _ := req.metersOf([]client.Grant{grant}) // The page that follows says if they cannot be read.
+	limits, _ := req.limitsOf(grant, shownLimits) // The page that follows says if they cannot be read.
 	var full []string
-	for _, m := range slices.Concat(meters...) {
+	for _, m := range limits.Meters {
 		if m.Left == "0" && m.Scope != "grant" {
 			full = append(full, m.Name())
 		}

@@ -13,9 +13,13 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/clientconfig"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/control"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/policystore"
 	"github.com/tollgate-mcp/tollgate/pkg/policy"
 )
+
+// shownLimits is how many limits of one grant its own page reads.
+const shownLimits = 1000
 
 // meter is a limit of a grant, with how full it is.
 type meter struct {
@@ -54,24 +58,39 @@ func (m meter) Tone() string {
 	return "good"
 }
 
-// metersOf reads the limits of each active grant, the fullest first.
+// grantLimits are the first limits of a grant, the fullest first.
+type grantLimits struct {
+	Meters []meter
+	// More is set if it has others, and Damaged if a policy could not be read.
+	More, Damaged bool
+}
+
+// limitsOf reads at most so many. A grant whose policy is damaged can still be seen and revoked.
+func (req *request) limitsOf(grant client.Grant, most int) (found grantLimits, err error) {
+	if grant.Status != "active" {
+		return found, nil
+	}
+	limits, err := optional(req.svc.GrantLimits(req.ctx, req.who, grant.ID, control.Paging{Limit: most}))
+	if errors.Is(err, policystore.ErrDamaged) {
+		return grantLimits{Damaged: true}, nil
+	}
+	for _, limit := range limits.Items {
+		found.Meters = append(found.Meters, meter{limit, grant, percent(limit)})
+	}
+	slices.SortStableFunc(found.Meters, func(a, b meter) int { return cmp.Compare(b.Percent, a.Percent) })
+	found.More = limits.Next != ""
+	return found, err
+}
+
+// metersOf reads the first limits of each grant.
 func (req *request) metersOf(grants []client.Grant) ([][]meter, error) {
 	meters := make([][]meter, len(grants))
 	var group errgroup.Group
 	group.SetLimit(8)
 	for i, grant := range grants {
-		if grant.Status != "active" {
-			continue
-		}
 		group.Go(func() error {
-			limits, err := optional(req.svc.GrantLimits(req.ctx, req.who, grant.ID, control.Paging{Limit: 200}))
-			if errors.Is(err, policystore.ErrDamaged) {
-				return nil // The policy's page says so, and the grant can still be revoked.
-			}
-			for _, limit := range limits.Items {
-				meters[i] = append(meters[i], meter{limit, grant, percent(limit)})
-			}
-			slices.SortStableFunc(meters[i], func(a, b meter) int { return cmp.Compare(b.Percent, a.Percent) })
+			limits, err := req.limitsOf(grant, 200)
+			meters[i] = limits.Meters
 			return err
 		})
 	}
@@ -96,20 +115,9 @@ func grantsPage(req *request) error {
 	if err != nil {
 		return err
 	}
-	servers, err := req.svc.Servers(req.ctx, req.who, control.Paging{})
+	menu, err := req.grantMenu()
 	if err != nil {
 		return err
-	}
-	bundles, err := req.bundles(control.Paging{})
-	if err != nil {
-		return err
-	}
-	var holders []holder
-	for _, bundle := range bundles.Items {
-		holders = append(holders, bundle.holder())
-	}
-	for _, server := range servers.Items {
-		holders = append(holders, serverHolder(server))
 	}
 	var through reach
 	if name := req.Query("server"); name != "" {
@@ -120,9 +128,35 @@ func grantsPage(req *request) error {
 	return show(req, "grants", "Grants", struct {
 		client.Page[client.Grant]
 		Meters  [][]meter
-		Holders []holder
+		Menu    grantMenu
 		Through reach
-	}{grants, meters, holders, through})
+	}{grants, meters, menu, through})
+}
+
+// grantMenu offers the first bundles and servers for a new grant, and has the cursors of the others.
+type grantMenu struct {
+	Holders                  []holder
+	MoreBundles, MoreServers string
+}
+
+// grantMenu is empty for those who may not add a grant.
+func (req *request) grantMenu() (menu grantMenu, err error) {
+	if !req.who.May(account.Admin) {
+		return menu, nil
+	}
+	bundles, err := req.bundles(control.Paging{Limit: 25})
+	if err != nil {
+		return menu, err
+	}
+	for _, bundle := range bundles.Items {
+		menu.Holders = append(menu.Holders, bundle.holder())
+	}
+	servers, err := req.svc.Servers(req.ctx, req.who, control.Paging{})
+	for _, server := range servers.Items {
+		menu.Holders = append(menu.Holders, serverHolder(server))
+	}
+	menu.MoreBundles, menu.MoreServers = bundles.Next, servers.Next
+	return menu, err
 }
 
 func newGrantPage(req *request) error {
@@ -194,7 +228,7 @@ func (req *request) grant() string { return req.in.PathValue("grant") }
 type grantView struct {
 	client.Grant
 	Holder holder
-	Meters []meter
+	Limits grantLimits
 	Calls  []client.Record
 }
 
@@ -230,11 +264,9 @@ func grantPage(req *request) error {
 	if page.Holder, err = req.holder(page.Server); err != nil {
 		return err
 	}
-	meters, err := req.metersOf([]client.Grant{page.Grant})
-	if err != nil {
+	if page.Limits, err = req.limitsOf(page.Grant, shownLimits); err != nil {
 		return err
 	}
-	page.Meters = meters[0]
 	return show(req, "grant", page.Label, page)
 }
 
