@@ -140,7 +140,11 @@ func (a *app) runSteps(ctx context.Context, run applyRun) error {
 	}
 	for i, step := range run.Steps {
 		if err := step.Run(ctx, sink); err != nil {
-			return fmt.Errorf("could not %s: %w\n%d of %d steps were done; run it again to do the rest", step, err, i, len(run.Steps))
+			err = fmt.Errorf("could not %s: %w\n%d of %d steps were done; run it again to do the rest", step, err, i, len(run.Steps))
+			for _, bundle := range apply.LeftPaused(run.Steps[i:]) {
+				err = fmt.Errorf("%w\nUntil then, bundle %s may stay paused, and refuse every call", err, bundle)
+			}
+			return err
 		}
 	}
 	return nil

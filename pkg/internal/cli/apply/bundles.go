@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -82,7 +83,7 @@ func (p *planner) bundle(ctx context.Context, want bundle, have client.Bundle) (
 			p.addToggle(*want.disabled, p.updateBundle(want.name, "", client.BundleChange{Disabled: want.disabled}))
 		}
 	}
-	if err := p.bundleRules(want, have, live); err != nil {
+	if err := p.bundleRules(ctx, want, have, live); err != nil {
 		return err
 	}
 	live.policies = slices.DeleteFunc(live.policies, func(have client.Policy) bool { return have.Name == PausePolicy })
@@ -113,7 +114,7 @@ func (p *planner) updateBundle(name, detail string, change client.BundleChange) 
 }
 
 // bundleRules plans a bundle's policies, which of them is in force, and its servers.
-func (p *planner) bundleRules(want bundle, have client.Bundle, live holdings) error {
+func (p *planner) bundleRules(ctx context.Context, want bundle, have client.Bundle, live holdings) error {
 	p.policies(want.name, want.policies, live.policies)
 	inForce := have.Policy
 	if i := slices.IndexFunc(want.policies, func(w policy) bool { return !live.hasPolicy(w.name) }); i >= 0 {
@@ -124,14 +125,13 @@ func (p *planner) bundleRules(want bundle, have client.Bundle, live holdings) er
 		change.Policy = &want.policy
 	}
 	pause := have.ID != "" && have.Policy != PausePolicy && p.changesTwice(have, inForce, change)
+	if err := p.checkRules(ctx, want, have, change, pause); err != nil {
+		return err
+	}
 	if pause {
 		p.pauses, change.Policy = append(p.pauses, p.pause(want.name)), &want.policy
 	}
 	if change.Policy != nil {
-		// The deployment would refuse this only when its turn came.
-		if stray := want.strayRules(entries(have)); want.servers == nil && stray != nil {
-			return errors.New(stray[0])
-		}
 		words = append(words, "policy "+cmp.Or(want.policy, "(none)"))
 	}
 	if len(words) > 0 {
@@ -141,6 +141,37 @@ func (p *planner) bundleRules(want bundle, have client.Bundle, live holdings) er
 		p.add(p.removePolicy(want.name, PausePolicy))
 	}
 	return nil
+}
+
+// checkRules finds a rule of the bundle's policy that would not apply as it is meant to,
+// where only the deployment knows the aliases that the bundle has now.
+func (p *planner) checkRules(ctx context.Context, want bundle, have client.Bundle, change client.BundleChange, pause bool) error {
+	isNew := change.Policy != nil || p.pushed[policyRef{want.name, want.policy}]
+	if want.servers == nil && (isNew || pause) {
+		if stray := want.strayRules(entries(have)); stray != nil {
+			return errors.New(stray[0])
+		}
+	}
+	// The servers and policies that change names may not exist yet, so only its aliases are tried.
+	trial := client.BundleChange{DryRun: true}
+	for _, old := range entries(have) {
+		if entry, stays := entryOf(change.Add, old.Server); stays && entry.Alias != old.Alias {
+			trial.Add = append(trial.Add, client.BundleEntry{Server: entry.Server, Alias: entry.Alias})
+		}
+	}
+	if isNew || trial.Add == nil {
+		return nil
+	}
+	for _, old := range entries(have) {
+		if slices.Contains(change.Remove, old.Server) && slices.ContainsFunc(trial.Add, func(heir client.BundleEntry) bool { return heir.Alias == old.Alias }) {
+			trial.Remove = append(trial.Remove, old.Server)
+		}
+	}
+	_, err := p.c.UpdateBundle(ctx, want.name, trial)
+	if refusal, ok := errors.AsType[*client.Problem](err); ok && refusal.Status == http.StatusConflict {
+		return fmt.Errorf("%w\nIn the file, adapt the policy to the new aliases or, if it fits them, give it another name", err)
+	}
+	return err
 }
 
 // serverChanges returns what gives a bundle the wanted servers, and that in words.

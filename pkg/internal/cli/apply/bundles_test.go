@@ -129,10 +129,28 @@ func TestAFileAddsToServesBundleAndPruningLeavesWhatServeMade(t *testing.T) {
 	for text, want := range map[string]string{
 		"  all: {servers: {files: {policy: serve}}}":          `leave out "servers"`,
 		"  all: {policies: {new: " + hiding("other_x") + "}}": `bundle all: in policy "new", "other_x" matches nothing`,
+		"  all: {policies: {own: " + hiding("file_x") + "}}":  `bundle all: in policy "own", "file_x" matches nothing`,
 		"  more: {servers: {files: {policy: serv}}}":          `its entry in bundle more has the policy "serv"`,
 	} {
 		if _, err := r.tryPlan(files + text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)
 		}
 	}
+}
+
+func TestAliasesThatTakeARuleFromItsServerAreRefusedInThePlan(t *testing.T) {
+	r := newRig(t)
+	file := func(notesAs, wikiAs, policy string) string {
+		return team + "    servers: {notes: {policy: open, alias: " + notesAs + "}" + wikiAs + "}\n    policies: {" + policy + ": " + hiding("a_x") + "}\n"
+	}
+	const wikiAsA = ", my_wiki: {policy: open, alias: a}"
+	r.given(file("a", ", my_wiki: {policy: open, alias: b}", "own"))
+	swap := file("b", wikiAsA, "own")
+	for _, text := range []string{swap, strings.Replace(swap, allowAll, hiding("y"), 1)} {
+		if _, err := r.tryPlan(text); err == nil || !strings.Contains(err.Error(), `would stop applying to server "notes"`) {
+			t.Errorf("got %v", err)
+		}
+	}
+	r.given(file("b", wikiAsA, "renamed"))
+	r.apply(file("a", "", "renamed"), "update bundle team (without my_wiki, notes as a under open)")
 }

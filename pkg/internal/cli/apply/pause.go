@@ -20,9 +20,43 @@ tools:
   "*": {action: deny, reason: The rules of this bundle are being changed. Try again shortly.}
 `
 
+// pausing is the detail of each of a plan's pauses.
+const pausing = "policy " + PausePolicy + ", which refuses every call while its rules change"
+
+// withPauses puts pauses among changes. No paused bundle waits for a server or a new key:
+// those are the many steps, and the ones that a cap or a bad address may stop.
+func withPauses(changes, pauses []Step) []Step {
+	if len(pauses) == 0 {
+		return changes
+	}
+	var before, during, after []Step
+	for _, step := range changes {
+		switch {
+		case step.Kind == "server":
+			before = append(before, step)
+		case step.MakesKey():
+			after = append(after, step)
+		default:
+			during = append(during, step)
+		}
+	}
+	return slices.Concat(before, pauses, during, after)
+}
+
+// LeftPaused names the bundles that may be paused once the first of these steps has failed.
+func LeftPaused(undone []Step) (bundles []string) {
+	for _, end := range undone[1:] {
+		unbegun := slices.ContainsFunc(undone[1:], func(step Step) bool { return step.Server == end.Server && step.Detail == pausing })
+		if end.Action == "remove" && end.Name == PausePolicy && !unbegun {
+			bundles = append(bundles, end.Server)
+		}
+	}
+	return bundles
+}
+
 func (p *planner) pause(bundle string) Step {
 	choose := p.updateBundle(bundle, "", client.BundleChange{Policy: new(PausePolicy)})
-	return Step{"update", "bundle", bundle, "", "policy " + PausePolicy + ", which refuses every call while its rules change", func(ctx context.Context, to Sink) error {
+	return Step{"update", "bundle", bundle, "", pausing, func(ctx context.Context, to Sink) error {
 		if _, err := p.c.PushPolicy(ctx, bundle, PausePolicy, client.PolicyPush{PolicySource: client.PolicySource{Text: pauseText}}); err != nil {
 			return err
 		}

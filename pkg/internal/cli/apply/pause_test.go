@@ -2,6 +2,7 @@ package apply
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -65,5 +66,21 @@ func TestAPausedBundleWaitsForNoKeyAndTheNextRunEndsThePause(t *testing.T) {
 	r.apply(text, append([]string{rest[3]}, rest[:3]...)...)
 	if !r.runs("ann") {
 		t.Errorf("a call gets %s", r.call("ann"))
+	}
+}
+
+func TestAPauseWaitsForNoServerAndAStoppedRunNamesIt(t *testing.T) {
+	r := newRig(t)
+	r.given(withRules(denyAll, denyAll, "notes: {policy: main}", ann))
+	text := strings.Replace(withRules(allowAll, allowAll, "notes: {policy: main}", ann), "  wiki:", "  more: {url: '${UPSTREAM}'}\n  wiki:", 1)
+	steps := r.plan(text).Steps(Consent{})
+	r.wantSteps(steps[:1], "create server more")
+	var paused []string
+	for failed := range steps {
+		paused = append(paused, strings.Join(LeftPaused(steps[failed:]), " "))
+	}
+	// The pause may have taken effect though its step has failed.
+	if want := []string{"", "team", "team", "team", "team", ""}; !slices.Equal(paused, want) {
+		t.Errorf("of %v, got %q, want %q", steps, paused, want)
 	}
 }

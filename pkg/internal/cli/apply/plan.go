@@ -78,16 +78,7 @@ func (p Plan) Steps(to Consent) []Step {
 	if !to.Prune {
 		p.Prunes, p.Ends = nil, nil
 	}
-	var changes, later []Step
-	for _, step := range p.changes {
-		// New keys are the many steps, and those that a cap may stop. No bundle waits for them.
-		if len(p.pauses) > 0 && step.MakesKey() {
-			later = append(later, step)
-		} else {
-			changes = append(changes, step)
-		}
-	}
-	return slices.Concat(p.stops, p.Ends, p.pauses, changes, later, p.Recreates, p.Prunes, p.starts)
+	return slices.Concat(p.stops, p.Ends, withPauses(p.changes, p.pauses), p.Recreates, p.Prunes, p.starts)
 }
 
 type planner struct {
