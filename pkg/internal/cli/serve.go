@@ -12,6 +12,7 @@ import (
 
 	names "github.com/tollgate-mcp/tollgate/pkg/internal/base/alias"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/budget"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/plain"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/cli/doctor"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/host/serve"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/host/serve/declared"
@@ -191,6 +192,9 @@ func (a *app) sayServed(grant declared.Served) error {
 	}
 	for _, server := range grant.Servers {
 		note += describeServed(grant.Server, server)
+	}
+	for _, warning := range grant.Warnings {
+		note += "\n  Warning: " + plain.Line(warning) + "."
 	}
 	if grant.Entry != "" {
 		note += fmt.Sprintf("\n  In the file it is %q.", grant.Entry)

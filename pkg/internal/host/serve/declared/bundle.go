@@ -59,6 +59,7 @@ func (s *Syncer) applyBundle(ctx context.Context) (bundle Served, outside map[st
 		return bundle, nil, err
 	}
 	stored, err := s.control.Bundle(ctx, s.who, s.opts.Bundle)
+	bundle.Warnings = stored.Warnings
 	for _, server := range stored.Servers {
 		if entry, inFile := listed[server.Server]; entry.Served || !inFile {
 			bundle.Servers = append(bundle.Servers, Bundled{server.BundleEntry, s.applied[server.Server].server.Entry, server.LongNames})
@@ -79,11 +80,29 @@ func (s *Syncer) offered(ctx context.Context) (all []Served, err error) {
 		all = append(all, bundle)
 	}
 	for _, server := range s.servers {
-		if _, served := s.applied[server.Name]; served && (s.opts.Bundle == "" || outside[server.Name] != "") {
-			all = append(all, Served{GrantKey: s.grants[server.Name], Entry: server.Entry, Outside: outside[server.Name]})
+		why := outside[server.Name]
+		if why != "" {
+			if err := s.renewGrant(ctx, server.Name); err != nil {
+				return nil, err
+			}
+		}
+		if _, served := s.applied[server.Name]; served && (s.opts.Bundle == "" || why != "") {
+			all = append(all, Served{GrantKey: s.grants[server.Name], Entry: server.Entry, Outside: why})
 		}
 	}
 	return all, nil
+}
+
+// renewGrant reads a server's own grant again, which may have ended while nobody needed it.
+func (s *Syncer) renewGrant(ctx context.Context, name string) error {
+	grant, err := s.control.DeclaredGrant(ctx, s.who, name)
+	if err == nil && grant.ID != s.grants[name].ID {
+		grant.Grant, err = s.applyPolicy(ctx, s.applied[name], grant.Grant)
+	}
+	if err == nil {
+		s.grants[name] = grant
+	}
+	return err
 }
 
 // unshown returns those of the grants that the caller lacks, or whose bundle has changed.

@@ -152,3 +152,35 @@ func TestEntryThatPointsAtTheBundleFailsAlone(t *testing.T) {
 	}
 	admintest.Equal(t, "failures of a longer name", len(admintest.Must(s.start(`"a": {"url": "`+grant.URL+`-others"}`))(t).Failed), 0)
 }
+
+func TestARuleThatARenamedEntryLeavesBehindIsReported(t *testing.T) {
+	s := newBundleSite(t)
+	admintest.Must(s.start(entry("github")))(t)
+	const rules = `{"version": "1", "default": "allow", "hide": ["github_merge"]}`
+	admintest.Must(s.Control.PushPolicy(t.Context(), s.Operator, "all", "own", client.PolicyPush{PolicySource: client.PolicySource{Text: rules}}))(t)
+	s.list(entry("gh"))
+	if got := s.settle().Grants[0].Warnings; len(got) != 1 || !strings.Contains(got[0], `"github_merge" matches nothing`) {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestAServerOutsideTheBundleIsShownWithAKeyThatWorks(t *testing.T) {
+	s := newBundleSite(t)
+	admintest.Must(s.start(entry("a"), entry("b")))(t)
+	own := func() client.GrantKey {
+		return admintest.Must(s.Control.DeclaredGrant(t.Context(), s.Operator, "a"))(t)
+	}
+	admintest.Must(s.Control.RevokeGrant(t.Context(), s.Operator, own().ID))(t)
+	s.byHand(client.BundleChange{Remove: []string{"a"}})
+	s.list(entry("a"), entry("b"), entry("c"))
+	got := s.settle().Grants[1]
+	admintest.Equal(t, "the key", got.Key, own().Key)
+	admintest.Equal(t, "its policy", got.Policy, PolicyName)
+}
+
+func TestAServerRemovedByHandFailsNoLaterEdit(t *testing.T) {
+	s := newSite(t)
+	admintest.Must(s.start(good))(t)
+	admintest.Must(s.Control.RemoveServer(t.Context(), s.Operator, "good", true))(t)
+	admintest.Must(s.syncer.apply(t.Context()))(t)
+}

@@ -22,6 +22,7 @@ import (
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/control"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/host/serve/mcpjson"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp/stdio"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
@@ -53,6 +54,8 @@ type Served struct {
 	Entry string `json:"entry,omitempty"`
 	// Servers are those of the bundle, but for the ones that have failed.
 	Servers []Bundled `json:"servers,omitempty"`
+	// Warnings are the bundle's, such as of a rule whose server has left the file.
+	Warnings []string `json:"warnings,omitempty"`
 	// Outside says why a server is not in the bundle.
 	Outside string `json:"outside,omitempty"`
 }
@@ -182,7 +185,9 @@ func (s *Syncer) apply(ctx context.Context) (Changes, error) {
 	// Only now is each under its policy in the bundle too.
 	names := slices.Sorted(maps.Keys(s.applied))
 	for _, name := range names {
-		err = errors.Join(err, s.control.RestoreDeclared(ctx, s.who, name))
+		if restoreErr := s.control.RestoreDeclared(ctx, s.who, name); !problem.NotFound.Is(restoreErr) { // An admin may have removed it.
+			err = errors.Join(err, restoreErr)
+		}
 	}
 	return changes, errors.Join(err, s.control.WithdrawDeclared(ctx, s.who, append(names, s.opts.Bundle)))
 }
