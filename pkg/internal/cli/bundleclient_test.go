@@ -77,11 +77,13 @@ func TestConnectTakesBothURLsOfABundle(t *testing.T) {
 	s := newDeployment(t)
 	grant := s.bundleNotes()
 	s.env["TOLLGATE_KEY"], s.env["WHOLE"], s.env["ALONE"] = grant.Key, grant.URL, grant.URL+"/n"
+	s.env["NOWHERE"] = grant.URL + "/nope"
 	s.expect(
 		step{line: "connect $WHOLE", stdin: demo.Request("n_delete_all_sessions", "{}"), stdout: "Ask Zoë."},
 		step{line: "connect $ALONE", stdin: demo.Request("delete_all_sessions", "{}"), stdout: "Ask Zoë."},
 		step{line: "doctor team --url $WHOLE", status: 2, stderr: "takes no NAME"},
 		step{line: "doctor --url $ALONE", stdout: "ok server team/n: it answers the handshake"},
+		step{line: "doctor --url $NOWHERE", status: 1, stdout: "Check the alias at the end of the URL"},
 	)
 }
 

@@ -76,7 +76,7 @@ func (a *app) diagnoseAsAgent(ctx context.Context, address string, report func(d
 	}
 	agent, err := client.New(address, key, client.Options{})
 	if err == nil {
-		doctor.RunAsAgent(ctx, agent, key, given.name, report)
+		doctor.RunAsAgent(ctx, agent, key, given.name, given.alias, report)
 	}
 	return err
 }

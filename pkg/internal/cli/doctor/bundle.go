@@ -43,8 +43,8 @@ func (d doctor) bundle(ctx context.Context, bundle client.Bundle, note noter) {
 }
 
 // RunAsAgent checks the deployment and what one key reaches there. The key is agent's token.
-// name, unless empty, is the server or bundle that it is believed to be for.
-func RunAsAgent(ctx context.Context, agent *client.Client, key, name string, report func(Check)) {
+// name and at, unless empty, are the server or bundle and the alias in the URL that came with it.
+func RunAsAgent(ctx context.Context, agent *client.Client, key, name, at string, report func(Check)) {
 	d, note := start(agent, report)
 	if !note("health", d.health(ctx)) {
 		return
@@ -56,18 +56,31 @@ func RunAsAgent(ctx context.Context, agent *client.Client, key, name string, rep
 	}
 	// The key goes only to the address that was given for it.
 	grant := client.GrantKey{Grant: client.Grant{URL: agent.URL() + "/mcp/" + holder.Server}, Key: key}
-	if !account.IsBundleKey(key) {
+	var seen merged
+	if account.IsBundleKey(key) {
+		seen, err = readMerged(ctx, grant)
+		note("bundle "+holder.Server, seen.check(holder.Server, grant.URL, err))
+	} else {
 		note("server "+holder.Server, handshake(ctx, client.Server{Name: holder.Server, Endpoint: grant.URL}, grant, patience))
-		return
 	}
-	seen, err := readMerged(ctx, grant)
-	note("bundle "+holder.Server, seen.check(holder.Server, grant.URL, err))
-	for _, as := range seen.aliases() {
-		alone := grant
-		alone.URL += "/" + as
-		note("server "+holder.Server+"/"+as, handshake(ctx, client.Server{Name: "SERVER", Endpoint: alone.URL}, alone, patience))
-		seen.report(holder.Server, client.BundledServer{BundleEntry: client.BundleEntry{Alias: as}, Endpoint: alone.URL}, note)
+	named := seen.aliases()
+	for _, as := range named {
+		note("server "+holder.Server+"/"+as, handshakeAt(ctx, grant, as))
+		seen.report(holder.Server, client.BundledServer{BundleEntry: client.BundleEntry{Alias: as}, Endpoint: grant.URL + "/" + as}, note)
 	}
+	// The answers do not name a server that has nothing to list, so only its URL can tell.
+	if at != "" && !slices.Contains(named, at) {
+		check := handshakeAt(ctx, grant, at)
+		if check.Status == Failed {
+			check.Fix = "Check the alias at the end of the URL. Only a bundle's URL has one."
+		}
+		note("server "+holder.Server+"/"+at, check)
+	}
+}
+
+func handshakeAt(ctx context.Context, grant client.GrantKey, as string) Check {
+	grant.URL += "/" + as
+	return handshake(ctx, client.Server{Name: "SERVER", Endpoint: grant.URL}, grant, patience)
 }
 
 func checkHolder(holder client.KeyHolder, name string, err error) Check {

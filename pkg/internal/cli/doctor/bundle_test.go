@@ -107,7 +107,7 @@ func TestABundlesKeyIsEnough(t *testing.T) {
 	t.Parallel()
 	c, got := newTeam(t), findings{}
 	grant := admintest.Must(c.CreateGrant(t.Context(), client.NewGrant{Server: "team", Label: "ann"}))(t)
-	RunAsAgent(t.Context(), admintest.Must(client.New(c.URL(), grant.Key, client.Options{}))(t), grant.Key, "team", got.add)
+	RunAsAgent(t.Context(), admintest.Must(client.New(c.URL(), grant.Key, client.Options{}))(t), grant.Key, "team", "", got.add)
 	got.expect(t, findings{
 		"key": "ok: it is that of the grant team/ann", "bundle team": "tools listed: 2", "server team/notes": "ok: ", "server team/down": "failed: ",
 		"down in team": "clients can use it at " + grant.URL + "/down", "names of notes in team": "failed: ", "store": "",
