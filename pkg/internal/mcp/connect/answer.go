@@ -22,6 +22,12 @@ func responseIn(answer client.Answer, m *mcp.Message) ([]byte, error) {
 	if err == nil && m.Kind == mcp.Request && reply.Kind == mcp.Response && reply.Answers(m.ID) != mcp.NoMatch {
 		return reply.WithID(m.ID), nil
 	}
+	var refusal struct {
+		Error client.RPCError `json:"error"`
+	}
+	if err == nil && m.Kind != mcp.Request && reply.Failed && client.Decode(reply.Data, &refusal) == nil {
+		return nil, fmt.Errorf("the gateway answered HTTP %d: %s", answer.Status, plain.Cut(refusal.Error.Message, 400))
+	}
 	return nil, fmt.Errorf("the gateway's address answered HTTP %d, %q; it should end in /mcp/SERVER, as `tollgate grant create` printed it",
 		answer.Status, plain.Cut(strings.TrimSpace(string(answer.Data)), 200))
 }

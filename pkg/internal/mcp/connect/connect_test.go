@@ -196,3 +196,15 @@ func TestAnswerThatCannotBeSentFailsTheServersRequest(t *testing.T) {
 		}
 	}
 }
+
+func TestARefusedNotificationGivesTheGatewaysReason(t *testing.T) {
+	url := listen(t, func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", mcp.TypeJSON)
+		w.WriteHeader(http.StatusForbidden)
+		_, _ = w.Write(mcp.ErrorMessage(nil, mcp.CodeUnavailable, "It is switched off.", mcp.Details{}))
+	})
+	_, err := New(Options{URL: url}).Send(t.Context(), `{"jsonrpc":"2.0","method":"notifications/initialized"}`)
+	if want := "the gateway answered HTTP 403: It is switched off."; err == nil || err.Error() != want {
+		t.Errorf("got %v, want %s", err, want)
+	}
+}
