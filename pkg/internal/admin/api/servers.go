@@ -29,7 +29,7 @@ func (r *router) serverRoutes() {
 		func(ctx context.Context, who control.Caller, in *control.Paging) (client.Page[client.Server], error) {
 			return r.svc.Servers(ctx, who, *in)
 		})
-	route(r, "GET /v1/declarations", "list-declarations", "List the servers that serve was given in its flags or file",
+	route(r, "GET /v1/declarations", "list-declarations", "List the servers and bundles that serve was given in its flags or file",
 		func(ctx context.Context, who control.Caller, in *control.Paging) (client.Page[client.Declaration], error) {
 			return r.svc.Declarations(ctx, who, *in)
 		})
