@@ -13,11 +13,10 @@ import (
 // could not tell what a run had left disabled from what someone has disabled.
 const PausePolicy = "apply-pause"
 
+// pauseText gives no reason, since a rule with one would list the tools that the bundle hides.
 const pauseText = `# tollgate apply is changing this bundle's rules. If it has stopped midway, run it again.
 version: "1"
 default: deny
-tools:
-  "*": {action: deny, reason: The rules of this bundle are being changed. Try again shortly.}
 `
 
 // pausing is the detail of each of a plan's pauses.

@@ -5,6 +5,9 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	engine "github.com/tollgate-mcp/tollgate/pkg/policy"
+	"github.com/tollgate-mcp/tollgate/pkg/policy/source"
 )
 
 // withRules returns a file whose bundle has the wiki, and these further servers.
@@ -60,7 +63,7 @@ func TestAPausedBundleWaitsForNoKeyAndTheNextRunEndsThePause(t *testing.T) {
 	rest := []string{"update policy team/own (replaces version 1 by operator)", "update bundle team (policy own)", "remove policy team/apply-pause", "create grant notes/bot"}
 	r.wantSteps(steps[2:], rest...)
 	r.run(steps[:2])
-	if got := r.call("ann"); !strings.Contains(got, "The rules of this bundle are being changed") {
+	if got := r.call("ann"); !strings.Contains(got, "is not allowed by this agent's policy") {
 		t.Errorf("a call gets %s", got)
 	}
 	r.apply(text, append([]string{rest[3]}, rest[:3]...)...)
@@ -82,5 +85,13 @@ func TestAPauseWaitsForNoServerAndAStoppedRunNamesIt(t *testing.T) {
 	// The pause may have taken effect though its step has failed.
 	if want := []string{"", "team", "team", "team", "team", ""}; !slices.Equal(paused, want) {
 		t.Errorf("of %v, got %q, want %q", steps, paused, want)
+	}
+}
+
+func TestAPauseListsNoToolThatTheBundleMayHide(t *testing.T) {
+	file, err := source.Parse([]byte(pauseText), source.Options{})
+	check(t, err)
+	if file.Policy.Lists(engine.Tool, "notes_read_note") {
+		t.Error("it is listed")
 	}
 }
