@@ -89,6 +89,15 @@ func (s *Service) checkRules(ctx context.Context, who Caller, bundle account.Ser
 		"first change that rule in the policy's editor")
 }
 
+// ruleLeftBehind is lostRule for the policy in force, and servers that have left the bundle.
+func (s *Service) ruleLeftBehind(ctx context.Context, who Caller, bundle account.Server, away []account.Access) (string, error) {
+	live := bundle.Policies.ByID(bundle.Bundle.Policy)
+	if live == nil || len(away) == 0 {
+		return "", nil
+	}
+	return inRules(ctx, s, who, bundle.Name, *live, func(doc *rules.Document) (string, error) { return lostRule(doc, bundle.Bundle, away), nil })
+}
+
 // lostRule describes a rule that one of the moved servers leaves behind, or returns "". One
 // that leaves the bundle may hand its rules on to another that takes its alias.
 func lostRule(doc *rules.Document, after *account.Bundle, moved []account.Access) string {

@@ -72,7 +72,10 @@ func (s *Service) FillDeclaredBundle(ctx context.Context, who Caller, name strin
 		if f.stored, err = client.Collect(s.dir.AllServers(ctx, who.tenant.ID)); err != nil {
 			return nil, err
 		}
-		_, err = s.dir.Update(ctx, who.tenant.ID, bundle, func(bundle *account.Server) error { return f.follow(bundle.Bundle, known.Value.Places) })
+		_, err = s.dir.Update(ctx, who.tenant.ID, bundle, func(bundle *account.Server) error {
+			f.leftBehind = func(away []account.Access) (string, error) { return s.ruleLeftBehind(ctx, who, *bundle, away) }
+			return f.follow(bundle.Bundle, known.Value.Places)
+		})
 		if err != nil {
 			return nil, err
 		}
@@ -86,6 +89,8 @@ type filling struct {
 	listed map[string]Listed
 	// stored are all the tenant's servers, by name.
 	stored []account.Server
+	// leftBehind describes a rule of the bundle's policy that names one of these servers, or returns "".
+	leftBehind func(away []account.Access) (string, error)
 
 	bundle  *account.Bundle
 	places  map[string]lastPlace
@@ -134,6 +139,8 @@ func (f *filling) putIn(server account.Server) {
 	case last.Server == server.ID && !last.Away:
 		f.outside[server.Name] = "it was taken out by hand, and `tollgate bundle update` can add it again"
 		return
+	case last.Server == "" && f.mayBeRenamed(server.Name):
+		return
 	case len(f.bundle.Servers) >= account.MaxBundled:
 		f.outside[server.Name] = fmt.Sprintf("a bundle holds at most %d servers", account.MaxBundled)
 		return
@@ -152,6 +159,25 @@ func (f *filling) putIn(server account.Server) {
 	if *place != before {
 		f.changed = append(f.changed, server.Name+" as "+place.Alias+" under policy "+orNone(policyName(&server, place.Policy)))
 	}
+}
+
+// mayBeRenamed keeps a new server out while the bundle has rules for one that has gone. If the
+// two are one, it would otherwise escape them.
+func (f *filling) mayBeRenamed(server string) bool {
+	var away []account.Access
+	for _, name := range slices.Sorted(maps.Keys(f.places)) {
+		if last := f.places[name]; last.Away && !f.listed[name].Served {
+			away = append(away, account.Access{Server: &account.Server{ID: last.Server}, Place: last.Bundled})
+		}
+	}
+	switch rule, err := f.leftBehind(away); {
+	case err != nil:
+		f.outside[server] = "the bundle's policy could not be read, and may have rules for it under an earlier name"
+	case rule != "":
+		f.outside[server] = "it may be a server that was renamed, and in the bundle's policy " + rule +
+			"; change that rule, or add the server with `tollgate bundle update`"
+	}
+	return f.outside[server] != ""
 }
 
 // freeAlias returns the alias that a server last had, or its default, with a number if

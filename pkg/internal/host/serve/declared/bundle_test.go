@@ -153,14 +153,20 @@ func TestEntryThatPointsAtTheBundleFailsAlone(t *testing.T) {
 	admintest.Equal(t, "failures of a longer name", len(admintest.Must(s.start(`"a": {"url": "`+grant.URL+`-others"}`))(t).Failed), 0)
 }
 
-func TestARuleThatARenamedEntryLeavesBehindIsReported(t *testing.T) {
+func TestARenamedEntryDoesNotEscapeTheBundlesRules(t *testing.T) {
 	s := newBundleSite(t)
 	admintest.Must(s.start(entry("github")))(t)
 	const rules = `{"version": "1", "default": "allow", "hide": ["github_merge"]}`
 	admintest.Must(s.Control.PushPolicy(t.Context(), s.Operator, "all", "own", client.PolicyPush{PolicySource: client.PolicySource{Text: rules}}))(t)
 	s.list(entry("gh"))
-	if got := s.settle().Grants[0].Warnings; len(got) != 1 || !strings.Contains(got[0], `"github_merge" matches nothing`) {
-		t.Errorf("got %q", got)
+	got := s.settle().Grants
+	if len(got) != 2 || len(got[0].Servers) != 0 || len(got[0].Warnings) != 1 || !strings.Contains(got[1].Outside, `"github_merge" would name an alias that is gone`) {
+		t.Fatalf("got %+v", got)
+	}
+	s.byHand(client.BundleChange{Add: []client.BundleEntry{{Server: "gh", Alias: "github", Policy: PolicyName}}})
+	s.list(entry("gh"), entry("notes"))
+	if servers := s.settle().Grants[0].Servers; len(servers) != 2 || servers[0].Alias != "github" {
+		t.Errorf("with its old alias, the bundle has %+v", servers)
 	}
 }
 
