@@ -36,9 +36,8 @@ func (k *link) call(l *leg, out *relay.Delivery) (mcp.Answer, refusal) {
 		_, refused := l.relay(out.Branch())
 		return accepted(), refused
 	}
-	ctx, cancel := context.WithDeadline(l.in.Context(), l.deadline())
-	defer cancel()
-	if got := k.ready(ctx, out); !got.ok() {
+	deadline := l.deadline()
+	if got := k.readyBy(deadline, out); !got.ok() {
 		l.noteOutcome(relay.Outcome{Class: relay.Unreachable})
 		return k.failure(l, sentence(got.why())+" Its session could not be opened, so the call was not run"), nil
 	}
@@ -48,9 +47,7 @@ func (k *link) call(l *leg, out *relay.Delivery) (mcp.Answer, refusal) {
 	}
 	got, used := reply{Outcome: l.outcome, answer: answer}, k.opened
 	if k.hear(got); got.mayHaveLost() && used.Sealed != "" {
-		ctx, cancel := context.WithTimeout(ctx, l.gateway.patience)
-		defer cancel()
-		if k.ready(ctx, out); !sameOpening(used, k.opened) || got.code() == mcp.CodeSessionLost {
+		if k.readyBy(time.Now().Add(min(l.gateway.patience, time.Until(deadline))), out); !sameOpening(used, k.opened) || got.code() == mcp.CodeSessionLost {
 			return k.failure(l, "had lost its session, and with it whatever it kept for this client. The call was not run; repeat it if it still applies"), nil
 		}
 	}
@@ -78,7 +75,10 @@ func (r reply) mayHaveLost() bool {
 }
 
 // heardKey keeps what is heard in a server's new session apart from requests that are still in its old one.
-func (k *link) heardKey() string { return k.session.hash() + k.mark() }
+func (k *link) heardKey() string {
+	const tag = 16 // A seal ends in so many characters that no other has.
+	return k.session.hash() + k.to.Server.ID + k.opened.Sealed[max(len(k.opened.Sealed)-tag, 0):]
+}
 
 // hear notes whether the server has answered in its session. That is only a hint, which
 // saves a ping or a call that would fail.
@@ -127,9 +127,21 @@ func (k *link) isIdle() bool {
 	return k.opened.Sealed != "" && (g.Now().Sub(heard) > trustTime || g.Can.HoldStreams && heard.Before(g.Started))
 }
 
+func (k *link) isTrusted() bool { return k.session == nil || !k.isDown() && !k.isIdle() }
+
+// readyBy is ready for a call, which most often needs nothing done.
+func (k *link) readyBy(deadline time.Time, out *relay.Delivery) reply {
+	if k.isTrusted() {
+		return succeeded()
+	}
+	ctx, cancel := context.WithDeadline(k.from.in.Context(), deadline)
+	defer cancel()
+	return k.ready(ctx, out)
+}
+
 // ready opens the server's part of the session if it has none, or says that it has lost it.
 func (k *link) ready(ctx context.Context, out *relay.Delivery) reply {
-	if k.session == nil || !k.isDown() && !k.isIdle() || k.isOpen() && !k.hasLost(ctx, out) {
+	if k.isTrusted() || k.isOpen() && !k.hasLost(ctx, out) {
 		return succeeded()
 	}
 	got := k.reopen(ctx)
