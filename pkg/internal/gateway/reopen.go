@@ -255,7 +255,7 @@ func (k *link) unstored(err error) opening {
 
 // shakeHands returns the answer to initialize. What the server says meanwhile is dropped.
 func (k *link) shakeHands(ctx context.Context) reply {
-	began := k.from.gateway.Now().UTC()
+	began := k.from.gateway.Now().UTC().Truncate(time.Second)
 	hello := k.own([]byte(k.session.read().Hello))
 	hello.Accept = mcp.AcceptBoth
 	got := k.ask(ctx, hello, nil)

@@ -37,13 +37,14 @@ type Session struct {
 	Servers map[string]Opened `json:"servers"`
 }
 
-// Opened is a server's part of a Session. The zero value is none.
+// Opened is a server's part of a Session. The zero value is none. Every call reads all the
+// parts, so they are stored under short names.
 type Opened struct {
 	At time.Time `json:"at"`
 	// Sealed is the server's own session, or empty if it keeps none.
-	Sealed  string `json:"sealed,omitzero"`
-	Version string `json:"version"`
-	Offers  uint   `json:"offers"`
+	Sealed  string `json:"s,omitzero"`
+	Version string `json:"v"`
+	Offers  uint   `json:"o"`
 }
 
 // DueForRenewal reports whether a use now has to be stored.
