@@ -450,7 +450,7 @@ Resources:
                 Action: dynamodb:BatchGetItem
                 Resource: !GetAtt Table.Arn
                 Condition:
-                  ForAllValues:StringLike: {dynamodb:LeadingKeys: ["*#config", "*#state"]}
+                  ForAllValues:StringLike: {dynamodb:LeadingKeys: ["*#config", "*#state", "*#count#*"]}
               - Effect: Allow
                 Action: dynamodb:PutItem
                 Resource: !GetAtt Table.Arn
@@ -526,6 +526,11 @@ Resources:
               - Effect: Allow
                 Action: [dynamodb:BatchGetItem, dynamodb:Query, dynamodb:PutItem, dynamodb:DeleteItem]
                 Resource: !GetAtt Table.Arn
+              - Effect: Allow
+                Action: dynamodb:UpdateItem
+                Resource: !GetAtt Table.Arn
+                Condition:
+                  ForAllValues:StringLike: {dynamodb:LeadingKeys: ["*#count#*"]}
               - Effect: Allow
                 Action: [s3:GetObject, s3:PutObject, s3:DeleteObject]
                 Resource: !Sub ${Bucket.Arn}/*

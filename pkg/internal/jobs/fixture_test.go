@@ -29,7 +29,7 @@ type meter struct {
 func (m *meter) open(tb testing.TB, now func() time.Time) store.Backend {
 	b := storetest.Local(tb, now)
 	m.Docs, m.Calls = b.Docs, b.Calls
-	return store.Backend{Docs: m, Calls: m, Blobs: b.Blobs}
+	return store.Backend{Docs: m, Calls: m, Marks: b.Marks, Blobs: b.Blobs}
 }
 
 func (m *meter) intercept(before func(partition string) error) { m.before.Store(&before) }

@@ -100,7 +100,7 @@ func (s *Server) openStore(ctx context.Context, opts Options) (err error) {
 	if err != nil {
 		return fmt.Errorf("opening the data folder %s: %w", opts.Data, err)
 	}
-	platform.Store = store.Backend{Docs: s.db, Calls: s.db, Blobs: blobs}
+	platform.Store = store.Backend{Docs: s.db, Calls: s.db, Marks: s.db, Blobs: blobs}
 	if s.Deployment, err = deployment.New(platform, opts.Getenv); err != nil {
 		return err
 	}

@@ -40,7 +40,7 @@ func Backend(getenv func(string) string, now func() time.Time) (store.Backend, e
 		return store.Backend{}, err
 	}
 	table := dynamo.New(db, getenv("TOLLGATE_TABLE"), now)
-	return store.Backend{Docs: table, Calls: table, Blobs: s3store.New(objects, getenv("TOLLGATE_BUCKET"))}, nil
+	return store.Backend{Docs: table, Calls: table, Marks: table, Blobs: s3store.New(objects, getenv("TOLLGATE_BUCKET"))}, nil
 }
 
 // DynamoDB returns a client of DynamoDB.
@@ -112,8 +112,8 @@ func httpClient() *http.Client {
 			DialContext:           (&net.Dialer{Timeout: 3 * time.Second}).DialContext,
 			TLSHandshakeTimeout:   3 * time.Second,
 			ResponseHeaderTimeout: 8 * time.Second,
-			// Enough for a call that charges every limit at once.
-			MaxIdleConnsPerHost: 32,
+			// Enough for a call that charges every limit, or sets all of its marks, at once.
+			MaxIdleConnsPerHost: 128,
 			// A connection kept through a long freeze is likely dead, and a
 			// counter's write gets no second try.
 			IdleConnTimeout:    30 * time.Second,

@@ -12,7 +12,7 @@ import (
 // and marked as store.ErrFailed.
 func ReportFailures(backend store.Backend, sink Sink) store.Backend {
 	w := watcher{sink}
-	return store.Backend{Docs: docs{backend.Docs, w}, Calls: calls{backend.Calls, w}, Blobs: blobs{backend.Blobs, w}}
+	return store.Backend{Docs: docs{backend.Docs, w}, Calls: calls{backend.Calls, w}, Marks: marks{backend.Marks, w}, Blobs: blobs{backend.Blobs, w}}
 }
 
 type watcher struct{ sink Sink }
@@ -106,4 +106,19 @@ func (b blobs) List(ctx context.Context, prefix, after string, limit int) ([]str
 
 func (b blobs) Delete(ctx context.Context, key string) error {
 	return b.note(ctx, "delete a blob", b.next.Delete(ctx, key))
+}
+
+type marks struct {
+	next store.Marks
+	watcher
+}
+
+func (m marks) ReadMarks(ctx context.Context, queries []store.MarkQuery) ([]store.MarkAnswer, error) {
+	answers, err := m.next.ReadMarks(ctx, queries)
+	return answers, m.note(ctx, "read marks", err)
+}
+
+func (m marks) ChangeMarks(ctx context.Context, changes []store.MarkChange) ([]int64, error) {
+	generations, err := m.next.ChangeMarks(ctx, changes)
+	return generations, m.note(ctx, "change marks", err)
 }

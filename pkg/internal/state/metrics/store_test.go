@@ -55,6 +55,8 @@ func TestEachFailureOfTheStoreIsReportedAndReturned(t *testing.T) {
 		"read counters":     errorOf(b.Calls.Used(ctx, nil)),
 		"delete counters":   errorOf(b.Calls.Forget(ctx, "", "", 0)),
 		"read records":      errorOf(b.Calls.Records(ctx, store.Span{})),
+		"read marks":        errorOf(b.Marks.ReadMarks(ctx, []store.MarkQuery{{}})),
+		"change marks":      errorOf(b.Marks.ChangeMarks(ctx, []store.MarkChange{{}})),
 		"put a blob":        b.Blobs.Put(ctx, "", strings.NewReader("")),
 		"open a blob":       errorOf(b.Blobs.Open(ctx, "")),
 		"list blobs":        errorOf(b.Blobs.List(ctx, "", "", 0)),

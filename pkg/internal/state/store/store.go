@@ -1,6 +1,6 @@
 // Package store declares what Tollgate asks of a storage backend: documents,
-// counters, records and blobs. The rules that use them are written once, above
-// these ports, and one contract suite (storetest) runs against every backend.
+// counters, records, marks and blobs. The rules that use them are written once,
+// above these ports, and one contract suite (storetest) runs against every backend.
 //
 // Every read is strongly consistent. An error other than the sentinels below
 // means that the store could not be reached or did not answer; after such an
@@ -36,5 +36,6 @@ const MaxBody = 350 << 10
 type Backend struct {
 	Docs  Docs
 	Calls Calls
+	Marks Marks
 	Blobs Blobs
 }

@@ -30,5 +30,5 @@ func Local(tb testing.TB, now func() time.Time) store.Backend {
 	if err != nil {
 		tb.Fatal(err)
 	}
-	return store.Backend{Docs: db, Calls: db, Blobs: blobs}
+	return store.Backend{Docs: db, Calls: db, Marks: db, Blobs: blobs}
 }
