@@ -78,7 +78,7 @@ func TestThePostgresPolicyNamesTheFirstRuleThatALongQueryBreaks(t *testing.T) {
 		t.Fatal(err)
 	}
 	p := compile(t, string(text))
-	for end, want := range map[string]string{"into t": "not_regex", "from t": "max_len"} {
+	for end, want := range map[string]string{"into t": "not_regex", "from t": "max_chars"} {
 		d, spent := spend(p, policy.Request{Name: "query", Args: []byte(`{"sql":"select ` + strings.Repeat("1 ", fourMiB/2) + end + `"}`)})
 		if d.Rule != "/tools/query/require/args.sql-"+want || spent > policy.MaxWork/4 {
 			t.Errorf("%s: %+v after %d units", end, d, spent)

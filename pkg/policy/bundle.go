@@ -20,7 +20,7 @@ func (r Request) InBundle(serverAlias string) Request {
 }
 
 // Both returns what a server's policy and a bundle's decide together. A denial by either
-// comes before an approval, and the charges of both are due. A global counter that both
+// comes before an approval, and the charges and marks of both are due. A global counter that both
 // name is charged once. A Decision of Allow and nothing else stands for no policy.
 //
 // Of two denials the server's stands, unless its reason would tell of a name that the bundle's
@@ -40,7 +40,7 @@ func Both(server, bundle Decision) Decision {
 	case server.Effect == Allow && (bundle.Effect == Approval || server.Rule == ""):
 		both = bundle
 	}
-	both.Charges = server.Charges
+	both.Charges, both.Marking = server.Charges, server.Marking.With(bundle.Marking)
 	if len(bundle.Charges) > 0 {
 		both.Charges = append(make([]Charge, 0, len(server.Charges)+len(bundle.Charges)), server.Charges...)
 	}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/tree"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/plain"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/rules"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/rules/work"
 )
@@ -25,6 +26,12 @@ const (
 func (p *Policy) decide(req Request, args *rules.Args, now time.Time) (d Decision, determined bool) {
 	req.lend(&args.Meter)
 	defer req.takeBack(&args.Meter)
+	facts := req.facts()
+	facts.Now, facts.Past = now, args.Facts.Past
+	if req.Marks != nil {
+		facts.Mark = req.Marks.lookUp
+	}
+	args.Facts = facts
 	d, determined = p.judge(req, args, now)
 	if !args.Stopped() {
 		return d, determined
@@ -68,15 +75,28 @@ func (p *Policy) listing(req Request, buffer []*rules.Rule, meter *work.Meter) (
 	}
 }
 
+// applying is listing, with the rules of a resource or a prompt too.
+func (p *Policy) applying(req Request, buffer []*rules.Rule, meter *work.Meter) (Decision, []*rules.Rule) {
+	d, matched := p.listing(req, buffer, meter)
+	switch {
+	case d.Effect != Allow:
+	case req.Kind == Resource || req.Kind == ResourceTemplate:
+		matched = p.doc.Resources.RulesOfURI(req.Name, buffer, meter)
+	case req.Kind == Prompt:
+		matched = p.doc.Prompts.RulesOfName(req.Name, buffer, meter)
+	}
+	return d, matched
+}
+
 func (p *Policy) judge(req Request, args *rules.Args, now time.Time) (d Decision, determined bool) {
 	var buffer [4]*rules.Rule
-	d, matched := p.listing(req, buffer[:0], &args.Meter)
+	d, matched := p.applying(req, buffer[:0], &args.Meter)
 	c := call{Request: req, args: args, decision: d}
-	if c.deniedByAction(matched) || c.deniedByArguments(matched) || c.deniedAskingApproval(matched) || c.deniedCounting(matched, now) {
+	if c.deniedByAction(matched) || c.deniedByArguments(matched) || c.deniedAskingApproval(matched) || c.deniedCounting(matched, now) || c.deniedMarking(matched) {
 		return c.decision, true
 	}
 	if c.undetermined != "" {
-		return Decision{Rule: c.undetermined, Message: "The rule reads a value that was not recorded.", Charges: c.decision.Charges}, false
+		return Decision{Rule: c.undetermined, Message: "The rule reads a value that was not recorded.", Charges: c.decision.Charges, Marking: c.decision.Marking}, false
 	}
 	return c.decision, true
 }
@@ -138,7 +158,7 @@ func (p *Policy) decideAccess(kind Kind, name string, meter *work.Meter) Decisio
 	}
 }
 
-// call is a tool call on its way through its rules. Each stage reports whether it refused.
+// call is a request on its way through its rules. Each stage reports whether it refused.
 type call struct {
 	Request
 	args     *rules.Args
@@ -209,8 +229,20 @@ func (c *call) pay(p *rules.Predicate, j rules.Judgment) bool {
 	return c.args.Spend(1, priceWords+len(p.ID))
 }
 
-// explain gives the predicate's own text, or else puts it into words.
+// explain says why a predicate stops the call, and which marks have a part in that.
 func (c *call) explain(p *rules.Predicate, j rules.Judgment, consequence string) string {
+	text := c.words(p, j, consequence)
+	if c.Marks == nil {
+		return text
+	}
+	if marks := p.MarksInTheWay(c.args); marks != "" {
+		return plain.Sentence(text) + " " + marks
+	}
+	return text
+}
+
+// words gives the predicate's own text, or else puts it into words.
+func (c *call) words(p *rules.Predicate, j rules.Judgment, consequence string) string {
 	if p.Message != "" {
 		return p.Message
 	}
@@ -284,9 +316,7 @@ func (c *call) charge(l *rules.Limit, usage rules.Usage, now time.Time) {
 	if l.From != nil {
 		charge.Refundable = charge.Amount
 	}
-	if charge.Scope == ScopeSession && !c.InSession {
-		charge.Scope = ScopeGrant
-	}
+	charge.Scope = Scope(c.args.Facts.Scope(l.Scope))
 	for i := range c.decision.Charges {
 		if held := &c.decision.Charges[i]; held.Counter == charge.Counter && held.Key(Caller{}) == charge.Key(Caller{}) {
 			held.merge(charge)

@@ -54,6 +54,8 @@ type Decision struct {
 	// Charges names distinct counters, narrowest scope and shortest window
 	// first. It is empty for Deny.
 	Charges []Charge
+	// Marking is empty for Deny.
+	Marking Marking
 	// ByBundle is set by Both where Rule is in the bundle's policy.
 	ByBundle bool
 }
@@ -69,18 +71,26 @@ func (d *Decision) OverLimit() *Charge {
 	return nil
 }
 
-// Scope says who shares a count.
+// Scope says who shares a count or a mark.
 type Scope string
 
 // The scopes, narrowest first.
 const (
 	ScopeSession Scope = "session"
 	ScopeGrant   Scope = "grant"
+	ScopePerson  Scope = "person"
 	ScopePolicy  Scope = "policy"
 	ScopeServer  Scope = "server"
 	// ScopeGlobal is the whole tenant.
 	ScopeGlobal Scope = "global"
 )
+
+// For returns the scope that s comes to for a request: ScopeGrant in place of ScopeSession
+// outside a session, and of ScopePerson for an Identity with no Person.
+func (s Scope) For(req Request) Scope {
+	facts := req.facts()
+	return Scope(facts.Scope(string(s)))
+}
 
 // Amount is a quantity in millionths: one call is 1,000,000.
 type Amount int64
@@ -95,13 +105,17 @@ const PerEach = "*"
 // the count plus Amount is at most Max, so never when Amount exceeds Max.
 type Charge struct {
 	Counter string
-	// Scope is never ScopeSession for a request outside a session.
+	// Scope is as Scope.For leaves it.
 	Scope Scope
 	// Window is second, minute, hour, day, week, month, total, or a number of
 	// seconds that none of those words stands for.
 	Window string
 	// Start and End bound the present window, in UTC. They are zero for total.
 	Start, End time.Time
+	// Sliding says that Max also holds for any stretch of the window's length: the amounts
+	// that have not reached their Leaves count against it, beside those of the present window.
+	// Sliced is set beside it where the count could hold too many calls to keep the time of each.
+	Sliding, Sliced bool
 	// Per is a hash of the call's per values, or empty.
 	Per         string
 	Amount, Max Amount
@@ -116,9 +130,28 @@ type Charge struct {
 	ByBundle bool
 }
 
+// A sliding count keeps the time of each call if it holds at most exactCalls, and
+// otherwise that of each of windowSlices.
+const (
+	exactCalls   = 100
+	windowSlices = 10
+)
+
+// Leaves returns when an amount that is admitted at now leaves a sliding count, in whole
+// milliseconds. That is one window later or, for amounts and counts above 100, up to a tenth more.
+func (c *Charge) Leaves(now time.Time) time.Time {
+	window, step := c.End.Sub(c.Start).Milliseconds(), int64(1)
+	if c.Sliced {
+		step = window / windowSlices
+	}
+	at := now.Add(time.Millisecond - 1).UnixMilli()
+	return time.UnixMilli(at + (step-at%step)%step + window).UTC()
+}
+
 func newCharge(l *rules.Limit, now time.Time) Charge {
 	c := Charge{Counter: l.Counter, Scope: Scope(l.Scope), Window: l.Window.Name, Max: Amount(l.Max), Rule: l.ID, Message: l.Message}
 	c.Start, c.End = l.Window.Span(now)
+	c.Sliding, c.Sliced = l.Sliding, l.Sliding && (l.From != nil || l.Increment == 0 || l.Max/l.Increment > exactCalls)
 	return c
 }
 
@@ -141,10 +174,11 @@ func (c *Charge) merge(other Charge) {
 	}
 	c.Amount = max(c.Amount, other.Amount)
 	c.Refundable = c.Amount - stays
+	c.Sliding, c.Sliced = c.Sliding || other.Sliding, c.Sliced || other.Sliced
 }
 
 func (s Scope) breadth() int {
-	return slices.Index([]Scope{ScopeSession, ScopeGrant, ScopePolicy, ScopeServer, ScopeGlobal}, s)
+	return slices.Index([]Scope{ScopeSession, ScopeGrant, ScopePerson, ScopePolicy, ScopeServer, ScopeGlobal}, s)
 }
 
 // seconds is the length of the present window.

@@ -32,7 +32,7 @@ func sameTools(a, b *rules.Rule) bool {
 }
 
 func sameAccess(a, b rules.Access) bool {
-	return sameNames(a.Allow, b.Allow) && sameNames(a.Deny, b.Deny)
+	return sameNames(a.Allow, b.Allow) && sameNames(a.Deny, b.Deny) && (len(a.Rules) == 0) == (len(b.Rules) == 0)
 }
 
 func sameNames(a, b rules.Names) bool {

@@ -1,11 +1,12 @@
 // Package policy decides what an agent may do. Compile a policy's stored JSON
 // once; then Evaluate is a pure function of a request and a time, safe for
-// concurrent use. It does no I/O and counts nothing: a decision lists the
-// counters that the caller must charge.
+// concurrent use. It does no I/O and remembers nothing: the request brings the caller
+// and the marks, and a decision lists the counters to charge and the marks to change.
 //
 // It fails closed. The zero Decision denies, a nil *Policy refuses every
-// request, and an argument that a rule reads but cannot judge refuses the call. So
-// does a call that would take more than MaxWork to judge.
+// request, and an argument that a rule reads but cannot judge refuses the call. So does
+// a caller, time or mark that it reads and was not given, and a call that would take more
+// than MaxWork to judge.
 //
 // Package source reads policies as people write them.
 package policy
@@ -59,6 +60,10 @@ type Request struct {
 	Args []byte
 	// InSession says whether the request belongs to an MCP session.
 	InSession bool
+	// Identity is who calls. If it is nil, no rule on the caller can be judged.
+	Identity *Identity
+	// Marks holds the state of each mark that MarksNeeded says is read.
+	Marks Marks
 	// Costly, if set, is called at most once, just before the decision's work would
 	// pass about a millisecond. It may block. If it returns false, the decision is
 	// a refusal by RuleNotJudged.
@@ -72,8 +77,21 @@ type Request struct {
 	ambiguous bool
 }
 
-// Evaluate decides a request at the time now. It decides alike in shadow mode:
-// acting on Shadow is the caller's part.
+// Identity is who makes a call. It must come from what is stored about them, and never from the call.
+type Identity struct {
+	// Label is the grant's. Person is an address in lower case, and empty for a grant with no person.
+	Label, Person string
+	// Groups are the person's. LapsedGroups are those that they may or may not still be in,
+	// so that a condition whose result they would change cannot be judged.
+	Groups, LapsedGroups []string
+}
+
+func (r *Request) facts() rules.Facts {
+	return rules.Facts{Name: r.Name, Caller: (*rules.Identity)(r.Identity), InSession: r.InSession}
+}
+
+// Evaluate decides a request at the time now. If that is zero, no rule on the time or on
+// a mark can be judged. It decides alike in shadow mode: acting on Shadow is the caller's part.
 func (p *Policy) Evaluate(req Request, now time.Time) Decision {
 	d, _ := p.decide(req, rules.NewArgs(req.Args), now)
 	return d
@@ -83,9 +101,13 @@ func (p *Policy) Evaluate(req Request, now time.Time) Decision {
 // under any policy, or nil if nothing was kept. If the effect or a charge
 // depends on a value that was not kept, determined is false, and the decision
 // is a refusal that names the first rule to need such a value. Its Charges are
-// then the most that the call may have taken.
+// then the most that the call may have taken, and its Marking all that it may have done,
+// with PerEach for values that are not known. A caller or mark that the request lacks
+// counts as not kept.
 func (p *Policy) Replay(req Request, now time.Time) (d Decision, determined bool) {
-	return p.decide(req, rules.RestoreArgs(req.Args), now)
+	args := rules.RestoreArgs(req.Args)
+	args.Facts.Past = true
+	return p.decide(req, args, now)
 }
 
 // Lists reports whether a list of this kind shows the name. A tool whose action
@@ -176,7 +198,7 @@ func (p *Policy) Limits(now time.Time, per ...string) []Charge {
 			c := newCharge(l, now)
 			if len(l.Per) > 0 {
 				c.Per = PerEach
-				if countable && len(l.Per) == len(per) {
+				if countable && l.ChosenBy(len(per)) {
 					c.Per = chosen
 				}
 			}

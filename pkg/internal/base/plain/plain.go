@@ -70,3 +70,12 @@ func Cell(s string) string { return formula.ReplaceAllString(Line(s), "$1'$2") }
 
 // UnixLines returns s with every line ending in a line feed alone.
 func UnixLines(s string) string { return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(s) }
+
+// Sentence ends an author's text so that another sentence can follow it.
+func Sentence(text string) string {
+	text = strings.TrimSpace(text)
+	if strings.TrimRight(text, ".!?。") == text {
+		return text + "."
+	}
+	return text
+}

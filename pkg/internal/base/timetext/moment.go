@@ -27,7 +27,7 @@ const MomentHelp = "neither a duration such as 24h or 30d, nor a time such as ye
 // "3 days ago", "last month", "monday" and "yesterday 14:00". A day, a week or a
 // month stands for its start in UTC.
 func ParseMoment(text string) (Moment, bool) {
-	if at, unit, ok := parseTime(text); ok {
+	if at, unit, ok := parseTime(text, time.UTC); ok {
 		return Moment{at: func(time.Time) time.Time { return at }, unit: unit}, true
 	}
 	text = strings.ToLower(strings.Join(strings.Fields(text), " "))

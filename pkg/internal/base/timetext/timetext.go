@@ -48,8 +48,11 @@ func Format(d time.Duration) string {
 
 // ParseTime reads a date, with or without a time. It is in UTC unless it says
 // otherwise.
-func ParseTime(text string) (time.Time, bool) {
-	t, _, ok := parseTime(text)
+func ParseTime(text string) (time.Time, bool) { return ParseTimeIn(text, time.UTC) }
+
+// ParseTimeIn is ParseTime for a time that is in zone unless it says otherwise.
+func ParseTimeIn(text string, zone *time.Location) (time.Time, bool) {
+	t, _, ok := parseTime(text, zone)
 	return t, ok
 }
 
@@ -57,8 +60,11 @@ func ParseTime(text string) (time.Time, bool) {
 var copied = regexp.MustCompile(` UTC(,.*|\.)?$`)
 
 // parseTime also returns the last unit that was written.
-func parseTime(text string) (t time.Time, unit time.Duration, ok bool) {
-	text = copied.ReplaceAllString(strings.Join(strings.Fields(strings.ToUpper(text)), " "), "")
+func parseTime(text string, zone *time.Location) (t time.Time, unit time.Duration, ok bool) {
+	text = strings.Join(strings.Fields(strings.ToUpper(text)), " ")
+	if copied.MatchString(text) {
+		text, zone = copied.ReplaceAllString(text, ""), time.UTC
+	}
 	text = strings.Replace(text, " ", "T", 1)
 	for _, form := range []struct {
 		layout string
@@ -67,7 +73,7 @@ func parseTime(text string) (t time.Time, unit time.Duration, ok bool) {
 		{time.RFC3339Nano, time.Second}, {"2006-01-02T15:04:05Z0700", time.Second}, {"2006-01-02T15:04:05", time.Second},
 		{"2006-01-02T15:04Z07:00", time.Minute}, {"2006-01-02T15:04", time.Minute}, {time.DateOnly, day},
 	} {
-		t, err := time.Parse(form.layout, text)
+		t, err := time.ParseInLocation(form.layout, text, zone)
 		switch {
 		case err != nil:
 		case t.Nanosecond() > 0:

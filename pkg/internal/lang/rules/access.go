@@ -34,7 +34,7 @@ func (a *Access) Name(name string, meter *work.Meter) (Ruling, string) {
 
 // URI rules on a resource, and returns the entry that decided.
 func (a *Access) URI(uri string, meter *work.Meter) (Ruling, string) {
-	if len(a.Allow.All)+len(a.Deny.All) == 0 {
+	if len(a.Allow.All)+len(a.Deny.All)+len(a.Rules) == 0 {
 		return Unnamed, ""
 	}
 	if !meter.Spend(len(uri), priceURL) {
@@ -62,19 +62,60 @@ func (a *Access) deniesURI(uri, decoded string, meter *work.Meter) (string, bool
 	if entry, ok := a.Deny.find(uri, meter); ok {
 		return entry, true
 	}
-	whole := plainURI(loosen(decoded, meter))
-	bare, _, _ := strings.Cut(strings.ReplaceAll(whole, "#", "?"), "?")
+	spellings := spellingsOf(decoded, meter)
 	for _, p := range a.Deny.All {
-		if !meter.Spend(1, priceMember+pricePath*len(p.Text)) {
-			break
-		}
-		text, _ := percentDecoded(p.Text)
-		w := wildcard(strings.Split(plainURI(loosen(text, meter)), "*"))
-		if w.match(whole, meter) || w.match(bare, meter) || w.match(strings.TrimSuffix(bare, "/"), meter) {
+		if spellings.match(p, meter) {
 			return p.Text, true
 		}
 	}
 	return "", false
+}
+
+// uriSpellings is a URI in its plainest form, with and without its query.
+type uriSpellings struct{ whole, bare string }
+
+func spellingsOf(decoded string, meter *work.Meter) uriSpellings {
+	whole := plainURI(loosen(decoded, meter))
+	bare, _, _ := strings.Cut(strings.ReplaceAll(whole, "#", "?"), "?")
+	return uriSpellings{whole, bare}
+}
+
+func (s uriSpellings) match(p Pattern, meter *work.Meter) bool {
+	if !meter.Spend(1, priceMember+pricePath*len(p.Text)) {
+		return false
+	}
+	text, _ := percentDecoded(p.Text)
+	w := wildcard(strings.Split(plainURI(loosen(text, meter)), "*"))
+	return w.match(s.whole, meter) || w.match(s.bare, meter) || w.match(strings.TrimSuffix(s.bare, "/"), meter)
+}
+
+// RulesOfURI appends the rules that apply to a resource, in any spelling that deny would match.
+func (a *Access) RulesOfURI(uri string, rules []*Rule, meter *work.Meter) []*Rule {
+	if len(a.Rules) == 0 || !meter.Spend(len(uri), priceURL) {
+		return rules
+	}
+	decoded, _ := percentDecoded(uri)
+	spellings := spellingsOf(decoded, meter)
+	for _, rule := range a.Rules {
+		if rule.Pattern.Match(uri, meter) || spellings.match(rule.Pattern, meter) {
+			rules = append(rules, rule)
+		}
+	}
+	return rules
+}
+
+// RulesOfName appends the rules that apply to a prompt, whatever its case and outer space.
+func (a *Access) RulesOfName(name string, rules []*Rule, meter *work.Meter) []*Rule {
+	if len(a.Rules) == 0 {
+		return rules
+	}
+	loose := loosen(name, meter)
+	for _, rule := range a.Rules {
+		if rule.Pattern.Match(name, meter) || rule.Pattern.loose.match(loose, meter) {
+			rules = append(rules, rule)
+		}
+	}
+	return rules
 }
 
 // plainURI takes a Loose form.

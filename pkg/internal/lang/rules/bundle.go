@@ -28,6 +28,9 @@ func (d *Document) WithoutAlias(aliases []string) (found []Mismatch) {
 	}
 	check("/prompts/allow", d.Prompts.Allow.All...)
 	check("/prompts/deny", d.Prompts.Deny.All...)
+	for _, rule := range d.Prompts.Rules {
+		check(rule.ID, rule.Pattern)
+	}
 	return found
 }
 

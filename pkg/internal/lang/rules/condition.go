@@ -7,14 +7,19 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/tree"
 )
 
-// Condition tests one path or, when Any is set, holds if one of Any does.
+// Condition tests one path, the time or a mark or, when Any is set, holds if one of Any does.
 type Condition struct {
 	tree.Pos
 	Any  []*Condition
 	Path Path
 	Op   string
-	// Value is nil in a document that was loaded, since only Lint needs it.
+	// Value is nil beside value_from, and in a document that was loaded, since only Lint needs it.
 	Value *tree.Node
+
+	// At most one of these is set: the path of value_from, the operand of during, and that of marked.
+	from   *Path
+	period *period
+	mark   *MarkRef
 
 	test       test
 	ignoreCase bool
@@ -52,20 +57,44 @@ func combine(conditions []*Condition, args *Args, decisive Truth) Judgment {
 }
 
 func (c *Condition) judge(args *Args) Judgment {
-	if c.Any != nil {
+	switch who := args.Facts.Caller; {
+	case c.Any != nil:
 		j := combine(c.Any, args, True)
 		if j.Condition == nil {
 			j.Condition = c
 		}
 		return j
-	}
-	if c.costly && args.skimming {
+	case c.costly && args.skimming:
 		return Judgment{Truth: Unknown, Condition: c}
+	case c.period != nil:
+		return c.judgeClock(args)
+	case c.mark != nil:
+		j, _ := c.judgeMark(args)
+		return j
+	case who != nil && len(who.LapsedGroups) > 0 && (c.Path.readsGroups() || c.from != nil && c.from.readsGroups()):
+		return c.judgeAsLapsed(args)
+	case c.from != nil:
+		return c.judgeAgainstCaller(args)
+	default:
+		return c.settles(c.judgePath(args))
 	}
-	decisive := True
+}
+
+func (c *Condition) settles(j Judgment) Judgment {
+	j.Condition = c
+	return j
+}
+
+// decisive is the result of one element that settles the condition for all of them.
+func (c *Condition) decisive() Truth {
 	if c.demanded {
-		decisive = False
+		return False
 	}
+	return True
+}
+
+func (c *Condition) judgePath(args *Args) Judgment {
+	decisive := c.decisive()
 	result := outcome{truth: decisive.not()}
 	c.Path.visit(args, func(f found) bool {
 		if o := c.judgeOne(args, f); o.truth.outranks(result.truth, decisive) {
@@ -73,10 +102,7 @@ func (c *Condition) judge(args *Args) Judgment {
 		}
 		return result.truth != decisive
 	})
-	if result.truth == Unclear {
-		return Judgment{Unclear, c, unclearMessage(c.Path, result.want)}
-	}
-	return Judgment{Truth: result.truth, Condition: c}
+	return result.at(c.Path)
 }
 
 func (c *Condition) judgeOne(args *Args, f found) outcome {
@@ -153,10 +179,16 @@ func (p *Predicate) Rule(j Judgment) string {
 
 // Name is the condition's part of a rule's path: args.amount-gt.
 func (c *Condition) Name() string {
-	if c.Any != nil {
+	switch {
+	case c.Any != nil:
 		return c.Any[0].Name()
+	case c.period != nil:
+		return c.Op
+	case c.mark != nil:
+		return c.Op + "-" + c.mark.Name
+	default:
+		return c.Path.Text + "-" + c.Op
 	}
-	return c.Path.Text + "-" + c.Op
 }
 
 // String says in words when the condition holds.
@@ -164,6 +196,8 @@ func (c *Condition) String() string {
 	switch {
 	case c.Any != nil:
 		return "(" + Describe(c.Any, " or ") + ")"
+	case c.Path.Text == "":
+		return c.phrase
 	case c.stated && c.ifAbsent:
 		return c.Path.Text + " " + c.phrase + " or is absent"
 	default:
@@ -180,7 +214,7 @@ func Describe(conditions []*Condition, separator string) string {
 	return strings.Join(words, separator)
 }
 
-// leaves returns the conditions that test a path, from any depth.
+// leaves returns the conditions that hold no others, from any depth.
 func leaves(conditions []*Condition) []*Condition { return appendLeaves(nil, conditions) }
 
 func appendLeaves(all, conditions []*Condition) []*Condition {

@@ -28,7 +28,11 @@ func (d *Document) Lint(notes *tree.Reader) {
 		l.heads.add(rule.Pattern.strict[0], i)
 	}
 	d.lintCounters(notes)
+	d.lintMarks(notes)
 	for _, rule := range d.Rules {
+		l.reach(rule)
+	}
+	for _, rule := range d.everyRule() {
 		l.rule(rule)
 	}
 	for _, a := range []*Access{&d.Resources, &d.Prompts, &d.Methods} {
@@ -45,9 +49,22 @@ func (d *Document) Lint(notes *tree.Reader) {
 
 func (l *linter) rule(rule *Rule) {
 	demanded := considered(rule.demands())
-	lintPadding(rule.conditions(), l.notes)
-	l.reach(rule)
+	for _, c := range leaves(rule.conditions()) {
+		lintPadding(c, l.notes)
+		lintEitherType(c, l.notes)
+	}
+	rule.eachPath(func(p Path, at tree.Pos) {
+		if p.posesAsCaller() {
+			l.notes.Warnf(at, "%s is whatever the agent sends; if no argument is meant, %v", p.Text, wrongRoot(strings.TrimPrefix(p.Text, "args."), rootArgs|rootCaller))
+		}
+	})
 	l.limits(rule, demanded)
+	for _, m := range rule.Marks {
+		l.contradiction(m.Conditions)
+		if use := l.markUse(m.Name); use.Forbids || !use.Permits {
+			lintAbsence(m.Conditions, demanded, l.notes)
+		}
+	}
 	for _, p := range rule.Require {
 		l.contradiction(p.When)
 		l.contradiction(p.Conditions)
@@ -61,7 +78,7 @@ func (l *linter) rule(rule *Rule) {
 }
 
 func (rule *Rule) conditional() bool {
-	return len(rule.Require)+len(rule.DenyIf)+len(rule.ApproveIf)+len(rule.Limits) > 0
+	return len(rule.Require)+len(rule.DenyIf)+len(rule.ApproveIf)+len(rule.Limits)+len(rule.Marks)+len(rule.Unmarks) > 0
 }
 
 // demands returns the conditions that every call must meet.
@@ -143,15 +160,13 @@ func (d *Document) lintCounters(notes *tree.Reader) {
 }
 
 // lintPadding finds a stray space, with which a value never equals the one that was meant.
-func lintPadding(conditions []*Condition, notes *tree.Reader) {
-	for _, c := range leaves(conditions) {
-		if !slices.Contains([]string{"eq", "neq", "in", "not_in"}, c.Op) {
-			continue
-		}
-		for _, n := range append([]*tree.Node{c.Value}, c.Value.Items...) {
-			if bare := strings.TrimFunc(n.Text, invisible); bare != n.Text && bare != "" {
-				notes.Warnf(n.Pos, "%s has space around it, which is compared too; did you mean %s?", tree.Quote(n.Text), tree.Quote(bare))
-			}
+func lintPadding(c *Condition, notes *tree.Reader) {
+	if c.Value == nil || !slices.Contains([]string{"eq", "neq", "in", "not_in", "contains_item", "not_contains_item"}, c.Op) {
+		return
+	}
+	for _, n := range append([]*tree.Node{c.Value}, c.Value.Items...) {
+		if bare := strings.TrimFunc(n.Text, invisible); bare != n.Text && bare != "" {
+			notes.Warnf(n.Pos, "%s has space around it, which is compared too; did you mean %s?", tree.Quote(n.Text), tree.Quote(bare))
 		}
 	}
 }
@@ -182,8 +197,13 @@ func considered(conditions []*Condition) (paths map[string]bool) {
 func lintAbsence(conditions []*Condition, demanded map[string]bool, notes *tree.Reader) {
 	beside := considered(conditions)
 	for _, c := range leaves(conditions) {
-		if !c.ifAbsent && !c.stated && !beside[c.Path.Text] && !demanded[c.Path.Text] {
-			notes.Warnf(c.Pos, `a call without %s escapes this condition; add "if_absent": true to catch it, or false if that is meant`, c.Path.Text)
+		const advice = `escapes this condition; add "if_absent": true to catch it, or false if that is meant`
+		switch {
+		case c.ifAbsent || c.stated || beside[c.Path.Text] || demanded[c.Path.Text]:
+		case c.Path.root == rootArgs:
+			notes.Warnf(c.Pos, "a call without %s "+advice, c.Path.Text)
+		case c.Path.root == rootCaller && c.Path.steps[0].key != "label" && c.Op != "exists":
+			notes.Warnf(c.Pos, "a grant that belongs to no person "+advice)
 		}
 	}
 }
@@ -201,7 +221,7 @@ func (l *linter) contradiction(conditions []*Condition) {
 	const nearby = 32 // keeps the work linear in a list of thousands
 	for i, a := range conditions {
 		for _, b := range conditions[max(0, i-nearby):i] {
-			alike := a.Any == nil && a.Path.Text == b.Path.Text && !a.Path.hasWildcard() && (!a.ifAbsent || !b.ifAbsent)
+			alike := a.Value != nil && b.Value != nil && a.Path.Text == b.Path.Text && !a.Path.hasWildcard() && (!a.ifAbsent || !b.ifAbsent)
 			if alike && (l.excludes(a, b) || l.excludes(b, a)) && !l.meter.Stopped() {
 				l.notes.Warnf(a.Pos, `these conditions never hold together: %s, and %s; for either one, use "any"`, b, a)
 				break

@@ -1,5 +1,5 @@
 // Package rules is the policy language's model: it reads a document into typed
-// rules, and judges a call's arguments against their conditions.
+// rules, and judges a call against their conditions.
 //
 // Reading reports every mistake and ignores nothing. Judging never guesses: an
 // argument that an upstream could read in another way is Unclear, which is
@@ -8,6 +8,7 @@
 package rules
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/tree"
@@ -60,6 +61,8 @@ type Document struct {
 	// Rules holds the entries of tools and all_tools, the policy's own first.
 	Rules                       []*Rule
 	Resources, Prompts, Methods Access
+	// Marks has each mark that some rule names.
+	Marks []*MarkUse
 
 	// Oversize marks a stored policy that is too large to hold, and has no rules here.
 	Oversize bool
@@ -74,7 +77,7 @@ type Document struct {
 	spellings map[string]int
 }
 
-// Rule is one entry of tools, or all_tools, whose pattern is "*".
+// Rule is one entry of tools, or all_tools, whose pattern is "*", or of the rules of an Access.
 type Rule struct {
 	tree.Pos
 	// ID is the rule's path in the document, such as /tools/create_charge.
@@ -86,8 +89,12 @@ type Rule struct {
 	Action, Reason             string
 	Require, DenyIf, ApproveIf []*Predicate
 	Limits                     []*Limit
+	Marks                      []*Mark
+	Unmarks                    []*Unmark
 	// AllTools and Included say where the rule was written.
 	AllTools, Included bool
+
+	marksRead []*MarkRef
 }
 
 // Predicate is an entry of require, deny_if or approve_if.
@@ -107,6 +114,7 @@ type Limit struct {
 	ID             string
 	Counter, Scope string
 	Window         Window
+	Sliding        bool
 	Max, Increment int64
 	From           *Path
 	Per            []Path
@@ -120,10 +128,16 @@ type Limit struct {
 // Access is the resources, prompts or methods section.
 type Access struct {
 	Allow, Deny Names
+	Rules       []*Rule
+}
+
+// everyRule returns the rules of tools, resources and prompts.
+func (d *Document) everyRule() []*Rule {
+	return slices.Concat(d.Rules, d.Resources.Rules, d.Prompts.Rules)
 }
 
 // Scopes returns the scopes of a limit, narrowest first.
-func Scopes() []string { return []string{"session", "grant", "policy", "server", "global"} }
+func Scopes() []string { return []string{"session", "grant", "person", "policy", "server", "global"} }
 
 // Match is what a document says about one tool's name.
 type Match struct {

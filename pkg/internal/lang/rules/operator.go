@@ -3,7 +3,6 @@ package rules
 import (
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/cockroachdb/apd/v3"
 	"golang.org/x/text/unicode/norm"
@@ -30,12 +29,21 @@ func operators() []operator {
 		{"gte", "is at least", "", "", false, compare(0, 1)},
 		{"regex", "matches", "not_regex", "does not match", true, (*reader).regex},
 		{"contains", "contains", "not_contains", "does not contain", true, (*reader).contains},
+		{"contains_text", "contains the text", "not_contains_text", "does not contain the text", true, (*reader).containsText},
+		{"contains_item", "has the item", "not_contains_item", "does not have the item", true, (*reader).containsItem},
 		{"exists", "", "", "", false, (*reader).exists},
 		{"max_len", "has a length of at most", "", "", false, (*reader).maxLength},
+		{"max_chars", "is a text with a length of at most", "", "", false, (*reader).maxChars},
+		{"max_items", "is a list with a length of at most", "", "", false, (*reader).maxItems},
 		{"under", "is under", "not_under", "is not under", true, (*reader).under},
 		{"glob", "matches", "not_glob", "does not match", true, (*reader).glob},
 		{"host_in", "is a URL on", "host_not_in", "is not a URL on", true, (*reader).hosts},
 	}
+}
+
+func operatorNamed(name string) operator {
+	all := operators()
+	return all[slices.IndexFunc(all, func(op operator) bool { return op.name == name || op.negative == name })]
 }
 
 // Operators returns the name of every operator.
@@ -167,57 +175,9 @@ func (r *reader) regex(c *Condition) test {
 	return onText(func(a *Args, s string) outcome { return truthOf(a.machine.Regexp(re, s, &a.Meter)) })
 }
 
-func (r *reader) contains(c *Condition) test {
-	equal, isText := r.equal(c), c.Value.Kind == tree.String
-	part := cased(c.Value.Text, c.ignoreCase)
-	substring := onText(func(a *Args, s string) outcome {
-		s = a.cased(s, c.ignoreCase)
-		return truthOf(a.Spend(len(s), searchPrice(part)) && strings.Contains(s, part))
-	})
-	return func(a *Args, v *value) outcome {
-		if v.kind() != tree.Array {
-			if isText {
-				return substring(a, v)
-			}
-			return unclear("it must be a list, not " + v.kind().String())
-		}
-		result := truthOf(false)
-		a.walkArray(v, []step{{index: everyElement}}, func(f found) bool {
-			if f.truth == True {
-				f.outcome = equal(a, f.value)
-			}
-			result = result.or(f.outcome)
-			return result.truth != True
-		})
-		return result
-	}
-}
-
 func (r *reader) exists(c *Condition) test {
 	wanted := r.Bool(c.Value, `the value of "exists"`)
 	return func(*Args, *value) outcome { return truthOf(wanted) }
-}
-
-func (r *reader) maxLength(c *Condition) test {
-	longest := r.wholeNumber(c.Value, `the value of "max_len"`, 0, 1<<31-1)
-	ofText := onText(func(a *Args, s string) outcome {
-		return truthOf(a.Spend(len(s), 3*priceText/2) && int64(utf8.RuneCountInString(s)) <= longest)
-	})
-	return func(a *Args, v *value) outcome {
-		switch v.kind() {
-		case tree.String:
-			return ofText(a, v)
-		case tree.Array:
-			for i := range a.elements(v) {
-				if int64(i) >= longest {
-					return truthOf(false)
-				}
-			}
-			return truthOf(true)
-		default:
-			return unclear("it must be a string or a list, not " + v.kind().String())
-		}
-	}
 }
 
 // normalizeAccents gives a policy's string one encoding of its accents, whichever editor saved it.

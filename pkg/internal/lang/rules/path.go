@@ -14,10 +14,11 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/rules/work"
 )
 
-// Path leads from a call's arguments to none, one or, with [*], many values.
+// Path leads from a call's arguments, its caller or its result to none, one or, with [*], many values.
 type Path struct {
 	// Text is the canonical spelling.
 	Text  string
+	root  root
 	steps []step
 }
 
@@ -53,16 +54,19 @@ func needsQuotes(r rune) bool {
 }
 
 // ParsePath reads args, followed by any of .key, ["key"], [0] and [*].
-func ParsePath(text string) (Path, error) {
+func ParsePath(text string) (Path, error) { return parsePath(text, rootArgs) }
+
+// parsePath reads a path that starts with one of roots.
+func parsePath(text string, roots root) (Path, error) {
 	text = strings.TrimSpace(text)
 	end := strings.IndexAny(text+".", ".[")
-	if !strings.EqualFold(text[:end], "args") {
-		for _, root := range []string{"$.", "arg.", "arguments.", "params."} {
-			text = strings.TrimPrefix(text, root)
-		}
-		return Path{}, fmt.Errorf("it must start with args; did you mean %s?", tree.Quote("args."+text))
+	p := Path{Text: strings.ToLower(text[:end])}
+	switch p.root = rootNamed(p.Text) & roots; p.root {
+	case 0:
+		return Path{}, wrongRoot(text, roots)
+	case rootCaller:
+		return callerPath(text)
 	}
-	p := Path{Text: "args"}
 	for rest := text[end:]; rest != ""; {
 		s, after, err := parseStep(rest)
 		if err != nil {
@@ -74,7 +78,7 @@ func ParsePath(text string) (Path, error) {
 		}
 		p.Text, rest = p.Text+s.String(), after
 	}
-	if len(p.steps) > 0 && p.steps[0].index != byKey {
+	if p.root == rootArgs && len(p.steps) > 0 && p.steps[0].index != byKey {
 		return Path{}, errors.New("args is an object, so a name comes first, as in args.items[0]")
 	}
 	return p, nil
@@ -107,9 +111,9 @@ func parseStep(text string) (s step, rest string, err error) {
 	return s, "", fmt.Errorf(`%s is none of .name, ["name"], [0] and [*]`, tree.Quote(text))
 }
 
-// Argument is the name of the top-level argument that the path reads.
+// Argument is the name of the top-level argument that the path reads, if it reads one.
 func (p Path) Argument() string {
-	if len(p.steps) == 0 {
+	if p.root != rootArgs || len(p.steps) == 0 {
 		return ""
 	}
 	return p.steps[0].key
@@ -128,6 +132,10 @@ type found struct {
 
 // visit calls fn for each place that the path leads to, at least once, until fn returns false.
 func (p Path) visit(args *Args, fn func(found) bool) {
+	if p.root == rootCaller {
+		args.visitCaller(p, fn)
+		return
+	}
 	if !args.Spend(1, priceCondition) || !args.Valid() {
 		fn(found{outcome: unclear("the arguments must be one JSON object, with no repeated key")})
 		return

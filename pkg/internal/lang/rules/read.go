@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 	"unicode"
 
 	"golang.org/x/text/unicode/norm"
@@ -20,17 +21,27 @@ func Keys(object string) []string {
 	case "included":
 		return append([]string{"name"}, Keys("policy")...)
 	case "rule":
-		return []string{"action", "reason", "except", "require", "deny_if", "approve_if", "rate_limit", "limits"}
+		return []string{"action", "reason", "except", "require", "deny_if", "approve_if", "rate_limit", "limits", "mark", "unmark"}
 	case "predicate":
 		return []string{"when", "conditions", "on_deny"}
 	case "condition":
-		return []string{"path", "op", "value", "ignore_case", "if_absent", "any"}
+		return []string{"path", "op", "value", "value_from", "ignore_case", "if_absent", "any", "during", "not_during", "marked", "not_marked", "scope", "per"}
+	case "during":
+		return []string{"days", "hours", "from", "until", "zone"}
+	case "mark":
+		return []string{"name", "for", "after", "scope", "per", "conditions"}
+	case "unmark":
+		return []string{"name", "scope", "after"}
 	case "limit":
-		return []string{"counter", "window", "max", "scope", "increment", "increment_from", "per", "conditions", "on_deny"}
+		return []string{"counter", "window", "max", "sliding", "scope", "increment", "increment_from", "per", "conditions", "on_deny"}
 	case "rate":
-		return []string{"max", "window"}
+		return []string{"max", "window", "sliding"}
 	case "access":
+		return []string{"allow", "deny", "rules"}
+	case "methods":
 		return []string{"allow", "deny"}
+	case "access_rule":
+		return []string{"deny_if", "mark"}
 	default:
 		return nil
 	}
@@ -42,6 +53,9 @@ type reader struct {
 	// included names the include being read, whose rules never admit.
 	included string
 	includes map[string]bool
+	zones    map[string]*time.Location
+	// roots are what the conditions being read may start from.
+	roots root
 	// where names the rule being read, for a message.
 	where string
 	// stored is set for a policy that was accepted once, and is not held to the bounds of a new one.
@@ -73,7 +87,7 @@ func Read(root *tree.Node, notes *tree.Reader) *Document {
 
 func newReader(notes *tree.Reader, stored bool) *reader {
 	d := &Document{size: sizeDocument, exact: map[string][]*Rule{}, spellings: map[string]int{}}
-	return &reader{Reader: notes, doc: d, includes: map[string]bool{}, stored: stored}
+	return &reader{Reader: notes, doc: d, includes: map[string]bool{}, zones: map[string]*time.Location{}, roots: rootArgs | rootCaller, stored: stored}
 }
 
 func (r *reader) document(root *tree.Node) *Document {
@@ -93,6 +107,7 @@ func (r *reader) document(root *tree.Node) *Document {
 		}
 	}
 	r.checkCounters()
+	r.checkMarks()
 	if !r.stored {
 		r.checkLimitsPerCall()
 	}
@@ -115,7 +130,7 @@ func (r *reader) settings(n *tree.Node) (defaultAllow, shadow bool, record []Pat
 	r.Text(n.Get("$schema"), `"$schema"`)
 	r.Text(n.Get("description"), `"description"`)
 	for item := range r.oneOrMore(n.Get("record"), `"record"`) {
-		record = append(record, r.path(item))
+		record = append(record, r.path(item, rootArgs))
 	}
 	return r.Word(n.Get("default"), `"default"`, "allow", "deny") == "allow",
 		r.Word(n.Get("mode"), `"mode"`, "enforce", "shadow") == "shadow", record
@@ -123,13 +138,15 @@ func (r *reader) settings(n *tree.Node) (defaultAllow, shadow bool, record []Pat
 
 func (r *reader) sections(n *tree.Node) {
 	r.names(&r.doc.Hide, n.Get("hide"), `"hide"`)
-	r.tools(n.Get("tools"))
+	r.entries(n.Get("tools"), `"tools"`, "tool", r.tool)
 	if all := n.Get("all_tools"); all != nil {
 		r.allTools(all)
 	}
-	r.access(&r.doc.Resources, n.Get("resources"), `"resources"`)
-	r.access(&r.doc.Prompts, n.Get("prompts"), `"prompts"`)
-	r.access(&r.doc.Methods, n.Get("methods"), `"methods"`)
+	r.access(&r.doc.Resources, n.Get("resources"), `"resources"`, "access")
+	r.accessRules(&r.doc.Resources, n.Get("resources"), "resource", rootCaller)
+	r.access(&r.doc.Prompts, n.Get("prompts"), `"prompts"`, "access")
+	r.accessRules(&r.doc.Prompts, n.Get("prompts"), "prompt", rootArgs|rootCaller)
+	r.access(&r.doc.Methods, n.Get("methods"), `"methods"`, "methods")
 	for item := range r.each(r.List(n.Get("include"), `"include"`)) {
 		r.include(item)
 	}
@@ -163,11 +180,12 @@ func (r *reader) include(n *tree.Node) {
 	inner.sections(n)
 }
 
-func (r *reader) tools(n *tree.Node) {
+// entries reads an object whose keys are the names or patterns of a kind of thing, in their order.
+func (r *reader) entries(n *tree.Node, what, noun string, read func(Pattern, *tree.Node)) {
 	if n != nil && n.Kind == tree.Null {
 		n.Kind = tree.Object
 	}
-	if !r.Is(n, tree.Object, `"tools"`) {
+	if !r.Is(n, tree.Object, what) {
 		return
 	}
 	for i := range n.Members {
@@ -179,14 +197,20 @@ func (r *reader) tools(n *tree.Node) {
 			return
 		}
 		if i > 0 && m.Key == n.Members[i-1].Key {
-			r.Errorf(m.Pos, "the tool %s is repeated; merge the two", tree.Quote(m.Key))
+			r.Errorf(m.Pos, "the %s %s is repeated; merge the two", noun, tree.Quote(m.Key))
 		}
-		r.tool(r.pattern(m.New(tree.String, m.Key), "a tool's name"), m.Value)
+		read(r.pattern(m.New(tree.String, m.Key), "a "+noun+"'s name"), m.Value)
 	}
 }
 
-func (r *reader) access(a *Access, n *tree.Node, what string) {
-	if !r.Object(n, what, Keys("access")...) {
+func (r *reader) accessRules(a *Access, section *tree.Node, noun string, roots root) {
+	r.entries(section.Get("rules"), `"rules"`, noun, func(pattern Pattern, n *tree.Node) {
+		a.Rules = append(a.Rules, r.accessRule(noun+"s", pattern, n, roots))
+	})
+}
+
+func (r *reader) access(a *Access, n *tree.Node, what, object string) {
+	if !r.Object(n, what, Keys(object)...) {
 		return
 	}
 	r.names(&a.Deny, n.Get("deny"), `"deny"`)

@@ -27,9 +27,10 @@ func (r *reader) limit(n *tree.Node, id string) *Limit {
 		Conditions: r.conditions(n.Get("conditions"), `"conditions"`, false),
 		Message:    r.Text(n.Get("on_deny"), `"on_deny"`),
 	}
+	l.Sliding = r.sliding(n, l.Window)
 	r.increment(l, n)
 	for item := range r.oneOrMore(n.Get("per"), `"per"`) {
-		p := r.argument(item)
+		p := r.path(item, r.roots)
 		l.Per = append(l.Per, p)
 		if p.hasWildcard() {
 			r.Errorf(item.Pos, `a path in "per" must lead to one value, so it cannot hold [*]`)
@@ -56,7 +57,7 @@ func (r *reader) increment(l *Limit, n *tree.Node) {
 	case fixed != nil:
 		l.Increment, _ = r.amount(fixed, `"increment"`)
 	case from != nil:
-		l.From = new(r.argument(from))
+		l.From = new(r.part(from, rootArgs))
 	default:
 		l.Increment = Unit
 	}
@@ -70,6 +71,7 @@ func (r *reader) rateLimit(n *tree.Node, id, counter string) *Limit {
 		Pos: n.Pos, ID: id + "/rate_limit", Counter: counter, Scope: "grant", Increment: Unit,
 		Max: r.max(n.Get("max")), Window: r.window(n.Get("window")),
 	}
+	l.Sliding = r.sliding(n, l.Window)
 	l.Message = l.describe()
 	return r.counted(l)
 }
@@ -87,8 +89,17 @@ func ExpandRate(n *tree.Node, notes *tree.Reader) bool {
 	}
 	r.Object(n, `"rate_limit"`, Keys("rate")...)
 	r.max(r.Need(n, `"rate_limit"`, "max", "10"))
-	r.window(r.Need(n, `"rate_limit"`, "window", `"minute"`))
+	r.sliding(n, r.window(r.Need(n, `"rate_limit"`, "window", `"minute"`)))
 	return len(r.Errors) == before
+}
+
+func (r *reader) sliding(limit *tree.Node, w Window) bool {
+	n := limit.Get("sliding")
+	sliding := r.Bool(n, `"sliding"`)
+	if sliding && w.Seconds > day {
+		r.Errorf(n.Pos, "a sliding window can be at most a day long")
+	}
+	return sliding
 }
 
 func (r *reader) max(n *tree.Node) int64 {
@@ -136,11 +147,15 @@ func (l *Limit) describe() string {
 	case l.Max == Unit:
 		unit = " call"
 	}
-	var each strings.Builder
-	for _, p := range l.Per {
-		each.WriteString(" and " + p.Text)
+	each := ""
+	if len(l.Per) > 0 {
+		each = " for each " + describePaths(l.Per)
 	}
-	return fmt.Sprintf("The limit %q allows %s%s %s%s.", l.Counter, FormatAmount(l.Max), unit, l.Window.phrase(), strings.Replace(each.String(), " and ", " for each ", 1))
+	window := l.Window.phrase()
+	if l.Sliding {
+		window = strings.Replace(window, "per", "in any", 1)
+	}
+	return fmt.Sprintf("The limit %q allows %s%s %s%s.", l.Counter, FormatAmount(l.Max), unit, window, each)
 }
 
 // counterKey is what limits that share a count have in common.
@@ -158,6 +173,8 @@ func (r *reader) checkCounters() {
 			case other.Max != l.Max:
 				r.Errorf(l.Pos, "the counter %s has max %s here and %s at %s; give both one max, or rename one",
 					tree.Quote(l.Counter), FormatAmount(l.Max), FormatAmount(other.Max), tree.Quote(other.ID))
+			case other.Sliding != l.Sliding:
+				r.Errorf(l.Pos, `the counter %s slides in only one of this limit and %s; give both one "sliding", or rename one`, tree.Quote(l.Counter), tree.Quote(other.ID))
 			case len(other.Per) != len(l.Per):
 				r.Warnf(l.Pos, `the counter %s shares no count with %s, whose "per" differs`, tree.Quote(l.Counter), tree.Quote(other.ID))
 			}

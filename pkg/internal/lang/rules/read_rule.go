@@ -2,7 +2,6 @@ package rules
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/tree"
 )
@@ -36,9 +35,9 @@ func (r *reader) allTools(n *tree.Node) {
 
 func (r *reader) rule(n *tree.Node, what, id, counter string) *Rule {
 	if r.included != "" {
-		id, counter = "/include/"+r.included+id, r.included+":"+counter
+		counter = r.included + ":" + counter
 	}
-	r.where = "the rule " + tree.Quote(id)
+	id = r.enter(id)
 	defer func() { r.where = "" }()
 	r.Object(n, what, Keys("rule")...)
 	rule := &Rule{
@@ -49,6 +48,8 @@ func (r *reader) rule(n *tree.Node, what, id, counter string) *Rule {
 		Require:   r.predicates(n, id, "require"),
 		DenyIf:    r.predicates(n, id, "deny_if"),
 		ApproveIf: r.predicates(n, id, "approve_if"),
+		Marks:     r.marks(n.Get("mark"), id, true),
+		Unmarks:   r.unmarks(n.Get("unmark"), id),
 	}
 	r.grow(n.Pos, sizeRule+len(id)+len(rule.Reason))
 	r.names(&rule.Except, n.Get("except"), `"except"`)
@@ -62,11 +63,32 @@ func (r *reader) rule(n *tree.Node, what, id, counter string) *Rule {
 	return rule
 }
 
+// enter notes which rule is being read, and returns its whole id.
+func (r *reader) enter(id string) string {
+	if r.included != "" {
+		id = "/include/" + r.included + id
+	}
+	r.where = "the rule " + tree.Quote(id)
+	return id
+}
+
+// accessRule reads an entry of the rules of resources or prompts, whose conditions may read roots.
+func (r *reader) accessRule(section string, pattern Pattern, n *tree.Node, roots root) *Rule {
+	inner := *r
+	inner.roots = roots
+	rule := &Rule{Pos: pattern.Pos, Pattern: pattern, ID: inner.enter("/" + section + "/rules/" + pattern.Text), Included: r.included != ""}
+	if inner.Object(n, "the rule of "+tree.Quote(pattern.Text), Keys("access_rule")...) {
+		rule.DenyIf, rule.Marks = inner.predicates(n, rule.ID, "deny_if"), inner.marks(n.Get("mark"), rule.ID, false)
+	}
+	inner.grow(n.Pos, sizeRule+len(rule.ID))
+	return rule
+}
+
 func (r *reader) predicates(rule *tree.Node, id, key string) []*Predicate {
 	var all []*Predicate
 	for n := range r.each(r.List(rule.Get(key), `"`+key+`"`)) {
 		what := "a predicate of " + key
-		if n.Get("path") != nil && n.Get("conditions") == nil {
+		if n.Get("conditions") == nil && slices.ContainsFunc([]string{"path", "during", "not_during", "marked", "not_marked"}, func(key string) bool { return n.Get(key) != nil }) {
 			r.Errorf(n.Pos, `this is a condition, and %s takes predicates; wrap it: {"conditions": [ … ]}`, key)
 			continue
 		}
@@ -94,83 +116,3 @@ func (r *reader) predicates(rule *tree.Node, id, key string) []*Predicate {
 }
 
 func emptyList(n *tree.Node) bool { return n != nil && n.Kind == tree.Array && len(n.Items) == 0 }
-
-func (r *reader) conditions(list *tree.Node, what string, demanded bool) []*Condition {
-	var all []*Condition
-	for n := range r.each(r.List(list, what)) {
-		if !r.Object(n, "a condition", Keys("condition")...) {
-			continue
-		}
-		r.grow(n.Pos, sizeCondition)
-		choices := n.Get("any")
-		if choices == nil {
-			all = append(all, r.condition(n, demanded))
-			continue
-		}
-		all = append(all, &Condition{Pos: n.Pos, Any: r.conditions(choices, `"any"`, demanded)})
-		if len(n.Members) > 1 || emptyList(choices) {
-			r.Errorf(n.Pos, `"any" takes a list of one or more conditions, and no key beside it`)
-		}
-	}
-	return all
-}
-
-func (r *reader) condition(n *tree.Node, demanded bool) *Condition {
-	c := &Condition{Pos: n.Pos, demanded: demanded}
-	if path := r.Need(n, "a condition", "path", `"args.amount"`); path != nil {
-		c.Path = r.argument(path)
-	}
-	c.Op = r.operatorName(r.Need(n, "a condition", "op", `"eq"`))
-	if c.Op == "exists" && n.Get("value") == nil {
-		n.Members = slices.Insert(n.Members, min(2, len(n.Members)), tree.Member{Key: "value", Value: n.New(tree.Bool, "true")})
-	}
-	c.Value = r.Need(n, "a condition", "value", "100")
-	c.ignoreCase = r.Bool(n.Get("ignore_case"), `"ignore_case"`)
-	if c.Op != "" && c.Value != nil {
-		r.bind(c)
-	}
-	if stated := n.Get("if_absent"); stated != nil {
-		c.ifAbsent, c.stated = r.Bool(stated, `"if_absent"`), true
-	}
-	return c
-}
-
-func (r *reader) operatorName(n *tree.Node) string {
-	if n != nil {
-		spellings := map[string]string{
-			"==": "eq", "=": "eq", "equals": "eq", "!=": "neq", "ne": "neq", "<": "lt", "<=": "lte", "le": "lte",
-			">": "gt", ">=": "gte", "ge": "gte", "matches": "regex", "not_host_in": "host_not_in",
-		}
-		if meant, ok := spellings[tree.Keyword(n.Text)]; ok {
-			r.Errorf(n.Pos, "the operator cannot be %s; did you mean %q?", n.Describe(), meant)
-			return ""
-		}
-	}
-	return r.Word(n, "the operator", Operators()...)
-}
-
-// bind gives a condition its operator's test, words and reading of an absent argument.
-func (r *reader) bind(c *Condition) {
-	all := operators()
-	op := all[slices.IndexFunc(all, func(op operator) bool { return op.name == c.Op || op.negative == c.Op })]
-	if c.ignoreCase && !op.caseless {
-		r.Errorf(c.Pos, `"ignore_case" has no meaning for %q`, c.Op)
-	}
-	c.test, c.negated = op.build(r, c), c.Op == op.negative
-	c.ifAbsent = c.negated && !c.demanded
-	operand := " " + tree.Clip(strings.ReplaceAll(string(c.Value.JSON()), `","`, `", "`))
-	switch {
-	case c.Op == "exists" && c.Value.Text == "true":
-		c.phrase = "is given"
-	case c.Op == "exists":
-		c.phrase, c.ifAbsent = "is absent", true
-	case c.negated:
-		c.phrase = op.negativeText + operand
-	default:
-		c.phrase = op.phrase + operand
-	}
-	r.grow(c.Pos, len(c.phrase)+2*len(c.Value.Text))
-	if r.stored {
-		c.Value = nil
-	}
-}

@@ -34,11 +34,11 @@ func (r *reader) strings(operand *tree.Node, what string) []*tree.Node {
 	return valid
 }
 
-func (r *reader) path(n *tree.Node) Path {
+func (r *reader) path(n *tree.Node, roots root) Path {
 	if !r.Is(n, tree.String, "a path") {
 		return Path{}
 	}
-	p, err := ParsePath(normalizeAccents(n))
+	p, err := parsePath(normalizeAccents(n), roots)
 	if err != nil {
 		r.Errorf(n.Pos, "%s is not a path: %v", tree.Quote(n.Text), err)
 		return Path{}
@@ -48,9 +48,9 @@ func (r *reader) path(n *tree.Node) Path {
 	return p
 }
 
-// argument reads a path that leads into the arguments.
-func (r *reader) argument(n *tree.Node) Path {
-	p := r.path(n)
+// part reads a path that is not the arguments as a whole.
+func (r *reader) part(n *tree.Node, roots root) Path {
+	p := r.path(n, roots)
 	if p.Text == "args" {
 		r.Errorf(n.Pos, "the path must name an argument, as in args.amount")
 	}

@@ -181,7 +181,7 @@ func RestoreArgs(recorded []byte) *Args {
 // forget marks the value at steps as not kept, and reports whether there is such a place.
 func (a *Args) forget(v *value, steps []step) bool {
 	if len(steps) == 0 || v.raw == nil {
-		v.raw = nil
+		v.raw, a.forgotten = nil, true
 		return true
 	}
 	i := steps[0].index

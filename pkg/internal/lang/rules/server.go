@@ -144,8 +144,8 @@ func undeclaredArgument(m Mismatch, governed []string, tools map[string][]string
 	return []Mismatch{m}
 }
 
-// conditions returns those of all the rule's predicates and limits.
-func (rule *Rule) conditions() []*Condition {
+// deciding returns the conditions of the rule's predicates and limits.
+func (rule *Rule) deciding() []*Condition {
 	var all []*Condition
 	for _, p := range slices.Concat(rule.Require, rule.DenyIf, rule.ApproveIf) {
 		all = append(append(all, p.When...), p.Conditions...)
@@ -156,30 +156,63 @@ func (rule *Rule) conditions() []*Condition {
 	return all
 }
 
+// conditions adds those of its marks.
+func (rule *Rule) conditions() []*Condition {
+	all := rule.deciding()
+	for _, m := range rule.Marks {
+		all = append(all, m.Conditions...)
+	}
+	return all
+}
+
+// eachPath passes fn each path that the rule reads, with a place where it does.
+func (rule *Rule) eachPath(fn func(Path, tree.Pos)) {
+	each := func(at tree.Pos, paths ...Path) {
+		for _, p := range paths {
+			fn(p, at)
+		}
+	}
+	for _, l := range rule.Limits {
+		each(l.Pos, l.Per...)
+		if l.From != nil {
+			fn(*l.From, l.Pos)
+		}
+	}
+	for _, m := range rule.Marks {
+		each(m.Pos, m.Per...)
+	}
+	for _, c := range leaves(rule.conditions()) {
+		if c.mark != nil {
+			each(c.Pos, c.mark.Per...)
+		} else if c.period == nil {
+			fn(c.Path, c.Pos)
+		}
+	}
+}
+
 // arguments returns the top-level arguments that the rule reads, each with a place where it does.
 func (rule *Rule) arguments() map[string]tree.Pos {
 	read := map[string]tree.Pos{}
-	for _, l := range rule.Limits {
-		for _, p := range l.Per {
-			read[p.Argument()] = l.Pos
+	rule.eachPath(func(p Path, at tree.Pos) {
+		if p.root == rootArgs && len(p.steps) > 0 {
+			read[p.Argument()] = at
 		}
-		if l.From != nil {
-			read[l.From.Argument()] = l.Pos
-		}
-	}
-	for _, c := range leaves(rule.conditions()) {
-		read[c.Path.Argument()] = c.Pos
-	}
+	})
 	return read
 }
 
-// ArgumentsRead returns the paths of the top-level arguments that any rule reads, sorted.
+// ArgumentsRead returns the paths of the top-level arguments that any tool's rule reads, sorted.
+// Where one counts identical calls, args itself is among them.
 func (d *Document) ArgumentsRead() []string {
 	var paths []string
 	for _, rule := range d.Rules {
-		for argument := range rule.arguments() {
-			paths = append(paths, "args"+keyStep(argument).String())
-		}
+		rule.eachPath(func(p Path, _ tree.Pos) {
+			if p.root == rootArgs && len(p.steps) > 0 {
+				paths = append(paths, "args"+p.steps[0].String())
+			} else if p.root == rootArgs {
+				paths = append(paths, p.Text)
+			}
+		})
 	}
 	slices.Sort(paths)
 	return slices.Compact(paths)

@@ -30,6 +30,7 @@ const (
 	sizeSet       = 320
 	sizeItem      = 80
 	sizePlace     = 320
+	sizeZone      = 16 << 10
 )
 
 // Size estimates, from above, the bytes of memory that the document holds.
@@ -79,7 +80,7 @@ func (r *reader) regexp(at tree.Pos, expression string) (*match.Regexp, error) {
 	case r.stored:
 		r.grow(at, re.Held())
 	case re.Size() > match.MaxSize:
-		r.Errorf(at, "%s is too costly: this regular expression needs %d MiB when compiled, and one may take %d MiB; shorten it, or use max_len in place of a large count such as {1000}",
+		r.Errorf(at, "%s is too costly: this regular expression needs %d MiB when compiled, and one may take %d MiB; shorten it, or use max_chars in place of a large count such as {1000}",
 			r.where, re.Size()>>20+1, match.MaxSize>>20)
 		r.grow(at, re.Held())
 	default:

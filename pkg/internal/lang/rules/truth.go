@@ -73,6 +73,18 @@ type Judgment struct {
 	Problem string
 }
 
-func unclearMessage(p Path, want string) string {
-	return "The argument " + p.Text + " cannot be judged: " + want + "."
+// about makes a Judgment of an outcome. subject starts the sentence of its Problem.
+func (o outcome) about(subject string) Judgment {
+	if o.truth != Unclear {
+		return Judgment{Truth: o.truth}
+	}
+	return Judgment{Problem: subject + " cannot be judged: " + o.want + "."}
+}
+
+// at is about for a path.
+func (o outcome) at(p Path) Judgment {
+	if o.truth != Unclear {
+		return Judgment{Truth: o.truth}
+	}
+	return o.about(p.subject())
 }

@@ -3,6 +3,7 @@ package rules
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"slices"
 	"strings"
 
 	"github.com/cockroachdb/apd/v3"
@@ -23,6 +24,9 @@ type Usage struct {
 // Usage judges whether the limit counts a call, and by how much.
 func (l *Limit) Usage(args *Args) Usage {
 	u := Usage{Judgment: cheapFirst(l.mixed, args, func() Judgment { return AllHold(l.Conditions, args) }), Amount: l.Increment}
+	if u.Truth == True {
+		u.Judgment = args.Facts.Owned(l.Scope)
+	}
 	if u.Truth == True && l.From != nil {
 		u.Amount, u.Judgment = sum(*l.From, args)
 	}
@@ -32,13 +36,18 @@ func (l *Limit) Usage(args *Args) Usage {
 	return u
 }
 
+const wantCounted = "a limit counts by it, so it must be given"
+
 // requireValues passes each value at p to use, which returns what it wanted instead, if anything.
-func requireValues(p Path, args *Args, use func(*value) string) Judgment {
+func requireValues(p Path, args *Args, ifAbsent string, use func(*value) string) Judgment {
 	result := truthOf(true)
 	p.visit(args, func(f found) bool {
 		result = f.outcome
 		if f.truth == False {
-			result = unclear("a limit counts by it, so it must be given")
+			result = unclear(ifAbsent)
+			if p.root == rootCaller {
+				result.want = args.Facts.Caller.lacks()
+			}
 		}
 		if f.truth == True {
 			if want := use(f.value); want != "" {
@@ -47,15 +56,12 @@ func requireValues(p Path, args *Args, use func(*value) string) Judgment {
 		}
 		return result.truth == True
 	})
-	if result.truth == Unclear {
-		return Judgment{Problem: unclearMessage(p, result.want)}
-	}
-	return Judgment{Truth: result.truth}
+	return result.at(p)
 }
 
 func sum(p Path, args *Args) (int64, Judgment) {
 	var total apd.Decimal
-	judgment := requireValues(p, args, func(v *value) string {
+	judgment := requireValues(p, args, wantCounted, func(v *value) string {
 		n, want := args.number(v)
 		if want != "" {
 			return want
@@ -78,17 +84,26 @@ func sum(p Path, args *Args) (int64, Judgment) {
 func perHashOf(paths []Path, args *Args) (string, Judgment) {
 	joined := make([]byte, 0, 64)
 	for _, p := range paths {
-		judgment := requireValues(p, args, func(v *value) string {
+		judgment := requireValues(p, args, wantCounted, func(v *value) string {
+			if p.isWhole() {
+				joined = append(joined, args.fingerprint(p, v)...)
+				return ""
+			}
 			identity, want := v.identity(&args.Meter)
 			args.Spend(len(identity), priceExcerpt)
 			joined = tree.AppendString(joined, identity)
 			return want
 		})
-		if judgment.Truth != True || args.Stopped() {
+		if judgment = args.unlessForgotten(p, judgment); judgment.Truth != True || args.Stopped() {
 			return "", judgment
 		}
 	}
 	return digest(joined), Judgment{Truth: True}
+}
+
+// ChosenBy reports whether so many texts can choose one of the limit's counts.
+func (l *Limit) ChosenBy(texts int) bool {
+	return len(l.Per) == texts && !slices.ContainsFunc(l.Per, Path.isWhole)
 }
 
 // PerHash returns the Per of a call whose per arguments are these texts.

@@ -16,8 +16,11 @@ import (
 type Args struct {
 	// Meter pays for all that is judged. Once it has stopped, no judgment means anything.
 	work.Meter
+	Facts          Facts
 	root           value
 	checked, valid bool
+	// forgotten is set if a record did not keep some of the values.
+	forgotten bool
 	// skimming leaves out regular expressions and globs, whose results are then Unknown.
 	skimming bool
 	last     lastText

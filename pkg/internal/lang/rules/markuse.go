@@ -1,0 +1,123 @@
+package rules
+
+import (
+	"slices"
+
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/tree"
+)
+
+// MarkUse is all that a document does with one mark.
+type MarkUse struct {
+	// MarkRef is the first place that names it.
+	MarkRef
+	// Values is the number of paths in its per.
+	Values      int
+	Sets, Reads bool
+	// Forbids is set if having the mark can stop a call, and Permits if lacking it can.
+	Forbids, Permits        bool
+	Clears, ClearsOnFailure bool
+}
+
+func (d *Document) markUse(name string) *MarkUse {
+	if i := slices.IndexFunc(d.Marks, func(use *MarkUse) bool { return use.Name == name }); i >= 0 {
+		return d.Marks[i]
+	}
+	return nil
+}
+
+// checkMarks collects the uses of each mark, and refuses those that could never meet.
+func (r *reader) checkMarks() {
+	all := r.doc.everyRule()
+	for _, rule := range all {
+		for _, m := range rule.Marks {
+			r.use(&m.MarkRef, true).Sets = true
+		}
+	}
+	for _, rule := range all {
+		r.noteReads(rule)
+	}
+	for _, rule := range all {
+		for _, u := range rule.Unmarks {
+			use := r.use(&u.MarkRef, false)
+			use.Clears, use.ClearsOnFailure = true, use.ClearsOnFailure || !u.AfterSuccess
+			if use.Forbids && !u.AfterSuccess {
+				r.Errorf(u.Pos, `the mark %s forbids calls, so a call that fails must not clear it; write {"name": %[1]s, "after": "success"}`, tree.Quote(u.Name))
+			}
+		}
+		for _, m := range rule.Marks {
+			m.Firm = !m.AfterSuccess
+			if use := r.doc.markUse(m.Name); use != nil && use.Forbids != use.Permits {
+				m.Firm = use.Forbids
+			}
+		}
+	}
+}
+
+func (r *reader) noteReads(rule *Rule) {
+	note := func(conditions []*Condition, decides bool) {
+		for _, c := range leaves(conditions) {
+			if c.mark == nil {
+				continue
+			}
+			use, forbids := r.use(c.mark, true), c.negated == c.demanded
+			use.Reads, rule.marksRead = true, append(rule.marksRead, c.mark)
+			use.Forbids, use.Permits = use.Forbids || decides && forbids, use.Permits || decides && !forbids
+		}
+	}
+	note(rule.deciding(), true)
+	for _, m := range rule.Marks {
+		note(m.Conditions, false)
+	}
+}
+
+// use returns the entry of ref's mark, after checking ref against it.
+func (r *reader) use(ref *MarkRef, hasPer bool) *MarkUse {
+	use, name := r.doc.markUse(ref.Name), tree.Quote(ref.Name)
+	switch {
+	case ref.Name == "" || r.halted():
+		return new(MarkUse)
+	case use == nil && len(r.doc.Marks) == MaxMarks:
+		r.Errorf(ref.Pos, "with %s the policy has more than %d marks", name, MaxMarks)
+		return new(MarkUse)
+	case use == nil:
+		use = &MarkUse{MarkRef: *ref, Values: len(ref.Per)}
+		r.doc.Marks = append(r.doc.Marks, use)
+	case use.Scope != ref.Scope:
+		r.Errorf(ref.Pos, `the mark %s has the scope %q here and %q on line %d, so the two would never meet; give both one "scope"`, name, ref.Scope, use.Scope, use.Line)
+	case hasPer && use.Values != len(ref.Per):
+		r.Errorf(ref.Pos, `the mark %s has %d paths in "per" here and %d on line %d, so the two would never meet; give both as many`, name, len(ref.Per), use.Values, use.Line)
+	}
+	return use
+}
+
+// lintMarks finds marks that do less than they seem to.
+func (d *Document) lintMarks(notes *tree.Reader) {
+	var set []string
+	for _, use := range d.Marks {
+		if use.Sets {
+			set = append(set, use.Name)
+		}
+	}
+	for _, use := range d.Marks {
+		name, done := tree.Quote(use.Name), "cleared"
+		if use.Reads {
+			done = "read"
+		}
+		if !use.Sets {
+			notes.Warnf(use.Pos, "the mark %s is %s and never set, unless by another policy that the same caller meets%s", name, done, tree.Suggest(use.Name, set))
+		}
+		if use.Scope == "session" {
+			notes.Warnf(use.Pos, `an agent can open a new session, and so shed the mark %s; the scope "grant" holds across sessions`, name)
+		}
+	}
+	for _, rule := range d.everyRule() {
+		for _, m := range rule.Marks {
+			switch use, name := d.markUse(m.Name), tree.Quote(m.Name); {
+			case use.Forbids && !use.Permits && m.AfterSuccess && !m.readsResult():
+				notes.Warnf(m.Pos, `the mark %s forbids calls, yet a call that fails does not set it, though its error or progress may hold the same data; leave "after" out`, name)
+			case use.Permits && !m.stated:
+				notes.Warnf(m.Pos, `the mark %s permits calls, and is set even by a call that fails; add "after": "success", or "call" if that is meant`, name)
+			}
+		}
+	}
+}
