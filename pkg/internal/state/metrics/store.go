@@ -75,6 +75,11 @@ func (c calls) Used(ctx context.Context, counters []store.Counter) ([]int64, err
 	return used, c.note(ctx, "read counters", err)
 }
 
+func (c calls) Logs(ctx context.Context, counters []store.Counter) ([]store.Log, error) {
+	logs, err := c.next.Logs(ctx, counters)
+	return logs, c.note(ctx, "read counters", err)
+}
+
 func (c calls) Forget(ctx context.Context, tenant, owner string, limit int) (bool, error) {
 	more, err := c.next.Forget(ctx, tenant, owner, limit)
 	return more, c.note(ctx, "delete counters", err)

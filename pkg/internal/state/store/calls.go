@@ -20,6 +20,9 @@ type Record struct {
 type Counter struct {
 	Tenant string
 	Name   string
+	// Log, unless empty, makes the count slide. It is a name like Name, but the same in every
+	// window, of a Log that is charged first. The count is then the higher of the two.
+	Log string
 }
 
 // Charge adds Amount to a counter, provided that the sum stays within Max.
@@ -35,6 +38,9 @@ type Charge struct {
 	// finds the counter. It is the same in every charge of one counter, whose name
 	// then holds no "/". It has no part in counting.
 	Owner string
+	// Leaves is when the amount leaves the counter's Log, in whole milliseconds. It is set
+	// exactly when there is one. The caller keeps a log to about a hundred such moments.
+	Leaves time.Time
 }
 
 // Refund takes Amount off a counter. One that the counter cannot cover, or
@@ -42,6 +48,8 @@ type Charge struct {
 type Refund struct {
 	Counter Counter
 	Amount  int64
+	// Leaves is that of the charge. The log is refunded only what its entry for that moment covers.
+	Leaves time.Time
 }
 
 // Admission is the answer of Calls.Admit. Its zero value admits nothing.
@@ -50,6 +58,8 @@ type Admission struct {
 	// Full is the index of the first charge that had no room, when the call
 	// was not admitted.
 	Full int
+	// Room is when that charge's log will have room for it. It is zero if no log refused.
+	Room time.Time
 }
 
 // Span selects a tenant's records by id.
@@ -83,6 +93,8 @@ type Calls interface {
 	Settle(ctx context.Context, record Record, refunds []Refund) error
 	// Used returns each counter's count, 0 for one never charged.
 	Used(ctx context.Context, counters []Counter) ([]int64, error)
+	// Logs returns what each counter's log holds now, and nothing for a counter without one.
+	Logs(ctx context.Context, counters []Counter) ([]Log, error)
 	// Forget deletes up to limit of the tenant's counters whose Owner starts with the
 	// path owner, and reports whether there may be more. No call may be charging them.
 	Forget(ctx context.Context, tenant, owner string, limit int) (more bool, err error)

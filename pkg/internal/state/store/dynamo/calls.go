@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"sync"
 
@@ -25,37 +24,35 @@ func recordDoc(r store.Record) store.Doc {
 }
 
 // Admit implements store.Calls. It takes one round trip for the record and the
-// first charge, and one for all further charges.
+// first charge, and one for all further charges. A sliding charge adds one to its turn.
 func (t *Table) Admit(ctx context.Context, record store.Record, charges []store.Charge) (store.Admission, error) {
 	if err := errors.Join(ctx.Err(), port.CheckAdmit(record, charges)); err != nil {
 		return store.Admission{}, fmt.Errorf("admitting a call: %w", err)
 	}
 	// A charge abandoned in flight could not be refunded.
 	ctx = context.WithoutCancel(ctx)
-	charged := make([]bool, len(charges))
+	charged := make([]taken, len(charges))
 	charge := func(i int) (err error) {
 		charged[i], err = t.charge(ctx, charges[i])
 		return err
 	}
 	err := beside(func() error { return t.putPending(ctx, record) }, min(len(charges), 1), charge)
-	if err == nil && len(charges) > 1 && charged[0] {
+	if err == nil && len(charges) > 1 && charged[0].inCounter {
 		err = together(len(charges)-1, func(i int) error { return charge(i + 1) })
 	}
-	full := slices.Index(charged, false)
-	if err == nil && full < 0 {
+	var full int
+	for full < len(charged) && charged[full].inCounter {
+		full++
+	}
+	if err == nil && full == len(charged) {
 		return store.Admission{Admitted: true}, nil
 	}
 	// A refund that fails wastes allowance, and does not change the answer.
-	_ = together(len(charges), func(i int) error {
-		if !charged[i] {
-			return nil
-		}
-		return t.refund(ctx, store.Refund{Counter: charges[i].Counter, Amount: charges[i].Amount})
-	})
+	_ = together(len(charges), func(i int) error { return t.undo(ctx, charges[i], charged[i]) })
 	if err != nil {
 		return store.Admission{}, fmt.Errorf("admitting a call: %w", err)
 	}
-	return store.Admission{Full: full}, nil
+	return store.Admission{Full: full, Room: charged[full].room}, nil
 }
 
 func (t *Table) putPending(ctx context.Context, record store.Record) error {
@@ -69,7 +66,8 @@ func (t *Table) putPending(ctx context.Context, record store.Record) error {
 	return err
 }
 
-// Settle implements store.Calls, in one round trip, even if ctx has ended.
+// Settle implements store.Calls, even if ctx has ended. It takes one round trip, or two
+// with a sliding refund.
 func (t *Table) Settle(ctx context.Context, record store.Record, refunds []store.Refund) error {
 	ctx = context.WithoutCancel(ctx)
 	err := port.CheckSettle(record, refunds)

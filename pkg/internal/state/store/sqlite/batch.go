@@ -27,6 +27,8 @@ type batch struct {
 	records []store.Record
 	places  map[recordKey]int
 	counts  map[store.Counter]count
+	// entries has, for each log, the changes among those counts, in order.
+	entries map[logKey][]store.Entry
 	newest  string
 	bytes   int
 	// segment is the last one that holds its changes, set when it is complete.
@@ -34,12 +36,18 @@ type batch struct {
 }
 
 func newBatch(records int) *batch {
-	return &batch{records: make([]store.Record, 0, records), places: make(map[recordKey]int, records), counts: map[store.Counter]count{}}
+	return &batch{
+		records: make([]store.Record, 0, records), places: make(map[recordKey]int, records),
+		counts: map[store.Counter]count{}, entries: map[logKey][]store.Entry{},
+	}
 }
 
 func (b *batch) apply(c change) {
 	for _, n := range c.counts {
 		b.counts[n.Counter] = n.count
+		if key, e, ok := n.entry(); ok {
+			b.entries[key] = append(b.entries[key], e)
+		}
 	}
 	// This counts what the journal holds too, and so bounds both.
 	b.bytes += len(c.record.Body) + rowSize*(1+len(c.counts))

@@ -39,15 +39,19 @@ func (db *DB) Settle(_ context.Context, record store.Record, refunds []store.Ref
 }
 
 // Used implements store.Calls.
-func (db *DB) Used(_ context.Context, counters []store.Counter) (used []int64, err error) {
-	used = make([]int64, len(counters))
+func (db *DB) Used(ctx context.Context, counters []store.Counter) ([]int64, error) {
+	logs, err := db.Logs(ctx, counters)
+	if err != nil {
+		return nil, err
+	}
+	used := make([]int64, len(counters))
 	for i, counter := range counters {
 		var n count
 		db.recent.locked(func() { n, err = db.recent.count(counter) })
 		if err != nil {
 			return nil, fmt.Errorf("reading counters: %w", err)
 		}
-		used[i] = n.used
+		used[i] = max(n.used, logs[i].Total())
 	}
 	return used, nil
 }

@@ -61,7 +61,11 @@ func (db *DB) deleteOwned(tenant string, names []string) error {
 	defer db.writer.mu.Unlock()
 	defer db.recent.locked(func() {
 		for _, name := range names {
-			db.recent.known.Remove(store.Counter{Tenant: tenant, Name: name})
+			row := counted{Counter: store.Counter{Tenant: tenant, Name: name}}
+			db.recent.known.Remove(row.Counter)
+			if key, _, ok := row.entry(); ok {
+				db.recent.logs.Remove(key)
+			}
 		}
 	})
 	return db.writer.transact(func() error {

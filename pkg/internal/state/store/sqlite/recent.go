@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"errors"
 	"sync"
+	"time"
 
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 
@@ -36,23 +37,28 @@ type recent struct {
 	newest  string
 	// known holds present counts, whether or not they are folded.
 	known *simplelru.LRU[store.Counter, count]
+	// logs does so for sliding counts. A log in it is replaced, and never changed.
+	logs *simplelru.LRU[logKey, store.Log]
+	now  func() time.Time
 
 	// lookups is a connection of its own, so that no long read holds up calls.
-	lookups               *sql.DB
-	findCount, findRecord *sql.Stmt
+	lookups                            *sql.DB
+	findCount, findEntries, findRecord *sql.Stmt
 }
 
 // openRecent replays what the survey found.
-func openRecent(ctx context.Context, s *survey, reserve *reserve) (*recent, error) {
+func openRecent(ctx context.Context, s *survey, reserve *reserve, now func() time.Time) (*recent, error) {
 	lookups, err := connect(s.database, readerParams)
 	if err != nil {
 		return nil, err
 	}
-	r := &recent{lookups: lookups, open: s.batch(), segment: s.stored.folded, newest: s.newest}
+	r := &recent{lookups: lookups, open: s.batch(), segment: s.stored.folded, newest: s.newest, now: now}
 	r.known, _ = simplelru.NewLRU[store.Counter, count](cachedCounters, nil) // It fails only for a size below 1.
-	var errs [2]error
+	r.logs, _ = simplelru.NewLRU[logKey, store.Log](cachedLogs, nil)
+	var errs [3]error
 	r.findCount, errs[0] = lookups.PrepareContext(ctx, selectCount)
 	r.findRecord, errs[1] = lookups.PrepareContext(ctx, `SELECT count(*) FROM records WHERE tenant = ? AND id = ?`)
+	r.findEntries, errs[2] = lookups.PrepareContext(ctx, selectEntries)
 	if err = errors.Join(errs[:]...); err == nil {
 		r.journal, err = openJournal(s, reserve)
 	}
@@ -65,11 +71,18 @@ func openRecent(ctx context.Context, s *survey, reserve *reserve) (*recent, erro
 func (r *recent) admit(record store.Record, charges []store.Charge) (store.Admission, error) {
 	c := change{record: record, counts: make([]counted, len(charges))}
 	for i, charge := range charges {
+		if charge.Counter.Log != "" {
+			entry, room, err := r.enter(charge)
+			if err != nil || !room.IsZero() {
+				return store.Admission{Full: i, Room: room}, err
+			}
+			c.counts = append(c.counts, entry)
+		}
 		n, err := r.count(charge.Counter)
 		if err != nil || n.used > charge.Max-charge.Amount {
 			return store.Admission{Full: i}, err
 		}
-		c.counts[i] = counted{charge.Counter, count{used: n.used + charge.Amount, expires: port.Seconds(charge.Expires)}}
+		c.counts[i] = counted{withoutLog(charge.Counter), count{used: n.used + charge.Amount, expires: port.Seconds(charge.Expires)}}
 	}
 	if err := r.checkNew(record); err != nil {
 		return store.Admission{}, err
@@ -89,7 +102,10 @@ func (r *recent) settle(record store.Record, refunds []store.Refund) error {
 			return err
 		}
 		if refund.Amount > 0 && n.used >= refund.Amount {
-			c.counts = append(c.counts, counted{refund.Counter, count{used: n.used - refund.Amount, expires: n.expires}})
+			c.counts = append(c.counts, counted{withoutLog(refund.Counter), count{used: n.used - refund.Amount, expires: n.expires}})
+		}
+		if c.counts, err = r.withdraw(c.counts, refund); err != nil {
+			return err
 		}
 	}
 	// On a full disk the outcome waits in memory. Were it lost, the record would
@@ -102,11 +118,17 @@ func (r *recent) settle(record store.Record, refunds []store.Refund) error {
 func (r *recent) apply(c change) {
 	r.open.apply(c)
 	for _, n := range c.counts {
-		r.known.Add(n.Counter, n.count)
+		key, e, isEntry := n.entry()
+		if !isEntry {
+			r.known.Add(n.Counter, n.count)
+		} else if log, ok := r.logs.Peek(key); ok {
+			r.logs.Add(key, log.With(e))
+		}
 	}
 }
 
 func (r *recent) count(counter store.Counter) (count, error) {
+	counter = withoutLog(counter)
 	n, ok := r.known.Get(counter)
 	if ok {
 		return n, nil

@@ -66,6 +66,7 @@ type history struct {
 func (r *Repair) raiseCounts(ctx context.Context, pool *sql.DB) error {
 	const most = 1e18 // No limit is higher.
 	histories, err := r.survey.histories(ctx, pool)
+	dropOlderEntries(histories)
 	for counter, h := range histories {
 		if lost := r.survey.lost - h.lostBefore; lost > 0 && (h.used > 0 || h.step > 0) {
 			step, frames := max(h.step, 1), (lost+h.frame-1)/h.frame
@@ -76,6 +77,21 @@ func (r *Repair) raiseCounts(ctx context.Context, pool *sql.DB) error {
 		}
 	}
 	return err
+}
+
+// dropOlderEntries leaves one entry of each log to stand for what was lost: the last to leave.
+func dropOlderEntries(histories map[store.Counter]history) {
+	last := map[logKey]int64{}
+	for counter, h := range histories {
+		if key, e, ok := (counted{Counter: counter}).entry(); ok && h.used > 0 {
+			last[key] = max(last[key], e.Leaves)
+		}
+	}
+	for counter := range histories {
+		if key, e, ok := (counted{Counter: counter}).entry(); ok && e.Leaves != last[key] {
+			delete(histories, counter)
+		}
+	}
 }
 
 func (s *survey) histories(ctx context.Context, pool *sql.DB) (map[store.Counter]history, error) {

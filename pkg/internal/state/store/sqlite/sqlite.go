@@ -103,7 +103,7 @@ func (db *DB) open(ctx context.Context, path string) error {
 	if db.readers, err = connect(path, readerParams); err != nil {
 		return errors.Join(err, db.writer.close())
 	}
-	if db.recent, err = openRecent(ctx, s, db.reserve); err != nil {
+	if db.recent, err = openRecent(ctx, s, db.reserve, db.now); err != nil {
 		return errors.Join(err, db.readers.Close(), db.writer.close())
 	}
 	if s.torn > 0 {

@@ -16,6 +16,7 @@ import (
 
 const (
 	maxKeyPart = 512
+	maxLogName = 128
 	maxAmount  = 1e18
 )
 
@@ -120,8 +121,11 @@ func CheckAdmit(record store.Record, charges []store.Charge) error {
 		if err := errors.Join(checkAmount(charge.Counter, charge.Amount), checkAmount(charge.Counter, charge.Max)); err != nil {
 			return err
 		}
+		if err := checkLog(charge.Counter, charge.Leaves); err != nil {
+			return err
+		}
 		for _, earlier := range charges[:i] {
-			if earlier.Counter == charge.Counter {
+			if overlap(earlier.Counter, charge.Counter) {
 				return fmt.Errorf("counter %q is charged twice in one call", charge.Counter.Name)
 			}
 		}
@@ -135,14 +139,34 @@ func CheckAdmit(record store.Record, charges []store.Charge) error {
 // CheckSettle refuses arguments of Settle under which counting could go wrong.
 func CheckSettle(record store.Record, refunds []store.Refund) error {
 	for i, refund := range refunds {
-		if err := checkAmount(refund.Counter, refund.Amount); err != nil {
+		if err := errors.Join(checkAmount(refund.Counter, refund.Amount), checkLog(refund.Counter, refund.Leaves)); err != nil {
 			return err
 		}
-		if slices.ContainsFunc(refunds[:i], func(earlier store.Refund) bool { return earlier.Counter == refund.Counter }) {
+		if slices.ContainsFunc(refunds[:i], func(earlier store.Refund) bool { return overlap(earlier.Counter, refund.Counter) }) {
 			return fmt.Errorf("counter %q is refunded twice in one call", refund.Counter.Name)
 		}
 	}
 	return checkRecord(record)
+}
+
+func overlap(a, b store.Counter) bool {
+	return a.Tenant == b.Tenant && (a.Name == b.Name || a.Log != "" && a.Log == b.Log)
+}
+
+func checkLog(counter store.Counter, leaves time.Time) error {
+	switch {
+	case counter.Log == "" && leaves.IsZero():
+		return nil
+	case counter.Log == "" || counter.Log == counter.Name || len(counter.Log) > maxLogName || leaves.UnixMilli() <= 0:
+		return fmt.Errorf("counter %q: a sliding count needs a log with a name of its own, and a time at which to leave it", counter.Name)
+	}
+	return CheckKeys(store.Key{Partition: counter.Tenant, Sort: counter.Log})
+}
+
+// Late reports a sliding charge that was held up for its whole window. It is refused,
+// since it would count against no other.
+func Late(charge store.Charge, now time.Time) bool {
+	return charge.Counter.Log != "" && charge.Leaves.UnixMilli() <= now.UnixMilli()
 }
 
 func checkRecord(record store.Record) error {
