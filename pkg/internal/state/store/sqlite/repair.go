@@ -98,6 +98,10 @@ func (s *survey) histories(ctx context.Context, pool *sql.DB) (map[store.Counter
 	histories := map[store.Counter]history{}
 	for _, c := range s.changes {
 		for _, n := range c.counts {
+			// A mark's rows hold times and generations, which are not to be raised.
+			if isMarkRow(n.Counter) {
+				continue
+			}
 			h, seen := histories[n.Counter]
 			if !seen {
 				h.frame = c.size
