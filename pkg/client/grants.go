@@ -17,7 +17,7 @@ type Grant struct {
 	Bundle   bool      `json:"bundle,omitempty" doc:"Set when server names a bundle. Its grants have no policy of their own"`
 	Label    string    `json:"label"`
 	URL      string    `json:"url" doc:"Where the agent connects"`
-	Policy   string    `json:"policy,omitempty" doc:"A server's grant without one is refused every call"`
+	Policy   string    `json:"policy,omitempty" doc:"The standing one, which an exception replaces while it runs. A server's grant with neither is refused every call"`
 	Status   string    `json:"status" enum:"active,disabled,expired,revoked"`
 	Disabled bool      `json:"disabled"`
 	Created  time.Time `json:"created"`
@@ -37,6 +37,10 @@ type Grant struct {
 	Person   string `json:"person,omitempty" doc:"The address of the person to whom it belongs"`
 	SignedIn bool   `json:"signedIn,omitempty" doc:"Signing in made it. Its policy is that of the access rule which admits the person, and an admin can get no key of it"`
 	OwnKey   bool   `json:"ownKey,omitempty" doc:"With signedIn: the person has made themselves a key"`
+
+	// Exceptions is a pointer so that grants can be compared; Running returns its items.
+	Exceptions *[]Exception `json:"exceptions,omitempty" doc:"Those that run now: at most one for each server"`
+	Replaced   *Exception   `json:"replaced,omitempty" doc:"Only in the answer to attaching a policy or making an exception: the exception that this ended"`
 }
 
 // Standing is the grant's status or, if something else stops it, that in words.
@@ -82,7 +86,8 @@ type GrantChange struct {
 
 // Attachment names a grant's policy.
 type Attachment struct {
-	Policy string `json:"policy" doc:"Empty leaves the grant without a policy"`
+	Policy        string `json:"policy" doc:"Empty leaves the grant without a policy"`
+	KeepException bool   `json:"keepException,omitempty" doc:"Lets a running exception go on, which otherwise ends"`
 }
 
 // Rotation asks for a new key.
@@ -117,7 +122,8 @@ func (c *Client) UpdateGrant(ctx context.Context, id string, change GrantChange)
 	return send[Grant](ctx, c, http.MethodPatch, path("grants", id), change)
 }
 
-// AttachPolicy gives a grant another of its server's policies, or none. A bundle's grant is refused.
+// AttachPolicy gives a grant another of its server's policies, or none, and ends its exception.
+// A bundle's grant is refused.
 func (c *Client) AttachPolicy(ctx context.Context, id, policy string) (Grant, error) {
 	return send[Grant](ctx, c, http.MethodPut, path("grants", id, "policy"), Attachment{Policy: policy})
 }

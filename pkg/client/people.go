@@ -65,6 +65,8 @@ type Reach struct {
 	Policy  string        `json:"policy,omitempty" doc:"The rule's, or a bundle's own"`
 	Servers []BundleEntry `json:"servers,omitempty" doc:"A bundle's servers, each with its policy"`
 	Stopped string        `json:"stopped,omitempty" enum:"person_disabled,tenant_suspended,server_disabled,grant_disabled,grant_expired,no_policy" doc:"Why their calls are refused all the same"`
+	// Exceptions take the place of the rule's policy, or of those of a bundle's servers.
+	Exceptions []Exception `json:"exceptions,omitempty" doc:"The running exceptions of their signed-in grant"`
 }
 
 // ConnectedClient is a client that holds the tokens from one consent.

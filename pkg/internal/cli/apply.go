@@ -72,6 +72,9 @@ func (a *app) apply(ctx context.Context, plan apply.Plan, run applyRun) error {
 	if !run.consent.Recreate {
 		run.Revoked = append(run.Revoked, plan.Recreates...)
 	}
+	for _, line := range plan.Exceptions {
+		a.advise("%s", line)
+	}
 	run.Unmet = append([]string{}, plan.Unmet...)
 	run.Applied = !run.dryRun && !run.check
 	if run.Applied {

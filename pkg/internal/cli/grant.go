@@ -19,8 +19,8 @@ func (a *app) grantCommand() *cobra.Command {
 		a.eachGrant("revoke GRANT…", "End grants for good, from the next request on", a.revokeGrant),
 		a.eachGrant("disable GRANT…", "Stop grants' keys until they are enabled", switchGrant(true)),
 		a.eachGrant("enable GRANT…", "Let disabled grants' keys work again", switchGrant(false)),
-		a.eachGrant("attach GRANT… POLICY", "Give grants another of their server's policies", attachPolicy),
-		a.eachGrant("detach GRANT…", "Leave grants without a policy, so that every call is refused", attachPolicy),
+		a.grantAttach(), a.grantEndException(),
+		a.eachGrant("detach GRANT…", "Leave grants without a policy, so that every call is refused", a.attachPolicy),
 		a.eachGrant("reset GRANT…", "Start grants' own counters afresh; shared ones stay",
 			func(ctx context.Context, c *client.Client, id, _ string) (client.Grant, error) {
 				return c.ResetGrant(ctx, id)
@@ -40,10 +40,6 @@ func switchGrant(disabled bool) grantAction {
 	return func(ctx context.Context, c *client.Client, id, _ string) (client.Grant, error) {
 		return c.UpdateGrant(ctx, id, client.GrantChange{Disabled: &disabled})
 	}
-}
-
-func attachPolicy(ctx context.Context, c *client.Client, id, policy string) (client.Grant, error) {
-	return c.AttachPolicy(ctx, id, policy)
 }
 
 func (a *app) showGrant(g client.Grant) error {
@@ -77,9 +73,9 @@ func olderKeysOf(g client.Grant) string {
 
 func policyOf(g client.Grant) string {
 	if g.Bundle {
-		return "(the bundle's)"
+		return withExceptions("(the bundle's)", g.Bundle, g.Running())
 	}
-	return cmp.Or(g.Policy, "(none)")
+	return withExceptions(cmp.Or(g.Policy, "(none)"), g.Bundle, g.Running())
 }
 
 func (a *app) grantShow() *cobra.Command {

@@ -49,7 +49,7 @@ func reachRow(r client.Reach) []string {
 		}
 		policy = strings.Join(policies, ", ")
 	}
-	return []string{r.Server, r.Rule.Whom(), policy, client.Grant{Bundle: r.Bundle, Status: "active", Stopped: r.Stopped}.Standing(), r.URL}
+	return []string{r.Server, r.Rule.Whom(), withExceptions(policy, r.Bundle, r.Exceptions), client.Grant{Bundle: r.Bundle, Status: "active", Stopped: r.Stopped}.Standing(), r.URL}
 }
 
 func personGrantRow(g client.Grant) []string {

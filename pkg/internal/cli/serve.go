@@ -184,7 +184,7 @@ func (a *app) sayServed(grant declared.Served) error {
 		note = "\n  Its grant, " + grant.ID + ", is " + grant.Status + "."
 	case grant.Bundle && grant.Stopped != "":
 		note = "\n  Its key does not work for now: " + grant.Standing() + "."
-	case !grant.Bundle && grant.Policy == "":
+	case !grant.Bundle && grant.Policy == "" && grant.Exceptions == nil:
 		note = "\n  " + noPolicy
 	}
 	if grant.Outside != "" {

@@ -48,13 +48,28 @@ func (r *router) grantRoutes() {
 }
 
 func (r *router) grantChangeRoutes() {
+	type ending struct {
+		GrantPath
+		Alias string `query:"alias" doc:"For a bundle's grant: ends only the exception for this server"`
+	}
 	route(r, "PATCH /v1/grants/{grant}", "update-grant", "Disable or enable a grant, or move its expiry",
 		func(ctx context.Context, who control.Caller, in *grantBody[client.GrantChange]) (client.Grant, error) {
 			return r.svc.UpdateGrant(ctx, who, in.Grant, in.Body)
 		})
 	route(r, "PUT /v1/grants/{grant}/policy", "attach-policy", "Give a grant another policy",
 		func(ctx context.Context, who control.Caller, in *grantBody[client.Attachment]) (client.Grant, error) {
+			if in.Body.KeepException {
+				return r.svc.SetStandingPolicy(ctx, who, in.Grant, in.Body.Policy)
+			}
 			return r.svc.AttachPolicy(ctx, who, in.Grant, in.Body.Policy)
+		})
+	route(r, "POST /v1/grants/{grant}/exceptions", "make-exception", "Put a grant under another policy for a time",
+		func(ctx context.Context, who control.Caller, in *grantBody[client.NewException]) (client.Grant, error) {
+			return r.svc.MakeException(ctx, who, in.Grant, in.Body)
+		})
+	route(r, "DELETE /v1/grants/{grant}/exceptions", "end-exceptions", "End a grant's exceptions early",
+		func(ctx context.Context, who control.Caller, in *ending) (client.Grant, error) {
+			return r.svc.EndExceptions(ctx, who, in.Grant, in.Alias)
 		})
 	route(r, "POST /v1/grants/{grant}/rotate", "rotate-grant", "Give a grant a new key",
 		func(ctx context.Context, who control.Caller, in *grantBody[client.Rotation]) (client.GrantKey, error) {

@@ -29,7 +29,7 @@ func (req *request) directGrants(server string) ([]client.Grant, error) {
 // reach is who can call a server or a bundle.
 type reach struct {
 	// Grants are those that are not revoked. For a server they include its bundles' grants, each
-	// with the server's policy there, and with its bundle in its label.
+	// with the server's policy there, with its bundle in its label, and with no other server's exception.
 	Grants []client.Grant
 	// Rules admit people who may have no grant yet. Those of a server's bundles are included likewise.
 	Rules  []ruleUse
@@ -80,7 +80,11 @@ func (req *request) serverReach(server string) (r reach, err error) {
 		}
 		through.judgeBy(place.Policy, " through "+place.Bundle)
 		for _, grant := range through.Grants {
-			if place.Refused {
+			e := grant.ExceptionFor(server)
+			if grant.Exceptions = nil; e != nil {
+				grant.Exceptions = &[]client.Exception{*e}
+			}
+			if place.Closed || policyNow(grant, server, place.Policy) == "" {
 				grant.Stopped = "policy_removed"
 			}
 			r.Grants = append(r.Grants, grant)
@@ -97,6 +101,9 @@ func (req *request) reachOf(h holder) (reach, error) {
 	}
 	r, err := req.directReach(h.Name)
 	r.judgeBy(h.Bundle.Policy, "")
+	for i := range r.Grants {
+		r.Grants[i].Exceptions = nil // None lifts that policy.
+	}
 	return r, err
 }
 
@@ -104,10 +111,23 @@ func keeping[T any](all []T, keep func(T) bool) []T {
 	return slices.DeleteFunc(slices.Clone(all), func(item T) bool { return !keep(item) })
 }
 
+// grantsByTime has a grant with an exception twice: under that policy, and under its standing one.
+func (r reach) grantsByTime() (grants []client.Grant) {
+	for _, grant := range r.Grants {
+		if running := grant.Running(); len(running) > 0 && running[0].Policy != grant.Policy {
+			during := grant
+			during.Policy, during.Label = running[0].Policy, grant.Label+" during its exception"
+			grants, grant.Label = append(grants, during), grant.Label+" after its exception"
+		}
+		grants = append(grants, grant)
+	}
+	return grants
+}
+
 // under returns the part of it that a policy judges.
 func (r reach) under(policy string) reach {
 	return reach{
-		keeping(r.Grants, func(g client.Grant) bool { return g.Policy == policy }),
+		keeping(r.grantsByTime(), func(g client.Grant) bool { return g.Policy == policy }),
 		keeping(r.Rules, func(u ruleUse) bool { return u.Policy == policy && !u.Keys }),
 		keeping(r.Places, func(p control.Place) bool { return p.Policy == policy }),
 	}
@@ -135,7 +155,7 @@ func (r reach) unhindered() reach {
 // byPolicy returns the grants and rules by the name of their policy, which is empty for none.
 func (r reach) byPolicy() map[string]reach {
 	users := map[string]reach{}
-	for _, grant := range r.Grants {
+	for _, grant := range r.grantsByTime() {
 		part := users[grant.Policy]
 		part.Grants = append(part.Grants, grant)
 		users[grant.Policy] = part

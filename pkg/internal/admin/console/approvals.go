@@ -46,16 +46,16 @@ func (req *request) readCard(id string) (card approvalCard, err error) {
 	switch {
 	case card.Obstacle != "":
 	case grant.Bundle:
-		err = card.readBundle(req, grant.Server)
+		err = card.readBundle(req, grant)
 	default:
-		card.judges = []policyRef{{Holder: grant.Server, Policy: grant.Policy}}
+		card.judges = []policyRef{{Holder: grant.Server, Policy: policyNow(grant, grant.Server, grant.Policy)}}
 	}
 	return card, err
 }
 
 // readBundle finds what has become of the server's place in the bundle that the call came through.
-func (card *approvalCard) readBundle(req *request, name string) error {
-	bundle, err := req.bundle(name)
+func (card *approvalCard) readBundle(req *request, grant client.Grant) error {
+	bundle, err := req.bundle(grant.Server)
 	if err != nil {
 		return err
 	}
@@ -64,6 +64,7 @@ func (card *approvalCard) readBundle(req *request, name string) error {
 		card.Obstacle = "the server is no longer in the bundle"
 		return nil
 	}
+	place.Policy = policyNow(grant, place.Server, place.Policy)
 	card.Obstacle = cmp.Or(bundle.Obstacle(), placeObstacle(*place))
 	card.judges = []policyRef{{Holder: place.Server, Policy: place.Policy}}
 	if bundle.Policy != "" {

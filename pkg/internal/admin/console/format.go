@@ -41,6 +41,7 @@ func functions() template.FuncMap {
 		"money":       func(millionths int64) string { return money.Amount(millionths).String() },
 		"span":        func(ms int64) string { return timetext.Format(time.Duration(ms) * time.Millisecond) },
 		"utc":         func(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05") },
+		"until":       until,
 		"window":      perWindow,
 		"tone":        tone,
 		"facts":       risk.Facts,

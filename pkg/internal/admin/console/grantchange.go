@@ -13,13 +13,14 @@ import (
 func grantActions() actions {
 	return actions{
 		"attach": needing(account.PolicyManager, onGrantAsSeen(attachPolicy)),
+		"except": needing(account.PolicyManager, onGrantAsSeen(makeException)), "end-exception": needing(account.PolicyManager, onGrantAsSeen(endException)),
 		"expire": needing(account.Admin, onGrantAsSeen(expireGrant)), "rotate": needing(account.Admin, onGrantAsSeen(rotateGrant)),
 		"reset": onGrantAsSeen(resetGrant), "switch": switchGrant, "revoke": revokeGrant,
 	}
 }
 
 func grantRevision(g client.Grant) string {
-	return revisionOf(client.Grant{ID: g.ID, Policy: g.Policy, Disabled: g.Disabled, Expires: g.Expires, Resets: g.Resets, Rotations: g.Rotations})
+	return revisionOf(client.Grant{ID: g.ID, Policy: g.Policy, Disabled: g.Disabled, Expires: g.Expires, Resets: g.Resets, Rotations: g.Rotations, Exceptions: g.Exceptions})
 }
 
 // onGrantAsSeen runs an action on the grant, if that is as the form showed it.
@@ -49,10 +50,12 @@ func obstacle(g client.Grant) string {
 		return "its person has to sign in again, for their groups to be known"
 	case g.Stopped != "":
 		return "its " + strings.Replace(g.Stopped, "_", " is ", 1)
-	case g.Policy == "" && !g.Bundle:
-		return "the grant has no policy"
+	case g.Bundle || policyNow(g, g.Server, g.Policy) != "":
+		return ""
+	case g.Exceptions != nil:
+		return "the policy of its exception was removed"
 	}
-	return ""
+	return "the grant has no policy"
 }
 
 // grantChanged says what was done to a grant, and warns if its calls are refused all the same.
@@ -70,20 +73,34 @@ func (req *request) grantChanged(done string, grant client.Grant, err error) err
 }
 
 func attachPolicy(req *request, grant client.Grant) error {
-	if req.Posted("policy") == grant.Policy {
+	if req.Posted("policy") == grant.Policy && grant.Exceptions == nil {
 		return req.done(unchanged(), nil)
 	}
 	grant, err := req.svc.AttachPolicy(req.ctx, req.who, grant.ID, req.Posted("policy"))
-	if err != nil || obstacle(grant) != "" {
-		return req.grantChanged("Saved.", grant, err)
+	if err != nil {
+		return err
 	}
-	switch rules, err := req.liveRules(grant.Server, grant.Policy); {
+	return req.policyChanged(grant, policyRef{Holder: grant.Server, Policy: grant.Policy}, "the next call of "+grant.Label)
+}
+
+// policyChanged says what a policy that a grant has been given will do to some of its calls.
+func (req *request) policyChanged(grant client.Grant, p policyRef, calls string) error {
+	done := "Saved."
+	if grant.Replaced != nil {
+		done += " That ended the exception which was to run " + until(grant.Replaced.Until) + "."
+	}
+	if obstacle(grant) != "" {
+		return req.grantChanged(done, grant, nil)
+	}
+	switch rules, err := req.liveRules(p.Holder, p.Policy); {
 	case err != nil:
-		return req.done(warning("Saved, but the policy %s could not be read just now, so its calls may be refused.", grant.Policy), nil)
+		return req.done(warning("%s The policy %s could not be read just now, so its calls may be refused.", done, p.Policy), nil)
+	case rules.Shadow() && grant.Bundle:
+		return req.done(warning("%s The policy %s is in shadow mode, so it refuses none of %s.", done, p.Policy, calls), nil)
 	case rules.Shadow():
-		return req.done(warning("Saved. The policy %s is in shadow mode, so every call of %s is relayed.", grant.Policy, grant.Label), nil)
+		return req.done(warning("%s The policy %s is in shadow mode, so every call of %s is relayed.", done, p.Policy, grant.Label), nil)
 	}
-	return req.done(good("Saved. The policy %s judges the next call of %s.", grant.Policy, grant.Label), nil)
+	return req.grantChanged(done+" The policy "+p.Policy+" judges "+calls+".", grant, nil)
 }
 
 // postedExpiry reads a time, or a distance from now. Never is the zero time.

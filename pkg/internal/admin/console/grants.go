@@ -233,6 +233,8 @@ type grantView struct {
 	Holder holder
 	Limits grantLimits
 	Calls  []client.Record
+	// Choices are the policies that an exception can have.
+	Choices []string
 }
 
 // Revision is that of the forms that change the grant.
@@ -266,6 +268,11 @@ func grantPage(req *request) error {
 	}
 	if page.Holder, err = req.holder(page.Server); err != nil {
 		return err
+	}
+	if page.Choices = page.Holder.Policies; page.Bundle {
+		if page.Choices, err = req.svc.BundledPolicies(req.ctx, req.who, page.Server); err != nil {
+			return err
+		}
 	}
 	if page.Limits, err = req.limitsOf(page.Grant, shownLimits); err != nil {
 		return err

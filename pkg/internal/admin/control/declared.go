@@ -140,7 +140,7 @@ func (s *Service) DeclaredGrant(ctx context.Context, who Caller, name string) (c
 			return s.addDeclaredGrant(ctx, who, server)
 		}
 		known, loadErr := s.declaration(ctx, who, server)
-		kept := client.GrantKey{Grant: s.grantView(who, grant, server, account.Person{})}
+		kept := client.GrantKey{Grant: s.grantView(who, grant, server, account.Person{}, map[string]account.Server{server.ID: server})}
 		if err = errors.Join(err, loadErr); err != nil || known.Value.Key == "" {
 			return kept, err
 		}

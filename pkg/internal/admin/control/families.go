@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/secret"
@@ -27,6 +28,8 @@ type Consenter struct {
 	Label string
 	// Policy names the one that will judge the client's calls to a server, or is empty.
 	Policy string
+	// Until is when that ends, if it is an exception's.
+	Until time.Time
 	// Aliases are those that the client will reach, if the resource is a bundle's.
 	Aliases []string
 	// Accounts are a person's at the per-person servers that the client will reach.
@@ -50,7 +53,12 @@ func (s *Service) PersonAt(ctx context.Context, v Visitor, at Resource) (Consent
 		return Consenter{}, err
 	}
 	c := Consenter{resource: at, who: v.caller(), visitor: v}
-	if err := c.describe(&server, server.RuleFor(&v.person, s.Now()).Policy); err != nil {
+	grant, err := s.dir.Grant(ctx, v.tenant.ID, account.SignedInGrantID(v.person.ID, server.ID))
+	if err != nil && !problem.NotFound.Is(err) {
+		return c, err
+	}
+	grant.SignedIn = true // It may be yet to be made.
+	if err := c.describe(&server, s.asJudged(grant, server, v.person)); err != nil {
 		return c, err
 	}
 	if c.Accounts, err = s.OwnAccounts(ctx, v, at.Name); err != nil || at.Alias == "" {
@@ -82,13 +90,14 @@ func (s *Service) KeyHolderAt(ctx context.Context, key string, at Resource) (Con
 	}
 	holder := account.Member{ID: access.Grant.ID, Name: "key of " + access.Grant.Label, Role: visiting}
 	c := Consenter{Label: access.Grant.Label, resource: at, who: Caller{tenant: *access.Tenant, member: holder}, keyHash: secret.Hash(key), grant: *access.Grant}
-	err = c.describe(access.Server, access.Grant.Policy)
+	err = c.describe(access.Server, *access.Grant)
 	return c, err
 }
 
-func (c *Consenter) describe(server *account.Server, policy string) error {
-	if live := server.Policies.ByID(policy); live != nil {
-		c.Policy = live.Name
+func (c *Consenter) describe(server *account.Server, judged account.Grant) error {
+	c.Policy = policyName(server, judged.PolicyFor(server.ID, judged.Policy))
+	if server.Bundle == nil && len(judged.InForce) > 0 {
+		c.Until = judged.InForce[0].Until
 	}
 	if server.Bundle != nil {
 		for _, place := range server.Bundle.Servers {

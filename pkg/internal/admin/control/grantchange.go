@@ -33,7 +33,10 @@ func (s *Service) changeGrant(ctx context.Context, who Caller, use useCase, chan
 			return problem.Advise(problem.Conflict.Errorf("grant %q is revoked, which is final", grant.Label),
 				"make a new one with `tollgate grant create`", "add a new one on the Grants page")
 		})
-		return s.grantView(who, grant, server, person), err
+		if err != nil {
+			return client.Grant{}, err
+		}
+		return s.describeGrant(ctx, who, grant, server, person)
 	})
 }
 
@@ -67,19 +70,36 @@ func (s *Service) UpdateGrant(ctx context.Context, who Caller, id string, in cli
 	})
 }
 
-// AttachPolicy gives a grant another policy, or with no name none.
+// AttachPolicy gives a grant another policy, or with no name none. It ends a running exception,
+// so that the policy judges the next call.
 func (s *Service) AttachPolicy(ctx context.Context, who Caller, id, policy string) (client.Grant, error) {
-	return s.changeGrant(ctx, who, useCase{account.PolicyManager, "grant.attach", id}, func(grant *account.Grant, server account.Server) (_ string, err error) {
+	return s.attach(ctx, who, id, client.Attachment{Policy: policy})
+}
+
+// SetStandingPolicy is AttachPolicy for what follows a file, and lets a running exception go on.
+func (s *Service) SetStandingPolicy(ctx context.Context, who Caller, id, policy string) (client.Grant, error) {
+	return s.attach(ctx, who, id, client.Attachment{Policy: policy, KeepException: true})
+}
+
+func (s *Service) attach(ctx context.Context, who Caller, id string, in client.Attachment) (client.Grant, error) {
+	var replaced *client.Exception
+	view, err := s.changeGrant(ctx, who, useCase{account.PolicyManager, "grant.attach", id}, func(grant *account.Grant, server account.Server) (_ string, err error) {
 		if server.Bundle != nil {
 			return "", noOwnPolicy(server)
 		}
 		if grant.SignedIn {
 			return "", problem.Advise(problem.Conflict.Errorf("grant %q was made by signing in, so its policy is that of the person's access rule", grant.Label),
-				"change that with `tollgate access allow "+server.Name+"`", "change the server's access rules")
+				"change that with `tollgate access allow "+server.Name+"`, or make an exception with `tollgate grant attach GRANT POLICY --for 1h`",
+				"change the server's access rules, or make an exception")
 		}
-		grant.Policy, err = policyID(server, policy)
-		return "policy " + orNone(policy), err
+		if !in.KeepException {
+			replaced = s.endException(grant, server, server)
+		}
+		grant.Policy, err = policyID(server, in.Policy)
+		return "policy " + orNone(in.Policy) + ending(replaced), err
 	})
+	view.Replaced = replaced
+	return view, err
 }
 
 // RotateGrant gives a grant a new key. Counters belong to the grant, not to its

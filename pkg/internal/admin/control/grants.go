@@ -28,7 +28,8 @@ func policyID(server account.Server, name string) (string, error) {
 // noOwnPolicy refuses to set or clear the policy of a bundle's grant.
 func noOwnPolicy(bundle account.Server) error {
 	return problem.Advise(problem.Field("policy", "%q is a bundle, whose grants have no policy of their own and all follow the bundle's", bundle.Name),
-		"change what they may do with `tollgate bundle update "+bundle.Name+"`, make a second bundle for other rules, or stop one with `tollgate grant disable`",
+		"change what they may do with `tollgate bundle update "+bundle.Name+"`, make a second bundle for other rules, or stop one with `tollgate grant disable`; "+
+			"`tollgate grant attach GRANT ALIAS=POLICY --for 1h` makes an exception",
 		"change what they may do on the bundle's page, or make a second bundle for other rules")
 }
 
@@ -73,7 +74,7 @@ func (s *Service) CreateGrant(ctx context.Context, who Caller, in client.NewGran
 			n.detail += ", policy " + orNone(in.Policy)
 		}
 		err = s.grantCap(ctx, who.tenant).create(ctx, grant.ID, func(ctx context.Context) error { return s.dir.CreateGrant(ctx, who.tenant.ID, grant) })
-		return client.GrantKey{Grant: s.grantView(who, grant, server, person), Key: key}, err
+		return client.GrantKey{Grant: s.grantView(who, grant, server, person, nil), Key: key}, err
 	})
 }
 
@@ -148,9 +149,9 @@ func (s *Service) Grant(ctx context.Context, who Caller, id string) (client.Gran
 		if err != nil {
 			return client.Grant{}, err
 		}
-		view := s.grantView(who, grant, server, person)
+		view, err := s.describeGrant(ctx, who, grant, server, person)
 		view.LastUse = uses[0]
-		return view, nil
+		return view, err
 	})
 }
 

@@ -10,11 +10,11 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store"
 )
 
-// asJudged returns a grant as the gateway sees it: a signed-in one has the policy of its
-// person's rule, and ends with their epoch.
+// asJudged returns a grant as the gateway sees it, with its running exceptions in force. A
+// signed-in one has the policy of its person's rule, and ends with their epoch.
 func (s *Service) asJudged(grant account.Grant, server account.Server, person account.Person) account.Grant {
 	if !grant.SignedIn {
-		return grant
+		return *grant.At(s.Now())
 	}
 	if rule := server.RuleFor(&person, s.Now()); rule != nil {
 		grant.Policy = rule.Policy
@@ -22,7 +22,7 @@ func (s *Service) asJudged(grant account.Grant, server account.Server, person ac
 	if grant.Ended(&person) && grant.Revoked.IsZero() {
 		grant.Revoked = person.EpochBegan
 	}
-	return grant
+	return *grant.At(s.Now())
 }
 
 // stoppedBy names what refuses all of a person's requests to a server, if anything does.
@@ -38,8 +38,14 @@ func stoppedBy(tenant account.Tenant, server account.Server, person account.Pers
 	return ""
 }
 
-// grantView takes the zero person for a grant that belongs to nobody.
-func (s *Service) grantView(who Caller, grant account.Grant, server account.Server, person account.Person) client.Grant {
+// describeGrant is grantView that reads the servers of a bundle's grant's exceptions.
+func (s *Service) describeGrant(ctx context.Context, who Caller, grant account.Grant, server account.Server, person account.Person) (client.Grant, error) {
+	servers, err := s.serversOf(ctx, who, map[string]account.Server{server.ID: server}, grant)
+	return s.grantView(who, grant, server, person, servers), err
+}
+
+// grantView takes the zero person for a grant that belongs to nobody, and by id the servers of its exceptions.
+func (s *Service) grantView(who Caller, grant account.Grant, server account.Server, person account.Person, excepted map[string]account.Server) client.Grant {
 	now := s.Now()
 	grant = s.asJudged(grant, server, person)
 	view := client.Grant{
@@ -47,6 +53,9 @@ func (s *Service) grantView(who Caller, grant account.Grant, server account.Serv
 		Status: string(grant.Status(now)), Disabled: grant.Disabled, Created: grant.Created, Expires: grant.Expires, Resets: grant.Reset,
 		Rotations: grant.Rotations, Policy: policyName(&server, grant.Policy),
 		Person: person.Email, SignedIn: grant.SignedIn, OwnKey: grant.SignedIn && grant.KeyHash != "" && grant.Revoked.IsZero(),
+	}
+	if exceptions := exceptionViews(grant.InForce, server, excepted); exceptions != nil {
+		view.Exceptions = &exceptions
 	}
 	switch {
 	case grant.Status(now) != account.Active:
@@ -80,14 +89,7 @@ func olderKeys(grant account.Grant, now time.Time) (count int, until time.Time) 
 
 // grantViews describes the grants whose servers still exist.
 func (s *Service) grantViews(ctx context.Context, who Caller, grants []account.Grant) ([]client.Grant, error) {
-	var keys []store.Key
-	place := map[string]int{}
-	for _, grant := range grants {
-		if _, known := place[grant.Server]; !known {
-			place[grant.Server], keys = len(keys), append(keys, account.ServerKey(who.tenant.ID, grant.Server))
-		}
-	}
-	servers, err := store.LoadAll[account.Server](ctx, s.deployment.Store.Docs, keys)
+	servers, err := s.serversOf(ctx, who, map[string]account.Server{}, grants...)
 	if err != nil {
 		return nil, err
 	}
@@ -98,13 +100,38 @@ func (s *Service) grantViews(ctx context.Context, who Caller, grants []account.G
 	}
 	views := []client.Grant{}
 	for i, grant := range grants {
-		if server := servers[place[grant.Server]]; server.Exists() {
-			view := s.grantView(who, grant, server.Value, people[grant.Person])
+		if server := servers[grant.Server]; server.ID != "" {
+			view := s.grantView(who, grant, server, people[grant.Person], servers)
 			view.LastUse = uses[i]
 			views = append(views, view)
 		}
 	}
 	return views, nil
+}
+
+// serversOf adds to known, by id, the servers and bundles of the grants and of their running
+// exceptions. One that has been removed is the zero Server.
+func (s *Service) serversOf(ctx context.Context, who Caller, known map[string]account.Server, grants ...account.Grant) (map[string]account.Server, error) {
+	var keys []store.Key
+	want := func(id string) {
+		if _, has := known[id]; !has {
+			known[id], keys = account.Server{}, append(keys, account.ServerKey(who.tenant.ID, id))
+		}
+	}
+	for _, grant := range grants {
+		want(grant.Server)
+		for _, e := range grant.Running(s.Now()) {
+			want(e.Server)
+		}
+	}
+	if len(keys) == 0 {
+		return known, nil
+	}
+	items, err := store.LoadAll[account.Server](ctx, s.dir.Docs, keys)
+	for _, it := range items {
+		known[it.Value.ID] = it.Value
+	}
+	return known, err
 }
 
 // peopleOf returns, by id, the people to whom any of the grants belong.

@@ -50,7 +50,10 @@ func (s *Service) personDetail(ctx context.Context, who Caller, p account.Person
 
 // reachOf takes all the tenant's servers and bundles, and the person's grants.
 func (s *Service) reachOf(who Caller, p account.Person, all []account.Server, grants []account.Grant) []client.Reach {
-	reach := []client.Reach{}
+	reach, byID := []client.Reach{}, map[string]account.Server{}
+	for _, server := range all {
+		byID[server.ID] = server
+	}
 	for _, server := range all {
 		rule := server.RuleFor(&p, s.Now())
 		if rule == nil {
@@ -64,14 +67,15 @@ func (s *Service) reachOf(who Caller, p account.Person, all []account.Server, gr
 		r.Policy = policyName(&server, policy)
 		var own account.Grant
 		if i := slices.IndexFunc(grants, func(g account.Grant) bool { return g.SignedIn && g.Server == server.ID }); i >= 0 {
-			own = grants[i]
+			own = s.asJudged(grants[i], server, p)
 		}
+		r.Exceptions, policy = exceptionViews(own.InForce, server, byID), own.PolicyFor(server.ID, policy)
 		// Signing in revives a grant that was revoked, and leaves it disabled or expired.
 		own.Revoked = time.Time{}
 		switch status := own.Status(s.Now()); {
 		case status != account.Active && !p.Disabled:
 			r.Stopped = "grant_" + string(status)
-		case policy != "" && r.Policy == "":
+		case policy != "" && server.Policies.ByID(policy) == nil:
 			r.Stopped = cmp.Or(stoppedBy(who.tenant, server, p), "no_policy")
 		default:
 			r.Stopped = stoppedBy(who.tenant, server, p)

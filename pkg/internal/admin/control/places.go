@@ -38,6 +38,8 @@ type Place struct {
 	Policy, BundlePolicy string
 	// Refused is set if the server has none, or the bundle's has been removed, so that no call gets through.
 	Refused bool
+	// Closed is set in the latter case, which no exception lifts.
+	Closed bool
 }
 
 // Places returns a server's place in each bundle that has it, by the bundle's name.
@@ -53,7 +55,8 @@ func (s *Service) Places(ctx context.Context, who Caller, name string) ([]Place,
 			}
 			if at := bundle.Bundle.ByServer(server.ID); at != nil {
 				p := Place{Bundle: bundle.Name, Alias: at.Alias, Policy: policyName(&server, at.Policy), BundlePolicy: policyName(&bundle, bundle.Bundle.Policy)}
-				p.Refused = p.Policy == "" || p.BundlePolicy == "" && bundle.Bundle.Policy != ""
+				p.Closed = p.BundlePolicy == "" && bundle.Bundle.Policy != ""
+				p.Refused = p.Policy == "" || p.Closed
 				places = append(places, p)
 			}
 		}

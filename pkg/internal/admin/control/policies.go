@@ -84,7 +84,7 @@ func (s *Service) PolicyHistory(ctx context.Context, who Caller, serverName, nam
 	})
 }
 
-// DeletePolicy removes a policy. A grant, bundle or access rule that still names it refuses its calls, and
+// DeletePolicy removes a policy. A grant, exception, bundle or access rule that still names it refuses its calls, and
 // does not inherit one pushed later under the same name. But a bundle that has lost its own
 // policy has none in force, so its next new one comes into force.
 func (s *Service) DeletePolicy(ctx context.Context, who Caller, serverName, name string, in client.PolicyRemoval) (client.Removal, error) {
@@ -123,8 +123,11 @@ func (s *Service) checkPolicyUnused(ctx context.Context, who Caller, server acco
 	grants, grantsErr := s.grantsUsing(ctx, who, server, func(g account.Grant) bool { return g.Policy == p.ID })
 	bundles, err := s.bundlesUsing(ctx, who, server, func(place account.Bundled) bool { return place.Policy == p.ID })
 	rules := rulesUsing(server, p)
-	if err = errors.Join(grantsErr, err); err != nil || grants+bundles+rules == "" {
+	if err = errors.Join(grantsErr, err); err != nil {
 		return err
+	}
+	if grants+bundles+rules == "" {
+		return s.checkNoException(ctx, who, server, p)
 	}
 	var how []string
 	for _, user := range [][2]string{{grants, "grant attach"}, {bundles, "bundle update BUNDLE --add " + server.Name + "=OTHER"}, {rules, "access allow " + server.Name}} {

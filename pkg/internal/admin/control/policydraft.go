@@ -237,12 +237,15 @@ func (t *trier) findRoom(ctx context.Context, owner counter.Owner, charges []pol
 // it would be made. Those that reach a server through a bundle are labelled BUNDLE/LABEL.
 func (t *trier) grants(ctx context.Context) (grants []account.Grant, err error) {
 	dir, tenant, id := t.svc.dir, t.who.tenant.ID, t.call.Policy
-	add := func(holder account.Server, prefix string) error {
+	add := func(holder account.Server, prefix string, place *account.Bundled) error {
 		page, err := dir.Grants(ctx, tenant, holder.ID, "", triedGrants)
 		people, peopleErr := t.svc.peopleOf(ctx, tenant, page.Items...)
 		for _, g := range page.Items {
 			g = t.svc.asJudged(g, holder, people[g.Person])
-			if judged := holder.Bundle != nil || id != "" && g.Policy == id; judged && g.Status(t.svc.Now()) == account.Active {
+			if place != nil {
+				g.Policy = place.Policy
+			}
+			if judged := t.holder.Bundle != nil || id != "" && g.PolicyFor(t.holder.ID, g.Policy) == id; judged && g.Status(t.svc.Now()) == account.Active {
 				g.Label = prefix + g.Label
 				grants = append(grants, g)
 			}
@@ -250,12 +253,12 @@ func (t *trier) grants(ctx context.Context) (grants []account.Grant, err error) 
 		return errors.Join(err, peopleErr)
 	}
 	var bundles account.Page[account.Server]
-	if err = add(t.holder, ""); err == nil && t.holder.Bundle == nil {
+	if err = add(t.holder, "", nil); err == nil && t.holder.Bundle == nil {
 		bundles, err = dir.Bundles(ctx, tenant, "", triedBundles)
 	}
 	for _, bundle := range bundles.Items {
-		if place := bundle.Bundle.ByServer(t.holder.ID); err == nil && place != nil && place.Policy == id && len(grants) < triedCounts {
-			err = add(bundle, bundle.Name+"/")
+		if place := bundle.Bundle.ByServer(t.holder.ID); err == nil && place != nil && len(grants) < triedCounts {
+			err = add(bundle, bundle.Name+"/", place)
 		}
 	}
 	if len(grants) == 0 {

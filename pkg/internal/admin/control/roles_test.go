@@ -19,11 +19,12 @@ const operator account.Role = "operator"
 
 // useCases gives each one's least role and, after an =, its action in the audit trail.
 var useCases = map[account.Role]string{
-	account.Viewer: `Access Account Approval Approvals ArgumentPaths Bundle BundleOutline Bundles Changes CheckLedger CheckRecordFilter CheckedPolicies Declarations DiffServer ExpectedDiff Grant GrantLimits Grants IsDeclared KeptScan KeptTool Ledger Members
+	account.Viewer: `Access Account Approval Approvals ArgumentPaths Bundle BundleOutline BundledPolicies Bundles Changes CheckLedger CheckRecordFilter CheckedPolicies Declarations DiffServer ExpectedDiff Grant GrantLimits Grants IsDeclared KeptScan KeptTool Ledger Members
 		NotificationChannels OAuthClients People Person Places Policies Policy PolicyFromFile PolicyHistory PolicyRemains Proof Record Records Scans SearchCatalog Server ServerDetail Servers Statement TryCall Usage UsageSummary`,
 	account.Approver: `Approve=approval.approve Deny=approval.deny`,
 	account.PolicyManager: `AttachPolicy=grant.attach DeletePolicy=policy.delete PinServer=server.pin PushPolicy=policy.push ReplayPolicy
-		RollbackPolicy=policy.rollback ScanServer=server.scan UnpinServer=server.unpin`,
+		RollbackPolicy=policy.rollback ScanServer=server.scan UnpinServer=server.unpin
+		EndExceptions=grant.end-exception MakeException=grant.exception SetStandingPolicy=grant.attach`,
 	account.Admin: `AddMember=member.add AddServer=server.add Authorization AuthorizeServer=server.authorize BuyCredit=credit.buy CreateBundle=bundle.create CreateGrant=grant.create
 		AddPerson=person.add UpdatePerson=person.update RemovePerson=person.remove DisconnectClient=person.disconnect AllowAccess=access.allow SetAccess=access.set RemoveAccessRule=access.remove
 		RemoveBundle=bundle.remove UpdateBundle=bundle.update

@@ -52,6 +52,7 @@ func (p *planner) grants(ctx context.Context, holder string, want []grant, live 
 	}
 	for _, have := range live {
 		if _, unnamed := byLabel[have.Label]; unnamed && have.Label != spared {
+			delete(p.excepted, have.ID)
 			p.ends = append(p.ends, newStep("revoke", "grant", holder, have.Label, "", func(ctx context.Context, _ Sink) error {
 				_, err := p.c.RevokeGrant(ctx, have.ID)
 				return err
@@ -136,7 +137,7 @@ func (p *planner) updateGrant(server string, want grant, have client.Grant) {
 func (p *planner) moveGrant(server string, have client.Grant, policy string) {
 	attach := func(policy, detail string) Step {
 		return newStep("update", "grant", server, have.Label, detail, func(ctx context.Context, _ Sink) error {
-			_, err := p.c.AttachPolicy(ctx, have.ID, policy)
+			_, err := p.c.SetStandingPolicy(ctx, have.ID, policy)
 			return err
 		})
 	}

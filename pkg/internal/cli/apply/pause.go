@@ -69,7 +69,8 @@ func (p *planner) changesTwice(have client.Bundle, inForce string, change client
 	return slices.ContainsFunc(entries(have), func(entry client.BundleEntry) bool {
 		_, moves := entryOf(change.Add, entry.Server)
 		update := moves || slices.Contains(change.Remove, entry.Server) || change.Policy != nil
-		servers, bundles := p.pushed[policyRef{entry.Server, entry.Policy}], p.pushed[policyRef{have.Name, inForce}]
+		servers := p.pushed[policyRef{entry.Server, entry.Policy}] || p.pushesException(have.Name, entry.Server)
+		bundles := p.pushed[policyRef{have.Name, inForce}]
 		return servers && bundles || update && (servers || bundles)
 	})
 }

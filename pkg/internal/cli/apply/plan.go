@@ -38,6 +38,8 @@ type Plan struct {
 
 	// Unmet says, in sentences, what differs from the file and is not for a run to change.
 	Unmet []string
+	// Exceptions says, in sentences, which exceptions run. A run leaves them alone, and they are no drift.
+	Exceptions []string
 	// CannotPrune says why the plan must not be run with its prunes, or is nil.
 	CannotPrune error
 }
@@ -80,6 +82,8 @@ type planner struct {
 	reshaped map[string]bool
 	// left and joined have the groups that somebody leaves or joins.
 	left, joined map[string]bool
+	// excepted has, by id, the grants that have running exceptions and that pruning leaves.
+	excepted map[string]client.Grant
 }
 
 // policyRef names a policy of a server or bundle.
@@ -89,7 +93,7 @@ type policyRef struct{ holder, name string }
 func (f File) Plan(ctx context.Context, c *client.Client, now time.Time) (Plan, error) {
 	p := &planner{
 		c: c, now: now, file: f, pushed: map[policyRef]bool{}, changed: map[string][]string{},
-		reshaped: map[string]bool{}, left: map[string]bool{}, joined: map[string]bool{},
+		reshaped: map[string]bool{}, left: map[string]bool{}, joined: map[string]bool{}, excepted: map[string]client.Grant{},
 	}
 	for _, part := range []func(context.Context) error{p.members, p.serversAndPeople, p.oauthClients, p.channels} {
 		if err := part(ctx); err != nil {
@@ -119,6 +123,9 @@ func (p *planner) serversAndPeople(ctx context.Context) error {
 		return err
 	}
 	p.pruneServers(servers)
+	if err := p.spareExceptions(ctx, bundles); err != nil {
+		return err
+	}
 	p.checkPrunes(bundles)
 	if err := p.people(ctx); err != nil {
 		return err
@@ -173,6 +180,7 @@ func (p *planner) holdings(ctx context.Context, server string) (live holdings, e
 	}
 	if err == nil {
 		live.grants, err = client.Collect(p.c.Grants(ctx, server))
+		p.noteExceptions(live.grants)
 		live.grants = slices.DeleteFunc(live.grants, func(have client.Grant) bool { return have.SignedIn })
 	}
 	if err == nil {

@@ -37,8 +37,8 @@ type Attached struct {
 	Live *Policy
 }
 
-// Policies returns what a call has to pass: the server's policy, and then any of its bundle's.
-// For a bundle as a whole, there is only the latter.
+// Policies returns what a call has to pass: the server's policy or an exception's, and then any
+// of its bundle's. For a bundle as a whole, there is only the latter.
 func (a Access) Policies() []Attached {
 	attached := func(holder *Server, id string) Attached { return Attached{holder, holder.Policies.ByID(id)} }
 	all, bundle := make([]Attached, 0, 2), a.Bundle
@@ -46,9 +46,9 @@ func (a Access) Policies() []Attached {
 	case a.Server.Bundle != nil:
 		bundle = a.Server
 	case bundle != nil:
-		all = append(all, attached(a.Server, a.Place.Policy))
+		all = append(all, attached(a.Server, a.Grant.PolicyFor(a.Server.ID, a.Place.Policy)))
 	default:
-		all = append(all, attached(a.Server, a.Grant.Policy))
+		all = append(all, attached(a.Server, a.Grant.PolicyFor(a.Server.ID, a.Grant.Policy)))
 	}
 	if bundle != nil && bundle.Bundle.Policy != "" {
 		all = append(all, attached(bundle, bundle.Bundle.Policy))

@@ -48,9 +48,10 @@ func (s *readSet) checkSecret(text string, now time.Time) error {
 	return s.errInvalid()
 }
 
-// checkStanding asks whether all that the credential rests on still holds. It gives a
-// signed-in grant the policy of its person's rule.
+// checkStanding asks whether all that the credential rests on still holds. It puts the grant's
+// running exceptions in force, and gives a signed-in grant the policy of its person's rule.
 func (s *readSet) checkStanding(now time.Time) error {
+	s.Grant = s.Grant.At(now)
 	refuse := problem.Unauthenticated.Errorf
 	switch status := s.Grant.Status(now); {
 	case s.Tenant.ID == "", s.Tenant.Deleting, s.Grant.ID == "", s.Server.ID != s.Grant.Server,

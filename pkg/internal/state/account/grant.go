@@ -21,6 +21,10 @@ type Grant struct {
 	Created time.Time `json:"created"`
 	// Policy is the id of one of the server's policies, or empty. A bundle's grant has none.
 	Policy string `json:"policy,omitzero"`
+	// Exceptions, at most one for a server, stand beside the policy and may be over. InForce is
+	// not stored: it has those that run, in a grant that At has returned.
+	Exceptions []Exception `json:"exceptions,omitempty"`
+	InForce    []Exception `json:"-"`
 
 	// Person is the id of whom the grant belongs to, or empty. It never changes.
 	Person string `json:"person,omitzero"`

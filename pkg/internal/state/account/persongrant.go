@@ -38,7 +38,7 @@ func SignedInGrantID(person, server string) string {
 func (g *Grant) Ended(person *Person) bool { return !g.Revoked.IsZero() || g.Epoch != person.Epoch }
 
 // SignedInGrant returns a person's signed-in grant for the server or bundle with this id. It
-// makes it if need be, or revives one that has ended, without any key or token of before.
+// makes it if need be, or revives one that has ended, without any key, token or exception of before.
 func (d Directory) SignedInGrant(ctx context.Context, tenant, server string, person *Person, now time.Time) (Grant, error) {
 	fresh := Grant{
 		ID: SignedInGrantID(person.ID, server), Server: server, Label: plain.Cut(person.Email, maxLabel), Created: now,
@@ -57,7 +57,7 @@ func (d Directory) SignedInGrant(ctx context.Context, tenant, server string, per
 		case g.Epoch > person.Epoch:
 			return errSignInEnded()
 		case g.Ended(person):
-			g.Revoked, g.Epoch, g.Life = time.Time{}, person.Epoch, g.Life+1
+			g.Revoked, g.Epoch, g.Life, g.Exceptions = time.Time{}, person.Epoch, g.Life+1, nil
 			g.DropKeys()
 		default:
 			return store.ErrUnchanged

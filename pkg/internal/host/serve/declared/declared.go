@@ -272,14 +272,14 @@ func (s *Syncer) checkNoLoop(ctx context.Context, server mcpjson.Server) error {
 func (s *Syncer) applyPolicy(ctx context.Context, c checkedServer, grant client.Grant) (client.Grant, error) {
 	if c.server.Policy == "" {
 		if grant.Policy == PolicyName {
-			return s.control.AttachPolicy(ctx, s.who, grant.ID, "")
+			return s.control.SetStandingPolicy(ctx, s.who, grant.ID, "")
 		}
 		return grant, nil
 	}
 	if _, err := s.control.PushPolicy(ctx, s.who, c.server.Name, PolicyName, c.policy); err != nil || grant.Policy == PolicyName {
 		return grant, err
 	}
-	return s.control.AttachPolicy(ctx, s.who, grant.ID, PolicyName)
+	return s.control.SetStandingPolicy(ctx, s.who, grant.ID, PolicyName)
 }
 
 func addressOf(server mcpjson.Server) account.Address {
