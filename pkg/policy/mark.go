@@ -46,11 +46,14 @@ func MarkFor(name string, scope Scope, values ...string) (key MarkKey, spelling 
 	return MarkKey{rules.Loose(name), scope, hashed.Per()}, hashed.Spelling(), ok
 }
 
+// HasMarks reports whether the policy sets, clears or reads any mark.
+func (p *Policy) HasMarks() bool { return !p.absent() && len(p.doc.Marks) > 0 }
+
 // MarksNeeded returns the marks that Evaluate may read for the request, and those that its decision
 // may set or clear, without their Per. It takes work from the request's Budget as Evaluate does, and
 // none for a policy without marks. If that work is stopped, so is an Evaluate with the same Budget.
 func (p *Policy) MarksNeeded(req Request) (read, changed []MarkKey) {
-	if p.absent() || len(p.doc.Marks) == 0 {
+	if !p.HasMarks() {
 		return nil, nil
 	}
 	return p.marksNeeded(req, rules.NewArgs(req.Args))
@@ -58,7 +61,7 @@ func (p *Policy) MarksNeeded(req Request) (read, changed []MarkKey) {
 
 // MarksReplayed is MarksNeeded for a request as Replay takes it.
 func (p *Policy) MarksReplayed(req Request) (read, changed []MarkKey) {
-	if p.absent() || len(p.doc.Marks) == 0 {
+	if !p.HasMarks() {
 		return nil, nil
 	}
 	return p.marksNeeded(req, rules.RestoreArgs(req.Args))
@@ -109,6 +112,10 @@ type MarkUse struct {
 	Forbids, Permits bool
 	// ClearsOnFailure is set if some unmark does not wait for a success.
 	Clears, ClearsOnFailure bool
+	// For is the longest time that it is set for.
+	For time.Duration
+	// SetsLoosely is set if some Mark of it is not Firm, and SetsUnasked if the policy gives one no after.
+	SetsLoosely, SetsUnasked bool
 }
 
 // MarkUses returns each mark that the policy names, once.
@@ -117,7 +124,9 @@ func (p *Policy) MarkUses() (uses []MarkUse) {
 		return nil
 	}
 	for _, u := range p.doc.Marks {
-		uses = append(uses, MarkUse{u.Name, Scope(u.Scope), u.Values, u.Sets, u.Reads, u.Forbids, u.Permits, u.Clears, u.ClearsOnFailure})
+		uses = append(uses, MarkUse{
+			u.Name, Scope(u.Scope), u.Values, u.Sets, u.Reads, u.Forbids, u.Permits, u.Clears, u.ClearsOnFailure, u.For, u.SetsLoosely, u.SetsUnasked,
+		})
 	}
 	return uses
 }

@@ -23,7 +23,7 @@ type Mark struct {
 	MarkKey
 	// Spelling is a hash of the values as they are spelt, and is never negative.
 	Spelling     int64
-	For          time.Duration `json:",format:nano"`
+	For          time.Duration
 	AfterSuccess bool
 	// Firm says to set it even if the mark has been cleared since the call was admitted.
 	Firm bool

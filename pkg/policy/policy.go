@@ -146,6 +146,9 @@ func (p *Policy) Size() int {
 // Shadow reports whether the policy's decisions are to be recorded and not enforced.
 func (p *Policy) Shadow() bool { return !p.absent() && p.doc.Shadow }
 
+// ReadsCaller reports whether any decision of the policy can depend on a request's Identity.
+func (p *Policy) ReadsCaller() bool { return !p.absent() && p.doc.ReadsCaller }
+
 // Recorded returns the argument values that the policy's record setting keeps,
 // or nil if it has none. The result is at most 64 KiB of JSON:
 //

@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"hash"
 	"slices"
+	"strings"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/tree"
 )
@@ -53,15 +54,25 @@ func (f *fingerprinter) value(v *value) {
 	case tree.String:
 		f.text(unquote(v.raw))
 	case tree.Number:
-		f.buffer = append(f.buffer[:0], v.raw...)
-		if d, ok := decimal(string(v.raw)); ok && a.Spend(4, numberPrice(d)) {
-			d.Reduce(d)
-			f.buffer = d.Append(f.buffer[:0], 'e')
-		}
-		f.hash.Write(append(f.buffer, ','))
+		f.number(v.raw)
 	default:
 		f.hash.Write(v.raw)
 	}
+}
+
+// number writes 1.50 and 15e-1 alike, and one that is too long to read as it is.
+func (f *fingerprinter) number(raw []byte) {
+	d, ok := decimal(string(raw))
+	switch {
+	case !ok || !f.args.Spend(8, numberPrice(d)):
+		f.buffer = append(f.buffer[:0], raw...)
+	case d.IsZero():
+		f.buffer = append(f.buffer[:0], '0')
+	default:
+		digits, exponent, _ := strings.Cut(d.Text('e'), "e")
+		f.buffer = append(f.buffer[:0], strings.TrimRight(digits, "0.")+"e"+exponent...)
+	}
+	f.hash.Write(append(f.buffer, ','))
 }
 
 func (f *fingerprinter) object(v *value) {
@@ -87,7 +98,7 @@ func (f *fingerprinter) object(v *value) {
 }
 
 func (f *fingerprinter) text(text []byte) {
-	if f.args.Spend(1, priceMember+priceExcerpt*len(text)) {
+	if f.args.Spend(1, 2*priceMember+priceExcerpt*len(text)) {
 		sum := sha256.Sum256(text)
 		f.buffer = append(append(f.buffer[:0], '"'), sum[:]...)
 		f.hash.Write(f.buffer)

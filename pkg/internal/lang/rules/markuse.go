@@ -2,6 +2,7 @@ package rules
 
 import (
 	"slices"
+	"time"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/tree"
 )
@@ -16,6 +17,10 @@ type MarkUse struct {
 	// Forbids is set if having the mark can stop a call, and Permits if lacking it can.
 	Forbids, Permits        bool
 	Clears, ClearsOnFailure bool
+	// For is the longest time that it is set for.
+	For time.Duration
+	// SetsLoosely is set if some entry of mark is not Firm, and SetsUnasked if one has no after.
+	SetsLoosely, SetsUnasked bool
 }
 
 func (d *Document) markUse(name string) *MarkUse {
@@ -45,12 +50,20 @@ func (r *reader) checkMarks() {
 			}
 		}
 		for _, m := range rule.Marks {
-			m.Firm = !m.AfterSuccess
-			if use := r.doc.markUse(m.Name); use != nil && use.Forbids != use.Permits {
-				m.Firm = use.Forbids
+			if use := r.doc.markUse(m.Name); use != nil {
+				use.finish(m)
 			}
 		}
 	}
+}
+
+// finish decides whether m is Firm, once all that reads its mark is known.
+func (use *MarkUse) finish(m *Mark) {
+	m.Firm = !m.AfterSuccess
+	if use.Forbids != use.Permits {
+		m.Firm = use.Forbids
+	}
+	use.For, use.SetsLoosely, use.SetsUnasked = max(use.For, m.For), use.SetsLoosely || !m.Firm, use.SetsUnasked || !m.stated
 }
 
 func (r *reader) noteReads(rule *Rule) {

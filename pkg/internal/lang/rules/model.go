@@ -63,6 +63,8 @@ type Document struct {
 	Resources, Prompts, Methods Access
 	// Marks has each mark that some rule names.
 	Marks []*MarkUse
+	// ReadsCaller is set if some path or scope needs to know who calls.
+	ReadsCaller bool
 
 	// Oversize marks a stored policy that is too large to hold, and has no rules here.
 	Oversize bool

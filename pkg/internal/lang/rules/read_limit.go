@@ -23,7 +23,7 @@ func (r *reader) limit(n *tree.Node, id string) *Limit {
 		Counter:    r.Name(r.Need(n, "a limit", "counter", `"calls"`), `"counter"`),
 		Window:     r.window(r.Need(n, "a limit", "window", `"minute"`)),
 		Max:        r.max(r.Need(n, "a limit", "max", "30")),
-		Scope:      cmp.Or(r.Word(n.Get("scope"), `"scope"`, Scopes()...), "grant"),
+		Scope:      r.scope(n, Scopes()),
 		Conditions: r.conditions(n.Get("conditions"), `"conditions"`, false),
 		Message:    r.Text(n.Get("on_deny"), `"on_deny"`),
 	}
@@ -42,6 +42,12 @@ func (r *reader) limit(n *tree.Node, id string) *Limit {
 	l.ID, l.Message = id+"/limits/"+l.Counter, cmp.Or(l.Message, l.describe())
 	l.mixed = isMixed(l.Conditions)
 	return r.counted(l)
+}
+
+func (r *reader) scope(n *tree.Node, scopes []string) string {
+	scope := cmp.Or(r.Word(n.Get("scope"), `"scope"`, scopes...), "grant")
+	r.doc.ReadsCaller = r.doc.ReadsCaller || scope == "person"
+	return scope
 }
 
 func (r *reader) counted(l *Limit) *Limit {

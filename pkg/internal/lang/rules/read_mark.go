@@ -1,7 +1,6 @@
 package rules
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -18,7 +17,7 @@ const (
 
 // markRef reads a mark's name, and the scope and per of the object n, if there is one.
 func (r *reader) markRef(name, n *tree.Node, roots root) MarkRef {
-	ref := MarkRef{Scope: cmp.Or(r.Word(n.Get("scope"), `"scope"`, MarkScopes()...), "grant")}
+	ref := MarkRef{Scope: r.scope(n, MarkScopes())}
 	if r.Name(name, "a mark's name") != "" {
 		ref.Pos, ref.Name = name.Pos, Loose(normalizeAccents(name))
 	}

@@ -43,7 +43,7 @@ func (r *reader) path(n *tree.Node, roots root) Path {
 		r.Errorf(n.Pos, "%s is not a path: %v", tree.Quote(n.Text), err)
 		return Path{}
 	}
-	n.Text = p.Text
+	n.Text, r.doc.ReadsCaller = p.Text, r.doc.ReadsCaller || p.root == rootCaller
 	r.grow(n.Pos, sizeStep*(1+len(p.steps))+3*len(p.Text))
 	return p
 }

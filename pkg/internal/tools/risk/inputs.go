@@ -56,6 +56,13 @@ func (c *Classifier) suggestions(t Tool) []Suggestion {
 		}
 		op, value, why := suggestedCondition(kind)
 		demand := predicate{Conditions: []condition{{Path: p.path, Op: op, Value: json.RawMessage(value)}}}
+		if kind == sqlInput {
+			demand.Conditions = append(demand.Conditions, condition{p.path, "max_chars", json.RawMessage("10000")})
+		}
+		// A limit counts calls, so one call with a long list would get round it.
+		if list, isList := strings.CutSuffix(p.path, "[*]"); isList {
+			demand.Conditions = append(demand.Conditions, condition{list, "max_items", json.RawMessage("100")})
+		}
 		found = append(found, Suggestion{Argument: p.path, Kind: kind, Why: why, Rule: encode(rule{Require: []predicate{demand}})})
 	}
 	return found
