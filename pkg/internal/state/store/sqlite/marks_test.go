@@ -78,3 +78,22 @@ func TestSweepTakesAMarkADayAfterItsEndAndLeavesItsGeneration(t *testing.T) {
 		hasMark(t, db, 1, mark)
 	}
 }
+
+// A count is raised to be safe. A later end would permit for longer, and a later generation clear the mark.
+func TestRepairKeepsAMarkAsItWasSaved(t *testing.T) {
+	t.Parallel()
+	mark := store.Mark{Generation: 1, Until: callTime(0), Spelling: 7}
+	other := []store.MarkChange{{Name: store.Counter{Tenant: "t", Name: "b"}, Raise: true}}
+	crashed := crashAfter(t, raising(), setting(mark), other, other)
+	size := len(appendFrame(nil, change{counts: []counted{{Counter: generationRow(markName())}}}))
+	for _, lose := range []func(snapshot){
+		func(s snapshot) { clear(s[firstFile][:size]) },
+		func(s snapshot) { clear(s[firstFile][len(s[firstFile])-2*size:][:size]) },
+	} {
+		r, db := repair(t, crashed.with(t, lose), true)
+		if len(r.Damage) == 0 || r.Saved != 3 || r.Raised != 0 {
+			t.Errorf("the repair was %+v", r)
+		}
+		hasMark(t, db, 1, mark)
+	}
+}
