@@ -12,8 +12,9 @@ import (
 type Limit struct {
 	Server  string `json:"server,omitempty" doc:"For a bundle's grant: the server whose policy has the limit, or the bundle"`
 	Counter string `json:"counter"`
-	Scope   string `json:"scope" enum:"session,grant,policy,server,global"`
+	Scope   string `json:"scope" enum:"session,grant,person,policy,server,global"`
 	Window  string `json:"window"`
+	Sliding bool   `json:"sliding,omitempty" doc:"The count is of the last stretch of the window's length"`
 	Rule    string `json:"rule"`
 	Max     string `json:"max"`
 	// Split marks a limit that has a count for each session or argument value.
@@ -21,7 +22,7 @@ type Limit struct {
 	Split  bool      `json:"split,omitempty" doc:"There is a count for each session or argument value, so no single one is shown"`
 	Used   string    `json:"used,omitempty"`
 	Left   string    `json:"left,omitempty"`
-	Resets time.Time `json:"resets,omitzero" doc:"Absent for a total"`
+	Resets time.Time `json:"resets,omitzero" doc:"When the window ends or, for a sliding limit, when its count next falls. Absent for a total, and for a sliding limit that shows no count above 0"`
 }
 
 // GrantLimits lists the counters of a grant's policy or, for a bundle's grant, of the

@@ -55,16 +55,22 @@ func (l *leg) admitInShadow() refusal {
 }
 
 // charge applies a decision's charges beside record, or returns the one that has no room.
+// The End of that one is when room returns.
 func (l *leg) charge(record store.Record, d *policy.Decision, owner counter.Owner) (full *policy.Charge, err error) {
 	if over := d.OverLimit(); over != nil {
 		return over, nil
 	}
+	owner.At = l.gateway.Now()
 	admission, err := l.gateway.Store.Calls.Admit(l.ctx, record, owner.Charges(d.Charges))
 	if err != nil {
 		return nil, err
 	}
 	if !admission.Admitted {
-		return &d.Charges[admission.Full], nil
+		refused := owner.Resolve(d.Charges[admission.Full])
+		if !admission.Room.IsZero() {
+			refused.End = admission.Room
+		}
+		return &refused, nil
 	}
 	l.charged = append(l.charged, charged{owner, d.Charges})
 	return nil, nil //nolint:nilnil // No charge is full.

@@ -147,7 +147,7 @@ func (o overCap) note(r *request) {
 
 func deny(rule, text string) denial { return denial{disposition: audit.Deny, rule: rule, text: text} }
 
-// limited refuses a call for which a counter has no room.
+// limited refuses a call for which a counter has no room before the charge's End.
 func limited(full policy.Charge, now time.Time) denial {
 	text := sentence(full.Message) + " The call was not run"
 	switch {
@@ -169,7 +169,7 @@ func limitedUntil(rule, text string, now, end time.Time) denial {
 	seconds := max(int((end.Sub(now)+time.Second-1)/time.Second), 1)
 	text += fmt.Sprintf("; retry in %d s", seconds)
 	if seconds > 120 {
-		text += ", at " + end.UTC().Format(timeLayout)
+		text += ", at " + end.Add(time.Second-1).UTC().Format(timeLayout)
 	}
 	return denial{audit.Limited, rule, text + ".", false, mcp.Details{RetryAfterSeconds: seconds}}
 }

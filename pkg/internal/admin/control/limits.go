@@ -3,6 +3,7 @@ package control
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
@@ -47,6 +48,15 @@ type grantLimit struct {
 	holder string
 }
 
+// falls returns when the count next goes down. A sliding limit goes by its window's
+// counter while that is ahead of its log, as it is when sliding has just been turned on.
+func (l grantLimit) falls(used int64, log store.Log) time.Time {
+	if !l.Sliding || used > log.Total() {
+		return l.End
+	}
+	return log.FallsTo(used - 1)
+}
+
 // limitsOf returns each counter once. Of policies that share one, the lowest maximum stands.
 func (s *Service) limitsOf(ctx context.Context, access account.Access, per []string) (limits []grantLimit, err error) {
 	policies, err := s.policiesOf(ctx, access)
@@ -61,7 +71,7 @@ func (s *Service) limitsOf(ctx context.Context, access account.Access, per []str
 		}
 		owner := counter.Owner{Tenant: access.Tenant.ID, Grant: access.Grant, Shadow: compiled.Shadow()}.Under(attached)
 		for _, charge := range compiled.Limits(now, per...) {
-			limit := grantLimit{Charge: charge, counter: owner.Counter(charge)}
+			limit := grantLimit{Charge: owner.Resolve(charge), counter: owner.Counter(charge)}
 			if access.Server.Bundle != nil {
 				limit.holder = attached.Holder.Name
 			}
@@ -97,11 +107,15 @@ func (s *Service) meters(ctx context.Context, limits []grantLimit) ([]client.Lim
 	if err != nil {
 		return nil, fmt.Errorf("reading counters: %w", err)
 	}
+	logs, err := s.deployment.Store.Calls.Logs(ctx, counters)
+	if err != nil {
+		return nil, fmt.Errorf("reading counters: %w", err)
+	}
 	meters := make([]client.Limit, len(limits))
 	for i, l := range limits {
 		meters[i] = client.Limit{
-			Server: l.holder, Counter: l.Counter, Scope: string(l.Scope), Window: l.Window, Rule: l.Rule, Max: l.Max.String(), Resets: l.End,
-			Split: l.Per == policy.PerEach || l.Scope == policy.ScopeSession,
+			Server: l.holder, Counter: l.Counter, Scope: string(l.Scope), Window: l.Window, Sliding: l.Sliding, Rule: l.Rule, Max: l.Max.String(),
+			Resets: l.falls(used[i], logs[i]), Split: l.Per == policy.PerEach || l.Scope == policy.ScopeSession,
 		}
 		if !meters[i].Split {
 			spent := policy.Amount(used[i])

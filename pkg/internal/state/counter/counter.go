@@ -3,6 +3,9 @@
 // A counter's name holds its scope, its owner's id, its window and the window's
 // start, and no policy version: a new window is a new counter, and an edit of
 // the policy does not reset a budget. Nothing ever sets a count.
+//
+// A sliding limit has a log, whose name holds no start, and charges the window's
+// counter as well. So it finds its count there when it is turned on or off.
 package counter
 
 import (
@@ -33,6 +36,8 @@ type Owner struct {
 	Session string
 	// Shadow selects the counters of shadow mode, which no enforced limit reads.
 	Shadow bool
+	// At is when the call is admitted. Its sliding charges, and their refunds, need it.
+	At time.Time
 }
 
 // Under returns the owner for the charges of one of the policies that its calls pass.
@@ -63,11 +68,30 @@ func (o Owner) grant() string {
 	return o.Grant.ID
 }
 
+// Resolve returns a charge as it falls on this owner. A grant with no person has a person's
+// count to itself. A sliding charge moves on to the window that holds At, since the counter
+// of a window that has ended may be full while the log has room.
+func (o Owner) Resolve(charge policy.Charge) policy.Charge {
+	if charge.Scope == policy.ScopePerson && o.Grant.Person == "" {
+		charge.Scope = policy.ScopeGrant
+	}
+	if charge.Sliding && !o.At.Before(charge.End) {
+		length := charge.End.Sub(charge.Start)
+		charge.Start = charge.Start.Add(o.At.Sub(charge.Start).Truncate(length))
+		charge.End = charge.Start.Add(length)
+	}
+	return charge
+}
+
 // Counter returns the counter that a charge falls on.
 func (o Owner) Counter(charge policy.Charge) store.Counter {
-	o = o.of(charge)
+	o, charge = o.of(charge), o.Resolve(charge)
 	key := charge.Key(policy.Caller{Tenant: o.Tenant, Server: o.server(), Policy: o.policy(), Grant: o.grant(), Session: o.Session})
 	owner := cmp.Or(key.Caller.Grant, key.Caller.Policy, key.Caller.Server, key.Caller.Tenant)
+	if key.Scope == policy.ScopePerson {
+		// As for a grant, the count is apart for each server of a bundle.
+		owner = o.Grant.Person + "/" + o.Grant.Server + "/" + o.server()
+	}
 	// Resetting a grant renews only the counts that are its own.
 	reset := 0
 	if key.Caller.Grant != "" {
@@ -77,10 +101,20 @@ func (o Owner) Counter(charge policy.Charge) store.Counter {
 	if o.Shadow {
 		mode = "shadow"
 	}
-	return store.Counter{
-		Tenant: o.Tenant,
-		Name:   name(charge.Start, reset, mode, string(key.Scope), owner, key.Caller.Session, key.Counter, key.Per, key.Window),
+	parts := []string{mode, string(key.Scope), owner, key.Caller.Session, key.Counter, key.Per, key.Window}
+	counter := store.Counter{Tenant: o.Tenant, Name: name(charge.Start, reset, parts...)}
+	if charge.Sliding {
+		counter.Log = name(time.Time{}, reset, append(parts, "sliding")...)
 	}
+	return counter
+}
+
+// leaves returns when a charge leaves its log, or zero if it has none.
+func (o Owner) leaves(charge policy.Charge) time.Time {
+	if !charge.Sliding {
+		return time.Time{}
+	}
+	return charge.Leaves(o.At)
 }
 
 // name hashes the parts behind their lengths, so that no two lists share one.
@@ -100,7 +134,8 @@ func name(start time.Time, reset int, parts ...string) string {
 func (o Owner) Charges(charges []policy.Charge) []store.Charge {
 	stored := make([]store.Charge, len(charges))
 	for i, charge := range charges {
-		stored[i] = store.Charge{Counter: o.Counter(charge), Amount: int64(charge.Amount), Max: int64(charge.Max)}
+		charge = o.Resolve(charge)
+		stored[i] = store.Charge{Counter: o.Counter(charge), Amount: int64(charge.Amount), Max: int64(charge.Max), Leaves: o.leaves(charge)}
 		if charge.End.IsZero() {
 			stored[i].Owner = o.of(charge).ownerOf(charge.Scope).Path()
 		} else {
@@ -116,6 +151,8 @@ func (o Owner) ownerOf(scope policy.Scope) account.Owner {
 	switch scope {
 	case policy.ScopeSession, policy.ScopeGrant:
 		owner.Server, owner.Grant, owner.Life = o.Grant.Server, o.Grant.ID, o.Grant.Reset+1
+	case policy.ScopePerson:
+		owner.Server = o.Grant.Server
 	case policy.ScopePolicy:
 		owner.Policy = o.policy()
 	case policy.ScopeServer:
@@ -140,7 +177,7 @@ func (o Owner) refunds(charges []policy.Charge, amount func(policy.Charge) polic
 	var refunds []store.Refund
 	for _, charge := range charges {
 		if back := amount(charge); back > 0 {
-			refunds = append(refunds, store.Refund{Counter: o.Counter(charge), Amount: int64(back)})
+			refunds = append(refunds, store.Refund{Counter: o.Counter(charge), Amount: int64(back), Leaves: o.leaves(charge)})
 		}
 	}
 	return refunds
