@@ -9,7 +9,7 @@ import (
 // ReplayRequest asks what a draft would have decided on the recorded calls of a server or bundle.
 type ReplayRequest struct {
 	PolicySource
-	Since  time.Time `json:"since,omitzero" doc:"By default, 24 hours before until. Counters are empty at this time"`
+	Since  time.Time `json:"since,omitzero" doc:"By default, 24 hours before until. Counters and marks are empty at this time"`
 	Until  time.Time `json:"until,omitzero" doc:"Exclusive; by default now"`
 	Policy string    `json:"policy,omitempty" doc:"Replays only the calls that were made under this policy"`
 	Cursor string    `json:"cursor,omitempty" doc:"The next of the reply before, with all else unchanged"`
@@ -23,7 +23,7 @@ type Replay struct {
 	Calls        int `json:"calls"`
 	Same         int `json:"same"`
 	Changed      int `json:"changed"`
-	Undetermined int `json:"undetermined" doc:"Calls whose decision depends on a value that was not recorded"`
+	Undetermined int `json:"undetermined" doc:"Calls whose decision depends on a value that was not recorded, or on a mark that is in doubt"`
 	Skipped      int `json:"skipped" doc:"Further records: of refusals that were not up to the draft, of servers that have left the bundle, completions and subscription streams"`
 	// Differences holds the changed and undetermined calls, the most frequent first.
 	Differences []ReplayDifference `json:"differences" nullable:"false"`

@@ -1,13 +1,16 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/timetext"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/rules"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/trial"
 	"github.com/tollgate-mcp/tollgate/pkg/policy"
@@ -21,21 +24,40 @@ type policyEvaluation struct {
 	Listed   bool              `json:"listed"`
 	Shadow   bool              `json:"shadow,omitempty"`
 	Charges  []evaluatedCharge `json:"charges,omitempty"`
+	Marks    []evaluatedMark   `json:"marks,omitempty"`
+	// At is set if the time was given.
+	At time.Time `json:"at,omitzero"`
 }
 
 type evaluatedCharge struct {
 	Counter  string `json:"counter"`
 	Scope    string `json:"scope"`
 	Window   string `json:"window"`
+	Sliding  bool   `json:"sliding,omitempty"`
 	Amount   string `json:"amount"`
 	Max      string `json:"max"`
 	Rule     string `json:"rule"`
 	ByBundle bool   `json:"byBundle,omitempty"`
 }
 
+type evaluatedMark struct {
+	// Action is set or clear, and After is call or success.
+	Action     string `json:"action"`
+	Name       string `json:"name"`
+	Scope      string `json:"scope"`
+	After      string `json:"after"`
+	For        string `json:"for,omitempty"`
+	Values     int    `json:"values,omitempty"`
+	FromResult bool   `json:"fromResult,omitempty"`
+
+	phrase string
+}
+
 func (a *app) policyEvalCommand() *cobra.Command {
 	var cmd *cobra.Command
 	var serverFiles map[string]string
+	var given trial.Given
+	var at momentFlag
 	cmd = a.command("eval FILE", "Show what a policy decides for one call, with its counters empty", func(_ context.Context, args []string) error {
 		req, err := evalRequest(cmd)
 		if err != nil {
@@ -51,11 +73,17 @@ func (a *app) policyEvalCommand() *cobra.Command {
 				return a.reportMistakes(err)
 			}
 		}
-		verdict, err := servers.Judge(file.Policy, req, time.Time{})
+		when := at.Past(a.now()).UTC()
+		scene, err := given.Scene(cmp.Or(when, a.now()), append(slices.Collect(maps.Values(servers)), file.Policy)...)
 		if err != nil {
 			return usageError{err}
 		}
-		e := evaluationOf(verdict)
+		verdict, err := servers.Judge(file.Policy, req, scene)
+		if err != nil {
+			return usageError{err}
+		}
+		e := evaluationOf(verdict, scene.Admit(verdict, false))
+		e.At = when
 		return show(a, e, func() error { return a.printEvaluation(e) })
 	})
 	cmd.Flags().String("tool", "", "the tool's `name`")
@@ -63,12 +91,17 @@ func (a *app) policyEvalCommand() *cobra.Command {
 	cmd.Flags().String("resource", "", "a resource's `URI`, in place of a tool")
 	cmd.Flags().String("prompt", "", "a prompt's `name`, in place of a tool")
 	cmd.Flags().String("method", "", "an unknown method's `name`, in place of a tool")
+	cmd.Flags().Var(&at, "at", "when the call is made, such as 2026-01-31T09:00+01:00, in UTC unless it says otherwise (default now)")
+	cmd.Flags().StringVar(&given.Label, "label", "", "the `label` of the caller's grant (default the person, or else \"agent\")")
+	cmd.Flags().StringVar(&given.Person, "person", "", "the `address` of the person whose grant it is")
+	cmd.Flags().StringArrayVar(&given.Groups, "group", nil, "a `group` that the person is in; repeatable")
+	cmd.Flags().StringArrayVar(&given.Marked, "marked", nil, "a mark that is set, as `NAME`, or NAME=VALUE[,VALUE] if it has per; repeatable")
 	cmd.Flags().StringToStringVar(&serverFiles, "server-policy", nil, "for a bundle's policy: also try the call on its server's, given as `ALIAS=FILE`")
 	return cmd
 }
 
 func evalRequest(cmd *cobra.Command) (policy.Request, error) {
-	req, given := policy.Request{Args: []byte(cmd.Flag("args").Value.String()), InSession: true}, 0
+	req, given := policy.Request{Args: []byte(cmd.Flag("args").Value.String())}, 0
 	for name, kind := range map[string]policy.Kind{"tool": policy.Tool, "resource": policy.Resource, "prompt": policy.Prompt, "method": policy.Method} {
 		if flag := cmd.Flag(name); flag.Changed {
 			req.Kind, req.Name, given = kind, flag.Value.String(), given+1
@@ -84,30 +117,52 @@ func evalRequest(cmd *cobra.Command) (policy.Request, error) {
 }
 
 // evaluationOf calls it deny when an amount is more than a limit could ever hold.
-func evaluationOf(v trial.Verdict) policyEvaluation {
-	passes := func(d policy.Decision) bool { return d.Effect == policy.Allow && d.OverLimit() == nil }
-	d, charges, shadow := v.Enforced, v.Enforced.Charges, false
-	if passes(d) {
-		charges = slices.Concat(charges, v.Shadowed.Charges)
-		if shadow = !passes(v.Shadowed) || d.Rule == ""; shadow {
-			d = v.Shadowed
+func evaluationOf(v trial.Verdict, r trial.Ruling) policyEvaluation {
+	e := policyEvaluation{Decision: r.Effect.String(), Rule: r.Rule, ByBundle: r.ByBundle, Message: r.Message, Listed: v.Listed(), Shadow: r.Shadow}
+	reached := []policy.Decision{v.Enforced}
+	if r.Shadow || r.Effect == policy.Allow {
+		reached = append(reached, v.Shadowed)
+	}
+	for _, d := range reached {
+		for _, c := range d.Charges {
+			e.Charges = append(e.Charges, evaluatedCharge{c.Counter, string(c.Scope), c.Window, c.Sliding, c.Amount.String(), c.Max.String(), c.Rule, c.ByBundle})
 		}
-	}
-	e := policyEvaluation{Decision: d.Effect.String(), Rule: d.Rule, ByBundle: d.ByBundle, Message: d.Message, Listed: v.Listed(), Shadow: shadow}
-	for _, c := range charges {
-		e.Charges = append(e.Charges, evaluatedCharge{c.Counter, string(c.Scope), c.Window, c.Amount.String(), c.Max.String(), c.Rule, c.ByBundle})
-	}
-	if over := d.OverLimit(); over != nil {
-		e.Decision, e.Rule, e.ByBundle, e.Message = policy.Deny.String(), over.Rule, over.ByBundle, over.Message
+		if d.OverLimit() != nil {
+			continue
+		}
+		for _, c := range trial.Changes(d.Marking) {
+			e.Marks = append(e.Marks, evaluatedMarkOf(c))
+		}
 	}
 	return e
 }
 
+func evaluatedMarkOf(c trial.Change) evaluatedMark {
+	m := evaluatedMark{Action: "clear", Name: c.Name, Scope: string(c.Scope), After: "call", Values: c.Values, FromResult: c.FromResult, phrase: c.String()}
+	if !c.Clears {
+		m.Action, m.For = "set", timetext.Format(c.For)
+	}
+	if c.AfterSuccess {
+		m.After = "success"
+	}
+	return m
+}
+
 func (a *app) printEvaluation(e policyEvaluation) error {
 	pairs := []string{"Decision", e.Decision, "Rule", ruleCell(e.Rule, e.ByBundle), "Message", e.Message}
+	if !e.At.IsZero() {
+		pairs = append(pairs, "At", e.At.Format("Monday 2006-01-02 15:04:05 UTC"))
+	}
 	for _, c := range e.Charges {
-		charge := fmt.Sprintf("%s of %s on %q (window %s, scope %s)", c.Amount, c.Max, c.Counter, c.Window, c.Scope)
+		window := "window"
+		if c.Sliding {
+			window = "sliding window"
+		}
+		charge := fmt.Sprintf("%s of %s on %q (%s %s, scope %s)", c.Amount, c.Max, c.Counter, window, c.Window, c.Scope)
 		pairs = append(pairs, "Charge", ruleCell(charge, c.ByBundle))
+	}
+	for _, m := range e.Marks {
+		pairs = append(pairs, "Mark", m.phrase)
 	}
 	if e.Shadow {
 		pairs = append(pairs, "Mode", "shadow: the decision is recorded, and the call is relayed")

@@ -1,7 +1,7 @@
 // Package replay works out what a draft policy would have decided on recorded
-// calls, limits included. It never guesses: a call is undetermined if its
-// decision depends on a value that was not recorded, whether in that call or in
-// an earlier one that may have used the same counter.
+// calls, limits and marks included. It never guesses: a call is undetermined if its
+// decision depends on something that was not recorded, whether in that call or in
+// an earlier one that may have used the same counter or changed the same mark.
 package replay
 
 import (
@@ -13,11 +13,8 @@ import (
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/approval"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/base/plain"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/rules"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/trial"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp/relay"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/audit"
 	"github.com/tollgate-mcp/tollgate/pkg/policy"
 )
@@ -28,6 +25,8 @@ const (
 	maxDifferences = 1000
 	overflowName   = "(others)"
 	workPerRequest = 2 * policy.MaxWork
+	// priceMark lets one request hold 50,000 more values of marks, and look as often at a hundred running calls.
+	priceMark = workPerRequest / 50_000
 )
 
 // Run is a replay in progress. Its fields are exported so that it can be encoded
@@ -38,6 +37,12 @@ type Run struct {
 	After string
 	// Used is what calls certainly took, and Doubt what more they may have taken.
 	Used, Doubt trial.Counts
+	Marks       Memory
+	// Waiting holds the queued calls, by their admission, and Reached is the time of the last record.
+	Waiting []Call
+	Reached time.Time
+	// Closed is to be set once every record has been queued.
+	Closed bool
 	// Differences is keyed by a difference without its Calls and Example.
 	Differences map[client.ReplayDifference]client.ReplayDifference
 
@@ -48,97 +53,76 @@ type Run struct {
 // Tired reports that the run has done the work of one request, and is to go on in another.
 func (r *Run) Tired() bool { return r.spent > workPerRequest }
 
-// New starts a replay with empty counters.
+// New starts a replay with empty counters and no marks.
 func New(since, until time.Time) *Run {
 	return &Run{
 		Totals: client.Replay{Since: since, Until: until},
-		Used:   trial.Counts{}, Doubt: trial.Counts{}, Differences: map[client.ReplayDifference]client.ReplayDifference{},
+		Used:   trial.Counts{}, Doubt: trial.Counts{}, Marks: newMemory(), Differences: map[client.ReplayDifference]client.ReplayDifference{},
 	}
 }
 
-// Draft is a policy that is tried in the place of a server's, or of Bundle's if that is set.
-type Draft struct {
-	*policy.Policy
-	Bundle *account.Bundle
+// Add is Judge for a record and its kept values, with nothing known of its person.
+func (r *Run) Add(draft Draft, record audit.Record, kept []byte) (now audit.Disposition, rule string) {
+	return r.Judge(draft, Call{Record: record, Kept: kept, Identity: Identify(record, nil)})
 }
 
-// byOther reports whether the record's rule is in the policy that a bundle's call has to
-// pass beside the draft.
-func (d Draft) byOther(record audit.Record) bool { return record.ByBundle != (d.Bundle != nil) }
-
-// Add replays the next record, with the values that were kept for it, if any.
-func (r *Run) Add(draft Draft, record audit.Record, kept []byte) {
-	req, replayable := draft.request(record, kept)
-	if !replayable {
+// Judge replays the next call at once, and returns what the draft decides, or "" if it has no say.
+func (r *Run) Judge(draft Draft, c Call) (now audit.Disposition, rule string) {
+	r.Marks.finish(c.admitted())
+	req, ok := draft.request(&c)
+	switch {
+	case c.Foreign:
+		r.mark(&c, policy.Marking{}, policy.Marking{})
+		return "", ""
+	case !ok || !draft.upTo(c.Record):
 		r.Totals.Skipped++
-		return
+		return "", ""
+	case c.nameCut():
+		now, rule = undetermined, "(name not recorded whole)"
+		r.mark(&c, policy.Marking{}, anyMarking(draft.MarkUses()))
+	default:
+		now, rule = r.decide(draft, req, &c)
 	}
-	was := record.Decision
+	was := c.Decision
 	// A call that was never settled had been admitted, and so had one that only the other policy's shadow refused.
-	if was == audit.Pending || draft.byOther(record) {
+	if was == audit.Pending || draft.byOther(c.Record) {
 		was = audit.Allow
 	}
-	now, rule := undetermined, "(name not recorded whole)"
-	if !record.Cut || !strings.HasSuffix(record.Tool, plain.Mark) {
-		now, rule = r.decide(draft.Policy, req, record)
-	}
+	r.note(client.ReplayDifference{Tool: req.Name, Bundle: c.Bundle, Grant: c.Grant, Label: c.Label, Was: string(was), Now: string(now), Rule: rule}, c.ID)
+	return now, rule
+}
+
+func (r *Run) note(key client.ReplayDifference, id string) {
 	r.Totals.Calls++
-	switch now {
-	case was:
+	switch key.Now {
+	case key.Was:
 		r.Totals.Same++
 		return
-	case undetermined:
+	case string(undetermined):
 		r.Totals.Undetermined++
 	default:
 		r.Totals.Changed++
 	}
-	key := client.ReplayDifference{Tool: req.Name, Bundle: record.Bundle, Grant: record.Grant, Label: record.Label, Was: string(was), Now: string(now), Rule: rule}
 	if _, known := r.Differences[key]; !known && len(r.Differences) >= maxDifferences {
 		key = client.ReplayDifference{Tool: overflowName, Label: overflowName, Was: key.Was, Now: key.Now}
 	}
 	held := r.Differences[key]
 	row := key
-	row.Calls, row.Example = held.Calls+1, cmp.Or(held.Example, record.ID)
+	row.Calls, row.Example = held.Calls+1, min(cmp.Or(held.Example, id), id)
 	r.Differences[key] = row
 }
 
-func (d Draft) request(record audit.Record, kept []byte) (req policy.Request, replayable bool) {
-	req = policy.Request{Name: record.Tool, Args: kept, InSession: record.Session != ""}
-	if kept == nil && !record.Cut {
-		req.Args = rules.RecordNames(record.Args)
-	}
-	switch record.Method {
-	case "tools/call":
-	case "prompts/get":
-		req.Kind = policy.Prompt
-	case "resources/read", "resources/subscribe":
-		req.Kind = policy.Resource
-	case record.Tool:
-		req.Kind = policy.Method
-	default:
-		return req, false
-	}
-	if d.Bundle != nil {
-		place := d.Bundle.ByServer(record.ServerID)
-		if place == nil {
-			return req, false
-		}
-		req = req.InBundle(place.Alias)
-	}
-	refusedAnyway := record.Outcome == audit.Refused && d.byOther(record)
-	return req, record.Outcome != audit.Failed && rules.IsPolicyRule(record.Rule) && !refusedAnyway
-}
-
-func (r *Run) decide(draft *policy.Policy, req policy.Request, record audit.Record) (audit.Disposition, string) {
-	caller := policy.Caller{Grant: record.Grant, Session: record.Session}
+func (r *Run) decide(draft Draft, req policy.Request, c *Call) (audit.Disposition, string) {
+	caller, now := c.caller(), c.admitted()
 	req.Budget = new(policy.Budget)
-	// A call that waited for a person was counted when the wait ended.
-	d, determined := draft.Replay(req, record.Time.Add(time.Duration(record.WaitMs)*time.Millisecond))
+	needed, _ := draft.MarksReplayed(req)
+	req.Marks = r.Marks.read(draft, c, needed)
+	d, determined := draft.Replay(req, now)
 	r.spent += req.Budget.Spent()
-	approved := record.ApprovalStatus == string(approval.Approved)
+	approved := c.ApprovalStatus == string(approval.Approved)
 	switch {
 	case !determined:
-		r.addUncertain(caller, d.Charges)
+		r.addUncertain(c, d)
 		return undetermined, d.Rule
 	case d.Effect == policy.Deny:
 		return audit.Deny, d.Rule
@@ -147,35 +131,47 @@ func (r *Run) decide(draft *policy.Policy, req policy.Request, record audit.Reco
 	case d.Effect == policy.Approval && !approved:
 		return audit.Approval, d.Rule
 	}
-	if full := r.Used.Full(caller, d.Charges); full != nil {
+	if full := r.Used.Full(caller, d.Charges, now); full != nil {
 		return audit.Limited, full.Rule
 	}
-	for _, c := range d.Charges {
-		if c.Amount > c.Max-r.mostUsed(caller, c) {
-			r.addUncertain(caller, d.Charges)
-			return undetermined, c.Rule
+	for _, charge := range d.Charges {
+		if charge.Amount > charge.Max-r.mostUsed(caller, charge, now) {
+			r.addUncertain(c, d)
+			return undetermined, charge.Rule
 		}
 	}
-	for _, c := range d.Charges {
-		r.Used[c.Key(caller)] += c.Amount - refund(record, c)
+	for _, charge := range d.Charges {
+		charge.Amount -= refund(c.Record, charge)
+		r.Used.Add(caller, charge, now)
 	}
+	r.mark(c, d.Marking, policy.Marking{})
 	return audit.Allow, d.Rule
 }
 
-func (r *Run) addUncertain(caller policy.Caller, charges []policy.Charge) {
-	for _, c := range charges {
-		key := c.Key(caller)
-		r.Doubt[key] = min(r.Doubt[key]+c.Amount, c.Max)
+func (r *Run) mark(c *Call, sure, maybe policy.Marking) {
+	changes := 0
+	for _, m := range []policy.Marking{sure, maybe, c.Others} {
+		changes += len(m.Set) + len(m.Clear)*(1+len(r.Marks.Running)/100)
 	}
+	r.spent += priceMark * int64(changes)
+	r.Marks.admit(c, sure, maybe)
+}
+
+// addUncertain is for a call that may or may not have been admitted.
+func (r *Run) addUncertain(c *Call, d policy.Decision) {
+	for _, charge := range d.Charges {
+		charge.Scope, charge.Amount = c.scope(charge.Scope), min(charge.Amount, charge.Max)
+		r.Doubt.Add(c.caller(), charge, c.admitted())
+	}
+	r.mark(c, policy.Marking{}, d.Marking)
 }
 
 // mostUsed includes the calls whose per values are unknown, which may have been this one's.
-func (r *Run) mostUsed(caller policy.Caller, c policy.Charge) policy.Amount {
-	key := c.Key(caller)
-	most := r.Used[key] + r.Doubt[key]
-	if key.Per != "" {
-		key.Per = policy.PerEach
-		most += r.Doubt[key]
+func (r *Run) mostUsed(caller policy.Caller, c policy.Charge, now time.Time) policy.Amount {
+	most := r.Used.Used(caller, c, now) + r.Doubt.Used(caller, c, now)
+	if c.Per != "" {
+		c.Per = policy.PerEach
+		most += r.Doubt.Used(caller, c, now)
 	}
 	return min(most, c.Max)
 }
@@ -193,13 +189,6 @@ func refund(record audit.Record, c policy.Charge) policy.Amount {
 	default:
 		return 0
 	}
-}
-
-// DropEndedWindows drops the counts of windows that ended well before now.
-func (r *Run) DropEndedWindows(now time.Time) {
-	ended := func(key policy.CounterKey, _ policy.Amount) bool { return key.End != 0 && now.Unix()-key.End > 60 }
-	maps.DeleteFunc(r.Used, ended)
-	maps.DeleteFunc(r.Doubt, ended)
 }
 
 // Report returns all that has been found so far.

@@ -101,7 +101,7 @@ func TestACallAboveAWholeLimitAsksNobody(t *testing.T) {
 // resumed takes a run through what happens between two requests.
 func resumed(t *testing.T, run *replay.Run, now time.Time) *replay.Run {
 	t.Helper()
-	run.DropEndedWindows(now)
+	run.DropEnded(now)
 	encoded, err := run.Encode()
 	if err == nil {
 		run, err = replay.Decode(encoded)

@@ -1,25 +1,18 @@
 package control
 
 import (
+	"bytes"
 	"context"
 	"slices"
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/base/secret"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/replay"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/audit"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/policystore"
-)
-
-const (
-	replayPage = 1000
-	// valuesPage is how many calls' kept values, of up to 64 KiB each, are held at once.
-	valuesPage = 100
-	// maxReplayState leaves room for the draft beside the sealed state in a request.
-	maxReplayState = 3 << 19
+	"github.com/tollgate-mcp/tollgate/pkg/policy"
 )
 
 // ReplayPolicy reports what a draft would have decided on the recorded calls of a server
@@ -37,130 +30,135 @@ func (s *Service) ReplayPolicy(ctx context.Context, who Caller, serverName strin
 		if err != nil {
 			return none, err
 		}
-		r := replayer{Service: s, tenant: who.tenant.ID, server: server, only: in.Policy, draft: replay.Draft{Policy: draft.Policy, Bundle: server.Bundle}}
+		r := replayer{
+			recordWalk: recordWalk{Service: s, tenant: who.tenant.ID, server: server, policy: in.Policy},
+			draft:      replay.Draft{Policy: draft.Policy, Bundle: server.Bundle},
+			people:     map[string]*account.Person{}, holders: map[string]account.Server{},
+		}
 		r.purpose = "replay/" + r.tenant + "/" + server.ID + "/" + in.Policy + "/" + policystore.Hash(draft.JSON)
+		// Any call of the tenant's may change a mark, under a policy that may go by groups.
+		r.everyCall = slices.ContainsFunc(draft.Policy.MarkUses(), func(use policy.MarkUse) bool { return use.Reads })
+		r.needsGroups = r.everyCall || bytes.Contains(draft.JSON, []byte("groups"))
 		if err := r.resume(ctx, in); err != nil {
 			return none, err
 		}
-		for {
-			if more, err := r.page(ctx); err != nil || !more {
-				return r.run.Report(), err
-			}
-			if !hasTime(ctx) || r.run.Tired() {
-				return r.suspend(ctx)
-			}
-		}
+		return r.goOn(ctx)
 	})
 }
 
 type replayer struct {
-	*Service
-	tenant, only string
-	server       account.Server
-	draft        replay.Draft
-	// purpose ties a cursor, which carries the counters, to the request that made it.
-	purpose string
-	run     *replay.Run
-}
-
-func (r *replayer) begin(since, until time.Time) error {
-	now := r.Now().Add(time.Millisecond)
-	if until.IsZero() || until.After(now) {
-		until = now
-	}
-	if since.IsZero() {
-		since = until.Add(-24 * time.Hour)
-	}
-	r.run = replay.New(since.UTC(), until.UTC())
-	switch {
-	case since.After(now):
-		return problem.Field("since", "since lies in the future, so no call could match")
-	case since.After(until):
-		return problem.Field("until", "until lies before since, so no call could match")
-	}
-	return nil
+	recordWalk
+	draft       replay.Draft
+	run         *replay.Run
+	needsGroups bool
+	// people, by address, and holders, by name, have been read in this request.
+	people  map[string]*account.Person
+	holders map[string]account.Server
 }
 
 func (r *replayer) resume(ctx context.Context, in client.ReplayRequest) error {
 	if in.Cursor == "" {
-		return r.begin(in.Since, in.Until)
+		since, until, err := r.period(in.Since, in.Until, 24*time.Hour)
+		r.run = replay.New(since, until)
+		return err
 	}
-	encoded, err := r.deployment.Ring.Open(ctx, r.purpose, secret.Box(in.Cursor))
-	if err != nil {
-		return problem.Field("cursor", "the cursor must be the next of the reply before, for the same draft")
+	encoded, err := r.open(ctx, in.Cursor, "draft")
+	if err == nil {
+		r.run, err = replay.Decode(encoded)
 	}
-	r.run, err = replay.Decode(encoded)
 	return err
 }
 
-func (r *replayer) suspend(ctx context.Context) (client.Replay, error) {
-	report := r.run.Report()
-	encoded, err := r.run.Encode()
-	if err != nil {
-		return report, err
+// goOn does the work of one request.
+func (r *replayer) goOn(ctx context.Context) (_ client.Replay, err error) {
+	run := r.run
+	run.Resume(r.draft)
+	for first := true; !run.Closed && !run.Tired() && (first || hasTime(ctx)); first = false {
+		run.After, err = r.page(ctx, run.Totals.Since, run.Totals.Until, run.After, func(record audit.Record, kept []byte) (bool, error) {
+			known := len(r.people) + len(r.holders)
+			err := r.take(ctx, record, kept)
+			readMore := len(r.people)+len(r.holders) > known
+			return run.Tired() || readMore && !hasTime(ctx), err
+		})
+		if err != nil {
+			return client.Replay{}, err
+		}
+		run.Closed = run.After == ""
+		run.Resume(r.draft)
+		run.DropEnded(run.Reached)
 	}
-	if len(encoded) > maxReplayState {
-		return report, problem.Field("since", "the draft has too many counts open at once to replay so long a period; choose a later since")
+	report := run.Report()
+	if run.Done() {
+		return report, nil
 	}
-	cursor, err := r.deployment.Ring.Seal(ctx, r.purpose, encoded)
-	report.Next = string(cursor)
+	encoded, err := run.Encode()
+	if err == nil {
+		report.Next, err = r.seal(ctx, encoded, "the draft has too many counts and marks open at once to replay so long a period")
+	}
 	return report, err
 }
 
-func (r *replayer) page(ctx context.Context) (more bool, err error) {
-	page, err := audit.Search(ctx, r.recordSource(), audit.Query{
-		Tenant: r.tenant, Filter: audit.Filter{Since: r.run.Totals.Since, Until: r.run.Totals.Until, Server: r.server.Name},
-		OldestFirst: true, Cursor: r.run.After, Limit: replayPage,
-	})
-	if err != nil {
-		return false, err
+func (r *replayer) take(ctx context.Context, record audit.Record, kept []byte) error {
+	call := replay.Call{Record: record, Kept: kept, Foreign: !r.covers(record)}
+	if call.Foreign && record.Outcome == audit.Refused {
+		return nil
 	}
-	records := slices.DeleteFunc(page.Records, func(record audit.Record) bool { return !r.covers(record) })
-	for batch := range slices.Chunk(records, valuesPage) {
-		if err := r.add(ctx, batch); err != nil || r.run.Tired() {
-			return true, err
-		}
+	others, err := r.otherPolicies(ctx, call)
+	if err != nil || call.Foreign && len(others) == 0 {
+		return err
 	}
-	if len(records) > 0 {
-		r.run.DropEndedWindows(records[len(records)-1].Time)
-	}
-	r.run.After = page.Next
-	return page.Next != "", nil
-}
-
-// covers tells the wanted records from those of other policies, and of an earlier server or
-// bundle of the same name. A record has no bundle's id, so that goes by the time.
-func (r *replayer) covers(record audit.Record) bool {
-	own, under := record.ServerID == r.server.ID, record.Policy
-	if r.server.Bundle != nil {
-		own, under = record.Bundle == r.server.Name && !record.Time.Before(r.server.Created.Truncate(time.Millisecond)), record.BundlePolicy
-	}
-	return own && (r.only == "" || r.only == under)
-}
-
-// add stops early, and notes where, once the run is tired.
-func (r *replayer) add(ctx context.Context, records []audit.Record) error {
-	var ids []string
-	for _, record := range records {
-		if record.Values {
-			ids = append(ids, record.ID)
-		}
-	}
-	values, err := r.deployment.Values().Get(ctx, r.tenant, ids...)
+	person, err := r.person(ctx, record)
 	if err != nil {
 		return err
 	}
-	for _, record := range records {
-		var kept []byte
-		if record.Values {
-			kept, values = values[0], values[1:]
+	call.Identity = replay.Identify(record, person)
+	for _, other := range others {
+		r.run.Suspect(r.draft, other, &call)
+	}
+	r.run.Queue(r.draft, call)
+	return nil
+}
+
+// person returns a call's person as they are today, or nil.
+func (r *replayer) person(ctx context.Context, record audit.Record) (*account.Person, error) {
+	person, read := r.people[record.Person]
+	switch {
+	case read || record.Person == "":
+		return person, nil
+	case !r.needsGroups:
+		return new(account.Person), nil
+	}
+	found, err := r.dir.Person(ctx, r.tenant, record.Person)
+	if err == nil {
+		person = &found
+	} else if !problem.NotFound.Is(err) {
+		return nil, err
+	}
+	r.people[record.Person] = person
+	return person, nil
+}
+
+// otherPolicies returns, as they are today, the policies with marks that a call has passed,
+// but for the one whose place the draft takes.
+func (r *replayer) otherPolicies(ctx context.Context, call replay.Call) (others []replay.Draft, err error) {
+	for _, passed := range []struct{ holder, policy string }{{call.Server, call.Policy}, {call.Bundle, call.BundlePolicy}} {
+		if !r.everyCall || passed.policy == "" || !call.Foreign && passed.holder == r.server.Name {
+			continue
 		}
-		r.run.Add(r.draft, record, kept)
-		if r.run.Tired() {
-			r.run.After = record.ID
-			r.run.DropEndedWindows(record.Time)
-			break
+		holder, read := r.holders[passed.holder]
+		if !read {
+			if holder, err = r.dir.ServerOrBundle(ctx, r.tenant, passed.holder); err != nil && !problem.NotFound.Is(err) {
+				return nil, err
+			}
+			r.holders[passed.holder] = holder
+		}
+		live, err := r.deployment.Compiled(ctx, r.tenant, holder.Policies.ByName(passed.policy))
+		if err != nil {
+			return nil, err
+		}
+		if len(live.MarkUses()) > 0 {
+			others = append(others, replay.Draft{Policy: live, Bundle: holder.Bundle})
 		}
 	}
-	return nil
+	return others, nil
 }

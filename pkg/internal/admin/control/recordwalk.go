@@ -27,6 +27,8 @@ type recordWalk struct {
 	server account.Server
 	// policy and grant, if set, leave out the calls of other policies and grants.
 	policy, grant string
+	// everyCall adds the tenant's calls that the walk does not cover, without their values.
+	everyCall bool
 	// purpose ties a cursor, which carries the state, to the request that made it.
 	purpose string
 }
@@ -72,14 +74,15 @@ func (w recordWalk) open(ctx context.Context, cursor, same string) ([]byte, erro
 
 // page takes some of the records that follow after. next is where to go on, or empty at the end.
 func (w recordWalk) page(ctx context.Context, since, until time.Time, after string, take recordTaker) (next string, err error) {
-	page, err := audit.Search(ctx, w.recordSource(), audit.Query{
-		Tenant: w.tenant, Filter: audit.Filter{Since: since, Until: until, Server: w.server.Name, Grant: w.grant},
-		OldestFirst: true, Cursor: after, Limit: walkPage,
-	})
+	filter := audit.Filter{Since: since, Until: until}
+	if !w.everyCall {
+		filter.Server, filter.Grant = w.server.Name, w.grant
+	}
+	page, err := audit.Search(ctx, w.recordSource(), audit.Query{Tenant: w.tenant, Filter: filter, OldestFirst: true, Cursor: after, Limit: walkPage})
 	if err != nil {
 		return "", err
 	}
-	records := slices.DeleteFunc(page.Records, func(record audit.Record) bool { return !w.covers(record) })
+	records := slices.DeleteFunc(page.Records, func(record audit.Record) bool { return !w.everyCall && !w.covers(record) })
 	for batch := range slices.Chunk(records, walkBatch) {
 		if stopped, err := w.batch(ctx, batch, take); err != nil || stopped != "" {
 			return stopped, err
@@ -102,7 +105,7 @@ func (w recordWalk) covers(record audit.Record) bool {
 func (w recordWalk) batch(ctx context.Context, records []audit.Record, take recordTaker) (stopped string, err error) {
 	var ids []string
 	for _, record := range records {
-		if record.Values {
+		if record.Values && w.covers(record) {
 			ids = append(ids, record.ID)
 		}
 	}
@@ -112,7 +115,7 @@ func (w recordWalk) batch(ctx context.Context, records []audit.Record, take reco
 	}
 	for _, record := range records {
 		var kept []byte
-		if record.Values {
+		if record.Values && w.covers(record) {
 			kept, values = values[0], values[1:]
 		}
 		if stop, err := take(record, kept); err != nil || stop {

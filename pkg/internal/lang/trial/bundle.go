@@ -2,7 +2,6 @@ package trial
 
 import (
 	"fmt"
-	"time"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/alias"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/tree"
@@ -39,9 +38,9 @@ type Verdict struct {
 	Listed func() bool
 }
 
-// Judge evaluates p and, if there are servers, the policy of the one that the request names.
+// Judge evaluates, in a scene, p and, if there are servers, the policy of the one that the request names.
 // A resource or a method names none, and is left to p.
-func (s Servers) Judge(p *policy.Policy, req policy.Request, now time.Time) (v Verdict, err error) {
+func (s Servers) Judge(p *policy.Policy, req policy.Request, scene *Scene) (v Verdict, err error) {
 	// The server's part comes first, and then the bundle's.
 	policies, requests := [2]*policy.Policy{nil, p}, [2]policy.Request{req, req}
 	if len(s) == 0 {
@@ -58,7 +57,7 @@ func (s Servers) Judge(p *policy.Policy, req policy.Request, now time.Time) (v V
 		parts := [2]policy.Decision{{Effect: policy.Allow}, {Effect: policy.Allow}}
 		for i, p := range policies {
 			if p != nil && p.Shadow() == shadow {
-				parts[i] = p.Evaluate(requests[i], now)
+				parts[i] = p.Evaluate(scene.Request(p, requests[i]), scene.Now)
 			}
 		}
 		return policy.Both(parts[0], parts[1])

@@ -1,4 +1,4 @@
-// Package trial runs a file of cases against a policy, with counters in
+// Package trial runs a file of cases against a policy, with counts and marks in
 // memory and a clock that the cases move. A mistake in the file is an error, so
 // that no case passes by checking nothing.
 package trial
@@ -11,7 +11,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/policy"
 )
 
-// Case is a sequence of calls. It starts with empty counters, at Start.
+// Case is a sequence of calls. It starts with empty counts and no marks, at Start.
 type Case struct {
 	Name  string
 	steps []step
@@ -23,9 +23,11 @@ type Case struct {
 func Start() time.Time { return time.Date(2026, time.June, 1, 0, 0, 0, 0, time.UTC) }
 
 type step struct {
-	line    int
-	request policy.Request
-	caller  policy.Caller
+	line     int
+	request  policy.Request
+	caller   policy.Caller
+	identity policy.Identity
+	ending   ending
 	// at, unless zero, sets the clock; then after moves it.
 	at                    time.Time
 	after                 time.Duration
@@ -46,18 +48,18 @@ type Result struct {
 
 // Run stops at the first call that does not go as expected.
 func (c Case) Run(p *policy.Policy) Result {
-	enforced, shadowed, now := Counts{}, Counts{}, Start()
+	scene := newScene(Start())
 	for _, s := range c.steps {
 		if !s.at.IsZero() {
-			now = s.at
+			scene.Now = s.at
 		}
-		now = now.Add(s.after)
+		scene.Now, scene.identity, scene.caller = scene.Now.Add(s.after), s.identity, s.caller
 		for i := range s.times {
-			v, err := c.servers.Judge(p, s.request, now)
+			v, err := c.servers.Judge(p, s.request, scene)
 			if err != nil {
 				return Result{c.Name, s.line, err.Error()}
 			}
-			failure := s.check(v, enforced, shadowed)
+			failure := s.check(v, scene)
 			if failure != "" && s.times > 1 {
 				failure = fmt.Sprintf("call %d of %d: %s", i+1, s.times, failure)
 			}
@@ -69,39 +71,22 @@ func (c Case) Run(p *policy.Policy) Result {
 	return Result{Name: c.Name}
 }
 
-// admit takes a decision on to its limits, and returns what came of it and why.
-func (s *step) admit(d policy.Decision, alias string, counts Counts) (string, policy.Decision) {
-	for i, c := range d.Charges {
-		// Only a global count is shared by two servers' policies, or by one and the bundle's.
-		if !c.ByBundle && c.Scope != policy.ScopeGlobal {
-			d.Charges[i].Counter = alias + "\x00" + c.Counter
-		}
-	}
-	full := d.OverLimit()
-	if full == nil && (d.Effect == policy.Allow || d.Effect == policy.Approval && s.approved) {
-		d.Effect, full = policy.Allow, counts.Admit(s.caller, d.Charges)
-	}
-	if full != nil {
-		return "limited", policy.Decision{Rule: full.Rule, Message: full.Message}
-	}
-	return d.Effect.String(), d
-}
-
-// check compares the step with what the call's record would say.
-func (s *step) check(v Verdict, enforced, shadowed Counts) (failure string) {
-	got, d := s.admit(v.Enforced, v.Alias, enforced)
-	if d.Effect == policy.Allow {
-		if recorded, why := s.admit(v.Shadowed, v.Alias, shadowed); why.Effect != policy.Allow || d.Rule == "" {
-			got, d = recorded, why
-		}
+// check makes the call, and compares the step with what its record would say.
+func (s *step) check(v Verdict, scene *Scene) (failure string) {
+	r := scene.Admit(v, s.approved)
+	got, err := r.Effect.String(), scene.end(r, s.ending)
+	if r.Limited {
+		got = "limited"
+	} else if err != nil && r.Effect == policy.Allow {
+		got, r.Message = withheld, err.Error()
 	}
 	switch {
 	case got != s.expect:
-		return strings.TrimSuffix(fmt.Sprintf("expected %s, got %s by %s: %s", s.expect, got, d.Rule, d.Message), ": ")
-	case s.rule != "" && d.Rule != s.rule:
-		return fmt.Sprintf("expected the rule %s, got %s", s.rule, d.Rule)
-	case !strings.Contains(d.Message, s.message):
-		return fmt.Sprintf("expected a message with %q, got %q", s.message, d.Message)
+		return strings.TrimSuffix(fmt.Sprintf("expected %s, got %s by %s: %s", s.expect, got, r.Rule, r.Message), ": ")
+	case s.rule != "" && r.Rule != s.rule:
+		return fmt.Sprintf("expected the rule %s, got %s", s.rule, r.Rule)
+	case !strings.Contains(r.Message, s.message):
+		return fmt.Sprintf("expected a message with %q, got %q", s.message, r.Message)
 	case s.listed != nil && *s.listed != v.Listed():
 		return fmt.Sprintf("expected listed to be %t", *s.listed)
 	default:

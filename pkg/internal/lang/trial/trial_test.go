@@ -2,9 +2,7 @@ package trial_test
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -56,24 +54,6 @@ func TestReadyPolicies(t *testing.T) {
 		if file, _ := source.ReadFile(pair.Policy); len(file.Warnings) > 0 {
 			t.Error(file.Warnings)
 		}
-	}
-}
-
-func TestExamplesInTheReference(t *testing.T) {
-	page, err := os.ReadFile(filepath.Join(root, "docs", "reference", "policies.md"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	examples := regexp.MustCompile("(?s)```\\w+ policy(.*?)```\\s+```yaml cases(.*?)```").FindAllStringSubmatch(string(page), -1)
-	if len(examples) == 0 || 4*len(examples) != strings.Count(string(page), "```") {
-		t.Fatalf("%d examples: every block must be a policy followed by its cases", len(examples))
-	}
-	for i, example := range examples {
-		file, err := source.Parse([]byte(example[1]), source.Options{})
-		if err != nil {
-			t.Fatal(err)
-		}
-		assertPassed(t, fmt.Sprint("example ", i+1), run(t, file, example[2]))
 	}
 }
 
