@@ -25,19 +25,24 @@ type policyPlace struct {
 func policyPlaces() map[string]policyPlace {
 	inPolicy := func(member string) string { return `{"version":"1","default":"deny",` + member + `}` }
 	inRule := func(member string) string { return inPolicy(`"all_tools":{` + member + `}`) }
-	conditions := []string{`{}`}
+	inCondition := func(condition string) string { return inRule(`"deny_if":[{"conditions":[` + condition + `]}]`) }
+	conditions := []string{`{}`, `{"marked":"a"}`, `{"path":"args.a","op":"eq"}`, `{"path":"args.a","op":"in"}`, `{"op":"exists"}`}
 	for _, value := range []string{`1`, `"/a"`, `"a.example"`, `["a"]`, `true`} {
 		conditions = append(conditions, `{"path":"args.a","op":"eq","value":`+value+`}`)
 	}
 	return map[string]policyPlace{
-		"policy":    {`%s`, []string{`{"version":"1","default":"deny"}`}},
-		"included":  {inPolicy(`"include":[%s]`), []string{`{"name":"a"}`}},
-		"access":    {inPolicy(`"prompts":%s`), []string{`{}`}},
-		"rule":      {inPolicy(`"tools":{"*":%s}`), []string{`{}`}},
-		"rate":      {inRule(`"rate_limit":%s`), []string{`{"max":1,"window":1}`}},
-		"limit":     {inRule(`"limits":[%s]`), []string{`{"counter":"c","max":1,"window":1}`}},
-		"predicate": {inRule(`"deny_if":[%s]`), []string{`{"conditions":[]}`}},
-		"condition": {inRule(`"deny_if":[{"conditions":[%s]}]`), conditions},
+		"policy":      {`%s`, []string{`{"version":"1","default":"deny"}`}},
+		"included":    {inPolicy(`"include":[%s]`), []string{`{"name":"a"}`}},
+		"access":      {inPolicy(`"prompts":%s`), []string{`{}`}},
+		"rule":        {inPolicy(`"tools":{"*":%s}`), []string{`{}`}},
+		"rate":        {inRule(`"rate_limit":%s`), []string{`{"max":1,"window":1}`}},
+		"limit":       {inRule(`"limits":[%s]`), []string{`{"counter":"c","max":1,"window":1}`}},
+		"predicate":   {inRule(`"deny_if":[%s]`), []string{`{"conditions":[]}`}},
+		"condition":   {inCondition(`%s`), conditions},
+		"during":      {inCondition(`{"during":%s}`), []string{`{"days":"mon"}`}},
+		"mark":        {inRule(`"mark":[%s]`), []string{`{"name":"a","for":"1h"}`}},
+		"unmark":      {inRule(`"unmark":[%s]`), []string{`{"name":"a"}`}},
+		"access_rule": {inPolicy(`"prompts":{"rules":{"a":%s}}`), []string{`{}`}},
 	}
 }
 
@@ -96,7 +101,10 @@ func describePolicies(t *testing.T, checkout string) []string {
 		}
 		samples = append(samples, name+"\t"+candidates[i])
 	}
-	anyKind := []string{`"args.a"`, `1`, `true`, `"1/day"`, `{}`, `[]`, `[{"path":"args.a","op":"exists"}]`, `"deny"`, `"shadow"`}
+	anyKind := []string{
+		`"args.a"`, `1`, `true`, `"1/day"`, `{}`, `[]`, `[{"path":"args.a","op":"exists"}]`, `"deny"`, `"shadow"`,
+		`"1h"`, `"mon"`, `"09:00-18:00"`, `"2026-06-01"`, `"UTC"`, `{"days":"mon"}`,
+	}
 	objects := maps.Clone(schema.Defs)
 	objects["policy"] = &schema
 	for name, object := range objects {

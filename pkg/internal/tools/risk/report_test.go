@@ -59,6 +59,10 @@ func TestSuggestions(t *testing.T) {
 	var got []string
 	for _, s := range report.Tools[0].Suggestions {
 		got = append(got, s.Kind+" "+s.Argument)
+		bound := map[string]string{"path": `{"path":"args.paths","op":"max_items"`, "sql": `{"path":"args.query","op":"max_chars"`}[s.Kind]
+		if !strings.Contains(string(s.Rule), bound) {
+			t.Errorf("%s lacks %s", s.Rule, bound)
+		}
 	}
 	want := []string{"amount args.amount", "shell args.command", "path args.paths[*]", "sql args.query", `url args.to["hook.url"]`}
 	if diff := cmp.Diff(want, got); diff != "" {
