@@ -95,6 +95,7 @@ func (r *request) routeInward() refusal {
 	case err != nil:
 		return fault{"opening a task's id", err}
 	}
+	r.leg.noteTask()
 	r.message, r.leg.link, r.leg.names = own, k, names
 	return r.leg.leadTo(to)
 }

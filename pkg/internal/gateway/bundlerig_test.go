@@ -31,7 +31,12 @@ type team struct {
 // newTeam gives the bundle a server for each alias, which is named ALIAS_server and allows all.
 func newTeam(t *testing.T, platform deployment.Capabilities, aliases ...string) *team {
 	t.Helper()
-	m := &team{rig: newRig(t, platform, ""), servers: map[string]*bundled{}}
+	return teamOf(t, newRig(t, platform, ""), aliases...)
+}
+
+func teamOf(t *testing.T, r *rig, aliases ...string) *team {
+	t.Helper()
+	m := &team{rig: r, servers: map[string]*bundled{}}
 	m.patience = patience
 	m.bundle = account.Server{ID: account.NewBundleID(), Name: "team", Timeout: account.InMillis(time.Minute), Bundle: &account.Bundle{}}
 	m.check(m.Directory().CreateServer(t.Context(), m.tenant, m.bundle))

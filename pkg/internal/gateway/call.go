@@ -23,10 +23,11 @@ func (r *request) call(out *relay.Delivery) (mcp.Answer, refusal) {
 		l.record.Outcome = audit.Outcome(relay.OK)
 		return r.span(r, out)
 	}
-	if refused := inOrder(l.openSession, l.decide, l.approve, l.admit, l.keepValues); refused != nil {
+	if refused := inOrder(l.openSession, l.openTask, l.decide, l.approve, l.admit, l.keepValues, l.markAdmission); refused != nil {
 		return mcp.Answer{}, refused
 	}
-	return l.exchange(out)
+	answer, refused := l.exchange(out)
+	return l.markEnd(answer), refused
 }
 
 // inOrder runs steps until one refuses.

@@ -15,19 +15,30 @@ import (
 // another grant is shown. The filter is last, so that its long list is not parsed again.
 func (l *leg) chain(secrets mask.Secrets) relay.Chain {
 	chain := relay.Chain{Session: l.sealSession, Steps: []relay.Step{l.trimCapabilities, l.promiseListChanges, l.applyPin, l.filterLists}, Secrets: secrets}
-	if l.names != nil {
-		chain.Rename = l.rename
+	if l.names == nil && l.hasMarks() {
+		l.names = l.namesAlone()
+	}
+	if l.names == nil {
+		return chain
+	}
+	chain.Rename = l.rename
+	if l.message.IsRequest() && l.message.Method == mcp.MethodCallTool {
+		l.names.SealTask = l.sealTask
 	}
 	return chain
 }
 
-// rename puts the server's alias into a message's URIs and ids.
+// rename puts the server's alias into a message's URIs and ids, or at its own URL only seals
+// the ids of tasks. What is left for the agent then has its marks stored.
 func (l *leg) rename(reply *mcp.Reply, data []byte) ([]byte, error) {
 	data, err := l.names.Outward(reply, data)
 	if data != nil && l.deliver != nil {
 		data = l.deliver(reply, data)
 	}
-	return data, err
+	if err != nil || data == nil || reply.Kind == mcp.Response {
+		return data, err
+	}
+	return l.markMessage(data)
 }
 
 // applyPin leaves out the tools that differ from the server's pin, and stores

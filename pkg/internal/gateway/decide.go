@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"slices"
 	"strings"
 	"time"
 
@@ -22,7 +23,8 @@ func (l *leg) decide() refusal {
 	if !l.governed() {
 		return nil
 	}
-	if refused := l.judge(); refused != nil {
+	l.identity = l.identityAt(l.gateway.Now())
+	if refused := inOrder(l.readMarks, l.judge); refused != nil {
 		return refused
 	}
 	if l.decision.Effect == policy.Deny {
@@ -46,18 +48,40 @@ func (l *leg) checkOpen() refusal {
 	return nil
 }
 
+// identityAt returns the caller as the store has it, with groups only where a policy can read them.
+func (l *leg) identityAt(now time.Time) policy.Identity {
+	identity, person := policy.Identity{Label: l.access.Grant.Label}, l.access.Person
+	if person == nil {
+		return identity
+	}
+	identity.Person = person.Email
+	if !slices.ContainsFunc(l.policies, func(p attached) bool { return p.ReadsCaller() }) {
+		return identity
+	}
+	identity.Groups = person.GroupsAt(now)
+	if person.GroupsLapsed(now) {
+		identity.LapsedGroups = person.ProviderGroups
+	}
+	return identity
+}
+
 // judge does all of the policies' work, in one turn if it needs one.
 func (l *leg) judge() refusal {
 	defer l.endTurn()
 	if refused := l.turnFor(l.message.Args); refused != nil {
 		return refused
 	}
+	if l.marks != nil && l.marks.costly {
+		if refused := l.beginTurn(0); refused != nil {
+			return refused
+		}
+	}
 	pass, now := policy.Decision{Effect: policy.Allow}, l.gateway.Now()
 	enforced, shadowed, judged := [2]policy.Decision{pass, pass}, [2]policy.Decision{pass, pass}, true
 	var names [2]string
 	for i, p := range l.policies {
 		var decision policy.Decision
-		decision, names[i] = l.evaluate(p, now)
+		decision, names[i] = l.evaluate(i, now)
 		if judged = judged && decision.Rule != policy.RuleNotJudged; p.Shadow() {
 			shadowed[i] = decision
 		} else {
@@ -72,6 +96,7 @@ func (l *leg) judge() refusal {
 		return notJudged{}
 	}
 	l.noteDecision(names)
+	l.keepMarkings()
 	return nil
 }
 
@@ -93,18 +118,26 @@ func (l *leg) noteDecision(names [2]string) {
 // decision's work, which waits for a turn once it is costly and ends with the client.
 func (l *leg) question(args []byte) policy.Request {
 	return policy.Request{
-		Args: args, InSession: l.record.Session != "", Budget: new(policy.Budget),
+		Args: args, InSession: l.record.Session != "", Identity: &l.identity, Budget: new(policy.Budget),
 		Costly: func() bool { return l.beginTurn(0) == nil }, Done: l.in.Context().Done(),
 	}
 }
 
 // evaluate takes the first refusal among the message's targets, or the last decision, and
-// names the target for the record. Only a tool call has charges, and it has one target.
-func (l *leg) evaluate(p attached, now time.Time) (decision policy.Decision, name string) {
-	question := l.question(l.message.Args)
+// names the target for the record. Only a tool call has charges, and it has one target. The
+// decision has the marks of all the targets.
+func (l *leg) evaluate(nth int, now time.Time) (decision policy.Decision, name string) {
+	p, question := l.policies[nth], l.question(l.message.Args)
+	if l.marks != nil {
+		question.Marks, question.Budget = l.marks.of(p).read, l.marks.budgets[nth]
+	}
 	for _, target := range l.message.Targets {
-		request := p.about(target, question)
-		if decision = p.Evaluate(request, now); decision.Effect == policy.Allow {
+		request, earlier := p.about(target, question), decision.Marking
+		decision = p.Evaluate(request, now)
+		if decision.Effect != policy.Deny && !earlier.Empty() {
+			decision.Marking = earlier.With(decision.Marking)
+		}
+		if decision.Effect == policy.Allow {
 			continue
 		}
 		// The agent reads the name that it sent.

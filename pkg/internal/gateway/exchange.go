@@ -57,6 +57,8 @@ func (l *leg) relay(out *relay.Delivery) (mcp.Answer, refusal) {
 	l.open = relay.NewExchange(ctx, relay.Call{
 		Message: l.message, Standalone: l.standalone(), Header: header, Upstream: to, Deadline: deadline,
 		Session: l.session, Feed: l.feedOptions(), Subscriptions: l.mayListen(), RequestID: l.id, Count: l.count,
+		// A command is sent ids of the gateway's own anyway.
+		OwnID: l.marks.awaitSuccess() && !l.access.Server.Command,
 	})
 	sent := time.Now()
 	answer, outcome := relay.Forward(l.open, chain, out)
@@ -116,6 +118,7 @@ func (l *leg) noteOutcome(outcome relay.Outcome) {
 	l.outcome = outcome
 	r := &l.record
 	r.Outcome, r.Relayed, r.Status, r.UpstreamMs = audit.Outcome(outcome.Class), outcome.Left, outcome.Status, l.upstreamTime.Milliseconds()
+	r.Task = outcome.Task
 	if outcome.Err != nil {
 		l.gateway.Log.WarnContext(l.ctx, "relaying failed", "server", r.Server, "outcome", outcome.Class, "error", outcome.Err)
 	}

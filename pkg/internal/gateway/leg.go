@@ -28,6 +28,12 @@ type leg struct {
 	session relay.Session
 	// decision is that of the policies that are enforced, and shadowed that of the others.
 	decision, shadowed policy.Decision
+	// identity is the caller as the policies know it, from the time of judging.
+	identity policy.Identity
+	// marks is nil unless the call sets or clears any, or the request is for the task of such a call.
+	marks *callMarks
+	// task is nil unless the request has begun such a task, or is for one.
+	task *markedTask
 	// values are the arguments that the policy wants recorded, or nil.
 	values     []byte
 	valuesKept bool
@@ -39,7 +45,8 @@ type leg struct {
 	unfinished <-chan struct{}
 	charged    []charged
 
-	// link and names are nil but at a bundle's own URL, where the next three may be set.
+	// link is nil but at a bundle's own URL, where count, deliver and sealed may be set. So is
+	// names, unless the ids of tasks are sealed.
 	link  *link
 	names *merge.Server
 	// count is told of the bytes of the server's answer.

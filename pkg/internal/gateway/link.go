@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/http"
 	"strconv"
-	"strings"
 	"sync"
 	"time"
 
@@ -78,16 +77,13 @@ func failed(class relay.Class, why string) reply {
 
 func succeeded() reply { return reply{Outcome: relay.Outcome{Class: relay.OK}} }
 
-// mark differs for each server, and for each session that it keeps.
-func (k *link) mark() string { return secret.Hash(k.to.Server.ID + k.opened.Sealed)[:12] }
+// tag differs for each server, and for each session that it keeps.
+func (k *link) tag() string { return secret.Hash(k.to.Server.ID + k.opened.Sealed)[:12] }
 
 // names returns the renaming for an exchange about m, as the agent sent it.
 func (k *link) names(m *mcp.Message) *merge.Server {
-	names := &merge.Server{Alias: k.to.Place.Alias, OpenTask: k.openTask, Reports: k.progressOf(m), Session: k.mark}
-	if m != nil && m.Method == mcp.MethodCallTool {
-		names.SealTask = func(id string) (string, error) { return k.sealTask(k.from.message.Targets[0].Name, id) }
-	}
-	return names
+	open := func(sealed string) (string, error) { return k.from.unsealTask(k.to, sealed) }
+	return &merge.Server{Alias: k.to.Place.Alias, OpenTask: open, Reports: k.progressOf(m), Session: k.tag}
 }
 
 // newLeg returns a leg beside the request's own, which has not been led to the server yet.
@@ -122,9 +118,10 @@ func (k *link) ask(ctx context.Context, m *mcp.Message, out *relay.Delivery) rep
 func (k *link) run(l *leg, out *relay.Delivery) reply {
 	out = out.Branch()
 	var answer mcp.Answer
-	refused := inOrder(func() refusal { return l.leadTo(k.to) }, l.openSession, l.decide, l.admit)
+	refused := inOrder(func() refusal { return l.leadTo(k.to) }, l.openSession, l.decide, l.admit, l.markAdmission)
 	if refused == nil {
 		answer, refused = l.relay(out)
+		answer = l.markEnd(answer)
 	}
 	if refused != nil {
 		refused.note(l.request)
@@ -195,25 +192,6 @@ func (k *link) header(m *mcp.Message) http.Header {
 		mirror(mcp.HeaderVersion, k.opened.Version)
 	}
 	return h
-}
-
-// A task's id is sealed with its tool, to the grant and the server.
-func (k *link) taskPurpose() string {
-	return "task/" + k.to.Tenant.ID + "/" + k.to.Server.ID + "/" + k.to.Grant.ID
-}
-
-func (k *link) sealTask(tool, id string) (string, error) {
-	box, err := k.from.gateway.Ring.Seal(k.from.ctx, k.taskPurpose(), []byte(tool+"\x00"+id))
-	return string(box), err
-}
-
-func (k *link) openTask(sealed string) (string, error) {
-	content, err := k.from.gateway.Ring.Open(k.from.ctx, k.taskPurpose(), secret.Box(sealed))
-	if errors.Is(err, secret.ErrForged) {
-		return "", merge.ErrElsewhere
-	}
-	_, id, _ := strings.Cut(string(content), "\x00")
-	return id, err
 }
 
 // progressOf returns what says whether the server may report progress under a token: that of m,

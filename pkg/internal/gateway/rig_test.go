@@ -17,6 +17,8 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/audit"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/metrics"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store/storetest/hosted"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/tools/pin"
 )
 
@@ -49,9 +51,21 @@ type rig struct {
 // newRig attaches the policy, which is the inside of a JSON object, unless it is empty.
 func newRig(t *testing.T, platform deployment.Capabilities, policy string) *rig {
 	t.Helper()
+	return newRigOn(t, platform, policy, false)
+}
+
+// newRigOn puts the gateway over DynamoDB and S3 instead, if asked.
+func newRigOn(t *testing.T, platform deployment.Capabilities, policy string, onAWS bool) *rig {
+	t.Helper()
 	r := &rig{t: t}
+	watch := r.trace.watch
+	if onAWS {
+		watch = func(store.Backend) store.Backend {
+			return r.trace.watch(hosted.Backend(t, func() time.Time { return r.clock.Now() }))
+		}
+	}
 	d, clock := deploymenttest.New(t, deploymenttest.Options{
-		Can: platform, Env: map[string]string{"TOLLGATE_EGRESS_ALLOW": "127.0.0.1"}, Metrics: sink{rig: r}, WrapStore: r.trace.watch,
+		Can: platform, Env: map[string]string{"TOLLGATE_EGRESS_ALLOW": "127.0.0.1"}, Metrics: sink{rig: r}, WrapStore: watch,
 	})
 	r.Gateway, r.clock = New(d), clock
 	r.advance(10 * time.Second)

@@ -20,6 +20,8 @@ var errBroken = errors.New("the store is broken")
 //	admit    a record was stored beside charges
 //	record   a record was stored alone
 //	count    charges were made alone
+//	look     marks were read
+//	mark     marks were set or cleared
 //	relay    the upstream got a request
 //	settle   the record was stored whole
 //	refund   the same, with refunds
@@ -68,7 +70,26 @@ func (t *trace) take() string {
 }
 
 func (t *trace) watch(b store.Backend) store.Backend {
-	return store.Backend{Docs: tracedDocs{b.Docs, t}, Calls: tracedCalls{b.Calls, t}, Blobs: tracedBlobs{b.Blobs, t}}
+	return store.Backend{Docs: tracedDocs{b.Docs, t}, Calls: tracedCalls{b.Calls, t}, Blobs: tracedBlobs{b.Blobs, t}, Marks: tracedMarks{b.Marks, t}}
+}
+
+type tracedMarks struct {
+	store.Marks
+	trace *trace
+}
+
+func (m tracedMarks) ReadMarks(ctx context.Context, queries []store.MarkQuery) ([]store.MarkAnswer, error) {
+	if err := m.trace.note("look"); err != nil {
+		return nil, err
+	}
+	return m.Marks.ReadMarks(ctx, queries)
+}
+
+func (m tracedMarks) ChangeMarks(ctx context.Context, changes []store.MarkChange) ([]int64, error) {
+	if err := m.trace.note("mark"); err != nil {
+		return nil, err
+	}
+	return m.Marks.ChangeMarks(ctx, changes)
 }
 
 type tracedCalls struct {

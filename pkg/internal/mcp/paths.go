@@ -132,6 +132,12 @@ func (m *Message) Rewritten(body []byte) (*Message, *Refusal) {
 	return rewritten, refusal
 }
 
+// WithID returns the body of the request m under another id.
+func (m *Message) WithID(id []byte) []byte {
+	old, start := find(m.Body, "id")
+	return patched(m.Body, []patch{{span{start, start + len(old)}, id}})
+}
+
 // Subject returns what an Mcp-Name header has to say of the message.
 func (m *Message) Subject() string { return textOf(m.subject) }
 

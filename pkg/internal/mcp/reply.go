@@ -23,8 +23,9 @@ type Reply struct {
 	// ID is the id's token; it is nil or null in an error that names no request.
 	ID []byte
 	// Failed is set for a JSON-RPC error, ToolFailed for a result with isError,
-	// and InputRequired for a result that asks for another round.
-	Failed, ToolFailed, InputRequired bool
+	// InputRequired for a result that asks for another round, and BeginsTask for
+	// one that is a task in place of the call's result.
+	Failed, ToolFailed, InputRequired, BeginsTask bool
 
 	id, method, result, failure span
 	// members are the parts of the result that the gateway may change.
@@ -110,13 +111,16 @@ func (r *Reply) readEnvelope(s *scanner) error {
 func (r *Reply) readResult(s *scanner) error {
 	return s.object(func(key []byte) error {
 		value, err := s.value()
-		switch name := resembles(key, "isError", "resultType", "tools", "prompts", "resources", "resourceTemplates",
+		switch name := resembles(key, "isError", "resultType", "task", "tools", "prompts", "resources", "resourceTemplates",
 			"capabilities", "cacheScope", "ttlMs"); name {
 		case "":
 		case "isError":
 			r.ToolFailed = string(value) == "true"
 		case "resultType":
 			r.InputRequired = name == string(key) && isString(value) && string(unquote(value)) == "input_required"
+			r.BeginsTask = r.BeginsTask || string(value) == `"task"`
+		case "task":
+			r.BeginsTask = r.BeginsTask || isString(Lookup(value, "taskId"))
 		default:
 			r.members = append(r.members, member{span{s.offset() - len(value), s.offset()}, name})
 			if len(r.members) > maxMembers {
@@ -153,10 +157,10 @@ func (r *Reply) Answers(id []byte) Match {
 	return NoMatch
 }
 
-// WithID returns the response under its request's id, which after a [NearMatch] it lacks.
+// WithID returns the response under a request's id, which it may lack.
 func (r *Reply) WithID(id []byte) []byte {
 	switch {
-	case r.Answers(id) != NearMatch:
+	case r.Answers(id) == ExactMatch:
 		return r.Data
 	case r.ID != nil:
 		return patched(r.Data, []patch{{r.id, id}})

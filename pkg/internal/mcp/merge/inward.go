@@ -24,7 +24,7 @@ var (
 )
 
 func inward(roles map[role][]string) *mcp.Paths[role] {
-	roles[relatedTask] = []string{"params" + relatedPath, "result" + relatedPath}
+	roles[relatedTask] = relatedPaths
 	return mcp.NewPaths(roles)
 }
 
@@ -70,12 +70,23 @@ func Route(m *mcp.Message) (alias string, single bool) {
 	return alias, true
 }
 
-// Inward returns a message that Route has led here, with the server's own names and ids.
+// Inward returns a message that Route has led here, or any for a server that is Alone, with
+// the server's own names and ids.
 func (s *Server) Inward(m *mcp.Message) (*mcp.Message, error) {
+	if s.Alone {
+		return s.inwardAlone(m)
+	}
+	return rewrite(m, pathsOf(m), s.own)
+}
+
+func rewrite(m *mcp.Message, paths *mcp.Paths[role], replace func(role, []byte) ([]byte, error)) (*mcp.Message, error) {
 	var failed error
-	body, err := pathsOf(m).Rewrite(m.Body, func(r role, value []byte) []byte {
-		own, err := s.own(r, value)
-		failed = errors.Join(failed, err)
+	body, err := paths.Rewrite(m.Body, func(r role, value []byte) []byte {
+		if failed != nil {
+			return nil
+		}
+		own, err := replace(r, value)
+		failed = err
 		return own
 	})
 	if err = errors.Join(failed, err); err != nil {

@@ -109,6 +109,9 @@ func isView(uri string) bool {
 // Server is one of the servers, in one exchange with it. It belongs to one goroutine at a time.
 type Server struct {
 	Alias string
+	// Alone is set at the server's own URL, where only the ids of its tasks are changed. There,
+	// Bare lets the agent use ids that were never sealed too.
+	Alone, Bare bool
 	// Session returns a short text without a colon, which differs for each server and each
 	// of its sessions. It keeps an answer from reaching any but the one that asked.
 	Session func() string

@@ -1,6 +1,7 @@
 package merge
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
@@ -30,8 +31,8 @@ func outward(questions ...string) *mcp.Paths[role] {
 	}
 	return mcp.NewPaths(map[role][]string{
 		uri:            uris,
-		task:           {"result taskId", "result task taskId", "params taskId", "params notifications taskIds *"},
-		relatedTask:    {"result" + relatedPath, "params" + relatedPath},
+		task:           taskPaths,
+		relatedTask:    relatedPaths,
 		question:       append(questions, "params requestId"),
 		label:          {"params logger", "params elicitationId", "error data elicitations * elicitationId"},
 		progress:       {"params progressToken"},
@@ -42,6 +43,9 @@ func outward(questions ...string) *mcp.Paths[role] {
 // Outward returns data, which is what has become of reply, with the alias in its URIs and
 // ids. It returns nil for a request or notification that the agent must not see.
 func (s *Server) Outward(reply *mcp.Reply, data []byte) ([]byte, error) {
+	if s.Alone {
+		return s.outwardAlone(reply, data)
+	}
 	paths := inReplies
 	if reply.Kind == mcp.Request {
 		// The client's own tasks are those of all servers.
@@ -50,7 +54,7 @@ func (s *Server) Outward(reply *mcp.Reply, data []byte) ([]byte, error) {
 		}
 		paths = inQuestions
 	}
-	w := outwardWalk{Server: s, response: reply.Kind == mcp.Response}
+	w := outwardWalk{Server: s, data: data, response: reply.Kind == mcp.Response}
 	data, err := paths.Rewrite(data, w.rename)
 	switch {
 	case err != nil:
@@ -63,7 +67,10 @@ func (s *Server) Outward(reply *mcp.Reply, data []byte) ([]byte, error) {
 
 type outwardWalk struct {
 	*Server
+	data     []byte
 	response bool
+	// begun is nil until it is needed.
+	begun []string
 	// stray is set for news of a call or a task that may be another server's.
 	stray bool
 	err   error
@@ -86,13 +93,23 @@ func (w *outwardWalk) rename(r role, value []byte) []byte {
 	}
 }
 
+// begins reports whether the response begins this task. It may only repeat an id that the agent
+// has sent, which must not get a seal for another tool.
+func (w *outwardWalk) begins(id string) bool {
+	if w.begun == nil {
+		result := mcp.Lookup(w.data, "result")
+		w.begun = []string{mcp.Text(mcp.Lookup(result, "taskId")), mcp.Text(mcp.Lookup(result, "task", "taskId"))}
+	}
+	return id != "" && slices.Contains(w.begun, id)
+}
+
 func (w *outwardWalk) task(r role, value []byte) []byte {
 	if value[0] != '"' {
 		return nil
 	}
 	id := mcp.Text(value)
 	// One task is all that a call can begin.
-	if w.tasks[id] == "" && w.response && w.SealTask != nil {
+	if w.tasks[id] == "" && w.response && w.SealTask != nil && (r == task || w.begins(id)) {
 		var sealed string
 		sealed, w.err = w.SealTask(id)
 		w.SealTask = nil
@@ -102,5 +119,8 @@ func (w *outwardWalk) task(r role, value []byte) []byte {
 		return mcp.Quote(known)
 	}
 	w.stray = w.stray || r == task
+	if w.Alone {
+		return nil
+	}
 	return mcp.Quote(r.prefix(w.Alias) + unsealed + id)
 }

@@ -3,6 +3,7 @@ package relay
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"net/http"
 	"time"
@@ -37,6 +38,9 @@ type Call struct {
 	Feed    FeedOptions
 	// Subscriptions allows subscriptions/listen.
 	Subscriptions bool
+	// OwnID sends a request in a session under an id that the agent cannot guess. A session
+	// finds a request by its id, so an agent that uses one twice can swap two answers.
+	OwnID bool
 	// RequestID goes to the agent in the details of errors.
 	RequestID string
 	// Count, unless nil, is told of all that is read of the response, unpacked. Its error
@@ -72,6 +76,9 @@ type Exchange struct {
 	ctx    context.Context //nolint:containedctx // It is the exchange's life.
 	cancel context.CancelFunc
 
+	// id is the one under which the message is sent.
+	id []byte
+
 	chain Chain
 	to    *Delivery
 
@@ -97,8 +104,18 @@ func NewExchange(ctx context.Context, call Call) *Exchange {
 		x.call.Deadline = cmp.Or(call.Deadline, time.Now().Add(defaultTimeout))
 		x.ctx, x.cancel = context.WithDeadline(ctx, x.call.Deadline) //nolint:gosec // Close calls it.
 	}
+	if call.Message != nil {
+		x.id = call.Message.ID
+	}
+	if x.hasOwnID() {
+		x.id = mcp.Quote("tollgate-" + rand.Text())
+	}
 	x.room = room{ctx: x.ctx, account: budget.From(ctx)}
 	return x
+}
+
+func (x *Exchange) hasOwnID() bool {
+	return x.call.OwnID && x.call.Session.ID != "" && x.call.Message.IsRequest()
 }
 
 // Send sends the agent's message, and waits for the header of the response.
@@ -137,6 +154,9 @@ func (x *Exchange) send() (Head, error) {
 	method, body := http.MethodDelete, []byte(nil)
 	if m != nil {
 		method, body = http.MethodPost, m.Body
+	}
+	if x.hasOwnID() {
+		body = m.WithID(x.id)
 	}
 	err := x.request(method, x.callHeader(), body)
 	if unsent, ok := errors.AsType[*client.SendError](err); ok && !unsent.Left {
@@ -194,7 +214,7 @@ func (x *Exchange) readJSON() (Message, error) {
 	if err != nil {
 		return Message{}, unreadable(err)
 	}
-	if reply.Kind != mcp.Response || reply.Answers(x.call.Message.ID) == mcp.NoMatch {
+	if reply.Kind != mcp.Response || reply.Answers(x.id) == mcp.NoMatch {
 		return Message{}, &failure{class: Broken, what: "answered with a message that is not this request's response"}
 	}
 	return x.answer(reply)
@@ -202,12 +222,12 @@ func (x *Exchange) readJSON() (Message, error) {
 
 // answer ends the exchange with the upstream's response, under the request's id.
 func (x *Exchange) answer(reply mcp.Reply) (_ Message, err error) {
-	if id := x.call.Message.ID; reply.Answers(id) == mcp.NearMatch {
+	if id := x.call.Message.ID; reply.Answers(id) != mcp.ExactMatch {
 		if reply, err = mcp.ParseReply(reply.WithID(id)); err != nil {
 			return Message{}, unreadable(err)
 		}
 	}
-	x.outcome.Class = classOf(&reply)
+	x.outcome.Class, x.outcome.Task = classOf(&reply), reply.BeginsTask
 	return Message{Reply: reply, Status: http.StatusOK}, nil
 }
 

@@ -32,6 +32,8 @@ type Outcome struct {
 	// Status is the upstream's HTTP status for the message itself, or 0.
 	Status int
 	Class  Class
+	// Task is set if the answer began one.
+	Task bool
 	// Err, for the log, says why the gateway answered in the upstream's place.
 	Err error
 	// Why says that for the agent, and completes "The server …".

@@ -9,8 +9,8 @@
 // session. [Feeds] holds that stream, and gives each message to one of the session's open
 // requests, through that request's chain.
 //
-// The message is sent at most once, as the very bytes that were judged. A request
-// always ends in a response with its id: the upstream's, or an error that names
+// The message is sent at most once, as the very bytes that were judged but for [Call.OwnID].
+// A request always ends in a response with its id: the upstream's, or an error that names
 // the server and says whether the call may have run. No error, whether for the
 // agent or the log, holds the upstream's URL or credentials.
 package relay

@@ -22,8 +22,12 @@ func (x *Exchange) unsuccessful() (Message, error) {
 	}
 	// Clients tell the upstream's era from such an error.
 	if reply, err := x.readReply(maxErrorBytes); err == nil && reply.Failed {
-		x.outcome.Class = Rejected
-		return Message{Reply: reply, Status: status}, nil
+		m := Message{Reply: reply}
+		if x.hasOwnID() {
+			m, err = x.answer(reply)
+		}
+		x.outcome.Class, m.Status = Rejected, status
+		return m, err
 	}
 	if status == http.StatusNotFound && x.call.Session.ID != "" {
 		return x.ownAnswer(Rejected, mcp.SessionLost()), nil

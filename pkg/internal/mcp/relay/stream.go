@@ -38,7 +38,7 @@ func (x *Exchange) openStream() (Message, error) {
 	if err != nil {
 		return Message{}, unreadable(err)
 	}
-	x.stream = &stream{Exchange: x, events: client.NewStream(x.room.meter(body), x.call.Message.ID)}
+	x.stream = &stream{Exchange: x, events: client.NewStream(x.room.meter(body), x.id)}
 	return x.stream.next()
 }
 
@@ -69,7 +69,7 @@ func (s *stream) read() (Message, error) {
 			err = unreadable(err)
 		case err != nil:
 			err = s.resume(err)
-		case reply.Kind == mcp.Response && reply.Answers(request.ID) == mcp.ExactMatch:
+		case reply.Kind == mcp.Response && reply.Answers(s.id) == mcp.ExactMatch:
 			return s.answer(reply)
 		case reply.Kind == mcp.Response:
 			near := kept(reply)

@@ -38,7 +38,7 @@ type tap struct {
 func newTap(x *Exchange, role role) *tap {
 	t := &tap{x: x, role: role}
 	if x.call.Session.Stream == Whole && x.call.Message.IsRequest() {
-		t.awaits, t.answer = x.call.Message.ID, make(chan mcp.Reply, 1)
+		t.awaits, t.answer = x.id, make(chan mcp.Reply, 1)
 	}
 	return t
 }

@@ -80,6 +80,8 @@ type Record struct {
 	ApprovalStatus string `json:"approvalStatus,omitzero"`
 
 	Outcome Outcome `json:"outcome"`
+	// Task is set when the answer began a task, so that Outcome does not say how the call ended.
+	Task bool `json:"task,omitzero"`
 	// Relayed is set when the call left the gateway, or may have: Encode and
 	// Decode set it in a record whose outcome is Unknown.
 	Relayed bool `json:"relayed,omitzero"`

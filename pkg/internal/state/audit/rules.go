@@ -12,6 +12,8 @@ const (
 	GatewayError     = "(gateway error)"
 	// UnknownAlias is that of a call to a bundle that names none of its servers.
 	UnknownAlias = "(unknown alias)"
+	// UnknownTask is that of a request for a task by an id that the gateway has not sealed for the grant.
+	UnknownTask = "(unknown task)"
 	// At a per-person server, NotConnected is that of a person who has no account connected, and
 	// NotOwnKey that of a key that an admin made.
 	NotConnected = "(not connected)"

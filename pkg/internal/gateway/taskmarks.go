@@ -1,0 +1,201 @@
+package gateway
+
+import (
+	"encoding/json" // The other cannot write a time.Duration.
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/secret"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp/merge"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store"
+	"github.com/tollgate-mcp/tollgate/pkg/policy"
+)
+
+const (
+	// taskTime is how long the marks of a task are kept, and so how long its id works.
+	taskTime = 7 * 24 * time.Hour
+	// taskAttempts is how often a request tries to change a task that others are changing.
+	taskAttempts = 8
+)
+
+var errTaskGone = errors.New("the task's document has expired")
+
+// markedTask is the document of a task whose call sets or clears marks. It brings them to
+// whichever instance delivers the result, and lets the task's end take effect once.
+type markedTask struct {
+	// Marks is nil if there is no such document.
+	Marks *callMarks `json:"marks"`
+	// Ended is when the task's end first passed the gateway, and Failed says that it was no success.
+	Ended  time.Time `json:"ended,omitzero"`
+	Failed bool      `json:"failed,omitzero"`
+
+	seal string
+	doc  store.Doc
+}
+
+// markedTaskOf takes an id as the agent has it. It returns nil for a task without marks.
+func markedTaskOf(id string) *markedTask {
+	if seal := merge.Seal(id); strings.HasPrefix(seal, sealedMarked) {
+		return &markedTask{seal: seal}
+	}
+	return nil
+}
+
+// note reports whether there is an end to note.
+func (t *markedTask) note(end mcp.Ending, now time.Time) bool {
+	if end.Success == nil && !end.Failed {
+		return false
+	}
+	t.Ended, t.Failed = now.UTC(), end.Failed
+	return true
+}
+
+func (l *leg) taskKey(t *markedTask) store.Key {
+	return store.Key{Partition: store.State(l.access.Tenant.ID), Sort: account.ServerPrefix(l.access.Server.ID) + "task/" + secret.Hash(t.seal)}
+}
+
+func (l *leg) loadTask(t *markedTask) error {
+	docs, err := l.gateway.Store.Docs.Get(l.ctx, l.taskKey(t))
+	if err != nil {
+		return fmt.Errorf("reading a task: %w", err)
+	}
+	if *t = (markedTask{seal: t.seal, doc: docs[0]}); t.doc.Rev == store.Absent {
+		return nil
+	}
+	if err := json.Unmarshal(t.doc.Body, t); err != nil {
+		return fmt.Errorf("decoding a task: %w", err)
+	}
+	if c, reset := t.Marks, l.access.Grant.Reset; c.Reset != reset {
+		t.Marks = &callMarks{Enforced: c.Enforced.afterReset(), Shadow: c.Shadow.afterReset(), Session: c.Session, Reset: reset}
+	}
+	return nil
+}
+
+// afterReset keeps what does not rest on the generations, which a grant's reset has begun anew.
+func (m modeMarks) afterReset() modeMarks {
+	return modeMarks{Marking: policy.Marking{Set: firm(m.Marking).Set, Clear: m.Marking.Clear}}
+}
+
+func (l *leg) reloadTask(t *markedTask) error {
+	err := l.loadTask(t)
+	if err == nil && t.Marks == nil {
+		return errTaskGone
+	}
+	return err
+}
+
+func (l *leg) saveTask(t *markedTask) (err error) {
+	if t.doc.Rev == store.Absent {
+		t.doc = store.Doc{Key: l.taskKey(t), Expires: l.gateway.Now().Add(taskTime)}
+	}
+	if t.doc.Body, err = json.Marshal(t); err == nil {
+		t.doc.Rev, err = l.gateway.Store.Docs.Put(l.ctx, t.doc)
+	}
+	if err != nil {
+		return fmt.Errorf("storing a task: %w", err)
+	}
+	return nil
+}
+
+// markTaskNews stores the marks of a notification about a task, which in a subscription may hold
+// its result. Any other request gets that result only as its answer.
+func (l *leg) markTaskNews(data []byte) ([]byte, *withholding) {
+	if l.message == nil || !l.message.NamesTask() && l.message.Method != mcp.MethodListen {
+		return data, nil
+	}
+	state := mcp.Lookup(data, "params")
+	t := markedTaskOf(mcp.Text(mcp.Lookup(state, "taskId")))
+	switch {
+	case t == nil:
+		return data, nil
+	case l.message.NamesTask() && mcp.Lookup(state, "result") != nil:
+		return nil, nil
+	case l.message.NamesTask():
+		return data, nil
+	}
+	l.endTurn()
+	if err := l.loadTask(t); err != nil {
+		l.logFault("reading a task's marks", err)
+		return nil, &withholding{"The task's marks could not be read."}
+	}
+	if t.Marks == nil {
+		return nil, nil
+	}
+	return data, l.markTask(t, mcp.TaskEnding(state))
+}
+
+// markTaskAnswer stores the marks of the answer to a request for the task.
+func (l *leg) markTaskAnswer(result []byte) *withholding {
+	t, read := l.task, mcp.TaskEnding
+	if l.message.Method == mcp.MethodTaskResult {
+		read = mcp.CallEnding
+	}
+	end := read(result)
+	// Another request may have delivered the result while this one waited for it.
+	if t.Ended.IsZero() && end.Success != nil {
+		if err := l.reloadTask(t); err != nil {
+			return l.unstored(l.marks, err)
+		}
+	}
+	return l.markTask(t, end)
+}
+
+// markTask stores the marks of whatever the agent is about to be told of a task.
+func (l *leg) markTask(t *markedTask, end mcp.Ending) *withholding {
+	c := t.Marks
+	marks, why := l.dueAt(c, end)
+	if why != nil {
+		end = mcp.Ending{}
+	}
+	if err := l.advanceTask(t, end, marks.only(clears)); err != nil {
+		return l.unstored(c, err)
+	}
+	if t.Failed || end.Success == nil {
+		marks = marks.only(firm)
+	} else {
+		ago := l.gateway.Now().Sub(t.Ended)
+		marks = marks.only(func(m policy.Marking) policy.Marking { return setAgo(m, ago) })
+	}
+	if err := l.storeMarks(t.Marks, marks); err != nil {
+		return l.unstored(c, err)
+	}
+	return why
+}
+
+// advanceTask clears marks again for a task that was still running, and notes its end, if this is
+// one. The clearing comes first, since nothing is cleared once the end has been noted.
+func (l *leg) advanceTask(t *markedTask, end mcp.Ending, cleared due) error {
+	for attempt := 1; t.Ended.IsZero(); attempt++ {
+		if err := l.storeMarks(t.Marks, cleared); err != nil {
+			return err
+		}
+		if !t.note(end, l.gateway.Now()) && cleared.empty() {
+			return nil
+		}
+		if err := l.saveTask(t); !errors.Is(err, store.ErrConflict) || attempt == taskAttempts {
+			return err
+		}
+		if err := l.reloadTask(t); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// setAgo returns the marks of a result that was first delivered so long ago. It clears nothing,
+// and only a firm mark lasts longer for it. The others are there in case storing them has failed.
+func setAgo(m policy.Marking, ago time.Duration) (again policy.Marking) {
+	for _, set := range m.Set {
+		if !set.Firm {
+			set.For -= max(ago, 0)
+		}
+		if set.For > 0 {
+			again.Set = append(again.Set, set)
+		}
+	}
+	return again
+}
