@@ -24,7 +24,7 @@ var ranks = []struct{ role, operations string }{
 		list-people get-person get-access list-approvals get-approval list-notification-channels list-declarations list-oauth-clients
 		get-account list-ledger check-ledger get-statement get-usage`},
 	{"approver", `approve deny`},
-	{"policy_manager", `push-policy replay-policy rollback-policy delete-policy attach-policy make-exception end-exceptions scan-server pin-server unpin-server`},
+	{"policy_manager", `push-policy replay-policy learn-policy rollback-policy delete-policy attach-policy make-exception end-exceptions scan-server pin-server unpin-server`},
 	{"admin", `create-member update-member rotate-member delete-member create-server update-server delete-server
 		create-person update-person delete-person disconnect-client allow-access set-access delete-access-rule
 		create-bundle update-bundle delete-bundle

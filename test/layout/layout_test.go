@@ -22,7 +22,7 @@ var levels = map[string]int{
 	"host":    6,
 	"admin":   5,
 	"gateway": 4, "jobs": 4,
-	"approval": 3, "notify": 3, "replay": 3, "deployment": 3, "billing": 3, "upstream": 3, "tools": 3,
+	"approval": 3, "notify": 3, "replay": 3, "learn": 3, "deployment": 3, "billing": 3, "upstream": 3, "tools": 3,
 	"mcp": 2, "state": 2, "lang": 2,
 	"base": 1,
 }

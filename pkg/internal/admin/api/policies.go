@@ -55,6 +55,10 @@ func (r *router) policyReadRoutes() {
 		ServerPath
 		Body client.ReplayRequest
 	}
+	type learning struct {
+		ServerPath
+		Body client.LearnRequest
+	}
 	type history struct {
 		PolicyPath
 		control.Paging
@@ -62,6 +66,10 @@ func (r *router) policyReadRoutes() {
 	route(r, "POST /v1/servers/{server}/replay", "replay-policy", "Show what a draft would have decided on recorded calls",
 		func(ctx context.Context, who control.Caller, in *replay) (client.Replay, error) {
 			return r.svc.ReplayPolicy(ctx, who, in.Server, in.Body)
+		})
+	route(r, "POST /v1/servers/{server}/learn", "learn-policy", "Draft the least privilege that recorded calls needed",
+		func(ctx context.Context, who control.Caller, in *learning) (client.LearntPolicy, error) {
+			return r.svc.LearnPolicy(ctx, who, in.Server, in.Body)
 		})
 	route(r, "GET /v1/servers/{server}/policies", "list-policies", "List a server's policies",
 		func(ctx context.Context, who control.Caller, in *listing) (client.Page[client.Policy], error) {

@@ -51,6 +51,7 @@ func pages() []page {
 
 		// As in the API, a bundle's name stands for a server's in the addresses of its policies.
 		{"policies", policiesPage, nil},
+		{"servers/{server}/learn", learnPage, nil},
 		{"servers/{server}/new-policy", editorPage, editorActions()},
 		{"servers/{server}/policies/{policy}", editorPage, editorActions()},
 		{"servers/{server}/policies/{policy}/history", historyPage, actions{"rollback": rollbackPolicy, "delete": removePolicy}},

@@ -22,7 +22,7 @@ var useCases = map[account.Role]string{
 	account.Viewer: `Access Account Approval Approvals ArgumentPaths Bundle BundleOutline BundledPolicies Bundles Changes CheckLedger CheckRecordFilter CheckedPolicies Declarations DiffServer ExpectedDiff Grant GrantLimits Grants IsDeclared KeptScan KeptTool Ledger Members
 		NotificationChannels OAuthClients People Person Places Policies Policy PolicyFromFile PolicyHistory PolicyRemains Proof Record Records Scans SearchCatalog Server ServerDetail Servers Statement TryCall Usage UsageSummary`,
 	account.Approver: `Approve=approval.approve Deny=approval.deny`,
-	account.PolicyManager: `AttachPolicy=grant.attach DeletePolicy=policy.delete PinServer=server.pin PushPolicy=policy.push ReplayPolicy
+	account.PolicyManager: `AttachPolicy=grant.attach DeletePolicy=policy.delete LearnPolicy PinServer=server.pin PushPolicy=policy.push ReplayPolicy
 		RollbackPolicy=policy.rollback ScanServer=server.scan UnpinServer=server.unpin
 		EndExceptions=grant.end-exception MakeException=grant.exception SetStandingPolicy=grant.attach`,
 	account.Admin: `AddMember=member.add AddServer=server.add Authorization AuthorizeServer=server.authorize BuyCredit=credit.buy CreateBundle=bundle.create CreateGrant=grant.create
