@@ -225,6 +225,7 @@ func (r *Run) judgeApprovals(use *Use, c call) {
 func (r *Run) Encode() (encoded []byte, err error) {
 	r.dropEndedWindows(r.All.Last)
 	for name, p := range r.met {
+		p.replay.DropEnded(r.All.Last)
 		if r.Replays[name], err = p.replay.Encode(); err != nil {
 			return nil, err
 		}

@@ -274,6 +274,20 @@ prompts: {rules: {secret: {mark: [{name: private, for: 1m}]}}}`)
 	l.warns("refuses today", "removed (hidden)")
 }
 
+func TestAMarkThatAnotherServerSetsIsKeptWithItsWarning(t *testing.T) {
+	tr := newTraffic(t, open)
+	tr.repeat(1, "deploy", "{}")
+	tr.push("main", "{version: 1, default: allow, tools: {deploy: {require: [{conditions: [{marked: tested}]}]}}}")
+	draft, err := tr.draft(0, false)
+	if err != nil {
+		t.Fatal(err)
+	}
+	l := learnt{draft, parse(t, draft.Text), t}
+	l.lists(true, policy.Tool, "deploy")
+	l.decides(policy.Deny, "deploy", "{}")
+	l.warns("kept from today", "never set")
+}
+
 func TestLearningAgainChangesNothing(t *testing.T) {
 	tr := newTraffic(t, open)
 	tr.repeat(12, "do", `{"path":"/w/a/%d.txt","size":%d}`)

@@ -101,10 +101,17 @@ func (p *Policy) refuses(c call, bundle *account.Bundle) (rule string) {
 	now, rule := p.replay.Add(replay.Draft{Policy: p.judge, Bundle: bundle}, record, c.kept)
 	clear(p.replay.Differences)
 	if p.replay.Totals.Calls%1000 == 0 {
-		p.replay.DropEndedWindows(c.Time)
+		p.replay.DropEnded(c.Time)
 	}
 	if passed || now != audit.Deny && (now != audit.Limited || c.WaitMs > 0) {
 		return ""
+	}
+	// This replay does not see the calls of other servers, which may have set the mark that permits this one.
+	foreign := slices.ContainsFunc(p.judge.MarkUses(), func(use policy.MarkUse) bool { return use.Permits && !use.Sets })
+	if foreign && now == audit.Deny {
+		if _, determined := p.judge.Replay(c.request, c.Time); !determined {
+			return ""
+		}
 	}
 	return rule
 }

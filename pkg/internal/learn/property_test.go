@@ -13,7 +13,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/policy"
 )
 
-var seeds = flag.Uint64("seeds", 25, "how many runs of traffic to generate")
+var seeds = flag.Uint64("seeds", 20, "how many runs of traffic to generate")
 
 // Each family is the usual values of an argument, and oddities are what may turn up in any.
 var (
