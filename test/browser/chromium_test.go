@@ -87,7 +87,7 @@ func TestTheEditorFollowsItsText(t *testing.T) {
 		// A condition, by the keyboard alone.
 		b.Do(chromedp.KeyEvent(kb.Tab + "r"))
 		b.Await("Name the argument")
-		b.Do(chromedp.KeyEvent(kb.Tab + "amount" + kb.Tab + strings.Repeat(kb.ArrowDown, 7) + kb.Tab + "100" + kb.Tab))
+		b.Do(chromedp.KeyEvent(kb.Tab + kb.Tab + "amount" + kb.Tab + strings.Repeat(kb.ArrowDown, 7) + kb.Tab + "100" + kb.Tab))
 		harness.Eventually(t, "the condition is in the text", func() bool { return strings.Contains(b.Read("#text", "value"), `"gt"`) })
 		b.Fill("[name=tool]", "create_refund")
 		b.Fill("[name=args]", `{"amount": 101}`+kb.Enter)

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
@@ -177,9 +176,11 @@ func (req *request) overruled(card approvalCard) (refused, relayed string) {
 		if err != nil {
 			return named + " cannot be read", ""
 		}
-		switch decision := rules.Evaluate(policy.Request{Name: judge.sees(card.Tool), Args: jsontext.Value(card.Arguments)}, req.now); {
+		switch decision, known := judgeAgain(rules, judge.sees(card.Tool), card.Arguments, req.now); {
 		case rules.Shadow():
 			relayed = cmp.Or(relayed, named+" is in shadow mode")
+		case !known:
+			asks = true
 		case decision.Effect == policy.Deny || decision.OverLimit() != nil:
 			return named + " now refuses it", ""
 		case decision.Effect == policy.Allow:

@@ -42,15 +42,19 @@ type editor struct {
 	// Told holds the ids of the cautions that a try to save has been refused for.
 	Told string
 
-	Default, Mode, Record, Rate setting
-	Rows                        []row
+	Default, Mode, Record, Rate, Slides setting
+	Rows                                []row
 	// Unlisted counts the rows that the search box must find.
 	Unlisted int
 	// wrong holds the rows that could not be applied, as they were typed, and typed those that could.
 	wrong map[string]row
 	typed map[string]typedRow
+	// refused holds those of the wrong rows that the policy did not take.
+	refused []typedRow
+	// types holds the types of each scanned tool's arguments, by path.
+	types map[string]map[string]string
 
-	Trial  *trial
+	Trial  *tried
 	Replay *client.Replay
 }
 
@@ -78,14 +82,8 @@ func editorPage(req *request) error {
 	return e.show(req)
 }
 
-func (e *editor) show(req *request) (err error) {
-	var paths map[string][]string
-	if e.Scanned() && len(e.Unread) == 0 { // It reads every server's scan.
-		if paths, err = optional(req.svc.ArgumentPaths(req.ctx, req.who, e.Name)); err != nil {
-			return err
-		}
-	}
-	e.listRows(req.Posted("find"), paths)
+func (e *editor) show(req *request) error {
+	e.listRows(req.Posted("find"))
 	return show(req, "editor", cmp.Or(e.Live.Name, "New policy"), e)
 }
 
@@ -104,6 +102,11 @@ func (req *request) draft() (*editor, error) {
 	}
 	if err != nil {
 		return nil, err
+	}
+	if e.Scanned() && len(e.Unread) == 0 { // It reads every server's scan.
+		if e.types, err = optional(req.svc.ArgumentPaths(req.ctx, req.who, e.Name)); err != nil {
+			return nil, err
+		}
 	}
 	if name := req.in.PathValue("policy"); name != "" {
 		if err := e.beginFromLive(req, name); err != nil {
@@ -240,5 +243,5 @@ func (e *editor) Blocked() bool { return len(e.wrong) > 0 || e.SettingMistake() 
 
 // SettingMistake says why a setting could not be applied, or is empty.
 func (e *editor) SettingMistake() string {
-	return cmp.Or(e.Default.Mistake, e.Mode.Mistake, e.Record.Mistake, e.Rate.Mistake)
+	return cmp.Or(e.Default.Mistake, e.Mode.Mistake, e.Record.Mistake, e.Rate.Mistake, e.Slides.Mistake)
 }

@@ -2,7 +2,6 @@ package console
 
 import (
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 
@@ -49,6 +48,7 @@ func (e *editor) applyFields(req *request) error {
 			e.applyPosted(req, written, id+".")
 		}
 	}
+	e.applyRefused(req, written)
 	if e.Form != written {
 		e.Text = string(e.Form.Text)
 	}
@@ -111,12 +111,39 @@ func (e *editor) applyRow(req *request, written *form.Form, rule form.Rule, mean
 		earlier = typedRow{}
 	}
 	rule.Spare = was.Spare.Or(earlier.Rule.Spare)
-	rule, narrowed := narrow(rule, was, earlier)
+	rule, narrowed := narrow(form.ArgumentsOf(e.types[rule.Tool]).Fitted(rule, was), was, earlier)
+	typed := typedRow{Rule: rule, Narrowed: narrowed}
 	if err := e.edit(req, func(f *form.Form) (*form.Form, error) { return f.Set(inUse(rule)) }); err != nil {
+		e.refused = append(e.refused, typed)
 		return err
 	}
-	e.typed[rule.Tool] = typedRow{rule, fingerprint(e.Form.Row(rule.Tool).Rule), narrowed}
+	e.noteApplied(typed)
 	return nil
+}
+
+func (e *editor) noteApplied(typed typedRow) {
+	tool := typed.Rule.Tool
+	typed.Means = fingerprint(e.Form.Row(tool).Rule)
+	e.typed[tool] = typed
+	delete(e.wrong, tool)
+}
+
+// applyRefused tries together the rows that were refused one by one, since all uses of a mark must agree.
+// If that fails too, each keeps its own mistake.
+func (e *editor) applyRefused(req *request, written *form.Form) {
+	var all []form.Rule
+	for _, typed := range e.refused {
+		all = append(all, inUse(typed.Rule))
+	}
+	if len(all) == 0 || len(all) == 1 && e.Form == written {
+		return
+	}
+	if err := e.edit(req, func(f *form.Form) (*form.Form, error) { return f.SetTogether(all) }); err != nil {
+		return
+	}
+	for _, typed := range e.refused {
+		e.noteApplied(typed)
+	}
 }
 
 // narrow takes a first "Ask a person if" under Approve to mean that nobody is asked
@@ -135,31 +162,12 @@ func narrow(rule, was form.Rule, earlier typedRow) (form.Rule, bool) {
 	return rule, (begins || lasts) && rule.Asks() > 0
 }
 
-// inUse leaves out the conditions that were removed.
-func inUse(rule form.Rule) form.Rule {
-	rule.Conditions = slices.DeleteFunc(slices.Clone(rule.Conditions), func(c form.Condition) bool { return c.Effect == "" })
-	return rule
-}
-
-// postedRule keeps a removed condition in its place, so that no other moves while it is being edited.
 func (req *request) postedRule(id string) form.Rule {
-	rule := form.Rule{
+	return form.Rule{
 		Tool: req.in.PostForm.Get(id + "tool"), Treatment: form.Treatment(req.Posted(id + "verdict")), Reason: req.Posted(id + "reason"),
 		Max: req.Posted(id + "max"), Window: req.Posted(id + "window"), Scope: req.Posted(id + "scope"), Counter: req.Posted(id + "counter"),
+		Per: req.Posted(id + "per"), Sliding: req.Posted(id+"sliding") != "", Clauses: req.postedClauses(id),
 	}
-	used := 0
-	for i := range form.MaxConditions {
-		posted := func(name string) string { return req.Posted(fmt.Sprint(id, i, ".", name)) }
-		c := form.Condition{
-			Effect: posted("effect"), Argument: posted("argument"), Op: posted("op"), Value: posted("value"),
-			Optional: posted("optional") != "", Message: posted("message"),
-		}
-		if rule.Conditions = append(rule.Conditions, c); c.Effect+c.Argument+c.Value+c.Message != "" {
-			used = i + 1
-		}
-	}
-	rule.Conditions = rule.Conditions[:used]
-	return rule
 }
 
 func postedTyped(req *request) map[string]typedRow {

@@ -11,8 +11,8 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/tools/risk"
 )
 
-// maxRows keeps a form within the 10,000 fields that net/http reads.
-const maxRows = 150
+// maxRows bounds the rows that are listed, and maxFields keeps them within the 10,000 fields that net/http reads.
+const maxRows, maxFields = 150, 9000
 
 // maxArguments bounds the paths that one row offers.
 const maxArguments = 100
@@ -23,8 +23,7 @@ type row struct {
 	// Seen is the fingerprint of the fields as they are drawn, and Means that of the rule in the text.
 	Seen, Means string
 	Risk        *client.ToolRisk
-	// Arguments are the tool's own, as a condition names them.
-	Arguments []string
+	arguments   form.Arguments
 	// Shared names the other entries that use its limit's count.
 	Shared   string
 	Warnings []string
@@ -63,35 +62,34 @@ func (r row) Windows() []string {
 	return windows
 }
 
-// Fields are the row's conditions, and a blank one if there is room and none has been removed.
-func (r row) Fields() []form.Condition {
-	if len(r.Conditions) >= form.MaxConditions || len(inUse(r.Rule).Conditions) < len(r.Conditions) {
-		return r.Conditions
-	}
-	return append(slices.Clone(r.Conditions), form.Condition{})
-}
+// fields is at least the number that the row's form has.
+func (r row) fields() int { return 14 + 11*(len(r.Clauses)+1) }
+
+// Arguments are the tool's own, as a condition names them.
+func (r row) Arguments() []string { return first(r.arguments.Names(), maxArguments) }
 
 // listRows lists the scanned tools, the riskiest first, and then the policy's
 // others. A row that was not applied is always listed.
-func (e *editor) listRows(find string, paths map[string][]string) {
+func (e *editor) listRows(find string) {
 	seen, find, warnings := map[string]bool{}, strings.ToLower(find), e.warningsByTool()
+	fields := 0
 	add := func(tool string, rated *client.ToolRisk) {
 		r, wrong := e.wrong[tool]
 		if seen[tool] || !wrong && (e.Form == nil || !strings.Contains(strings.ToLower(tool), find)) {
 			return
 		}
 		seen[tool] = true
-		if !wrong && len(e.Rows) >= maxRows {
+		if !wrong && (len(e.Rows) >= maxRows || fields >= maxFields) {
 			e.Unlisted++
 			return
 		}
-		arguments := form.Arguments(paths[tool])
+		arguments := form.ArgumentsOf(e.types[tool])
 		if !wrong {
 			r = e.rowOf(tool, arguments)
 		}
-		r.Risk, r.Arguments, r.Warnings = rated, first(arguments, maxArguments), slices.Concat(warnings[tool], r.Warnings)
+		r.Risk, r.arguments, r.Warnings = rated, arguments, slices.Concat(warnings[tool], r.Warnings)
 		r.Kind = e.Kind()
-		e.Rows = append(e.Rows, r)
+		e.Rows, fields = append(e.Rows, r), fields+r.fields()
 	}
 	for _, rated := range risk.WorstFirst(e.Scan.Tools) {
 		add(rated.Name, &rated)
@@ -107,9 +105,9 @@ func (e *editor) listRows(find string, paths map[string][]string) {
 }
 
 // rowOf draws a row as it was typed, for as long as the text means the same.
-func (e *editor) rowOf(tool string, arguments []string) row {
+func (e *editor) rowOf(tool string, arguments form.Arguments) row {
 	r := row{Row: e.Form.Row(tool)}
-	r.Means, r.Shared, r.Warnings = fingerprint(r.Rule), listed(r.SharedWith()), r.Doubts(arguments)
+	r.Means, r.Shared, r.Warnings = fingerprint(r.Rule), listed(r.SharedWith()), arguments.Doubts(r.Rule)
 	if typed, kept := e.typed[tool]; kept {
 		r.Rule = typed.Rule
 		if typed.Narrowed {

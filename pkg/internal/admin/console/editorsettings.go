@@ -11,12 +11,14 @@ func (e *editor) applySettings(req *request) {
 	e.Mode = e.applySetting(req, "mode", (*form.Form).SetMode)
 	e.Record = e.applySetting(req, "record", (*form.Form).SetRecord)
 	e.Rate = e.applySetting(req, "rate", (*form.Form).SetRate)
+	e.Slides = e.applySetting(req, "slides", func(f *form.Form, ticked string) (*form.Form, error) { return f.SetRateSlides(ticked != "") })
 	if e.Form == nil {
 		return
 	}
 	e.Default.follow(map[bool]string{true: "allow", false: "deny"}[e.Form.DefaultAllow()])
 	e.Mode.follow(map[bool]string{true: "shadow", false: "enforce"}[e.Form.Policy.Shadow()])
 	e.Rate.follow(e.Form.Rate())
+	e.Slides.follow(map[bool]string{true: "on"}[e.Form.RateSlides()])
 	if e.Form.Records(e.Record.Value) {
 		e.Record.follow(e.Record.Value)
 	} else {

@@ -2,26 +2,34 @@ package console
 
 import (
 	"cmp"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/control"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/form"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/trial"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/audit"
 )
 
-// trial is the answer to "Try".
-type trial struct {
+// tried is the answer to "Try".
+type tried struct {
 	control.Trial
 	// Unknown is set if the server's scan has no such tool.
 	Unknown bool
 	// Bundle is set if the draft is a bundle's.
 	Bundle bool
+	// Scene says what was supposed of the time, the caller and the marks, if they may matter.
+	Scene string
 }
 
+// Changes are the marks that the call would set or clear.
+func (t tried) Changes() []trial.Change { return trial.Changes(t.Marking) }
+
 // Why explains the trial's obstacle.
-func (t trial) Why() string {
+func (t tried) Why() string {
 	if t.Bundle && t.Obstacle == audit.ServerDisabled {
 		return "The bundle or the server is disabled."
 	}
@@ -40,7 +48,7 @@ func (t trial) Why() string {
 }
 
 // Verdict is what the obstacle does with the call.
-func (t trial) Verdict() string {
+func (t tried) Verdict() string {
 	if t.Obstacle == control.HeldByServer {
 		return "approval"
 	}
@@ -48,7 +56,7 @@ func (t trial) Verdict() string {
 }
 
 // SpentBy names the grants for which a limit has no room.
-func (t trial) SpentBy() string { return listed(t.Spent) }
+func (t tried) SpentBy() string { return listed(t.Spent) }
 
 func tryCall(req *request) error {
 	e, err := req.validDraft()
@@ -62,12 +70,53 @@ func tryCall(req *request) error {
 	if !args.IsValid() || args.Kind() != '{' {
 		return problem.Field("args", `the arguments must be one JSON object with no key twice, such as {"amount": 5}`)
 	}
-	tried, err := req.svc.TryCall(req.ctx, req.who, e.Name, control.DraftCall{Draft: e.Form.Policy, Policy: e.Live.ID, Tool: tool, Args: args})
+	call := control.DraftCall{Draft: e.Form.Policy, Policy: e.Live.ID, Tool: tool, Args: args, Given: trial.Given{
+		Label: req.Posted("label"), Person: req.Posted("person"), Groups: req.postedLines("groups"), Marked: req.postedLines("marked"),
+	}}
+	if at := req.Posted("at"); at != "" {
+		moment, err := readMoment("at", at)
+		if err != nil {
+			return err
+		}
+		call.At = moment.Past(req.now)
+	}
+	result, err := req.svc.TryCall(req.ctx, req.who, e.Name, call)
 	if err != nil {
 		return err
 	}
-	e.Trial = &trial{tried, e.lacks(tool), e.Bundle != nil}
+	e.Trial = &tried{result, e.lacks(tool), e.Bundle != nil, sceneOf(call, e.Needs())}
 	return e.show(req)
+}
+
+// Needs says which of the trial's fields can matter. In a bundle any can, for the servers' policies.
+func (e *editor) Needs() form.Needs {
+	switch {
+	case e.Bundle != nil:
+		return form.Needs{Time: true, Caller: true, Marks: true}
+	case e.Form == nil:
+		return form.Needs{}
+	}
+	return e.Form.Needs()
+}
+
+func sceneOf(call control.DraftCall, needs form.Needs) string {
+	var parts []string
+	if !call.At.IsZero() {
+		parts = append(parts, "on "+call.At.UTC().Format("Monday 2006-01-02 at 15:04")+" UTC, without reading any count")
+	} else if needs.Time {
+		parts = append(parts, "at the present time")
+	}
+	if call.Person != "" {
+		parts = append(parts, "for "+call.Person+" in "+cmp.Or(listed(call.Groups), "no group"))
+	} else if needs.Caller {
+		parts = append(parts, "for a grant with no person")
+	}
+	if len(call.Marked) > 0 {
+		parts = append(parts, "as if only "+listed(call.Marked)+" had been marked")
+	} else if needs.Marks {
+		parts = append(parts, "as if nothing had been marked")
+	}
+	return strings.Join(parts, ", ")
 }
 
 func replayDraft(req *request) error {

@@ -2,6 +2,7 @@ package console
 
 import (
 	"cmp"
+	"regexp"
 	"strings"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
@@ -84,13 +85,32 @@ func ruleReason(r client.Record) string {
 	case decision == audit.Approval:
 		return "The policy asks a person about this call, and no approval was there for it to use."
 	case strings.Contains(kind, "/require/"):
-		return "An argument did not meet a condition that the policy requires, or could not be judged."
+		return subjectOf(kind) + " did not meet a condition that the policy requires, or could not be judged."
 	case strings.Contains(kind, "/deny_if/"), strings.Contains(kind, "/approve_if/"):
-		return "An argument met a condition on which the policy refuses, or could not be judged."
+		return subjectOf(kind) + " met a condition on which the policy refuses, or could not be judged."
 	case strings.Contains(kind, "/limits/"):
-		return "A limit needs an argument that was absent or could not be counted."
+		return "A limit needs an argument, or a fact about the caller, that was absent or could not be counted."
+	case strings.Contains(kind, "/mark/"), strings.Contains(kind, "/unmark/"):
+		return "The call would have set or cleared a mark, but a value for it was absent or could not be judged, or there were too many."
 	}
 	return "The rule named below refused it."
+}
+
+// readsFact matches the name of a condition that reads no argument.
+var readsFact = regexp.MustCompile(`/(?:require|deny_if|approve_if)/(?:not_)?(during$|marked-|caller\.)[^/]*$`)
+
+// factOf names what a rule's condition reads, or is empty for an argument.
+func factOf(rule string) string {
+	found := readsFact.FindStringSubmatch(rule)
+	if found == nil {
+		return ""
+	}
+	return map[string]string{"during": "the time of the call", "marked-": "the state of a mark", "caller.": "the caller"}[found[1]]
+}
+
+func subjectOf(rule string) string {
+	subject := cmp.Or(factOf(rule), "an argument")
+	return strings.ToUpper(subject[:1]) + subject[1:]
 }
 
 func explainOutcome(r client.Record) string {

@@ -43,13 +43,14 @@ func functions() template.FuncMap {
 		"utc":         func(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05") },
 		"until":       until,
 		"window":      perWindow,
+		"windowOf":    windowOf,
 		"tone":        tone,
 		"facts":       risk.Facts,
 		"worst":       risk.WorstFirst,
 		"listed":      listed,
 		"orNone":      orNone,
 		"alias":       alias.Default,
-		"verdicts":    form.Treatments, "operators": form.Operators,
+		"verdicts":    form.Treatments,
 		"roles": func() (names []string) {
 			for _, role := range account.Roles() {
 				names = append(names, string(role))

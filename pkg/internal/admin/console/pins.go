@@ -233,7 +233,7 @@ func (req *request) refusedBy(p policyRef, tools []string) ([]string, error) {
 		}
 		budget := new(policy.Budget)
 		return slices.DeleteFunc(slices.Clone(tools), func(tool string) bool {
-			return rulingWithin(budget, compiled, p.sees(tool), req.now).Verdict != "deny"
+			return rulingWithin(budget, compiled, p.sees(tool)).Verdict != "deny"
 		}), nil
 	})
 }

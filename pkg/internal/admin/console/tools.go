@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"time"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/control"
@@ -115,11 +114,11 @@ func (req *request) toolUnder(name string, tool client.ToolRisk) (p toolPolicy, 
 		return p, size, err
 	}
 	p, err = control.InPolicyTurn(req.ctx, size, func() (toolPolicy, error) {
-		p := toolPolicy{Policy: live.Policy, Shadow: f.Policy.Shadow(), Excerpt: f.Excerpt(tool.Name), Now: rulingOf(f.Policy, tool.Name, req.now)}
+		p := toolPolicy{Policy: live.Policy, Shadow: f.Policy.Shadow(), Excerpt: f.Excerpt(tool.Name), Now: rulingOf(f.Policy, tool.Name)}
 		if string(f.Text) != plain.UnixLines(live.Text) {
 			p.Conversion = "The policy was pushed with included files. Applying the rule here folds them into one JSON text, without comments."
 		}
-		if err := p.adopt(f, tool, req.now); err != nil {
+		if err := p.adopt(f, tool); err != nil {
 			p.Obstacle = "The recommended rule cannot be applied here. " + sentence(err.Error())
 		}
 		return p, nil
@@ -127,7 +126,7 @@ func (req *request) toolUnder(name string, tool client.ToolRisk) (p toolPolicy, 
 	return p, size, err
 }
 
-func (p *toolPolicy) adopt(f *form.Form, tool client.ToolRisk, now time.Time) error {
+func (p *toolPolicy) adopt(f *form.Form, tool client.ToolRisk) error {
 	alone, err := form.Open(string(tool.Rule))
 	if err != nil {
 		return err
@@ -142,8 +141,8 @@ func (p *toolPolicy) adopt(f *form.Form, tool client.ToolRisk, now time.Time) er
 	if err != nil {
 		return err
 	}
-	p.Would, p.Applied, p.text = rulingOf(adopted.Policy, tool.Name, now), adopted == f, string(adopted.Text)
-	if p.Would.Verdict != "" && p.Would.Verdict != rulingOf(alone.Policy, tool.Name, now).Verdict {
+	p.Would, p.Applied, p.text = rulingOf(adopted.Policy, tool.Name), adopted == f, string(adopted.Text)
+	if p.Would.Verdict != "" && p.Would.Verdict != rulingOf(alone.Policy, tool.Name).Verdict {
 		return fmt.Errorf("it would not act, because %s decides: the calls would be %s", p.Would.Rule, p.Would.Text)
 	}
 	return nil

@@ -1,15 +1,19 @@
 package control
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
+	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/approval"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/alias"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/trial"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/audit"
@@ -20,19 +24,19 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/policy"
 )
 
-// ArgumentPaths returns, by tool, the paths that the schemas of a server's latest scan declare.
+// ArgumentPaths returns, by tool, the paths that the schemas of a server's latest scan declare, with their types.
 // For a bundle they are those of its servers that have been scanned, by merged name.
-func (s *Service) ArgumentPaths(ctx context.Context, who Caller, name string) (map[string][]string, error) {
-	return checkAndRead(ctx, s, who, account.Viewer, func() (map[string][]string, error) {
+func (s *Service) ArgumentPaths(ctx context.Context, who Caller, name string) (map[string]map[string]string, error) {
+	return checkAndRead(ctx, s, who, account.Viewer, func() (map[string]map[string]string, error) {
 		holder, err := s.dir.ServerOrBundle(ctx, who.tenant.ID, name)
 		if err != nil {
 			return nil, err
 		}
-		paths := map[string][]string{}
+		paths := map[string]map[string]string{}
 		add := func(server account.Server, prefix string) error {
 			_, latest, err := s.scanner.Latest(ctx, who.tenant.ID, server)
 			for _, tool := range latest.Tools {
-				paths[prefix+tool.Name] = tool.Paths()
+				paths[prefix+tool.Name] = tool.Types()
 			}
 			return err
 		}
@@ -58,6 +62,10 @@ type DraftCall struct {
 	Tool string
 	// Args is a JSON object.
 	Args []byte
+	// Given is the caller and their marks, which are supposed and not read.
+	trial.Given
+	// At is zero for now. For another time no count is read.
+	At time.Time
 }
 
 // Trial is what the gateway would do with a DraftCall now.
@@ -94,12 +102,19 @@ func (s *Service) TryCall(ctx context.Context, who Caller, name string, call Dra
 			return Trial{}, err
 		}
 		t := trier{svc: s, who: who, call: call, holder: holder, server: holder, tool: call.Tool}
+		lost, err := t.findServer(ctx)
+		if err != nil {
+			return Trial{}, err
+		}
+		if t.scene, err = call.Scene(cmp.Or(call.At, s.Now()), call.Draft, t.own); err != nil {
+			return Trial{}, err
+		}
 		req := policy.Request{Name: call.Tool, Args: call.Args}
 		if server, tool, merged := alias.Split(call.Tool); merged && holder.Bundle != nil {
 			req = policy.Request{Name: tool, Args: call.Args}.InBundle(server)
 		}
-		t.Decision = call.Draft.Evaluate(req, s.Now())
-		if t.Obstacle = callObstacle(who.tenant, holder, call); t.Obstacle == "" && holder.Bundle != nil {
+		t.Decision = t.evaluate(call.Draft, req)
+		if t.Obstacle = cmp.Or(callObstacle(who.tenant, holder, call), lost); t.Obstacle == "" && holder.Bundle != nil {
 			t.Obstacle, err = t.passServerPolicy(ctx)
 		}
 		if err == nil && t.Obstacle == "" && (t.Effect != policy.Deny || call.Draft.Shadow()) {
@@ -118,28 +133,46 @@ type trier struct {
 	// holder has the draft, and server is where the call goes, under the name tool.
 	holder, server account.Server
 	tool           string
+	// place is the server's in a bundle, and own is its policy there.
+	place *account.Bundled
+	own   *policy.Policy
+	scene *trial.Scene
 }
 
-// passServerPolicy follows a bundle's call to its server, and returns what stops it there.
-func (t *trier) passServerPolicy(ctx context.Context) (obstacle string, err error) {
+func (t *trier) evaluate(p *policy.Policy, req policy.Request) policy.Decision {
+	return p.Evaluate(t.scene.Request(p, req), t.scene.Now)
+}
+
+// findServer follows a bundle's call to its server and that server's policy, and returns what stops it on the way.
+func (t *trier) findServer(ctx context.Context) (obstacle string, err error) {
+	if t.holder.Bundle == nil {
+		return "", nil
+	}
 	name, tool, merged := alias.Split(t.call.Tool)
-	place := t.holder.Bundle.ByAlias(name)
-	if place == nil || !merged {
+	if t.place = t.holder.Bundle.ByAlias(name); t.place == nil || !merged {
 		return audit.UnknownAlias, nil
 	}
 	t.tool = tool
-	if t.server, err = t.svc.dir.ServerByID(ctx, t.who.tenant.ID, place.Server); err != nil || t.server.Disabled {
+	if t.server, err = t.svc.dir.ServerByID(ctx, t.who.tenant.ID, t.place.Server); err != nil || t.server.Disabled {
 		return audit.ServerDisabled, err
 	}
-	own, err := t.svc.deployment.Compiled(ctx, t.who.tenant.ID, t.server.Policies.ByID(place.Policy))
-	if err != nil || own.Shadow() {
-		return "", err
+	t.own, err = t.svc.deployment.Compiled(ctx, t.who.tenant.ID, t.server.Policies.ByID(t.place.Policy))
+	return "", err
+}
+
+// passServerPolicy returns what stops a bundle's call at its server's policy.
+func (t *trier) passServerPolicy(ctx context.Context) (obstacle string, err error) {
+	if t.own.Shadow() {
+		return "", nil
 	}
-	d := own.Evaluate(policy.Request{Name: tool, Args: t.call.Args}, t.svc.Now())
+	d := t.evaluate(t.own, policy.Request{Name: t.tool, Args: t.call.Args})
 	if d.Effect == policy.Deny || d.OverLimit() != nil {
 		return RefusedByServer, nil
 	}
-	full, err := t.findRoom(ctx, counter.Owner{Server: place.Server, Policy: place.Policy}, d.Charges)
+	full, err := t.findRoom(ctx, counter.Owner{Server: t.place.Server, Policy: t.place.Policy}, d.Charges)
+	if t.Effect != policy.Deny {
+		t.Marking = t.Marking.With(d.Marking)
+	}
 	switch {
 	case err != nil || full != nil:
 		return RefusedByServer, err
@@ -206,8 +239,13 @@ func (s *Service) serverObstacle(ctx context.Context, who Caller, server account
 func (t *trier) findRoom(ctx context.Context, owner counter.Owner, charges []policy.Charge) (full *policy.Charge, err error) {
 	// A count for each value tells whether that value was ever sent, which is not for viewers.
 	charges = slices.DeleteFunc(slices.Clone(charges), func(c policy.Charge) bool { return c.Per != "" && !t.who.May(account.PolicyManager) })
-	if len(charges) == 0 {
+	if len(charges) == 0 || !t.call.At.IsZero() {
 		return full, nil
+	}
+	for i := range charges {
+		if charges[i].Scope == policy.ScopeSession { // No session is known, and a call outside one is counted for its grant.
+			charges[i].Scope = policy.ScopeGrant
+		}
 	}
 	grants, err := t.grants(ctx)
 	if err != nil {
@@ -234,13 +272,16 @@ func (t *trier) findRoom(ctx context.Context, owner counter.Owner, charges []pol
 }
 
 // grants returns the first active grants that the draft would judge or, if there is none, one as
-// it would be made. Those that reach a server through a bundle are labelled BUNDLE/LABEL.
+// it would be made. They are the call's person's, if it has one. Those that reach a server through a bundle are labelled BUNDLE/LABEL.
 func (t *trier) grants(ctx context.Context) (grants []account.Grant, err error) {
 	dir, tenant, id := t.svc.dir, t.who.tenant.ID, t.call.Policy
 	add := func(holder account.Server, prefix string, place *account.Bundled) error {
 		page, err := dir.Grants(ctx, tenant, holder.ID, "", triedGrants)
 		people, peopleErr := t.svc.peopleOf(ctx, tenant, page.Items...)
 		for _, g := range page.Items {
+			if t.call.Person != "" && !strings.EqualFold(people[g.Person].Email, t.call.Person) {
+				continue
+			}
 			g = t.svc.asJudged(g, holder, people[g.Person])
 			if place != nil {
 				g.Policy = place.Policy

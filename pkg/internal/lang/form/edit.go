@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/rewrite"
@@ -15,29 +16,49 @@ import (
 
 // Set returns the policy with a tool's fields changed.
 func (f *Form) Set(r Rule) (*Form, error) {
-	was := f.Row(r.Tool)
-	if was.Equal(r) || was.Treatment == Custom && r.Treatment == Custom {
+	if was := f.Row(r.Tool); was.Equal(r) || was.Treatment == Custom && r.Treatment == Custom {
 		return f, nil
 	}
-	if !slices.Contains(was.Choices, r.Treatment) || len(was.Choices) == 1 {
-		return nil, errors.New("the fields cannot show this tool's rule; change it in the text")
+	return f.setAll([]Rule{r})
+}
+
+// SetTogether makes changes that are valid only all at once, such as another scope for each use of a mark.
+// They must leave shared counts alone.
+func (f *Form) SetTogether(all []Rule) (*Form, error) {
+	for _, r := range all {
+		if was := f.Row(r.Tool); len(was.SharedWith()) > 0 && (!was.SameLimit(r) || was.Treatment != r.Treatment) {
+			return nil, errors.New("change a shared limit on its own")
+		}
 	}
-	if r.Treatment == Deny || r.Treatment == Hide || r.Treatment == Custom {
-		r.Conditions = nil // They are neither shown nor written.
-	}
-	if len(r.Conditions) > MaxConditions {
-		return nil, fmt.Errorf("the form holds %d conditions for a tool; add more in the text", MaxConditions)
-	}
-	for _, c := range r.Conditions {
-		if err := c.check(); err != nil {
+	return f.setAll(all)
+}
+
+func (f *Form) setAll(all []Rule) (*Form, error) {
+	for _, r := range all {
+		if err := f.Row(r.Tool).check(r); err != nil {
 			return nil, err
 		}
 	}
-	edited, err := f.change(func(root *tree.Node) { writeRule(root, was.Rule, r) })
-	if err == nil && edited.Row(r.Tool).Treatment != r.Treatment {
+	edited, err := f.change(func(root *tree.Node) {
+		for _, r := range all {
+			writeRule(root, f.Row(r.Tool).Rule, r)
+		}
+	})
+	if err == nil && slices.ContainsFunc(all, func(r Rule) bool { return edited.Row(r.Tool).Treatment != r.Treatment }) {
 		return nil, errors.New("another part of the policy decides about this tool; change it in the text")
 	}
 	return edited, err
+}
+
+// check says why the row cannot become r.
+func (row Row) check(r Rule) error {
+	switch {
+	case !slices.Contains(row.Choices, r.Treatment) || len(row.Choices) == 1:
+		return errors.New("the fields cannot show this tool's rule; change it in the text")
+	case r.Treatment == Deny || r.Treatment == Hide || r.Treatment == Custom:
+		return nil // Its clauses are neither shown nor written.
+	}
+	return checkClauses(r.Clauses)
 }
 
 // SetDefault returns the policy with another answer to all that it does not name.
@@ -72,7 +93,7 @@ func (f *Form) Adopt(tool string, other []byte) (*Form, error) {
 
 func adopt(entry, rule *tree.Node) {
 	setAction(entry, word(rule, "action"))
-	for _, key := range append(effects(), "limits") {
+	for _, key := range []string{Require, DenyIf, ApproveIf, "limits"} {
 		list := items(entry, key)
 		for _, theirs := range items(rule, key) {
 			i := slices.IndexFunc(list, func(ours *tree.Node) bool {
@@ -124,11 +145,13 @@ func (f *Form) change(edit func(root *tree.Node)) (*Form, error) {
 	return nil, fmt.Errorf("this change cannot be written into the text, because %s; %w", f.obstacle(), ErrNotInPlace)
 }
 
+var otherLine = regexp.MustCompile(` on line \d+`)
+
 // openEdited gives the first mistake without its place, in a text that nobody has seen.
 func openEdited(text string) (*Form, error) {
 	f, err := Open(text)
 	if mistakes, invalid := errors.AsType[source.Diagnostics](err); invalid {
-		return nil, errors.New(mistakes[0].Message)
+		return nil, errors.New(otherLine.ReplaceAllString(mistakes[0].Message, " elsewhere"))
 	}
 	return f, err
 }

@@ -161,11 +161,11 @@ func drawEdit(t *rapid.T, f *form.Form) (string, func(*form.Form) (*form.Form, e
 	row := f.Row(subject)
 	rule := row.Rule
 	rule.Treatment, rule.Max, rule.Scope = rapid.SampledFrom(row.Choices).Draw(t, "treatment"), one(rule.Max, "", "7"), one(rule.Scope, "policy")
-	rule.Conditions = nil
-	for _, c := range append(row.Conditions, form.Condition{Effect: "deny_if", Argument: "items[*].id", Op: "in", Value: "no, a # b"}) {
+	rule.Clauses = nil
+	for _, c := range append(row.Clauses, form.Clause{Effect: "deny_if", Argument: "items[*].id", Op: "in", Value: "no, a # b"}) {
 		c.Effect, c.Value = one(c.Effect, c.Effect, c.Effect, "deny_if", "require", ""), one(c.Value, c.Value, "2", `"a\nb"`)
 		if c.Effect != "" {
-			rule.Conditions = append(rule.Conditions, c)
+			rule.Clauses = append(rule.Clauses, c)
 		}
 	}
 	return subject, func(f *form.Form) (*form.Form, error) { return f.Set(rule) }

@@ -12,12 +12,12 @@ import (
 // whether they say all that it does.
 func readEntry(r Rule, entry *tree.Node) (Rule, bool) {
 	limits := limitsOf(entry)
-	if len(limits) > 1 || !hasOnlyKeys(entry, "action", "reason", "limits", "rate_limit", Require, DenyIf, ApproveIf) {
+	if len(limits) > 1 || !hasOnlyKeys(entry, "action", "reason", "limits", "rate_limit", Require, DenyIf, ApproveIf, SetMark, ClearMark) {
 		return r, false
 	}
 	r.Treatment, r.Reason, r.Spare.Reason = Allow, oneLine(word(entry, "reason")), word(entry, "reason")
 	for _, limit := range limits {
-		if !hasOnlyKeys(limit, "counter", "window", "max", "scope", "conditions", "on_deny") {
+		if !hasOnlyKeys(limit, "counter", "window", "max", "scope", "sliding", "per", "conditions", "on_deny") {
 			return r, false
 		}
 		r = readLimit(r, limit)
@@ -29,16 +29,9 @@ func readEntry(r Rule, entry *tree.Node) (Rule, bool) {
 	case rules.ActionApproval:
 		r.Treatment = Approve
 	}
-	for _, effect := range effects() {
-		for _, predicate := range items(entry, effect) {
-			condition, shown := readCondition(effect, predicate)
-			r.Conditions = append(r.Conditions, condition)
-			if !shown || len(r.Conditions) > MaxConditions {
-				return r, false
-			}
-		}
-	}
-	return r, true
+	clauses, shown := readClauses(entry)
+	r.Clauses = clauses
+	return r, shown
 }
 
 // writeRule changes a document from one state of a tool's fields to another. It
@@ -52,7 +45,7 @@ func writeRule(root *tree.Node, was, now Rule) {
 	writeAction(entry, was, now)
 	if now.Treatment != Deny {
 		writeLimit(root, was, now)
-		setConditions(entry, was.Conditions, now.Conditions)
+		writeClauses(entry, was.Clauses, now.Clauses)
 	}
 }
 
@@ -95,6 +88,15 @@ func setText(n *tree.Node, key, value string) {
 	}
 }
 
+// setSwitch removes a key that is off.
+func setSwitch(n *tree.Node, key string, on bool) {
+	if on {
+		set(n, key, boolean(true))
+	} else if word(n, key) == "true" {
+		n.Remove(key)
+	}
+}
+
 // setAction takes "" for allow. A reason goes with the action that it explained.
 func setAction(entry *tree.Node, action string) {
 	if cmp.Or(word(entry, "action"), rules.ActionAllow) != cmp.Or(action, rules.ActionAllow) {
@@ -118,40 +120,4 @@ func writeAction(entry *tree.Node, was, now Rule) {
 	default:
 		setText(entry, "reason", now.Reason)
 	}
-}
-
-// setConditions edits each predicate in its place, so that all else in it stays.
-func setConditions(entry *tree.Node, was, now []Condition) {
-	written := slices.Concat(items(entry, Require), items(entry, DenyIf), items(entry, ApproveIf))
-	lists := map[string][]*tree.Node{}
-	for i, from := range origins(was, now) {
-		predicate, old := object(), Condition{}
-		if from >= 0 {
-			predicate, old = written[from], was[from]
-		}
-		now[i].write(predicate, old)
-		lists[now[i].Effect] = append(lists[now[i].Effect], predicate)
-	}
-	for _, effect := range effects() {
-		setItems(entry, effect, lists[effect])
-	}
-}
-
-// origins gives, for each condition of now, the likeliest of was to have become it, or -1.
-func origins(was, now []Condition) []int {
-	from := slices.Repeat([]int{-1}, len(now))
-	for _, alike := range []func(a, b Condition) bool{
-		func(a, b Condition) bool { return a == b },
-		func(a, b Condition) bool { return a.Argument == b.Argument },
-		func(a, b Condition) bool { return a.Op == b.Op && a.Value == b.Value },
-	} {
-		for i, c := range now {
-			for j, old := range was {
-				if from[i] < 0 && !slices.Contains(from, j) && alike(old, c) {
-					from[i] = j
-				}
-			}
-		}
-	}
-	return from
 }

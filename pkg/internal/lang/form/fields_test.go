@@ -54,11 +54,11 @@ func TestAFieldChangesOnlyItsOwnKey(t *testing.T) {
 		old, text string
 		change    func(*form.Rule)
 	}{
-		{"value: 100", "value: 200", func(r *form.Rule) { r.Conditions[0].Value = "200" }},
-		{"op: gt, value: 100", "op: gte, value: 100", func(r *form.Rule) { r.Conditions[0].Op = "gte" }},
-		{"args.amount", "args.total", func(r *form.Rule) { r.Conditions[0].Argument = "total" }},
-		{"args.amount", "args.total", func(r *form.Rule) { r.Conditions[0].Argument = "args.total" }},
-		{"args.amount", "args.args", func(r *form.Rule) { r.Conditions[0].Argument = "args" }},
+		{"value: 100", "value: 200", func(r *form.Rule) { r.Clauses[0].Value = "200" }},
+		{"op: gt, value: 100", "op: gte, value: 100", func(r *form.Rule) { r.Clauses[0].Op = "gte" }},
+		{"args.amount", "args.total", func(r *form.Rule) { r.Clauses[0].Argument = "total" }},
+		{"args.amount", "args.total", func(r *form.Rule) { r.Clauses[0].Argument = "args.total" }},
+		{"args.amount", "args.args", func(r *form.Rule) { r.Clauses[0].Argument = "args" }},
 		{"max: 2", "max: 3", func(r *form.Rule) { r.Max = "3" }},
 		{"require_approval", "deny", to(form.Deny)},
 	} {
@@ -66,7 +66,7 @@ func TestAFieldChangesOnlyItsOwnKey(t *testing.T) {
 			t.Error(diff)
 		}
 	}
-	moved := edit(t, open(t, detailed), "pay", func(r *form.Rule) { r.Conditions[0].Effect, r.Conditions[0].Op = form.Require, "lte" })
+	moved := edit(t, open(t, detailed), "pay", func(r *form.Rule) { r.Clauses[0].Effect, r.Clauses[0].Op = form.Require, "lte" })
 	if d := decide(moved, "pay", `{"amount":101}`); !strings.Contains(d.Message, "Too  much.") {
 		t.Errorf("with another effect it gives %+v", d)
 	}
@@ -74,23 +74,23 @@ func TestAFieldChangesOnlyItsOwnKey(t *testing.T) {
 
 func TestAnArgumentNamedArgsKeepsItsPath(t *testing.T) {
 	for _, argument := range []string{"args", "args[*]", "args.args.x", `["a b"]`} {
-		condition := form.Condition{Effect: form.Require, Argument: argument, Op: "eq", Value: "1"}
-		f := edit(t, open(t, detailed), "read", func(r *form.Rule) { r.Conditions = []form.Condition{condition} })
-		if got := f.Row("read").Conditions; !slices.Equal(got, []form.Condition{condition}) {
+		condition := form.Clause{Effect: form.Require, Argument: argument, Op: "eq", Value: "1"}
+		f := edit(t, open(t, detailed), "read", func(r *form.Rule) { r.Clauses = []form.Clause{condition} })
+		if got := f.Row("read").Clauses; !slices.Equal(got, []form.Clause{condition}) {
 			t.Errorf("%s reads back as %+v", argument, got)
 		}
 	}
 }
 
 func TestAGlobKeepsItsCommas(t *testing.T) {
-	condition := form.Condition{Effect: form.DenyIf, Argument: "path", Op: "glob", Value: `**/*.{env,pem}, /x[a,b], "/p,q", /{a,{b,c}}/*`}
-	f := edit(t, open(t, detailed), "read", func(r *form.Rule) { r.Conditions = []form.Condition{condition} })
+	condition := form.Clause{Effect: form.DenyIf, Argument: "path", Op: "glob", Value: `**/*.{env,pem}, /x[a,b], "/p,q", /{a,{b,c}}/*`}
+	f := edit(t, open(t, detailed), "read", func(r *form.Rule) { r.Clauses = []form.Clause{condition} })
 	for path, want := range map[string]policy.Effect{"/k.pem": policy.Deny, "/k.env": policy.Deny, "/xb": policy.Deny, "/p,q": policy.Deny, "/c/d": policy.Deny, "/k.txt": policy.Allow} {
 		if d := decide(f, "read", `{"path":"`+path+`"}`); d.Effect != want {
 			t.Errorf("%s: %+v", path, d)
 		}
 	}
-	if got := f.Row("read").Conditions; !slices.Equal(got, []form.Condition{condition}) {
+	if got := f.Row("read").Clauses; !slices.Equal(got, []form.Clause{condition}) {
 		t.Errorf("it reads back as %+v", got)
 	}
 }

@@ -7,9 +7,11 @@
 package form
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"slices"
+	"strconv"
 	"strings"
 
 	"golang.org/x/text/unicode/norm"
@@ -46,7 +48,10 @@ type Rule struct {
 	Reason string
 	// Max, Window, Scope and Counter are the tool's limit. Max is empty if it has none.
 	Max, Window, Scope, Counter string
-	Conditions                  []Condition
+	// Per is what the limit counts apart, such as args for identical calls.
+	Per     string
+	Sliding bool
+	Clauses []Clause
 
 	Spare Spare
 	// sharers are the other limits that use the same count.
@@ -69,7 +74,7 @@ func (s Spare) Or(earlier Spare) Spare {
 // Equal reports whether no field differs.
 func (r Rule) Equal(other Rule) bool {
 	return r.Tool == other.Tool && r.Treatment == other.Treatment && r.Reason == other.Reason && r.SameLimit(other) &&
-		slices.Equal(r.Conditions, other.Conditions)
+		slices.Equal(r.Clauses, other.Clauses)
 }
 
 // Row is a tool's fields as the policy has them.
@@ -118,6 +123,24 @@ func Layout(document []byte) string {
 
 // DefaultAllow reports whether tools that the policy does not name are allowed.
 func (f *Form) DefaultAllow() bool { return f.doc.DefaultAllow }
+
+// Unshown names the policy's sections for which there are no fields.
+func (f *Form) Unshown() (sections []string) {
+	for _, section := range []string{"resources", "prompts", "methods"} {
+		if n := f.root.Get(section); n != nil && len(n.Members) > 0 {
+			sections = append(sections, section)
+		}
+	}
+	return sections
+}
+
+// Needs says what a call may be judged by beside its arguments.
+type Needs struct{ Time, Caller, Marks bool }
+
+// Needs seeks the time by the policy's words, so it may name too much, and never too little.
+func (f *Form) Needs() Needs {
+	return Needs{Time: bytes.Contains(f.JSON, []byte(`during":`)), Caller: f.Policy.ReadsCaller(), Marks: len(f.doc.Marks) > 0}
+}
 
 // Named returns the names and patterns of the policy's tools and hide.
 func (f *Form) Named() []string {
@@ -231,6 +254,8 @@ func entryOf(root *tree.Node, tool string) *tree.Node {
 
 func object() *tree.Node       { return &tree.Node{Kind: tree.Object} }
 func text(s string) *tree.Node { return &tree.Node{Kind: tree.String, Text: s} }
+
+func boolean(b bool) *tree.Node { return &tree.Node{Kind: tree.Bool, Text: strconv.FormatBool(b)} }
 
 // word returns the text of a member, or "" if there is none.
 func word(n *tree.Node, key string) string {

@@ -125,17 +125,17 @@ func TestACustomRuleCanOnlyBeHiddenAndComesBackWhole(t *testing.T) {
 
 func TestConditions(t *testing.T) {
 	for _, c := range []struct {
-		condition              form.Condition
+		condition              form.Clause
 		passes, stopped, empty string
 	}{
-		{form.Condition{Effect: "deny_if", Argument: "amount", Op: "gt", Value: "100"}, `{"amount":100}`, `{"amount":100.01}`, "deny"},
-		{form.Condition{Effect: "deny_if", Argument: "amount", Op: "gt", Value: "100", Optional: true}, `{"amount":1}`, `{"amount":101}`, "allow"},
-		{form.Condition{Effect: "approve_if", Argument: "to", Op: "not_in", Value: `a, "b,c"`}, `{"to":"b,c"}`, `{"to":"b"}`, "approval"},
-		{form.Condition{Effect: "require", Argument: "path", Op: "under", Value: "/srv/my files"}, `{"path":"/srv/my files/a"}`, `{"path":"/etc"}`, "deny"},
-		{form.Condition{Effect: "require", Argument: `["a.b"]`, Op: "eq", Value: `"true"`, Optional: true}, `{"a.b":"true"}`, `{"a.b":true}`, "allow"},
+		{form.Clause{Effect: "deny_if", Argument: "amount", Op: "gt", Value: "100"}, `{"amount":100}`, `{"amount":100.01}`, "deny"},
+		{form.Clause{Effect: "deny_if", Argument: "amount", Op: "gt", Value: "100", Optional: true}, `{"amount":1}`, `{"amount":101}`, "allow"},
+		{form.Clause{Effect: "approve_if", Argument: "to", Op: "not_in", Value: `a, "b,c"`}, `{"to":"b,c"}`, `{"to":"b"}`, "approval"},
+		{form.Clause{Effect: "require", Argument: "path", Op: "under", Value: "/srv/my files"}, `{"path":"/srv/my files/a"}`, `{"path":"/etc"}`, "deny"},
+		{form.Clause{Effect: "require", Argument: `["a.b"]`, Op: "eq", Value: `"true"`, Optional: true}, `{"a.b":"true"}`, `{"a.b":true}`, "allow"},
 	} {
-		f := edit(t, open(t, commented), "read", func(r *form.Rule) { r.Conditions = append(r.Conditions, c.condition) })
-		if got := f.Row("read").Conditions; !slices.Equal(got, []form.Condition{c.condition}) {
+		f := edit(t, open(t, commented), "read", func(r *form.Rule) { r.Clauses = append(r.Clauses, c.condition) })
+		if got := f.Row("read").Clauses; !slices.Equal(got, []form.Clause{c.condition}) {
 			t.Errorf("%+v reads back as %+v", c.condition, got)
 		}
 		if decide(f, "read", c.passes).Effect != policy.Allow || decide(f, "read", c.stopped).Effect == policy.Allow || decide(f, "read", "{}").Effect.String() != c.empty {
@@ -147,9 +147,9 @@ func TestConditions(t *testing.T) {
 func TestABadFieldIsRefusedWithItsCause(t *testing.T) {
 	for want, rule := range map[string]form.Rule{
 		`"max"`:    {Treatment: form.Limit, Max: "many", Window: "minute", Scope: "grant"},
-		"a value":  {Treatment: form.Allow, Conditions: []form.Condition{{Effect: "require", Argument: "a", Op: "eq"}}},
-		"number":   {Treatment: form.Allow, Conditions: []form.Condition{{Effect: "require", Argument: "a", Op: "lt", Value: "ten"}}},
-		"argument": {Treatment: form.Allow, Conditions: []form.Condition{{Effect: "require", Op: "lt", Value: "1"}}},
+		"a value":  {Treatment: form.Allow, Clauses: []form.Clause{{Effect: "require", Argument: "a", Op: "eq"}}},
+		"number":   {Treatment: form.Allow, Clauses: []form.Clause{{Effect: "require", Argument: "a", Op: "lt", Value: "ten"}}},
+		"argument": {Treatment: form.Allow, Clauses: []form.Clause{{Effect: "require", Op: "lt", Value: "1"}}},
 	} {
 		rule.Tool = "read"
 		if _, err := open(t, commented).Set(rule); err == nil || !strings.Contains(err.Error(), want) {
@@ -198,7 +198,7 @@ func TestEditsOfReadyPolicies(t *testing.T) {
 		want := row.Rule
 		want.Treatment = rapid.SampledFrom(row.Choices).Draw(t, "treatment")
 		edited := edit(t, f, row.Tool, func(r *form.Rule) { *r = want })
-		if got := edited.Row(row.Tool); got.Treatment != want.Treatment || !slices.Equal(got.Conditions, want.Conditions) {
+		if got := edited.Row(row.Tool); got.Treatment != want.Treatment || !slices.Equal(got.Clauses, want.Clauses) {
 			t.Fatalf("set %+v, and read %+v", want, got.Rule)
 		}
 		for _, tool := range tools {

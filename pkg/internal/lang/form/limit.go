@@ -15,12 +15,14 @@ func (r Rule) OwnCounter() string { return r.Tool + "_rate" }
 
 // SameLimit reports whether no field of the limit differs.
 func (r Rule) SameLimit(other Rule) bool {
-	return r.Max == other.Max && r.Window == other.Window && r.Scope == other.Scope && r.Counter == other.Counter
+	return r.Max == other.Max && r.Window == other.Window && r.Scope == other.Scope && r.Counter == other.Counter &&
+		r.Per == other.Per && r.Sliding == other.Sliding
 }
 
 // WithLimit returns r with the fields of another's limit.
 func (r Rule) WithLimit(of Rule) Rule {
 	r.Max, r.Window, r.Scope, r.Counter = of.Max, of.Window, of.Scope, of.Counter
+	r.Per, r.Sliding = of.Per, of.Sliding
 	return r
 }
 
@@ -81,6 +83,7 @@ func limitsOf(entry *tree.Node) []*tree.Node {
 func readLimit(r Rule, limit *tree.Node) Rule {
 	c := countOf(r.Tool, limit)
 	r.Max, r.Window, r.Scope, r.Counter = word(limit, "max"), c.window, c.scope, oneLine(c.counter)
+	r.Per, r.Sliding = readPer(limit), word(limit, "sliding") == "true"
 	return r
 }
 
@@ -109,9 +112,22 @@ func writeLimit(root *tree.Node, was, now Rule) {
 	editLimit(entry, 0, was, now)
 	for _, p := range was.sharers {
 		if now.Counter == was.Counter {
-			editLimit(p.entry(root), p.index, was, now)
+			editSharer(p.entry(root), p.index, was, now)
 		}
 	}
+}
+
+// editSharer changes only what the row has changed. A limit that counts apart in its own way goes on doing so.
+func editSharer(entry *tree.Node, index int, was, now Rule) {
+	own := readLimit(was, limitsOf(entry)[index])
+	if now.Per == was.Per || own.Per != was.Per {
+		now.Per = own.Per
+	}
+	if now.Sliding == was.Sliding {
+		now.Sliding = own.Sliding
+	}
+	was.Per, was.Sliding = own.Per, own.Sliding
+	editLimit(entry, index, was, now)
 }
 
 // restoreLimit gives an entry the limit that it had, if it had one, and returns r with its fields.
@@ -128,9 +144,10 @@ func restoreLimit(entry *tree.Node, r Rule, spare Spare) Rule {
 // editLimit changes one of the limitsOf an entry, or adds the first. A rate_limit stays one while it can.
 func editLimit(entry *tree.Node, index int, was, now Rule) {
 	if rate := entry.Get("rate_limit"); index >= len(items(entry, "limits")) {
-		if rate != nil && now.Scope == was.Scope && now.Counter == was.Counter {
+		if rate != nil && now.Scope == was.Scope && now.Counter == was.Counter && now.Per == was.Per {
 			set(rate, "max", number(now.Max))
 			set(rate, "window", number(now.Window))
+			setSwitch(rate, "sliding", now.Sliding)
 			return
 		}
 		entry.Remove("rate_limit")
@@ -142,6 +159,10 @@ func editLimit(entry *tree.Node, index int, was, now Rule) {
 	setChanged(limit, "window", was.Window, now.Window, number)
 	setChanged(limit, "max", was.Max, now.Max, number)
 	setChanged(limit, "scope", was.Scope, now.Scope, text)
+	if now.Sliding != was.Sliding {
+		setSwitch(limit, "sliding", now.Sliding)
+	}
+	writePer(limit, was.Per, now.Per)
 }
 
 func setChanged(n *tree.Node, key, was, now string, value func(string) *tree.Node) {

@@ -42,9 +42,9 @@ func TestRowsAgreeWithTheEngine(t *testing.T) {
 			want := row.Rule
 			want.Treatment = rapid.SampledFrom(row.Choices).Draw(t, "treatment")
 			judged := slices.Contains([]form.Treatment{form.Allow, form.Limit, form.Approve}, want.Treatment)
-			added := form.Condition{Effect: "require", Argument: "[" + strconv.Quote(rapid.SampledFrom(odd).Draw(t, "argument")) + "]", Op: "eq", Value: "no", Optional: true}
+			added := form.Clause{Effect: "require", Argument: "[" + strconv.Quote(rapid.SampledFrom(odd).Draw(t, "argument")) + "]", Op: "eq", Value: "no", Optional: true}
 			if judged {
-				want.Conditions = append(slices.Clone(want.Conditions), added)
+				want.Clauses = append(slices.Clone(want.Clauses), added)
 			}
 			if _, err := f.Set(want); errors.Is(err, form.ErrNotInPlace) {
 				f = converted(t, f)
@@ -55,7 +55,7 @@ func TestRowsAgreeWithTheEngine(t *testing.T) {
 				form.Allow: true, form.Custom: true, form.Limit: d.Effect != policy.Allow || len(d.Charges) > 0 || got.Note != "",
 				form.Approve: d.Effect != policy.Allow, form.Deny: d.Effect == policy.Deny, form.Hide: d.Effect == policy.Deny,
 			}
-			if got.Treatment != want.Treatment || !stopped[got.Treatment] || judged && len(got.Conditions) != len(want.Conditions) {
+			if got.Treatment != want.Treatment || !stopped[got.Treatment] || judged && len(got.Clauses) != len(want.Clauses) {
 				t.Fatalf("set %+v, read %+v, and decided %+v by\n%s", want, got, d, f.Text)
 			}
 		}
@@ -64,7 +64,7 @@ func TestRowsAgreeWithTheEngine(t *testing.T) {
 
 func TestAListInBracketsIsNotTakenForText(t *testing.T) {
 	for _, value := range []string{`["main", "prod"]`, `[main, prod]`, `'main', 'prod'`, `“main”, “prod”`, `"main, prod`} {
-		rule := form.Rule{Tool: "read", Treatment: form.Allow, Conditions: []form.Condition{{Effect: "deny_if", Argument: "branch", Op: "in", Value: value}}}
+		rule := form.Rule{Tool: "read", Treatment: form.Allow, Clauses: []form.Clause{{Effect: "deny_if", Argument: "branch", Op: "in", Value: value}}}
 		if f, err := open(t, commented).Set(rule); err == nil && decide(f, "read", `{"branch":"main"}`).Effect != policy.Deny {
 			t.Errorf("%s became %s", value, f.Excerpt("read"))
 		}

@@ -1,6 +1,7 @@
 package form
 
 import (
+	"errors"
 	"strings"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/tree"
@@ -24,10 +25,34 @@ func (f *Form) SetRate(typed string) (*Form, error) {
 		if typed == "" {
 			all.Remove("rate_limit")
 		} else {
-			set(all, "rate_limit", text(strings.ReplaceAll(typed, " ", "")))
+			setRate(all, strings.ReplaceAll(typed, " ", ""))
 		}
 		if len(all.Members) == 0 {
 			root.Remove("all_tools")
 		}
 	})
+}
+
+// setRate leaves a rate sliding if it was.
+func setRate(all *tree.Node, typed string) {
+	most, window, parted := strings.Cut(typed, "/")
+	if rate := all.Get("rate_limit"); rate != nil && parted {
+		set(rate, "max", number(most))
+		set(rate, "window", number(window))
+	} else {
+		set(all, "rate_limit", text(typed))
+	}
+}
+
+// RateSlides reports whether the Rate holds for every stretch of its window's length.
+func (f *Form) RateSlides() bool {
+	return word(f.root.Get("all_tools").Get("rate_limit"), "sliding") == "true"
+}
+
+// SetRateSlides returns the policy with a Rate that slides, or does not.
+func (f *Form) SetRateSlides(on bool) (*Form, error) {
+	if on && f.Rate() == "" {
+		return nil, errors.New("give the rate that is to slide, such as 60/minute")
+	}
+	return f.change(func(root *tree.Node) { setSwitch(root.Get("all_tools").Get("rate_limit"), "sliding", on) })
 }

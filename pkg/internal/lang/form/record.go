@@ -35,11 +35,7 @@ func (f *Form) Records(typed string) bool {
 
 // SetRecord returns the policy with other values kept. "args" stands for all.
 func (f *Form) SetRecord(typed string) (*Form, error) {
-	var list []*tree.Node
-	for _, path := range recordedPaths(typed) {
-		list = append(list, text(path))
-	}
-	return f.change(func(root *tree.Node) { setItems(root, "record", list) })
+	return f.change(func(root *tree.Node) { setItems(root, "record", textItems(recordedPaths(typed))) })
 }
 
 func recordedPaths(typed string) []string {

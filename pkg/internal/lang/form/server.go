@@ -1,13 +1,8 @@
 package form
 
 import (
-	"fmt"
-	"slices"
-	"strings"
-
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/syntax"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/tree"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/base/plain"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/rules"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/rules/work"
 	"github.com/tollgate-mcp/tollgate/pkg/policy"
@@ -57,44 +52,4 @@ func (f *Form) OpenedByDefault(earlier *Form, tools []string) (opened []string) 
 		}
 	}
 	return opened
-}
-
-// Arguments returns the paths of a tool's schema as conditions name them.
-func Arguments(paths []string) (arguments []string) {
-	for _, path := range paths {
-		if p, err := rules.ParsePath(path); err == nil && !strings.ContainsFunc(p.Text, plain.Hidden) {
-			arguments = append(arguments, argumentOf(p.Text))
-		}
-	}
-	return arguments
-}
-
-// Doubts says where the conditions do not do what they seem to, given the tool's Arguments.
-func (r Rule) Doubts(arguments []string) (doubts []string) {
-	if !slices.Contains([]Treatment{Allow, Limit, Approve}, r.Treatment) {
-		return nil
-	}
-	if r.Treatment == Approve && r.Asks() > 0 {
-		doubts = append(doubts, "Approve asks about every call; choose Allow or Limit to ask only if the condition holds")
-	}
-	for _, c := range r.Conditions {
-		takesList := slices.Contains([]string{"contains", "not_contains", "max_len"}, c.Op)
-		i := slices.IndexFunc(arguments, func(argument string) bool {
-			return strings.ReplaceAll(argument, "[*]", "") == c.Argument && argument != c.Argument
-		})
-		if i >= 0 && (!takesList || !slices.Contains(arguments, c.Argument)) {
-			doubts = append(doubts, fmt.Sprintf("the argument %s leads to a list, so a call that has it is refused; write %s to test each element", c.Argument, arguments[i]))
-		}
-	}
-	return doubts
-}
-
-// Asks counts the conditions on which a person is asked.
-func (r Rule) Asks() (n int) {
-	for _, c := range r.Conditions {
-		if c.Effect == ApproveIf {
-			n++
-		}
-	}
-	return n
 }

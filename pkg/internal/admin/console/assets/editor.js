@@ -24,6 +24,7 @@ function rewrite(field, text) {
 const editor = document.getElementById("editor");
 if (editor) {
   const button = (action) => editor.querySelector(`[name=do][value=${action}]`);
+  document.getElementById("zones").replaceChildren(...Intl.supportedValuesOf("timeZone").map((zone) => new Option("", zone)));
   // turn counts keystrokes and requests. Only an answer to the latest is shown.
   let turn = 0;
   let timer;
