@@ -91,6 +91,60 @@ func TestABundlesCountersAreAStoredFormat(t *testing.T) {
 	}
 }
 
+func TestAPersonsCountIsSharedOnlyByTheirGrantsInOnePlace(t *testing.T) {
+	for what, c := range map[string]struct {
+		change func(*Owner, *policy.Charge)
+		shared bool
+	}{
+		"another grant":        {func(o *Owner, _ *policy.Charge) { o.Grant.ID = "h" }, true},
+		"a reset":              {func(o *Owner, _ *policy.Charge) { o.Grant.Reset++ }, true},
+		"another policy":       {func(o *Owner, _ *policy.Charge) { o.Policy = "q" }, true},
+		"another person":       {func(o *Owner, _ *policy.Charge) { o.Grant.Person = "bo" }, false},
+		"another bundle":       {func(o *Owner, _ *policy.Charge) { o.Grant.Server = "c" }, false},
+		"another of its own":   {func(o *Owner, _ *policy.Charge) { o.Server = "z" }, false},
+		"the server's own key": {func(o *Owner, _ *policy.Charge) { o.Grant.Server = "s" }, false},
+		"the bundle's policy":  {func(_ *Owner, c *policy.Charge) { c.ByBundle = true }, false},
+		"a grant of no person": {func(o *Owner, _ *policy.Charge) { o.Grant.Person = "" }, false},
+	} {
+		owner := Owner{Tenant: "t", Grant: &account.Grant{ID: "g", Server: "b", Person: "ann"}, Server: "s", Policy: "p"}
+		charge := policy.Charge{Counter: "c", Scope: policy.ScopePerson, Window: "total"}
+		before := owner.Charges([]policy.Charge{charge})[0]
+		if before.Counter.Name != "587aadfa3c89fb1f22b7deb62f093d3e" || before.Owner != "/b/" {
+			t.Fatalf("a stored format has changed: %+v", before)
+		}
+		if c.change(&owner, &charge); (owner.Counter(charge) == before.Counter) != c.shared {
+			t.Errorf("%s: want shared to be %v", what, c.shared)
+		}
+	}
+}
+
+func TestAGrantOfNoPersonHasAPersonsCountToItself(t *testing.T) {
+	owner, charge := example()
+	charge.Window, charge.Start = "total", time.Time{}
+	want := owner.Charges([]policy.Charge{charge})
+	charge.Scope = policy.ScopePerson
+	if diff := cmp.Diff(want, owner.Charges([]policy.Charge{charge})); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestASlidingChargeFallsOnTheWindowInWhichItIsAdmitted(t *testing.T) {
+	owner, charge := example()
+	charge.End = charge.Start.Add(time.Minute)
+	later := charge
+	later.Start, later.End = charge.Start.Add(2*time.Minute), charge.End.Add(2*time.Minute)
+	for at, window := range map[time.Time]policy.Charge{charge.End.Add(-time.Second): charge, later.Start: later, later.End.Add(-time.Second): later} {
+		owner.At = at
+		want := owner.Charges([]policy.Charge{window})
+		want[0].Counter.Log, want[0].Leaves = "5eac52d429bf55e9fb7447fe99072b87", at.Add(time.Minute)
+		sliding := charge
+		sliding.Sliding = true
+		if diff := cmp.Diff(want, owner.Charges([]policy.Charge{sliding})); diff != "" {
+			t.Errorf("at %v (-want +got):\n%s", at, diff)
+		}
+	}
+}
+
 func TestNamingACounterAllocatesOnlyTheName(t *testing.T) {
 	owner, charge := example()
 	var named store.Counter

@@ -17,11 +17,11 @@ import (
 // subject is an empty backend with a clock that the test moves.
 type subject struct {
 	store.Backend
-	seconds      atomic.Int64
-	exactNumbers bool
+	seconds, millis atomic.Int64
+	exactNumbers    bool
 }
 
-func (s *subject) now() time.Time { return time.Unix(s.seconds.Load(), 0).UTC() }
+func (s *subject) now() time.Time { return time.Unix(s.seconds.Load(), s.millis.Load()*1e6).UTC() }
 
 // onEach runs one clause of the contract on every backend.
 func onEach(t *testing.T, clause func(*testing.T, *subject)) {
