@@ -10,8 +10,8 @@
 // Of damaged files only the journal's torn last frame is passed over. Anything
 // else that is found is a DamageError, which leaves them as they are for a Repair.
 //
-// Documents and counters are cached in bounded memory, so the caller must see
-// to it that only one DB has a file open.
+// Documents, counters and logs are cached in bounded memory, so the caller must
+// see to it that only one DB has a file open.
 package sqlite
 
 import (
