@@ -140,7 +140,7 @@ func (c *Client) RevokeGrant(ctx context.Context, id string) (Grant, error) {
 	return call[Grant](ctx, c, http.MethodPost, path("grants", id, "revoke"))
 }
 
-// ResetGrant starts the grant's own counters afresh. Those that it shares with
+// ResetGrant starts the grant's own counters and marks afresh. Those that it shares with
 // other grants stay.
 func (c *Client) ResetGrant(ctx context.Context, id string) (Grant, error) {
 	return call[Grant](ctx, c, http.MethodPost, path("grants", id, "reset"))

@@ -18,7 +18,7 @@ import (
 // ranks lists who may do what, the weakest first. Each may also do all that
 // those before may. An operation that is not here fails the test.
 var ranks = []struct{ role, operations string }{
-	{"viewer", `get-identity create-sign-in-link check-identity-provider list-members list-servers get-server list-bundles get-bundle list-grants get-grant list-grant-limits
+	{"viewer", `get-identity create-sign-in-link check-identity-provider list-members list-servers get-server list-bundles get-bundle list-grants get-grant list-grant-limits list-grant-marks
 		list-policies get-policy list-policy-versions list-records get-record check-record-filter list-changes
 		list-scans get-scan get-scanned-tool search-catalog diff-server
 		list-people get-person get-access list-approvals get-approval list-notification-channels list-declarations list-oauth-clients
@@ -31,7 +31,7 @@ var ranks = []struct{ role, operations string }{
 		create-authorization get-authorization delete-authorizations create-loan-link delete-loan
 		create-oauth-client update-oauth-client delete-oauth-client
 		set-notification-channel test-notification-channel delete-notification-channel
-		create-grant update-grant rotate-grant revoke-grant reset-grant create-checkout`},
+		create-grant update-grant rotate-grant revoke-grant reset-grant unmark-grant create-checkout`},
 	{"operator", `create-tenant list-tenants suspend-tenant resume-tenant delete-tenant list-operator-changes run-jobs rotate-secret
 		list-plans set-plan set-tenant-plan add-credit run-ledger`},
 }

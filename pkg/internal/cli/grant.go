@@ -15,16 +15,14 @@ import (
 
 func (a *app) grantCommand() *cobra.Command {
 	return alias("agent", group("grant", "Give agents access to servers and bundles, and manage it", groupGuard,
-		alias("add", a.grantCreate()), a.grantList(), a.grantShow(), a.grantLimits(), a.grantRotate(), a.grantExpire(),
+		alias("add", a.grantCreate()), a.grantList(), a.grantShow(), a.grantLimits(), a.grantMarks(), a.grantRotate(), a.grantExpire(),
 		a.eachGrant("revoke GRANT…", "End grants for good, from the next request on", a.revokeGrant),
 		a.eachGrant("disable GRANT…", "Stop grants' keys until they are enabled", switchGrant(true)),
 		a.eachGrant("enable GRANT…", "Let disabled grants' keys work again", switchGrant(false)),
 		a.grantAttach(), a.grantEndException(),
 		a.eachGrant("detach GRANT…", "Leave grants without a policy, so that every call is refused", a.attachPolicy),
-		a.eachGrant("reset GRANT…", "Start grants' own counters afresh; shared ones stay",
-			func(ctx context.Context, c *client.Client, id, _ string) (client.Grant, error) {
-				return c.ResetGrant(ctx, id)
-			}),
+		a.eachGrant("reset GRANT…", "Start grants' own counters and marks afresh; shared ones stay", a.resetGrant),
+		a.grantUnmark(),
 	))
 }
 
@@ -128,7 +126,11 @@ func (a *app) grantLimits() *cobra.Command {
 			headers: []string{"POLICY OF", "COUNTER", "SCOPE", "WINDOW", "USED", "LEFT", "MAX", "RESETS"}[first:],
 			row: func(l client.Limit) []string {
 				const split = "(split)"
-				return []string{l.Server, l.Counter, l.Scope, l.Window, cmp.Or(l.Used, split), cmp.Or(l.Left, split), l.Max, formatTime(l.Resets, "never")}[first:]
+				window, noReset := l.Window, "never"
+				if l.Sliding {
+					window, noReset = window+" (sliding)", "-"
+				}
+				return []string{l.Server, l.Counter, l.Scope, window, cmp.Or(l.Used, split), cmp.Or(l.Left, split), l.Max, formatTime(l.Resets, noReset)}[first:]
 			},
 		})
 	})

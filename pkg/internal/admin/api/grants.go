@@ -44,6 +44,7 @@ func (r *router) grantRoutes() {
 			return r.svc.GrantLimits(ctx, who, in.Grant, in.Paging, in.Per...)
 		})
 	r.grantChangeRoutes()
+	r.grantMarkRoutes()
 	r.keyRoute()
 }
 
@@ -79,8 +80,24 @@ func (r *router) grantChangeRoutes() {
 		func(ctx context.Context, who control.Caller, in *GrantPath) (client.Grant, error) {
 			return r.svc.RevokeGrant(ctx, who, in.Grant)
 		})
-	route(r, "POST /v1/grants/{grant}/reset", "reset-grant", "Start a grant's own counters afresh",
+	route(r, "POST /v1/grants/{grant}/reset", "reset-grant", "Start a grant's own counters and marks afresh",
 		func(ctx context.Context, who control.Caller, in *GrantPath) (client.Grant, error) {
 			return r.svc.ResetGrant(ctx, who, in.Grant)
+		})
+}
+
+func (r *router) grantMarkRoutes() {
+	type marks struct {
+		GrantPath
+		control.Paging
+		Per []string `query:"per,explode" maxItems:"16" doc:"Chooses one of each mark with as many per paths: a value for each path, in order. It takes a policy manager."`
+	}
+	route(r, "GET /v1/grants/{grant}/marks", "list-grant-marks", "Show the marks that a grant's policies set or read",
+		func(ctx context.Context, who control.Caller, in *marks) (client.Page[client.Mark], error) {
+			return r.svc.GrantMarks(ctx, who, in.Grant, in.Paging, in.Per...)
+		})
+	route(r, "POST /v1/grants/{grant}/unmark", "unmark-grant", "Clear one of a grant's marks, for all who share it",
+		func(ctx context.Context, who control.Caller, in *grantBody[client.Unmarking]) (client.Unmarked, error) {
+			return r.svc.Unmark(ctx, who, in.Grant, in.Body)
 		})
 }

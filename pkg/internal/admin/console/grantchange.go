@@ -15,7 +15,7 @@ func grantActions() actions {
 		"attach": needing(account.PolicyManager, onGrantAsSeen(attachPolicy)),
 		"except": needing(account.PolicyManager, onGrantAsSeen(makeException)), "end-exception": needing(account.PolicyManager, onGrantAsSeen(endException)),
 		"expire": needing(account.Admin, onGrantAsSeen(expireGrant)), "rotate": needing(account.Admin, onGrantAsSeen(rotateGrant)),
-		"reset": onGrantAsSeen(resetGrant), "switch": switchGrant, "revoke": revokeGrant,
+		"reset": onGrantAsSeen(resetGrant), "unmark": needing(account.Admin, onGrantAsSeen(unmarkGrant)), "switch": switchGrant, "revoke": revokeGrant,
 	}
 }
 
@@ -148,7 +148,7 @@ func rotateGrant(req *request, grant client.Grant) error {
 }
 
 func resetGrant(req *request, grant client.Grant) error {
-	const done = "The grant's own counts start afresh."
+	const done = "The grant's own counts start afresh, and its own marks are cleared."
 	grant, err := req.svc.ResetGrant(req.ctx, req.who, grant.ID)
 	if err != nil || obstacle(grant) != "" {
 		return req.grantChanged(done, grant, err)
@@ -160,8 +160,15 @@ func resetGrant(req *request, grant client.Grant) error {
 			full = append(full, m.Name())
 		}
 	}
+	var left []string
 	if len(full) > 0 {
-		return req.done(warning("%s Those that it shares with other grants stay, and there is still no room in %s.", done, listed(full)), nil)
+		left = append(left, "there is still no room in "+listed(full))
+	}
+	if marks := req.sharedMarks(grant); len(marks) > 0 {
+		left = append(left, "it is still marked as "+listed(marks))
+	}
+	if len(left) > 0 {
+		return req.done(warning("%s Those that it shares with other grants stay, so %s.", done, strings.Join(left, ", and ")), nil)
 	}
 	return req.grantChanged(done, grant, nil)
 }

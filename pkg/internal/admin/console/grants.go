@@ -41,10 +41,28 @@ func (m meter) Sharers() string {
 	switch {
 	case m.Scope == "grant":
 		return ""
+	case m.Scope == "person":
+		return "by the person's grants"
 	case m.Scope == "server" && m.Grant.Bundle && m.Server == m.Grant.Server:
 		return "across the bundle"
 	}
 	return "at the scope " + m.Scope
+}
+
+// Span words its window.
+func (m meter) Span() string {
+	if m.Sliding {
+		return perWindow(m.Window) + ", sliding"
+	}
+	return perWindow(m.Window)
+}
+
+// Turn says what its count does at Resets.
+func (m meter) Turn() string {
+	if m.Sliding {
+		return "falls"
+	}
+	return "resets"
 }
 
 // Tone is the colour of its bar.
@@ -232,6 +250,7 @@ type grantView struct {
 	client.Grant
 	Holder holder
 	Limits grantLimits
+	Marks  client.Page[client.Mark]
 	Calls  []client.Record
 	// Choices are the policies that an exception can have.
 	Choices []string
@@ -275,6 +294,9 @@ func grantPage(req *request) error {
 		}
 	}
 	if page.Limits, err = req.limitsOf(page.Grant, shownLimits); err != nil {
+		return err
+	}
+	if page.Marks, err = req.marksOf(page.Grant); err != nil {
 		return err
 	}
 	return show(req, "grant", page.Label, page)

@@ -98,3 +98,29 @@ func TestAMalformedRequestIsShownAsARefusal(t *testing.T) {
 	v.expect("", nil, http.StatusOK, "(malformed)")
 	v.expect("usage", nil, http.StatusOK, `countedAs=refused&since=`, `>(malformed)</a>`, "shop /</span> bot")
 }
+
+func TestAGrantsPageShowsItsMarksAndSlidingLimitsAndClearsAMark(t *testing.T) {
+	o, ctx := newOffice(t), t.Context()
+	admintest.Must(o.Control.PushPolicy(ctx, o.Operator, "wiki", "careful", client.PolicyPush{PolicySource: client.PolicySource{Text: `version: "1"
+default: allow
+tools:
+  read:
+    mark: [{name: private, for: 1h, scope: person}]
+    limits: [{counter: reads, window: minute, max: 5, sliding: true, scope: person}]
+  mail: {deny_if: [{conditions: [{marked: private, scope: person}]}]}
+`}}))(t)
+	admintest.Must(o.Control.AddPerson(ctx, o.Operator, client.NewPerson{Email: "ann@example.com"}))(t)
+	grant := admintest.Must(o.Control.CreateGrant(ctx, o.Operator, client.NewGrant{Server: "wiki", Label: "bot", Policy: "careful", Person: "ann@example.com"}))(t)
+	address := "grants/" + grant.ID
+	o.admin.get(address).has("private not set").lacks("Clear", "falls")
+
+	o.calls(grant.Key, "read", "it ran")
+	o.member(o.TokenFor(account.PolicyManager)).get(address).has("private set until").lacks("Clear")
+	page := o.admin.get(address).has("ends in 60 min", "Shared by all the grants of ann@example.com", "per minute, sliding, shared by the person's grants; falls in 60 s")
+	page = page.press("reset").has("it is still marked as private")
+	o.calls(grant.Key, "mail", `"isError":true`)
+	stale := o.admin.get(address)
+	page.press("unmark").has("The mark private is cleared for every grant of ann@example.com", "private not set")
+	o.calls(grant.Key, "mail", "it ran")
+	stale.press("unmark").has("was no longer set")
+}

@@ -13,6 +13,11 @@ import (
 
 const revokeAction = "grant.revoke"
 
+// grantTarget names a grant in the audit trail.
+func grantTarget(server account.Server, grant account.Grant) string {
+	return fmt.Sprintf("%s/%s (%s)", server.Name, grant.Label, grant.ID)
+}
+
 // changeGrant changes the grant that use targets. A revoked grant stays as it
 // is: revoking it again succeeds, and any other change is refused, unless signing in would revive it.
 func (s *Service) changeGrant(ctx context.Context, who Caller, use useCase, change func(*account.Grant, account.Server) (detail string, err error)) (client.Grant, error) {
@@ -21,7 +26,7 @@ func (s *Service) changeGrant(ctx context.Context, who Caller, use useCase, chan
 		if err != nil {
 			return client.Grant{}, err
 		}
-		n.target = fmt.Sprintf("%s/%s (%s)", server.Name, grant.Label, grant.ID)
+		n.target = grantTarget(server, grant)
 		grant, err = s.dir.UpdateGrant(ctx, who.tenant.ID, grant.ID, func(grant *account.Grant) (err error) {
 			switch {
 			case grant.Revoked.IsZero(), grant.SignedIn && use.action != revokeAction:
@@ -122,7 +127,7 @@ func (s *Service) RotateGrant(ctx context.Context, who Caller, id string, in cli
 	return client.GrantKey{Grant: grant, Key: key}, err
 }
 
-// ResetGrant starts a grant's own counters afresh, without editing any.
+// ResetGrant starts a grant's own counters and marks afresh, without editing any.
 func (s *Service) ResetGrant(ctx context.Context, who Caller, id string) (client.Grant, error) {
 	return s.changeGrant(ctx, who, useCase{account.Admin, "grant.reset", id}, func(grant *account.Grant, _ account.Server) (string, error) {
 		grant.Reset++

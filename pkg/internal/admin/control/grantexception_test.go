@@ -48,10 +48,12 @@ func (s street) answer(key, path, tool, arguments string) string {
 	return answer.Body.String()
 }
 
+func hasRun(answer string) bool { return strings.Contains(answer, `"content":[]`) }
+
 func (s street) wantRun(want bool, key, path, tool string) {
 	s.t.Helper()
 	got := s.answer(key, path, tool, "{}")
-	if ran := strings.Contains(got, `"content":[]`); ran != want {
+	if ran := hasRun(got); ran != want {
 		s.t.Errorf("%s at %s ran: %t; the answer is %s", tool, path, ran, got)
 	}
 }

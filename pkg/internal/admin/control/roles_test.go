@@ -19,7 +19,7 @@ const operator account.Role = "operator"
 
 // useCases gives each one's least role and, after an =, its action in the audit trail.
 var useCases = map[account.Role]string{
-	account.Viewer: `Access Account Approval Approvals ArgumentPaths Bundle BundleOutline BundledPolicies Bundles Changes CheckLedger CheckRecordFilter CheckedPolicies Declarations DiffServer ExpectedDiff Grant GrantLimits Grants IsDeclared KeptScan KeptTool Ledger Members
+	account.Viewer: `Access Account Approval Approvals ArgumentPaths Bundle BundleOutline BundledPolicies Bundles Changes CheckLedger CheckRecordFilter CheckedPolicies Declarations DiffServer ExpectedDiff Grant GrantLimits GrantMarks Grants IsDeclared KeptScan KeptTool Ledger Members
 		NotificationChannels OAuthClients People Person Places Policies Policy PolicyFromFile PolicyHistory PolicyRemains Proof Record Records Scans SearchCatalog Server ServerDetail Servers Statement TryCall Usage UsageSummary`,
 	account.Approver: `Approve=approval.approve Deny=approval.deny`,
 	account.PolicyManager: `AttachPolicy=grant.attach DeletePolicy=policy.delete LearnPolicy PinServer=server.pin PushPolicy=policy.push ReplayPolicy
@@ -33,7 +33,7 @@ var useCases = map[account.Role]string{
 		DeauthorizeServer=server.deauthorize DeclareBundle=bundle.declare FillDeclaredBundle=bundle.update DeclareServer=server.declare DeclareTimeout DeclaredGrant RemoveMember=member.remove RemoveNotificationChannel=notify.remove
 		RemoveServer=server.remove ResetGrant=grant.reset RestoreDeclared RevokeGrant=grant.revoke RotateGrant=grant.rotate RotateMember=member.rotate
 		SetNotificationChannel=notify.set TestNotificationChannel=notify.test UpdateGrant=grant.update UpdateMember=member.update
-		UpdateServer=server.update WithdrawDeclared`,
+		Unmark=grant.unmark UpdateServer=server.update WithdrawDeclared`,
 	operator: `AddCredit=credit.add CreateTenant=tenant.create DeleteTenant=tenant.delete OperatorChanges Plans ProofInTenant RotateSecret=secret.rotate
 		RunJobs=jobs.run RunLedger=ledger.run SetPlan=plan.set SetTenantPlan=tenant.plan SuspendTenant=tenant.resume TenantAccount Tenants`,
 }

@@ -48,7 +48,7 @@ type Grant struct {
 	Expires  time.Time `json:"expires,omitzero"`
 	Revoked  time.Time `json:"revoked,omitzero"`
 	Disabled bool      `json:"disabled,omitzero"`
-	// Reset is part of the names of the grant's own counters, so raising it
+	// Reset is part of the names of the grant's own counters and marks, so raising it
 	// starts them afresh.
 	Reset int `json:"reset,omitzero"`
 }
