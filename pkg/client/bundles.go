@@ -69,6 +69,7 @@ type BundleChange struct {
 type ChangedBundle struct {
 	Bundle
 	Changed []string `json:"changed" nullable:"false" doc:"What changed, in words; empty if nothing did"`
+	Notes   []string `json:"notes,omitempty" doc:"In sentences, the grants that a newly chosen policy does not judge yet, since they have an exception"`
 }
 
 // CreateBundle makes a bundle.

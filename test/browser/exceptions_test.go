@@ -30,6 +30,7 @@ func TestAnExceptionIsMadeAndAMarkClearedInTheBrowser(t *testing.T) {
 	// The mark's form arrives with the page's own refresh.
 	b.Await("and ends in 60 min")
 	b.checkScreens("a grant with an exception and marks")
+	b.script(`window.confirm = () => true`)
 	b.Click(`form[aria-label="Mark private of scope global"] button`)
 	b.Await("The mark private is cleared for every grant of the tenant")
 	expectCall(t, agent, "save_note", true)

@@ -119,6 +119,9 @@ func (a *app) bundleUpdate() *cobra.Command {
 			return err
 		}
 		defer a.warnOfBundle(b.Bundle)
+		for _, note := range b.Notes {
+			a.advise("%s", note)
+		}
 		if len(b.Changed) == 0 {
 			return result(a, b, "Bundle %s: changed nothing.", b.Name)
 		}

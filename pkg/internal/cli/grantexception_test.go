@@ -31,6 +31,7 @@ func TestAnExceptionIsShownWithItsEndAndWhatEndsItSaysSo(t *testing.T) {
 		step{line: "grant attach ann notes=shut", status: 1, stderr: "ALIAS=POLICY --for 1h"},
 		step{line: "grant disable ann", stdout: "disabled"},
 		step{line: "grant attach ann notes=shut --for 1d", stdout: "(the bundle's), but notes=shut until 2", stderr: "refused all the same: disabled"},
+		step{line: "bundle update team --add notes=shut", stdout: "Changed", stderr: `The grants "ann" stay under their exceptions`},
 		step{line: "grant end-exception ann --alias=", status: 2, stderr: "give --alias a value"},
 		step{line: "grant end-exception ann --alias notes", stdout: "Policy: (the bundle's) URL"},
 	)

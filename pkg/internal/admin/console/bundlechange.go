@@ -38,7 +38,11 @@ func (req *request) changeBundle(in client.BundleChange, describe func(bundleVie
 	if err != nil || len(changed.Changed) == 0 {
 		return req.doneAt("bundles/"+req.server(), unchanged(), err)
 	}
-	return req.doneAt("bundles/"+req.server(), describe(bundleView{changed.Bundle}), nil)
+	n := describe(bundleView{changed.Bundle})
+	for _, note := range changed.Notes {
+		n = n.but(note)
+	}
+	return req.doneAt("bundles/"+req.server(), n, nil)
 }
 
 // bundleReach adds to what was done whom that affects.

@@ -40,5 +40,6 @@ func TestABundlesGrantGetsAnExceptionForOneServer(t *testing.T) {
 	page := o.admin.get("grants/"+grant.ID).has("w=writer").press("except", "exception", "w=writer").has("wiki under writer until")
 	o.admin.get("servers/wiki/policies/writer/history").has("bot through team during its exception")
 	o.admin.get("servers/blog/policies/writer/history").lacks("bot through team")
+	o.admin.get("bundles/team").press("place", "server", "wiki", "alias", "w", "policy", "writer").has(`The grants "bot" stay under their exceptions`)
 	page.row("Exception for wiki").press("end-exception").has("The exception has ended").lacks("wiki under writer")
 }

@@ -99,6 +99,7 @@ func (s *Service) AllowAccess(ctx context.Context, who Caller, name string, in c
 	})
 	if err == nil {
 		out.Warnings = append(out.Warnings, s.reachWarnings(ctx, who, out.Rules, *out.Rule)...)
+		out.Warnings = append(out.Warnings, s.ruleExceptions(ctx, who, out.Server, out.Rule.ID)...)
 	}
 	return out, err
 }

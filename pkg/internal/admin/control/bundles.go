@@ -109,6 +109,7 @@ func (s *Service) UpdateBundle(ctx context.Context, who Caller, name string, in 
 			return out, err
 		}
 		n.detail, out.Changed = strings.Join(out.Changed, "; "), append([]string{}, out.Changed...)
+		out.Notes = s.placeExceptions(ctx, who, bundle, edit)
 		out.Bundle, err = s.bundleDetail(ctx, who, bundle)
 		return out, err
 	})

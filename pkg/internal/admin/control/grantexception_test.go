@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -191,9 +192,13 @@ func TestASignedInGrantsExceptionNeedsARuleAndEndsWithTheSignIn(t *testing.T) {
 	s.wantRun(true, key, "shop", "list_orders")
 	admintest.Equal(t, "her reach", admintest.Must(s.Person(s.ctx, s.Operator, ann))(t).Reach[0].Exceptions, made.Running())
 
+	visitor := admintest.Must(s.Visit(s.ctx, control.Vouched{Issuer: "https://login.example", Subject: ann, Email: ann, At: s.Now()}, "", admintest.Base))(t)
+	consent := admintest.Must(s.PersonAt(s.ctx, visitor, control.Resource{Tenant: account.DefaultTenant, Name: "shop"}))(t)
+	admintest.Equal(t, "what she would consent to", fmt.Sprint(consent.Policy, consent.Until), fmt.Sprint("open", made.Running()[0].Until))
+
 	admintest.Must(s.RemoveAccessRule(s.ctx, s.Operator, "shop", rule.ID))(t)
 	s.wantRun(false, key, "shop", "list_orders")
-	allow()
+	admintest.Equal(t, "the rule's warning", slices.Contains(allow().Warnings, `The grants "ann@example.com" stay under their exceptions, until those run out or are ended.`), true)
 	s.wantRun(true, key, "shop", "list_orders")
 
 	admintest.Must(s.RevokeGrant(s.ctx, s.Operator, id))(t)
