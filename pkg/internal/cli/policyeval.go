@@ -95,13 +95,13 @@ func (a *app) policyEvalCommand() *cobra.Command {
 	cmd.Flags().StringVar(&given.Label, "label", "", "the `label` of the caller's grant (default the person, or else \"agent\")")
 	cmd.Flags().StringVar(&given.Person, "person", "", "the `address` of the person whose grant it is")
 	cmd.Flags().StringArrayVar(&given.Groups, "group", nil, "a `group` that the person is in; repeatable")
-	cmd.Flags().StringArrayVar(&given.Marked, "marked", nil, "a mark that is set, as `NAME`, or NAME=VALUE[,VALUE] if it has per; repeatable")
+	cmd.Flags().StringArrayVar(&given.Marked, "marked", nil, "a mark that has just been set, as `NAME`, or NAME=VALUE[,VALUE] if it has per; repeatable")
 	cmd.Flags().StringToStringVar(&serverFiles, "server-policy", nil, "for a bundle's policy: also try the call on its server's, given as `ALIAS=FILE`")
 	return cmd
 }
 
 func evalRequest(cmd *cobra.Command) (policy.Request, error) {
-	req, given := policy.Request{Args: []byte(cmd.Flag("args").Value.String())}, 0
+	req, given := policy.Request{Args: []byte(cmd.Flag("args").Value.String()), InSession: true}, 0
 	for name, kind := range map[string]policy.Kind{"tool": policy.Tool, "resource": policy.Resource, "prompt": policy.Prompt, "method": policy.Method} {
 		if flag := cmd.Flag(name); flag.Changed {
 			req.Kind, req.Name, given = kind, flag.Value.String(), given+1

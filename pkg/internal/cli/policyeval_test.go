@@ -19,6 +19,7 @@ tools:
     rate_limit: {max: 3, window: 60, sliding: true}
   test: {mark: [{name: tested, for: 1h, after: success, per: ["args.ids[*]"]}]}
   deploy: {require: [{conditions: [{marked: tested, per: [args.id]}]}]}
+  talk: {deny_if: [{conditions: [{marked: here, scope: session}]}]}
   send: {deny_if: [{conditions: [{marked: private, scope: person}]}]}
   refund: {require: [{conditions: [{marked: seen, per: [args.shop, args.id]}]}]}`)
 	const eval = "policy eval p.yaml --tool "
@@ -31,8 +32,9 @@ tools:
 		step{line: eval + "sre --person ann@example.com --group sre", stdout: "Decision: deny"},
 		step{line: eval + "sre --group sre", status: 2, stderr: "give the person too"},
 		step{line: eval + "send", stdout: "Decision: allow"},
-		step{line: eval + "send --marked Private --at 2026-07-01", stdout: `"private" is set until 2026-07-01 01:00:00 UTC`},
+		step{line: eval + "send --marked Private --at 2026-07-01", stdout: `"private" is set until 2026-07-01 02:00:00 UTC`},
 		step{line: eval + "send --marked private --person ann@example.com", stdout: "Decision: deny"},
+		step{line: eval + "talk --marked here --at 2026-07-01", stdout: `"here" is set until 2026-07-01 01:00:00 UTC`},
 		step{line: eval + "send --marked privat", status: 2, stderr: `did you mean "private"?`},
 		step{line: eval + "send --marked private=a", status: 2, stderr: "its name alone"},
 		step{line: eval + `refund --args {"shop":"a","id":7} --marked seen=a,7`, stdout: "Decision: allow"},

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/rules"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/trial"
 	"github.com/tollgate-mcp/tollgate/pkg/policy"
 )
@@ -115,7 +114,7 @@ func anyMarking(uses []policy.MarkUse) (m policy.Marking) {
 			key.Per = policy.PerEach
 		}
 		if use.Sets {
-			m.Set = append(m.Set, policy.Mark{MarkKey: key, For: rules.MaxMarkTime, Firm: true})
+			m.Set = append(m.Set, policy.Mark{MarkKey: key, For: use.For, Firm: true})
 		}
 	}
 	return m

@@ -102,7 +102,7 @@ func TestRulesWithAMemoryAreReplayed(t *testing.T) {
 		"a call that was never tried":   {at(0, "test", allow, ends(audit.Refused)), at(0, "read", allow, ends(audit.Refused)), at(1, "deploy", unknown), at(1, "send", deny)},
 		"an answer that was withheld":   {at(0, "read", allow, ends(audit.Failed)), at(1, "send", deny)},
 		"an end that was not recorded":  {at(0, "read", allow, ends(audit.Unknown)), at(1, "send", deny), at(3600, "send", unknown), at(90_000, "send", allow)},
-		"a name that was cut":           {at(0, "re…", unknown, func(c *replay.Call) { c.Cut = true }), at(1, "send", unknown), at(2, "wash", allow), at(3, "send", allow)},
+		"a name that was cut":           {at(0, "re…", unknown, func(c *replay.Call) { c.Cut = true }), at(1, "send", unknown), at(100, "send", allow)},
 		"a mark that is never set":      {at(0, "post", unknown)},
 
 		"a sliding count":   {at(58, "save", allow), at(59, "save", allow), at(60, "save", limited), at(118, "save", allow), at(118, "save", limited)},

@@ -1,7 +1,6 @@
 package control
 
 import (
-	"bytes"
 	"context"
 	"slices"
 	"time"
@@ -38,7 +37,7 @@ func (s *Service) ReplayPolicy(ctx context.Context, who Caller, serverName strin
 		r.purpose = "replay/" + r.tenant + "/" + server.ID + "/" + in.Policy + "/" + policystore.Hash(draft.JSON)
 		// Any call of the tenant's may change a mark, under a policy that may go by groups.
 		r.everyCall = slices.ContainsFunc(draft.Policy.MarkUses(), func(use policy.MarkUse) bool { return use.Reads })
-		r.needsGroups = r.everyCall || bytes.Contains(draft.JSON, []byte("groups"))
+		r.needsGroups = r.everyCall || draft.Policy.ReadsCaller()
 		if err := r.resume(ctx, in); err != nil {
 			return none, err
 		}

@@ -15,7 +15,8 @@ import (
 
 const (
 	defaultLabel  = "agent"
-	givenMarkTime = time.Hour
+	// foreignMarkTime is how long a given mark lasts if none of the policies sets it.
+	foreignMarkTime = time.Hour
 )
 
 // Given is what someone supposes about a call, as they typed it.
@@ -23,11 +24,11 @@ type Given struct {
 	// Label is by default the Person, as for a grant made by signing in, or else "agent".
 	Label, Person string
 	Groups        []string
-	// Marked holds the marks that are set for the next hour: NAME, or NAME=VALUE[,VALUE] for one with per.
+	// Marked holds the marks that have just been set: NAME, or NAME=VALUE[,VALUE] for one with per.
 	Marked []string
 }
 
-// Scene returns the scene of a call that meets these policies at now, in a session and with its counts empty.
+// Scene returns the scene of a call that meets these policies at now, with its counts empty.
 // Its error is a problem.Field.
 func (g Given) Scene(now time.Time, policies ...*policy.Policy) (*Scene, error) {
 	identity, err := g.identity()
@@ -35,10 +36,12 @@ func (g Given) Scene(now time.Time, policies ...*policy.Policy) (*Scene, error) 
 		return nil, err
 	}
 	s := newScene(now)
-	s.identity, s.caller = identity, policy.Caller{Person: identity.Person, Session: "session"}
+	s.identity, s.caller = identity, policy.Caller{Person: identity.Person}
 	var read []policy.MarkUse
+	lasts := map[string]time.Duration{}
 	for _, p := range policies {
 		for _, use := range p.MarkUses() {
+			lasts[use.Name] = max(lasts[use.Name], use.For)
 			if use.Reads {
 				read = append(read, use)
 			}
@@ -50,6 +53,7 @@ func (g Given) Scene(now time.Time, policies ...*policy.Policy) (*Scene, error) 
 			return nil, err
 		}
 		for _, mark := range marks {
+			mark.For = cmp.Or(lasts[mark.Name], foreignMarkTime)
 			s.suppose(mark)
 		}
 	}
@@ -102,7 +106,7 @@ func parseMarked(text string, read []policy.MarkUse) (marks []policy.Mark, err e
 		if !ok {
 			return nil, problem.Field("marked", "the mark %q cannot be set for %s", use.Name, tree.Quote(joined))
 		}
-		marks = append(marks, policy.Mark{MarkKey: key, Spelling: spelling, For: givenMarkTime})
+		marks = append(marks, policy.Mark{MarkKey: key, Spelling: spelling})
 	}
 	slices.Sort(names)
 	switch {

@@ -94,6 +94,7 @@ func (r *reader) step(n *tree.Node, usual who) step {
 		message:  r.Text(n.Get("message"), `"message"`),
 	}
 	s.caller, s.identity = r.caller(n, r.who(n, usual))
+	s.request.InSession = s.caller.Session != ""
 	s.ending = r.ending(n, s.expect)
 	if listed := n.Get("listed"); listed != nil {
 		s.listed = new(r.Bool(listed, `"listed"`))

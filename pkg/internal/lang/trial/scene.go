@@ -1,6 +1,7 @@
 package trial
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -26,21 +27,23 @@ func newScene(now time.Time) *Scene {
 	return &Scene{Now: now, enforced: memory{Counts{}, Marks{}}, shadowed: memory{Counts{}, Marks{}}}
 }
 
-// suppose sets a mark in both modes.
+// suppose sets a mark in both modes, and also as the grant's if a request may fall back on that.
 func (s *Scene) suppose(mark policy.Mark) {
-	mark.Scope = mark.Scope.For(policy.Request{Identity: &s.identity, InSession: true})
+	fallback := mark
+	fallback.Scope = mark.Scope.For(policy.Request{Identity: &s.identity})
 	for _, m := range []memory{s.enforced, s.shadowed} {
-		m.marks.Apply(s.caller, policy.Marking{Set: []policy.Mark{mark}}, s.Now)
+		m.marks.Apply(s.caller, policy.Marking{Set: []policy.Mark{mark, fallback}}, s.Now)
 	}
 }
 
-// Request returns req with its caller, and with every mark that p may read. It is in a session if the scene is.
+// Request returns req with its caller, and with every mark that p may read. Finding those
+// takes from the decision's work, as in the gateway.
 func (s *Scene) Request(p *policy.Policy, req policy.Request) policy.Request {
 	marks := s.enforced.marks
 	if p.Shadow() {
 		marks = s.shadowed.marks
 	}
-	req.Identity, req.InSession = &s.identity, s.caller.Session != ""
+	req.Identity, req.Budget = &s.identity, cmp.Or(req.Budget, new(policy.Budget))
 	read, _ := p.MarksNeeded(req)
 	req.Marks = make(policy.Marks, len(read))
 	for _, key := range read {
