@@ -67,6 +67,9 @@ func onlyOnSuccess(m policy.Marking) policy.Marking {
 func (m *Memory) openEnd(caller policy.Caller, maybe policy.Marking, latest time.Time) End {
 	for _, mark := range maybe.Set {
 		m.unsettle(caller, mark.MarkKey, false, latest)
+		if mark.Per != "" { // It may respell a value that is marked.
+			m.unsettle(caller, mark.MarkKey, true, latest)
+		}
 	}
 	for _, cleared := range maybe.Clear {
 		m.unsettle(caller, cleared.MarkKey, true, latest)

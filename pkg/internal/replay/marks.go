@@ -52,10 +52,10 @@ func (m *Memory) read(draft Draft, c *Call, keys []policy.MarkKey) policy.Marks 
 func (m *Memory) state(caller policy.Caller, key policy.MarkKey, now time.Time) (state policy.MarkState, certain bool) {
 	state = m.Sure.State(caller, key, now)
 	marked := !state.Until.IsZero()
-	// A mark that may be set changes nothing if it would only prolong the certain one.
+	// A mark that may be set changes nothing if it would only prolong the certain one, or end before it.
 	differs := func(key policy.MarkKey) bool {
 		maybe := m.Maybe.State(caller, key, now)
-		return maybe.Until.After(state.Until) && (!marked || maybe.Spelling != state.Spelling)
+		return !maybe.Until.IsZero() && (!marked || maybe.Spelling != state.Spelling && !maybe.Until.Before(state.Until))
 	}
 	anyValue := policy.MarkKey{Name: key.Name, Scope: key.Scope, Per: policy.PerEach}
 	unsettled := now.Before(m.Unsettled[Finding{trial.IDOf(caller, key), marked}])
