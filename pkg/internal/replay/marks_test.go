@@ -103,6 +103,7 @@ func TestRulesWithAMemoryAreReplayed(t *testing.T) {
 		"an answer that was withheld":   {at(0, "read", allow, ends(audit.Failed)), at(1, "send", deny)},
 		"an end that was not recorded":  {at(0, "read", allow, ends(audit.Unknown)), at(1, "send", deny), at(3600, "send", unknown), at(90_000, "send", allow)},
 		"one that may respell a value":  {at(0, "get", allow, a), at(1, "get", allow, kept(`{"id":"A"}`), ends(audit.Unknown)), at(2, "refund", unknown, a)},
+		"a task":                        {at(0, "test", allow, func(c *replay.Call) { c.Task = true }), at(1, "deploy", unknown), at(90_000, "deploy", unknown)},
 		"a name that was cut":           {at(0, "re…", unknown, func(c *replay.Call) { c.Cut = true }), at(1, "send", unknown), at(100, "send", allow)},
 		"a mark that is never set":      {at(0, "post", unknown)},
 
