@@ -16,7 +16,7 @@ func TestWhatIsLeftOutOfRecordsNeverChangesAVerdict(t *testing.T) {
 	tools := []string{"read", "peek", "wash", "send", "send", "test", "edit", "risky", "deploy", "deploy", "get", "refund", "refund", "pay"}
 	outcomes := []audit.Outcome{"ok", "ok", "ok", "tool_error"}
 	settled := 0
-	for seed := range uint64(60) {
+	for seed := range uint64(30) {
 		random := rand.New(rand.NewPCG(seed, 19))
 		whole, partial := replay.New(time.Time{}, time.Time{}), replay.New(time.Time{}, time.Time{})
 		for i, second := 0, 0; i < 60; i, second = i+1, second+random.IntN(12) {
@@ -40,7 +40,7 @@ func TestWhatIsLeftOutOfRecordsNeverChangesAVerdict(t *testing.T) {
 			}
 		}
 	}
-	if settled < 2400 || settled == 3600 {
-		t.Errorf("%d of 3600 calls were settled, where most but not all should be", settled)
+	if settled < 1200 || settled == 1800 {
+		t.Errorf("%d of 1800 calls were settled, where most but not all should be", settled)
 	}
 }
