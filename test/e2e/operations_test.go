@@ -56,22 +56,34 @@ func TestStoreOperationsOfAWarmCall(t *testing.T) {
 	const (
 		limit   = `{"counter":"calls","window":"minute","max":30}`
 		further = `,{"counter":"daily","window":"day","max":99,"scope":"server"},{"counter":"all","window":"day","max":99,"scope":"global"}`
+
+		reads  = `"deny_if":[{"conditions":[{"marked":"private"},{"marked":"seen","per":["args.tags[*]"]}]}]`
+		sets   = `"mark":[{"name":"private","for":"1h"}]`
+		earns  = `"mark":[{"name":"tested","after":"success","for":"1h"}]`
+		clears = `"unmark":["tested"]`
 	)
-	read, admit := []string{"BatchGetItem"}, []string{"PutItem", "UpdateItem"}
+	read, admit, record, change := []string{"BatchGetItem"}, []string{"PutItem", "UpdateItem"}, []string{"PutItem"}, []string{"UpdateItem"}
+	// Beside a mark that forbids, its generation is read again.
+	set := slices.Concat(read, change)
 	for name, c := range map[string]struct {
-		limits     string
-		rounds     [][]string
-		writeUnits int
+		rule string
+		// before and after are the round trips on either side of the relay, but for the settling.
+		before, after [][]string
+		writeUnits    int
 	}{
-		"no limit":     {"", [][]string{read, {"PutItem"}}, 2},
-		"one limit":    {limit, [][]string{read, admit}, 3},
-		"a total":      {`{"counter":"ever","window":"total","max":30}`, [][]string{read, admit}, 3},
-		"three limits": {limit + further, [][]string{read, admit, {"UpdateItem", "UpdateItem"}}, 5},
+		"no limit":           {`"limits":[]`, [][]string{read, record}, nil, 2},
+		"one limit":          {`"limits":[` + limit + `]`, [][]string{read, admit}, nil, 3},
+		"a total":            {`"limits":[{"counter":"ever","window":"total","max":30}]`, [][]string{read, admit}, nil, 3},
+		"three limits":       {`"limits":[` + limit + further + `]`, [][]string{read, admit, {"UpdateItem", "UpdateItem"}}, nil, 5},
+		"two marks are read": {reads, [][]string{read, read, record}, nil, 2},
+		"a mark is set":      {sets, [][]string{read, read, record, set}, [][]string{set}, 4},
+		"a success sets one": {earns, [][]string{read, read, record}, [][]string{change}, 3},
+		"a mark is cleared":  {clears, [][]string{read, read, record, change}, [][]string{change}, 4},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			d, upstream := harness.Stack(t), harness.NewUpstream(t, "save_session")
-			grant := d.Guard("notes", upstream.URL, `{"version":"1","default":"deny","tools":{"save_session":{"limits":[`+c.limits+`]}}}`,
+			grant := d.Guard("notes", upstream.URL, `{"version":"1","default":"deny","tools":{"save_session":{`+c.rule+`}}}`,
 				"--header", "Authorization: Bearer upstream-credential")
 			d.Clock.Freeze()
 			const arguments = `{"name":"monday","notes":"text","tags":["a"]}`
@@ -84,21 +96,22 @@ func TestStoreOperationsOfAWarmCall(t *testing.T) {
 				before <- recording.Answered()
 				return "saved"
 			})
-			d.Stack.Intercept(roundTrips(t, c.rounds))
+			d.Stack.Intercept(roundTrips(t, slices.Concat(c.before, c.after)))
 			if reply := grant.Call("save_session", arguments); !reply.OK() {
 				t.Fatal(reply)
 			}
 
-			want := slices.Sorted(slices.Values(slices.Concat(c.rounds...)))
+			want := slices.Sorted(slices.Values(slices.Concat(c.before...)))
 			if got := operationNames(<-before); !slices.Equal(got, want) {
-				t.Errorf("before the relay: %v, want %v", got, c.rounds)
+				t.Errorf("before the relay: %v, want %v", got, c.before)
 			}
 			calls := recording.Calls()
 			var writeUnits int
 			for _, call := range calls {
 				writeUnits += call.WriteUnits()
 			}
-			if after := operationNames(calls[len(want):]); !slices.Equal(after, []string{"PutItem"}) || writeUnits != c.writeUnits {
+			wantAfter := slices.Sorted(slices.Values(append(slices.Concat(c.after...), record...)))
+			if after := operationNames(calls[len(want):]); !slices.Equal(after, wantAfter) || writeUnits != c.writeUnits {
 				t.Errorf("after the relay: %v; %d write units in all, want %d", after, writeUnits, c.writeUnits)
 			}
 			if first := calls[0]; len(first.Partitions) > 4 || len(first.Reply) > 4<<10 {
