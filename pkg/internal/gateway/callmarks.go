@@ -37,11 +37,8 @@ func (c *callMarks) of(p attached) *modeMarks {
 	return &c.Enforced
 }
 
-// awaitSuccess reports whether an enforced mark depends on how the call ends. c may be nil.
-func (c *callMarks) awaitSuccess() bool {
-	return c != nil && (slices.ContainsFunc(c.Enforced.Marking.Set, func(m policy.Mark) bool { return m.AfterSuccess }) ||
-		slices.ContainsFunc(c.Enforced.Marking.Clear, func(u policy.Unmark) bool { return u.AfterSuccess }))
-}
+// enforced reports whether an enforced policy sets or clears any. c may be nil.
+func (c *callMarks) enforced() bool { return c != nil && !c.Enforced.Marking.Empty() }
 
 // due is what is to be stored at one moment, in each mode.
 type due struct{ enforced, shadow policy.Marking }

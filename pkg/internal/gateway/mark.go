@@ -139,7 +139,7 @@ func (l *leg) unstored(c *callMarks, err error) *withholding {
 
 // unlessShadow withholds nothing for the marks of shadow mode.
 func (c *callMarks) unlessShadow(text string) *withholding {
-	if c.Enforced.Marking.Empty() {
+	if !c.enforced() {
 		return nil
 	}
 	return &withholding{text}

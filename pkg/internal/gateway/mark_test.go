@@ -214,14 +214,14 @@ func TestALongCallRenewsItsMarksBeforeItsProgress(t *testing.T) {
 	s := r.talker()
 	c := r.client(r.Gateway, small()).shake(askable)
 	call := c.post(toolCall("read_private", `{}`))
-	answer := receive(t, s.calls)
+	receive(t, s.calls)
 	r.advance(2 * time.Hour)
 	s.say(t, logged("private code"))
 	call.expect("private code")
 	r.use("send_mail").stoppedBy(t, "private")
-	answer <- ran
-	call.expect(ran).expectEnd()
+	call.hangUp()
 
+	r = newRig(t, lambda, withTools(readsPrivate))
 	r.answerWith(func(w http.ResponseWriter, in *http.Request) {
 		r.advance(2 * time.Hour)
 		r.trace.breaks("mark")
@@ -348,4 +348,36 @@ func TestAnAnswerUnderTheGatewaysIDGetsTheAgentsBack(t *testing.T) {
 			t.Errorf("the server got %s", sent)
 		}
 	}
+
+	ctx, hangUp := context.WithCancel(t.Context())
+	a.on(mcp.MethodCallTool, func(w http.ResponseWriter, in *http.Request, sent *mcp.Message) {
+		hangUp()
+		hanging(w, in, sent)
+	})
+	in := m.incoming(toolCall("a_edit", `{}`), session).WithContext(ctx)
+	in.URL.Path = Prefix + "team"
+	m.do(in)
+	id := mcp.Lookup([]byte(last(a.received(mcp.MethodCallTool)).body), "id")
+	if told := a.received(mcp.MethodCancelled); len(told) != 1 || !strings.Contains(told[0].body, `"requestId":`+string(id)) {
+		t.Errorf("of the request %s, the server was told %+v", id, told)
+	}
+}
+
+func TestAResultOnAResumedStreamIsMarkedFirst(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, lambda, withTools(refundsFound))
+	r.answerWith(func(w http.ResponseWriter, in *http.Request) {
+		if in.Method == http.MethodGet {
+			giving(orders(1))(w, in, &mcp.Message{ID: []byte("1")})
+			return
+		}
+		mcp.StartEvents(w)
+		_, _ = io.WriteString(w, "id: 1\ndata:\n\n")
+	})
+	r.trace.breaks("mark")
+	r.use("find").lacks(t, "o0")
+	r.trace.breaks()
+	r.use("find").has(t, "o0")
+	r.returns(succeeds)
+	r.use("refund", `{"order":"o0"}`).ran(t)
 }

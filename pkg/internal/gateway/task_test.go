@@ -234,6 +234,31 @@ func TestAToolThatRepeatsATasksIDGetsItNoSeal(t *testing.T) {
 	})
 }
 
+func TestOnlyARequestForATaskHearsOfIt(t *testing.T) {
+	t.Parallel()
+	const news = `{"jsonrpc":"2.0","method":"notifications/tasks/status","params":{"taskId":"task-1","statusMessage":"private code"}}`
+	eachWay(t, withTools(readsPrivate, sendsMail), func(t *testing.T, k tasker) {
+		id := k.begin("read_private")
+		k.advance(time.Hour)
+		k.server.on("*", giving(`{}`, news))
+		related := strings.Replace(relatedToTask, `"task-1"`, id, 1)
+		k.at(k.path, rpc(mcp.MethodCallTool, `{"name":"`+k.prefix+`other",`+related+`}`)).lacks(t, "private code")
+		k.ask("tasks/get", `"taskId":`+id).has(t, "private code")
+		k.use("send_mail").stoppedBy(t, "private")
+	})
+}
+
+func TestATasksResultMarksTheSessionThatFetchesIt(t *testing.T) {
+	t.Parallel()
+	m := newTeam(t, lambda, "a")
+	m.push("a", withTools(strings.Replace(readsPrivate, `"for"`, `"scope":"session","for"`, 1), strings.Replace(sendsMail, `"private"`, `"private","scope":"session"`, 1)))
+	m.servers["a"].on(mcp.MethodCallTool, giving(`{"task":{"taskId":"task-1"}}`))
+	id, another := m.send(toolCall("a_read_private", `{}`), m.shake()).quoted(t, "taskId"), m.shake()
+	m.send(toolCall("a_send_mail", `{}`), another).ran(t)
+	m.send(rpc(mcp.MethodTaskResult, `{"taskId":`+id+`}`), another).has(t, `"result"`)
+	m.send(toolCall("a_send_mail", `{}`), another).stoppedBy(t, "private")
+}
+
 func TestTasksOutsideEnforcedMarks(t *testing.T) {
 	t.Parallel()
 	const created = `{"task":{"taskId":"task-1"}}`

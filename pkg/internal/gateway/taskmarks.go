@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"bytes"
 	"encoding/json" // The other cannot write a time.Duration.
 	"errors"
 	"fmt"
@@ -102,9 +103,10 @@ func (l *leg) saveTask(t *markedTask) (err error) {
 }
 
 // markTaskNews stores the marks of a notification about a task, which in a subscription may hold
-// its result. Any other request gets that result only as its answer.
+// its result. Any other request hears only of the task that it is for, and of its result only in
+// the answer.
 func (l *leg) markTaskNews(data []byte) ([]byte, *withholding) {
-	if l.message == nil || !l.message.NamesTask() && l.message.Method != mcp.MethodListen {
+	if !bytes.Contains(data, []byte(":"+sealedMarked)) {
 		return data, nil
 	}
 	state := mcp.Lookup(data, "params")
@@ -112,10 +114,11 @@ func (l *leg) markTaskNews(data []byte) ([]byte, *withholding) {
 	switch {
 	case t == nil:
 		return data, nil
-	case l.message.NamesTask() && mcp.Lookup(state, "result") != nil:
-		return nil, nil
-	case l.message.NamesTask():
+	case l.message != nil && l.message.Method == mcp.MethodListen:
+	case l.task != nil && l.task.seal == t.seal && mcp.Lookup(state, "result") == nil:
 		return data, nil
+	default:
+		return nil, nil
 	}
 	l.endTurn()
 	if err := l.loadTask(t); err != nil {

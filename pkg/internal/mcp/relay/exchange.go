@@ -114,10 +114,6 @@ func NewExchange(ctx context.Context, call Call) *Exchange {
 	return x
 }
 
-func (x *Exchange) hasOwnID() bool {
-	return x.call.OwnID && x.call.Session.ID != "" && x.call.Message.IsRequest()
-}
-
 // Send sends the agent's message, and waits for the header of the response.
 func (x *Exchange) Send() (Head, error) {
 	m := x.call.Message
@@ -250,4 +246,5 @@ func (x *Exchange) Close(flush func() error) {
 	}
 	x.response.Close()
 	x.cancel()
+	x.cancelOwnID()
 }
