@@ -57,6 +57,15 @@ func TestGatewayLinksOnlyWhatACallNeeds(t *testing.T) {
 	}
 }
 
+// Lambda and Windows have no zone files, and a developer's machine would hide that.
+func TestWhatReadsAPolicyCarriesTheTimeZones(t *testing.T) {
+	for _, pattern := range []string{"./functions/gateway", "./pkg/policy"} {
+		if !strings.Contains(linked(t, pattern), "\ntime/tzdata ") {
+			t.Errorf("%s does not link time/tzdata", pattern)
+		}
+	}
+}
+
 func TestReleasesHoldNoTestCode(t *testing.T) {
 	for _, pattern := range []string{"./functions/...", "./pkg/cmd/tollgate"} {
 		packages := linked(t, pattern)
