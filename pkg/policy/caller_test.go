@@ -63,6 +63,7 @@ func TestConditionsOnTheCaller(t *testing.T) {
 		{`{"path":"args.author","op":"eq","value_from":"caller.person","ignore_case":true}`, ann(), `{"author":"ANN@example.com"}`, "holds"},
 		{`{"path":"args.to","op":"contains_item","value_from":"caller.person"}`, ann(), `{"to":["a","ann@example.com"]}`, "holds"},
 		{`{"path":"args.by","op":"neq","value_from":"caller.label"}`, robot, `{"by":"ci"}`, "fails"},
+		{`{"path":"args.by","op":"contains_text","value_from":"caller.label"}`, new(policy.Identity), `{"by":"anyone"}`, "unclear"},
 		{ofTeam, ann("a", "b"), `{"team":"b"}`, "holds"},
 		{ofTeam, ann(), `{"team":"b"}`, "fails"},
 		{ofTeam, lapsed, `{"team":"sre"}`, "unclear"},

@@ -84,6 +84,7 @@ func dearest(bytes int) []dearCase {
 		{"per", limiting(900, `"counter":"c","per":"args.a"`), text(fill(`A\t`))},
 		{"identical lists", limiting(90, `"counter":"c","per":"args"`), list(`""`)},
 		{"identical numbers", limiting(90, `"counter":"c","per":"args"`), list("1" + strings.Repeat("0", 900))},
+		{"identical long numbers", limiting(1, `"counter":"c","per":[`+joined(900, `"args"`)+`]`), call(fill("1"))},
 		{"identical members", limiting(90, `"counter":"c","per":"args"`), members},
 		{"identical nests", limiting(1, `"counter":"c","per":"args"`), call(strings.Repeat("[", 900) + fill("1,") + "1" + strings.Repeat("]", 900))},
 		{"marked values", withSections(`"tools":{"t":{"mark":[` + joined(90, `{"name":"m","for":"1h","per":"args.a[*]"}`) + `]}}`), list("1.5")},

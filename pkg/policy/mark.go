@@ -108,7 +108,8 @@ type MarkUse struct {
 	// Values is the number of paths in its per. It tells nothing if the policy only clears the mark.
 	Values      int
 	Sets, Reads bool
-	// Forbids is set if having the mark can stop a call, and Permits if lacking it can.
+	// Forbids is set if having the mark can stop a call, and Permits if lacking it can, by
+	// itself or by way of another mark whose conditions read it.
 	Forbids, Permits bool
 	// ClearsOnFailure is set if some unmark does not wait for a success.
 	Clears, ClearsOnFailure bool

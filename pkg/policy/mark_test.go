@@ -88,11 +88,12 @@ func TestAMarkThatWasNotSuppliedRefuses(t *testing.T) {
 
 func TestARefusalNamesTheMarkInItsWay(t *testing.T) {
 	for rule, want := range map[string]string{
-		`"deny_if":[{"conditions":[{"marked":"private"}],"on_deny":"No mail"}]`:                          `No mail. The mark "private" is set until 2026-02-27 14:45:31 UTC.`,
-		`"approve_if":[{"conditions":[{"any":[{"marked":"a"},{"marked":"private"}]}],"on_deny":"Ask."}]`: `Ask. The mark "private" is set until 2026-02-27 14:45:31 UTC.`,
-		`"require":[{"conditions":[{"not_marked":"private"}],"on_deny":"No."}]`:                          `No. The mark "private" is set until 2026-02-27 14:45:31 UTC.`,
-		`"require":[{"conditions":[{"marked":"private"},{"marked":"seen","per":"args.id"}]}]`:            `A call of "t" is allowed only if the mark "seen" is set for args.id. The mark "seen" is not set for this args.id.`,
-		`"require":[{"conditions":[{"marked":"private"},{"path":"args.id","op":"eq","value":2}]}]`:       `A call of "t" is allowed only if args.id is 2.`,
+		`"deny_if":[{"conditions":[{"marked":"private"}],"on_deny":"No mail"}]`:                                     `No mail. The mark "private" is set until 2026-02-27 14:45:31 UTC.`,
+		`"approve_if":[{"conditions":[{"any":[{"marked":"a"},{"marked":"private"}]}],"on_deny":"Ask."}]`:            `Ask. The mark "private" is set until 2026-02-27 14:45:31 UTC.`,
+		`"require":[{"conditions":[{"not_marked":"private"}],"on_deny":"No."}]`:                                     `No. The mark "private" is set until 2026-02-27 14:45:31 UTC.`,
+		`"require":[{"conditions":[{"marked":"private"},{"marked":"seen","per":"args.id"}]}]`:                       `A call of "t" is allowed only if the mark "seen" is set for args.id. The mark "seen" is not set for this args.id.`,
+		`"require":[{"conditions":[{"any":[{"marked":"a"},{"marked":"private"}]},{"marked":"b"}],"on_deny":"No."}]`: `No. The mark "b" is not set.`,
+		`"require":[{"conditions":[{"marked":"private"},{"path":"args.id","op":"eq","value":2}]}]`:                  `A call of "t" is allowed only if args.id is 2.`,
 	} {
 		if d := decideOn(withRule(t, "{"+rule+"}"), policy.Request{Name: "t", Args: []byte(`{"id":1}`)}, markOf("private")); d.Message != want {
 			t.Errorf("%s: %s", rule, d.Message)
@@ -187,8 +188,52 @@ func TestTheValuesOfAResult(t *testing.T) {
 func TestAResultThatAForbiddingMarkCannotReadIsWithheld(t *testing.T) {
 	p := withRule(t, `{"mark":[{"name":"vip","for":"1h","after":"success","per":"result.ids[*]"}],"deny_if":[{"conditions":[{"marked":"vip","per":"args.id"}]}]}`)
 	marking := decideOn(p, policy.Request{Name: "t", Args: []byte(`{"id":1}`)}).Marking
-	if _, err := marking.OnSuccess([]byte(`{"content":[{"type":"text","text":"ids: 1, 2"}]}`)); err == nil {
-		t.Error("a text that is no JSON passes")
+	const prose = `"content":[{"type":"text","text":"ids: 1, 2"}]`
+	for result, withheld := range map[string]bool{
+		prose: true,
+		prose + `,"structuredContent":{"result":"ids: 1, 2"}`:                         true,
+		prose + `,"structuredContent":{"ids":[]}`:                                     false,
+		prose + `,"structuredContent":{"result":"none","count":0}`:                    false,
+		`"content":[{"type":"text","text":"{}"}],"structuredContent":{"result":"{}"}`: false,
+	} {
+		if _, err := marking.OnSuccess([]byte("{" + result + "}")); (err != nil) != withheld {
+			t.Errorf("%s: %v", result, err)
+		}
+	}
+}
+
+func TestAMarkThatLeadsToAnotherTakesOnItsPart(t *testing.T) {
+	p := compile(t, `{"version":"1","default":"allow","tools":{
+		"a":{"mark":[{"name":"first","for":"1h","after":"success"},{"name":"vetted","for":"1h","after":"call"}]},
+		"b":{"mark":[{"name":"second","for":"1h","conditions":[{"marked":"first"},{"not_marked":"vetted"},{"not_marked":"second"}]}]},
+		"c":{"mark":[{"name":"third","for":"1h","conditions":[{"any":[{"marked":"second"}]}]}]},
+		"send":{"deny_if":[{"conditions":[{"marked":"third"}]}]}}}`)
+	for _, use := range p.MarkUses() {
+		if permits := use.Name == "vetted"; use.Permits != permits || use.Forbids == permits {
+			t.Errorf("%+v", use)
+		}
+	}
+	if got, want := describe(p.Evaluate(policy.Request{Name: "a"}, friday()).Marking), "+first/1h0m0s/firm +vetted/1h0m0s"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestACallThatReadsTooManyMarksIsTooCostly(t *testing.T) {
+	p := withRule(t, `{"deny_if":[`+joined(3, `{"conditions":[{"marked":"m#","per":"args.ids[*]"}]}`)+`]}`)
+	for ids, want := range map[int]string{policy.MaxMarksRead / 3: "/tools/t", policy.MaxMarksRead/3 + 1: policy.RuleTooCostly} {
+		if d := decideOn(p, policy.Request{Name: "t", Args: []byte(`{"ids":[` + joined(ids, "#") + `]}`)}); d.Rule != want {
+			t.Errorf("%d values: %+v", ids, d)
+		}
+	}
+}
+
+func TestTheValuesOfArgumentsAndResultCountTogether(t *testing.T) {
+	p := withRule(t, `{"mark":[{"name":"a","for":"1h","after":"success","per":"result.a[*]"},{"name":"b","for":"1h","per":"args.b[*]"}]}`)
+	marking := call(p, `{"b":[`+joined(50, "#")+`]}`).Marking
+	for values, withheld := range map[int]bool{50: false, 51: true} {
+		if _, err := marking.OnSuccess([]byte(`{"structuredContent":{"a":[` + joined(values, "#") + `]}}`)); (err != nil) != withheld {
+			t.Errorf("%d values in the result: %v", values, err)
+		}
 	}
 }
 

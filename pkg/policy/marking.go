@@ -112,17 +112,22 @@ func (m Marking) Regardless() Marking {
 // result. Its error, a sentence for the agent, means that the answer must be withheld.
 func (m Marking) OnSuccess(result []byte) (Marking, error) {
 	done := Marking{Clear: m.Clear}
-	var read *rules.Result
+	var waiting []Mark
 	for _, mark := range m.Set {
-		var err error
 		mark.AfterSuccess = true
-		switch {
-		case len(mark.Parts) == 0:
+		if len(mark.Parts) > 0 {
+			waiting = append(waiting, mark)
+		} else {
 			done.set(mark)
-		case read == nil:
+		}
+	}
+	var read *rules.Result
+	var err error
+	for _, mark := range waiting {
+		if read == nil {
 			read, err = rules.ReadResult(result)
 		}
-		if err == nil && len(mark.Parts) > 0 {
+		if err == nil {
 			err = done.setFrom(read, mark)
 		}
 		if err != nil {
@@ -133,21 +138,24 @@ func (m Marking) OnSuccess(result []byte) (Marking, error) {
 }
 
 func (m *Marking) setFrom(result *rules.Result, mark Mark) error {
-	if mark.Firm && !result.HasJSON() {
-		return errors.New("it has neither structuredContent nor a single text that is JSON")
-	}
 	waiting := make(rules.Values, len(mark.Parts))
 	for i, part := range mark.Parts {
 		waiting[i] = rules.Value(part)
 	}
 	all, err := waiting.Fill(result)
+	if err != nil {
+		return err
+	}
+	if len(all) == 0 && mark.Firm && !result.HasJSON() {
+		return errors.New("it holds no JSON, either as structuredContent or as a single text")
+	}
 	for _, values := range all {
 		m.set(mark.of(values))
 	}
-	if err == nil && m.tooManyValues() {
-		err = errTooManyValues
+	if len(all) > 0 && m.tooManyValues() {
+		return errTooManyValues
 	}
-	return err
+	return nil
 }
 
 var errTooManyValues = fmt.Errorf("the call has more than %d values to mark; ask for fewer at a time", rules.MaxMarkValues)

@@ -262,11 +262,17 @@ func FuzzParse(f *testing.F) {
 	f.Add(limit("window: 90, max: '1', per: args.a, increment_from: 'args.b[*]', conditions: [{any: [{path: args.a, op: under, value: /a}]}]"))
 	f.Add(rule("rules: [{rate_limit: 1/hour}, {state: {counter: c, window: day}, conditions: [{path: state.t.c, op: lt, value: 2}]}]"))
 	f.Add(head + "include: [{name: a, hide: &x [b], prompts: {deny: *x}}]")
+	f.Add(limit("window: 90, max: 3, sliding: yes, scope: person, per: [args, caller.groups], conditions: [{path: 'caller.groups[*]', op: regex, value: ^s}]"))
+	f.Add(condition("require", "{path: args.a, op: in, value_from: caller.groups}, {path: args.b, op: not_contains_item, value_from: caller.person}, {path: args.a, op: max_chars, value: 2}"))
+	f.Add(condition("deny_if", "{not_during: {days: [mon-fri, 'sat,sun'], hours: '22:00-06:00', from: 2026-01-01, until: '2027-01-01 12:00', zone: Europe/Berlin}}"))
+	f.Add(rule("mark: [{name: M, for: 90m, after: success, per: [args.a, 'result.b[*]'], conditions: [{not_marked: k, scope: person}]}]\n" +
+		"    unmark: [{name: m, after: success}]\n    approve_if: [{conditions: [{any: [{marked: m, per: ['args.b[*]', caller.label]}]}]}]"))
+	f.Add("{version: 1, default: allow, resources: {rules: {'*': {mark: [{name: m, for: 1d}]}}}, prompts: {rules: {t: {deny_if: [{conditions: [{marked: m}]}]}}}}")
 	f.Fuzz(func(t *testing.T, text string) {
 		file, err := source.Parse([]byte(text), source.Options{})
 		if err == nil {
 			assertCanonical(t, file)
-			file.Policy.Evaluate(policy.Request{Name: "t", Args: []byte(`{"a":"/a","b":[1]}`)}, time.Time{})
+			exercise(t, file.Policy)
 			return
 		}
 		mistakes, _ := errors.AsType[source.Diagnostics](err)
@@ -274,4 +280,32 @@ func FuzzParse(f *testing.F) {
 			t.Fatalf("an error with no place: %v", err)
 		}
 	})
+}
+
+// exercise takes requests through all that a policy can do with them, with and without a caller and marks.
+func exercise(t *testing.T, p *policy.Policy) {
+	t.Helper()
+	now := time.Date(2026, 6, 1, 12, 0, 0, 0, time.UTC)
+	callers := []*policy.Identity{nil, {Label: "ci"}, {Label: "laptop", Person: "ann@example.com", Groups: []string{"sre"}, LapsedGroups: []string{"old"}}}
+	p.Limits(now, "a")
+	for _, kind := range []policy.Kind{policy.Tool, policy.Resource, policy.Prompt} {
+		for _, who := range callers {
+			req := policy.Request{Kind: kind, Name: "t", Args: []byte(`{"a":"/a","b":[1]}`), Identity: who}
+			p.Evaluate(req, time.Time{})
+			read, _ := p.MarksNeeded(req)
+			req.Marks = policy.Marks{}
+			for _, key := range read {
+				req.Marks[key] = policy.MarkState{}
+			}
+			d := p.Evaluate(req, now)
+			if d.Effect == policy.Deny && !d.Marking.Empty() {
+				t.Fatalf("a refusal changes marks: %+v", d)
+			}
+			_, _ = d.Marking.OnSuccess([]byte(`{"structuredContent":{"a":1},"content":[{"type":"text","text":"{\"b\":[2]}"}]}`))
+			req.Args = []byte(`{"args":{"a":"/a"},"not_kept":["args.b"]}`)
+			if past, determined := p.Replay(req, now); determined && past.Effect != d.Effect {
+				t.Fatalf("it decides %+v, and with less known %+v", d, past)
+			}
+		}
+	}
 }

@@ -112,10 +112,13 @@ func (c *Condition) judgeAgainstCaller(args *Args) Judgment {
 	j := requireValues(*c.from, args, "", func(v *value) string {
 		args.Spend(1, 4*priceMessage+4*priceNormalize*len(v.raw))
 		operand, _ = tree.ParseJSON(v.raw) // Identity.value wrote it.
+		if operand == nil || operand.Kind == tree.String && operand.Text == "" {
+			return "it is empty" // Every text contains the empty one.
+		}
 		return ""
 	})
-	if j.Truth != True || operand == nil {
-		return c.settles(Judgment{Truth: j.Truth, Problem: j.Problem})
+	if j.Truth != True || args.Stopped() {
+		return c.settles(j)
 	}
 	r := reader{Reader: new(tree.Reader), doc: new(Document)}
 	build := operatorNamed(c.Op).build

@@ -62,6 +62,9 @@ func (f *fingerprinter) value(v *value) {
 
 // number writes 1.50 and 15e-1 alike, and one that is too long to read as it is.
 func (f *fingerprinter) number(raw []byte) {
+	if !f.args.Spend(len(raw), priceExcerpt) {
+		return
+	}
 	d, ok := decimal(string(raw))
 	switch {
 	case !ok || !f.args.Spend(8, numberPrice(d)):

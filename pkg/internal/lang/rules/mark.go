@@ -98,6 +98,9 @@ func (ref *MarkRef) isSet(args *Args, values Values) (outcome, time.Time) {
 		state, supplied = facts.Mark(ref.Key(facts, values))
 	}
 	switch {
+	case !supplied && args.skimming:
+		// The work may have run out before the mark was asked for, and that is then the reason to give.
+		return outcome{truth: Unknown}, time.Time{}
 	case !supplied:
 		return facts.lacking("its state"), time.Time{}
 	case facts.Now.IsZero():
@@ -118,7 +121,12 @@ func (rule *Rule) MarksRead() []*MarkRef { return rule.marksRead }
 func (p *Predicate) MarksInTheWay(args *Args) string {
 	const most = 3
 	var told []string
-	for _, c := range leaves(slices.Concat(p.When, p.Conditions)) {
+	// A choice that require demands stands in nobody's way once another of its conditions is met.
+	met := func(c *Condition) (holds bool) {
+		args.Skim(func() { holds = c.demanded && c.Any != nil && c.judge(args).Truth == True })
+		return holds
+	}
+	for _, c := range leaves(slices.DeleteFunc(slices.Concat(p.When, p.Conditions), met)) {
 		if c.mark == nil || len(told) == most {
 			continue
 		}

@@ -14,7 +14,8 @@ type MarkUse struct {
 	// Values is the number of paths in its per.
 	Values      int
 	Sets, Reads bool
-	// Forbids is set if having the mark can stop a call, and Permits if lacking it can.
+	// Forbids is set if having the mark can stop a call, and Permits if lacking it can, by
+	// itself or by way of another mark whose conditions read it.
 	Forbids, Permits        bool
 	Clears, ClearsOnFailure bool
 	// For is the longest time that it is set for.
@@ -38,15 +39,17 @@ func (r *reader) checkMarks() {
 			r.use(&m.MarkRef, true).Sets = true
 		}
 	}
+	var links []markLink
 	for _, rule := range all {
-		r.noteReads(rule)
+		links = r.noteReads(rule, links)
 	}
+	passOn(links)
 	for _, rule := range all {
 		for _, u := range rule.Unmarks {
 			use := r.use(&u.MarkRef, false)
 			use.Clears, use.ClearsOnFailure = true, use.ClearsOnFailure || !u.AfterSuccess
 			if use.Forbids && !u.AfterSuccess {
-				r.Errorf(u.Pos, `the mark %s forbids calls, so a call that fails must not clear it; write {"name": %[1]s, "after": "success"}`, tree.Quote(u.Name))
+				r.Errorf(u.Pos, `the mark %s forbids calls, so a call that fails must not clear it; write {"name": %[1]s%s, "after": "success"}`, tree.Quote(u.Name), u.scopeMember())
 			}
 		}
 		for _, m := range rule.Marks {
@@ -55,6 +58,14 @@ func (r *reader) checkMarks() {
 			}
 		}
 	}
+}
+
+// scopeMember is the scope as it is written after a name, or nothing for the default.
+func (ref *MarkRef) scopeMember() string {
+	if ref.Scope == "grant" {
+		return ""
+	}
+	return `, "scope": "` + ref.Scope + `"`
 }
 
 // finish decides whether m is Firm, once all that reads its mark is known.
@@ -66,20 +77,58 @@ func (use *MarkUse) finish(m *Mark) {
 	use.For, use.SetsLoosely, use.SetsUnasked = max(use.For, m.For), use.SetsLoosely || !m.Firm, use.SetsUnasked || !m.stated
 }
 
-func (r *reader) noteReads(rule *Rule) {
-	note := func(conditions []*Condition, decides bool) {
-		for _, c := range leaves(conditions) {
+// markLink says that one mark is set only while another is, or if negated is not.
+type markLink struct {
+	read, set *MarkUse
+	negated   bool
+}
+
+// noteReads notes the marks that a rule's conditions read, and appends the links among them.
+func (r *reader) noteReads(rule *Rule, links []markLink) []markLink {
+	read := func(c *Condition) *MarkUse {
+		use := r.use(c.mark, true)
+		use.Reads, rule.marksRead = true, append(rule.marksRead, c.mark)
+		return use
+	}
+	for _, c := range leaves(rule.deciding()) {
+		if c.mark != nil {
+			forbids := c.negated == c.demanded
+			read(c).gain(forbids, !forbids)
+		}
+	}
+	for _, m := range rule.Marks {
+		for _, c := range leaves(m.Conditions) {
 			if c.mark == nil {
 				continue
 			}
-			use, forbids := r.use(c.mark, true), c.negated == c.demanded
-			use.Reads, rule.marksRead = true, append(rule.marksRead, c.mark)
-			use.Forbids, use.Permits = use.Forbids || decides && forbids, use.Permits || decides && !forbids
+			link := markLink{read(c), r.doc.markUse(m.Name), c.negated}
+			if link.set != nil && link.set != link.read {
+				links = append(links, link)
+			}
 		}
 	}
-	note(rule.deciding(), true)
-	for _, m := range rule.Marks {
-		note(m.Conditions, false)
+	return links
+}
+
+// gain reports whether it adds anything.
+func (use *MarkUse) gain(forbids, permits bool) bool {
+	gained := forbids && !use.Forbids || permits && !use.Permits
+	use.Forbids, use.Permits = use.Forbids || forbids, use.Permits || permits
+	return gained
+}
+
+// passOn makes a mark forbid if it leads to one that does, and so on. A chain has at most
+// two steps for each of MaxMarks, which bounds the rounds.
+func passOn(links []markLink) {
+	for again := true; again; {
+		again = false
+		for _, link := range links {
+			forbids, permits := link.set.Forbids, link.set.Permits
+			if link.negated {
+				forbids, permits = permits, forbids
+			}
+			again = link.read.gain(forbids, permits) || again
+		}
 	}
 }
 
@@ -125,6 +174,11 @@ func (d *Document) lintMarks(notes *tree.Reader) {
 	}
 	for _, rule := range d.everyRule() {
 		for _, m := range rule.Marks {
+			for _, p := range m.Per {
+				if p.readsEnvelope() {
+					notes.Warnf(m.Pos, `%s marks nothing unless the tool's own JSON has that key; "result" already stands for structuredContent, or for the JSON in the text`, p.Text)
+				}
+			}
 			switch use, name := d.markUse(m.Name), tree.Quote(m.Name); {
 			case use.Forbids && !use.Permits && m.AfterSuccess && !m.readsResult():
 				notes.Warnf(m.Pos, `the mark %s forbids calls, yet a call that fails does not set it, though its error or progress may hold the same data; leave "after" out`, name)

@@ -3,8 +3,8 @@
 //
 // Reading reports every mistake and ignores nothing. Judging never guesses: an
 // argument that an upstream could read in another way is Unclear, which is
-// neither true nor false. Nothing here does I/O, and a Document is not changed
-// once it has been read.
+// neither true nor false. Nothing here does I/O but to look up a time zone while
+// reading, and a Document is not changed once it has been read.
 package rules
 
 import (

@@ -20,9 +20,9 @@ func (r *reader) markRef(name, n *tree.Node, roots root) MarkRef {
 	ref := MarkRef{Scope: r.scope(n, MarkScopes())}
 	if r.Name(name, "a mark's name") != "" {
 		ref.Pos, ref.Name = name.Pos, Loose(normalizeAccents(name))
-	}
-	if len(ref.Name) > maxMarkName || strings.ContainsFunc(ref.Name, foreignToMarks) {
-		r.Errorf(name.Pos, `%s cannot name a mark; use up to %d letters, digits, spaces and "_-.:"`, tree.Quote(name.Text), maxMarkName)
+		if len(ref.Name) > maxMarkName || strings.ContainsFunc(name.Text, foreignToMarks) {
+			r.Errorf(name.Pos, `%s cannot name a mark; use up to %d bytes of letters, digits, spaces and "_-.:"`, tree.Quote(name.Text), maxMarkName)
+		}
 	}
 	for item := range r.oneOrMore(n.Get("per"), `"per"`) {
 		p := r.path(item, roots)

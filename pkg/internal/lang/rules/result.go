@@ -38,8 +38,16 @@ func ReadResult(raw []byte) (*Result, error) {
 	return r, nil
 }
 
-// HasJSON reports whether there is anything in which a path could be sought.
-func (r *Result) HasJSON() bool { return r.structured != nil || r.text != nil }
+// HasJSON reports whether there is anything in which a path could be sought. Python servers
+// wrap any text as {"result": "…"}, which makes it no more JSON than it was.
+func (r *Result) HasJSON() bool {
+	if r.text != nil || r.structured == nil {
+		return r.text != nil
+	}
+	wrapped := r.args.member(r.structured, "result")
+	isWrapper := wrapped != nil && wrapped.kind() == tree.String && len(r.args.children(r.structured)) == 1
+	return !isWrapper && !r.args.Stopped()
+}
 
 // member returns nil unless v is an object that has a value under key.
 func (a *Args) member(v *value, key string) (at *value) {

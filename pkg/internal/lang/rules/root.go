@@ -110,6 +110,12 @@ func (p Path) posesAsCaller() bool {
 	}, p.Text)
 }
 
+// readsEnvelope reports whether the path was surely written for the JSON-RPC result around a tool's own JSON.
+func (p Path) readsEnvelope() bool {
+	inText := strings.HasPrefix(p.Text, "result.content[") && strings.HasSuffix(p.Text, "].text")
+	return inText || p.root == rootResult && len(p.steps) > 0 && p.steps[0].loose == "structuredcontent"
+}
+
 // subject names the path at the start of a sentence.
 func (p Path) subject() string {
 	switch {
