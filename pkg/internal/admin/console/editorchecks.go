@@ -106,10 +106,19 @@ func (e *editor) cautions() (all []caution) {
 			add([]string{"narrowed", tool}, "a person would no longer be asked about every call of "+listed([]string{tool}))
 		}
 	}
+	for _, mark := range e.Form.UnsetMarks() {
+		if !slices.Contains(e.began.UnsetMarks(), mark) {
+			add([]string{"unset", mark}, neverSet(mark))
+		}
+	}
 	for _, message := range e.fresh {
 		add([]string{message}, message)
 	}
 	return all
+}
+
+func neverSet(mark string) string {
+	return "nothing in this policy sets the mark " + tree.Quote(mark) + ", so it is set only if another policy of the same caller does"
 }
 
 // untold returns the cautions that no earlier try to save was refused for. That a page

@@ -108,6 +108,11 @@ func (e *editor) listRows(find string) {
 func (e *editor) rowOf(tool string, arguments form.Arguments) row {
 	r := row{Row: e.Form.Row(tool)}
 	r.Means, r.Shared, r.Warnings = fingerprint(r.Rule), listed(r.SharedWith()), arguments.Doubts(r.Rule)
+	for _, mark := range e.Form.UnsetMarks() {
+		if r.Names(mark) {
+			r.Warnings = append(r.Warnings, neverSet(mark))
+		}
+	}
 	if typed, kept := e.typed[tool]; kept {
 		r.Rule = typed.Rule
 		if typed.Narrowed {

@@ -242,11 +242,6 @@ func (t *trier) findRoom(ctx context.Context, owner counter.Owner, charges []pol
 	if len(charges) == 0 || !t.call.At.IsZero() {
 		return full, nil
 	}
-	for i := range charges {
-		if charges[i].Scope == policy.ScopeSession { // No session is known, and a call outside one is counted for its grant.
-			charges[i].Scope = policy.ScopeGrant
-		}
-	}
 	grants, err := t.grants(ctx)
 	if err != nil {
 		return nil, err

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/tree"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/rules"
 )
 
 // Mark is the fields of a mark that a clause sets, clears or asks about.
@@ -64,5 +65,23 @@ func (f *Form) MarkNames() (names []string) {
 		names = append(names, use.Name)
 	}
 	slices.Sort(names)
-	return slices.Compact(names)
+	return names
+}
+
+// UnsetMarks returns the marks that the policy asks about or clears, and never sets. A nil form has none.
+func (f *Form) UnsetMarks() (names []string) {
+	if f == nil {
+		return nil
+	}
+	for _, use := range f.doc.Marks {
+		if !use.Sets {
+			names = append(names, use.Name)
+		}
+	}
+	return names
+}
+
+// Names reports whether one of the rule's clauses has this mark, in any letter case.
+func (r Rule) Names(mark string) bool {
+	return slices.ContainsFunc(r.Clauses, func(c Clause) bool { return rules.Loose(c.Mark.Name) == mark })
 }
