@@ -30,6 +30,8 @@ func TestALearntDraftIsSavedOnlyInTheEditor(t *testing.T) {
 		if warnings := b.Read("#warnings", "textContent"); !strings.Contains(warnings, "</pre><b>bold") {
 			t.Errorf("the warnings are %s", warnings)
 		}
+		b.checkScreens("the draft")
+		b.setScreen(1280, 16)
 		draft := b.Read("#learnt pre", "textContent")
 		b.Click("[form=replace-" + harness.PolicyName + "]")
 		b.Await("Not saved yet")

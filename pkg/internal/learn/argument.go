@@ -71,7 +71,7 @@ func (r *Run) observe(use *Use, c call) {
 		use.Args.Unfit = true
 		return
 	}
-	r.addValue(use.Args, recorded.Get("args"), use.Calls, 0)
+	r.addValue(use.Args, recorded.Get("args"), origin{use.Calls, c.failed()}, 0)
 	for _, path := range items(recorded.Get("not_kept")) {
 		r.addUnknown(use.Args, strings.TrimPrefix(path.Text, "args"), 0)
 	}
@@ -120,7 +120,13 @@ func (r *Run) addUnknown(a *Argument, rest string, depth int) {
 	}
 }
 
-func (r *Run) addValue(a *Argument, value *tree.Node, call, depth int) {
+// origin is the call that a value comes from.
+type origin struct {
+	number int
+	failed bool
+}
+
+func (r *Run) addValue(a *Argument, value *tree.Node, call origin, depth int) {
 	r.spent += pricePerValue
 	switch {
 	case a == nil || a.Unfit:
@@ -132,8 +138,8 @@ func (r *Run) addValue(a *Argument, value *tree.Node, call, depth int) {
 		a.Unfit = true
 		return
 	}
-	first, again := a.Calls == 0, a.LastCall == call
-	if a.Kind, a.LastCall = value.Kind, call; !again {
+	first, again := a.Calls == 0, a.LastCall == call.number
+	if a.Kind, a.LastCall = value.Kind, call.number; !again {
 		a.Calls++
 	}
 	switch value.Kind {
@@ -150,8 +156,8 @@ func (r *Run) addValue(a *Argument, value *tree.Node, call, depth int) {
 		a.addNumber(value.Text, first)
 	case tree.String:
 		a.Longest = max(a.Longest, utf8.RuneCountInString(value.Text), utf8.RuneCountInString(norm.NFC.String(value.Text)))
-		a.Folders.add(value.Text)
-		a.Hosts.add(value.Text)
+		a.Folders.add(value.Text, call.failed)
+		a.Hosts.add(value.Text, call.failed)
 		a.addChoice(value.Text)
 	case tree.Bool:
 		a.addChoice(value.Text)

@@ -6,6 +6,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/plain"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/rules"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp/relay"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/audit"
 	"github.com/tollgate-mcp/tollgate/pkg/policy"
 )
@@ -62,6 +63,11 @@ func kindOf(record audit.Record) policy.Kind {
 func (c call) listens() bool { return c.Method == mcp.MethodListen }
 
 func (c call) ran() bool { return c.Outcome != audit.Refused && c.Outcome != audit.Failed }
+
+// failed reports whether a call that ran is known to have come to nothing.
+func (c call) failed() bool {
+	return c.Outcome != audit.Unknown && relay.Class(c.Outcome) != relay.OK && relay.Class(c.Outcome) != relay.InputRequired
+}
 
 // own reports whether the record's rule is in the kind of policy that is learnt. The other
 // policy of a bundle's call stays as it is.

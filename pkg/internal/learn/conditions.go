@@ -36,8 +36,10 @@ var (
 	// namesOne is a value that tells one thing, place or moment from the next.
 	namesOne = regexp.MustCompile(`_(u?u?ids?|number|no|sha|hash|ref|cursor|page|offset|skip|index|line|start|end|from|after|before|since|until|` +
 		`time|timestamp|ts|date|day|month|year|version|revision|port|seed|lat|lng|lon|latitude|longitude|x|y)_`)
+	// namesTrial is a flag that does less when it is set.
+	namesTrial = regexp.MustCompile(`_(dry_?run|preview|simulate|read_?only)_`)
 	// namesPrivate is what people write, and what is said of them.
-	namesPrivate = regexp.MustCompile(`_(q|query|search|pattern|text|message|msg|body|contents?|title|subject|comment|notes?|description|summary|prompt|` +
+	namesPrivate = regexp.MustCompile(`_(q|query|search|patterns?|globs?|filters?|keywords?|terms?|text|message|msg|body|contents?|title|subject|comment|notes?|description|summary|prompt|` +
 		`sql|command|code|value|data|input|reason|names?|user(name)?s?|login|author|assignees?|reviewers?|customer|patient|recipients?|to|cc|bcc|e?mail|` +
 		`phone|address|city|zip|account|card|cvv|cvc|ssn|iban|pin|otp|age|salary|pass(word|phrase)?|secret|token|key)_`)
 )
@@ -47,6 +49,8 @@ type demand struct {
 	path       string
 	conditions []*tree.Node
 	evidence   string
+	// tried has the folders or hosts that only failed calls named.
+	tried []string
 }
 
 // place is where an argument lies in a tool's calls.
@@ -100,11 +104,11 @@ func (a *Argument) demand(at place) demand {
 	switch {
 	case len(a.Hosts.All) > 0:
 		add("host_in", texts(a.Hosts.All))
-		d.evidence = "was a URL on " + these(len(a.Hosts.All), "host")
+		d.evidence, d.tried = "was a URL on "+these(len(a.Hosts.All), "host"), a.Hosts.Tried
 	case a.isPath(at):
 		add("under", texts(a.Folders.All))
-		d.evidence = "was under " + these(len(a.Folders.All), "folder")
-	case a.Kind == tree.Bool && len(a.Choices) == 1 && a.Calls >= enoughCalls:
+		d.evidence, d.tried = "was under "+these(len(a.Folders.All), "folder"), a.Folders.Tried
+	case a.Kind == tree.Bool && len(a.Choices) == 1 && a.Calls >= enoughCalls && (a.Choices["true"] > 0 || !namesTrial.MatchString(at.name)):
 		add("eq", boolean(sortedKeys(a.Choices)[0]))
 		d.evidence = "was " + sortedKeys(a.Choices)[0]
 	case a.Kind == tree.String && telling && !namesPath.MatchString(at.name) && a.isChoice():

@@ -25,6 +25,8 @@ type draft struct {
 	read []string
 	// dropped names the restrictions of today that it lacks, and unasked the approvals of other policies.
 	dropped, unasked []string
+	// tried names the folders and hosts that it allows though only failed calls named them.
+	tried []string
 	// size is the bytes of the restrictions that have been looked at.
 	size int
 }
@@ -123,6 +125,9 @@ func (d *draft) toolRule(tool string, today []restriction, everywhere map[string
 		same := "require" + string(predicate.JSON())
 		today = slices.DeleteFunc(today, func(x restriction) bool { return x.same == same })
 		rule.Append("require", predicate)
+		for _, place := range demanded.tried {
+			d.tried = with(d.tried, tree.Quote(place)+" for "+tree.Quote(tool))
+		}
 		d.comments[predicate], d.read = []string{demanded.evidence}, with(d.read, demanded.path)
 	}
 	today = d.addLimits(rule, tool, use, today)

@@ -64,6 +64,7 @@ func TestConditions(t *testing.T) {
 		"too many hosts":      {[]string{`{"url":"https://a%d.example"}`, `{"url":"https://b%d.example"}`}, []string{`{"url":"https://c.example"}`}, nil},
 		"a set":               {[]string{`{"o":{"region":"eu-west-1"}}`, `{"o":{"region":"us"}}`}, nil, []string{`{"o":{"region":"ap"}}`}},
 		"a flag":              {[]string{`{"dryRun":true}`}, nil, []string{`{"dryRun":false}`, `{}`}},
+		"a harmless flag":     {[]string{`{"dryRun":false}`}, []string{`{"dryRun":true}`}, nil},
 		"a range":             {[]string{`{"amount":%d.5}`}, []string{`{"amount":21}`, `{"amount":0}`}, []string{`{"amount":21.01}`, `{"amount":-1}`}},
 		"a range below zero":  {[]string{`{"delta":-%d}`}, []string{`{"delta":-20}`}, []string{`{"delta":-21}`, `{"delta":1}`}},
 		"an optional one":     {[]string{`{"limit":%d}`, `{}`, `{"limit":null}`}, nil, []string{`{"limit":21}`}},
@@ -98,6 +99,15 @@ func TestThinEvidenceMakesNoSetOrRange(t *testing.T) {
 	l.decides(policy.Allow, "other", `{"mode":"third"}`)
 	l.warns("too little traffic", "30 calls within 1 minute")
 	l.warns("fewer than 10 calls", `: "do".`)
+}
+
+func TestPlacesThatOnlyFailedCallsNamedAreWarnedOf(t *testing.T) {
+	tr := newTraffic(t, open)
+	tr.call("ann", "do", `{"path":"/w/a/missing.go","url":"https://a.example"}`).Outcome = "tool_error"
+	tr.call("ann", "do", `{"path":"/w/a/x.go","url":"https://a.example"}`)
+	tr.call("ann", "do", `{"path":"/w/a/gone.go","url":"https://a.example"}`).Outcome = "tool_error"
+	tr.call("ann", "do", `{"path":"/srv/keys/a.pem","url":"https://b.example"}`).Outcome = "tool_error"
+	tr.learn().warns("failed at the server", `allows: "/srv/keys" for "do", "b.example" for "do".`)
 }
 
 func TestNothingPrivateIsCopied(t *testing.T) {

@@ -32,32 +32,43 @@ type Folders struct {
 	// All is sorted, and has no folder that is in another.
 	All  []string
 	None bool
+	// Tried has those of All that only failed calls have named.
+	Tried []string
 	// Loose is set if only the argument's name can tell that a value is a path: it was relative, or had a space.
 	Loose bool
 }
 
-func (f *Folders) add(value string) {
+func (f *Folders) add(value string, failed bool) {
 	if f.None {
 		return
 	}
 	folder, ok := folderOf(value)
 	f.Loose = f.Loose || strings.Contains(value, " ") || !strings.HasPrefix(value, "/") && !onDrive.MatchString(value)
 	if ok {
-		f.include(folder)
+		f.include(folder, failed)
 	}
 	if ok && len(f.All) > maxFolders {
 		folder, ok = f.deepestShared()
-		f.include(folder)
+		f.include(folder, false)
 	}
 	if !ok {
 		*f = Folders{None: true}
 	}
 }
 
-func (f *Folders) include(folder string) {
-	within := func(inner, outer string) bool { return strings.HasPrefix(inner+"/", outer+"/") }
-	if !slices.ContainsFunc(f.All, func(held string) bool { return within(folder, held) }) {
-		f.All = with(slices.DeleteFunc(f.All, func(held string) bool { return within(held, folder) }), folder)
+func within(inner, outer string) bool { return strings.HasPrefix(inner+"/", outer+"/") }
+
+func (f *Folders) include(folder string, failed bool) {
+	if !failed {
+		f.Tried = slices.DeleteFunc(f.Tried, func(held string) bool { return held == folder })
+	}
+	if slices.ContainsFunc(f.All, func(held string) bool { return within(folder, held) }) {
+		return
+	}
+	swallowed := func(held string) bool { return within(held, folder) }
+	f.All, f.Tried = with(slices.DeleteFunc(f.All, swallowed), folder), slices.DeleteFunc(f.Tried, swallowed)
+	if failed {
+		f.Tried = with(f.Tried, folder)
 	}
 }
 
@@ -110,16 +121,23 @@ func folderOf(value string) (folder string, ok bool) {
 
 // Hosts holds those of every value of an argument, unless None is set.
 type Hosts struct {
-	All  []string
-	None bool
+	All []string
+	// Tried has those of All that only failed calls have named.
+	Tried []string
+	None  bool
 }
 
-func (h *Hosts) add(value string) {
+func (h *Hosts) add(value string, failed bool) {
 	const longestHost = 100
 	if h.None {
 		return
 	}
 	host, ok := rules.HostOf(value)
+	if !failed {
+		h.Tried = slices.DeleteFunc(h.Tried, func(held string) bool { return held == host })
+	} else if !slices.Contains(h.All, host) {
+		h.Tried = with(h.Tried, host)
+	}
 	h.All = with(h.All, host)
 	if !ok || len(h.All) > maxHosts || len(host) > longestHost || slices.ContainsFunc(strings.Split(host, "."), isPrivate) {
 		*h = Hosts{None: true}

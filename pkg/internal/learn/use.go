@@ -4,9 +4,6 @@ import (
 	"maps"
 	"slices"
 	"time"
-
-	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp/relay"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/state/audit"
 )
 
 // countedGrants is how many grants of one name are told apart.
@@ -50,7 +47,7 @@ func (u *Use) add(c call, grant int) {
 		today = c.today.Name
 	}
 	u.Policies = with(u.Policies, today)
-	if c.Outcome != audit.Outcome(relay.OK) && c.Outcome != audit.Unknown {
+	if c.failed() {
 		u.Errors++
 	}
 	if c.flagged() {
