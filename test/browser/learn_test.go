@@ -40,6 +40,7 @@ func TestALearntDraftIsSavedOnlyInTheEditor(t *testing.T) {
 		}
 		b.Click("#save")
 		b.Await("Save anyway") // The server has no tool of that second name.
+		b.Forget("409")
 		b.Click("#save")
 		b.Await("Saved.")
 		if !agent.Call("list_orders", "").OK() || agent.Call("save_note", "").OK() {
