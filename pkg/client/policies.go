@@ -86,7 +86,7 @@ type PushedPolicy struct {
 // PolicyWarning is something valid that is unlikely to be meant.
 type PolicyWarning struct {
 	File    string `json:"file,omitempty" doc:"The included file, if it is not about the policy's own text"`
-	Line    int    `json:"line" doc:"0 for a warning that a bundle's policy names no alias of the bundle"`
+	Line    int    `json:"line" doc:"0 for a warning about the policy in a bundle, such as a rule that names no alias"`
 	Column  int    `json:"column"`
 	Message string `json:"message"`
 }

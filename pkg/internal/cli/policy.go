@@ -62,12 +62,13 @@ func (a *app) policyPushCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		a.printDiagnostics("warning", file.Warnings)
 		in := client.PolicyPush{PolicySource: client.NewPolicySource(file.Text, file.Includes), Base: base.given(), BaseID: base.id}
 		pushed, err := c.PushPolicy(ctx, args[0], args[1], in)
 		if err != nil {
+			a.printDiagnostics("warning", file.Warnings)
 			return err
 		}
+		a.printDiagnostics("warning", stillWarned(file.Warnings, pushed))
 		switch {
 		case !file.Policy.Shadow():
 		case pushed.Bundle:

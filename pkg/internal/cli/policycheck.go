@@ -45,7 +45,7 @@ func (a *app) policyCheckCommand() *cobra.Command {
 		return err
 	})
 	cmd.Flags().StringVar(&against.server, "server", "", "also compare it with the tools of this registered server, which is scanned")
-	cmd.Flags().StringVar(&against.bundle, "bundle", "", "also compare it, as this bundle's own policy, with the aliases and tools of its servers, which are scanned")
+	cmd.Flags().StringVar(&against.bundle, "bundle", "", "also compare it, as this bundle's own policy, with the aliases, marks and tools of its servers, which are scanned")
 	cmd.Flags().StringSliceVar(&against.aliases, "aliases", nil, "also compare it, as a bundle's own policy, with these `aliases`, parted by commas; needs no deployment")
 	cmd.MarkFlagsMutuallyExclusive("server", "bundle", "aliases")
 	cmd.Flags().BoolVar(&strict, "strict", false, "fail on warnings too")
@@ -64,6 +64,9 @@ func (a *app) checkPolicy(ctx context.Context, path string, against checkTarget)
 	check.Valid, check.Warnings = true, append(check.Warnings, file.Warnings...)
 	if against.server+against.bundle != "" || len(against.aliases) > 0 {
 		check.Mismatches, err = a.comparePolicy(ctx, file, against)
+	}
+	if err == nil && against.bundle != "" {
+		err = a.compareMarks(ctx, file, against.bundle, &check)
 	}
 	return check, err
 }

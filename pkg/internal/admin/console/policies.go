@@ -85,8 +85,8 @@ func (req *request) pushNotice(pushed client.PushedPolicy) notice {
 	case pushed.Replaced != nil && pushed.Replaced.Hash == pushed.Hash:
 		n.Text += " Only comments or layout have changed."
 	}
-	// One without a line says that a bundle's rule names none of its aliases.
-	if i := slices.IndexFunc(pushed.Warnings, func(w client.PolicyWarning) bool { return w.Line == 0 }); i >= 0 && pushed.Bundle {
+	// One without a line is about the policy in a bundle, so the editor has not shown it.
+	if i := slices.IndexFunc(pushed.Warnings, func(w client.PolicyWarning) bool { return w.Line == 0 }); i >= 0 {
 		n = n.but(sentence(pushed.Warnings[i].Message))
 	}
 	live, readErr := req.svc.Policy(req.ctx, req.who, pushed.Server, pushed.Name, pushed.Version)

@@ -54,9 +54,11 @@ func (s *Service) bundleDetail(ctx context.Context, who Caller, bundle account.S
 		return client.Bundle{}, err
 	}
 	view := s.bundleView(who, bundle, servers)
-	if live := bundle.Policies.ByID(bundle.Bundle.Policy); live != nil {
+	live := bundle.Policies.ByID(bundle.Bundle.Policy)
+	if live != nil {
 		view.Warnings = s.strayRules(ctx, who, bundle, *live)
 	}
+	view.Warnings = append(view.Warnings, s.markReader(who).bundle(ctx, bundle, live, servers).Warnings()...)
 	for i, at := range servers {
 		if view.Servers[i].LongNames, err = s.longNames(ctx, at); err != nil {
 			s.deployment.Log.WarnContext(ctx, "looking for long names", "bundle", bundle.Name, "server", at.Server.Name, "error", err)

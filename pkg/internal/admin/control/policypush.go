@@ -108,11 +108,10 @@ func (s *Service) pushFile(ctx context.Context, who Caller, n *auditNote, holder
 		mended = mended || wasDamaged
 	}
 	next := account.Policy{ID: secret.NewID(), Name: name, Hash: policystore.Hash(file.JSON), Source: policystore.Hash(file.Text)}
-	pushed, err := s.makeLive(ctx, who, n, holder, next, base)
+	pushed, err := s.makeLive(ctx, who, n, holder, next, base, file.Warnings)
 	if mended {
 		s.noteMending(ctx, who, n, &pushed)
 	}
-	pushed.Warnings = append(policyWarnings(file.Warnings), pushed.Warnings...)
 	return pushed, err
 }
 
@@ -141,7 +140,7 @@ func (s *Service) RollbackPolicy(ctx context.Context, who Caller, server, name s
 			return none, err
 		}
 		earlier.Restores = earlier.Version
-		pushed, err := s.makeLive(ctx, who, n, holder, earlier, policyBase{live.ID, cmp.Or(in.Base, &live.Version)})
+		pushed, err := s.makeLive(ctx, who, n, holder, earlier, policyBase{live.ID, cmp.Or(in.Base, &live.Version)}, nil)
 		if mended {
 			s.noteMending(ctx, who, n, &pushed)
 		}
@@ -156,7 +155,10 @@ func (s *Service) noteMending(ctx context.Context, who Caller, n *auditNote, pus
 }
 
 // makeLive gives next's content the next version number, in one compare-and-swap of the server.
-func (s *Service) makeLive(ctx context.Context, who Caller, n *auditNote, holder account.Server, next account.Policy, base policyBase) (client.PushedPolicy, error) {
+// alone holds the warnings about that content by itself.
+func (s *Service) makeLive(
+	ctx context.Context, who Caller, n *auditNote, holder account.Server, next account.Policy, base policyBase, alone []source.Diagnostic,
+) (client.PushedPolicy, error) {
 	var pushed client.PushedPolicy
 	next.By, next.At, next.Version = who.member.Name, s.Now(), 1
 	holder, err := s.dir.Update(ctx, who.tenant.ID, holder, func(server *account.Server) error {
@@ -190,13 +192,25 @@ func (s *Service) makeLive(ctx context.Context, who Caller, n *auditNote, holder
 	if !pushed.Changed {
 		n.detail += ", unchanged"
 	}
-	pushed.Warnings = []client.PolicyWarning{}
-	if err == nil && holder.Bundle != nil {
-		for _, warning := range s.strayRules(ctx, who, holder, next) {
-			pushed.Warnings = append(pushed.Warnings, client.PolicyWarning{Message: warning})
-		}
+	if err == nil {
+		pushed.Warnings = s.pushWarnings(ctx, who, holder, pushed, alone)
 	}
 	return pushed, err
+}
+
+// pushWarnings adds to a policy's own warnings, or takes from them, what only its bundles can show.
+func (s *Service) pushWarnings(ctx context.Context, who Caller, holder account.Server, pushed client.PushedPolicy, alone []source.Diagnostic) []client.PolicyWarning {
+	var together []string
+	live := *holder.Policies.ByName(pushed.Name)
+	if holder.Bundle != nil {
+		together = s.strayRules(ctx, who, holder, live)
+	}
+	aboutMarks, alone := s.markReader(who).pushed(ctx, holder, live, pushed.Replaced, alone)
+	warnings := policyWarnings(alone)
+	for _, warning := range append(together, aboutMarks...) {
+		warnings = append(warnings, client.PolicyWarning{Message: warning})
+	}
+	return warnings
 }
 
 // policyBase is what a caller believes to be live. What it leaves out is not checked.
