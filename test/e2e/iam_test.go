@@ -33,6 +33,7 @@ func TestRolesAllowWhatTheFeaturesNeedAndNoMore(t *testing.T) {
 	billsAs(t, "the worker's notification", inbox.await(t, 3).Type, "balance.low")
 	tourOAuth(t, d, acme)
 	tourScans(t, d, acme)
+	tourMarks(t, acme)
 	acme.Must("logs", "verify")
 	d.Must("secret", "rotate")
 	d.Must("tenant", "delete", "acme", "--force")
@@ -103,5 +104,19 @@ func tourScans(t *testing.T, d *harness.Deployment, acme harness.CLI) {
 	if shown := acme.Must("catalog", "show", "pinned"); !strings.Contains(shown, "rescanned") {
 		t.Errorf("after the worker's scan: %s", shown)
 	}
+	mustPass(t, agent.Call("save", ""))
+}
+
+// tourMarks has the gateway set and read a mark, and an administrator clear it.
+func tourMarks(t *testing.T, acme harness.CLI) {
+	t.Helper()
+	const policy = `{"version":"1","default":"allow","tools":{
+		"save":{"mark":[{"name":"saved","for":"1h"}],"deny_if":[{"conditions":[{"marked":"saved"}]}]}}}`
+	agent := acme.Guard("marking", harness.NewUpstream(t, "save").URL, policy)
+	mustPass(t, agent.Call("save", ""))
+	if reply := agent.Call("save", ""); !reply.Refused() {
+		t.Errorf("a call that a mark forbids: %v", reply)
+	}
+	acme.Must("grant", "unmark", agent.ID, "saved")
 	mustPass(t, agent.Call("save", ""))
 }
