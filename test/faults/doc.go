@@ -5,4 +5,6 @@
 // interleave. `make test` has a quick run. For a long one:
 //
 //	go test ./test/faults -timeout 1h -long -seed 7
+//
+// The runs that try marks have the build tag verify.
 package faults
