@@ -113,9 +113,9 @@ func (t *Table) updateOnce(ctx context.Context, key store.Key, update *dynamodb.
 
 // Used implements store.Calls.
 func (t *Table) Used(ctx context.Context, counters []store.Counter) ([]int64, error) {
-	keys := make([]store.Key, len(counters))
-	for i, counter := range counters {
-		keys[i] = counterKey(counter)
+	keys := make([]store.Key, 0, len(counters))
+	for _, counter := range counters {
+		keys = append(keys, counterKey(counter))
 		if counter.Log != "" {
 			keys = append(keys, logKey(counter))
 		}
@@ -127,7 +127,7 @@ func (t *Table) Used(ctx context.Context, counters []store.Counter) ([]int64, er
 	used := make([]int64, len(counters))
 	for i, counter := range counters {
 		log, err := logOf(items[logKey(counter)], t.now())
-		if it := items[keys[i]]; it != nil && err == nil {
+		if it := items[counterKey(counter)]; it != nil && err == nil {
 			used[i], err = numberOf(it, attrUsed)
 			err = errors.Join(checkFormat(it), err)
 		}

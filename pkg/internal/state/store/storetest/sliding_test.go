@@ -15,8 +15,8 @@ func (s *subject) sliding(name string, amount, limit int64) store.Charge {
 	return c
 }
 
-func (s *subject) fullFor(seconds time.Duration) store.Admission {
-	return store.Admission{Room: s.now().Add(seconds * time.Second)}
+func (s *subject) fullFor(seconds int) store.Admission {
+	return store.Admission{Room: s.now().Add(time.Duration(seconds) * time.Second)}
 }
 
 // halves returns what a sliding count's log holds, and its window's counter.
@@ -40,7 +40,7 @@ func TestSlidingCountSaysWhenThereIsRoomForTheAmount(t *testing.T) {
 			s.seconds.Add(10)
 		}
 		// A new minute begins here.
-		for amount, wait := range map[int64]time.Duration{1: 30, 2: 30, 3: 40, 5: 40, 6: 50, 10: 50} {
+		for amount, wait := range map[int64]int{1: 30, 2: 30, 3: 40, 5: 40, 6: 50, 10: 50} {
 			s.admit(t, s.fullFor(wait), s.sliding("a", amount, 10))
 		}
 		s.admit(t, store.Admission{}, s.sliding("a", 11, 10))
