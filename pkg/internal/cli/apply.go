@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/plain"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/cli/apply"
 )
 
@@ -50,7 +51,13 @@ func (a *app) applyCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return a.apply(ctx, plan, run)
+		if err := a.apply(ctx, plan, run); err != nil || run.dryRun || run.check {
+			return err
+		}
+		for _, warning := range file.BundleWarnings(ctx, c, plan.Steps(run.consent)) {
+			a.advise("warning: %s", plain.Line(warning))
+		}
+		return nil
 	})
 	cmd.Flags().BoolVar(&run.dryRun, "dry-run", false, "show the plan and change nothing")
 	cmd.Flags().BoolVar(&run.check, "check", false, "as --dry-run, and fail if anything would change")

@@ -77,3 +77,10 @@ func TestServerAddPointsACommandToServe(t *testing.T) {
 		step{line: "server add files -- $NOTES", stdout: "Added server files"},
 	)
 }
+
+func TestARunWarnsOfAMarkThatNoPolicyOfItsBundleSets(t *testing.T) {
+	s := newDeployment(t)
+	s.write("policy.yaml", "version: \"1\"\ndefault: allow\nall_tools: {deny_if: [{conditions: [{marked: private}]}]}\n")
+	s.write("tollgate.yaml", "servers: {notes: {url: '${NOTES}', policies: {main: policy.yaml}}}\nbundles: {team: {servers: {notes: {policy: main}}}}")
+	s.expect(step{line: "apply tollgate.yaml", stdout: "done: create bundle team", stderr: "warning: bundle team: "})
+}
