@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/approval"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/plain"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/notify"
@@ -154,7 +155,7 @@ func unasked(reason *problem.Error) refusal {
 	if reason.Kind == problem.Conflict {
 		disposition, rule = audit.Limited, audit.TooManyApprovals
 	}
-	return denial{disposition: disposition, rule: rule, text: "This call needs a person's approval, but nobody was asked and it was not run: " + sentence(reason.Message)}
+	return denial{disposition: disposition, rule: rule, text: "This call needs a person's approval, but nobody was asked and it was not run: " + plain.Sentence(reason.Message)}
 }
 
 // unapproved refuses a call that its approval does not let through.
@@ -164,7 +165,7 @@ func (l *leg) unapproved(s approval.State) refusal {
 	case approval.Denied:
 		text = "A person denied this call (approval " + s.ID + "), so it was not run. "
 		if s.Reason != "" {
-			text += "Their reason: " + sentence(s.Reason) + " "
+			text += "Their reason: " + plain.Sentence(s.Reason) + " "
 		}
 		text += "Do not repeat it."
 	case approval.Expired:
@@ -173,7 +174,7 @@ func (l *leg) unapproved(s approval.State) refusal {
 		text = "Approval " + s.ID + " was used at " + s.Used.Format(timeLayout) + " by another request for this same call, which has run or is running. " +
 			"This request was not run. Do not repeat it unless the tool should run a second time, which needs a new approval."
 	default:
-		text = sentence(l.decision.Message) + " It has not run: approval " + s.ID + " is pending until " + s.Expires.Format(timeLayout) +
+		text = plain.Sentence(l.decision.Message) + " It has not run: approval " + s.ID + " is pending until " + s.Expires.Format(timeLayout) +
 			". Tell the user, and repeat the same call with exactly the same arguments later; it will run once a person has approved it."
 	}
 	return denial{audit.Approval, l.decision.Rule, text, l.decision.ByBundle, mcp.Details{ApprovalID: s.ID, ApprovalStatus: string(s.Status)}}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/plain"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp/relay"
@@ -31,7 +32,7 @@ func (l *leg) relay(out *relay.Delivery) (mcp.Answer, refusal) {
 	to, err := l.prepare()
 	if reason, ok := errors.AsType[*problem.Error](err); ok {
 		l.noteOutcome(relay.Outcome{Class: relay.Unreachable, Err: err, Why: "cannot be used: " + reason.Message})
-		return l.message.Fail(http.StatusOK, mcp.CodeUpstream, "The call was not run: "+sentence(reason.Message), mcp.Details{ID: l.id}), nil
+		return l.message.Fail(http.StatusOK, mcp.CodeUpstream, "The call was not run: "+plain.Sentence(reason.Message), mcp.Details{ID: l.id}), nil
 	}
 	if errors.Is(err, errNotRenewed) {
 		l.noteOutcome(ended(l.in.Context()).Outcome)

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/budget"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/plain"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp/merge"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp/relay"
@@ -166,7 +167,7 @@ func (r *request) allFailed(all []*branch, whole merge.Whole) mcp.Answer {
 	r.leg.record.Outcome = audit.Outcome(relay.Unreachable)
 	text := "No server of the bundle " + r.server + " answered."
 	for _, server := range whole.LeftOut {
-		text += " The server " + server.Alias + " " + sentence(server.Why)
+		text += " The server " + server.Alias + " " + plain.Sentence(server.Why)
 	}
 	return r.message.Fail(http.StatusOK, mcp.CodeUpstream, text, mcp.Details{ID: r.id})
 }

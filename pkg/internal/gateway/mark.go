@@ -3,6 +3,7 @@ package gateway
 import (
 	"net/http"
 
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/plain"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp/relay"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/audit"
@@ -90,7 +91,7 @@ func (l *leg) dueAt(c *callMarks, end mcp.Ending) (marks due, why *withholding) 
 	}
 	enforced, err := c.Enforced.Marking.OnSuccess(end.Success)
 	if err != nil {
-		return marks, &withholding{sentence(err.Error())}
+		return marks, &withholding{plain.Sentence(err.Error())}
 	}
 	marks.enforced = enforced
 	if shadow, err := c.Shadow.Marking.OnSuccess(end.Success); err == nil {

@@ -4,9 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"strings"
 	"time"
 
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/plain"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp/relay"
@@ -84,7 +84,7 @@ func (f fault) answer(r *request) mcp.Answer {
 // text blames the store only for its own failures.
 func (f fault) text() string {
 	if known, ok := errors.AsType[*problem.Error](f.err); ok {
-		return "Nothing was run, and retrying will not help. Tell the user that an administrator has to act: " + sentence(known.Message)
+		return "Nothing was run, and retrying will not help. Tell the user that an administrator has to act: " + plain.Sentence(known.Message)
 	}
 	cause := "met an internal error"
 	if errors.Is(f.err, store.ErrFailed) {
@@ -149,7 +149,7 @@ func deny(rule, text string) denial { return denial{disposition: audit.Deny, rul
 
 // limited refuses a call for which a counter has no room before the charge's End.
 func limited(full policy.Charge, now time.Time) denial {
-	text := sentence(full.Message) + " The call was not run"
+	text := plain.Sentence(full.Message) + " The call was not run"
 	switch {
 	case full.Max == 0:
 		text += ", and waiting will not help: the limit allows none."
@@ -172,13 +172,4 @@ func limitedUntil(rule, text string, now, end time.Time) denial {
 		text += ", at " + end.Add(time.Second-1).UTC().Format(timeLayout)
 	}
 	return denial{audit.Limited, rule, text + ".", false, mcp.Details{RetryAfterSeconds: seconds}}
-}
-
-// sentence ends an author's text so that ours can follow it.
-func sentence(text string) string {
-	text = strings.TrimSpace(text)
-	if strings.TrimRight(text, ".!?。") == text {
-		return text + "."
-	}
-	return text
 }

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/plain"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/secret"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
 	mcpclient "github.com/tollgate-mcp/tollgate/pkg/internal/mcp/client"
@@ -39,7 +40,7 @@ func (k *link) call(l *leg, out *relay.Delivery) (mcp.Answer, refusal) {
 	deadline := l.deadline()
 	if got := k.readyBy(deadline, out); !got.ok() {
 		l.noteOutcome(relay.Outcome{Class: relay.Unreachable})
-		return k.failure(l, sentence(got.why())+" Its session could not be opened, so the call was not run"), nil
+		return k.failure(l, plain.Sentence(got.why())+" Its session could not be opened, so the call was not run"), nil
 	}
 	answer, refused := l.relay(out)
 	if refused != nil {
