@@ -37,9 +37,6 @@ func (c *callMarks) of(p attached) *modeMarks {
 	return &c.Enforced
 }
 
-// enforced reports whether an enforced policy sets or clears any. c may be nil.
-func (c *callMarks) enforced() bool { return c != nil && !c.Enforced.Marking.Empty() }
-
 // due is what is to be stored at one moment, in each mode.
 type due struct{ enforced, shadow policy.Marking }
 

@@ -58,8 +58,7 @@ func (l *leg) relay(out *relay.Delivery) (mcp.Answer, refusal) {
 	l.open = relay.NewExchange(ctx, relay.Call{
 		Message: l.message, Standalone: l.standalone(), Header: header, Upstream: to, Deadline: deadline,
 		Session: l.session, Feed: l.feedOptions(), Subscriptions: l.mayListen(), RequestID: l.id, Count: l.count,
-		// A command is sent ids of the gateway's own anyway.
-		OwnID: l.marks.enforced() && !l.access.Server.Command,
+		OwnID: l.needsOwnID(), OwnIDs: &l.gateway.ownIDs,
 	})
 	sent := time.Now()
 	answer, outcome := relay.Forward(l.open, chain, out)

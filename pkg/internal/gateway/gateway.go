@@ -43,7 +43,8 @@ type Gateway struct {
 	ids  audit.IDs
 	pins *pin.Pins
 
-	feeds *relay.Feeds
+	feeds  *relay.Feeds
+	ownIDs relay.OwnIDs
 	// features holds, by a server's id, what its latest handshake said that it lists.
 	features   *lru.Cache[string, []mcp.Feature]
 	watchPause time.Duration

@@ -2,12 +2,14 @@ package gateway
 
 import (
 	"net/http"
+	"slices"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/plain"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp/relay"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/audit"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/mark"
+	"github.com/tollgate-mcp/tollgate/pkg/policy"
 )
 
 // markAdmission stores the marks that do not depend on the call's end. It is the last step that
@@ -23,6 +25,17 @@ func (l *leg) markAdmission() refusal {
 		return fault{"storing marks", err}
 	}
 	return nil
+}
+
+// needsOwnID reports whether the agent would gain if this request and another got each other's
+// answers: a success that is not the call's, or data without its mark. If the call only clears, it
+// gains no more than by hanging up. A command is sent ids of the gateway's own anyway.
+func (l *leg) needsOwnID() bool {
+	if l.marks == nil || l.access.Server.Command {
+		return false
+	}
+	m := l.marks.Enforced.Marking
+	return len(m.Set) > 0 || slices.ContainsFunc(m.Clear, func(u policy.Unmark) bool { return u.AfterSuccess })
 }
 
 // markMessage returns a request or notification of the server's once its marks are stored, or nil.
@@ -140,7 +153,7 @@ func (l *leg) unstored(c *callMarks, err error) *withholding {
 
 // unlessShadow withholds nothing for the marks of shadow mode.
 func (c *callMarks) unlessShadow(text string) *withholding {
-	if !c.enforced() {
+	if c.Enforced.Marking.Empty() {
 		return nil
 	}
 	return &withholding{text}

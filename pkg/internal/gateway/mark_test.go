@@ -354,12 +354,43 @@ func TestAnAnswerUnderTheGatewaysIDGetsTheAgentsBack(t *testing.T) {
 		hangUp()
 		hanging(w, in, sent)
 	})
-	in := m.incoming(toolCall("a_edit", `{}`), session).WithContext(ctx)
+	in := m.incoming(toolCall("a_run_tests", `{}`), session).WithContext(ctx)
 	in.URL.Path = Prefix + "team"
 	m.do(in)
 	id := mcp.Lookup([]byte(last(a.received(mcp.MethodCallTool)).body), "id")
 	if told := a.received(mcp.MethodCancelled); len(told) != 1 || !strings.Contains(told[0].body, `"requestId":`+string(id)) {
 		t.Errorf("of the request %s, the server was told %+v", id, told)
+	}
+}
+
+func TestACancellationNamesTheIDThatTheServerKnows(t *testing.T) {
+	t.Parallel()
+	for path, prefix := range map[string]string{"team": "a_", "team/a": ""} {
+		m := newTeam(t, serve, "a")
+		m.push("a", withTools(testsFirst))
+		a := m.servers["a"]
+		shake := func() string {
+			return "Mcp-Session-Id: " + m.at(path, rpc("initialize", `{"protocolVersion":"2025-11-25"}`)).Header().Get(mcp.HeaderSession)
+		}
+		cancel := func(session string) string {
+			m.at(path, `{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":1}}`, session)
+			return string(mcp.Lookup([]byte(last(a.received(mcp.MethodCancelled)).body), "params", "requestId"))
+		}
+		session, another := shake(), shake()
+		for tool, own := range map[string]bool{"run_tests": true, "edit": false, "deploy": false} {
+			m.at(path, toolCall(prefix+"run_tests", `{}`)).ran(t)
+			a.on(mcp.MethodCallTool, func(w http.ResponseWriter, _ *http.Request, sent *mcp.Message) {
+				a.on(mcp.MethodCallTool, nil)
+				if here, there := cancel(session), cancel(another); here != string(sent.ID) || there != "1" || own == (here == "1") {
+					t.Errorf("at %s, %s was sent as %s, cancelled as %s, and in another session as %s", path, tool, sent.ID, here, there)
+				}
+				respond(w, sent, succeeds)
+			})
+			m.at(path, toolCall(prefix+tool, `{}`), session).has(t, `"ran"`)
+			if late := cancel(session); late != "1" {
+				t.Errorf("at %s, %s is still known as %s after its end", path, tool, late)
+			}
+		}
 	}
 }
 

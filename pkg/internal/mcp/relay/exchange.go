@@ -40,7 +40,9 @@ type Call struct {
 	Subscriptions bool
 	// OwnID sends a request in a session under an id that the agent cannot guess. A session
 	// finds a request by its id, so an agent that uses one twice can swap two answers.
-	OwnID bool
+	// It needs OwnIDs, and so does the cancellation of such a request.
+	OwnID  bool
+	OwnIDs *OwnIDs
 	// RequestID goes to the agent in the details of errors.
 	RequestID string
 	// Count, unless nil, is told of all that is read of the response, unpacked. Its error
@@ -149,10 +151,7 @@ func (x *Exchange) send() (Head, error) {
 	m := x.call.Message
 	method, body := http.MethodDelete, []byte(nil)
 	if m != nil {
-		method, body = http.MethodPost, m.Body
-	}
-	if x.hasOwnID() {
-		body = m.WithID(x.id)
+		method, body = http.MethodPost, x.body()
 	}
 	err := x.request(method, x.callHeader(), body)
 	if unsent, ok := errors.AsType[*client.SendError](err); ok && !unsent.Left {
@@ -246,5 +245,5 @@ func (x *Exchange) Close(flush func() error) {
 	}
 	x.response.Close()
 	x.cancel()
-	x.cancelOwnID()
+	x.endOwnID()
 }
