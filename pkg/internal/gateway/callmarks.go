@@ -27,7 +27,9 @@ type callMarks struct {
 type modeMarks struct {
 	Marking     policy.Marking   `json:"marking"`
 	Generations mark.Generations `json:"generations"`
-	read        policy.Marks
+	// Permitting names, in a task's document, the marks by which its policies only permit calls.
+	Permitting []string `json:"permitting,omitzero"`
+	read       policy.Marks
 }
 
 func (c *callMarks) of(p attached) *modeMarks {

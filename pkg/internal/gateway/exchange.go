@@ -60,6 +60,7 @@ func (l *leg) relay(out *relay.Delivery) (mcp.Answer, refusal) {
 		Session: l.session, Feed: l.feedOptions(), Subscriptions: l.mayListen(), RequestID: l.id, Count: l.count,
 		OwnID: l.needsOwnID(), OwnIDs: &l.gateway.ownIDs,
 	})
+	l.relayed = l.gateway.Now()
 	sent := time.Now()
 	answer, outcome := relay.Forward(l.open, chain, out)
 	l.upstreamTime = time.Since(sent)

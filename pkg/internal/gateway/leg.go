@@ -56,6 +56,8 @@ type leg struct {
 	// sealed is the session that the server has opened.
 	sealed string
 
+	// relayed is when the exchange began, on the gateway's clock.
+	relayed      time.Time
 	open         *relay.Exchange
 	outcome      relay.Outcome
 	upstreamTime time.Duration

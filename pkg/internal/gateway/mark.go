@@ -87,9 +87,7 @@ func (l *leg) markCall(end mcp.Ending) *withholding {
 	if l.task == nil || why != nil {
 		return why
 	}
-	l.task.Marks = l.marks
-	l.task.note(end, l.gateway.Now())
-	return l.unstored(l.marks, l.saveTask(l.task))
+	return l.unstored(l.marks, l.beginTask(end))
 }
 
 // dueAt returns what an end sets and clears. A result that cannot be marked is no success.

@@ -140,6 +140,61 @@ func TestATasksSuccessTakesEffectOnce(t *testing.T) {
 	})
 }
 
+func TestAMarkThatPermitsRunsFromWhenItsTaskWasLastSeenRunning(t *testing.T) {
+	t.Parallel()
+	eachWay(t, withTools(testsFirst), func(t *testing.T, k tasker) {
+		id := k.begin("run_tests")
+		k.advance(30 * time.Minute)
+		k.poll(id, "completed")
+		k.fetch(id, succeeds).has(t, `"ran"`)
+		k.use("deploy").stoppedBy(t, "tested")
+
+		id = k.begin("run_tests")
+		k.advance(time.Hour)
+		k.poll(id, "working")
+		k.advance(10 * time.Minute)
+		k.fetch(id, succeeds)
+		k.advance(20*time.Minute - time.Second)
+		k.use("deploy").ran(t)
+		k.advance(time.Second)
+		k.use("deploy").stoppedBy(t, "tested")
+	})
+}
+
+func TestATaskIsWatchedWhileARequestWaitsForItsResult(t *testing.T) {
+	t.Parallel()
+	eachWay(t, withTools(testsFirst), func(t *testing.T, k tasker) {
+		id := k.begin("run_tests")
+		k.server.on("tasks/get", func(w http.ResponseWriter, _ *http.Request, m *mcp.Message) {
+			k.advance(time.Hour)
+			respond(w, m, `{"taskId":"task-1","status":"completed","result":`+succeeds+`}`)
+		})
+		k.ask("tasks/get", `"taskId":`+id).has(t, `"ran"`)
+		k.use("deploy").ran(t)
+	})
+}
+
+func TestATasksUnmarkCannotBeSavedUp(t *testing.T) {
+	t.Parallel()
+	const forget = `"forget":{"unmark":[{"name":"private","after":"success"},{"name":"tested","after":"success"}]}`
+	eachWay(t, withTools(testsFirst, readsPrivate, sendsMail, forget), func(t *testing.T, k tasker) {
+		id := k.begin("forget")
+		k.advance(unwatchedTime + time.Second)
+		k.use("read_private")
+		k.use("run_tests")
+		k.fetch(id, succeeds).has(t, `"ran"`)
+		k.use("send_mail").stoppedBy(t, "private")
+		k.use("deploy").stoppedBy(t, "tested")
+
+		id = k.begin("forget")
+		k.advance(10 * time.Minute)
+		k.poll(id, "working")
+		k.advance(unwatchedTime)
+		k.fetch(id, succeeds)
+		k.use("send_mail").ran(t)
+	})
+}
+
 func TestTasksThatEarnNoMark(t *testing.T) {
 	t.Parallel()
 	eachWay(t, withTools(testsFirst), func(t *testing.T, k tasker) {

@@ -5,6 +5,7 @@ import (
 	"encoding/json" // The other cannot write a time.Duration.
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -21,6 +22,9 @@ const (
 	taskTime = 7 * 24 * time.Hour
 	// taskAttempts is how often a request tries to change a task that others are changing.
 	taskAttempts = 8
+	// unwatchedTime is how long before it is fetched a success may have come, and still clear a
+	// mark. An agent could otherwise save it up, and shed whatever it has done since.
+	unwatchedTime = time.Minute
 )
 
 var errTaskGone = errors.New("the task's document has expired")
@@ -30,7 +34,10 @@ var errTaskGone = errors.New("the task's document has expired")
 type markedTask struct {
 	// Marks is nil if there is no such document.
 	Marks *callMarks `json:"marks"`
-	// Ended is when the task's end first passed the gateway, and Failed says that it was no success.
+	// Running is when the server last said that the task had not ended, if that matters to its marks.
+	Running time.Time `json:"running"`
+	// Ended is set when the task's end first passes the gateway, and Failed says that it was no
+	// success. It lies back by the time that the task was unwatched.
 	Ended  time.Time `json:"ended,omitzero"`
 	Failed bool      `json:"failed,omitzero"`
 
@@ -46,13 +53,36 @@ func markedTaskOf(id string) *markedTask {
 	return nil
 }
 
-// note reports whether there is an end to note.
-func (t *markedTask) note(end mcp.Ending, now time.Time) bool {
-	if end.Success == nil && !end.Failed {
+// unwatched returns for how long the task may have been over when the server was asked. The agent
+// decides when that is, and must gain nothing by putting it off.
+func (t *markedTask) unwatched(asked time.Time) time.Duration { return max(asked.Sub(t.Running), 0) }
+
+// note reports whether the server has said anything that has to be kept.
+func (t *markedTask) note(end mcp.Ending, asked, now time.Time) bool {
+	switch {
+	case end.Success != nil, end.Failed:
+		t.Ended, t.Failed = now.Add(-t.unwatched(asked)).UTC(), end.Failed
+	case end.Running && (t.Marks.Enforced.awaitsEnd() || t.Marks.Shadow.awaitsEnd()):
+		t.Running = now.UTC()
+	default:
 		return false
 	}
-	t.Ended, t.Failed = now.UTC(), end.Failed
 	return true
+}
+
+// beginTask stores the marks of the call that has begun the leg's task.
+func (l *leg) beginTask(end mcp.Ending) error {
+	for _, p := range l.policies {
+		for _, use := range p.MarkUses() {
+			if m := l.marks.of(p); use.Permits && !use.Forbids {
+				m.Permitting = append(m.Permitting, use.Name)
+			}
+		}
+	}
+	t, now := l.task, l.gateway.Now()
+	t.Marks, t.Running = l.marks, now.UTC()
+	t.note(end, now, now)
+	return l.saveTask(t)
 }
 
 func (l *leg) taskKey(t *markedTask) store.Key {
@@ -78,7 +108,18 @@ func (l *leg) loadTask(t *markedTask) error {
 
 // afterReset keeps what does not rest on the generations, which a grant's reset has begun anew.
 func (m modeMarks) afterReset() modeMarks {
-	return modeMarks{Marking: policy.Marking{Set: firm(m.Marking).Set, Clear: m.Marking.Clear}}
+	return modeMarks{Marking: policy.Marking{Set: firm(m.Marking).Set, Clear: m.Marking.Clear}, Permitting: m.Permitting}
+}
+
+// awaitsEnd reports whether it matters when the task ends.
+func (m modeMarks) awaitsEnd() bool {
+	return len(m.Marking.Clear) > 0 || slices.ContainsFunc(m.Marking.Set, func(set policy.Mark) bool { return !set.Firm })
+}
+
+// clearsLate returns what a success clears if it was unwatched for too long.
+func (m modeMarks) clearsLate() policy.Marking {
+	lapsed := func(u policy.Unmark) bool { return u.AfterSuccess && !slices.Contains(m.Permitting, u.Name) }
+	return policy.Marking{Clear: slices.DeleteFunc(slices.Clone(m.Marking.Clear), lapsed)}
 }
 
 func (l *leg) reloadTask(t *markedTask) error {
@@ -154,7 +195,11 @@ func (l *leg) markTask(t *markedTask, end mcp.Ending) *withholding {
 	if why != nil {
 		end = mcp.Ending{}
 	}
-	if err := l.advanceTask(t, end, marks.only(clears)); err != nil {
+	cleared := marks.only(clears)
+	if end.Success != nil && t.unwatched(l.relayed) > unwatchedTime {
+		cleared = due{c.Enforced.clearsLate(), c.Shadow.clearsLate()}
+	}
+	if err := l.advanceTask(t, end, cleared); err != nil {
 		return l.unstored(c, err)
 	}
 	if t.Failed || end.Success == nil {
@@ -176,7 +221,7 @@ func (l *leg) advanceTask(t *markedTask, end mcp.Ending, cleared due) error {
 		if err := l.storeMarks(t.Marks, cleared); err != nil {
 			return err
 		}
-		if !t.note(end, l.gateway.Now()) && cleared.empty() {
+		if !t.note(end, l.relayed, l.gateway.Now()) && cleared.empty() {
 			return nil
 		}
 		if err := l.saveTask(t); !errors.Is(err, store.ErrConflict) || attempt == taskAttempts {
@@ -189,8 +234,8 @@ func (l *leg) advanceTask(t *markedTask, end mcp.Ending, cleared due) error {
 	return nil
 }
 
-// setAgo returns the marks of a result that was first delivered so long ago. It clears nothing,
-// and only a firm mark lasts longer for it. The others are there in case storing them has failed.
+// setAgo returns the marks of a success that came so long ago. It clears nothing, and only a firm
+// mark has its whole time from now.
 func setAgo(m policy.Marking, ago time.Duration) (again policy.Marking) {
 	for _, set := range m.Set {
 		if !set.Firm {

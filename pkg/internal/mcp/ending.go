@@ -18,8 +18,8 @@ func (m *Message) NamesTask() bool {
 type Ending struct {
 	// Success is the call's result, if that is complete and no error.
 	Success []byte
-	// Failed is set if the call has ended in another way.
-	Failed bool
+	// Failed is set if the call has ended in another way, and Running if its task has not ended.
+	Failed, Running bool
 }
 
 // resultFields are the members of a result or a task that say what it is.
@@ -71,6 +71,8 @@ func CallEnding(result []byte) Ending {
 func TaskEnding(state []byte) Ending {
 	f, _ := readResultFields(state)
 	switch textOf(f.status) {
+	case "working", "input_required":
+		return Ending{Running: true}
 	case "failed", "cancelled":
 		return Ending{Failed: true}
 	case "completed":
