@@ -18,7 +18,7 @@ func grantTarget(server account.Server, grant account.Grant) string {
 	return fmt.Sprintf("%s/%s (%s)", server.Name, grant.Label, grant.ID)
 }
 
-// changeGrant changes the grant that use targets. A revoked grant stays as it
+// changeGrant changes the grant that use targets, less its exceptions that are over. A revoked grant stays as it
 // is: revoking it again succeeds, and any other change is refused, unless signing in would revive it.
 func (s *Service) changeGrant(ctx context.Context, who Caller, use useCase, change func(*account.Grant, account.Server) (detail string, err error)) (client.Grant, error) {
 	return checkAndAudit(ctx, s, who, use, func(n *auditNote) (client.Grant, error) {
@@ -30,6 +30,7 @@ func (s *Service) changeGrant(ctx context.Context, who Caller, use useCase, chan
 		grant, err = s.dir.UpdateGrant(ctx, who.tenant.ID, grant.ID, func(grant *account.Grant) (err error) {
 			switch {
 			case grant.Revoked.IsZero(), grant.SignedIn && use.action != revokeAction:
+				grant.Exceptions = grant.Running(s.Now())
 				n.detail, err = change(grant, server)
 				return err
 			case use.action == revokeAction:

@@ -76,9 +76,8 @@ func (s *Service) serverAt(ctx context.Context, who Caller, holder account.Serve
 	return s.dir.ServerByID(ctx, who.tenant.ID, place.Server)
 }
 
-// endException takes from a grant its exception for a server, which it returns, and those that are over.
+// endException takes from a grant its exception for a server, and returns it.
 func (s *Service) endException(grant *account.Grant, holder, server account.Server) *client.Exception {
-	grant.Exceptions = grant.Running(s.Now())
 	i := slices.IndexFunc(grant.Exceptions, func(e account.Exception) bool { return e.Server == server.ID })
 	if i < 0 {
 		return nil
@@ -97,7 +96,7 @@ func (s *Service) EndExceptions(ctx context.Context, who Caller, id, alias strin
 			return "", err
 		}
 		var ended []string
-		grant.Exceptions = slices.DeleteFunc(grant.Running(s.Now()), func(e account.Exception) bool {
+		grant.Exceptions = slices.DeleteFunc(grant.Exceptions, func(e account.Exception) bool {
 			view := exceptionView(e, holder, servers[e.Server])
 			ends := alias == "" || alias == cmp.Or(view.Alias, view.Server)
 			if ends {

@@ -1,6 +1,11 @@
 package account
 
-import "time"
+import (
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
 
 // LongestException is how long an exception lasts at most.
 const LongestException = 30 * 24 * time.Hour
@@ -48,4 +53,34 @@ func (g *Grant) PolicyFor(server, standing string) string {
 		}
 	}
 	return standing
+}
+
+// grantFields is Grant without its methods.
+type grantFields Grant
+
+// storedGrant is stored as disabled while it holds an exception, for a version that does not know
+// them. That one would judge its calls by the standing policy, which may allow more.
+type storedGrant struct {
+	grantFields
+	ExceptedEnabled bool `json:"exceptedEnabled,omitzero"`
+}
+
+// MarshalJSONTo writes the grant as it is stored.
+func (g Grant) MarshalJSONTo(out *jsontext.Encoder) error {
+	stored := storedGrant{grantFields: grantFields(g)}
+	if len(g.Exceptions) > 0 {
+		stored.Disabled, stored.ExceptedEnabled = true, !g.Disabled
+	}
+	return json.MarshalEncode(out, &stored)
+}
+
+// UnmarshalJSONFrom reads what MarshalJSONTo wrote.
+func (g *Grant) UnmarshalJSONFrom(in *jsontext.Decoder) error {
+	var stored storedGrant
+	if err := json.UnmarshalDecode(in, &stored); err != nil {
+		return err
+	}
+	*g = Grant(stored.grantFields)
+	g.Disabled = g.Disabled && !stored.ExceptedEnabled
+	return nil
 }
