@@ -12,6 +12,7 @@ type ReplayRequest struct {
 	Since  time.Time `json:"since,omitzero" doc:"By default, 24 hours before until. Counters and marks are empty at this time"`
 	Until  time.Time `json:"until,omitzero" doc:"Exclusive; by default now"`
 	Policy string    `json:"policy,omitempty" doc:"Replays only the calls that were made under this policy"`
+	Grant  string    `json:"grant,omitempty" doc:"Replays only the calls of this grant: its id, its label, SERVER/LABEL or BUNDLE/LABEL"`
 	Cursor string    `json:"cursor,omitempty" doc:"The next of the reply before, with all else unchanged"`
 }
 

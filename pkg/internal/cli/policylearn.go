@@ -46,7 +46,7 @@ func (a *app) policyLearnCommand() *cobra.Command {
 	cmd.Example = "  tollgate policy learn files --grant editor --since 7d -o learnt.yaml"
 	cmd.Flags().Var(&since, "since", sinceHelp+" (default 7d before --until)")
 	cmd.Flags().Var(&until, "until", untilHelp)
-	cmd.Flags().StringVar(&in.Grant, "grant", "", "only the calls of this grant: its id, its label or BUNDLE/LABEL")
+	addGrantFilter(cmd, &in.Grant)
 	cmd.Flags().StringVarP(&output, "output", "o", "", "write the policy to this file: as JSON with comments if it ends in .json or .jsonc, or else as YAML")
 	cmd.Flags().BoolVar(&force, "force", false, "let -o replace a file that differs")
 	return cmd

@@ -29,7 +29,19 @@ func (a *app) policyReplayCommand() *cobra.Command {
 	cmd.Flags().Var(&since, "since", sinceHelp+" (default 24h before --until)")
 	cmd.Flags().Var(&until, "until", untilHelp)
 	cmd.Flags().StringVar(&in.Policy, "policy", "", "only the calls that were made under this policy")
+	addGrantFilter(cmd, &in.Grant)
 	return cmd
+}
+
+// addGrantFilter adds --grant. What an unset shell variable leaves of it must not stand for every grant.
+func addGrantFilter(cmd *cobra.Command, grant *string) {
+	cmd.Flags().StringVar(grant, "grant", "", "only the calls of this grant: its id, its label or BUNDLE/LABEL")
+	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
+		if cmd.Flags().Changed("grant") && *grant == "" {
+			return usagef("--grant is empty; give it a value, or leave it out")
+		}
+		return nil
+	}
 }
 
 func (a *app) printReplay(r client.Replay) error {

@@ -7,7 +7,6 @@ import (
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/tree"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/rules"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/rules/work"
 	"github.com/tollgate-mcp/tollgate/pkg/policy"
 )
 
@@ -95,14 +94,12 @@ func (d *draft) sift(all []restriction, under []string) (kept []restriction) {
 	for _, x := range all {
 		lacks := func(name string) bool { return !slices.Contains(x.policies, name) }
 		inForce := slices.ContainsFunc(d.All.Policies, func(name string) bool { return !lacks(name) })
-		// Under one policy, such a limit would count together what two counted apart.
-		joined := len(x.policies) > 1 && x.key == "limits" && wordOf(x.node, "scope") == "policy"
 		d.size += len(x.same)
 		switch {
 		case x.key == "approve_if":
 			kept = append(kept, x)
 		case !inForce:
-		case slices.ContainsFunc(under, lacks) && x.key != "mark" && x.key != "unmark", joined, x.key == "limits" && d.clashes(x.node):
+		case slices.ContainsFunc(under, lacks) && x.key != "mark" && x.key != "unmark", x.key == "limits" && d.clashes(x):
 			d.dropped = with(d.dropped, x.String())
 		default:
 			kept = append(kept, x)
@@ -118,12 +115,16 @@ func counterOf(limit *tree.Node) string {
 	return strings.Join([]string{rules.Loose(limit.Get("counter").Text), wordOf(limit, "scope"), wordOf(limit, "window")}, "\x00")
 }
 
-// clashes reports whether another policy's limit has taken the counter, with another max.
-func (d *draft) clashes(limit *tree.Node) bool {
-	key := counterOf(limit)
+// clashes reports whether another policy's limit has taken the counter: with another max, or in
+// the scope "policy", where the draft would count together what the two counted apart.
+func (d *draft) clashes(x restriction) bool {
+	limit, key := x.node, counterOf(x.node)
 	taken := d.counters[key]
 	if taken.limit == nil {
-		taken.limit = limit
+		taken.limit, taken.policy = limit, x.policies[0]
+	}
+	if wordOf(limit, "scope") == "policy" && !slices.Equal(x.policies, []string{taken.policy}) {
+		return true
 	}
 	taken.uses++
 	d.counters[key] = taken
@@ -153,8 +154,9 @@ func (d *draft) approval(tool string, use *Use) (why string, reason *tree.Node) 
 	return "", nil
 }
 
-// accessRules returns the rules of today that bear on the entries of resources or prompts.
-func (d *draft) accessRules(kind policy.Kind, entries []string) *tree.Node {
+// accessRules returns all of today's rules for resources or prompts, since a rule also
+// applies to other spellings of the names that it matches.
+func (d *draft) accessRules(kind policy.Kind) *tree.Node {
 	byPattern := map[string][]restriction{}
 	for _, name := range d.All.Policies {
 		p := d.met[name]
@@ -162,11 +164,7 @@ func (d *draft) accessRules(kind policy.Kind, entries []string) *tree.Node {
 			continue
 		}
 		for _, rule := range map[policy.Kind][]*rules.Rule{policy.Resource: p.doc.Resources.Rules, policy.Prompt: p.doc.Prompts.Rules}[kind] {
-			// A URI has other spellings, and a pattern may overlap, so every rule of resources stays.
-			matches := func(entry string) bool { return kind == policy.Resource || rule.Pattern.Match(entry, new(work.Meter)) }
-			if slices.ContainsFunc(entries, matches) {
-				byPattern[rule.Pattern.Text] = gather(byPattern[rule.Pattern.Text], restrictionsOf(p, rule, p.entries[rule.ID]))
-			}
+			byPattern[rule.Pattern.Text] = gather(byPattern[rule.Pattern.Text], restrictionsOf(p, rule, p.entries[rule.ID]))
 		}
 	}
 	all := object()

@@ -152,7 +152,7 @@ func (d *draft) section(kind policy.Kind) *tree.Node {
 	if kind == policy.Resource {
 		section.Add("deny", d.deniedResources(names))
 	}
-	return section.Add("rules", d.accessRules(kind, names))
+	return section.Add("rules", d.accessRules(kind))
 }
 
 // record keeps what today's policies keep, and whatever else the learnt conditions read.

@@ -198,10 +198,7 @@ func (r *Run) use(name Name) *Use {
 // noteApproval remembers that a person was asked about a call for which no rule of today asks.
 // It does so for a refused call too, since that is what a person's "no" leaves.
 func (r *Run) noteApproval(c call) {
-	if !c.neededApproval() || c.name.Kind != policy.Tool || !r.hasRoomFor(c.name) {
-		return
-	}
-	if c.then != nil && c.then.Version == c.policyVersion() {
+	if !c.neededApproval() || c.name.Kind != policy.Tool || !r.hasRoomFor(c.name) || c.then.judged(c) {
 		return
 	}
 	for _, name := range r.Met {

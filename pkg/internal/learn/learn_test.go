@@ -253,6 +253,22 @@ func TestGrantsUnderDifferentPolicies(t *testing.T) {
 	l.warns("were not kept", `"/tools/send/deny_if" of policy careful`)
 }
 
+func TestTwoPoliciesCountsAreNotJoined(t *testing.T) {
+	const limit = "{limits: [{counter: c, window: hour, max: 3, scope: policy}]}"
+	tr := newTraffic(t, "{version: 1, default: allow, tools: {read: "+limit+"}}")
+	tr.push("second", "{version: 1, default: allow, tools: {write: "+limit+"}}")
+	tr.grants["bob"] = "second"
+	for range 3 {
+		tr.call("ann", "read", "{}")
+		tr.call("bob", "write", "{}")
+	}
+	l := tr.learn()
+	if got := fmt.Sprint(l.limits("read", "{}"), l.limits("write", "{}")); got != "[6/minute 3/hour] [6/minute]" {
+		t.Errorf("the limits are %s", got)
+	}
+	l.warns("were not kept", `"/tools/write/limits" of policy second`)
+}
+
 func TestTodaysRestrictionsAreKept(t *testing.T) {
 	tr := newTraffic(t, open)
 	for _, tool := range []string{"read_private", "mail", "write_a", "write_b", "removed"} {
@@ -282,6 +298,14 @@ prompts: {rules: {secret: {mark: [{name: private, for: 1m}]}}}`)
 	}
 	l.lists(false, policy.Tool, "removed", "write_c")
 	l.warns("refuses today", "removed (hidden)")
+}
+
+func TestAPromptsRuleIsKeptForItsOtherSpellings(t *testing.T) {
+	tr := newTraffic(t, "{version: 1, default: allow, prompts: {rules: {secret: {mark: [{name: private, for: 1h}]}}}}")
+	call := tr.send("ann", "prompts/get", policy.Request{Kind: policy.Prompt, Name: "SECRET"})
+	if d := tr.learn().Policy.Evaluate(call.request, tr.now); len(d.Marking.Set) != 1 {
+		t.Errorf("%v by %s sets %v, want the mark of today", d.Effect, d.Rule, d.Marking.Set)
+	}
 }
 
 func TestAMarkThatAnotherServerSetsIsKeptWithItsWarning(t *testing.T) {

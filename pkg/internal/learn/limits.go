@@ -9,10 +9,11 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/rules"
 )
 
-// counterUse is the first limit that names a counter, and how many rules do.
+// counterUse is the first limit that names a counter, with its policy of today, and how many rules do.
 type counterUse struct {
-	limit *tree.Node
-	uses  int
+	limit  *tree.Node
+	policy string
+	uses   int
 }
 
 // limited returns the windows that get a limit: the minute, and the longest other that the calls span.
@@ -76,7 +77,7 @@ func (d *draft) newLimit(counter string, w window, most int) *tree.Node {
 	for n := 2; d.counters[counterOf(limit)].uses > 0; n++ {
 		limit.Get("counter").Text = counter + "-" + strconv.Itoa(n)
 	}
-	d.counters[counterOf(limit)] = counterUse{limit, 1}
+	d.counters[counterOf(limit)] = counterUse{limit: limit, uses: 1}
 	return limit
 }
 

@@ -22,8 +22,7 @@ const (
 
 // Policy is the live version of one of the subject's policies. It belongs to one Run.
 type Policy struct {
-	Name    string
-	Version int
+	account.Policy
 
 	doc *rules.Document
 	// entries has the stored form of each rule, by its ID.
@@ -35,9 +34,9 @@ type Policy struct {
 }
 
 // ReadPolicy reads a policy from its stored JSON.
-func ReadPolicy(name string, version int, stored []byte) (*Policy, error) {
+func ReadPolicy(live account.Policy, stored []byte) (*Policy, error) {
 	const treeFactor = 20
-	p := &Policy{Name: name, Version: version, entries: map[string]*tree.Node{}}
+	p := &Policy{Policy: live, entries: map[string]*tree.Node{}}
 	root, err := tree.ParseJSON(stored)
 	if err == nil {
 		p.doc, err = rules.Load(stored)
@@ -49,7 +48,7 @@ func ReadPolicy(name string, version int, stored []byte) (*Policy, error) {
 		p.judge, err = policy.Compile(root.JSON())
 	}
 	if err != nil {
-		return nil, fmt.Errorf("reading policy %s: %w", name, err)
+		return nil, fmt.Errorf("reading policy %s: %w", live.Name, err)
 	}
 	p.size = 2*p.doc.Size() + treeFactor*len(stored)
 	p.index(root, "")
@@ -85,14 +84,20 @@ func (p *Policy) rulesOf(tool string) []*rules.Rule {
 	return p.doc.Match(tool, nil, new(work.Meter)).Rules
 }
 
+// judged reports whether the gateway judged the call by this very version. A record has only the
+// name and the number, which a policy that was removed and made anew uses again.
+func (p *Policy) judged(c call) bool {
+	return p != nil && p == c.then && p.Version == c.policyVersion() && !c.Time.Before(p.At.Truncate(time.Millisecond))
+}
+
 // refuses returns the rule by which the policy would refuse a call that has run, or "". That
 // it cannot tell, for want of a value, is no refusal.
 func (p *Policy) refuses(c call, bundle *account.Bundle) (rule string) {
 	if p == nil {
 		return ""
 	}
-	// The gateway judged by this very version, and knew more than a replay does.
-	passed := p == c.then && p.Version == c.policyVersion() && !p.doc.Shadow
+	// The gateway knew more than a replay does.
+	passed := p.judged(c) && !p.doc.Shadow
 	if d := p.judge.Listing(c.request); d.Effect == policy.Deny && !passed && !c.cut() {
 		return d.Rule
 	}

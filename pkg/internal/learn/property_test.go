@@ -4,6 +4,7 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -34,6 +35,7 @@ var (
 		`{approve_if: [{conditions: [{path: args.size, op: gt, value: 2, if_absent: false}]}]}`,
 		`{deny_if: [{conditions: [{path: args.path, op: under, value: [/v], if_absent: false}]}]}`,
 		`{require: [{conditions: [{during: {hours: "06:00-20:00"}}]}]}`, `{limits: [{counter: c, window: hour, max: 9, scope: policy}]}`,
+		`{mark: [{name: m, for: 1h}]}`, `{rate_limit: {max: 20, window: minute, sliding: true}}`,
 	}
 	toolNames = []string{"read", "Read", "write", "pay"}
 )
@@ -44,13 +46,14 @@ func (g generator) pick(from ...string) string { return from[g.IntN(len(from))] 
 
 func (g generator) policy() string {
 	var tools []string
-	for _, tool := range toolNames {
+	for _, tool := range append(toolNames, `"*e"`) {
 		if g.IntN(4) > 0 {
 			tools = append(tools, tool+": "+g.pick(rulesOfToday...))
 		}
 	}
 	return fmt.Sprintf("{version: 1, default: %s, mode: %s, record: %s, all_tools: %s, tools: {%s}}", g.pick("allow", "allow", "deny"), g.pick("enforce", "enforce", "shadow"),
-		g.pick("[args]", "[args]", "[args]", "[args.path, args.size]", `["args.path[0]", args.url.at]`, "[]"), g.pick("{}", "{rate_limit: 12/minute}"), strings.Join(tools, ", "))
+		g.pick("[args]", "[args]", "[args]", "[args.path, args.size]", `["args.path[0]", args.url.at]`, "[]"),
+		g.pick("{}", "{rate_limit: 12/minute}", "{rate_limit: 12/minute, except: [pay]}"), strings.Join(tools, ", "))
 }
 
 // tool returns a maker of one tool's arguments.
@@ -118,7 +121,27 @@ func learntFrom(tr *traffic) (calls []recorded) {
 	return calls
 }
 
-func TestReplayingTheTrafficRefusesNothing(t *testing.T) {
+// lifted names what today's decision has against a call, and the draft's lacks.
+func lifted(today, draft policy.Decision) string {
+	switch {
+	case draft.Effect == policy.Deny:
+		return ""
+	case today.Effect == policy.Deny, today.Effect == policy.Approval && draft.Effect == policy.Allow:
+		return today.Rule
+	case len(today.Marking.Set) > 0 && len(draft.Marking.Set) == 0:
+		return "a mark"
+	}
+	for _, c := range today.Charges {
+		if !slices.ContainsFunc(draft.Charges, func(d policy.Charge) bool {
+			return d.Counter == c.Counter && d.Window == c.Window && d.Scope == c.Scope && d.Sliding == c.Sliding && d.Max <= c.Max
+		}) {
+			return c.Rule
+		}
+	}
+	return ""
+}
+
+func TestADraftAdmitsItsTrafficAndLiftsNothing(t *testing.T) {
 	operators := map[string]int{}
 	for seed := range *seeds {
 		tr := generator{rand.New(rand.NewPCG(seed, 19))}.traffic(t)
@@ -142,6 +165,13 @@ func TestReplayingTheTrafficRefusesNothing(t *testing.T) {
 			today := tr.live[c.Policy].Policy.Evaluate(c.request, c.Time)
 			if live.Effect == policy.Allow && today.Effect == policy.Approval || live.Effect == policy.Deny && strings.Contains(live.Rule, "/require/args") {
 				t.Fatalf("seed %d: %s %.300s is %v by %s, and today %v\n%s", seed, c.Tool, c.request.Args, live.Effect, live.Rule, today.Effect, l.LearntPolicy.Text)
+			}
+		}
+		if len(tr.live) == 1 && !tr.live["main"].Policy.Shadow() {
+			for _, c := range tr.calls {
+				if what := lifted(tr.live["main"].Policy.Evaluate(c.request, c.Time), l.Policy.Evaluate(c.request, c.Time)); what != "" {
+					t.Fatalf("seed %d: for %s %.300s the draft lifts %s\n%s", seed, c.Tool, c.request.Args, what, l.LearntPolicy.Text)
+				}
 			}
 		}
 		if paged, err := tr.draft(40, false); err != nil || paged.Text != l.LearntPolicy.Text {

@@ -10,6 +10,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/client"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/tree"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/learn"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/audit"
 	"github.com/tollgate-mcp/tollgate/pkg/policy"
 	"github.com/tollgate-mcp/tollgate/pkg/policy/source"
@@ -135,7 +136,7 @@ func (tr *traffic) decide(r *audit.Record, d policy.Decision) {
 // run reads all the calls, and goes through a cursor after each pause of them.
 func (tr *traffic) run(pause int) (*learn.Run, error) {
 	subject := learn.Subject{Name: "shop", Policy: func(name string) (*learn.Policy, error) {
-		return learn.ReadPolicy(name, tr.versions[name], tr.live[name].JSON)
+		return learn.ReadPolicy(account.Policy{Name: name, Version: tr.versions[name]}, tr.live[name].JSON)
 	}}
 	run := learn.New(subject, time.Date(2026, 3, 1, 0, 0, 0, 0, time.UTC), tr.now)
 	for {

@@ -77,7 +77,7 @@ func (d *draft) warnings() (all []string) {
 	warn("Only calls that failed at the server named these folders or hosts, which this policy allows: %s. Remove those that the agent should not have tried.", d.tried)
 	all = append(all, d.omissions()...)
 	if span := d.All.Last.Sub(d.All.First); d.All.Calls < enoughTraffic || span < enoughTime {
-		all = append(all, fmt.Sprintf("There is too little traffic to rely on: %s within %s, where %d calls over a day are the least. The policy may refuse ordinary work.",
+		all = append(all, fmt.Sprintf("There is too little traffic to rely on: %s within %s. With fewer than %d calls, or less than a day, the policy may refuse ordinary work.",
 			counted(d.All.Calls, "call"), length(span), enoughTraffic))
 	}
 	warn("These tools had fewer than "+strconv.Itoa(enoughCalls)+" calls, so their rules rest on little: %s.",

@@ -85,7 +85,7 @@ func (l *learner) livePolicy(ctx context.Context, name string) (*learn.Policy, e
 	if err != nil {
 		return nil, err
 	}
-	return InPolicyTurn(ctx, len(stored), func() (*learn.Policy, error) { return learn.ReadPolicy(name, live.Version, stored) })
+	return InPolicyTurn(ctx, len(stored), func() (*learn.Policy, error) { return learn.ReadPolicy(*live, stored) })
 }
 
 func (l *learner) add(ctx context.Context, record audit.Record, kept []byte) (stop bool, err error) {
@@ -124,12 +124,8 @@ func (l *learner) standingPolicy(ctx context.Context, grantID string) (string, e
 }
 
 func (l *learner) finish(ctx context.Context, asJSON bool) (client.LearntPolicy, error) {
-	if progress := l.run.Progress(); l.grant != "" && progress.Calls+progress.LeftOut == 0 {
-		exists, err := l.hasGrant(ctx, l.tenant, l.grant)
-		if err == nil && !exists {
-			err = problem.Field("grant", "there is no grant %s, and no call of %s in that period names one", account.Quoted(l.grant), l.server.Name)
-		}
-		if err != nil {
+	if progress := l.run.Progress(); progress.Calls+progress.LeftOut == 0 {
+		if err := l.checkGrant(ctx); err != nil {
 			return progress, err
 		}
 	}

@@ -51,6 +51,18 @@ func TestLearningGoesByTheGrantsPolicyOfToday(t *testing.T) {
 	admintest.Equal(t, "after", s.learnt("shop", "bot", "list_orders", "delete_customer"), "approval deny")
 }
 
+func TestAPolicyMadeAnewIsNotTheOneThatJudgedEarlierCalls(t *testing.T) {
+	m := newMall(t)
+	direct := func(r *audit.Record) { r.Bundle, r.Grant, r.PolicyVersion = "", m.grant.ID, 1 }
+	m.called(m.server, direct, ofTool("drop"))
+	m.called(m.server, direct, ofTool("pay"), func(r *audit.Record) { r.Approval, r.ApprovalStatus = "a1", "approved" })
+	m.Advance(time.Second)
+	admintest.Must(m.DeletePolicy(m.ctx, m.Operator, "shop", "main", client.PolicyRemoval{Force: true}))(t)
+	admintest.Must(m.push("main", allowing("tools: {drop: {action: deny}}").Text, nil))(t)
+	admintest.Must(m.AttachPolicy(m.ctx, m.Operator, m.grant.ID, "main"))(t)
+	admintest.Equal(t, "the draft", m.learnt("shop", "", "drop", "pay"), "deny approval")
+}
+
 func TestLearningFromNothing(t *testing.T) {
 	s := newShop(t)
 	s.record("list_orders", `{"args":{}}`)

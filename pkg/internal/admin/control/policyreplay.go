@@ -30,11 +30,11 @@ func (s *Service) ReplayPolicy(ctx context.Context, who Caller, serverName strin
 			return none, err
 		}
 		r := replayer{
-			recordWalk: recordWalk{Service: s, tenant: who.tenant.ID, server: server, policy: in.Policy},
+			recordWalk: recordWalk{Service: s, tenant: who.tenant.ID, server: server, policy: in.Policy, grant: in.Grant},
 			draft:      replay.Draft{Policy: draft.Policy, Bundle: server.Bundle},
 			people:     map[string]*account.Person{}, holders: map[string]account.Server{},
 		}
-		r.purpose = "replay/" + r.tenant + "/" + server.ID + "/" + in.Policy + "/" + policystore.Hash(draft.JSON)
+		r.purpose = "replay/" + r.tenant + "/" + server.ID + "/" + in.Policy + "/" + policystore.Hash(draft.JSON) + in.Grant
 		// Any call of the tenant's may change a mark, under a policy that may go by groups.
 		r.everyCall = slices.ContainsFunc(draft.Policy.MarkUses(), func(use policy.MarkUse) bool { return use.Reads })
 		r.needsGroups = r.everyCall || draft.Policy.ReadsCaller()
@@ -61,7 +61,7 @@ func (r *replayer) resume(ctx context.Context, in client.ReplayRequest) error {
 		r.run = replay.New(since, until)
 		return err
 	}
-	encoded, err := r.open(ctx, in.Cursor, "draft")
+	encoded, err := r.open(ctx, in.Cursor, "draft, policy and grant")
 	if err == nil {
 		r.run, err = replay.Decode(encoded)
 	}
@@ -87,6 +87,9 @@ func (r *replayer) goOn(ctx context.Context) (_ client.Replay, err error) {
 		run.DropEnded(run.Reached)
 	}
 	report := run.Report()
+	if run.Done() && report.Calls+report.Skipped == 0 {
+		return report, r.checkGrant(ctx)
+	}
 	if run.Done() {
 		return report, nil
 	}

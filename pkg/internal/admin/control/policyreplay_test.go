@@ -6,6 +6,7 @@ import (
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/admintest"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/audit"
 )
 
@@ -29,6 +30,20 @@ func TestAReplayDoubtsTheMarksThatOtherPoliciesChange(t *testing.T) {
 		[]string{"3 same, 0 skipped", "1 mall send allow undetermined", "1 mall send allow deny"})
 	admintest.Equal(t, "the bundle's", m.replayed("mall", client.ReplayRequest{PolicySource: draft}),
 		[]string{"6 same, 1 skipped", "1 mall front_send allow undetermined", "1 mall front_send allow deny"})
+}
+
+func TestAReplayOfOneGrant(t *testing.T) {
+	m := newMall(t)
+	another := func(r *audit.Record) { r.Grant, r.Label = "another", "other" }
+	m.called(m.server, ofTool("send"))
+	m.called(m.server, ofTool("send"), another)
+	// A draft that reads marks is shown every call of the tenant.
+	for _, sections := range []string{"hide: [send]", "hide: [send]\nall_tools: {deny_if: [{conditions: [{marked: private}]}]}"} {
+		admintest.Equal(t, sections, m.replayed("shop", client.ReplayRequest{PolicySource: allowing(sections), Grant: "mall/bot"}),
+			[]string{"0 same, 0 skipped", "1 mall send allow deny"})
+	}
+	admintest.Refused(t, admintest.Err(m.ReplayPolicy(m.ctx, m.Operator, "shop", client.ReplayRequest{PolicySource: allowing(""), Grant: "bto"})),
+		problem.Invalid, `no grant "bto"`)
 }
 
 func TestAReplayTakesAPersonsGroupsAsTheyAreToday(t *testing.T) {

@@ -91,14 +91,26 @@ func (w recordWalk) page(ctx context.Context, since, until time.Time, after stri
 	return page.Next, nil
 }
 
-// covers tells the wanted records from those of other policies, and of an earlier server or
-// bundle of the same name. A record has no bundle's id, so that goes by the time.
+// covers tells the wanted records from those of other policies and grants, and of an earlier server
+// or bundle of the same name. A record has no bundle's id, so that goes by the time.
 func (w recordWalk) covers(record audit.Record) bool {
 	own, under := record.ServerID == w.server.ID, record.Policy
 	if w.server.Bundle != nil {
 		own, under = record.Bundle == w.server.Name && !record.Time.Before(w.server.Created.Truncate(time.Millisecond)), record.BundlePolicy
 	}
-	return own && (w.policy == "" || w.policy == under)
+	return own && (w.policy == "" || w.policy == under) && audit.Filter{Grant: w.grant}.Matches(&record)
+}
+
+// checkGrant is for a walk that met no call, which may be because its grant is misspelt.
+func (w recordWalk) checkGrant(ctx context.Context) error {
+	if w.grant == "" {
+		return nil
+	}
+	exists, err := w.hasGrant(ctx, w.tenant, w.grant)
+	if err == nil && !exists {
+		err = problem.Field("grant", "there is no grant %s, and no call of %s in that period names one", account.Quoted(w.grant), w.server.Name)
+	}
+	return err
 }
 
 // batch returns the id of the record at which take stopped, if it did.
