@@ -73,7 +73,10 @@ func (a *app) policyEvalCommand() *cobra.Command {
 				return a.reportMistakes(err)
 			}
 		}
-		when := at.Past(a.now()).UTC()
+		when := at.At(a.now()).UTC()
+		if cmd.Flags().Changed("at") && when.IsZero() {
+			return usagef(`--at takes a time, such as 2026-01-31T09:00+01:00, "tomorrow 09:00" or "2h ago"; a duration alone could lie back or ahead`)
+		}
 		scene, err := given.Scene(cmp.Or(when, a.now()), append(slices.Collect(maps.Values(servers)), file.Policy)...)
 		if err != nil {
 			return usageError{err}

@@ -28,6 +28,7 @@ tools:
 		step{line: eval + "day --at 2026-07-01T09:00+02:00", stdout: "allow Rule: /tools/day At: Wednesday 2026-07-01 07:00:00 UTC"},
 		step{line: eval + "day --at 2026-01-01T07:00", stdout: "Decision: deny"},
 		step{line: eval + "day --at noon", status: 2, stderr: "neither a duration"},
+		step{line: eval + "day --at +1h", status: 2, stderr: "back or ahead"},
 		step{line: eval + "sre --person Ann@example.com --group dev --group sre --label bot", stdout: "Decision: allow"},
 		step{line: eval + "sre --person ann@example.com --group sre", stdout: "Decision: deny"},
 		step{line: eval + "sre --group sre", status: 2, stderr: "give the person too"},
