@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -107,13 +108,14 @@ func (r *reader) checkWhole(n *tree.Node) {
 	}
 }
 
-// impliedOutcome is empty unless a whole result says that it is no success.
+// impliedOutcome is empty unless a whole result says that it is no success. Like the gateway, it
+// takes any isError but false and null for a failure.
 func impliedOutcome(result *tree.Node) string {
 	for _, m := range cmp.Or(result, new(tree.Node)).Members {
 		switch {
 		case m.Key == "resultType" && m.Value.Text == inputRequired:
 			return inputRequired
-		case m.Key == "isError" && m.Value.Kind == tree.Bool && m.Value.Text == "true":
+		case strings.EqualFold(m.Key, "isError") && !slices.Contains([]string{"false", "null"}, string(m.Value.JSON())):
 			return failed
 		}
 	}

@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	defaultLabel  = "agent"
+	defaultLabel = "agent"
 	// foreignMarkTime is how long a given mark lasts if none of the policies sets it.
 	foreignMarkTime = time.Hour
 )

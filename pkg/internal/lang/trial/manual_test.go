@@ -15,13 +15,15 @@ import (
 // "# mail.yaml" is also saved under that name, for the cases that name it among their servers.
 func TestExamplesInTheManual(t *testing.T) {
 	blocks, named := regexp.MustCompile("(?s)```(?:json|yaml)([^\n]*)\n(.*?)```"), regexp.MustCompile(`^# (\w+\.yaml)`)
-	for _, name := range []string{"reference/policies.md", "guides/rules.md"} {
+	// Each page is read from a heading on.
+	for name, heading := range map[string]string{"reference/policies.md": "# ", "guides/rules.md": "# ", "guides/learn.md": "## 2. "} {
 		page, err := os.ReadFile(filepath.Join(root, "docs", name))
 		if err != nil {
 			t.Fatal(err)
 		}
+		_, rest, _ := strings.Cut(string(page), heading)
 		dir, examples, untested := t.TempDir(), 0, false
-		for _, block := range blocks.FindAllStringSubmatch(string(page), -1) {
+		for _, block := range blocks.FindAllStringSubmatch(rest, -1) {
 			kind, text := strings.TrimSpace(block[1]), block[2]
 			if file := named.FindStringSubmatch(text); file != nil {
 				write(t, filepath.Join(dir, file[1]), text)

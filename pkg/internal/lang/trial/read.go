@@ -82,6 +82,10 @@ func (r *reader) testCase(n *tree.Node, servers Servers) Case {
 }
 
 func (r *reader) step(n *tree.Node, usual who) step {
+	if caller := n.Get("caller"); caller != nil {
+		r.Errorf(caller.Pos, `a case has no "caller"; give "person", "groups" and "label" beside "expect"`)
+		return step{}
+	}
 	if !r.Object(n, "a case", "name", "tool", "resource", "prompt", "method", "args", "grant", "label", "person", "groups", "session",
 		"at", "after", "times", "approved", "result", "result_text", "mcp_result", "outcome", "expect", "rule", "message", "listed") {
 		return step{}

@@ -44,6 +44,8 @@ func TestMarksCarryFromStepToStep(t *testing.T) {
       - {tool: long, outcome: unreachable, expect: allow}
       - {tool: wash, outcome: error, expect: allow}
       - {tool: wash, mcp_result: {content: [], isError: true}, expect: allow}
+      - {tool: wash, mcp_result: {content: [], isError: "true"}, expect: allow}
+      - {tool: wash, mcp_result: {content: [], IsError: true}, expect: allow}
       - {tool: wash, mcp_result: {resultType: input_required}, expect: allow}
       - {tool: send, expect: deny}
       - {tool: wash, expect: allow}
@@ -158,6 +160,7 @@ func TestASlidingCountAlsoHoldsItsFixedWindow(t *testing.T) {
 func TestMistakesAboutCallersAndResults(t *testing.T) {
 	for text, want := range map[string]string{
 		`{tool: t, expect: allow, groups: [sre]}`:                                                  "give the person too",
+		`{tool: t, expect: allow, caller: {person: a@x.org}}`:                                      `give "person", "groups" and "label"`,
 		`{tool: t, expect: allow, person: ann}`:                                                    "e-mail address",
 		`{tool: t, expect: allow, person: a@x.org, groups: "sre, dev"}`:                            "several groups",
 		`{tool: t, expect: allow, outcome: sucess}`:                                                `did you mean "success"?`,
