@@ -145,6 +145,15 @@ func TestPolicyKeysAndValuesAreKept(t *testing.T) {
 	}
 }
 
+// The next release's snapshot is made this way, and fails on a key that the reader does not take.
+func TestEveryKeyOfTodaysSchemaHasASample(t *testing.T) {
+	t.Parallel()
+	today, released := describePolicies(t, "../.."), splitLines(readFile(t, "released", "policies.txt"))
+	if len(today) < len(released) {
+		t.Errorf("the schema has %d keys and values, and the released one had %d", len(today), len(released))
+	}
+}
+
 // Each case makes up a release that had a word which this checkout lacks.
 func TestThePolicyCheckFindsBreaks(t *testing.T) {
 	t.Parallel()
