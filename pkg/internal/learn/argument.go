@@ -61,7 +61,7 @@ func (r *Run) observe(use *Use, c call) {
 	if use.Args == nil {
 		use.Args = new(Argument)
 	}
-	if c.kept != nil {
+	if c.Kept != nil {
 		r.LastValues = c.Time
 	} else if len(c.Args) > 0 || c.Cut {
 		use.Blind, use.BlindUntil = use.Blind+1, c.Time

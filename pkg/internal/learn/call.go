@@ -7,17 +7,17 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/rules"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp/relay"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/replay"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/audit"
 	"github.com/tollgate-mcp/tollgate/pkg/policy"
 )
 
 // call is a record as the learnt policy would see it.
 type call struct {
-	audit.Record
+	replay.Call
 	name Name
-	// request has the call's arguments as far as they are known, and kept only the values that were kept.
+	// request has the call's arguments as far as they are known.
 	request policy.Request
-	kept    []byte
 	// ofBundle is set if a bundle's own policy is learnt.
 	ofBundle bool
 	// then is what has become of the policy that it was made under, and today is its grant's. Either may be nil.
@@ -25,8 +25,9 @@ type call struct {
 }
 
 // read reports false for a record that no policy of the subject would see.
-func (r *Run) read(record audit.Record, kept []byte) (call, bool) {
-	req := policy.Request{Kind: kindOf(record), Name: record.Tool, Args: kept}
+func (r *Run) read(recorded replay.Call) (call, bool) {
+	record, kept := recorded.Record, recorded.Kept
+	req := policy.Request{Kind: kindOf(record), Name: record.Tool, Args: kept, Identity: recorded.Identity}
 	if kept == nil && !record.Cut {
 		req.Args = rules.RecordNames(record.Args)
 	}
@@ -37,7 +38,7 @@ func (r *Run) read(record audit.Record, kept []byte) (call, bool) {
 		}
 		req = req.InBundle(place.Alias)
 	}
-	c := call{Record: record, name: Name{req.Kind, req.Name}, request: req, kept: kept, ofBundle: r.subject.Bundle != nil}
+	c := call{Call: recorded, name: Name{req.Kind, req.Name}, request: req, ofBundle: r.subject.Bundle != nil}
 	return c, record.Method != ""
 }
 
@@ -81,8 +82,6 @@ func (c call) neededApproval() bool {
 func (c call) flagged() bool {
 	return c.own() && (c.Decision == audit.Deny || c.Decision == audit.Limited)
 }
-
-func (c call) cut() bool { return c.Cut && strings.HasSuffix(c.Tool, plain.Mark) }
 
 func (c call) policyName() string {
 	if c.ofBundle {

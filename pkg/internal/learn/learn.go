@@ -17,8 +17,8 @@ import (
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/rules"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/replay"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/state/audit"
 	"github.com/tollgate-mcp/tollgate/pkg/policy"
 )
 
@@ -96,12 +96,11 @@ func (r *Run) Tired() bool {
 	return r.spent > workPerRequest || slices.ContainsFunc(r.Met, func(name string) bool { return r.met[name].tired() })
 }
 
-// Add learns from the next record, with the values that were kept for it, if any. today names
-// the policy that its grant has now; if it has none, the record's stands in. If stop is set,
-// give the run no more records before GoOn.
-func (r *Run) Add(record audit.Record, kept []byte, today string) (stop bool, err error) {
-	r.spent += pricePerCall + len(kept)
-	c, ok := r.read(record, kept)
+// Add learns from the next call. today names the policy that its grant has now; if it has
+// none, the record's stands in. If stop is set, give the run no more calls before GoOn.
+func (r *Run) Add(recorded replay.Call, today string) (stop bool, err error) {
+	r.spent += pricePerCall + len(recorded.Kept)
+	c, ok := r.read(recorded)
 	if !ok {
 		return r.Tired(), nil
 	}

@@ -389,7 +389,7 @@ func TestWhatAnAgentCanMakeItHoldIsBounded(t *testing.T) {
 
 	c := tr.call("ann", "tool0", `{"b":{"c":[`+strings.Repeat("1,", 30_000)+`1]}}`)
 	for range 10 {
-		if stop, err := run.Add(c.Record, c.kept, "main"); stop && err == nil {
+		if stop, err := run.Add(c.replayed(), "main"); stop && err == nil {
 			return
 		}
 	}

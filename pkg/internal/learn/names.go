@@ -30,11 +30,11 @@ func (r *Run) entryFor(c call) (Name, *Omission) {
 	switch {
 	case name.Kind == policy.Resource && !strings.Contains(name.Text, "*"):
 		name.Text = r.resourceEntry(c)
-	case c.cut(), strings.Contains(name.Text, "*"):
+	case c.NameCut(), strings.Contains(name.Text, "*"):
 		name.Text = ""
 	}
 	asked := c.request
-	if c.cut() {
+	if c.NameCut() {
 		asked.Name = name.Text
 	}
 	if use := r.Uses[name]; use == nil || use.Calls == 0 || name != c.name {
@@ -82,7 +82,7 @@ func shown(name Name) string {
 // The pattern is never wider than what the grant's policy allows today.
 func (r *Run) resourceEntry(c call) string {
 	start, whole := publicStart(c.name.Text)
-	if whole && !c.cut() && (r.Uses[c.name] != nil || len(r.Uses) < maxNames/2) {
+	if whole && !c.NameCut() && (r.Uses[c.name] != nil || len(r.Uses) < maxNames/2) {
 		return c.name.Text
 	}
 	if whole {

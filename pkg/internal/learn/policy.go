@@ -98,12 +98,12 @@ func (p *Policy) refuses(c call, bundle *account.Bundle) (rule string) {
 	}
 	// The gateway knew more than a replay does.
 	passed := p.judged(c) && !p.doc.Shadow
-	if d := p.judge.Listing(c.request); d.Effect == policy.Deny && !passed && !c.cut() {
+	if d := p.judge.Listing(c.request); d.Effect == policy.Deny && !passed && !c.NameCut() {
 		return d.Rule
 	}
-	record := c.Record
-	record.WaitMs = 0 // For a verdict at once.
-	now, rule := p.replay.Add(replay.Draft{Policy: p.judge, Bundle: bundle}, record, c.kept)
+	recorded := c.Call
+	recorded.WaitMs = 0 // For a verdict at once.
+	now, rule := p.replay.Judge(replay.Draft{Policy: p.judge, Bundle: bundle}, recorded)
 	clear(p.replay.Differences)
 	if p.replay.Totals.Calls%1000 == 0 {
 		p.replay.DropEnded(c.Time)

@@ -114,7 +114,7 @@ func learntFrom(tr *traffic) (calls []recorded) {
 		if !c.Relayed || flagged {
 			continue
 		}
-		if now, _ := runs[c.Policy].Add(replay.Draft{Policy: judges[c.Policy]}, c.Record, c.kept); !c.Shadow || now != audit.Deny && now != audit.Limited {
+		if now, _ := runs[c.Policy].Judge(replay.Draft{Policy: judges[c.Policy]}, c.replayed()); !c.Shadow || now != audit.Deny && now != audit.Limited {
 			calls = append(calls, c)
 		}
 	}
@@ -155,7 +155,7 @@ func TestADraftAdmitsItsTrafficAndLiftsNothing(t *testing.T) {
 		}
 		run := replay.New(time.Time{}, time.Time{})
 		for _, c := range calls {
-			now, rule := run.Add(replay.Draft{Policy: l.Policy}, c.Record, c.kept)
+			now, rule := run.Judge(replay.Draft{Policy: l.Policy}, c.replayed())
 			// Only a rule that was kept from today may hang on a value that was not recorded.
 			unknown := now == "undetermined" && strings.Contains(rule, "/require/args")
 			if now == audit.Deny || now == audit.Limited || unknown {

@@ -10,6 +10,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/client"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/tree"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/learn"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/replay"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/audit"
 	"github.com/tollgate-mcp/tollgate/pkg/policy"
@@ -36,6 +37,10 @@ type recorded struct {
 	audit.Record
 	request policy.Request
 	kept    []byte
+}
+
+func (c recorded) replayed() replay.Call {
+	return replay.Call{Record: c.Record, Kept: c.kept, Identity: c.request.Identity}
 }
 
 func newTraffic(t *testing.T, main string) *traffic {
@@ -145,7 +150,7 @@ func (tr *traffic) run(pause int) (*learn.Run, error) {
 			if c.ID <= run.After {
 				continue
 			}
-			stop, err := run.Add(c.Record, c.kept, tr.policyOf(c.Grant))
+			stop, err := run.Add(c.replayed(), tr.policyOf(c.Grant))
 			if err != nil {
 				return nil, err
 			}

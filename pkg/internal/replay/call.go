@@ -56,7 +56,8 @@ func (c *Call) scope(s policy.Scope) policy.Scope {
 	return s.For(policy.Request{InSession: c.Session != "", Identity: &policy.Identity{Person: c.Person}})
 }
 
-func (c *Call) nameCut() bool { return c.Cut && strings.HasSuffix(c.Tool, plain.Mark) }
+// NameCut reports whether the record has only the start of the call's name.
+func (c *Call) NameCut() bool { return c.Cut && strings.HasSuffix(c.Tool, plain.Mark) }
 
 // Draft is a policy that is tried in the place of a server's, or of Bundle's if that is set.
 type Draft struct {

@@ -61,11 +61,6 @@ func New(since, until time.Time) *Run {
 	}
 }
 
-// Add is Judge for a record and its kept values, with nothing known of its person.
-func (r *Run) Add(draft Draft, record audit.Record, kept []byte) (now audit.Disposition, rule string) {
-	return r.Judge(draft, Call{Record: record, Kept: kept, Identity: Identify(record, nil)})
-}
-
 // Judge replays the next call at once, and returns what the draft decides, or "" if it has no say.
 func (r *Run) Judge(draft Draft, c Call) (now audit.Disposition, rule string) {
 	r.Marks.finish(c.admitted())
@@ -77,7 +72,7 @@ func (r *Run) Judge(draft Draft, c Call) (now audit.Disposition, rule string) {
 	case !ok || !draft.upTo(c.Record):
 		r.Totals.Skipped++
 		return "", ""
-	case c.nameCut():
+	case c.NameCut():
 		now, rule = undetermined, "(name not recorded whole)"
 		r.mark(&c, policy.Marking{}, anyMarking(draft.MarkUses()))
 	default:

@@ -60,7 +60,7 @@ tools:
 		if call.kept != "" {
 			kept = []byte(`{"args":` + call.kept + `}`)
 		}
-		run.Add(replay.Draft{Policy: draft.Policy}, record, kept)
+		run.Judge(replay.Draft{Policy: draft.Policy}, replay.Call{Record: record, Kept: kept, Identity: replay.Identify(record, nil)})
 		run = resumed(t, run, record.Time)
 	}
 	report := run.Report()
@@ -80,7 +80,7 @@ func TestAMalformedRequestIsSkipped(t *testing.T) {
 		t.Fatal(err)
 	}
 	run := replay.New(time.Time{}, time.Time{})
-	run.Add(replay.Draft{Policy: draft.Policy}, audit.Record{Decision: audit.Deny, Outcome: audit.Refused, Rule: audit.Malformed}, nil)
+	run.Judge(replay.Draft{Policy: draft.Policy}, replay.Call{Record: audit.Record{Decision: audit.Deny, Outcome: audit.Refused, Rule: audit.Malformed}})
 	if got := run.Report(); got.Skipped != 1 || got.Calls != 0 {
 		t.Errorf("got %+v", got)
 	}
@@ -92,7 +92,7 @@ func TestACallAboveAWholeLimitAsksNobody(t *testing.T) {
 		t.Fatal(err)
 	}
 	run := replay.New(time.Time{}, time.Time{})
-	run.Add(replay.Draft{Policy: draft.Policy}, audit.Record{Method: "tools/call", Tool: "ask", Decision: audit.Allow, Rule: "(default allow)"}, nil)
+	run.Judge(replay.Draft{Policy: draft.Policy}, replay.Call{Record: audit.Record{Method: "tools/call", Tool: "ask", Decision: audit.Allow, Rule: "(default allow)"}})
 	if got := run.Report().Differences; len(got) != 1 || got[0].Now != "limited" || got[0].Rule != "/tools/ask/rate_limit" {
 		t.Errorf("got %+v", got)
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/client"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/learn"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/replay"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/audit"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/policystore"
@@ -22,7 +23,10 @@ func (s *Service) LearnPolicy(ctx context.Context, who Caller, serverName string
 		if err != nil {
 			return none, err
 		}
-		l := learner{recordWalk: recordWalk{Service: s, tenant: who.tenant.ID, server: server, grant: in.Grant}, who: who, today: map[string]string{}}
+		l := learner{
+			recordWalk: recordWalk{Service: s, tenant: who.tenant.ID, server: server, grant: in.Grant, people: map[string]*account.Person{}},
+			who:        who, today: map[string]string{},
+		}
 		l.purpose = "learn/" + l.tenant + "/" + server.ID + "/" + policystore.Hash([]byte(l.versions()+in.Grant))
 		if err := l.resume(ctx, in); err != nil {
 			return none, err
@@ -96,7 +100,11 @@ func (l *learner) add(ctx context.Context, record audit.Record, kept []byte) (st
 		}
 		l.today[record.Grant] = today
 	}
-	stop, err = l.run.Add(record, kept, today)
+	identity, err := l.identify(ctx, record)
+	if err != nil {
+		return true, err
+	}
+	stop, err = l.run.Add(replay.Call{Record: record, Kept: kept, Identity: identity}, today)
 	return stop || !known && !hasTime(ctx), err
 }
 

@@ -63,6 +63,17 @@ func TestAPolicyMadeAnewIsNotTheOneThatJudgedEarlierCalls(t *testing.T) {
 	admintest.Equal(t, "the draft", m.learnt("shop", "", "drop", "pay"), "deny approval")
 }
 
+func TestLearningLeavesOutWhatTodaysPolicyRefusesAPerson(t *testing.T) {
+	m := newMall(t)
+	admintest.Must(m.AddPerson(m.ctx, m.Operator, client.NewPerson{Email: "ann@example.com", Groups: []string{"dev"}}))(t)
+	for _, tool := range []string{"read", "restart"} {
+		m.called(m.server, ofTool(tool), func(r *audit.Record) { r.Person = "ann@example.com" })
+	}
+	admintest.Must(m.push("main", allowing("tools: {restart: {require: [{conditions: [{path: caller.groups, op: contains_item, value: sre}]}]}}").Text, nil))(t)
+	draft := admintest.Must(m.LearnPolicy(m.ctx, m.Operator, "shop", client.LearnRequest{}))(t)
+	admintest.Equal(t, "learnt from and left out", []int{draft.Calls, draft.LeftOut}, []int{1, 1})
+}
+
 func TestLearningFromNothing(t *testing.T) {
 	s := newShop(t)
 	s.record("list_orders", `{"args":{}}`)

@@ -30,14 +30,14 @@ func (s *Service) ReplayPolicy(ctx context.Context, who Caller, serverName strin
 			return none, err
 		}
 		r := replayer{
-			recordWalk: recordWalk{Service: s, tenant: who.tenant.ID, server: server, policy: in.Policy, grant: in.Grant},
+			recordWalk: recordWalk{Service: s, tenant: who.tenant.ID, server: server, policy: in.Policy, grant: in.Grant, people: map[string]*account.Person{}},
 			draft:      replay.Draft{Policy: draft.Policy, Bundle: server.Bundle},
-			people:     map[string]*account.Person{}, holders: map[string]account.Server{},
+			holders:    map[string]account.Server{},
 		}
 		r.purpose = "replay/" + r.tenant + "/" + server.ID + "/" + in.Policy + "/" + policystore.Hash(draft.JSON) + in.Grant
 		// Any call of the tenant's may change a mark, under a policy that may go by groups.
 		r.everyCall = slices.ContainsFunc(draft.Policy.MarkUses(), func(use policy.MarkUse) bool { return use.Reads })
-		r.needsGroups = r.everyCall || draft.Policy.ReadsCaller()
+		r.ignoreGroups = !r.everyCall && !draft.Policy.ReadsCaller()
 		if err := r.resume(ctx, in); err != nil {
 			return none, err
 		}
@@ -47,11 +47,9 @@ func (s *Service) ReplayPolicy(ctx context.Context, who Caller, serverName strin
 
 type replayer struct {
 	recordWalk
-	draft       replay.Draft
-	run         *replay.Run
-	needsGroups bool
-	// people, by address, and holders, by name, have been read in this request.
-	people  map[string]*account.Person
+	draft replay.Draft
+	run   *replay.Run
+	// holders has those that were read in this request, by name.
 	holders map[string]account.Server
 }
 
@@ -109,35 +107,14 @@ func (r *replayer) take(ctx context.Context, record audit.Record, kept []byte) e
 	if err != nil || call.Foreign && len(others) == 0 {
 		return err
 	}
-	person, err := r.person(ctx, record)
-	if err != nil {
+	if call.Identity, err = r.identify(ctx, record); err != nil {
 		return err
 	}
-	call.Identity = replay.Identify(record, person)
 	for _, other := range others {
 		r.run.Suspect(r.draft, other, &call)
 	}
 	r.run.Queue(r.draft, call)
 	return nil
-}
-
-// person returns a call's person as they are today, or nil.
-func (r *replayer) person(ctx context.Context, record audit.Record) (*account.Person, error) {
-	person, read := r.people[record.Person]
-	switch {
-	case read || record.Person == "":
-		return person, nil
-	case !r.needsGroups:
-		return new(account.Person), nil
-	}
-	found, err := r.dir.Person(ctx, r.tenant, record.Person)
-	if err == nil {
-		person = &found
-	} else if !problem.NotFound.Is(err) {
-		return nil, err
-	}
-	r.people[record.Person] = person
-	return person, nil
 }
 
 // otherPolicies returns, as they are today, the policies with marks that a call has passed,

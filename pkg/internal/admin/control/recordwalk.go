@@ -7,8 +7,10 @@ import (
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/secret"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/replay"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/audit"
+	"github.com/tollgate-mcp/tollgate/pkg/policy"
 )
 
 const (
@@ -31,6 +33,9 @@ type recordWalk struct {
 	everyCall bool
 	// purpose ties a cursor, which carries the state, to the request that made it.
 	purpose string
+	// people has those who were read in this request, by address. With ignoreGroups nobody is.
+	people       map[string]*account.Person
+	ignoreGroups bool
 }
 
 // recordTaker is given a record and its kept values, if any. It may stop the walk after that record.
@@ -52,6 +57,25 @@ func (w recordWalk) period(since, until time.Time, usual time.Duration) (from, t
 		err = problem.Field("until", "until lies before since, so no call could match")
 	}
 	return since.UTC(), until.UTC(), err
+}
+
+// identify returns who made a call, with the groups that its person has today, or nil if that is not known.
+func (w recordWalk) identify(ctx context.Context, record audit.Record) (*policy.Identity, error) {
+	person, read := w.people[record.Person]
+	switch {
+	case read || record.Person == "":
+	case w.ignoreGroups:
+		person = new(account.Person)
+	default:
+		found, err := w.dir.Person(ctx, w.tenant, record.Person)
+		if err == nil {
+			person = &found
+		} else if !problem.NotFound.Is(err) {
+			return nil, err
+		}
+		w.people[record.Person] = person
+	}
+	return replay.Identify(record, person), nil
 }
 
 // seal returns the cursor that carries a state. tooLarge says why there may be none.
