@@ -66,7 +66,7 @@ func TestASlidingLimitGetsBackWhatDidNotRun(t *testing.T) {
 		w.WriteHeader(http.StatusTooManyRequests)
 	})
 	r.send(toolCall("pay", `{"amount":10}`))
-	r.answers(http.StatusOK, ran)
+	r.answers(http.StatusOK, ran, "Connection: close") // A call on a kept connection would count as sent.
 	r.pays(`{"amount":10}`, `"ran"`, "retry in 61 s")
 	r.upstream.Close()
 	for range 2 {
