@@ -83,6 +83,9 @@ func (b Bundle) Warnings(about ...Party) (warnings []string) {
 				warnings = append(warnings, warning)
 			}
 		}
+		if u.outlastsClearing(uses) && isNew(u.Name, "outlasts") {
+			warnings = append(warnings, fmt.Sprintf(`the mark %s permits calls, yet %s sets it again when its call ends, even if it was cleared meanwhile; write "after": "success"`, tree.Quote(u.Name), u.party.Name))
+		}
 		if len(warnings) > most {
 			return append(warnings[:most], "there is more to say of marks once these are mended")
 		}
@@ -128,6 +131,18 @@ func (u use) neverSet(set []string) string {
 		warning += " (" + strings.TrimPrefix(hint, "; ") + ")"
 	}
 	return warning
+}
+
+// outlastsClearing reports whether u's policy, which cannot know that its mark only permits, would
+// undo a clearing. Where it does not say "after", that has a warning of its own.
+func (u use) outlastsClearing(uses []use) bool {
+	var permits, forbids, cleared bool
+	for _, other := range uses {
+		if other.Name == u.Name {
+			permits, forbids, cleared = permits || other.Permits, forbids || other.Forbids, cleared || other.Clears
+		}
+	}
+	return u.Sets && !u.SetsLoosely && !u.SetsUnasked && permits && !forbids && cleared
 }
 
 // against returns what is wrong where u sets or clears a mark that another policy names.

@@ -59,6 +59,7 @@ func TestPoliciesThatMeet(t *testing.T) {
 		{[]string{sets, shadow + forbids}, "B is in shadow mode, which has marks of its own, so it does not see"},
 		{[]string{sets, forbids, "tools: {end: {unmark: [m]}}"}, "forbids calls in B, yet even a call that fails clears it in C"},
 		{[]string{with(sets, "after: success"), forbids}, "forbids calls in B, yet in A it is set only by a success"},
+		{[]string{with(sets, "after: call"), permits, "tools: {edit: {unmark: [m]}}"}, "yet A sets it again when its call ends"},
 		{[]string{sets, permits}, "permits calls in B, yet even a call that fails sets it in A"},
 	} {
 		got := bundle(t, c.policies...).Warnings()
