@@ -69,7 +69,7 @@ func (g generator) tool() func() string {
 				return `"no_` + key + `":1`
 			case odd && g.IntN(60) == 0:
 				key = g.pick(strings.ToUpper(key), " "+key)
-			case odd && g.IntN(60) == 0:
+			case odd && g.IntN(60) == 1:
 				value = g.pick(oddities...)
 			case odd && g.IntN(30) == 0:
 				value = strings.Replace(value, "\x00", g.pick(oddities...), 1)

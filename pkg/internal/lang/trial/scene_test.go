@@ -163,7 +163,7 @@ func TestMistakesAboutCallersAndResults(t *testing.T) {
 		`{tool: t, expect: allow, caller: {person: a@x.org}}`:                                      `give "person", "groups" and "label"`,
 		`{tool: t, expect: allow, person: ann}`:                                                    "e-mail address",
 		`{tool: t, expect: allow, person: a@x.org, groups: "sre, dev"}`:                            "several groups",
-		`{tool: t, expect: allow, outcome: sucess}`:                                                `did you mean "success"?`,
+		`{tool: t, expect: allow, outcome: succeed}`:                                               `did you mean "success"?`,
 		`{tool: t, expect: deny, result: {}}`:                                                      `not relayed, so it has no "result"`,
 		`{tool: t, expect: approval, outcome: error}`:                                              `not relayed, so it has no "outcome"`,
 		`{tool: t, expect: allow, result: ok}`:                                                     `as "result_text"`,
