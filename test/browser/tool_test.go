@@ -56,7 +56,7 @@ func TestARecommendedRuleThatDoesNotActIsNotClaimed(t *testing.T) {
 
 	d.Push("shop", `{"version":"1","default":"allow","all_tools":{"deny_if":[{"conditions":[{"path":"args.amount","op":"gt","value":9}]}]}}`)
 	d.Must("server", "disable", "shop")
-	v.get(refundTool).has("Calls are judged by their arguments").submit("apply").has("to 1 grant (agent). The server is disabled")
+	v.get(refundTool).has("Calls are judged one by one, since a rule reads their arguments").submit("apply").has("to 1 grant (agent). The server is disabled")
 }
 
 func TestTheRecommendedRuleConvertsAPolicyOnlyWhenAsked(t *testing.T) {

@@ -29,7 +29,7 @@ func rulingWithin(budget *policy.Budget, p *policy.Policy, tool string) ruling {
 	d, determined := p.Replay(call, time.Time{})
 	switch over := d.OverLimit(); {
 	case !determined:
-		return ruling{"", judgedBy(d.Rule), d.Rule}
+		return ruling{"", "judged one by one, since " + whyOneByOne(d.Rule), d.Rule}
 	case p.Listing(call).Effect != policy.Allow:
 		return ruling{"deny", "refused, and the tool is left out of lists", d.Rule}
 	case d.Effect == policy.Deny:
@@ -42,23 +42,32 @@ func rulingWithin(budget *policy.Budget, p *policy.Policy, tool string) ruling {
 	return ruling{"allow", "allowed" + limitsOf(d.Charges) + marksOf(d.Marking), d.Rule}
 }
 
-// judgedBy takes the first rule that needs more than the tool's name.
-func judgedBy(rule string) string {
-	if fact := factOf(rule); fact != "" {
-		return "judged one by one, since a rule reads " + fact
+// whyOneByOne takes the first rule that needs more than the tool's name. Its other conditions, and
+// later rules, may need more still.
+func whyOneByOne(rule string) string {
+	switch fact := factOf(rule); {
+	case fact != "":
+		return "a rule reads " + fact
+	case strings.Contains(rule, "/args"):
+		return "a rule reads their arguments"
+	case strings.Contains(rule, "/limits/"):
+		return "a limit goes by more than the tool's name"
 	}
-	if strings.Contains(rule, "/args") {
-		return "judged by their arguments"
-	}
-	return "judged by their arguments or their caller"
+	return "a rule goes by more than the tool's name"
 }
 
 func marksOf(m policy.Marking) (text string) {
-	for _, u := range m.Clear {
-		text += fmt.Sprintf(", and clear the mark %q", u.Name)
+	add := func(verb, name string, afterSuccess bool) {
+		text += fmt.Sprintf(", and %s the mark %q", verb, name)
+		if afterSuccess {
+			text += " if they succeed"
+		}
+	}
+	for _, cleared := range m.Clear {
+		add("clear", cleared.Name, cleared.AfterSuccess)
 	}
 	for _, set := range m.Set {
-		text += fmt.Sprintf(", and set the mark %q", set.Name)
+		add("set", set.Name, set.AfterSuccess)
 	}
 	return text
 }
