@@ -135,54 +135,64 @@ func approve(req *request) error {
 	if card.Final {
 		return problem.Conflict.Errorf("the grant %q has been revoked, so its call can never run, and was not approved", card.Label)
 	}
-	refused, relayed := req.overruled(card)
+	fate := req.fateOf(card)
 	a, err := req.svc.Approve(req.ctx, req.who, req.Posted("id"), client.ApprovalVerdict{})
 	switch {
 	case err != nil:
 		return err
-	case refused != "":
-		return req.decided(a, warning("Approved, but the call of %s will not go through as things stand, because %s.", callOf(a), refused))
-	case relayed != "":
-		return req.decided(a, warning("Approved, but the call of %s can go through more than once, because %s.", callOf(a), relayed))
+	case fate.refused != "":
+		return req.decided(a, warning("Approved, but the call of %s will not go through as things stand, because %s.", callOf(a), fate.refused))
+	case fate.relayed != "":
+		return req.decided(a, warning("Approved, but the call of %s can go through more than once, because %s.", callOf(a), fate.relayed))
+	case fate.unsure:
+		return req.decided(a, good("Approved. The call of %s can go through once, if its limits have room and its caller and marks still meet the policy.", callOf(a)))
 	}
 	return req.decided(a, good("Approved. The call of %s can go through once, if its limits have room.", callOf(a)))
 }
 
 func deny(req *request) error {
-	var relayed string
+	var fate callFate
 	if card, err := req.readCard(req.Posted("id")); err == nil { // Nothing may stand in the way of a denial.
-		_, relayed = req.overruled(card)
+		fate = req.fateOf(card)
 	}
 	a, err := req.svc.Deny(req.ctx, req.who, req.Posted("id"), client.ApprovalVerdict{Reason: req.Posted("reason")})
 	switch {
 	case err != nil:
 		return err
-	case relayed != "":
-		return req.decided(a, warning("Denied, but the call of %s can go through if it is repeated, because %s.", callOf(a), relayed))
+	case fate.relayed != "":
+		return req.decided(a, warning("Denied, but the call of %s can go through if it is repeated, because %s.", callOf(a), fate.relayed))
+	case fate.unsure:
+		return req.decided(a, good("Denied. The call of %s will not go through while the policy asks about it, which may depend on its caller and marks.", callOf(a)))
 	}
 	return req.decided(a, good("Denied. The call of %s will not go through.", callOf(a)))
 }
 
-// overruled says why the gateway now refuses an open approval's call, or why it
-// relays it, whatever a person decides. Both are empty if neither is known.
-func (req *request) overruled(card approvalCard) (refused, relayed string) {
+// callFate is what the gateway now does with an open approval's call, whatever a person decides.
+type callFate struct {
+	// refused says why it refuses the call, and relayed why it relays it. Both are empty if neither is known.
+	refused, relayed string
+	// unsure is set if that depends on the caller or on marks.
+	unsure bool
+}
+
+func (req *request) fateOf(card approvalCard) callFate {
 	if card.Obstacle != "" {
-		return card.Obstacle, ""
+		return callFate{refused: card.Obstacle}
 	}
-	asks := false
+	relayed, asks, unsure := "", false, false
 	for _, judge := range card.judges {
 		named := "the policy " + judge.Name()
 		rules, err := req.liveRules(judge.Holder, judge.Policy)
 		if err != nil {
-			return named + " cannot be read", ""
+			return callFate{refused: named + " cannot be read"}
 		}
 		switch decision, known := judgeAgain(rules, judge.sees(card.Tool), card.Arguments, req.now); {
 		case rules.Shadow():
 			relayed = cmp.Or(relayed, named+" is in shadow mode")
 		case !known:
-			asks = true
+			unsure = true
 		case decision.Effect == policy.Deny || decision.OverLimit() != nil:
-			return named + " now refuses it", ""
+			return callFate{refused: named + " now refuses it"}
 		case decision.Effect == policy.Allow:
 			relayed = cmp.Or(relayed, named+" no longer asks about it")
 		default:
@@ -190,10 +200,10 @@ func (req *request) overruled(card approvalCard) (refused, relayed string) {
 		}
 	}
 	switch {
-	case asks:
-		return "", ""
+	case asks || unsure:
+		return callFate{unsure: unsure}
 	case card.ByBundle && len(card.judges) == 1:
-		return "", "the bundle no longer has a policy in force"
+		return callFate{relayed: "the bundle no longer has a policy in force"}
 	}
-	return "", relayed
+	return callFate{relayed: relayed}
 }

@@ -68,10 +68,14 @@ func newOffice(t *testing.T) *office {
 func (o *office) addServer(name string) {
 	ctx := o.t.Context()
 	admintest.Must(o.Control.AddServer(ctx, o.Operator, client.NewServer{Name: name, URL: o.upstream, ServerSettings: client.ServerSettings{ApprovalWaitMs: new(int64)}}))(o.t)
-	for policy, tools := range map[string]string{"reader": `"read":{}`, "writer": `"read":{},"write":{},"wipe":{"action":"require_approval"}`} {
-		source := client.PolicySource{Text: `{"version":"1","default":"deny","tools":{` + tools + `}}`}
-		admintest.Must(o.Control.PushPolicy(ctx, o.Operator, name, policy, client.PolicyPush{PolicySource: source}))(o.t)
-	}
+	o.push(name, "reader", `"read":{}`)
+	o.push(name, "writer", `"read":{},"write":{},"wipe":{"action":"require_approval"}`)
+}
+
+// push gives a server a policy that allows only these tools.
+func (o *office) push(server, policy, tools string) {
+	source := client.PolicySource{Text: `{"version":"1","default":"deny","tools":{` + tools + `}}`}
+	admintest.Must(o.Control.PushPolicy(o.t.Context(), o.Operator, server, policy, client.PolicyPush{PolicySource: source}))(o.t)
 }
 
 func (o *office) allow(server string, allowance client.Allowance) {
