@@ -34,6 +34,8 @@ type reach struct {
 	// Rules admit people who may have no grant yet. Those of a server's bundles are included likewise.
 	Rules  []ruleUse
 	Places []control.Place
+	// Excepted labels a bundle's grants that have an exception for one of its servers.
+	Excepted []string
 }
 
 // ruleUse is an access rule as it bears on the calls of a server or a bundle.
@@ -101,7 +103,10 @@ func (req *request) reachOf(h holder) (reach, error) {
 	}
 	r, err := req.directReach(h.Name)
 	r.judgeBy(h.Bundle.Policy, "")
-	for i := range r.Grants {
+	for i, grant := range r.Grants {
+		if grant.Exceptions != nil {
+			r.Excepted = append(r.Excepted, grant.Label)
+		}
 		r.Grants[i].Exceptions = nil // None lifts that policy.
 	}
 	return r, err
@@ -127,9 +132,9 @@ func (r reach) grantsByTime() (grants []client.Grant) {
 // under returns the part of it that a policy judges.
 func (r reach) under(policy string) reach {
 	return reach{
-		keeping(r.grantsByTime(), func(g client.Grant) bool { return g.Policy == policy }),
-		keeping(r.Rules, func(u ruleUse) bool { return u.Policy == policy && !u.Keys }),
-		keeping(r.Places, func(p control.Place) bool { return p.Policy == policy }),
+		Grants: keeping(r.grantsByTime(), func(g client.Grant) bool { return g.Policy == policy }),
+		Rules:  keeping(r.Rules, func(u ruleUse) bool { return u.Policy == policy && !u.Keys }),
+		Places: keeping(r.Places, func(p control.Place) bool { return p.Policy == policy }),
 	}
 }
 

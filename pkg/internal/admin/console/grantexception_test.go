@@ -39,7 +39,22 @@ func TestABundlesGrantGetsAnExceptionForOneServer(t *testing.T) {
 	grant := admintest.Must(o.Control.CreateGrant(t.Context(), o.Operator, client.NewGrant{Server: "team", Label: "bot"}))(t)
 	page := o.admin.get("grants/"+grant.ID).has("w=writer").press("except", "exception", "w=writer").has("wiki under writer until")
 	o.admin.get("servers/wiki/policies/writer/history").has("bot through team during its exception")
+	o.admin.get("bundles/team").has("other policies than these judge some calls of bot")
 	o.admin.get("servers/blog/policies/writer/history").lacks("bot through team")
 	o.admin.get("bundles/team").press("place", "server", "wiki", "alias", "w", "policy", "writer").has(`The grants "bot" stay under their exceptions`)
 	page.row("Exception for wiki").press("end-exception").has("The exception has ended").lacks("wiki under writer")
+	o.admin.get("bundles/team").lacks("Under an exception")
+}
+
+func TestAGrantsPageSaysWhoseLimitsItShows(t *testing.T) {
+	o := newOffice(t)
+	o.push("wiki", "slow", `"read":{"rate_limit":"7/day"}`)
+	grant := admintest.Must(o.Control.CreateGrant(t.Context(), o.Operator, client.NewGrant{Server: "wiki", Label: "bot", Policy: "slow"}))(t)
+	page := "grants/" + grant.ID
+	o.admin.get(page).press("except", "exception", "slow").has("0 of 7", "These hold during its exception")
+	o.admin.get(page).press("except", "exception", "writer").has("The policy of its exception has no limits", ", after the exception").lacks("0 of 7")
+	admintest.Must(o.Control.DeletePolicy(t.Context(), o.Operator, "wiki", "writer", client.PolicyRemoval{Force: true}))(t)
+	o.admin.get(page).has("The policy of its exception was removed, so every call is refused")
+	o.Advance(time.Hour)
+	o.admin.get(page).has("0 of 7").lacks("after the exception", "during its exception", "End it now")
 }

@@ -116,7 +116,7 @@ func (s *Service) EndExceptions(ctx context.Context, who Caller, id, alias strin
 
 // exceptionText is for the audit trail, as ending is.
 func exceptionText(e client.Exception) string {
-	return "policy " + e.Server + "/" + cmp.Or(e.Policy, "(removed)") + " until " + e.Until.Format(time.RFC3339)
+	return "policy " + cmp.Or(e.Server, "(removed)") + "/" + cmp.Or(e.Policy, "(removed)") + " until " + e.Until.Format(time.RFC3339)
 }
 
 func ending(e *client.Exception) string {

@@ -97,6 +97,8 @@ func TestAnExceptionIsReplacedOrEndedAndTheTrailSaysSo(t *testing.T) {
 	s.Advance(time.Minute)
 	s.wantRun(false, key, "shop", "list_orders")
 	admintest.Equal(t, "the exceptions", s.exceptions(id), nil)
+	admintest.Must(s.ResetGrant(s.ctx, s.Operator, id))(t)
+	admintest.Equal(t, "those stored after any change", len(admintest.Must(s.Directory().Grant(s.ctx, s.tenant.ID, id))(t).Exceptions), 0)
 	admintest.Refused(t, admintest.Err(s.EndExceptions(s.ctx, s.Operator, id, "")), problem.Conflict, "no running exception")
 
 	admintest.Equal(t, "what one that was over replaces", admintest.Must(s.except(id, "", "open", 59*time.Minute))(t).Replaced, nil)
@@ -168,6 +170,10 @@ func TestABundlesExceptionStaysWithItsServerAndUnderTheBundlesPolicy(t *testing.
 	admintest.Must(s.UpdateBundle(s.ctx, s.Operator, "mall", client.BundleChange{Remove: []string{"depot"}}))(t)
 	s.wantRun(false, key, "mall", "front_list_orders")
 	admintest.Equal(t, "the exceptions", s.exceptions(id), []string{":depot=open for 1m0s"})
+
+	admintest.Must(s.RemoveServer(s.ctx, s.Operator, "depot", false))(t)
+	admintest.Must(s.EndExceptions(s.ctx, s.Operator, id, ""))(t)
+	admintest.Equal(t, "the trail", s.newestChange().Detail, "policy (removed)/(removed) until "+s.Now().Add(time.Minute).Format(time.RFC3339))
 }
 
 func TestASignedInGrantsExceptionNeedsARuleAndEndsWithTheSignIn(t *testing.T) {
