@@ -38,6 +38,9 @@ func (s *Service) markReader(who Caller) *markReader {
 	return &markReader{service: s, who: who, read: map[string]agree.Party{}}
 }
 
+// know spares the reading of a policy that is at hand.
+func (r *markReader) know(hash string, p *policy.Policy) { r.read[hash] = agree.PartyOf("", p) }
+
 func (r *markReader) party(ctx context.Context, holder, name, hash string) agree.Party {
 	party, known := r.read[hash]
 	if !known {

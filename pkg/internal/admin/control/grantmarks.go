@@ -30,6 +30,9 @@ func (s *Service) GrantMarks(ctx context.Context, who Caller, id string, paging 
 		if err != nil {
 			return out, err
 		}
+		if len(per) > 0 && !slices.ContainsFunc(uses, func(use markUse) bool { return use.Values == len(per) }) {
+			return out, problem.Field("per", "none of the grant's marks has as many paths in its per as there are values here; give one value for each path")
+		}
 		page, err := pageByPlace(uses, paging)
 		if err != nil {
 			return out, err

@@ -99,7 +99,7 @@ func TestAMarkForValuesIsChosenByThemAndClearedForAll(t *testing.T) {
 		admintest.Equal(t, "the mark for "+per, s.marks(id, per), []string{"read grant" + want})
 	}
 	admintest.Equal(t, "with no value", s.marks(id), []string{"read grant split"})
-	admintest.Equal(t, "with too many", s.marks(id, "Ann", "7"), []string{"read grant split"})
+	admintest.Refused(t, admintest.Err(s.GrantMarks(s.ctx, s.Operator, id, control.Paging{}, "Ann", "7")), problem.Invalid, "one value for each path")
 	viewer := s.As(s.TokenFor(account.Viewer))
 	admintest.Refused(t, admintest.Err(s.GrantMarks(s.ctx, viewer, id, control.Paging{}, "Ann")), problem.Forbidden, "policy_manager")
 

@@ -108,7 +108,7 @@ func (s *Service) pushFile(ctx context.Context, who Caller, n *auditNote, holder
 		mended = mended || wasDamaged
 	}
 	next := account.Policy{ID: secret.NewID(), Name: name, Hash: policystore.Hash(file.JSON), Source: policystore.Hash(file.Text)}
-	pushed, err := s.makeLive(ctx, who, n, holder, next, base, file.Warnings)
+	pushed, err := s.makeLive(ctx, who, n, holder, next, base, file)
 	if mended {
 		s.noteMending(ctx, who, n, &pushed)
 	}
@@ -155,9 +155,9 @@ func (s *Service) noteMending(ctx context.Context, who Caller, n *auditNote, pus
 }
 
 // makeLive gives next's content the next version number, in one compare-and-swap of the server.
-// alone holds the warnings about that content by itself.
+// file is that content, or nil where the request has not parsed it.
 func (s *Service) makeLive(
-	ctx context.Context, who Caller, n *auditNote, holder account.Server, next account.Policy, base policyBase, alone []source.Diagnostic,
+	ctx context.Context, who Caller, n *auditNote, holder account.Server, next account.Policy, base policyBase, file *source.File,
 ) (client.PushedPolicy, error) {
 	var pushed client.PushedPolicy
 	next.By, next.At, next.Version = who.member.Name, s.Now(), 1
@@ -193,19 +193,24 @@ func (s *Service) makeLive(
 		n.detail += ", unchanged"
 	}
 	if err == nil {
-		pushed.Warnings = s.pushWarnings(ctx, who, holder, pushed, alone)
+		pushed.Warnings = s.pushWarnings(ctx, who, holder, pushed, file)
 	}
 	return pushed, err
 }
 
 // pushWarnings adds to a policy's own warnings, or takes from them, what only its bundles can show.
-func (s *Service) pushWarnings(ctx context.Context, who Caller, holder account.Server, pushed client.PushedPolicy, alone []source.Diagnostic) []client.PolicyWarning {
+func (s *Service) pushWarnings(ctx context.Context, who Caller, holder account.Server, pushed client.PushedPolicy, file *source.File) []client.PolicyWarning {
 	var together []string
-	live := *holder.Policies.ByName(pushed.Name)
+	var alone []source.Diagnostic
+	live, marks := *holder.Policies.ByName(pushed.Name), s.markReader(who)
+	if file != nil {
+		alone = file.Warnings
+		marks.know(live.Hash, file.Policy)
+	}
 	if holder.Bundle != nil {
 		together = s.strayRules(ctx, who, holder, live)
 	}
-	aboutMarks, alone := s.markReader(who).pushed(ctx, holder, live, pushed.Replaced, alone)
+	aboutMarks, alone := marks.pushed(ctx, holder, live, pushed.Replaced, alone)
 	warnings := policyWarnings(alone)
 	for _, warning := range append(together, aboutMarks...) {
 		warnings = append(warnings, client.PolicyWarning{Message: warning})
