@@ -110,7 +110,7 @@ func (r *Result) valuesIn(root *value, p Path) (here distinct, want string) {
 	r.args.walk(root, p.steps, func(f found) bool {
 		want = f.want
 		if v := f.value; v != nil {
-			if v.kind() == tree.Number && bytes.IndexAny(v.raw, ".eE") < 0 {
+			if v.kind() == tree.Number && !bytes.ContainsAny(v.raw, ".eE") {
 				v = &value{raw: tree.AppendString(nil, string(v.raw))} // A long id keeps every digit.
 			}
 			var hashed Value

@@ -34,8 +34,8 @@ func set(name, value string, mark store.Mark) store.MarkChange {
 
 func TestMarkOfTheLaterGenerationAndEndIsKept(t *testing.T) {
 	onEach(t, func(t *testing.T, s *subject) {
-		mark := func(generation int64, ms time.Duration, spelling int64) store.Mark {
-			return store.Mark{Generation: generation, Until: s.now().Add(ms * time.Millisecond), Spelling: spelling}
+		mark := func(generation int64, ms int, spelling int64) store.Mark {
+			return store.Mark{Generation: generation, Until: s.now().Add(time.Duration(ms) * time.Millisecond), Spelling: spelling}
 		}
 		for _, step := range []struct {
 			what      string
