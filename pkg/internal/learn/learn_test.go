@@ -28,14 +28,14 @@ tools:
   "delete_*": {action: require_approval, reason: Deleting needs a person.}
   refund: {approve_if: [{conditions: [{path: args.amount, op: gt, value: 100, if_absent: true}]}]}`)
 	for day := range 5 {
-		tr.repeat(12+day, "read_file", `{"path": "/work/site/src/page%d.html"}`)
-		tr.call("bob", "read_file", `{"path": "/work/docs/a.md", "head": 20}`)
+		tr.repeat(12+day, "read_file", `{"path": "/srv/site/src/page%d.html"}`)
+		tr.call("bob", "read_file", `{"path": "/srv/docs/a.md", "head": 20}`)
 		tr.repeat(3, "fetch", `{"url": "https://docs.example.com/%d", "raw": false}`)
 		tr.repeat(2, "refund", `{"order_id": 1%d, "amount": 1%d.5, "currency": "eur", "reason": "broken"}`)
 		tr.send("ann", "prompts/get", policy.Request{Kind: policy.Prompt, Name: "review"})
 		tr.now = tr.now.Add(24 * time.Hour)
 	}
-	tr.call("ann", "delete_file", `{"path": "/work/site/tmp/a.txt"}`)
+	tr.call("ann", "delete_file", `{"path": "/srv/site/tmp/a.txt"}`)
 	for file, asJSON := range map[string]bool{"testdata/week.yaml": false, "testdata/week.jsonc": true} {
 		draft, err := tr.draft(0, asJSON)
 		if err == nil && *update {

@@ -18,7 +18,7 @@ tools:
     reason: Deleting needs a person.
     require:
       # In the one call, args.path was under this folder.
-      - {conditions: [{path: args.path, op: under, value: [/work/site/tmp]}]}
+      - {conditions: [{path: args.path, op: under, value: [/srv/site/tmp]}]}
     # The peak of one grant was 1 call in the minute from 2026-03-07 09:01Z. No learnt limit is below 5.
     rate_limit: 5/minute
     limits:
@@ -40,7 +40,7 @@ tools:
   read_file:
     require:
       # In all 75 calls, args.path was under one of these folders.
-      - {conditions: [{path: args.path, op: under, value: [/work/docs, /work/site/src]}]}
+      - {conditions: [{path: args.path, op: under, value: [/srv/docs, /srv/site/src]}]}
     # The peak of one grant was 16 calls in the minute from 2026-03-06 09:01Z. The limit is twice that.
     rate_limit: 32/minute
     limits:
