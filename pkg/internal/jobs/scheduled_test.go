@@ -68,8 +68,9 @@ func newWorkerOn(t *testing.T, open backend) *worker {
 		Store: open(t, now), Vault: vault, Now: now, Log: slog.New(slog.DiscardHandler), Metrics: w, Can: deployment.Capabilities{ReachPrivate: true},
 	}, func(string) string { return "" })
 	w.ok(err)
-	w.tenant, err = w.Directory().Default(t.Context(), now())
-	w.ok(err)
+	// A tenant's id chooses the minute of its routine visit, which a random id would move between rounds.
+	w.tenant = account.Tenant{ID: "thedefaulttenant", Name: account.DefaultTenant, Created: now()}
+	w.ok(w.Directory().CreateTenant(t.Context(), w.tenant))
 	return w
 }
 
