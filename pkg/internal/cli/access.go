@@ -27,12 +27,7 @@ func (a *app) accessAllow() *cobra.Command {
 		}
 		return a.showChangedAccess(line, access)
 	})
-	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
-		if cmd.Flags().Changed("before") && in.Before == "" { // The rule would come last, behind those that it was to narrow.
-			return usagef("--before is empty; give it a value, or leave it out")
-		}
-		return nil
-	}
+	cmd.Annotations = map[string]string{notEmpty: "before"} // The rule would come last, behind those that it was to narrow.
 	cmd.Long = cmd.Short + ".\n\nThe first rule that matches a person applies, and a new rule comes last unless --before is given.\n" +
 		"Allowing the same people again changes their rule's policy or place."
 	cmd.Example = "  tollgate access allow github --group sre --policy write\n  tollgate access allow github --domain example.com --policy readonly"

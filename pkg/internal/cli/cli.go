@@ -107,10 +107,13 @@ func (a *app) root() *cobra.Command {
 	return root
 }
 
+// notEmpty is the annotation by which a command names more of its flags to refuseEmptyFlags.
+const notEmpty = "not empty"
+
 // refuseEmptyFlags refuses what an unset shell variable leaves of a flag whose
 // absence would have the command act on something else, or skip a check.
 func refuseEmptyFlags(cmd *cobra.Command, _ []string) error {
-	for _, name := range []string{"tenant", "url", "data", "key", "review", "fail-on", "person"} {
+	for _, name := range append([]string{"tenant", "url", "data", "key", "review", "fail-on", "person"}, strings.Fields(cmd.Annotations[notEmpty])...) {
 		if flag := cmd.Flags().Lookup(name); flag != nil && flag.Changed && strings.TrimSpace(flag.Value.String()) == "" {
 			return usagef("--%s is empty; give it a value, or leave it out", name)
 		}

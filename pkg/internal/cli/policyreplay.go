@@ -36,12 +36,7 @@ func (a *app) policyReplayCommand() *cobra.Command {
 // addGrantFilter adds --grant. What an unset shell variable leaves of it must not stand for every grant.
 func addGrantFilter(cmd *cobra.Command, grant *string) {
 	cmd.Flags().StringVar(grant, "grant", "", "only the calls of this grant: its id, its label or BUNDLE/LABEL")
-	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
-		if cmd.Flags().Changed("grant") && *grant == "" {
-			return usagef("--grant is empty; give it a value, or leave it out")
-		}
-		return nil
-	}
+	cmd.Annotations = map[string]string{notEmpty: "grant"}
 }
 
 func (a *app) printReplay(r client.Replay) error {

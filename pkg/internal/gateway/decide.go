@@ -58,10 +58,7 @@ func (l *leg) identityAt(now time.Time) policy.Identity {
 	if !slices.ContainsFunc(l.policies, func(p attached) bool { return p.ReadsCaller() }) {
 		return identity
 	}
-	identity.Groups = person.GroupsAt(now)
-	if person.GroupsLapsed(now) {
-		identity.LapsedGroups = person.ProviderGroups
-	}
+	identity.Groups, identity.LapsedGroups = person.GroupsAt(now), person.LapsedGroups(now)
 	return identity
 }
 

@@ -109,7 +109,7 @@ func TestUnderMarksATaskIsReachedOnlyByItsSeal(t *testing.T) {
 		k.newKey()
 		k.fetch(id, succeeds).has(t, "task of this key's")
 		k.key = key
-		k.advance(taskTime)
+		k.advance(account.TaskTime)
 		k.fetch(id, succeeds).has(t, "too old")
 		if more := k.server.received("")[reached:]; len(more) > 0 {
 			t.Errorf("the server got %+v", more)

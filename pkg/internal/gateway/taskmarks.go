@@ -18,8 +18,6 @@ import (
 )
 
 const (
-	// taskTime is how long the marks of a task are kept, and so how long its id works.
-	taskTime = 7 * 24 * time.Hour
 	// taskAttempts is how often a request tries to change a task that others are changing.
 	taskAttempts = 8
 	// unwatchedTime is how long before it is fetched a success may have come, and still clear a
@@ -132,7 +130,7 @@ func (l *leg) reloadTask(t *markedTask) error {
 
 func (l *leg) saveTask(t *markedTask) (err error) {
 	if t.doc.Rev == store.Absent {
-		t.doc = store.Doc{Key: l.taskKey(t), Expires: l.gateway.Now().Add(taskTime)}
+		t.doc = store.Doc{Key: l.taskKey(t), Expires: l.gateway.Now().Add(account.TaskTime)}
 	}
 	if t.doc.Body, err = json.Marshal(t); err == nil {
 		t.doc.Rev, err = l.gateway.Store.Docs.Put(l.ctx, t.doc)

@@ -26,20 +26,9 @@ type call struct {
 
 // read reports false for a record that no policy of the subject would see.
 func (r *Run) read(recorded replay.Call) (call, bool) {
-	record, kept := recorded.Record, recorded.Kept
-	req := policy.Request{Kind: kindOf(record), Name: record.Tool, Args: kept, Identity: recorded.Identity}
-	if kept == nil && !record.Cut {
-		req.Args = rules.RecordNames(record.Args)
-	}
-	if bundle := r.subject.Bundle; bundle != nil {
-		place := bundle.ByServer(record.ServerID)
-		if place == nil {
-			return call{}, false
-		}
-		req = req.InBundle(place.Alias)
-	}
+	req, ok := recorded.Request(kindOf(recorded.Record), r.subject.Bundle)
 	c := call{Call: recorded, name: Name{req.Kind, req.Name}, request: req, ofBundle: r.subject.Bundle != nil}
-	return c, record.Method != ""
+	return c, ok && recorded.Method != ""
 }
 
 func kindOf(record audit.Record) policy.Kind {

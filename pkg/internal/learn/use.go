@@ -100,7 +100,7 @@ type Peak struct {
 
 // count counts a call when a limit would: one that waited for a person, when the wait ended.
 func (r *Run) count(use *Use, c call, grant int) {
-	at := c.Time.Add(time.Duration(c.WaitMs) * time.Millisecond)
+	at := c.Admitted()
 	for i, w := range windows {
 		start := at.Truncate(w.length)
 		key := Count{grant, use.Number, i, start.Unix()}

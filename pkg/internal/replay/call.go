@@ -35,17 +35,13 @@ func Identify(record audit.Record, person *account.Person) *policy.Identity {
 	case person == nil || record.PersonCut():
 		return nil
 	}
-	identity := &policy.Identity{Label: record.Label, Person: record.Person, Groups: person.GroupsAt(record.Time)}
-	if person.GroupsLapsed(record.Time) {
-		identity.LapsedGroups = person.ProviderGroups
-	}
-	return identity
+	return &policy.Identity{Label: record.Label, Person: record.Person, Groups: person.GroupsAt(record.Time), LapsedGroups: person.LapsedGroups(record.Time)}
 }
 
 func millis(ms int64) time.Duration { return time.Duration(ms) * time.Millisecond }
 
-// admitted is when the call was judged, which for one that waited for a person is when the wait ended.
-func (c *Call) admitted() time.Time { return c.Time.Add(millis(c.WaitMs)) }
+// Admitted is when the call was judged, which for one that waited for a person is when the wait ended.
+func (c *Call) Admitted() time.Time { return c.Time.Add(millis(c.WaitMs)) }
 
 func (c *Call) caller() policy.Caller {
 	return policy.Caller{Grant: c.Grant, Session: c.Session, Person: c.PersonKey()}
@@ -78,23 +74,30 @@ func (d Draft) upTo(record audit.Record) bool {
 
 // request reports false for a call that the policy is never asked about.
 func (d Draft) request(c *Call) (req policy.Request, ok bool) {
-	req = policy.Request{Name: c.Tool, Args: c.Kept, InSession: c.Session != "", Identity: c.Identity}
-	if c.Kept == nil && !c.Cut {
-		req.Args = rules.RecordNames(c.Args)
-	}
+	kind := policy.Tool
 	switch c.Method {
 	case "tools/call":
 	case "prompts/get":
-		req.Kind = policy.Prompt
+		kind = policy.Prompt
 	case "resources/read", "resources/subscribe":
-		req.Kind = policy.Resource
+		kind = policy.Resource
 	case c.Tool:
-		req.Kind = policy.Method
+		kind = policy.Method
 	default:
 		return req, false
 	}
-	if d.Bundle != nil {
-		place := d.Bundle.ByServer(c.ServerID)
+	return c.Request(kind, d.Bundle)
+}
+
+// Request returns the call as its server's policy sees it or, unless bundle is nil, as the bundle's
+// does. It reports false if the server has left the bundle.
+func (c *Call) Request(kind policy.Kind, bundle *account.Bundle) (req policy.Request, ok bool) {
+	req = policy.Request{Kind: kind, Name: c.Tool, Args: c.Kept, InSession: c.Session != "", Identity: c.Identity}
+	if c.Kept == nil && !c.Cut {
+		req.Args = rules.RecordNames(c.Args)
+	}
+	if bundle != nil {
+		place := bundle.ByServer(c.ServerID)
 		if place == nil {
 			return req, false
 		}

@@ -11,9 +11,6 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/policy"
 )
 
-// longestTask is how long the gateway keeps the marks of a task for its result.
-const longestTask = 7 * 24 * time.Hour
-
 // End is what a call certainly does to marks when it ends, and what it may do.
 type End struct {
 	// The marks were stored between At, when the server had answered, and Settled.
@@ -28,13 +25,13 @@ func (m *Memory) admit(c *Call, sure, maybe policy.Marking) {
 	if maybe = maybe.With(c.Others); sure.Empty() && maybe.Empty() {
 		return
 	}
-	now, maybe := c.admitted(), c.owned(maybe)
+	now, maybe := c.Admitted(), c.owned(maybe)
 	end := End{now.Add(millis(c.UpstreamMs)), c.Time.Add(millis(c.DurationMs)), c.caller(), sure.Regardless(), maybe.Regardless()}
 	m.apply(end.Caller, end.Sure, end.Maybe, now)
 	readsResult := slices.ContainsFunc(sure.Set, func(mark policy.Mark) bool { return len(mark.Parts) > 0 })
 	switch succeeded := c.Outcome == audit.Outcome(relay.OK); {
 	case c.Task:
-		end = m.openEnd(end.Caller, sure.With(maybe), now.Add(longestTask))
+		end = m.openEnd(end.Caller, sure.With(maybe), now.Add(account.TaskTime))
 	case c.Outcome == audit.Unknown:
 		end = m.openEnd(end.Caller, sure.With(maybe), now.Add(account.MaxTimeout))
 	case succeeded && !readsResult:

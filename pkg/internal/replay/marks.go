@@ -42,7 +42,7 @@ func (m *Memory) read(draft Draft, c *Call, keys []policy.MarkKey) policy.Marks 
 	marks, uses := policy.Marks{}, draft.MarkUses()
 	for _, key := range keys {
 		own := slices.ContainsFunc(uses, func(use policy.MarkUse) bool { return use.Sets && use.Name == key.Name })
-		if state, certain := m.state(c.caller(), key, c.admitted()); own && certain {
+		if state, certain := m.state(c.caller(), key, c.Admitted()); own && certain {
 			marks[key] = state
 		}
 	}

@@ -20,14 +20,14 @@ func (r *Run) Queue(draft Draft, c Call) {
 	if held > maxWaitingBytes && c.WaitMs > 0 {
 		c.Kept = nil
 	}
-	r.Waiting = insertByTime(r.Waiting, c, (*Call).admitted)
+	r.Waiting = insertByTime(r.Waiting, c, (*Call).Admitted)
 	r.Reached = c.Time
 	r.Resume(draft)
 }
 
 // Resume replays the calls that no later record can come before, until the run is tired.
 func (r *Run) Resume(draft Draft) {
-	for len(r.Waiting) > 0 && !r.Tired() && (r.Closed || !r.Waiting[0].admitted().After(r.Reached)) {
+	for len(r.Waiting) > 0 && !r.Tired() && (r.Closed || !r.Waiting[0].Admitted().After(r.Reached)) {
 		c := r.Waiting[0]
 		r.Waiting = slices.Delete(r.Waiting, 0, 1)
 		r.Judge(draft, c)
@@ -48,8 +48,8 @@ func insertByTime[T any](items []T, item T, at func(*T) time.Time) []T {
 
 // DropEnded forgets the counts and marks that ended well before every call that is still to come.
 func (r *Run) DropEnded(now time.Time) {
-	if len(r.Waiting) > 0 && r.Waiting[0].admitted().Before(now) {
-		now = r.Waiting[0].admitted()
+	if len(r.Waiting) > 0 && r.Waiting[0].Admitted().Before(now) {
+		now = r.Waiting[0].Admitted()
 	}
 	r.Marks.finish(now)
 	now = now.Add(-time.Minute)
@@ -68,7 +68,7 @@ func (r *Run) Suspect(draft, other Draft, c *Call) {
 	marking := anyMarking(uses)
 	if !c.NameCut() {
 		req.Budget = new(policy.Budget)
-		d, _ := other.Replay(req, c.admitted())
+		d, _ := other.Replay(req, c.Admitted())
 		marking = d.Marking
 		r.spent += req.Budget.Spent()
 	}

@@ -63,7 +63,7 @@ func New(since, until time.Time) *Run {
 
 // Judge replays the next call at once, and returns what the draft decides, or "" if it has no say.
 func (r *Run) Judge(draft Draft, c Call) (now audit.Disposition, rule string) {
-	r.Marks.finish(c.admitted())
+	r.Marks.finish(c.Admitted())
 	req, ok := draft.request(&c)
 	switch {
 	case c.Foreign:
@@ -108,7 +108,7 @@ func (r *Run) note(key client.ReplayDifference, id string) {
 }
 
 func (r *Run) decide(draft Draft, req policy.Request, c *Call) (audit.Disposition, string) {
-	caller, now := c.caller(), c.admitted()
+	caller, now := c.caller(), c.Admitted()
 	req.Budget = new(policy.Budget)
 	needed, _ := draft.MarksReplayed(req)
 	req.Marks = r.Marks.read(draft, c, needed)
@@ -156,7 +156,7 @@ func (r *Run) mark(c *Call, sure, maybe policy.Marking) {
 func (r *Run) addUncertain(c *Call, d policy.Decision) {
 	for _, charge := range d.Charges {
 		charge.Scope, charge.Amount = c.scope(charge.Scope), min(charge.Amount, charge.Max)
-		r.Doubt.Add(c.caller(), charge, c.admitted())
+		r.Doubt.Add(c.caller(), charge, c.Admitted())
 	}
 	r.mark(c, policy.Marking{}, d.Marking)
 }

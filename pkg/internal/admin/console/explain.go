@@ -7,7 +7,9 @@ import (
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/alias"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/timetext"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/rules"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/account"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/audit"
 )
 
@@ -59,7 +61,7 @@ func namedReason(rule string) string {
 		audit.NotConnected:      "The server takes each person's own account, and this person had none connected that worked.",
 		audit.NotOwnKey:         "The server takes each person's own account, which a key that an admin made cannot use.",
 		audit.UnknownSession:    "The call named a session that does not belong to this grant.",
-		audit.UnknownTask:       "The request named a task by an id that the gateway did not give to this grant, or that is over 30 days old.",
+		audit.UnknownTask:       "The request named a task by an id that the gateway did not give to this grant, or that is older than " + timetext.Format(account.TaskTime) + ".",
 		audit.Malformed:         "The request came with the grant's key, but could not be read as exactly one MCP message, so no policy was asked.",
 		audit.ServerDisabled:    "The server was disabled.",
 		audit.NotReviewable:     "The policy asks a person about this call, but its arguments are too large or unclear for one to review.",

@@ -61,7 +61,7 @@ func (s *Service) grantView(who Caller, grant account.Grant, server account.Serv
 	case grant.Status(now) != account.Active:
 	case !grant.SignedIn || person.Disabled || server.RuleFor(&person, now) != nil:
 		view.Stopped = stoppedBy(who.tenant, server, person)
-	case person.GroupsLapsed(now) && len(person.ProviderGroups) > 0:
+	case len(person.LapsedGroups(now)) > 0:
 		view.Stopped = "groups_lapsed"
 	default:
 		view.Stopped = "no_access_rule"

@@ -125,10 +125,7 @@ func (l *learner) standingPolicy(ctx context.Context, grantID string) (string, e
 			id = holder.Bundle.ByServer(l.server.ID).Policy
 		}
 	}
-	if live := l.server.Policies.ByID(id); live != nil {
-		return live.Name, nil
-	}
-	return "", nil
+	return policyName(&l.server, id), nil
 }
 
 func (l *learner) finish(ctx context.Context, asJSON bool) (client.LearntPolicy, error) {
@@ -137,11 +134,7 @@ func (l *learner) finish(ctx context.Context, asJSON bool) (client.LearntPolicy,
 			return progress, err
 		}
 	}
-	var names []string
-	for _, p := range l.server.Policies {
-		names = append(names, p.Name)
-	}
-	return l.run.Draft(asJSON, names)
+	return l.run.Draft(asJSON, policyNames(l.server))
 }
 
 func (l *learner) suspend(ctx context.Context) (client.LearntPolicy, error) {

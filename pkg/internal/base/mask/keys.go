@@ -44,6 +44,3 @@ func PlainPath(u *url.URL) string {
 	}
 	return strings.Join(segments, "/")
 }
-
-// LooksGenerated reports whether a text is like a token or a UUID, and no name, date, path or address.
-func LooksGenerated(text string) bool { return isToken(text) }

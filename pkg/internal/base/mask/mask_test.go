@@ -109,7 +109,7 @@ func TestTheShapeOfAToken(t *testing.T) {
 		},
 	} {
 		for _, text := range texts {
-			if isToken(text) != want {
+			if LooksGenerated(text) != want {
 				t.Errorf("%q: a token? %t", text, !want)
 			}
 		}
@@ -171,7 +171,7 @@ func TestRandomKeysHaveTheShapeOfAToken(t *testing.T) {
 		missed, key := 0, make([]byte, size)
 		for range 2000 {
 			_, _ = random.Read(key)
-			if !isToken(base64.RawURLEncoding.EncodeToString(key)) {
+			if !LooksGenerated(base64.RawURLEncoding.EncodeToString(key)) {
 				missed++
 			}
 		}

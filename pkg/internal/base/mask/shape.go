@@ -44,11 +44,11 @@ func isSecret(name, value string) bool {
 	case idName.MatchString(name) && !sessionName.MatchString(name):
 		return false // Results name the project or the workspace, and an agent needs that.
 	}
-	return isToken(value)
+	return LooksGenerated(value)
 }
 
-// isToken tells a generated value from a name, a date, a path or an address.
-func isToken(text string) bool {
+// LooksGenerated tells a generated value from a name, a date, a path or an address.
+func LooksGenerated(text string) bool {
 	if len(text) < minToken || !tokenText.MatchString(text) || location.MatchString(text) {
 		return false
 	}

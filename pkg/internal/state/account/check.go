@@ -76,7 +76,7 @@ func (s *readSet) checkStanding(now time.Time) error {
 func (s *readSet) applyRule(now time.Time) error {
 	rule := s.Server.RuleFor(s.Person, now)
 	switch {
-	case rule == nil && s.Person.GroupsLapsed(now) && len(s.Person.ProviderGroups) > 0:
+	case rule == nil && len(s.Person.LapsedGroups(now)) > 0:
 		return problem.Unauthenticated.Errorf("%s last signed in over 30 days ago, so their groups are not known. Tell them to sign in again, on their own page or with any client.", s.Person.Email)
 	case rule == nil:
 		return problem.Forbidden.Errorf("%s no longer has access to %s. Ask whoever runs this gateway for it.", s.Person.Email, s.Server.Name)

@@ -53,6 +53,14 @@ func (p *Person) NewEpoch(now time.Time) {
 // GroupsLapsed reports whether the provider's groups are too old to count.
 func (p *Person) GroupsLapsed(now time.Time) bool { return !now.Before(p.SignedIn.Add(SignInTime)) }
 
+// LapsedGroups returns the provider's groups if they are too old to count.
+func (p *Person) LapsedGroups(now time.Time) []string {
+	if p.GroupsLapsed(now) {
+		return p.ProviderGroups
+	}
+	return nil
+}
+
 // GroupsAt returns, in order, the groups that count at a time.
 func (p *Person) GroupsAt(now time.Time) []string {
 	groups := slices.Clone(p.Groups)

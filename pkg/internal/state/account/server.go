@@ -27,6 +27,9 @@ const (
 	MaxApprovalTTL      = 7 * 24 * time.Hour
 )
 
+// TaskTime is how long the marks of a task are kept, and so how long its id works.
+const TaskTime = 7 * 24 * time.Hour
+
 // Millis is a duration as it is stored.
 type Millis int64
 
