@@ -22,6 +22,7 @@ const (
 	Cancelled     Class = "cancelled"     // the client went away
 	Broken        Class = "broken"        // the answer was cut short, too large or not MCP
 	Withheld      Class = "gateway_error" // a step of the chain failed on the answer
+	Blocked       Class = "withheld"      // a policy kept the answer from the agent
 	Unsupported   Class = "unsupported"   // a method that is never relayed
 )
 

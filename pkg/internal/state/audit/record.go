@@ -79,6 +79,12 @@ type Record struct {
 	Approval       string `json:"approval,omitzero"`
 	ApprovalStatus string `json:"approvalStatus,omitzero"`
 
+	// Found counts, by detector, what the policies found in the call and in what came back.
+	Found map[string]int `json:"found,omitempty"`
+	// WithheldBy is the rule of results that kept a message from the agent or, in shadow mode,
+	// would have. Outcome says whether that was the answer.
+	WithheldBy string `json:"withheldBy,omitzero"`
+
 	Outcome Outcome `json:"outcome"`
 	// Task is set when the answer began a task, so that Outcome does not say how the call ended.
 	Task bool `json:"task,omitzero"`
