@@ -42,6 +42,6 @@ func (c Class) includes(other Class) bool {
 
 // ShortName is a name as totals keep it.
 func ShortName(name string) string {
-	const maxName = 100
-	return plain.Cut(plain.Line(name), maxName)
+	const size = 100
+	return plain.Cut(plain.Line(name), size)
 }

@@ -1,13 +1,15 @@
 package audit
 
 import (
+	"maps"
+	"slices"
 	"strconv"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// marshal writes what json.Marshal would, which a test holds it to. Every call
+// marshal writes what a deterministic json.Marshal would, which a test holds it to. Every call
 // encodes its record twice, and reflection made that its dearest step.
 func (r *Record) marshal() []byte {
 	const always, unlessZero = true, false
@@ -22,6 +24,7 @@ func (r *Record) marshal() []byte {
 	o = o.text("bundlePolicy", r.BundlePolicy, unlessZero).number("bundlePolicyVersion", int64(r.BundlePolicyVersion), unlessZero)
 	o = o.text("decision", string(r.Decision), always).text("rule", r.Rule, unlessZero).flag("byBundle", r.ByBundle).flag("shadow", r.Shadow)
 	o = o.text("approval", r.Approval, unlessZero).text("approvalStatus", r.ApprovalStatus, unlessZero)
+	o = o.counts("found", r.Found).text("withheldBy", r.WithheldBy, unlessZero)
 	o = o.text("outcome", string(r.Outcome), always).flag("task", r.Task).flag("relayed", r.Relayed).number("status", int64(r.Status), unlessZero)
 	o = o.number("durationMs", r.DurationMs, always).number("waitMs", r.WaitMs, unlessZero).number("upstreamMs", r.UpstreamMs, unlessZero)
 	o[0] = '{'
@@ -56,6 +59,18 @@ func (o object) texts(name string, values []string) object {
 		o = append(o.quoted(value), ',')
 	}
 	o[len(o)-1] = ']'
+	return o
+}
+
+func (o object) counts(name string, counts map[string]int) object {
+	if len(counts) == 0 {
+		return o
+	}
+	o = append(o.key(name), '{')
+	for _, key := range slices.Sorted(maps.Keys(counts)) {
+		o = append(strconv.AppendInt(append(o.quoted(key), ':'), int64(counts[key]), 10), ',')
+	}
+	o[len(o)-1] = '}'
 	return o
 }
 

@@ -26,11 +26,13 @@ func TestMarshalWritesWhatTheTagsSay(t *testing.T) {
 				value.SetInt(int64(rapid.Int32().Draw(t, field.Name)))
 			case value.Kind() == reflect.Slice:
 				value.Set(reflect.ValueOf(rapid.SliceOf(text).Draw(t, field.Name)))
+			case value.Kind() == reflect.Map:
+				value.Set(reflect.ValueOf(rapid.MapOf(rapid.StringMatching(`[a-z(][a-z0-9_)"-]{0,31}`), rapid.Int()).Draw(t, field.Name)))
 			default:
 				value.Set(reflect.ValueOf(time.UnixMilli(rapid.Int64Range(0, 1e13).Draw(t, field.Name)).UTC()))
 			}
 		}
-		want, err := json.Marshal(&r, jsontext.AllowInvalidUTF8(true))
+		want, err := json.Marshal(&r, jsontext.AllowInvalidUTF8(true), json.Deterministic(true))
 		if got := r.marshal(); err != nil || string(got) != string(want) {
 			t.Fatalf("got  %s\nwant %s (%v)", got, want, err)
 		}

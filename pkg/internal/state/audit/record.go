@@ -60,7 +60,7 @@ type Record struct {
 	// Tool is the tool's or prompt's name, or the resource's URI.
 	Tool string   `json:"tool"`
 	Args []string `json:"args,omitempty"`
-	// Cut is set when a name was shortened or Args is not whole.
+	// Cut is set when a name was shortened, or Args or the names in Found are not whole.
 	Cut bool `json:"cut,omitzero"`
 	// Values is set when argument values were kept beside the record.
 	Values bool `json:"values,omitzero"`
@@ -104,28 +104,53 @@ type Record struct {
 // DynamoDB write unit.
 const MaxRecord = 900
 
-// Encode returns r as one line of JSON of at most MaxRecord bytes. To fit it
-// gives up argument names first, and then the ends of its longest texts.
+// Encode returns r as one line of JSON of at most MaxRecord bytes. To fit it gives up
+// argument names first. A record that has finds always keeps their number.
 func (r Record) Encode() []byte {
-	const maxName, maxRule, maxArgs = 200, 300, 64
+	const maxRule, maxArgs = 300, 64
 	r.presumeRelayed()
 	r.cut(&r.Method, maxName)
 	r.cut(&r.Tool, maxName)
 	r.cut(&r.Rule, maxRule)
+	r.cut(&r.WithheldBy, maxRule)
 	if len(r.Args) > maxArgs {
 		r.Args, r.Cut = r.Args[:maxArgs], true
 	}
-	for limit := maxName; ; {
+	for {
 		body := r.marshal()
-		if len(body) <= MaxRecord || limit == 0 {
+		if len(body) <= MaxRecord {
 			return body
 		}
-		if len(r.Args) > 0 {
-			r.Args, r.Cut = r.Args[:len(r.Args)*3/4], true
-			continue
+		if len(r.Args) == 0 {
+			r.shrink()
+			return r.marshal()
 		}
-		limit = limit * 3 / 4
-		for _, text := range []*string{&r.Method, &r.Tool, &r.Rule, &r.Label} {
+		r.Args, r.Cut = r.Args[:len(r.Args)*3/4], true
+	}
+}
+
+const maxName = 200
+
+func (r *Record) fits() bool { return len(r.marshal()) <= MaxRecord }
+
+// shrink gives up no more than it must, in this order. Long texts go before the names of
+// finds, since an agent chooses the texts.
+func (r *Record) shrink() {
+	const usualName = 63
+	r.cutTexts(maxName, usualName)
+	r.foldFinds(isBuiltIn)
+	r.cutTexts(usualName, 0)
+	if !r.fits() {
+		r.WaitMs, r.UpstreamMs, r.Status, r.Session, r.Cut = 0, 0, 0, "", true
+	}
+	r.foldFinds(func(string) bool { return false })
+}
+
+// cutTexts shortens the longest texts until the record fits, but to no less than least bytes.
+func (r *Record) cutTexts(limit, least int) {
+	for limit > least && !r.fits() {
+		limit = max(limit*3/4, least)
+		for _, text := range []*string{&r.Method, &r.Tool, &r.Rule, &r.WithheldBy, &r.Label} {
 			r.cut(text, limit)
 		}
 		if limit < shortPersonSize && len(r.Person) > shortPersonSize {

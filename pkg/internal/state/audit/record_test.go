@@ -1,12 +1,14 @@
 package audit
 
 import (
+	"maps"
 	"strings"
 	"testing"
 	"time"
 
 	"pgregory.net/rapid"
 
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/detect"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/plain"
 )
 
@@ -26,6 +28,11 @@ func TestARecordFitsAndSaysWhatWasCut(t *testing.T) {
 		if rapid.Bool().Draw(t, "through a bundle") {
 			record.Bundle, record.BundlePolicy, record.BundlePolicyVersion, record.ByBundle = name, name, 1e6, true
 		}
+		if rapid.Bool().Draw(t, "inspected") {
+			detector := rapid.OneOf(rapid.SampledFrom(detect.Names()), rapid.StringMatching(`[a-z][a-z0-9_-]{0,31}`))
+			record.Found = rapid.MapOfN(detector, rapid.IntRange(1, 1<<24), 0, 136).Draw(t, "found")
+			record.WithheldBy, record.Task = text.Draw(t, "withheldBy"), true
+		}
 		address := strings.Repeat("p", rapid.IntRange(1, 240).Draw(t, "address"))
 		record.Person = address + "@example.com"
 		body := record.Encode()
@@ -36,7 +43,11 @@ func TestARecordFitsAndSaysWhatWasCut(t *testing.T) {
 		if !(Filter{Person: record.Person}).Matches(&got) || (Filter{Person: address + "@example.org"}).Matches(&got) {
 			t.Fatalf("the calls of %s cannot be told from another's in %s", record.Person, body)
 		}
-		whole := got.Person == record.Person && got.Tool == record.Tool && got.Method == record.Method && got.Rule == record.Rule && got.Label == record.Label && len(got.Args) == len(record.Args)
+		whole := got.Person == record.Person && got.Tool == record.Tool && got.Method == record.Method && got.Rule == record.Rule && got.Label == record.Label && len(got.Args) == len(record.Args) &&
+			got.WithheldBy == record.WithheldBy && maps.Equal(got.Found, record.Found) && got.Session == record.Session
+		if sumOf(got.Found) != sumOf(record.Found) || (got.WithheldBy == "") != (record.WithheldBy == "") {
+			t.Fatalf("%v, withheld by %q, is stored as %s", record.Found, record.WithheldBy, body)
+		}
 		if got.Cut == whole || got.Tool != record.Tool && !strings.HasSuffix(got.Tool, plain.Mark) {
 			t.Fatalf("cut is %t in %s", got.Cut, body)
 		}
