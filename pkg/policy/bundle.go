@@ -26,6 +26,8 @@ func (r Request) InBundle(serverAlias string) Request {
 // Of two denials the server's stands, unless its reason would tell of a name that the bundle's
 // policy does not offer.
 func Both(server, bundle Decision) Decision {
+	server.Found = server.Found.With(bundle.Found)
+	bundle.Found = server.Found
 	bundle.ByBundle = bundle.Rule != ""
 	both := server
 	switch {

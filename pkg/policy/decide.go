@@ -61,6 +61,8 @@ func (p *Policy) listing(req Request, buffer []*rules.Rule, meter *work.Meter) (
 		return Decision{Rule: RuleTooCostly, Message: "This agent's policy is too large to use, so every call is refused. Ask its owner to push a smaller one."}, nil
 	case req.ambiguous:
 		return unavailable(req.Kind.noun(), req.Name, rules.RuleAmbiguous), nil
+	case req.Kind == Answer:
+		return Decision{Effect: Allow, Rule: rules.RuleDefaultAllow}, nil
 	case req.Kind != Tool:
 		return p.decideAccess(req.Kind, req.Name, meter), nil
 	}
@@ -92,12 +94,12 @@ func (p *Policy) judge(req Request, args *rules.Args, now time.Time) (d Decision
 	var buffer [4]*rules.Rule
 	d, matched := p.applying(req, buffer[:0], &args.Meter)
 	c := call{Request: req, args: args, decision: d}
-	if c.deniedByAction(matched) || c.deniedByArguments(matched) || c.deniedAskingApproval(matched) || c.deniedCounting(matched, now) || c.deniedMarking(matched) {
-		return c.decision, true
-	}
-	if c.undetermined != "" {
+	denied := c.deniedByAction(matched) || c.deniedByAnswers(p.ofAnswers(&req, matched)) || c.deniedByArguments(matched) ||
+		c.deniedAskingApproval(matched) || c.deniedCounting(matched, now) || c.deniedMarking(matched)
+	if !denied && c.undetermined != "" {
 		return Decision{Rule: c.undetermined, Message: "The rule reads a value that was not recorded.", Charges: c.decision.Charges, Marking: c.decision.Marking}, false
 	}
+	c.tellFinds(p)
 	return c.decision, true
 }
 
@@ -122,6 +124,7 @@ func (k Kind) noun() string {
 		return "prompt"
 	case Method:
 		return "method"
+	case Answer:
 	}
 	return "request"
 }
@@ -247,6 +250,9 @@ func (c *call) words(p *rules.Predicate, j rules.Judgment, consequence string) s
 		return p.Message
 	}
 	text := "A call of " + tree.Quote(c.Name) + " " + consequence
+	if c.Kind == Answer {
+		text = "An answer to the server's question " + consequence
+	}
 	if j.Condition != nil {
 		return text + " " + j.Condition.String() + "."
 	}

@@ -56,6 +56,8 @@ type Decision struct {
 	Charges []Charge
 	// Marking is empty for Deny.
 	Marking Marking
+	// Found counts what the conditions with detect have found in the request, whatever the effect.
+	Found Found
 	// ByBundle is set by Both where Rule is in the bundle's policy.
 	ByBundle bool
 }

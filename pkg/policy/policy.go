@@ -2,6 +2,7 @@
 // once; then Evaluate is a pure function of a request and a time, safe for
 // concurrent use. It does no I/O and remembers nothing: the request brings the caller
 // and the marks, and a decision lists the counters to charge and the marks to change.
+// What comes back from a server is for Results to inspect, which is as pure.
 //
 // It fails closed. The zero Decision denies, a nil *Policy refuses every
 // request, and an argument that a rule reads but cannot judge refuses the call. So does
@@ -49,6 +50,8 @@ const (
 	Prompt
 	// Method is a JSON-RPC method that the gateway does not know.
 	Method
+	// Answer is a client's answer to a server's question, where that is no part of another request. It has no name.
+	Answer
 )
 
 // Request is what an agent asks for.
@@ -58,6 +61,8 @@ type Request struct {
 	// Args is a tool call's arguments, a JSON object; nil is {}. It is parsed
 	// only if a rule reads it.
 	Args []byte
+	// Answers is the JSON of the client's answers to a server's questions, if the request has any.
+	Answers []byte
 	// InSession says whether the request belongs to an MCP session.
 	InSession bool
 	// Identity is who calls. If it is nil, no rule on the caller can be judged.
@@ -87,7 +92,7 @@ type Identity struct {
 }
 
 func (r *Request) facts() rules.Facts {
-	return rules.Facts{Name: r.Name, Caller: (*rules.Identity)(r.Identity), InSession: r.InSession}
+	return rules.Facts{Name: r.Name, Answers: r.Answers, Caller: (*rules.Identity)(r.Identity), InSession: r.InSession}
 }
 
 // Evaluate decides a request at the time now. If that is zero, no rule on the time or on

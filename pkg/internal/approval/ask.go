@@ -143,7 +143,7 @@ func (a *askProgress) writeDocuments(ctx context.Context, q *queue) (err error) 
 		return err
 	}
 	a.begun = true
-	const maxWhy, maxRule = 500, 300
+	const maxWhy, maxRule = 2000, 300
 	facts.Rule = plain.Cut(facts.Rule, maxRule)
 	var writes errgroup.Group
 	// The jobs announce the approval if this request does not live to.

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/tree"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/rules/inspect"
 )
 
 // Condition tests one path, the time or a mark or, when Any is set, holds if one of Any does.
@@ -21,9 +22,13 @@ type Condition struct {
 	period *period
 	mark   *MarkRef
 
+	// sought is the operand of detect, and wider what it searches beside the arguments.
+	sought *inspect.List
+	wider  beyondArgs
+
 	test       test
 	ignoreCase bool
-	// costly marks a regular expression or a glob, and unanchored the first if it is.
+	// costly marks a regular expression, a glob or a search, and unanchored the first if it is.
 	costly, unanchored bool
 	// negated turns test's result round.
 	negated bool
@@ -100,7 +105,7 @@ func (c *Condition) judgePath(args *Args) Judgment {
 		if o := c.judgeOne(args, f); o.truth.outranks(result.truth, decisive) {
 			result = o
 		}
-		return result.truth != decisive
+		return result.truth != decisive || c.sought != nil // Every find is counted.
 	})
 	return result.at(c.Path)
 }
@@ -198,6 +203,10 @@ func (c *Condition) String() string {
 		return "(" + Describe(c.Any, " or ") + ")"
 	case c.Path.Text == "":
 		return c.phrase
+	case c.wider == inURI:
+		return "its URI " + c.phrase
+	case c.Path.Text == "args":
+		return "it " + c.phrase
 	case c.stated && c.ifAbsent:
 		return c.Path.Text + " " + c.phrase + " or is absent"
 	default:

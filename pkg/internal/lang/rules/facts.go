@@ -7,11 +7,13 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/tree"
 )
 
-// Facts is what a call is judged by beside its arguments. None of it is the agent's to choose.
+// Facts is what a call is judged by beside its arguments. Only the first two are the agent's to choose.
 // A condition on a part that is left out is Unclear, and for a Past call Unknown.
 type Facts struct {
 	// Name is the tool's.
-	Name      string
+	Name string
+	// Answers is the JSON of the client's answers to a server's questions, or nil.
+	Answers   []byte
 	Caller    *Identity
 	InSession bool
 	Now       time.Time

@@ -69,6 +69,7 @@ func (l *linter) rule(rule *Rule) {
 		l.contradiction(p.When)
 		l.contradiction(p.Conditions)
 		lintAnchors(p.Conditions, l.notes)
+		lintDemandedFind(p.Conditions, l.notes)
 	}
 	for _, p := range slices.Concat(rule.DenyIf, rule.ApproveIf) {
 		conditions := slices.Concat(p.When, p.Conditions)
@@ -78,7 +79,7 @@ func (l *linter) rule(rule *Rule) {
 }
 
 func (rule *Rule) conditional() bool {
-	return len(rule.Require)+len(rule.DenyIf)+len(rule.ApproveIf)+len(rule.Limits)+len(rule.Marks)+len(rule.Unmarks) > 0
+	return len(rule.Require)+len(rule.DenyIf)+len(rule.ApproveIf)+len(rule.Limits)+len(rule.Marks)+len(rule.Unmarks) > 0 || rule.Results != nil
 }
 
 // demands returns the conditions that every call must meet.
@@ -199,7 +200,7 @@ func lintAbsence(conditions []*Condition, demanded map[string]bool, notes *tree.
 	for _, c := range leaves(conditions) {
 		const advice = `escapes this condition; add "if_absent": true to catch it, or false if that is meant`
 		switch {
-		case c.ifAbsent || c.stated || beside[c.Path.Text] || demanded[c.Path.Text]:
+		case c.ifAbsent || c.stated || c.sought != nil || beside[c.Path.Text] || demanded[c.Path.Text]:
 		case c.Path.root == rootArgs:
 			notes.Warnf(c.Pos, "a call without %s "+advice, c.Path.Text)
 		case c.Path.root == rootCaller && c.Path.steps[0].key != "label" && c.Op != "exists":
@@ -212,6 +213,14 @@ func lintAnchors(conditions []*Condition, notes *tree.Reader) {
 	for _, c := range leaves(conditions) {
 		if c.Op == "regex" && c.unanchored {
 			notes.Warnf(c.Value.Pos, "the regular expression is not anchored, so it passes any text that holds a match; write ^(…)$")
+		}
+	}
+}
+
+func lintDemandedFind(conditions []*Condition, notes *tree.Reader) {
+	for _, c := range leaves(conditions) {
+		if c.sought != nil {
+			notes.Warnf(c.Pos, `under "require", this lets a call through only if something is found; to refuse such a call, put it under "deny_if"`)
 		}
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/tree"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/rules/inspect"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/rules/work"
 )
 
@@ -65,6 +66,12 @@ type Document struct {
 	Marks []*MarkUse
 	// ReadsCaller is set if some path or scope needs to know who calls.
 	ReadsCaller bool
+	// Results holds those at the top of the policy and of its includes, and ToolResults those of Rules.
+	Results, ToolResults []*Results
+	// OfAnswers holds the rules of all_tools that can refuse a client's answer to a server's question.
+	OfAnswers []*Rule
+	// Sought is all that the policy's detectors look for, anywhere.
+	Sought inspect.List
 
 	// Oversize marks a stored policy that is too large to hold, and has no rules here.
 	Oversize bool
@@ -93,6 +100,7 @@ type Rule struct {
 	Limits                     []*Limit
 	Marks                      []*Mark
 	Unmarks                    []*Unmark
+	Results                    *Results
 	// AllTools and Included say where the rule was written.
 	AllTools, Included bool
 
@@ -108,6 +116,8 @@ type Predicate struct {
 	Message          string
 
 	mixed bool
+	// ofAnswers holds the conditions that search a client's answers too.
+	ofAnswers []*Condition
 }
 
 // Limit is an entry of limits, or a rate_limit. Amounts are in millionths.
@@ -125,6 +135,15 @@ type Limit struct {
 	Message string
 
 	mixed bool
+}
+
+// Results is what is done to a server's messages on their way to the agent.
+type Results struct {
+	// ID is its path in the document, such as /tools/read_file/results.
+	ID            string
+	Redact, Block inspect.List
+	// MaxBytes is 0 for no bound.
+	MaxBytes int
 }
 
 // Access is the resources, prompts or methods section.

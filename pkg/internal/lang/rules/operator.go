@@ -2,7 +2,6 @@ package rules
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/cockroachdb/apd/v3"
 	"golang.org/x/text/unicode/norm"
@@ -38,6 +37,7 @@ func operators() []operator {
 		{"under", "is under", "not_under", "is not under", true, (*reader).under},
 		{"glob", "matches", "not_glob", "does not match", true, (*reader).glob},
 		{"host_in", "is a URL on", "host_not_in", "is not a URL on", true, (*reader).hosts},
+		{opDetect, "holds", "", "", false, (*reader).detect},
 	}
 }
 
@@ -156,21 +156,10 @@ func compare(low, high int) func(*reader, *Condition) test {
 }
 
 func (r *reader) regex(c *Condition) test {
-	operand := c.Value
-	if !r.Is(operand, tree.String, "a regular expression") {
+	if !r.Is(c.Value, tree.String, "a regular expression") {
 		return nil
 	}
-	expression := normalizeAccents(operand)
-	if strings.Contains(expression, "\b") {
-		r.Errorf(operand.Pos, `the regular expression holds a backspace; in double quotes, write a word boundary as \\b`)
-	}
-	if c.ignoreCase {
-		expression = "(?i)" + expression
-	}
-	re, err := r.regexp(operand.Pos, expression)
-	if err != nil {
-		r.Errorf(operand.Pos, "%s is not an RE2 regular expression: %s", tree.Quote(operand.Text), regexFault(err))
-	}
+	re := r.expression(c.Value, c.ignoreCase)
 	c.costly, c.unanchored = true, !re.Anchored()
 	return onText(func(a *Args, s string) outcome { return truthOf(a.machine.Regexp(re, s, &a.Meter)) })
 }

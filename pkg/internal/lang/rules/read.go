@@ -11,17 +11,18 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/tree"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/rules/inspect"
 )
 
 // Keys returns the keys of each kind of object in a policy, in canonical order.
 func Keys(object string) []string {
 	switch object {
 	case "policy":
-		return []string{"$schema", "version", "description", "default", "mode", "record", "hide", "all_tools", "tools", "resources", "prompts", "methods", "include"}
+		return []string{"$schema", "version", "description", "default", "mode", "record", "hide", "all_tools", "tools", "resources", "prompts", "methods", "results", "include"}
 	case "included":
 		return append([]string{"name"}, Keys("policy")...)
 	case "rule":
-		return []string{"action", "reason", "except", "require", "deny_if", "approve_if", "rate_limit", "limits", "mark", "unmark"}
+		return []string{"action", "reason", "except", "require", "deny_if", "approve_if", "rate_limit", "limits", "mark", "unmark", "results"}
 	case "predicate":
 		return []string{"when", "conditions", "on_deny"}
 	case "condition":
@@ -40,6 +41,10 @@ func Keys(object string) []string {
 		return []string{"allow", "deny", "rules"}
 	case "methods":
 		return []string{"allow", "deny"}
+	case "results":
+		return []string{"redact", "block", "max_bytes"}
+	case "pattern":
+		return []string{"name", "regex"}
 	case "access_rule":
 		return []string{"deny_if", "mark"}
 	default:
@@ -54,6 +59,10 @@ type reader struct {
 	included string
 	includes map[string]bool
 	zones    map[string]*time.Location
+	// patterns holds those of detectors, by name and expression.
+	patterns map[[2]string]*inspect.Pattern
+	// wider is what a search of all the arguments also covers in the rule being read.
+	wider beyondArgs
 	// roots are what the conditions being read may start from.
 	roots root
 	// where names the rule being read, for a message.
@@ -87,7 +96,10 @@ func Read(root *tree.Node, notes *tree.Reader) *Document {
 
 func newReader(notes *tree.Reader, stored bool) *reader {
 	d := &Document{size: sizeDocument, exact: map[string][]*Rule{}, spellings: map[string]int{}}
-	return &reader{Reader: notes, doc: d, includes: map[string]bool{}, zones: map[string]*time.Location{}, roots: rootArgs | rootCaller, stored: stored}
+	return &reader{
+		Reader: notes, doc: d, includes: map[string]bool{}, zones: map[string]*time.Location{},
+		patterns: map[[2]string]*inspect.Pattern{}, roots: rootArgs | rootCaller, stored: stored,
+	}
 }
 
 func (r *reader) document(root *tree.Node) *Document {
@@ -147,6 +159,9 @@ func (r *reader) sections(n *tree.Node) {
 	r.access(&r.doc.Prompts, n.Get("prompts"), `"prompts"`, "access")
 	r.accessRules(&r.doc.Prompts, n.Get("prompts"), "prompt", rootArgs|rootCaller)
 	r.access(&r.doc.Methods, n.Get("methods"), `"methods"`, "methods")
+	if results := r.results(n.Get("results"), r.inInclude("")); results != nil {
+		r.doc.Results = append(r.doc.Results, results)
+	}
 	for item := range r.each(r.List(n.Get("include"), `"include"`)) {
 		r.include(item)
 	}

@@ -53,7 +53,7 @@ func (r *reader) only(n *tree.Node, keys ...string) {
 
 func (r *reader) pathCondition(c *Condition, n *tree.Node) {
 	if path := r.Need(n, "a condition", "path", `"args.amount"`); path != nil {
-		c.Path = r.part(path, r.roots)
+		c.Path = r.conditionPath(path, n.Get("op"))
 		r.only(n, "path", "op", "value", "value_from", "ignore_case", "if_absent")
 	}
 	c.Op = r.operatorName(r.Need(n, "a condition", "op", `"eq"`))
@@ -72,6 +72,20 @@ func (r *reader) pathCondition(c *Condition, n *tree.Node) {
 	if stated := n.Get("if_absent"); stated != nil {
 		c.ifAbsent, c.stated = r.Bool(stated, `"if_absent"`), true
 	}
+}
+
+// conditionPath takes the arguments as a whole only for detect. In a resource's rule they stand for its URI.
+func (r *reader) conditionPath(path, op *tree.Node) Path {
+	switch {
+	case op == nil || tree.Keyword(op.Text) != opDetect:
+		return r.part(path, r.roots)
+	case tree.Keyword(path.Text) == "args":
+		return r.path(path, rootArgs)
+	case r.wider == inURI:
+		r.Errorf(path.Pos, `a resource has no arguments; to search its URI, write the path "args"`)
+		return Path{}
+	}
+	return r.path(path, rootArgs)
 }
 
 func (r *reader) valueFrom(c *Condition, from, value *tree.Node) {
@@ -94,7 +108,7 @@ func (r *reader) operatorName(n *tree.Node) string {
 	if n != nil {
 		spellings := map[string]string{
 			"==": "eq", "=": "eq", "equals": "eq", "!=": "neq", "ne": "neq", "<": "lt", "<=": "lte", "le": "lte",
-			">": "gt", ">=": "gte", "ge": "gte", "matches": "regex", "not_host_in": "host_not_in",
+			">": "gt", ">=": "gte", "ge": "gte", "matches": "regex", "not_host_in": "host_not_in", "contains_secret": opDetect,
 		}
 		if meant, ok := spellings[tree.Keyword(n.Text)]; ok {
 			r.Errorf(n.Pos, "the operator cannot be %s; did you mean %q?", n.Describe(), meant)
@@ -127,6 +141,8 @@ func (r *reader) bind(c *Condition) {
 		c.phrase = "is given"
 	case c.Op == "exists":
 		c.phrase, c.ifAbsent = "is absent", true
+	case c.Op == opDetect:
+		c.phrase += " " + tree.Clip(describeList(*c.sought))
 	default:
 		c.phrase += " " + tree.Clip(strings.ReplaceAll(string(c.Value.JSON()), `","`, `", "`))
 	}

@@ -25,7 +25,12 @@ func (r *reader) allTools(n *tree.Node) {
 	if !r.Is(n, tree.Object, "all_tools") {
 		return
 	}
-	rule := r.rule(n, "all_tools", "/all_tools", "all_tools")
+	inner := *r
+	inner.wider = inAnswers
+	rule := inner.rule(n, "all_tools", "/all_tools", "all_tools")
+	if slices.ContainsFunc(slices.Concat(rule.DenyIf, rule.ApproveIf), func(p *Predicate) bool { return p.ofAnswers != nil }) {
+		r.doc.OfAnswers = append(r.doc.OfAnswers, rule)
+	}
 	rule.Pos, rule.Pattern, rule.AllTools = n.Pos, newPattern("*", n.Pos), true
 	if action := n.Get("action"); action != nil {
 		r.Errorf(action.Pos, `all_tools takes no "action"; use "default", or the pattern "*" under "tools"`)
@@ -50,6 +55,10 @@ func (r *reader) rule(n *tree.Node, what, id, counter string) *Rule {
 		ApproveIf: r.predicates(n, id, "approve_if"),
 		Marks:     r.marks(n.Get("mark"), id, true),
 		Unmarks:   r.unmarks(n.Get("unmark"), id),
+		Results:   r.results(n.Get("results"), id),
+	}
+	if rule.Results != nil {
+		r.doc.ToolResults = append(r.doc.ToolResults, rule.Results)
 	}
 	r.grow(n.Pos, sizeRule+len(id)+len(rule.Reason))
 	r.names(&rule.Except, n.Get("except"), `"except"`)
@@ -65,17 +74,24 @@ func (r *reader) rule(n *tree.Node, what, id, counter string) *Rule {
 
 // enter notes which rule is being read, and returns its whole id.
 func (r *reader) enter(id string) string {
-	if r.included != "" {
-		id = "/include/" + r.included + id
-	}
+	id = r.inInclude(id)
 	r.where = "the rule " + tree.Quote(id)
 	return id
+}
+
+func (r *reader) inInclude(id string) string {
+	if r.included == "" {
+		return id
+	}
+	return "/include/" + r.included + id
 }
 
 // accessRule reads an entry of the rules of resources or prompts, whose conditions may read roots.
 func (r *reader) accessRule(section string, pattern Pattern, n *tree.Node, roots root) *Rule {
 	inner := *r
-	inner.roots = roots
+	if inner.roots = roots; roots&rootArgs == 0 {
+		inner.wider = inURI
+	}
 	rule := &Rule{Pos: pattern.Pos, Pattern: pattern, ID: inner.enter("/" + section + "/rules/" + pattern.Text), Included: r.included != ""}
 	if inner.Object(n, "the rule of "+tree.Quote(pattern.Text), Keys("access_rule")...) {
 		rule.DenyIf, rule.Marks = inner.predicates(n, rule.ID, "deny_if"), inner.marks(n.Get("mark"), rule.ID, false)
@@ -106,7 +122,8 @@ func (r *reader) predicates(rule *tree.Node, id, key string) []*Predicate {
 			Conditions: r.conditions(conditions, `"conditions"`, key == "require"),
 			Message:    r.Text(n.Get("on_deny"), `"on_deny"`),
 		}
-		all, p.mixed = append(all, p), isMixed(slices.Concat(p.When, p.Conditions))
+		tested := slices.Concat(p.When, p.Conditions)
+		all, p.mixed, p.ofAnswers = append(all, p), isMixed(tested), ofAnswers(tested)
 		r.grow(n.Pos, sizePredicate+len(p.Message))
 		if key == "require" && emptyList(conditions) {
 			r.Errorf(conditions.Pos, "a predicate with no conditions always holds, so it requires nothing; add one, or remove it")

@@ -9,6 +9,7 @@ import (
 	"github.com/cockroachdb/apd/v3"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/tree"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/rules/match"
 )
 
 // oneOrMore reads a list of strings, for which a lone string may stand.
@@ -52,7 +53,7 @@ func (r *reader) path(n *tree.Node, roots root) Path {
 func (r *reader) part(n *tree.Node, roots root) Path {
 	p := r.path(n, roots)
 	if p.Text == "args" {
-		r.Errorf(n.Pos, "the path must name an argument, as in args.amount")
+		r.Errorf(n.Pos, `the path must name an argument, as in args.amount; only "detect" takes all of them`)
 	}
 	return p
 }
@@ -100,6 +101,22 @@ func (r *reader) amount(n *tree.Node, what string) (amount int64, exact bool) {
 	}
 	r.Errorf(n.Pos, "%s must be from 0 to 10^12, not %s", what, n.Describe())
 	return 0, true
+}
+
+// expression reads a string as a regular expression.
+func (r *reader) expression(n *tree.Node, ignoreCase bool) *match.Regexp {
+	expression := normalizeAccents(n)
+	if strings.Contains(expression, "\b") {
+		r.Errorf(n.Pos, `the regular expression holds a backspace; in double quotes, write a word boundary as \\b`)
+	}
+	if ignoreCase {
+		expression = "(?i)" + expression
+	}
+	re, err := r.regexp(n.Pos, expression)
+	if err != nil {
+		r.Errorf(n.Pos, "%s is not an RE2 regular expression: %s", tree.Quote(n.Text), regexFault(err))
+	}
+	return re
 }
 
 // regexFault leaves out the expression, which the error would repeat unquoted.

@@ -27,6 +27,8 @@ type Args struct {
 	// composed holds the starts of the long strings that have proved to be in NFC.
 	composed map[*byte]bool
 	machine  match.Machine
+	// searched is nil until a condition has searched for something.
+	searched *searched
 }
 
 // NewArgs wraps a JSON object. Nothing, or null, is the empty object.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/detect"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/rules"
 	"github.com/tollgate-mcp/tollgate/pkg/policy/source"
 )
@@ -43,6 +44,7 @@ func TestSchemaHasTheParsersWords(t *testing.T) {
 	}
 	for property, want := range map[*jsonschema.Schema][]string{
 		objects["condition"].Properties["op"]: rules.Operators(),
+		objects["detector"]:                   detect.Names(),
 		objects["limit"].Properties["scope"]:  rules.Scopes(),
 	} {
 		if !slices.EqualFunc(property.Enum, want, func(a any, b string) bool { return a == b }) {
@@ -68,15 +70,18 @@ func TestSchemaAndParserAgree(t *testing.T) {
 		`"mode":?`, `"hide":?`, `"record":?`, `"description":?`, `"prompts":{"deny":?}`, `"tools":{"t":?}`, `"tools":{"t":{"action":?}}`,
 		`"all_tools":{"action":?}`, `"all_tools":{"rate_limit":?}`, `"all_tools":{"require":[{"conditions":?}]}`, `"include":[{"name":"a","hide":?}]`,
 		`"all_tools":{"limits":[{"counter":"c","max":1,"window":?}]}`, `"all_tools":{"limits":[{"counter":"c","window":1,"max":?}]}`,
+		`"results":?`, `"results":{"redact":?}`, `"results":{"block":[?]}`, `"tools":{"t":{"results":{"max_bytes":?}}}`,
+		`"results":{"redact":[{"name":?,"regex":"a"}]}`, `"results":{"redact":[{"name":"a","regex":?}]}`,
 	}
 	for _, key := range []string{"scope", "increment", "increment_from", "per", "conditions"} {
 		holes = append(holes, `"all_tools":{"limits":[{"counter":"c","window":1,"max":1,"`+key+`":?}]}`)
 	}
 	for _, op := range rules.Operators() {
-		holes = append(holes, `"all_tools":{"deny_if":[{"conditions":[{"path":"args.a","op":"`+op+`","value":?}]}]}`)
+		holes = append(holes, `"all_tools":{"deny_if":[{"conditions":[{"path":"args.a","op":"`+op+`","value":?}]}]}`,
+			`"all_tools":{"deny_if":[{"conditions":[{"path":"args","op":"`+op+`","value":?}]}]}`)
 	}
 	for _, hole := range holes {
-		for value := range strings.FieldsSeq(`null true 0 60 -1 1.5 "shadow" "deny" "week" "server" "args.a" [] ["args.a"] [1] [{}] {} {"a":1}`) {
+		for value := range strings.FieldsSeq(`null true 0 60 -1 1.5 "shadow" "deny" "week" "server" "card" "args.a" [] ["args.a"] [1] [{}] {} {"a":1}`) {
 			text := []byte(`{"version":"1","default":"deny",` + strings.Replace(hole, "?", value, 1) + `}`)
 			if file, err := source.Parse(text, source.Options{}); err != nil && valid(text) {
 				t.Errorf("only the schema accepts %s: %v", text, err)

@@ -111,11 +111,9 @@ func (m *Machine) follow(context syntax.EmptyOp, r rune) (found bool, price int)
 		last := len(m.stack) - 1
 		in := &m.program.Inst[m.stack[last]]
 		m.stack = m.stack[:last]
-		accepts := false
-		switch in.Op {
+		switch in.Op { //nolint:exhaustive // The rest read a character.
 		case syntax.InstMatch:
 			return true, price
-		case syntax.InstFail:
 		case syntax.InstAlt, syntax.InstAltMatch:
 			m.reach(in.Out)
 			m.reach(in.Arg)
@@ -125,20 +123,46 @@ func (m *Machine) follow(context syntax.EmptyOp, r rune) (found bool, price int)
 			if in.Arg&^uint32(context) == 0 {
 				m.reach(in.Out)
 			}
-		case syntax.InstRune1:
-			accepts = r == in.Rune[0]
-		case syntax.InstRuneAny:
-			accepts = true
-		case syntax.InstRuneAnyNotNL:
-			accepts = r != '\n'
-		case syntax.InstRune:
-			accepts, price = in.MatchRune(r), price+classPrice(in.Rune)
-		}
-		if accepts {
-			m.waiting = append(m.waiting, in.Out)
+		default:
+			accepted, cost := accepts(in, r)
+			if price += cost; accepted {
+				m.waiting = append(m.waiting, in.Out)
+			}
 		}
 	}
 	return false, price
+}
+
+// accepts reports whether an instruction reads r.
+func accepts(in *syntax.Inst, r rune) (accepted bool, price int) {
+	switch in.Op { //nolint:exhaustive // The rest read nothing.
+	case syntax.InstRune1:
+		return r == in.Rune[0], 0
+	case syntax.InstRuneAny:
+		return true, 0
+	case syntax.InstRuneAnyNotNL:
+		return r != '\n', 0
+	case syntax.InstRune:
+		return in.MatchRune(r), classPrice(in.Rune)
+	default:
+		return false, 0
+	}
+}
+
+// kinds counts the results of kindOf.
+const kinds = 4
+
+// kindOf returns all that ^, $ and \b ask of a character.
+func kindOf(r rune) byte {
+	switch {
+	case r == edge:
+		return 0
+	case r == '\n':
+		return 1
+	case syntax.IsWordChar(r):
+		return 2
+	}
+	return 3
 }
 
 // classPrice is that of searching a class, or of trying each case of a lone character.

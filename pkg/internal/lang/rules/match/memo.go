@@ -2,7 +2,6 @@ package match
 
 import (
 	"encoding/binary"
-	"regexp/syntax"
 	"unicode/utf8"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/rules/work"
@@ -55,18 +54,9 @@ func newMemo() *memo {
 
 func wideKey(from state, r rune) uint64 { return uint64(from)<<32 | uint64(r+1) } //nolint:gosec // No character is below edge.
 
-// stateOf numbers a set. Of the last character, a step needs only what ^, $ and \b ask.
+// stateOf numbers a set.
 func (c *memo) stateOf(before rune, waiting []uint32) state {
-	kind := byte(' ')
-	switch {
-	case before == edge:
-		kind = 0
-	case before == '\n':
-		kind = '\n'
-	case syntax.IsWordChar(before):
-		kind = 'a'
-	}
-	c.key = append(c.key[:0], kind)
+	c.key = append(c.key[:0], kindOf(before))
 	for _, at := range waiting {
 		c.key = binary.LittleEndian.AppendUint32(c.key, at)
 	}
@@ -86,10 +76,7 @@ func (c *memo) restore(s state, waiting []uint32) (rune, []uint32) {
 	for rest := c.key[1:]; len(rest) > 0; rest = rest[4:] {
 		waiting = append(waiting, binary.LittleEndian.Uint32(rest))
 	}
-	if c.key[0] == 0 {
-		return edge, waiting
-	}
-	return rune(c.key[0]), waiting
+	return [kinds]rune{edge, '\n', 'a', ' '}[c.key[0]], waiting
 }
 
 // runRemembering is run, by way of the memo.

@@ -1,4 +1,4 @@
-// Package match tells whether a text matches a regular expression or a glob, and
+// Package match tells whether a text matches a regular expression or a glob, and where, and
 // pays a work.Meter for it. Its verdicts are those of Go's regexp and of doublestar.
 // Where the meter stops, the verdict means nothing.
 //
