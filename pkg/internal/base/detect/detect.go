@@ -60,4 +60,12 @@ type Find struct {
 // value of, if any: a few formats count only behind their name, there or just before them in text.
 // Finds come in no set order, and those of different detectors may overlap.
 func (s Set) Scan(text, label []byte, yield func(Find) bool) {
+	if s == 0 {
+		return
+	}
+	sc := scan{tables: loadTables(), set: s, text: text, label: label, yield: yield}
+	if s.Has(Secret) {
+		sc.followAnchors()
+	}
+	sc.followCues()
 }

@@ -1,0 +1,108 @@
+package detect
+
+import (
+	"bytes"
+	"strings"
+)
+
+// urlPassword reads the URL whose :// is at i. It stops at a slash, so never reads past the next URL.
+func (s *scan) urlPassword(i int) {
+	if !isAlnum(s.at(i - 1)) {
+		return
+	}
+	colon, at := s.userinfo(i + len("://"))
+	if colon < 0 || at <= colon+1 || !s.startsHost(at+1) {
+		return
+	}
+	if password := s.text[colon+1 : at]; !isPort(password) && !isPasswordPlaceholder(password) {
+		s.report(Secret, "password in a URL", colon+1, at)
+	}
+}
+
+// userinfo returns the first colon and the last @ of the authority at i, or -1.
+// People leave @, ? and # unescaped in passwords, so those end it only after what looks like a host.
+func (s *scan) userinfo(i int) (colon, at int) {
+	colon, at = -1, -1
+	for host := false; i < len(s.text); i++ {
+		switch b := s.text[i]; b {
+		case '/', '"', '`', '\\', '<', '>':
+			return colon, at
+		case '@':
+			at, host = i, false
+		case ':':
+			if host = at >= 0; colon < 0 {
+				colon = i
+			}
+		case '.':
+			host = at >= 0
+		case '?', '#', ',', ';', '\'', '[':
+			if host || colon < 0 {
+				return colon, at
+			}
+		default:
+			if b <= ' ' {
+				return colon, at
+			}
+		}
+	}
+	return colon, at
+}
+
+// startsHost is false for the digest in docker://image:tag@sha256:….
+func (s *scan) startsHost(i int) bool {
+	b := s.at(i)
+	return (isWord(b) || b >= 0x80 || strings.IndexByte("[/${%<(", b) >= 0) && !s.has(i, "sha256:")
+}
+
+// isPort reports whether what stands between a colon and an @ is a port and then other text, as in host:80?to=a@b.
+func isPort(text []byte) bool {
+	n := 0
+	for n < len(text) && isDigit(text[n]) {
+		n++
+	}
+	return n >= 2 && n <= 5 && n < len(text) && strings.IndexByte("?#,;|')", text[n]) >= 0
+}
+
+func isPasswordPlaceholder(password []byte) bool {
+	return isTemplate(password) || isMask(password) || isPasswordWord(password)
+}
+
+// isTemplate knows ${VAR}, $VAR, {{var}}, [var], %s, %VAR% and their like.
+func isTemplate(p []byte) bool {
+	first, last := p[0], p[len(p)-1]
+	switch {
+	case bytes.Contains(p, []byte("[redacted:")):
+		return true
+	case last == '}' || last == ']' || last == ')':
+		return strings.IndexByte("$#%{[(", first) >= 0
+	case first == '$':
+		m := mixOf(p[1:])
+		return !bytes.ContainsAny(p[1:], "$!@#%^&*") && (!m.lower || !m.digit)
+	case first == '%':
+		return len(p) == 2 || last == '%' || last == 's' && bytes.ContainsAny(p, "[(")
+	case first == '\'' || first == '&':
+		return last == '\'' || last == ';' // '+password+' and &lt;password&gt;
+	}
+	return false
+}
+
+// isMask knows xxx, *** and dots.
+func isMask(p []byte) bool { return len(bytes.Trim(p, "xX*.#-_•…")) == 0 }
+
+// isPasswordWord knows the words that stand for a password, such as pass, YOUR_PASSWORD and my-token.
+func isPasswordWord(p []byte) bool {
+	if len(p) > 2*nameLength || mixOf(p).digit {
+		return false
+	}
+	n := nameEnding(p)
+	n.trim("here")
+	if n.endsWith("password") || n.endsWith("passwd") || n.endsWithWord("pass", "pwd", "pw", "token", "key") {
+		return true
+	}
+	switch string(n.letters[n.first:]) {
+	case "p", "secret", "mysecret", "yoursecret", "clientsecret", "mypass", "yourpass", "mytoken", "apikey",
+		"foo", "bar", "baz", "redacted", "masked", "hidden", "filtered", "xoauthbasic":
+		return true
+	}
+	return false
+}
