@@ -36,6 +36,10 @@ type Verdict struct {
 	Alias string
 	// Listed reports whether every policy lists the name.
 	Listed func() bool
+
+	results resultRules
+	// detects is set if one of the policies has a detector.
+	detects bool
 }
 
 // Judge evaluates, in a scene, p and, if there are servers, the policy of the one that the request names.
@@ -64,5 +68,9 @@ func (s Servers) Judge(p *policy.Policy, req policy.Request, scene *Scene) (v Ve
 	}
 	lists := func(i int) bool { return policies[i] == nil || policies[i].Listing(requests[i]).Effect == policy.Allow }
 	v.Enforced, v.Shadowed, v.Listed = decide(false), decide(true), func() bool { return lists(0) && lists(1) }
+	for i, p := range policies {
+		v.results.add(p, requests[i])
+		v.detects = v.detects || p.Detects()
+	}
 	return v, nil
 }

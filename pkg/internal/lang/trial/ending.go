@@ -29,8 +29,9 @@ const withheld = "withheld"
 // ending is what a step supposes that the server does.
 type ending struct {
 	outcome string
-	// result is the JSON-RPC result.
-	result []byte
+	// reply is nil if none comes, and has an empty result unless one is given.
+	reply Reply
+	given bool
 }
 
 func (e ending) refund(c policy.Charge) policy.Amount {
@@ -49,7 +50,10 @@ func (r *reader) ending(n *tree.Node, expect string) ending {
 	stated := r.Word(outcome, `"outcome"`, success, failed, timedOut, inputRequired, declined, unreachable)
 	result, key := r.result(n)
 	implied := impliedOutcome(n.Get("mcp_result"))
-	e := ending{cmp.Or(stated, implied, success), result}
+	e := ending{outcome: cmp.Or(stated, implied, success), given: key != ""}
+	if e.given || e.outcome == success {
+		e.reply = replyWith(result)
+	}
 	switch {
 	case expect != "allow" && expect != withheld && expect != "" && (key != "" || outcome != nil):
 		r.Errorf(n.Pos, `a call that gets %q is not relayed, so it has no %q`, expect, cmp.Or(key, "outcome"))
@@ -57,8 +61,8 @@ func (r *reader) ending(n *tree.Node, expect string) ending {
 		r.Errorf(outcome.Pos, `"outcome" is %q, but the "mcp_result" is that of %q`, e.outcome, implied)
 	case key != "" && e.outcome != success && e.outcome != failed && implied == "":
 		r.Errorf(outcome.Pos, `a call whose outcome is %q has no %q`, e.outcome, key)
-	case expect == withheld && e.outcome != success:
-		r.Errorf(n.Pos, `only the answer of a call that succeeds can be withheld, and this one's outcome is %q`, e.outcome)
+	case expect == withheld && e.reply == nil:
+		r.Errorf(n.Pos, `only a result, or the answer of a call that succeeds, can be withheld; this one has no result, and its outcome is %q`, e.outcome)
 	}
 	return e
 }
@@ -72,7 +76,7 @@ func (r *reader) result(n *tree.Node) (result []byte, key string) {
 			r.checkStructured(m.Value)
 			result = fmt.Appendf(nil, `{"content":[],"structuredContent":%s}`, m.Value.JSON())
 		case "result_text":
-			result = fmt.Appendf(nil, `{"content":[{"type":"text","text":%s}]}`, tree.AppendString(nil, r.Text(m.Value, `"result_text"`)))
+			result = textResult(r.Text(m.Value, `"result_text"`))
 		case "mcp_result":
 			r.checkWhole(m.Value)
 			result = m.Value.JSON()

@@ -16,11 +16,14 @@ import (
 
 const maxTimes = 1_000_000
 
-type reader struct{ tree.Reader }
+type reader struct {
+	tree.Reader
+	standIns
+}
 
 // Parse reads a file of cases, and any policies of servers that it names. Its error is a source.Diagnostics.
 func Parse(name string, text []byte) ([]Case, error) {
-	var r reader
+	r := reader{standIns: newStandIns()}
 	var cases []Case
 	if root, _ := syntax.Parse(name, text, &r.Reader); r.Object(root, "a file of cases", "servers", "cases") {
 		servers := r.servers(root.Get("servers"), filepath.Dir(name))
@@ -77,7 +80,7 @@ func (r *reader) testCase(n *tree.Node, servers Servers) Case {
 		r.Errorf(n.Pos, "the case has no steps")
 		return c
 	}
-	c.Name = cmp.Or(c.Name, c.steps[0].request.Name)
+	c.Name = cmp.Or(c.Name, asWritten(c.steps[0].request.Name))
 	return c
 }
 
@@ -87,8 +90,12 @@ func (r *reader) step(n *tree.Node, usual who) step {
 		return step{}
 	}
 	if !r.Object(n, "a case", "name", "tool", "resource", "prompt", "method", "args", "grant", "label", "person", "groups", "session",
-		"at", "after", "times", "approved", "result", "result_text", "mcp_result", "outcome", "expect", "rule", "message", "listed") {
+		"at", "after", "times", "approved", "result", "result_text", "mcp_result", "outcome", "expect", "rule", "message", "listed",
+		"found", "sees", "never_sees") {
 		return step{}
+	}
+	for _, key := range []string{"resource", "args", "result", "result_text", "mcp_result", "sees", "never_sees"} {
+		r.fill(n.Get(key))
 	}
 	s := step{
 		line: n.Line, request: r.request(n), times: 1,
@@ -100,6 +107,7 @@ func (r *reader) step(n *tree.Node, usual who) step {
 	s.caller, s.identity = r.caller(n, r.who(n, usual))
 	s.request.InSession = s.caller.Session != ""
 	s.ending = r.ending(n, s.expect)
+	s.contents = r.contents(n, s.expect, s.ending)
 	if listed := n.Get("listed"); listed != nil {
 		s.listed = new(r.Bool(listed, `"listed"`))
 	}
@@ -141,10 +149,16 @@ func (r *reader) timing(n *tree.Node, s *step) {
 		}
 	}
 	if times := n.Get("times"); times != nil {
-		count, err := strconv.ParseFloat(strings.TrimSpace(times.Text), 64)
-		s.times = int(count)
-		if err != nil || float64(s.times) != count || s.times < 1 || s.times > maxTimes {
+		var ok bool
+		if s.times, ok = wholeNumber(times); !ok {
 			r.Errorf(times.Pos, `"times" must be a whole number from 1 to %d, not %s`, maxTimes, times.Describe())
 		}
 	}
+}
+
+// wholeNumber reads one from 1 to maxTimes, which may be quoted.
+func wholeNumber(n *tree.Node) (_ int, ok bool) {
+	number, err := strconv.ParseFloat(strings.TrimSpace(n.Text), 64)
+	whole := int(number)
+	return whole, err == nil && float64(whole) == number && whole >= 1 && whole <= maxTimes
 }

@@ -21,10 +21,11 @@ type Scene struct {
 type memory struct {
 	counts Counts
 	marks  Marks
+	shadow bool
 }
 
 func newScene(now time.Time) *Scene {
-	return &Scene{Now: now, enforced: memory{Counts{}, Marks{}}, shadowed: memory{Counts{}, Marks{}}}
+	return &Scene{Now: now, enforced: memory{Counts{}, Marks{}, false}, shadowed: memory{Counts{}, Marks{}, true}}
 }
 
 // suppose sets a mark in both modes, and also as the grant's if a request may fall back on that.
@@ -107,23 +108,4 @@ func (s *Scene) admit(m memory, d policy.Decision, alias string, approved bool) 
 	}
 	m.marks.Apply(s.caller, d.Marking.Regardless(), s.Now)
 	return Ruling{Decision: d, admitted: []admission{{m, charges, d.Marking}}}
-}
-
-// end gives an admitted call its refunds and its last marks. An error says why its answer is withheld.
-func (s *Scene) end(r Ruling, e ending) (withheld error) {
-	for _, a := range r.admitted {
-		for _, c := range a.charges {
-			c.Amount = -e.refund(c)
-			a.counts.Add(s.caller, c, s.Now)
-		}
-		marking := a.marking.Regardless()
-		if e.outcome == success && withheld == nil {
-			var whole policy.Marking
-			if whole, withheld = a.marking.OnSuccess(e.result); withheld == nil {
-				marking = whole
-			}
-		}
-		a.marks.Apply(s.caller, marking, s.Now)
-	}
-	return withheld
 }

@@ -4,6 +4,7 @@
 package trial
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"time"
@@ -28,6 +29,7 @@ type step struct {
 	caller   policy.Caller
 	identity policy.Identity
 	ending   ending
+	contents contents
 	// at, unless zero, sets the clock; then after moves it.
 	at                    time.Time
 	after                 time.Duration
@@ -64,7 +66,7 @@ func (c Case) Run(p *policy.Policy) Result {
 				failure = fmt.Sprintf("call %d of %d: %s", i+1, s.times, failure)
 			}
 			if failure != "" {
-				return Result{c.Name, s.line, failure}
+				return Result{c.Name, s.line, asWritten(failure)}
 			}
 		}
 	}
@@ -74,11 +76,11 @@ func (c Case) Run(p *policy.Policy) Result {
 // check makes the call, and compares the step with what its record would say.
 func (s *step) check(v Verdict, scene *Scene) (failure string) {
 	r := scene.Admit(v, s.approved)
-	got, err := r.Effect.String(), scene.end(r, s.ending)
+	got, answer := r.Effect.String(), scene.end(v, r, s.ending)
 	if r.Limited {
 		got = "limited"
-	} else if err != nil && r.Effect == policy.Allow {
-		got, r.Message = withheld, err.Error()
+	} else if answer.Withheld() && r.Effect == policy.Allow {
+		got, r.Rule, r.Message = withheld, cmp.Or(answer.Rule, r.Rule), answer.Reason
 	}
 	switch {
 	case got != s.expect:
@@ -90,6 +92,6 @@ func (s *step) check(v Verdict, scene *Scene) (failure string) {
 	case s.listed != nil && *s.listed != v.Listed():
 		return fmt.Sprintf("expected listed to be %t", *s.listed)
 	default:
-		return ""
+		return s.contents.check(v, answer)
 	}
 }

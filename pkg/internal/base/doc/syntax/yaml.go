@@ -127,7 +127,7 @@ func (r *yamlReader) mapping(n *tree.Node, y *yaml.Node, depth int) {
 		key, value := pair[0], r.node(pair[1], depth+1)
 		switch {
 		case key.Kind != yaml.ScalarNode:
-			r.notes.Errorf(r.pos(key), "a key must be plain text")
+			r.notes.Errorf(r.pos(key), "a key must be plain text; put a text that starts with a brace in quotes")
 		case key.ShortTag() != "!!merge":
 			r.size += len(key.Value)
 			n.Members = append(n.Members, tree.Member{Pos: r.pos(key), Key: key.Value, Value: value})
