@@ -1,12 +1,13 @@
 package policy
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/rules"
 )
 
-// ListsAlike reports whether two policies certainly show the same names in a list of
+// ListsAlike reports whether two policies certainly show the same entries in a list of
 // this kind, as they do when they differ only in actions, conditions and limits. It goes
 // by what is written, so it may report false of two that say the same in other words.
 func (p *Policy) ListsAlike(other *Policy, kind Kind) bool {
@@ -18,7 +19,8 @@ func (p *Policy) ListsAlike(other *Policy, kind Kind) bool {
 	case a.DefaultAllow != b.DefaultAllow, a.Oversize != b.Oversize:
 		return false
 	case kind == Tool:
-		return sameNames(a.Hide, b.Hide) && slices.EqualFunc(a.Rules, b.Rules, sameTools)
+		return sameNames(a.Hide, b.Hide) && slices.EqualFunc(a.Rules, b.Rules, sameTools) &&
+			slices.EqualFunc(a.Results, b.Results, sameRedaction)
 	case kind == Prompt:
 		return sameAccess(a.Prompts, b.Prompts)
 	case kind == Method:
@@ -28,7 +30,13 @@ func (p *Policy) ListsAlike(other *Policy, kind Kind) bool {
 }
 
 func sameTools(a, b *rules.Rule) bool {
-	return a.Pattern.Text == b.Pattern.Text && a.Admits == b.Admits && sameNames(a.Except, b.Except)
+	return a.Pattern.Text == b.Pattern.Text && a.Admits == b.Admits && sameNames(a.Except, b.Except) && sameRedaction(a.Results, b.Results)
+}
+
+// sameRedaction takes nil for no results. What they redact widens a tool's outputSchema.
+func sameRedaction(a, b *rules.Results) bool {
+	a, b = cmp.Or(a, new(rules.Results)), cmp.Or(b, new(rules.Results))
+	return slices.Equal(a.Redact.Names(), b.Redact.Names())
 }
 
 func sameAccess(a, b rules.Access) bool {

@@ -156,8 +156,8 @@ func unreadable() Inspection {
 type Redaction struct {
 	// Numbers is set if a number may become a string.
 	Numbers bool
-	// Changes reports whether something in a JSON value, which stands under the key label, may be redacted.
-	Changes func(value []byte, label string) bool
+	// Changes reports whether something in a JSON value may be redacted.
+	Changes func(value []byte) bool
 }
 
 // Redaction reports false if the rules redact nothing. The work of Changes is the request's.
@@ -166,10 +166,10 @@ func (r Results) Redaction(req Request) (_ Redaction, redacts bool) {
 	for _, rule := range r.rules {
 		search.List = search.With(rule.Redact)
 	}
-	changes := func(value []byte, label string) (found bool) {
+	changes := func(value []byte) (found bool) {
 		req.lend(search.Meter)
 		defer req.takeBack(search.Meter)
-		err := search.Value(value, []byte(label), func(inspect.Find) { found = true })
+		err := search.Value(value, nil, func(inspect.Find) { found = true })
 		return found || err != nil || search.Meter.Stopped()
 	}
 	numbers := search.Detectors.Has(detect.Card) || search.Detectors.Has(detect.USSSN) || len(search.Patterns) > 0

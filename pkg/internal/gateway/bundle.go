@@ -104,7 +104,7 @@ func (r *request) routeInward() refusal {
 func (l *leg) unknownAlias() refusal {
 	if l.governed() {
 		target := l.message.Targets[0]
-		return deny(audit.UnknownAlias, policy.Hidden(kindOf(target.Kind), target.Name).Message)
+		return deny(audit.UnknownAlias, policy.Hidden(kindOf(target.Kind), l.conceal(target.Name)[0]).Message)
 	}
 	if l.merges {
 		return deny(audit.UnknownAlias, "This is no resource or task of this key's. Use one exactly as you were given it.")

@@ -100,7 +100,8 @@ func TestAnAnswerReachesOnlyTheServerThatAsked(t *testing.T) {
 	a.restart()
 	m.send(rpc("tools/list", `{}`), session)
 	answer(id)
-	if got := a.received("response"); len(got) != 1 || got[0].body != `{"jsonrpc":"2.0","id":"b:7","result":{"secret":1}}` || len(b.received("response")) > 0 {
+	got := a.received("response")
+	if len(got) != 2 || !strings.Contains(got[0].body, `"id":9,"error"`) || got[1].body != `{"jsonrpc":"2.0","id":"b:7","result":{"secret":1}}` || len(b.received("response")) > 0 {
 		t.Errorf("the answers are %v and %v", got, b.received("response"))
 	}
 }

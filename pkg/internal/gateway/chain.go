@@ -12,10 +12,13 @@ import (
 
 // chain returns what every message of the upstream's passes on its way to the
 // agent. The pin comes before the filter, so that it sees the tools that only
-// another grant is shown. The filter is last, so that its long list is not parsed again.
+// another grant is shown. Few steps follow the filter, since its long list has to be parsed again for them.
 func (l *leg) chain(secrets mask.Secrets) relay.Chain {
 	chain := relay.Chain{Session: l.sealSession, Steps: []relay.Step{l.trimCapabilities, l.promiseListChanges, l.applyPin, l.filterLists}, Secrets: secrets}
-	if l.names == nil && l.hasMarks() {
+	if l.chooseResults(); l.hasResults() {
+		chain.Steps, chain.Inspect = append(chain.Steps, l.loosenSchemas), l.inspect
+	}
+	if l.names == nil && l.sealsTasks() {
 		l.names = l.namesAlone()
 	}
 	if l.names == nil {

@@ -21,8 +21,13 @@ func (l *leg) decide() refusal {
 		return l.unknownAlias()
 	}
 	if !l.governed() {
-		return nil
+		return l.judgeAnswer()
 	}
+	return inOrder(l.applyPolicies, l.checkPin)
+}
+
+// applyPolicies refuses what an enforced policy denies.
+func (l *leg) applyPolicies() refusal {
 	l.identity = l.identityAt(l.gateway.Now())
 	if refused := inOrder(l.readMarks, l.judge); refused != nil {
 		return refused
@@ -30,7 +35,7 @@ func (l *leg) decide() refusal {
 	if l.decision.Effect == policy.Deny {
 		return denial{disposition: audit.Deny, rule: l.decision.Rule, byBundle: l.decision.ByBundle, text: l.decision.Message}
 	}
-	return l.checkPin()
+	return nil
 }
 
 // checkOpen refuses what has been switched off, and a call that cannot be paid for. The latter
@@ -106,6 +111,7 @@ func (l *leg) noteDecision(names [2]string) {
 		told = l.shadowed
 	}
 	r.Tool, r.Rule, r.ByBundle, r.Values = names[0], told.Rule, told.ByBundle, l.values != nil
+	r.Found = l.decision.Found.With(l.shadowed.Found)
 	if told.ByBundle {
 		r.Tool = names[1]
 	}
@@ -120,17 +126,25 @@ func (l *leg) question(args []byte) policy.Request {
 	}
 }
 
+// callQuestion is question with all that the agent has sent for a policy to read.
+func (l *leg) callQuestion() policy.Request {
+	question := l.question(l.message.Args)
+	question.Answers = l.message.Answers
+	return question
+}
+
 // evaluate takes the first refusal among the message's targets, or the last decision, and
 // names the target for the record. Only a tool call has charges, and it has one target. The
 // decision has the marks of all the targets.
 func (l *leg) evaluate(nth int, now time.Time) (decision policy.Decision, name string) {
-	p, question := l.policies[nth], l.question(l.message.Args)
+	p, question, targets := l.policies[nth], l.callQuestion(), l.targets()
 	if l.marks != nil {
 		question.Marks, question.Budget = l.marks.of(p).read, l.marks.budgets[nth]
 	}
-	for _, target := range l.message.Targets {
-		request, earlier := p.about(target, question), decision.Marking
+	for _, target := range targets {
+		request, earlier, found := p.about(target, question), decision.Marking, decision.Found
 		decision = p.Evaluate(request, now)
+		decision.Found = decision.Found.With(found)
 		if decision.Effect != policy.Deny && !earlier.Empty() {
 			decision.Marking = earlier.With(decision.Marking)
 		}
@@ -142,10 +156,10 @@ func (l *leg) evaluate(nth int, now time.Time) (decision policy.Decision, name s
 		if l.merges {
 			sent = merge.Name(l.access.Place.Alias, target)
 		}
-		decision.Message = strings.Replace(decision.Message, tree.Quote(request.Name), tree.Quote(sent), 1)
+		decision.Message = strings.Replace(decision.Message, tree.Quote(request.Name), tree.Quote(l.conceal(sent)[0]), 1)
 		return decision, target.Name
 	}
-	return decision, l.message.Targets[0].Name
+	return decision, targets[0].Name
 }
 
 // attached is one of the policies that a leg has to pass. A nil Policy refuses everything.
@@ -182,6 +196,8 @@ func kindOf(kind mcp.TargetKind) policy.Kind {
 		return policy.ResourceTemplate
 	case mcp.Prompt:
 		return policy.Prompt
+	case mcp.ClientAnswer:
+		return policy.Answer
 	case mcp.Method:
 	}
 	return policy.Method

@@ -53,7 +53,8 @@ func (l *leg) relay(out *relay.Delivery) (mcp.Answer, refusal) {
 			watch.start()
 		}
 		ctx, chain.Steps = watch.ctx, slices.Insert(chain.Steps, 0, watch.checkKey)
-		l.policies, l.pin = []attached{{}}, nil // The stream has no list to show, and would keep replaced ones in memory.
+		chain.Inspect, l.record = l.inspectStream(watch), l.concealedRecord()
+		l.policies, l.pin, l.results = []attached{{}}, nil, modeResults{} // The stream has no list to show, and would keep replaced ones in memory.
 	}
 	l.open = relay.NewExchange(ctx, relay.Call{
 		Message: l.message, Standalone: l.standalone(), Header: header, Upstream: to, Deadline: deadline,
@@ -65,6 +66,7 @@ func (l *leg) relay(out *relay.Delivery) (mcp.Answer, refusal) {
 	answer, outcome := relay.Forward(l.open, chain, out)
 	l.upstreamTime = time.Since(sent)
 	l.noteOutcome(outcome)
+	l.recordFinds()
 	return answer, nil
 }
 

@@ -34,6 +34,10 @@ type leg struct {
 	marks *callMarks
 	// task is nil unless the request has begun such a task, or is for one.
 	task *markedTask
+	// taskID is the one that the request is for, as the agent has it, if that may be sealed.
+	taskID string
+	// results are the rules for what belongs to the leg's own request.
+	results modeResults
 	// values are the arguments that the policy wants recorded, or nil.
 	values     []byte
 	valuesKept bool
@@ -98,18 +102,14 @@ func (l *leg) leadTo(access account.Access) refusal {
 }
 
 func (l *leg) attach(a account.Attached) refusal {
-	var live account.Policy
-	if a.Live != nil {
-		live = *a.Live
-	}
-	p, r := attached{id: live.ID}, &l.record
-	if a.Holder.Bundle != nil {
-		p.alias, r.BundlePolicy, r.BundlePolicyVersion = l.access.Place.Alias, live.Name, live.Version
-	} else {
+	switch r, live := &l.record, a.Live; {
+	case live == nil:
+	case a.Holder.Bundle != nil:
+		r.BundlePolicy, r.BundlePolicyVersion = live.Name, live.Version
+	default:
 		r.Policy, r.PolicyVersion = live.Name, live.Version
 	}
-	var err error
-	p.Policy, err = l.gateway.Compiled(l.ctx, l.access.Tenant.ID, a.Live)
+	p, err := l.compiled(l.access, a)
 	if errors.Is(err, policystore.ErrBusy) {
 		return notJudged{}
 	}
@@ -118,6 +118,17 @@ func (l *leg) attach(a account.Attached) refusal {
 	}
 	l.policies = append(l.policies, p)
 	return nil
+}
+
+func (r *request) compiled(to account.Access, a account.Attached) (p attached, err error) {
+	if a.Live != nil {
+		p.id = a.Live.ID
+	}
+	if a.Holder.Bundle != nil {
+		p.alias = to.Place.Alias
+	}
+	p.Policy, err = r.gateway.Compiled(r.ctx, to.Tenant.ID, a.Live)
+	return p, err
 }
 
 // logFault reports a fault under the request's id, which the agent also has.

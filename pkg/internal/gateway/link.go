@@ -82,8 +82,7 @@ func (k *link) tag() string { return secret.Hash(k.to.Server.ID + k.opened.Seale
 
 // names returns the renaming for an exchange about m, as the agent sent it.
 func (k *link) names(m *mcp.Message) *merge.Server {
-	open := func(sealed string) (string, error) { return k.from.unsealTask(k.to, sealed) }
-	return &merge.Server{Alias: k.to.Place.Alias, OpenTask: open, Reports: k.progressOf(m), Session: k.tag}
+	return &merge.Server{Alias: k.to.Place.Alias, OpenTask: k.from.taskOpener(k.to), Reports: k.progressOf(m), Session: k.tag}
 }
 
 // newLeg returns a leg beside the request's own, which has not been led to the server yet.

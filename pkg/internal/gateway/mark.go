@@ -28,10 +28,15 @@ func (l *leg) markAdmission() refusal {
 }
 
 // needsOwnID reports whether the agent would gain if this request and another got each other's
-// answers: a success that is not the call's, or data without its mark. If the call only clears, it
-// gains no more than by hanging up. A command is sent ids of the gateway's own anyway.
+// answers: a success that is not the call's, or data without its mark or its tool's results. If the call
+// only clears, it gains no more than by hanging up. A command is sent ids of the gateway's own anyway.
 func (l *leg) needsOwnID() bool {
-	if l.marks == nil || l.access.Server.Command {
+	switch {
+	case l.access.Server.Command:
+		return false
+	case l.results.enforced.OfTool():
+		return true
+	case l.marks == nil:
 		return false
 	}
 	m := l.marks.Enforced.Marking
@@ -68,7 +73,7 @@ func (l *leg) markEnd(answer mcp.Answer) mcp.Answer {
 		return answer
 	}
 	l.record.Outcome = audit.Outcome(relay.Withheld)
-	return l.message.Refuse(l.whatRan(result)+", but its answer is withheld. "+why.text, mcp.Details{ID: l.id})
+	return l.message.Refuse(l.withheld(result != nil && !l.outcome.Declined(), why.text), mcp.Details{ID: l.id})
 }
 
 // markResult takes nil for an end without a result.
@@ -157,14 +162,16 @@ func (c *callMarks) unlessShadow(text string) *withholding {
 	return &withholding{text}
 }
 
-func (l *leg) whatRan(result []byte) string {
+// withheld tells the agent what has run, and why it does not get the answer. ran is set for a tool's own result.
+func (l *leg) withheld(ran bool, why string) string {
+	what := "The tool may have run"
 	switch {
 	case l.message.NamesTask():
-		return "The server was asked about the task"
+		what = "The server was asked about the task"
 	case l.message.Method != mcp.MethodCallTool:
-		return "The request reached the server"
-	case result == nil || l.outcome.Declined():
-		return "The tool may have run"
+		what = "The request reached the server"
+	case ran:
+		what = "The tool ran"
 	}
-	return "The tool ran"
+	return what + ", but its answer is withheld. " + why
 }

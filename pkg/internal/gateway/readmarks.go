@@ -60,7 +60,7 @@ func (l *leg) findMarks(c *callMarks, enforced, shadow *mark.Reading) refusal {
 		return refused
 	}
 	for i, p := range l.policies {
-		reading, question := enforced, l.question(l.message.Args)
+		reading, question := enforced, l.callQuestion()
 		wait := question.Costly
 		c.budgets[i], question.Costly = question.Budget, func() bool {
 			c.costly = true
@@ -69,7 +69,7 @@ func (l *leg) findMarks(c *callMarks, enforced, shadow *mark.Reading) refusal {
 		if p.Shadow() {
 			reading = shadow
 		}
-		for _, target := range l.message.Targets {
+		for _, target := range l.targets() {
 			read, changed := p.MarksNeeded(p.about(target, question))
 			reading.Read, reading.Changed = append(reading.Read, read...), append(reading.Changed, changed...)
 		}

@@ -71,5 +71,5 @@ func (l *leg) release() {
 func (l *leg) recordExpires() time.Time { return l.record.Time.Add(l.gateway.Retention) }
 
 func (l *leg) storedRecord() store.Record {
-	return store.Record{Tenant: l.access.Tenant.ID, ID: l.record.ID, Body: l.record.Encode(), Expires: l.recordExpires()}
+	return store.Record{Tenant: l.access.Tenant.ID, ID: l.record.ID, Body: l.concealedRecord().Encode(), Expires: l.recordExpires()}
 }

@@ -61,7 +61,7 @@ func (r *request) judgeSubscription() refusal {
 		named := func(to account.Access) bool { return to.Place.Alias == merge.AliasOf(target) }
 		if !slices.ContainsFunc(r.caller.Servers, named) {
 			r.leg.record.Tool = target.Name
-			return deny(audit.UnknownAlias, policy.Hidden(policy.Resource, target.Name).Message)
+			return deny(audit.UnknownAlias, policy.Hidden(policy.Resource, r.leg.conceal(target.Name)[0]).Message)
 		}
 	}
 	for _, to := range enabled(r.caller.Servers) {

@@ -36,26 +36,45 @@ func (l *leg) sealTask(id string) (string, error) {
 	return l.task.seal, nil
 }
 
-func (r *request) unsealTask(to account.Access, sealed string) (string, error) {
+func (r *request) unsealTask(to account.Access, sealed string) (tool, id string, err error) {
 	box, marked := strings.CutPrefix(sealed, sealedMarked)
 	content, err := r.gateway.Ring.Open(r.ctx, taskPurpose(to, marked), secret.Box(box))
 	if errors.Is(err, secret.ErrForged) {
-		return "", merge.ErrElsewhere
+		return "", "", merge.ErrElsewhere
 	}
-	_, id, _ := strings.Cut(string(content), "\x00")
-	return id, err
+	tool, id, _ = strings.Cut(string(content), "\x00")
+	return tool, id, err
 }
+
+// taskOpener returns what gives the server's own id of a task.
+func (r *request) taskOpener(to account.Access) func(sealed string) (string, error) {
+	return func(sealed string) (string, error) {
+		_, id, err := r.unsealTask(to, sealed)
+		return id, err
+	}
+}
+
+// toolOfTask returns the tool whose task the request is for, if its id says that.
+func (l *leg) toolOfTask() (name string, known bool) {
+	if l.taskID == "" {
+		return "", false
+	}
+	name, _, err := l.unsealTask(l.access, merge.Seal(l.taskID))
+	return name, err == nil
+}
+
+// sealsTasks reports whether a task's result has to meet the rules of the call that began it.
+func (l *leg) sealsTasks() bool { return l.hasMarks() || l.enforcesResults() }
 
 // namesAlone returns the sealing of tasks' ids at a server's own URL, or its alias's.
 func (l *leg) namesAlone() *merge.Server {
-	open := func(sealed string) (string, error) { return l.unsealTask(l.access, sealed) }
-	return &merge.Server{Alias: merge.AloneAlias, Alone: true, Bare: !l.enforcesMarks(), OpenTask: open}
+	return &merge.Server{Alias: merge.AloneAlias, Alone: true, Bare: !l.enforcesMarks() && !l.enforcesResults(), OpenTask: l.taskOpener(l.access)}
 }
 
-// noteTask remembers a task with marks that the request is for, while the message still has its seal.
+// noteTask remembers the task that the request is for, while the message still has its seal.
 func (l *leg) noteTask() {
 	if l.message.NamesTask() {
-		l.task = markedTaskOf(l.message.Subject())
+		l.taskID, l.task = l.message.Subject(), markedTaskOf(l.message.Subject())
 	}
 }
 
@@ -84,7 +103,7 @@ func (l *leg) openTask() refusal {
 }
 
 // mayHaveSeals reports whether the message has to be searched for the ids of tasks. A task may
-// outlast the marks of its policy.
+// outlast the rules that sealed it.
 func (l *leg) mayHaveSeals() bool {
 	m := l.message
 	if m == nil || l.access.Server.Bundle != nil {
@@ -92,9 +111,9 @@ func (l *leg) mayHaveSeals() bool {
 	}
 	sealed := func() bool { return bytes.Contains(m.Body, []byte(merge.AloneAlias+":")) }
 	if m.NamesTask() || m.Method == mcp.MethodListen {
-		return l.hasMarks() || sealed()
+		return l.sealsTasks() || sealed()
 	}
-	return l.hasMarks() && sealed()
+	return l.sealsTasks() && sealed()
 }
 
 func (l *leg) unsealMessage() refusal {

@@ -115,6 +115,8 @@ type watch struct {
 	out    *relay.Delivery
 	// told is what the client's lists are taken to come from.
 	told []account.Access
+	// checked is where the key led when the latest message passed. It belongs to the stream's chain.
+	checked account.Access
 	// follow, unless nil, is told of each look, and reports whether all lists have changed.
 	follow func(context.Context, account.Caller) bool
 	// begun is set once the gateway may speak: in a subscription, after the server has.
@@ -168,10 +170,12 @@ func (w *watch) run() {
 
 // checkKey is the first step of the stream's chain, so that nothing passes after a key's end.
 func (w *watch) checkKey(reply *mcp.Reply) ([]byte, error) {
-	if err := w.check(w.ctx); err != nil {
+	caller, err := w.caller(w.ctx)
+	if err != nil {
 		w.end(relay.ErrEnded)
 		return nil, err
 	}
+	w.checked = caller.At(w.reach.Alias)
 	w.begun.Store(true)
 	return reply.Data, nil
 }

@@ -14,7 +14,7 @@ const SubscriptionKey = "io.modelcontextprotocol/subscriptionId"
 // Details holds the details of one of the gateway's own answers, for programs.
 // Empty fields are left out.
 type Details struct {
-	// Decision is "deny", "limited" or "approval".
+	// Decision is "deny", "limited", "approval" or, for an answer that a policy keeps back, "withheld".
 	Decision string
 	// ID is the id of the call's record.
 	ID                string

@@ -24,7 +24,7 @@ func (r *Reply) FilterLists(request *Message, filter Filter) ([]byte, error) {
 	if r.Kind != Response || r.Failed {
 		return r.Data, nil
 	}
-	asked := isList(request.Method)
+	asked := request.IsList()
 	if asked && !isObject(r.at(r.result)) {
 		return nil, ErrBadList
 	}

@@ -83,13 +83,15 @@ const (
 // TargetKind is the kind of thing that a policy governs.
 type TargetKind string
 
-// The kinds of target. Method stands for a method that the gateway does not know.
+// The kinds of target. Method stands for a method that the gateway does not know, and
+// ClientAnswer for a client's answer to a server's question, which is never among a message's Targets.
 const (
 	Tool             TargetKind = "tool"
 	Resource         TargetKind = "resource"
 	ResourceTemplate TargetKind = "resource template"
 	Prompt           TargetKind = "prompt"
 	Method           TargetKind = "method"
+	ClientAnswer     TargetKind = "answer"
 )
 
 // Target is one governed thing: a name, a URI or a URI template.
@@ -115,6 +117,9 @@ type Message struct {
 	Args []byte
 	// ArgNames are the keys of Args, in order, up to MaxArgNames.
 	ArgNames []string
+	// Answers is what the client says to a server's questions: the result or error of a response, or
+	// a request's inputResponses. It is nil if there is none.
+	Answers []byte
 	// Targets are what a policy must allow, all of them. A message with none is
 	// always relayed.
 	Targets []Target

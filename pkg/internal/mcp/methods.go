@@ -117,8 +117,9 @@ func (m *Message) Unsupported(subscriptions bool) *Refusal {
 	return &Refusal{Status: http.StatusOK, Code: CodeMethodNotFound, Message: why, ID: m.ID}
 }
 
-func isList(method string) bool {
-	return method == "tools/list" || method == "prompts/list" || method == "resources/list" || method == "resources/templates/list"
+// IsList reports whether m asks for a list of tools, prompts or resources.
+func (m *Message) IsList() bool {
+	return m.Method == "tools/list" || m.Method == "prompts/list" || m.Method == "resources/list" || m.Method == "resources/templates/list"
 }
 
 // isModern compares protocol versions, which are dates.

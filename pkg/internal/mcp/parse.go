@@ -24,6 +24,11 @@ func Parse(body []byte) (*Message, *Refusal) {
 	m := &Message{Body: body, ID: f.id, Method: textOf(f.method), version: textOf(f.version)}
 	m.Kind, m.Modern = f.kind(m.Method), isModern(m.version)
 	m.AsTask, m.progressToken = isObject(f.task), f.progressToken
+	for _, answers := range [...][]byte{f.answers, f.result, f.failure} {
+		if answers != nil {
+			m.Answers = answers // No message has two of them.
+		}
+	}
 	if f.fault == "" && m.Kind == Request {
 		f.govern(m)
 	}
@@ -40,7 +45,7 @@ type fields struct {
 	hasParams                            bool
 
 	name, uri, task, taskID, version []byte
-	args, progressToken              []byte
+	args, answers, progressToken     []byte
 	argNames                         []string
 	refType, refName, refURI         []byte
 	subscriptions                    []Target
@@ -112,6 +117,8 @@ func (f *fields) readParams(s *scanner) error {
 			f.taskID, err = s.value()
 		case "task":
 			f.task, err = s.value()
+		case "inputResponses":
+			f.answers, err = s.value()
 		case "arguments":
 			err = f.readArguments(s)
 		case "_meta":

@@ -12,6 +12,21 @@ import (
 // and the agent gets that in place of the message.
 type Step func(reply *mcp.Reply) ([]byte, error)
 
+// Inspector returns what the agent may see of a message. It may drop any but a response, by returning
+// nil, and withholds that with the error of [Block].
+type Inspector func(Passing) ([]byte, error)
+
+// Passing is a message on its way through a chain.
+type Passing struct {
+	Reply *mcp.Reply
+	// Data is what has become of the reply's.
+	Data []byte
+	// FromFeed is set if it came on the session's own stream, and so may belong to another request.
+	FromFeed bool
+	// Turn waits for a turn at costly work, and reports whether it got one.
+	Turn func() bool
+}
+
 // Chain is all that is done to what an upstream sends.
 type Chain struct {
 	// Session turns a session into the agent's id of it. If it is nil, that is the upstream's.
@@ -20,13 +35,15 @@ type Chain struct {
 	Steps []Step
 	// Secrets are masked in what the last step returns.
 	Secrets mask.Secrets
-	// Rename, unless nil, comes last, and is given the reply's masked data. It may drop
-	// any message but a response, by returning nil.
+	// Inspect, unless nil, comes after that.
+	Inspect Inspector
+	// Rename, unless nil, comes last, and is given what has become of the reply's data.
+	// It may drop any message but a response, by returning nil.
 	Rename func(reply *mcp.Reply, data []byte) ([]byte, error)
 }
 
-// Pass returns a message as the agent may see it.
-func (c Chain) Pass(reply mcp.Reply) ([]byte, error) {
+// pass returns a message as the agent may see it, or nil if it is dropped.
+func (c Chain) pass(reply mcp.Reply, from *room) ([]byte, error) {
 	data := reply.Data
 	if reply.Kind == 0 {
 		return data, nil // It is a keep-alive, or the gateway's own.
@@ -47,7 +64,10 @@ func (c Chain) Pass(reply mcp.Reply) ([]byte, error) {
 		secrets = c.Secrets.InErrors
 	}
 	data, err := mcp.Redact(data, secrets)
-	if err != nil || c.Rename == nil {
+	if err == nil && c.Inspect != nil {
+		data, err = c.Inspect(Passing{Reply: &reply, Data: data, FromFeed: from.ofFeed, Turn: from.turn})
+	}
+	if err != nil || data == nil || c.Rename == nil {
 		return data, err
 	}
 	return c.Rename(&reply, data)

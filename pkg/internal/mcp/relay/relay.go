@@ -89,6 +89,11 @@ func (x *Exchange) deliver(m *Message) error {
 	if err != nil {
 		return err
 	}
+	if data == nil && m.Kind == mcp.Request {
+		if err := x.decline(m.ID); err != nil {
+			return Withhold("pass on its question", err)
+		}
+	}
 	m.Reply = mcp.Reply{Data: data} // What the chain replaced has no room any more.
 	x.to.announceRetry(m.Retry)
 	if m.Last() {

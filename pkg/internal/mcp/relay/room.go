@@ -27,6 +27,8 @@ type room struct {
 	account *budget.Account
 	// multiplexed is set for a response that the transport reads ahead of the exchange.
 	multiplexed bool
+	// ofFeed is set in a feed's room.
+	ofFeed bool
 
 	body io.Reader
 	// read is how much of the present message has been read.
@@ -124,8 +126,10 @@ func (r *room) pass(chain Chain, reply mcp.Reply) ([]byte, error) {
 			return nil, err
 		}
 	}
-	return chain.Pass(reply)
+	return chain.pass(reply, r)
 }
+
+func (r *room) turn() bool { return r.account.BeginWork(r.ctx, 0) == nil }
 
 // pass keeps only the room of what comes out of the chain, since the agent may be slow to read that.
 func (x *Exchange) pass(reply mcp.Reply) ([]byte, error) {

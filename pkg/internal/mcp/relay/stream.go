@@ -77,7 +77,9 @@ func (s *stream) read() (Message, error) {
 		case request.Accept != mcp.AcceptJSON:
 			return Message{Reply: reply}, nil
 		case reply.Kind == mcp.Request:
-			err = s.decline(reply.ID)
+			if err = s.decline(reply.ID); err != nil {
+				err = &failure{class: Broken, what: "asked a question that this client cannot receive without accepting text/event-stream", cause: err}
+			}
 		}
 		if err != nil {
 			return Message{}, err
@@ -85,19 +87,16 @@ func (s *stream) read() (Message, error) {
 	}
 }
 
-// decline answers the upstream's request for a client that takes no stream and
-// so cannot be asked. The tool would otherwise wait until the deadline.
-func (s *stream) decline(id []byte) error {
-	response, err := s.call.Upstream.Send(s.ctx, http.MethodPost, s.sessionHeader(), declined(id))
-	if err != nil {
-		return &failure{class: Broken, what: "asked a question that this client cannot receive without accepting text/event-stream", cause: err}
-	}
+// decline answers a request of the upstream's that the client is not asked. The tool would otherwise
+// wait until the deadline.
+func (x *Exchange) decline(id []byte) error {
+	response, err := x.call.Upstream.Send(x.ctx, http.MethodPost, x.sessionHeader(), declined(id))
 	response.Close()
-	return nil
+	return err
 }
 
 func declined(id []byte) []byte {
-	return mcp.ErrorMessage(id, mcp.CodeMethodNotFound, "The client has no event stream open, so it cannot be asked.", mcp.Details{})
+	return mcp.ErrorMessage(id, mcp.CodeMethodNotFound, "The client cannot be asked: it has no event stream open, or the gateway has withheld the question.", mcp.Details{})
 }
 
 // resume reopens a stream that ended with the given error, if the upstream has

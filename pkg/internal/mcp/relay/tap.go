@@ -206,7 +206,7 @@ func (t *tap) deliverLocked(room *room, reply mcp.Reply) (taken, open bool) {
 	chain := x.chain
 	chain.Secrets = chain.Secrets.With(t.feed.secrets())
 	data, err := room.pass(chain, reply)
-	if err != nil {
+	if err != nil || data == nil {
 		return false, true
 	}
 	t.closed = x.to.begin(Head{Stream: true}) != nil || x.to.send(data) != nil

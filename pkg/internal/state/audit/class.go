@@ -12,8 +12,8 @@ const (
 	ClassLimited Class = "limited"
 	ClassDenied  Class = "denied"
 	ClassHeld    Class = "held"
-	// ClassUnbilled has the records never settled, and the calls that failed in the
-	// gateway or never left it.
+	// ClassUnbilled has the records never settled, the calls that failed in the
+	// gateway or never left it, and follow-ups.
 	ClassUnbilled Class = "unbilled"
 	// ClassRefused stands for ClassLimited, ClassDenied and ClassHeld together.
 	ClassRefused Class = "refused"

@@ -88,6 +88,9 @@ type Record struct {
 	Outcome Outcome `json:"outcome"`
 	// Task is set when the answer began a task, so that Outcome does not say how the call ended.
 	Task bool `json:"task,omitzero"`
+	// FollowUp marks the record of no call, but of a later part of one in which something was found: the
+	// result of its task, or the client's answer to its question. It is never Relayed, and so is free.
+	FollowUp bool `json:"followUp,omitzero"`
 	// Relayed is set when the call left the gateway, or may have: Encode and
 	// Decode set it in a record whose outcome is Unknown.
 	Relayed bool `json:"relayed,omitzero"`
@@ -104,17 +107,23 @@ type Record struct {
 // DynamoDB write unit.
 const MaxRecord = 900
 
+// MaxArgs is how many names of arguments a record keeps at most.
+const MaxArgs = 64
+
+// AnswerMethod is the Method in the record of a client's answer to a server's question.
+const AnswerMethod = "(answer)"
+
 // Encode returns r as one line of JSON of at most MaxRecord bytes. To fit it gives up
 // argument names first. A record that has finds always keeps their number.
 func (r Record) Encode() []byte {
-	const maxRule, maxArgs = 300, 64
+	const maxRule = 300
 	r.presumeRelayed()
 	r.cut(&r.Method, maxName)
 	r.cut(&r.Tool, maxName)
 	r.cut(&r.Rule, maxRule)
 	r.cut(&r.WithheldBy, maxRule)
-	if len(r.Args) > maxArgs {
-		r.Args, r.Cut = r.Args[:maxArgs], true
+	if len(r.Args) > MaxArgs {
+		r.Args, r.Cut = r.Args[:MaxArgs], true
 	}
 	for {
 		body := r.marshal()
@@ -177,7 +186,7 @@ func (r Record) GrantHolder() string { return cmp.Or(r.Bundle, r.Server) }
 
 // presumeRelayed keeps an unsettled record from saying that its call never left.
 // It is stored just before the call leaves, and may be the last word on it.
-func (r *Record) presumeRelayed() { r.Relayed = r.Relayed || r.Outcome == Unknown }
+func (r *Record) presumeRelayed() { r.Relayed = !r.FollowUp && (r.Relayed || r.Outcome == Unknown) }
 
 func (r *Record) cut(text *string, limit int) {
 	if len(*text) > limit {

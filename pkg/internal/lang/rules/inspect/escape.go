@@ -53,14 +53,18 @@ func codeUnit(text []byte) (rune, bool) {
 
 func notHex(c byte) bool { return c-'0' > 9 && c|0x20-'a' > 5 }
 
-// escapeEnd returns the end of the escape that starts at text[at], or -1.
-func escapeEnd(text []byte, at int) int {
-	if text[at] == '\\' {
-		if _, length := escapeAt(text, at); length > 0 {
-			return at + length
+// escapeTest returns what says whether a place in text is just behind the backslash of an escape. Outside
+// quotes a backslash is taken for itself, and so is a doubled one outside quotes that are escaped.
+func escapeTest(text []byte) func(at int) bool {
+	quotes := [2]int{bytes.Index(text, []byte(`\"`)), bytes.IndexByte(text, '"')}
+	return func(at int) bool {
+		backslashes := at - len(bytes.TrimRight(text[:at], `\`))
+		if quote := quotes[backslashes%2]; backslashes == 0 || quote < 0 || quote > at {
+			return false
 		}
+		_, length := escapeAt(text, at-1)
+		return length > 0
 	}
-	return -1
 }
 
 // nextEscape returns the first escape from a place on. If there is none, at is the text's end.

@@ -125,7 +125,9 @@ func (s *Search) inText(text, label []byte) []find {
 	if len(s.finds) > 1 {
 		s.joinAlike(text)
 	}
-	s.total += len(s.finds)
+	if s.total += len(s.finds); s.total > MaxFinds {
+		s.Meter.Exhaust()
+	}
 	return s.finds
 }
 
@@ -197,7 +199,7 @@ func (s *Search) add(f find) bool {
 // unescaped form both have it.
 func (s *Search) joinAlike(text []byte) {
 	slices.SortFunc(s.finds, func(a, b find) int { return cmp.Or(cmp.Compare(a.name, b.name), a.start-b.start) })
-	joined, quote := s.finds[:1], bytes.IndexByte(text, '"')
+	joined, inEscape := s.finds[:1], escapeTest(text)
 	for _, f := range s.finds[1:] {
 		last := &joined[len(joined)-1]
 		if f.name != last.name || f.start >= last.end {
@@ -205,7 +207,7 @@ func (s *Search) joinAlike(text []byte) {
 			continue
 		}
 		// In "\nann@example.com", the n is the escape's and not the address's.
-		if 0 <= quote && quote < last.start && escapeEnd(text, last.start-1) == f.start {
+		if inEscape(last.start) {
 			last.start = f.start
 		}
 		last.end = max(last.end, f.end)

@@ -4,6 +4,7 @@ import (
 	"math/rand/v2"
 	"regexp"
 	"regexp/syntax"
+	"slices"
 	"strings"
 	"testing"
 
@@ -18,7 +19,7 @@ func draw(random *rand.Rand, most int, parts ...string) string {
 	return text.String()
 }
 
-// agree holds an expression to Go's verdicts: compiled or not, step by step and from the memo.
+// agree holds an expression to Go's verdicts and matches: compiled or not, step by step and from the memo.
 func agree(t *testing.T, expression string, texts ...string) (matches int) {
 	t.Helper()
 	want, wantErr := regexp.Compile(expression)
@@ -45,6 +46,15 @@ func agree(t *testing.T, expression string, texts ...string) (matches int) {
 		w := want.MatchString(text)
 		if !meter.Stopped() && got != [...]bool{w, w, w} {
 			t.Fatalf("%q on %.200q: got %v, want %t", expression, text, got, w)
+		}
+		var spans [][]int
+		remembering.Spans(re, text, &meter, func(start, end int) bool {
+			spans = append(spans, []int{start, end})
+			return true
+		})
+		wantSpans := slices.DeleteFunc(want.FindAllStringIndex(text, -1), func(span []int) bool { return span[0] == span[1] })
+		if !meter.Stopped() && !slices.EqualFunc(spans, wantSpans, slices.Equal) {
+			t.Fatalf("%q on %.200q: got %v, want %v", expression, text, spans, wantSpans)
 		}
 		if w {
 			matches++
