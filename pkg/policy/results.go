@@ -94,6 +94,9 @@ type Inspection struct {
 
 // Inspect applies the rules. It does so alike in shadow mode: acting on Shadow is the caller's part.
 func (r Results) Inspect(m Message) Inspection {
+	if r.Empty() {
+		return Inspection{Data: m.Data}
+	}
 	message := inspect.Message{Data: m.Data, ForList: m.ForList}
 	if bound := r.tightest(); bound != nil && !m.ForHandshake && len(m.Data) > bound.MaxBytes {
 		switch size, err := message.Size(); {
