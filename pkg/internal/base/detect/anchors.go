@@ -8,8 +8,8 @@ import (
 const (
 	anchorLength = 3
 	slotBits     = 15
-	// shortestSecret is the length of a://:b@c.
-	shortestSecret = 8
+	// shortestSecret is the length of a URL with a letter each for its scheme and host, and two for its password.
+	shortestSecret = 9
 	// longestPrefix bounds how much of a second token the run of a first can swallow.
 	longestPrefix = 12
 )
@@ -104,18 +104,25 @@ func commonness(literal string) int {
 
 // next returns the place and bucket of the first anchor from i on, or bucket 0.
 func (t *anchorTable) next(text []byte, i int) (int, uint8) {
-	for ; i+8 <= len(text); i += 4 {
-		w := binary.LittleEndian.Uint64(text[i:])
-		if t.slots[slotOf(uint32(w))]|t.slots[slotOf(uint32(w>>8))]|t.slots[slotOf(uint32(w>>16))]|t.slots[slotOf(uint32(w>>24))] != 0 {
-			break
+	for i+4 <= len(text) {
+		for end := min(i+8, len(text)-3); i < end; i++ {
+			if bucket := t.bucketAt(text[i:]); bucket != 0 {
+				return i, bucket
+			}
 		}
-	}
-	for ; i+4 <= len(text); i++ {
-		if bucket := t.slots[slotOf(binary.LittleEndian.Uint32(text[i:]))]; bucket != 0 {
-			return i, bucket
+		for ; i+11 <= len(text); i += 8 {
+			w := (*[11]byte)(text[i : i+11])
+			if t.bucketAt(w[0:])|t.bucketAt(w[1:])|t.bucketAt(w[2:])|t.bucketAt(w[3:])|
+				t.bucketAt(w[4:])|t.bucketAt(w[5:])|t.bucketAt(w[6:])|t.bucketAt(w[7:]) != 0 {
+				break
+			}
 		}
 	}
 	return i, 0
+}
+
+func (t *anchorTable) bucketAt(text []byte) uint8 {
+	return t.slots[slotOf(binary.LittleEndian.Uint32(text))]
 }
 
 // followAnchors finds the secrets that have a literal.
@@ -123,18 +130,26 @@ func (s *scan) followAnchors() {
 	if len(s.text) < shortestSecret {
 		return
 	}
-	for i := 0; !s.stopped; i = max(i+1, s.ends[Secret]-longestPrefix) {
+	for i := 0; !s.stopped; i = max(i+1, s.ends[Secret]-longestPrefix, s.placeholderEnd-longestPrefix) {
 		var bucket uint8
 		if i, bucket = s.anchors.next(s.text, i); bucket == 0 {
 			return
 		}
 		candidates := s.anchors.buckets[bucket]
 		for n := range candidates {
-			if a := &candidates[n]; s.has(i-a.offset, a.literal) {
-				s.readAnchored(a, i-a.offset)
+			a := &candidates[n]
+			if start := i - a.offset; s.mayHave(a, start) && s.has(start, a.literal) {
+				s.readAnchored(a, start)
 			}
 		}
 	}
+}
+
+// mayHave rules out most candidates by two bytes: one near the literal's end, where those
+// that share an anchor differ, and one as far into the next part as that must reach.
+func (s *scan) mayHave(a *anchored, i int) bool {
+	end := i + len(a.literal)
+	return s.at(end-2) == a.literal[len(a.literal)-2] && (len(a.after) == 0 || a.after[0].set[s.at(end+a.after[0].Min-1)])
 }
 
 func (s *scan) readAnchored(a *anchored, i int) {

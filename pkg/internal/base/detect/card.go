@@ -94,11 +94,12 @@ func (s *scan) inPathOrSum(start, end int) bool {
 
 // groupedCard reads a number that is written in groups, of which the first has four digits.
 func (s *scan) groupedCard(start int) {
-	if start < s.ends[Card] {
+	// A year or a code may stand next to a card, but a long row of groups is a table.
+	if start < s.ends[Card] || s.placeInRow(start) > 1 {
 		return
 	}
 	by, end, ok := s.cardInGroups(start)
-	if ok && s.standsAlone(start, end) && !s.inTable(start, end) {
+	if ok && s.standsAlone(start, end) && !s.rowGoesOn(end) {
 		s.report(Card, by.name, start, end)
 	}
 }
@@ -147,15 +148,28 @@ func isNextGroup(read, next int) bool {
 	return false
 }
 
-// inTable reports whether the groups are in a row of many like them, which are not other cards.
-func (s *scan) inTable(start, end int) bool {
-	isGroup := func(i int) bool { return i >= 0 && !isDigit(s.at(i-1)) && s.digits(i, 5) == i+4 }
-	if s.at(start-1) == ' ' && s.at(start-6) == ' ' && isGroup(start-5) && isGroup(start-10) && s.ends[Card] < start-6 {
+// placeInRow returns how many groups of four digits came just before the one at i, since the last card.
+func (s *scan) placeInRow(i int) int {
+	gap := i - s.groupEnd
+	if s.groupEnd > 0 && (gap == s.separator(s.groupEnd) || gap == 1 && s.at(s.groupEnd) == '.') {
+		s.groups++
+	} else {
+		s.groups = 0
+	}
+	s.groupEnd = i + 4
+	return s.groups
+}
+
+// rowGoesOn reports whether three more groups of four, as in a table or a hex dump, follow end and are no card.
+func (s *scan) rowGoesOn(end int) bool {
+	for i := end; i < end+15; i += 5 {
+		if s.at(i) != ' ' || s.run(i+1, s.hex, 5) != i+5 {
+			return false
+		}
+	}
+	if s.digits(end+1, 4) < end+5 {
 		return true
 	}
-	if s.at(end) != ' ' || s.at(end+5) != ' ' || !isGroup(end+1) || !isGroup(end+6) {
-		return false
-	}
 	_, _, another := s.cardInGroups(end + 1)
-	return !another && s.at(end+10) == ' ' && isGroup(end+11)
+	return !another
 }

@@ -7,6 +7,7 @@ const (
 	letters   = uppercase + lowercase
 	alnum     = letters + digits
 
+	hexAlphabet    = digits + "abcdefABCDEF"
 	base64Alphabet = alnum + "+/"
 	urlAlphabet    = alnum + "-_"
 

@@ -17,10 +17,7 @@ const (
 	cuePhone
 	cuePEM
 	cueValue
-	cueEscape
-	cueC1
-	cueBidi
-	cueTag
+	cueHidden
 )
 
 // cuePattern has an alphabet for each byte of a cue. The close reading begins at the byte numbered start.
@@ -47,10 +44,10 @@ func cuePatterns() []cuePattern {
 		{cuePhone, 1 << Phone, 0, []string{"+", d[1:]}},
 		{cuePEM, 1 << PrivateKey, 0, []string{"B", "E", "G"}},
 		{cueValue, 1 << Secret, 1, []string{"\n\t =:>\"'`", v, v, v, v, v, v, v, v, v, v, v, v, v, v, v, v, v}},
-		{cueEscape, 1 << HiddenText, 0, []string{"\x1b"}},
-		{cueC1, 1 << HiddenText, 0, []string{"\xc2", "\x90\x98\x9b\x9d\x9e\x9f"}},
-		{cueBidi, 1 << HiddenText, 0, []string{"\xe2", "\x80\x81", "\xa6\xa7\xa8\xa9\xaa\xab\xac\xad\xae"}},
-		{cueTag, 1 << HiddenText, 0, []string{"\xf3", "\xa0"}},
+		{cueHidden, 1 << HiddenText, 0, []string{"\x1b"}},
+		{cueHidden, 1 << HiddenText, 0, []string{"\xc2", "\x90\x98\x9b\x9d\x9e\x9f"}},
+		{cueHidden, 1 << HiddenText, 0, []string{"\xe2", "\x80\x81", "\xa6\xa7\xa8\xa9\xaa\xab\xac\xad\xae"}},
+		{cueHidden, 1 << HiddenText, 0, []string{"\xf3", "\xa0"}},
 	}
 }
 
@@ -77,11 +74,9 @@ type cueTable struct {
 		cue  cue
 		back uint8
 	}
-	base64, url *byteSet
 }
 
 func (t *cueTable) fill() {
-	t.base64, t.url = setOf(base64Alphabet), setOf(urlAlphabet)
 	bit := 0
 	for _, p := range cuePatterns() {
 		t.firsts |= 1 << bit
@@ -147,7 +142,7 @@ func (s *scan) readCue(c cue, i int) {
 		s.privateKey(PrivateKey, i)
 	case cueValue:
 		s.namedSecret(i)
-	case cueEscape, cueC1, cueBidi, cueTag:
+	case cueHidden:
 		s.hidden(i)
 	}
 }

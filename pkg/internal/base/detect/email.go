@@ -10,12 +10,11 @@ func (s *scan) email(i int) {
 	if b := s.at(i + 1); !isAlnum(b) && b < utf8.RuneSelf {
 		return
 	}
-	start := s.localStart(i)
-	if start == i {
+	end, ok := s.domainEnd(i + 1)
+	if !ok || s.isVersion(i+1) || s.at(end) == '(' {
 		return
 	}
-	end, ok := s.domainEnd(i + 1)
-	if ok && !s.isVersion(i+1) && !s.isLogin(start, i, end) && s.at(end) != '(' {
+	if start := s.localStart(i); start < i && !s.isLogin(start, i, end) && !s.isSSHName(start, i, end) {
 		s.report(Email, "", start, end)
 	}
 }
@@ -85,8 +84,11 @@ func (s *scan) domainEnd(i int) (end int, ok bool) {
 // labelEnd returns the end of the label at i, and that of the letters with which it begins. Those end too
 // where ASCII gives way to a script without spaces, since a sentence may go on there.
 func (s *scan) labelEnd(i int) (end, letters int) {
-	letters = -1
-	for end = i; end < len(s.text); {
+	end = i
+	for isLetter(s.at(end)) {
+		end++
+	}
+	for letters = -1; end < len(s.text); {
 		b, size := s.text[end], 1
 		stillLetters := isLetter(b)
 		if b >= utf8.RuneSelf {
@@ -150,8 +152,14 @@ func (s *scan) isLogin(start, at, end int) bool {
 	return false
 }
 
+// isSSHName knows the names of SSH's algorithms and extensions, such as aes256-gcm@openssh.com.
+func (s *scan) isSSHName(start, at, end int) bool {
+	domain := s.text[at+1 : end]
+	return (string(domain) == "openssh.com" || string(domain) == "libssh.org") && bytes.IndexByte(s.text[start:at], '-') >= 0
+}
+
 // isPath reports whether the word at i goes on with a slash or .git.
 func (s *scan) isPath(i int) bool {
-	end := s.run(i, s.cues.url, 64)
+	end := s.run(i, s.url, 64)
 	return s.at(end) == '/' || s.has(end, ".git")
 }

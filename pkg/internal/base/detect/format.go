@@ -105,7 +105,7 @@ func alphabetNamed(name string) string {
 	case "digit":
 		return digits
 	case "hex":
-		return digits + "abcdefABCDEF"
+		return hexAlphabet
 	case "upper":
 		return uppercase + digits
 	case "lower":

@@ -34,10 +34,15 @@ func (s *scan) iban(start int) {
 		return
 	}
 	layout := s.ibans[lower(s.text[start])-'a'][lower(s.text[start+1])-'a']
-	if layout.length == 0 {
+	if start >= s.ibanRead {
+		s.ibanTries = 0
+	}
+	// A number may stand just after a false start, but a row of false starts is not read over and over.
+	if layout.length == 0 || s.ibanTries == 2 {
 		return
 	}
 	end, ok := s.ibanEnd(start, layout)
+	s.ibanRead, s.ibanTries = max(s.ibanRead, end), s.ibanTries+1
 	if !ok || isAlnum(s.at(end)) {
 		return
 	}
@@ -46,10 +51,11 @@ func (s *scan) iban(start int) {
 			return
 		}
 	}
+	s.ibanRead = end
 	s.report(IBAN, "", start, end)
 }
 
-// ibanEnd returns the end of a number that has its country's layout, if its check digits hold.
+// ibanEnd returns how far a number has its country's layout, and whether it is whole and its check digits hold.
 // They are those of ISO 7064: with its first four characters moved to its end, it leaves 1 when divided by 97.
 func (s *scan) ibanEnd(start int, layout ibanLayout) (end int, ok bool) {
 	i, rest := start+4, uint64(0)
@@ -59,7 +65,7 @@ func (s *scan) ibanEnd(start int, layout ibanLayout) (end int, ok bool) {
 		}
 		b := s.at(i)
 		if !isDigit(b) && (!layout.hasLetters || !isLetter(b)) {
-			return 0, false
+			return i, false
 		}
 		if rest = appendIBANDigit(rest, b); n%4 == 3 {
 			rest %= 97

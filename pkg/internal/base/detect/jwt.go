@@ -12,7 +12,7 @@ func (s *scan) jwt(i int) {
 	if i < s.jwtFrom || !s.startsToken(i) {
 		return
 	}
-	s.jwtFrom = s.run(i, s.cues.url, unbounded)
+	s.jwtFrom = s.run(i, s.url, unbounded)
 	header := s.text[i:s.jwtFrom]
 	if len(header) < shortestHeader {
 		return
@@ -41,7 +41,7 @@ func (s *scan) jwtPart(i int) (end int, ok bool) {
 	if s.at(i) != '.' {
 		return i, false
 	}
-	return s.skipPadding(s.run(i+1, s.cues.url, unbounded)), true
+	return s.skipPadding(s.run(i+1, s.url, unbounded)), true
 }
 
 // skipPadding returns the end of base64's padding at i, if there is any.

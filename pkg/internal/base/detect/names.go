@@ -34,9 +34,6 @@ func nameEnding(text []byte) name {
 	n := name{first: nameLength}
 	for i := len(text) - 1; i >= max(0, len(text)-2*nameLength) && n.first > 0; i-- {
 		b := text[i]
-		if b == '\n' || b == ',' {
-			break
-		}
 		if !isLetter(b) {
 			continue
 		}
@@ -106,7 +103,7 @@ func namedShapes(formats []Format) []namedShape {
 // namedSecret reads the run of base64 at i as the value of the name before it.
 func (s *scan) namedSecret(i int) {
 	const shortest = 32
-	if i < s.ends[Secret] || s.run(i, s.cues.base64, shortest) < i+shortest {
+	if i < s.ends[Secret] || s.run(i, s.base64, shortest) < i+shortest {
 		return
 	}
 	n := s.nameBefore(i)

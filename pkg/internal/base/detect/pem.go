@@ -64,11 +64,11 @@ func (s *scan) keyBody(i int) (end int, ok bool) {
 			i += 2
 			continue
 		}
-		if !s.cues.base64[s.text[i]] {
+		if !s.base64[s.text[i]] {
 			i++
 			continue
 		}
-		next := s.skipPadding(s.run(i, s.cues.base64, unbounded))
+		next := s.skipPadding(s.run(i, s.base64, unbounded))
 		run := s.text[i:next]
 		if string(run) == "BEGIN" || string(run) == "END" {
 			if _, dashed := s.dashesBefore(i); dashed {

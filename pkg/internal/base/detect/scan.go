@@ -10,10 +10,13 @@ type tables struct {
 	named    []namedShape
 	national nationalLengths
 	ibans    ibanLayouts
+
+	base64, url, hex *byteSet
 }
 
 var loadTables = sync.OnceValue(func() *tables {
 	t, formats := new(tables), Formats()
+	t.base64, t.url, t.hex = setOf(base64Alphabet), setOf(urlAlphabet), setOf(hexAlphabet)
 	t.cues.fill()
 	t.anchors.fill(formats)
 	t.named = namedShapes(formats)
@@ -32,8 +35,14 @@ type scan struct {
 	stopped     bool
 	// ends has, for each detector, the end of its last find in this pass.
 	ends [HiddenText + 1]int
+	// placeholderEnd is the end of the last token that was only a placeholder.
+	placeholderEnd int
 	// jwtFrom is the end of the last run that was read as a JWT's header.
 	jwtFrom int
+	// groupEnd is the end of the last group of four digits, and groups how many came before it in its row.
+	groupEnd, groups int
+	// ibanRead is how far the last IBAN was read, and ibanTries how many were tried that start within one another.
+	ibanRead, ibanTries int
 	// hunkSought is how far the text was searched for a diff's hunk, and inDiff whether there was one.
 	hunkSought int
 	inDiff     bool

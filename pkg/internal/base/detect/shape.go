@@ -33,8 +33,13 @@ func (s *scan) matchForward(parts []part, i int) (end int, ok bool) {
 			i += len(p.Literal)
 			continue
 		}
+		last := n == len(parts)-1
+		// A look at the far end spares most near misses the reading.
+		if !p.set[s.at(i+p.Min-1)] || last && p.Min == p.Max && p.set[s.at(i+p.Max)] {
+			return 0, false
+		}
 		end := s.run(i, p.set, p.Max)
-		if end-i < p.Min || p.set[s.at(end)] && n == len(parts)-1 {
+		if end-i < p.Min {
 			return 0, false
 		}
 		if end-i >= len(longest) {
@@ -49,7 +54,11 @@ func (s *scan) matchForward(parts []part, i int) (end int, ok bool) {
 			i++
 		}
 	}
-	return i, (!isAlnum(s.at(i)) || s.at(i-1) == '=') && !isPlaceholder(longest)
+	if isPlaceholder(longest) {
+		s.placeholderEnd = i
+		return 0, false
+	}
+	return i, !isAlnum(s.at(i)) || s.at(i-1) == '='
 }
 
 // matchBackward returns the start of parts that end at i.

@@ -64,7 +64,7 @@ func isPort(text []byte) bool {
 }
 
 func isPasswordPlaceholder(password []byte) bool {
-	return isTemplate(password) || isMask(password) || isPasswordWord(password)
+	return len(password) == 1 || isTemplate(password) || isMask(password) || isPasswordWord(password)
 }
 
 // isTemplate knows ${VAR}, $VAR, {{var}}, [var], %s, %VAR% and their like.
@@ -100,7 +100,7 @@ func isPasswordWord(p []byte) bool {
 		return true
 	}
 	switch string(n.letters[n.first:]) {
-	case "p", "secret", "mysecret", "yoursecret", "clientsecret", "mypass", "yourpass", "mytoken", "apikey",
+	case "secret", "mysecret", "yoursecret", "clientsecret", "mypass", "yourpass", "mytoken", "apikey",
 		"foo", "bar", "baz", "redacted", "masked", "hidden", "filtered", "xoauthbasic":
 		return true
 	}
