@@ -25,7 +25,7 @@ type Record struct {
 	Method string   `json:"method"`
 	Tool   string   `json:"tool" doc:"The tool's or prompt's name, or the resource's URI"`
 	Args   []string `json:"args,omitempty" doc:"The names of the arguments"`
-	Cut    bool     `json:"cut,omitempty" doc:"Set when a name was shortened or args is not whole"`
+	Cut    bool     `json:"cut,omitempty" doc:"Set when a name was shortened, or args or the names in found are not whole"`
 	Values bool     `json:"values,omitempty" doc:"Set when the policy had argument values kept"`
 
 	Policy         string `json:"policy,omitempty"`
@@ -40,7 +40,10 @@ type Record struct {
 	BundlePolicyVersion int    `json:"bundlePolicyVersion,omitempty"`
 	ByBundle            bool   `json:"byBundle,omitempty" doc:"Set when the rule is one of the bundle's policy"`
 
-	Outcome    string `json:"outcome" doc:"unknown while the call runs, or if its instance died"`
+	Found      map[string]int `json:"found,omitempty" doc:"How many finds each detector or custom pattern had, in the call and in what came back. (other) counts those whose names had no room"`
+	WithheldBy string         `json:"withheldBy,omitempty" doc:"The rule that kept a message from the agent or, in shadow mode, would have. If that was the answer, the outcome is withheld"`
+
+	Outcome    string `json:"outcome" doc:"unknown while the call runs, or if its instance died; withheld if the call ran and a policy kept its answer from the agent"`
 	Relayed    bool   `json:"relayed" doc:"False only if the call never left the gateway. With the outcome unknown it is true, since the call may have run"`
 	Status     int    `json:"status,omitempty" doc:"The upstream's HTTP status"`
 	DurationMs int64  `json:"durationMs"`
@@ -70,7 +73,10 @@ type RecordQuery struct {
 	Outcome  string
 	// CountedAs selects the calls behind a figure: allowed, limited, denied, held or
 	// unbilled; or refused, for limited, denied and held.
-	CountedAs   string
+	CountedAs string
+	// Found selects the calls in which the detector or custom pattern of this name found
+	// something; or with "any", in which anything was found.
+	Found       string
 	OldestFirst bool
 	// Cursor starts the list behind the record with this id.
 	Cursor string
@@ -83,7 +89,7 @@ func (c *Client) Records(ctx context.Context, q RecordQuery) iter.Seq2[Record, e
 	query := url.Values{
 		"since": instant(q.Since), "until": instant(q.Until), "oldestFirst": flag(q.OldestFirst), "cursor": {q.Cursor},
 		"server": {q.Server}, "bundle": {q.Bundle}, "grant": {q.Grant}, "person": {q.Person}, "tool": {q.Tool},
-		"decision": {q.Decision}, "outcome": {q.Outcome}, "countedAs": {q.CountedAs},
+		"decision": {q.Decision}, "outcome": {q.Outcome}, "countedAs": {q.CountedAs}, "found": {q.Found},
 	}
 	if q.PageSize > 0 {
 		query.Set("limit", strconv.Itoa(q.PageSize))
@@ -93,13 +99,13 @@ func (c *Client) Records(ctx context.Context, q RecordQuery) iter.Seq2[Record, e
 
 // FilterCheck says which parts of a search name nothing known.
 type FilterCheck struct {
-	Unknown []ProblemDetail `json:"unknown" nullable:"false" doc:"One for each of server, bundle, grant, person and tool that neither exists nor is in a recent record"`
+	Unknown []ProblemDetail `json:"unknown" nullable:"false" doc:"One for each of server, bundle, grant, person, tool and found that neither exists nor is in a recent record"`
 }
 
-// CheckRecordFilter looks up a query's Server, Bundle, Grant, Person and Tool, to tell a slip
+// CheckRecordFilter looks up a query's Server, Bundle, Grant, Person, Tool and Found, to tell a slip
 // from a search that rightly finds nothing.
 func (c *Client) CheckRecordFilter(ctx context.Context, q RecordQuery) (FilterCheck, error) {
-	query := url.Values{"server": {q.Server}, "bundle": {q.Bundle}, "grant": {q.Grant}, "person": {q.Person}, "tool": {q.Tool}}
+	query := url.Values{"server": {q.Server}, "bundle": {q.Bundle}, "grant": {q.Grant}, "person": {q.Person}, "tool": {q.Tool}, "found": {q.Found}}
 	return call[FilterCheck](ctx, c, http.MethodGet, withQuery(path("record-filter"), query))
 }
 

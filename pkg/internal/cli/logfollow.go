@@ -11,6 +11,7 @@ import (
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/billing"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/audit"
 )
 
 const (
@@ -29,9 +30,9 @@ type follower struct {
 	client *client.Client
 	query  client.RecordQuery
 	now    func() time.Time
-	// decision and outcome are matched here, because a call in flight has neither yet.
-	decision, outcome string
-	write             recordWriter
+	// decision, outcome and found are matched here, because a call in flight has none of them for good.
+	decision, outcome, found string
+	write                    recordWriter
 	// ended holds the records that are yet to be printed.
 	ended []client.Record
 
@@ -43,10 +44,10 @@ type follower struct {
 
 func (a *app) followRecords(ctx context.Context, c *client.Client, run logsRun, write recordWriter) error {
 	f := &follower{
-		client: c, now: a.now, query: run.query, decision: run.query.Decision, outcome: run.query.Outcome, write: write,
+		client: c, now: a.now, query: run.query, decision: run.query.Decision, outcome: run.query.Outcome, found: run.query.Found, write: write,
 		done: map[string]time.Time{}, inFlight: map[string]client.Record{},
 	}
-	f.query.Decision, f.query.Outcome, f.query.OldestFirst, f.query.PageSize = "", "", true, largestPage
+	f.query.Decision, f.query.Outcome, f.query.Found, f.query.OldestFirst, f.query.PageSize = "", "", "", true, largestPage
 	shown := 0
 	for record, err := range a.selectRecords(ctx, c, run) {
 		if err == nil {
@@ -161,13 +162,17 @@ func (f *follower) take(ctx context.Context, record client.Record) error {
 	}
 	delete(f.inFlight, record.ID)
 	f.done[record.ID] = record.Time
-	if cmp.Or(f.decision, record.Decision) == record.Decision && cmp.Or(f.outcome, record.Outcome) == record.Outcome {
+	if f.wants(record) {
 		f.ended = append(f.ended, record)
 	}
 	if len(f.ended) < largestPage {
 		return nil
 	}
 	return f.flush()
+}
+
+func (f *follower) wants(r client.Record) bool {
+	return cmp.Or(f.decision, r.Decision) == r.Decision && cmp.Or(f.outcome, r.Outcome) == r.Outcome && audit.HasFind(r.Found, f.found)
 }
 
 func (f *follower) flush() error {

@@ -10,6 +10,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/client"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/logfile"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/plain"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp/relay"
 )
 
 // recordWriter prints records in one format, a batch at a time.
@@ -66,11 +67,10 @@ func ruleCell(rule string, byBundle bool) string {
 }
 
 // recordTable fits its columns to each batch. They never narrow, and when one
-// widens the headings are printed again.
+// widens the headings are printed again. FOUND takes no room until a record has a find.
 func (a *app) recordTable() recordWriter {
-	// longestTool keeps one name of an agent's choosing from widening every row.
-	const longestTool = 64
-	headings := []string{"TIME", "SERVER", "GRANT", "TOOL", "DECISION", "OUTCOME", "MS", "RULE"}
+	const foundColumn = 7
+	headings := []string{"TIME", "SERVER", "GRANT", "TOOL", "DECISION", "OUTCOME", "MS", "", "RULE"}
 	widths := make([]int, len(headings)-1)
 	return func(batch []client.Record) error {
 		if len(batch) == 0 {
@@ -78,10 +78,10 @@ func (a *app) recordTable() recordWriter {
 		}
 		rows := [][]string{headings}
 		for _, r := range batch {
-			rows = append(rows, []string{
-				formatTime(r.Time, ""), r.Server, plain.Line(grantCell(r.Bundle, r.Label)), plain.Cut(plain.Line(cmp.Or(r.Tool, r.Method, "-")), longestTool),
-				decisionOf(r), r.Outcome, integer(r.DurationMs), plain.Line(ruleCell(r.Rule, r.ByBundle)),
-			})
+			rows = append(rows, recordCells(r))
+			if len(r.Found) > 0 {
+				headings[foundColumn] = "FOUND"
+			}
 		}
 		if !widen(widths, rows) {
 			rows = rows[1:]
@@ -90,11 +90,26 @@ func (a *app) recordTable() recordWriter {
 		for _, row := range rows {
 			var line string
 			for i, width := range widths {
-				line += row[i] + strings.Repeat(" ", width+2-lipgloss.Width(row[i]))
+				if width > 0 {
+					line += row[i] + strings.Repeat(" ", width+2-lipgloss.Width(row[i]))
+				}
 			}
 			text.WriteString(strings.TrimRight(line+row[len(widths)], " ") + "\n")
 		}
 		return a.say("%s", strings.TrimSuffix(text.String(), "\n"))
+	}
+}
+
+func recordCells(r client.Record) []string {
+	// longest keeps one record, whose names an agent may choose, from widening every row.
+	const longest = 64
+	rule := ruleCell(r.Rule, r.ByBundle)
+	if relay.Class(r.Outcome) == relay.Blocked {
+		rule = r.WithheldBy
+	}
+	return []string{
+		formatTime(r.Time, ""), r.Server, plain.Line(grantCell(r.Bundle, r.Label)), plain.Cut(plain.Line(cmp.Or(r.Tool, r.Method, "-")), longest),
+		decisionOf(r), r.Outcome, integer(r.DurationMs), plain.Cut(plain.Line(logfile.Finds(r.Found)), longest), plain.Line(rule),
 	}
 }
 

@@ -11,6 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/logfile"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp/relay"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/audit"
 )
 
@@ -35,7 +37,7 @@ func (a *app) logsCommand() *cobra.Command {
 	)
 	cmd = a.remote("logs", "Search the log, which has a record of each call", func(ctx context.Context, c *client.Client, _ []string) error {
 		run.query.Since, run.query.Until = a.between(run.since, run.until)
-		for _, word := range []*string{&run.query.Decision, &run.query.Outcome, &run.query.CountedAs, &run.format} {
+		for _, word := range []*string{&run.query.Decision, &run.query.Outcome, &run.query.CountedAs, &run.query.Found, &run.format} {
 			*word = strings.ToLower(strings.TrimSpace(*word))
 		}
 		for _, name := range []*string{&run.query.Server, &run.query.Bundle, &run.query.Grant, &run.query.Person, &run.query.Tool, &run.query.Cursor} {
@@ -47,7 +49,8 @@ func (a *app) logsCommand() *cobra.Command {
 		return a.logs(ctx, c, run)
 	})
 	cmd.Long = "Prints the latest records, the oldest of them first: as a table at a terminal, and\notherwise as one JSON object a line."
-	cmd.Example = "  tollgate logs --decision limited --since 1h\n  tollgate logs --grant ci-bot --since yesterday --until today\n  tollgate logs --since 2026-01-01 --until 2026-02-01 --format csv > january.csv"
+	cmd.Example = "  tollgate logs --decision limited --since 1h\n  tollgate logs --found secret --follow\n  tollgate logs --grant ci-bot --since yesterday --until today\n  tollgate logs --since 2026-01-01 --until 2026-02-01 --format csv > january.csv"
+	cmd.Annotations = map[string]string{notEmpty: "found"}
 	flags := cmd.Flags()
 	flags.StringVar(&run.query.Server, "server", "", "only calls to this server")
 	flags.StringVar(&run.query.Bundle, "bundle", "", "only calls that came through this bundle")
@@ -55,7 +58,8 @@ func (a *app) logsCommand() *cobra.Command {
 	flags.StringVar(&run.query.Person, "person", "", "only calls of the grants that belong to this e-mail address")
 	flags.StringVar(&run.query.Tool, "tool", "", "only calls of this tool")
 	flags.StringVar(&run.query.Decision, "decision", "", "only allow, deny, limited, approval or pending")
-	flags.StringVar(&run.query.Outcome, "outcome", "", "only calls that ended so, such as ok, tool_error, refused, timeout or unknown")
+	flags.StringVar(&run.query.Outcome, "outcome", "", "only calls that ended so, such as ok, tool_error, refused, withheld, timeout or unknown")
+	flags.StringVar(&run.query.Found, "found", "", "only calls in which this detector or custom pattern found something, such as secret or card; any for all finds")
 	flags.StringVar(&run.query.CountedAs, "counted-as", "", "only calls that usage counts as allowed, refused (limited, denied or held) or unbilled")
 	flags.Var(&run.since, "since", sinceHelp+"; prints all since then unless --limit is given")
 	flags.Var(&run.until, "until", untilHelp)
@@ -122,7 +126,7 @@ func (a *app) explainNoRecords(ctx context.Context, c *client.Client, q client.R
 
 // adviseUnknownNames says which names of a search stand for nothing, and returns them.
 func (a *app) adviseUnknownNames(ctx context.Context, c *client.Client, q client.RecordQuery) []client.ProblemDetail {
-	if q.Server+q.Bundle+q.Grant+q.Person+q.Tool == "" {
+	if q.Server+q.Bundle+q.Grant+q.Person+q.Tool+q.Found == "" {
 		return nil
 	}
 	check, _ := c.CheckRecordFilter(ctx, q) // The search itself worked, and its result stands.
@@ -132,7 +136,10 @@ func (a *app) adviseUnknownNames(ctx context.Context, c *client.Client, q client
 		"tool": "`tollgate usage --by tool` shows those that were called",
 	}
 	for _, unknown := range check.Unknown {
-		a.advise("tollgate: %s; %s", unknown.Message, advice[unknown.Field])
+		if where := advice[unknown.Field]; where != "" {
+			unknown.Message += "; " + where
+		}
+		a.advise("tollgate: %s", unknown.Message)
 	}
 	return check.Unknown
 }
@@ -195,10 +202,18 @@ func (a *app) logsShow() *cobra.Command {
 				"Policy", strings.TrimSpace(r.Policy+" "+unlessZero("version ", r.PolicyVersion)),
 				"Bundle's policy", strings.TrimSpace(r.BundlePolicy+" "+unlessZero("version ", r.BundlePolicyVersion)),
 				"Decision", decisionOf(r.Record), "Rule", ruleCell(r.Rule, r.ByBundle),
-				"Approval", strings.TrimSpace(r.Approval+" "+r.ApprovalStatus), "Outcome", r.Outcome, "Relayed", relayedOf(r.Record), "Upstream status", unlessZero("", r.Status),
+				"Approval", strings.TrimSpace(r.Approval+" "+r.ApprovalStatus), "Found", logfile.Finds(r.Found), "Withheld by", withheldBy(r.Record),
+				"Outcome", r.Outcome, "Relayed", relayedOf(r.Record), "Upstream status", unlessZero("", r.Status),
 				"Duration", millis(r.DurationMs))
 		})
 	})
+}
+
+func withheldBy(r client.Record) string {
+	if r.WithheldBy == "" || relay.Class(r.Outcome) == relay.Blocked {
+		return r.WithheldBy
+	}
+	return r.WithheldBy + " (not the answer, or only in shadow mode)"
 }
 
 func relayedOf(r client.Record) string {

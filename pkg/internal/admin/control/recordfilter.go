@@ -18,6 +18,7 @@ type RecordNames struct {
 	Grant  string `query:"grant"`
 	Person string `query:"person"`
 	Tool   string `query:"tool"`
+	Found  string `query:"found"`
 }
 
 // CheckRecordFilter says which names stand for nothing. A server, bundle or grant
@@ -31,6 +32,7 @@ func (s *Service) CheckRecordFilter(ctx context.Context, who Caller, in RecordNa
 			{"grant", in.Grant, audit.Filter{Grant: in.Grant}, s.hasGrant, "there is no grant %s, and no %s names one"},
 			{"person", foldPerson(in.Person), audit.Filter{Person: foldPerson(in.Person)}, s.hasPerson, "there is no person %s, and no %s names one"},
 			{"tool", in.Tool, audit.Filter{Tool: in.Tool}, nil, "the tool %s is in no %s"},
+			{"found", in.Found, audit.Filter{Found: in.Found}, isFindName, "there is no detector %s, and no %s has a find of a pattern with that name" + adviseFindName(in.Found)},
 		} {
 			message, err := s.unknownName(ctx, who.tenant.ID, part)
 			if err != nil {

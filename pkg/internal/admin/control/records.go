@@ -28,15 +28,16 @@ type RecordQuery struct {
 	Person      string    `query:"person" doc:"Only the calls of the grants that belong to this address"`
 	Tool        string    `query:"tool"`
 	Decision    string    `query:"decision" doc:"allow, deny, limited, approval or pending"`
-	Outcome     string    `query:"outcome" doc:"How the call ended, such as ok, refused or unknown"`
+	Outcome     string    `query:"outcome" doc:"How the call ended, such as ok, refused, withheld or unknown"`
 	CountedAs   string    `query:"countedAs" doc:"The figure that counts the call: allowed, limited, denied, held or unbilled; or refused, for limited, denied and held"`
+	Found       string    `query:"found" doc:"Only the calls in which the detector or custom pattern of this name found something, such as secret; or any, for all with a find"`
 	OldestFirst bool      `query:"oldestFirst"`
 }
 
 // Outcomes lists the outcomes that a record can have.
 func Outcomes() []string {
 	return []string{
-		string(relay.OK), string(relay.ToolError), string(relay.RPCError), string(relay.InputRequired), string(audit.Refused),
+		string(relay.OK), string(relay.ToolError), string(relay.RPCError), string(relay.InputRequired), string(relay.Blocked), string(audit.Refused),
 		string(relay.Rejected), string(relay.ServerError), string(relay.Unreachable), string(relay.Timeout), string(relay.Cancelled),
 		string(relay.Broken), string(relay.Unsupported), string(audit.Failed), string(audit.Unknown),
 	}
@@ -63,7 +64,7 @@ func (q RecordQuery) check() error {
 	if !q.Until.IsZero() && q.Until.Before(q.Since) {
 		return problem.Field("until", "until lies before since, so no record could match")
 	}
-	return checkIDCursor(q.Cursor)
+	return cmp.Or(checkFindName(q.Found), checkIDCursor(q.Cursor))
 }
 
 func checkIDCursor(cursor string) error {
@@ -85,7 +86,7 @@ func recordView(r audit.Record) client.Record {
 		ID: r.ID, Time: r.Time, Server: r.Server, ServerID: r.ServerID, Grant: r.Grant, Label: r.Label, Person: r.Person, Session: r.Session,
 		Method: r.Method, Tool: r.Tool, Args: r.Args, Cut: r.Cut, Values: r.Values,
 		Policy: r.Policy, PolicyVersion: r.PolicyVersion, Decision: string(r.Decision), Rule: r.Rule, Shadow: r.Shadow,
-		Approval: r.Approval, ApprovalStatus: r.ApprovalStatus,
+		Approval: r.Approval, ApprovalStatus: r.ApprovalStatus, Found: r.Found, WithheldBy: r.WithheldBy,
 		Outcome: string(r.Outcome), Relayed: r.Relayed, Status: r.Status, DurationMs: r.DurationMs, WaitMs: r.WaitMs, UpstreamMs: r.UpstreamMs,
 	}
 }
@@ -100,7 +101,7 @@ func (s *Service) Records(ctx context.Context, who Caller, q RecordQuery) (clien
 			Tenant: who.tenant.ID,
 			Filter: audit.Filter{
 				Since: q.Since, Until: q.Until, Server: q.Server, Bundle: q.Bundle, Grant: q.Grant, Person: foldPerson(q.Person), Tool: q.Tool,
-				Decision: audit.Disposition(q.Decision), Outcome: audit.Outcome(q.Outcome), Class: audit.Class(q.CountedAs),
+				Decision: audit.Disposition(q.Decision), Outcome: audit.Outcome(q.Outcome), Class: audit.Class(q.CountedAs), Found: q.Found,
 			},
 			OldestFirst: q.OldestFirst, Cursor: q.Cursor, Limit: q.size(),
 		})

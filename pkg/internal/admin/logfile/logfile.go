@@ -11,6 +11,7 @@ import (
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/plain"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/audit"
 )
 
 // Format is a kind of file: its Header, and then a Line for each record.
@@ -36,7 +37,7 @@ func CSV() Format {
 	header := row(
 		"id", "time", "server", "grant", "label", "method", "tool", "args", "policy", "policyVersion", "decision", "rule",
 		"shadow", "approval", "approvalStatus", "outcome", "relayed", "status", "durationMs", "waitMs", "upstreamMs",
-		"bundle", "bundlePolicy", "bundlePolicyVersion", "byBundle", "person",
+		"bundle", "bundlePolicy", "bundlePolicyVersion", "byBundle", "person", "found", "withheldBy",
 	)
 	return Format{Extension: "csv", MediaType: "text/csv", Header: header, Line: func(r client.Record) string {
 		return row(
@@ -44,9 +45,18 @@ func CSV() Format {
 			r.Policy, unlessZero(r.PolicyVersion), r.Decision, r.Rule, strconv.FormatBool(r.Shadow), r.Approval, r.ApprovalStatus,
 			r.Outcome, strconv.FormatBool(r.Relayed), unlessZero(r.Status),
 			strconv.FormatInt(r.DurationMs, 10), strconv.FormatInt(r.WaitMs, 10), strconv.FormatInt(r.UpstreamMs, 10),
-			r.Bundle, r.BundlePolicy, unlessZero(r.BundlePolicyVersion), strconv.FormatBool(r.ByBundle), r.Person,
+			r.Bundle, r.BundlePolicy, unlessZero(r.BundlePolicyVersion), strconv.FormatBool(r.ByBundle), r.Person, Finds(r.Found), r.WithheldBy,
 		)
 	}}
+}
+
+// Finds writes a record's finds in one cell, as in "secret=2 card=1".
+func Finds(found map[string]int) string {
+	names := audit.FindNames(found)
+	for i, name := range names {
+		names[i] += "=" + strconv.Itoa(found[name])
+	}
+	return strings.Join(names, " ")
 }
 
 func row(cells ...string) string {

@@ -147,7 +147,7 @@ func (r *Record) fits() bool { return len(r.marshal()) <= MaxRecord }
 func (r *Record) shrink() {
 	const usualName = 63
 	r.cutTexts(maxName, usualName)
-	r.foldFinds(isBuiltIn)
+	r.foldFinds(IsDetector)
 	r.cutTexts(usualName, 0)
 	if !r.fits() {
 		r.WaitMs, r.UpstreamMs, r.Status, r.Session, r.Cut = 0, 0, 0, "", true

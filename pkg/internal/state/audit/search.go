@@ -26,6 +26,8 @@ type Filter struct {
 	Decision Disposition
 	Outcome  Outcome
 	Class    Class
+	// Found is a name for HasFind.
+	Found string
 }
 
 // Matches reports whether r passes all but the filter's times.
@@ -37,7 +39,8 @@ func (f Filter) Matches(r *Record) bool {
 		(f.Tool == "" || f.Tool == r.Subject() || f.Tool == ShortName(r.Subject())) &&
 		(f.Decision == "" || f.Decision == r.Decision) &&
 		(f.Outcome == "" || f.Outcome == r.Outcome) &&
-		(f.Class == "" || f.Class.includes(r.Class()))
+		(f.Class == "" || f.Class.includes(r.Class())) &&
+		HasFind(r.Found, f.Found)
 }
 
 // Query asks for one page of a tenant's records, the newest first.
