@@ -43,6 +43,9 @@ type Usage struct {
 	UsedUp        bool      `json:"usedUp,omitempty" doc:"No credit or free call is left once the unsealed calls are counted, so calls will be refused when those are sealed"`
 	Low           bool      `json:"low,omitempty" doc:"The balance, less the unsealed calls, is low"`
 
+	Found    map[string]int64 `json:"found,omitempty" doc:"In how many calls each detector or custom pattern found something; any counts each such call once. (other) sums the names that had no room, so it may count a call twice"`
+	Withheld int64            `json:"withheld,omitempty" doc:"How many of the calls had their answer withheld by a policy"`
+
 	Days    []UsageRow `json:"days" nullable:"false"`
 	Hours   []UsageRow `json:"hours,omitempty" doc:"Given for at most 8 days"`
 	Servers []UsageRow `json:"servers" nullable:"false"`

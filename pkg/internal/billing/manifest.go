@@ -43,6 +43,7 @@ func (m *manifest) trim() {
 		own.Grants.trim(maxGrants/shares, 1)
 		own.People.trim(maxPeople/shares, 1)
 		own.Tools.trim(maxTools/shares, 1)
+		own.Found.trim(1)
 	}
 }
 

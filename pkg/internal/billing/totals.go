@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/money"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp/relay"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/audit"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/store"
 )
@@ -122,6 +123,9 @@ type Totals struct {
 	// Answers splits each hour's Held into those that a person denied and the rest. It is
 	// no part of a Tally, which entries hash and every version must work out alike.
 	Answers Breakdown `json:"answers,omitempty"`
+	// Found, and Withheld for the calls whose answer a policy kept back, are no part of a Tally either.
+	Found    Finds `json:"found,omitempty"`
+	Withheld int64 `json:"withheld,omitzero"`
 }
 
 // Agents choose the names of tools, so these bounds keep a day's totals within
@@ -154,6 +158,10 @@ func (t *Totals) count(m metered) {
 	}
 	t.Grants.addRow(m.Grant, Row{Label: audit.ShortName(m.Label), Server: m.GrantHolder(), Tally: m.tally})
 	t.Tools.add(audit.ShortName(m.Subject()), "", m.tally)
+	t.Found.count(m.Found)
+	if relay.Class(m.Outcome) == relay.Blocked {
+		t.Withheld++
+	}
 	t.trim(4)
 }
 
@@ -166,6 +174,8 @@ func (t *Totals) merge(other Totals) {
 	t.People.merge(other.People)
 	t.Tools.merge(other.Tools)
 	t.Answers.merge(other.Answers)
+	t.Found.merge(other.Found)
+	t.Withheld += other.Withheld
 }
 
 func (t *Totals) trim(slack int) {
@@ -174,6 +184,7 @@ func (t *Totals) trim(slack int) {
 	t.Grants.trim(maxGrants, slack)
 	t.People.trim(maxPeople, slack)
 	t.Tools.trim(maxTools, slack)
+	t.Found.trim(slack)
 }
 
 // dayTotals sums the sealed periods of one day.

@@ -129,6 +129,9 @@ func (a *app) printUsage(u client.Usage, by string) error {
 	if err := a.table(header, rows); err != nil {
 		return err
 	}
+	if err := a.printFinds(u); err != nil {
+		return err
+	}
 	if u.Exhausted {
 		defer a.advise(exhaustedAdvice)
 	} else if u.UsedUp {

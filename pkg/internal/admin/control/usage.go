@@ -81,6 +81,7 @@ func (s *Service) Usage(ctx context.Context, who Caller, q UsageQuery) (client.U
 		view := client.Usage{
 			Since: since, Until: until, Tally: tallyView(u.All), Plan: u.Plan, Balance: int64(u.Balance), FreeCallsLeft: u.FreeCallsLeft,
 			Exhausted: who.tenant.Standing.Exhausted, SealedUntil: u.SealedUntil, Partial: !u.CountedUntil.IsZero(), CountedUntil: u.CountedUntil,
+			Found: u.Found, Withheld: u.Withheld,
 			UsedUp: u.Exhausted, Low: u.Low, Bundle: q.Bundle, Bundles: usageRows(u.Bundles.BySize()), People: usageRows(u.People.BySize()),
 			Days: usageRows(u.Days.ByName()), Servers: usageRows(u.Servers.BySize()), Grants: usageRows(u.Grants.BySize()), Tools: usageRows(u.Tools.BySize()),
 		}
