@@ -15,7 +15,9 @@ const seenSuffix = ".seen"
 type field struct {
 	Name, Label, Kind, Value, Hint, Example string
 	Choices                                 []string
-	Required, Invalid                       bool
+	// Suggestions are offered for an input that takes other values too.
+	Suggestions       []string
+	Required, Invalid bool
 	// Stored is set if the field shows a stored value, which Seen is.
 	Stored bool
 	Seen   string

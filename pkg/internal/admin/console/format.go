@@ -37,6 +37,7 @@ func functions() template.FuncMap {
 		"perPerson":   isPerPerson,
 		"revision":    revisionOf[any],
 		"counted":     counted,
+		"found":       foundBadge,
 		"personal":    anyPersons,
 		"money":       func(millionths int64) string { return money.Amount(millionths).String() },
 		"span":        func(ms int64) string { return timetext.Format(time.Duration(ms) * time.Millisecond) },
@@ -64,6 +65,7 @@ func functions() template.FuncMap {
 		"example":  func(example string, f field) field { f.Example = example; return f },
 		"kind":     func(kind string, f field) field { f.Kind = kind; return f },
 		"among":    func(choices []string, f field) field { f.Choices = choices; return f },
+		"suggest":  func(values []string, f field) field { f.Suggestions = values; return f },
 		"required": func(f field) field { f.Required = true; return f },
 	}
 }

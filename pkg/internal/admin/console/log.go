@@ -3,6 +3,7 @@ package console
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/pkg/client"
@@ -26,7 +27,7 @@ func (req *request) recordQuery() (control.RecordQuery, error) {
 	name := func(parameter string) string { return audit.ReadName(req.Query(parameter)) }
 	q := control.RecordQuery{
 		Paging: req.paging(logRows), Server: name("server"), Bundle: name("bundle"), Grant: name("grant"), Person: name("person"), Tool: name("tool"),
-		Decision: req.Query("decision"), Outcome: req.Query("outcome"), CountedAs: req.Query("countedAs"),
+		Decision: req.Query("decision"), Outcome: req.Query("outcome"), CountedAs: req.Query("countedAs"), Found: strings.ToLower(name("found")),
 	}
 	since, badSince := readMoment("since", req.Query("since"))
 	until, badUntil := readMoment("until", req.Query("until"))
@@ -64,7 +65,7 @@ const (
 type logView struct {
 	client.Page[client.Record]
 	client.FilterCheck
-	Outcomes, Classes []string
+	Outcomes, Classes, FindNames []string
 	// Since and Until are the filter's times as they were understood.
 	Since, Until string
 	// Filtered lists may search far back, so they do not refresh themselves.
@@ -84,7 +85,7 @@ func (req *request) Download(extension string) string {
 func logPage(req *request) error {
 	q, err := req.recordQuery()
 	log := logView{
-		Outcomes: orNone(control.Outcomes()), Classes: orNone(control.Classes()),
+		Outcomes: orNone(control.Outcomes()), Classes: orNone(control.Classes()), FindNames: control.FindNames(),
 		Since: exactTime(q.Since), Until: exactTime(q.Until), Filtered: err != nil || q != control.RecordQuery{Paging: control.Paging{Limit: logRows}},
 	}
 	if err == nil {
@@ -97,7 +98,9 @@ func logPage(req *request) error {
 		req.Problem = req.explain(err)
 	} else if len(log.Items) == 0 {
 		// The search itself worked, and its result stands.
-		log.FilterCheck, _ = req.svc.CheckRecordFilter(req.ctx, req.who, control.RecordNames{Server: q.Server, Bundle: q.Bundle, Grant: q.Grant, Person: q.Person, Tool: q.Tool})
+		log.FilterCheck, _ = req.svc.CheckRecordFilter(req.ctx, req.who, control.RecordNames{
+			Server: q.Server, Bundle: q.Bundle, Grant: q.Grant, Person: q.Person, Tool: q.Tool, Found: q.Found,
+		})
 	}
 	return show(req, "log", "Log", log)
 }
@@ -113,8 +116,9 @@ func recordPage(req *request) error {
 	}
 	return show(req, "record", "Call", struct {
 		client.RecordDetail
-		Why, Ending, Rules string
-	}{record, explainDecision(record.Record), explainOutcome(record.Record), rules})
+		Why, Ending, Withholding, Rules string
+		Finds                           []find
+	}{record, explainDecision(record.Record), explainOutcome(record.Record), explainWithholding(record.Record), rules, findsOf(record.Found)})
 }
 
 // rulesOf returns what the policy said of a record's tool at the time, or "" if

@@ -28,6 +28,7 @@ type overview struct {
 	Period        selection
 	Chart         chart
 	Tools, Grants ranking
+	Finds         findFigures
 	Credit        credit
 	Limits        []meter
 	Pending       []client.Approval
@@ -87,6 +88,7 @@ func (o *overview) readTraffic(req *request) error {
 	o.Summary, o.Chart = s, drawChart(s.Hours, s.Since, o.Days)
 	o.Period = selectCalls(s.Since, s.Since.AddDate(0, 0, o.Days), s.CountedUntil)
 	o.Tools, o.Grants = rank(tallyRows(s.BusiestTools, o.Period, "tool"), s.Tools), rank(tallyRows(s.BusiestGrants, o.Period, "grant"), s.Grants)
+	o.Finds = findFiguresOf(s.Totals, o.Period)
 	o.Credit = credit{Balance: int64(s.Balance), Refusing: s.Refusing, UsedUp: s.Exhausted, Low: s.Low}
 	grants, err := req.watchedGrants(s.BusiestGrants)
 	if err != nil {

@@ -42,7 +42,7 @@ func healthOf(server client.Server, calls []client.Record) (h health) {
 		switch outcome := relay.Class(call.Outcome); {
 		case call.Time.Before(server.AccessChanged):
 			return h
-		case outcome == relay.OK || outcome == relay.InputRequired:
+		case outcome == relay.OK || outcome == relay.InputRequired || outcome == relay.Blocked:
 			h.worked = call.Time
 			return h
 		case isServersError(outcome) || isFailure(outcome):
