@@ -144,8 +144,8 @@ func FuzzPlanted(f *testing.F) {
 // marker takes the rest of a number too, and the quotes that are put round it.
 var marker = regexp.MustCompile(`[-+.\w"\\]*\[redacted:[a-z_]+\](#\d+)?[-+.\w"\\]*`)
 
-// FuzzRedact plants a key between any two texts, which together may be JSON.
-func FuzzRedact(f *testing.F) {
+// FuzzRedaction plants a key between any two texts, which together may be JSON.
+func FuzzRedaction(f *testing.F) {
 	f.Add(`{"a":[1,"x\n`, `"],"ann@example.com":2}`)
 	f.Add(`["{\"a\":\"`, `\"}", 12345]`)
 	f.Add("C:\\new\x1b[0m", `\u00e9\ud83d`)
