@@ -15,7 +15,8 @@ import (
 
 func (a *app) addPolicyCommands(root *cobra.Command) {
 	root.AddCommand(group("policy", "Write, try and publish the policies of servers and bundles", groupGuard,
-		a.policyCheckCommand(), a.policyEvalCommand(), a.policyTestCommand(), a.policyConvertCommand(), a.policyReplayCommand(), a.policyLearnCommand(),
+		a.policyReadyCommand(), a.policyCheckCommand(), a.policyEvalCommand(), a.policyTestCommand(), a.policyConvertCommand(),
+		a.policyReplayCommand(), a.policyLearnCommand(),
 		a.policyPushCommand(), a.policyListCommand(), a.policyShowCommand(), a.policyHistoryCommand(), a.policyDiffCommand(),
 		a.policyRollbackCommand(), alias("delete", a.policyRemoveCommand()),
 	))

@@ -3,8 +3,12 @@ package risk
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	jsonv2 "github.com/go-json-experiment/json"
+
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/tree"
+	"github.com/tollgate-mcp/tollgate/policies"
 )
 
 // Profile chooses how tight the recommended policy is.
@@ -64,10 +68,11 @@ func (p Profile) treat(c Category, poisoned bool) treatment {
 // The part of the policy language that recommendations use.
 type (
 	document struct {
-		Version string          `json:"version"`
-		Default string          `json:"default"`
-		Hide    []string        `json:"hide,omitempty"`
-		Tools   map[string]rule `json:"tools,omitempty"`
+		Version string            `json:"version"`
+		Default string            `json:"default"`
+		Hide    []string          `json:"hide,omitempty"`
+		Tools   map[string]rule   `json:"tools,omitempty"`
+		Include []json.RawMessage `json:"include,omitempty"`
 	}
 	rule struct {
 		Action    string      `json:"action,omitempty"`
@@ -97,6 +102,23 @@ type (
 
 func newDocument() *document {
 	return &document{Version: "1", Default: "deny", Tools: map[string]rule{}}
+}
+
+// includes returns the ready policies that the profile has. Each is written out in its
+// place, so that the recommended policy needs no other file.
+func (p Profile) includes() []json.RawMessage {
+	if p != Strict {
+		return nil
+	}
+	ready, err := tree.ParseJSON(policies.Text(policies.Secrets))
+	if err != nil {
+		panic(fmt.Sprintf("a built-in policy cannot be read: %v", err))
+	}
+	for _, key := range []string{"$schema", "version", "description", "default"} {
+		ready.Remove(key)
+	}
+	ready.Members = slices.Insert(ready.Members, 0, tree.Member{Key: "name", Value: ready.New(tree.String, policies.Secrets)})
+	return []json.RawMessage{ready.JSON()}
 }
 
 // add enters one tool.

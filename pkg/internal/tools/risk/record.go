@@ -24,6 +24,7 @@ func (c *Classifier) records(ctx context.Context, tools []Tool, profile Profile)
 		namesakes[t.Name] = append(namesakes[t.Name], i)
 	}
 	whole := newDocument()
+	whole.Include = profile.includes()
 	for i, t := range tools {
 		same := namesakes[t.Name]
 		worst, poisoned := ratings[i], false

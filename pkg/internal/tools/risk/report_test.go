@@ -31,7 +31,7 @@ func TestProfiles(t *testing.T) {
 		for _, record := range report.Tools {
 			got = append(got, record.Recommendation)
 		}
-		if diff := cmp.Diff(want, strings.Join(got, "; ")); diff != "" || strings.Contains(string(report.Policy), "*") {
+		if diff := cmp.Diff(want, strings.Join(got, "; ")); diff != "" || strings.Contains(string(report.Policy), "get_*") {
 			t.Errorf("%s: %s\n%s", profile, diff, report.Policy)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/detect/detecttest"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/plain"
 	"github.com/tollgate-mcp/tollgate/pkg/policy"
 	"github.com/tollgate-mcp/tollgate/pkg/policy/source"
@@ -88,6 +89,20 @@ func TestOnlyReadingActionsAreExempt(t *testing.T) {
 			if got := observed(p, "a", args); got != want {
 				t.Errorf("beside %s, %s gives %s, want %s", worst, args, got, want)
 			}
+		}
+	}
+}
+
+func TestOnlyStrictKeepsSecretsOut(t *testing.T) {
+	call := policy.Request{Name: "get_a", Args: fmt.Appendf(nil, `{"a":%q}`, detecttest.AWSKey())}
+	for _, profile := range []Profile{Recommended, Strict, ReadOnly} {
+		file, err := source.Parse(New().Report(Server{}, parseAll(t, `{"name":"get_a"}`), profile).Policy, source.Options{})
+		if err != nil || len(file.Warnings) > 0 {
+			t.Fatalf("%s: %v, %+v", profile, err, file)
+		}
+		refuses, redacts := file.Policy.Evaluate(call, time.Time{}).Effect == policy.Deny, !file.Policy.Results(call).Empty()
+		if want := profile == Strict; refuses != want || redacts != want {
+			t.Errorf("%s refuses a secret: %t, and redacts one: %t", profile, refuses, redacts)
 		}
 	}
 }
