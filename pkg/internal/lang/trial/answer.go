@@ -1,6 +1,8 @@
 package trial
 
 import (
+	"bytes"
+	"cmp"
 	"maps"
 
 	"github.com/tollgate-mcp/tollgate/pkg/policy"
@@ -41,13 +43,21 @@ func (r resultRules) inspect(reply Reply) (enforced, all policy.Inspection) {
 	return enforced, all
 }
 
+// Answer tries a reply to the call, as if its counts were empty and a person agreed to it.
+// It reports false if even so the call is not let through.
+func (v Verdict) Answer(reply Reply) (_ Answer, relayed bool) {
+	s := newScene(Start())
+	r := s.Admit(v, true)
+	return s.end(v, r, ending{outcome: cmp.Or(reply.outcome(), success), reply: reply}), len(r.admitted) > 0
+}
+
 // end gives an admitted call its refunds and its last marks. As in the gateway, marks see
 // the reply once it has been inspected, and one that is withheld is no success.
 func (s *Scene) end(v Verdict, r Ruling, e ending) (answer Answer) {
 	var enforced, all policy.Inspection
 	if e.reply != nil && len(r.admitted) > 0 {
 		enforced, all = v.results.inspect(e.reply)
-		answer = Answer{all.Data, all.Found, all.Rule, all.Reason, all.Rule != enforced.Rule || string(all.Data) != string(enforced.Data)}
+		answer = Answer{all.Data, all.Found, all.Rule, all.Reason, all.Rule != enforced.Rule || !bytes.Equal(all.Data, enforced.Data)}
 	}
 	for _, a := range r.admitted {
 		for _, c := range a.charges {

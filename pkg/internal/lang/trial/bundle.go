@@ -2,6 +2,7 @@ package trial
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/alias"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/tree"
@@ -62,6 +63,7 @@ func (s Servers) Judge(p *policy.Policy, req policy.Request, scene *Scene) (v Ve
 		for i, p := range policies {
 			if p != nil && p.Shadow() == shadow {
 				parts[i] = p.Evaluate(scene.Request(p, requests[i]), scene.Now)
+				parts[i].Message = concealed(parts[i].Message, requests[i].Name, policies)
 			}
 		}
 		return policy.Both(parts[0], parts[1])
@@ -73,4 +75,13 @@ func (s Servers) Judge(p *policy.Policy, req policy.Request, scene *Scene) (v Ve
 		v.detects = v.detects || p.Detects()
 	}
 	return v, nil
+}
+
+// concealed keeps what the policies find in a request's name out of a message that quotes it, as the gateway does.
+func concealed(message, name string, policies [2]*policy.Policy) string {
+	if message == "" {
+		return ""
+	}
+	shown := policies[1].Conceal(policies[0].Conceal(name)...)[0]
+	return strings.Replace(message, tree.Quote(name), tree.Quote(shown), 1)
 }

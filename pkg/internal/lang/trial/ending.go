@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -49,7 +48,7 @@ func (r *reader) ending(n *tree.Node, expect string) ending {
 	outcome := n.Get("outcome")
 	stated := r.Word(outcome, `"outcome"`, success, failed, timedOut, inputRequired, declined, unreachable)
 	result, key := r.result(n)
-	implied := impliedOutcome(n.Get("mcp_result"))
+	implied := replyWith(result).outcome()
 	e := ending{outcome: cmp.Or(stated, implied, success), given: key != ""}
 	if e.given || e.outcome == success {
 		e.reply = replyWith(result)
@@ -110,18 +109,4 @@ func (r *reader) checkWhole(n *tree.Node) {
 	if r.Is(n, tree.Object, `"mcp_result"`) && !slices.ContainsFunc(n.Members, func(m tree.Member) bool { return slices.Contains(keys, m.Key) }) {
 		r.Errorf(n.Pos, `"mcp_result" has no "content", "structuredContent" or "isError"; give a tool's own data as "result"`)
 	}
-}
-
-// impliedOutcome is empty unless a whole result says that it is no success. Like the gateway, it
-// takes any isError but false and null for a failure.
-func impliedOutcome(result *tree.Node) string {
-	for _, m := range cmp.Or(result, new(tree.Node)).Members {
-		switch {
-		case m.Key == "resultType" && m.Value.Text == inputRequired:
-			return inputRequired
-		case strings.EqualFold(m.Key, "isError") && !slices.Contains([]string{"false", "null"}, string(m.Value.JSON())):
-			return failed
-		}
-	}
-	return ""
 }

@@ -3,6 +3,10 @@ package trial
 import (
 	"bytes"
 	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -22,11 +26,30 @@ func textResult(text string) []byte {
 	return fmt.Appendf(nil, `{"content":[{"type":"text","text":%s}]}`, tree.AppendString(nil, text))
 }
 
+// lenient leaves it to the policy's rules to refuse a reply.
+func lenient() json.Options {
+	return json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+}
+
+// compact takes valid JSON, and keeps its escapes.
+func compact(text jsontext.Value) []byte {
+	_ = text.Compact()
+	return text
+}
+
+// itemsOf returns none for what is not a list.
+func itemsOf(list []byte) (items []jsontext.Value) {
+	if json.Unmarshal(list, &items, lenient()) != nil {
+		return nil
+	}
+	return items
+}
+
 // members is an object whose values keep their bytes. It is empty for anything else.
 type members map[string]jsontext.Value
 
 func membersOf(object []byte) (m members) {
-	if json.Unmarshal(object, &m, jsontext.AllowDuplicateNames(true)) != nil {
+	if json.Unmarshal(object, &m, lenient()) != nil {
 		return nil
 	}
 	return m
@@ -44,7 +67,7 @@ func (r Reply) Body() (body []byte, isResult bool) {
 // texts returns the body's strings, keys and numbers, as a client would read them.
 func (r Reply) texts() (texts []string) {
 	body, _ := r.Body()
-	decoder := jsontext.NewDecoder(bytes.NewBuffer(body), jsontext.AllowDuplicateNames(true))
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(body), lenient())
 	for {
 		token, err := decoder.ReadToken()
 		if err != nil {
@@ -56,17 +79,55 @@ func (r Reply) texts() (texts []string) {
 	}
 }
 
-// Text returns the text of a result that has one text block and nothing else, and otherwise the body's JSON.
+// Text is the body for a person to read: the text of each text block, and the rest as JSON.
 func (r Reply) Text() string {
-	body, _ := r.Body()
-	var only struct {
-		Content [1]struct {
-			Type string  `json:"type"`
-			Text *string `json:"text"`
-		} `json:"content"`
+	body, isResult := r.Body()
+	m := membersOf(body)
+	if !isResult || len(m) == 0 {
+		return plain.Indent(body)
 	}
-	if json.Unmarshal(body, &only, json.RejectUnknownMembers(true)) == nil && only.Content[0].Text != nil {
-		return *only.Content[0].Text
+	var parts []string
+	for _, key := range slices.Sorted(maps.Keys(m)) {
+		if key != "content" && key != "contents" || m[key].Kind() != '[' {
+			parts = append(parts, plain.Line(key)+": "+plain.Indent(m[key]))
+			continue
+		}
+		for _, block := range itemsOf(m[key]) {
+			parts = append(parts, blockText(block))
+		}
 	}
-	return plain.Indent(body)
+	return strings.Join(parts, "\n")
+}
+
+// blockText gives only the start of an image or other block with no text.
+func blockText(block jsontext.Value) string {
+	const longest = 200
+	m := membersOf(block)
+	if embedded := membersOf(m["resource"]); embedded != nil {
+		m = embedded
+	}
+	if m["text"].Kind() != '"' {
+		return plain.Cut(string(block), longest)
+	}
+	text, _ := jsontext.AppendUnquote(nil, m["text"]) // What is not UTF-8 is replaced.
+	return strings.TrimSuffix(plain.UnixLines(string(text)), "\n")
+}
+
+// outcome is empty unless the reply says that it is no success. Like the gateway, it
+// takes any isError but false and null for a failure.
+func (r Reply) outcome() string {
+	body, isResult := r.Body()
+	m := membersOf(body)
+	if string(m["resultType"]) == strconv.Quote(inputRequired) {
+		return inputRequired
+	}
+	for key, value := range m {
+		if strings.EqualFold(key, "isError") && value.Kind() != 'f' && value.Kind() != 'n' {
+			return failed
+		}
+	}
+	if !isResult {
+		return failed
+	}
+	return ""
 }
