@@ -25,7 +25,9 @@ type Replay struct {
 	Same         int `json:"same"`
 	Changed      int `json:"changed"`
 	Undetermined int `json:"undetermined" doc:"Calls whose decision depends on a value that was not recorded, or on a mark that is in doubt"`
-	Skipped      int `json:"skipped" doc:"Further records: of refusals that were not up to the draft, of servers that have left the bundle, completions and subscription streams"`
+	Skipped      int `json:"skipped" doc:"Further records: of refusals that were not up to the draft, of servers that have left the bundle, completions, subscription streams, tasks' results and answers to a server's questions"`
+	// ResultsLeftOut warns that a call which counts as the same may still get another answer.
+	ResultsLeftOut bool `json:"resultsLeftOut,omitempty" doc:"Set if the draft has rules on results, or a relayed call had finds. Results are never recorded, so what is redacted or withheld is not compared"`
 	// Differences holds the changed and undetermined calls, the most frequent first.
 	Differences []ReplayDifference `json:"differences" nullable:"false"`
 	Next        string             `json:"next,omitempty" doc:"Absent once every record has been replayed"`

@@ -41,6 +41,9 @@ func addGrantFilter(cmd *cobra.Command, grant *string) {
 
 func (a *app) printReplay(r client.Replay) error {
 	err := a.say("Calls since %s: %d. The same: %d. Changed: %d. Undetermined: %d.", formatTime(r.Since, ""), r.Calls, r.Same, r.Changed, r.Undetermined)
+	if r.ResultsLeftOut {
+		a.advise("Results are never recorded, so what the draft would redact or withhold was not replayed. Try that with `tollgate policy eval --result`, or in shadow mode.")
+	}
 	if err != nil || len(r.Differences) == 0 {
 		return err
 	}

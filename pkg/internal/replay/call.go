@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"slices"
 	"strings"
 	"time"
 
@@ -22,6 +23,9 @@ type Call struct {
 	Foreign bool
 	// Others is what other policies may have done to the marks that the draft reads.
 	Others policy.Marking
+
+	// inspected is set while a draft is judging the call whose results might withhold its answer.
+	inspected bool
 }
 
 // Identify returns who made a call, or nil if that takes more than the record and its
@@ -55,10 +59,18 @@ func (c *Call) scope(s policy.Scope) policy.Scope {
 // NameCut reports whether the record has only the start of the call's name.
 func (c *Call) NameCut() bool { return c.Cut && strings.HasSuffix(c.Tool, plain.Mark) }
 
+// NameLost reports whether the record lacks some of the call's name, which was cut or concealed.
+func (c *Call) NameLost() bool { return c.NameCut() || Concealed(c.Tool) }
+
+// IsCall reports false for the record of a later part of a call: a task's result, or a client's answer to a question.
+func (c *Call) IsCall() bool { return !c.FollowUp && c.Method != audit.AnswerMethod }
+
 // Draft is a policy that is tried in the place of a server's, or of Bundle's if that is set.
 type Draft struct {
 	*policy.Policy
 	Bundle *account.Bundle
+	// Withholds is set if the policy's results can keep an answer from the agent.
+	Withholds bool
 }
 
 // byOther reports whether the record's rule is in the policy that a bundle's call has to
@@ -90,10 +102,10 @@ func (d Draft) request(c *Call) (req policy.Request, ok bool) {
 }
 
 // Request returns the call as its server's policy sees it or, unless bundle is nil, as the bundle's
-// does. It reports false if the server has left the bundle.
+// does. It reports false if the server has left the bundle, or the record is not that of a call.
 func (c *Call) Request(kind policy.Kind, bundle *account.Bundle) (req policy.Request, ok bool) {
 	req = policy.Request{Kind: kind, Name: c.Tool, Args: c.Kept, InSession: c.Session != "", Identity: c.Identity}
-	if c.Kept == nil && !c.Cut {
+	if c.Kept == nil && !c.Cut && !slices.ContainsFunc(c.Args, Concealed) {
 		req.Args = rules.RecordNames(c.Args)
 	}
 	if bundle != nil {
@@ -103,5 +115,5 @@ func (c *Call) Request(kind policy.Kind, bundle *account.Bundle) (req policy.Req
 		}
 		req = req.InBundle(place.Alias)
 	}
-	return req, true
+	return req, c.IsCall()
 }

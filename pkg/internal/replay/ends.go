@@ -34,11 +34,11 @@ func (m *Memory) admit(c *Call, sure, maybe policy.Marking) {
 		end = m.openEnd(end.Caller, sure.With(maybe), now.Add(account.TaskTime))
 	case c.Outcome == audit.Unknown:
 		end = m.openEnd(end.Caller, sure.With(maybe), now.Add(account.MaxTimeout))
-	case succeeded && !readsResult:
+	case succeeded && !readsResult && !c.inspected:
 		end.Sure, end.Maybe = sure, maybe
-	// No result is recorded, and one that cannot be marked is no success. Nor does a record
-	// say how a call would have ended that was never tried, or whose answer was withheld.
-	case succeeded, c.Outcome == audit.Refused, c.Outcome == audit.Failed:
+	// No result is recorded, and one that is withheld or cannot be marked is no success. Nor does
+	// a record say how a call would have ended that was never tried, or whose answer was withheld.
+	case succeeded, c.Outcome == audit.Refused, c.Outcome == audit.Failed, c.Outcome == audit.Outcome(relay.Blocked):
 		end.Maybe = maybe.With(onlyOnSuccess(sure))
 	case !c.Relayed:
 		return

@@ -66,7 +66,7 @@ func (r *Run) Suspect(draft, other Draft, c *Call) {
 		return
 	}
 	marking := anyMarking(uses)
-	if !c.NameCut() {
+	if !c.NameLost() {
 		req.Budget = new(policy.Budget)
 		d, _ := other.Replay(req, c.Admitted())
 		marking = d.Marking

@@ -72,12 +72,13 @@ func (r *Run) Judge(draft Draft, c Call) (now audit.Disposition, rule string) {
 	case !ok || !draft.upTo(c.Record):
 		r.Totals.Skipped++
 		return "", ""
-	case c.NameCut():
+	case c.NameLost():
 		now, rule = undetermined, "(name not recorded whole)"
 		r.mark(&c, policy.Marking{}, anyMarking(draft.MarkUses()))
 	default:
 		now, rule = r.decide(draft, req, &c)
 	}
+	r.Totals.ResultsLeftOut = r.Totals.ResultsLeftOut || draft.HasResults() || c.Relayed && (c.Found != nil || c.WithheldBy != "")
 	was := c.Decision
 	// A call that was never settled had been admitted, and so had one that only the other policy's shadow refused.
 	if was == audit.Pending || draft.byOther(c.Record) {
@@ -113,6 +114,7 @@ func (r *Run) decide(draft Draft, req policy.Request, c *Call) (audit.Dispositio
 	needed, _ := draft.MarksReplayed(req)
 	req.Marks = r.Marks.read(draft, c, needed)
 	d, determined := draft.Replay(req, now)
+	c.inspected = draft.Withholds && !draft.Results(req).Empty()
 	r.spent += req.Budget.Spent()
 	approved := c.ApprovalStatus == string(approval.Approved)
 	switch {
@@ -121,6 +123,9 @@ func (r *Run) decide(draft Draft, req policy.Request, c *Call) (audit.Dispositio
 		return undetermined, d.Rule
 	case d.Effect == policy.Deny:
 		return audit.Deny, d.Rule
+	case draft.ReadsAnswers() && !draft.byOther(c.Record) && c.refusedForAnswers(d.Found):
+		r.addUncertain(c, d)
+		return undetermined, "(answers not recorded)"
 	case d.OverLimit() != nil:
 		return audit.Limited, d.OverLimit().Rule
 	case d.Effect == policy.Approval && !approved:
