@@ -34,6 +34,10 @@ func (x restriction) String() string {
 	return tree.Quote(x.rule+"/"+x.key) + " of policy " + x.policies[0]
 }
 
+func (x restriction) origin() string {
+	return "Kept from " + tree.Quote(x.rule) + " of policy " + x.policies[0] + "."
+}
+
 // restrictionsOf returns the items of all of a rule's lists. A rate_limit becomes the limit that it is short for.
 func restrictionsOf(p *Policy, rule *rules.Rule, entry *tree.Node) (all []restriction) {
 	for _, m := range entry.Members {
@@ -88,19 +92,22 @@ func (d *draft) carried(tool string, use *Use) []restriction {
 	return d.sift(all, use.Policies)
 }
 
-// sift keeps what asks a person, from any policy. Of the rest it keeps what all the calls have
-// passed, which is what all of their grants' policies have, and it notes what it drops.
+// sift keeps what asks a person, from any policy, and the rules on contents of any that is in force. Of the rest
+// it keeps what all the calls have passed, which is what all of their grants' policies have, and it notes what it drops.
 func (d *draft) sift(all []restriction, under []string) (kept []restriction) {
 	for _, x := range all {
 		lacks := func(name string) bool { return !slices.Contains(x.policies, name) }
 		inForce := slices.ContainsFunc(d.All.Policies, func(name string) bool { return !lacks(name) })
+		ofSome := slices.ContainsFunc(under, lacks) && x.key != "mark" && x.key != "unmark"
 		d.size += len(x.same)
 		switch {
 		case x.key == "approve_if":
 			kept = append(kept, x)
 		case !inForce:
-		case slices.ContainsFunc(under, lacks) && x.key != "mark" && x.key != "unmark", x.key == "limits" && d.clashes(x):
+		case ofSome && !x.guardsContents(), x.key == "limits" && d.clashes(x):
 			d.dropped = with(d.dropped, x.String())
+		case ofSome:
+			kept, d.spread = append(kept, x), with(d.spread, x.String())
 		default:
 			kept = append(kept, x)
 		}
@@ -158,11 +165,7 @@ func (d *draft) approval(tool string, use *Use) (why string, reason *tree.Node) 
 // applies to other spellings of the names that it matches.
 func (d *draft) accessRules(kind policy.Kind) *tree.Node {
 	byPattern := map[string][]restriction{}
-	for _, name := range d.All.Policies {
-		p := d.met[name]
-		if p == nil {
-			continue
-		}
+	for _, p := range d.inForce() {
 		for _, rule := range map[policy.Kind][]*rules.Rule{policy.Resource: p.doc.Resources.Rules, policy.Prompt: p.doc.Prompts.Rules}[kind] {
 			byPattern[rule.Pattern.Text] = gather(byPattern[rule.Pattern.Text], restrictionsOf(p, rule, p.entries[rule.ID]))
 		}
@@ -215,6 +218,10 @@ func (d *draft) policiesOf(kind policy.Kind) (names []string) {
 // withRestrictions adds restrictions to a rule, each with where it comes from, and sorts the rule's keys.
 func (d *draft) withRestrictions(name string, rule *tree.Node, all []restriction) *tree.Node {
 	for _, x := range all {
+		if x.key == "results" {
+			d.addResults(rule, x)
+			continue
+		}
 		item := *x.node // It may stand in several rules.
 		if x.isRateOf(name) && rule.Get("rate_limit") == nil {
 			item = *x.rate
@@ -222,7 +229,7 @@ func (d *draft) withRestrictions(name string, rule *tree.Node, all []restriction
 		} else {
 			rule.Append(x.key, &item)
 		}
-		d.comments[&item] = []string{"Kept from " + tree.Quote(x.rule) + " of policy " + x.policies[0] + "."}
+		d.comments[&item] = []string{x.origin()}
 	}
 	order := rules.Keys("rule")
 	slices.SortStableFunc(rule.Members, func(a, b tree.Member) int { return slices.Index(order, a.Key) - slices.Index(order, b.Key) })

@@ -25,6 +25,8 @@ type draft struct {
 	read []string
 	// dropped names the restrictions of today that it lacks, and unasked the approvals of other policies.
 	dropped, unasked []string
+	// spread names the rules on contents that only some grants have today, and unsearched the other policies with such rules, if it has none.
+	spread, unsearched []string
 	// tried names the folders and hosts that it allows though only failed calls named them.
 	tried []string
 	// size is the bytes of the restrictions that have been looked at.
@@ -46,7 +48,7 @@ func (r *Run) Draft(asJSON bool, others []string) (client.LearntPolicy, error) {
 	}
 	root, err := d.policy()
 	if err == nil {
-		err = d.compareApprovals(root, others)
+		err = d.compareOthers(root, others)
 	}
 	if err != nil {
 		return learnt, err
@@ -85,6 +87,7 @@ func (d *draft) policy() (*tree.Node, error) {
 	for _, x := range shared {
 		everywhere[x.same] = true
 	}
+	shared, includes := d.guardAnswers(shared, everywhere)
 	for _, name := range names {
 		tools.Add(name, d.toolRule(name, today[name], everywhere))
 	}
@@ -93,7 +96,8 @@ func (d *draft) policy() (*tree.Node, error) {
 	for _, kind := range []policy.Kind{policy.Resource, policy.Prompt, policy.Method} {
 		root.Add(sectionOf(kind), d.section(kind))
 	}
-	return root, nil
+	d.addTopResults(root)
+	return root.Add("include", includes), nil
 }
 
 // sharedByAll returns the restrictions of all_tools that every tool keeps.
@@ -121,6 +125,9 @@ func (d *draft) toolRule(tool string, today []restriction, everywhere map[string
 		predicate := object().Add("conditions", list(demanded.conditions...))
 		if clean(newPolicy().Add("tools", object().Add("tool", object().Add("require", list(predicate))))) == nil {
 			continue // A check would doubt it, as it does args.grant.label.
+		}
+		if d.holdsFind(predicate) {
+			continue
 		}
 		same := "require" + string(predicate.JSON())
 		today = slices.DeleteFunc(today, func(x restriction) bool { return x.same == same })
@@ -178,9 +185,9 @@ func (d *draft) record() *tree.Node {
 	return orNil(kept)
 }
 
-// compareApprovals notes the tools about which a policy that none of the grants has would ask
-// a person. The calls may have been gathered under a policy that only stood in for that one.
-func (d *draft) compareApprovals(root *tree.Node, others []string) error {
+// compareOthers notes the tools about which a policy that none of the grants has would ask a person, and
+// whether it alone has detectors. The calls may have been gathered under a policy that only stood in for that one.
+func (d *draft) compareOthers(root *tree.Node, others []string) error {
 	asked := map[string]bool{}
 	for _, m := range members(root.Get("tools")) {
 		asked[m.Key] = m.Value.Get("action") != nil || m.Value.Get("approve_if") != nil
@@ -190,6 +197,9 @@ func (d *draft) compareApprovals(root *tree.Node, others []string) error {
 		p, err := d.subject.Policy(name)
 		if err != nil {
 			return err
+		}
+		if p != nil && p.judge.Detects() && !slices.ContainsFunc(d.inForce(), func(own *Policy) bool { return own.judge.Detects() }) {
+			d.unsearched = append(d.unsearched, name)
 		}
 		for _, tool := range sortedKeys(d.tools) {
 			asks := func(rule *rules.Rule) bool { return rule.Action == rules.ActionApproval || len(rule.ApproveIf) > 0 }

@@ -3,8 +3,9 @@
 //
 // The policy admits every call that it was learnt from. It is learnt from no call that
 // was refused, that a rule flagged in shadow mode, or that its grant's policy refuses
-// today. It asks a person wherever one was asked or is asked today, and it names each
-// other restriction of today that it lacks. The same records give the same text.
+// today. It asks a person wherever one was asked or is asked today, it keeps today's rules
+// on contents for every grant, even where they stop a call of a grant that lacked them, and it
+// names each other restriction of today that it lacks. The same records give the same text.
 package learn
 
 import (

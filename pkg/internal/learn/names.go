@@ -9,6 +9,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/mask"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/plain"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/rules/work"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/replay"
 	"github.com/tollgate-mcp/tollgate/pkg/policy"
 	"github.com/tollgate-mcp/tollgate/pkg/policy/source"
 )
@@ -30,7 +31,7 @@ func (r *Run) entryFor(c call) (Name, *Omission) {
 	switch {
 	case name.Kind == policy.Resource && !strings.Contains(name.Text, "*"):
 		name.Text = r.resourceEntry(c)
-	case c.NameCut(), strings.Contains(name.Text, "*"):
+	case c.NameLost(), strings.Contains(name.Text, "*"):
 		name.Text = ""
 	}
 	asked := c.request
@@ -82,6 +83,9 @@ func shown(name Name) string {
 // The pattern is never wider than what the grant's policy allows today.
 func (r *Run) resourceEntry(c call) string {
 	start, whole := publicStart(c.name.Text)
+	if replay.Concealed(c.name.Text) && (start == "" || replay.Concealed(start)) {
+		return "" // Not even its scheme is known.
+	}
 	if whole && !c.NameCut() && (r.Uses[c.name] != nil || len(r.Uses) < maxNames/2) {
 		return c.name.Text
 	}
@@ -130,7 +134,8 @@ func publicStart(uri string) (start string, whole bool) {
 // isPrivate reports whether a part of a path may be a token, an id or an address.
 func isPrivate(part string) bool {
 	stem, _, _ := strings.Cut(part, ".")
-	return strings.Contains(strings.TrimPrefix(part, "@"), "@") || strings.Contains(part, "%40") || mask.LooksGenerated(part) || mask.LooksGenerated(stem)
+	return strings.Contains(strings.TrimPrefix(part, "@"), "@") || strings.Contains(part, "%40") ||
+		mask.LooksGenerated(part) || mask.LooksGenerated(stem) || replay.Concealed(part)
 }
 
 func folderOfURI(uri string) string {

@@ -25,7 +25,7 @@ type Policy struct {
 	account.Policy
 
 	doc *rules.Document
-	// entries has the stored form of each rule, by its ID.
+	// entries has the stored form of each rule and of the results at the top, by ID.
 	entries map[string]*tree.Node
 	// judge refuses what the policy is meant to: in shadow mode that is not all that it leaves unnamed.
 	judge  *policy.Policy
@@ -57,7 +57,7 @@ func ReadPolicy(live account.Policy, stored []byte) (*Policy, error) {
 }
 
 func (p *Policy) index(part *tree.Node, prefix string) {
-	p.entries[prefix+"/all_tools"] = part.Get("all_tools")
+	p.entries[prefix+"/all_tools"], p.entries[prefix+"/results"] = part.Get("all_tools"), part.Get("results")
 	for path, entries := range map[string]*tree.Node{
 		"/tools/": part.Get("tools"), "/resources/rules/": part.Get("resources").Get("rules"), "/prompts/rules/": part.Get("prompts").Get("rules"),
 	} {
@@ -98,7 +98,7 @@ func (p *Policy) refuses(c call, bundle *account.Bundle) (rule string) {
 	}
 	// The gateway knew more than a replay does.
 	passed := p.judged(c) && !p.doc.Shadow
-	if d := p.judge.Listing(c.request); d.Effect == policy.Deny && !passed && !c.NameCut() {
+	if d := p.judge.Listing(c.request); d.Effect == policy.Deny && !passed && !c.NameLost() {
 		return d.Rule
 	}
 	recorded := c.Call

@@ -72,6 +72,8 @@ func (d *draft) warnings() (all []string) {
 		warn("The calls' grants have different policies (%s), and this one allows each grant what any of them did. Learn from one grant for less.", policies)
 	}
 	warn("These restrictions hold for only some of the grants today, and were not kept: %s.", d.dropped)
+	warn("These rules on contents hold for only some of the grants today, and were kept for all, so they may stop what the others did: %s.", d.spread)
+	warn("These policies, which none of these grants has, search calls or results, and this one does not: %s. If it is to replace one of them, add that.", d.unsearched)
 	warn("Policies that none of these grants has ask a person about tools that this one does not: %s. If it is to replace one of them, add that.", d.unasked)
 	warn("Shadow mode's default would have refused calls of %s, which this policy allows.", d.names(func(_ Name, u *Use) bool { return u.Unnamed > 0 }))
 	warn("Only calls that failed at the server named these folders or hosts, which this policy allows: %s. Remove those that the agent should not have tried.", d.tried)
@@ -115,7 +117,7 @@ func (d *draft) omissions() (all []string) {
 	for reason, why := range []string{
 		flaggedInShadow: "that a rule would have refused in shadow mode",
 		refusedToday:    "that the grant's policy refuses today",
-		unwritable:      "whose name was cut in the record, or cannot stand in a policy as just that name",
+		unwritable:      "whose name was cut or concealed in the record, or cannot stand in a policy as just that name",
 		oneTooMany:      "beyond the first " + strconv.Itoa(maxNames) + " names",
 	} {
 		calls, names := 0, []string(nil)
