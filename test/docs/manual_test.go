@@ -12,6 +12,7 @@ import (
 	"testing/fstest"
 
 	"github.com/tollgate-mcp/tollgate/pkg/policy/source"
+	"github.com/tollgate-mcp/tollgate/policies"
 	"github.com/tollgate-mcp/tollgate/test/tools"
 )
 
@@ -90,9 +91,10 @@ func unlistedPages(pages map[string]page) (found []string) {
 
 func faultyPolicies(t *testing.T, pages map[string]page) (found []string) {
 	t.Helper()
+	readyPolicy := func(name string) ([]byte, error) { return policies.Text(name), nil }
 	for name, p := range pages {
 		for i, policy := range p.policies {
-			if _, err := source.Parse(policy, source.Options{}); err != nil {
+			if _, err := source.Parse(policy, source.Options{Include: readyPolicy}); err != nil {
 				t.Log(err)
 				found = append(found, fmt.Sprintf("%s: policy %d does not load", name, i+1))
 			}

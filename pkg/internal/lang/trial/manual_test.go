@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/trial"
+	"github.com/tollgate-mcp/tollgate/policies"
 )
 
 // A block of cases tests the policy before it. A policy that starts with a comment such as
@@ -16,13 +17,14 @@ import (
 func TestExamplesInTheManual(t *testing.T) {
 	blocks, named := regexp.MustCompile("(?s)```(?:json|yaml)([^\n]*)\n(.*?)```"), regexp.MustCompile(`^# (\w+\.yaml)`)
 	// Each page is read from a heading on.
-	for name, heading := range map[string]string{"reference/policies.md": "# ", "guides/rules.md": "# ", "guides/learn.md": "## 2. "} {
+	for name, heading := range map[string]string{"reference/policies.md": "# ", "guides/rules.md": "# ", "guides/contents.md": "# ", "guides/learn.md": "## 2. "} {
 		page, err := os.ReadFile(filepath.Join(root, "docs", name))
 		if err != nil {
 			t.Fatal(err)
 		}
 		_, rest, _ := strings.Cut(string(page), heading)
 		dir, examples, untested := t.TempDir(), 0, false
+		write(t, filepath.Join(dir, policies.Secrets), string(policies.Text(policies.Secrets)))
 		for _, block := range blocks.FindAllStringSubmatch(rest, -1) {
 			kind, text := strings.TrimSpace(block[1]), block[2]
 			if file := named.FindStringSubmatch(text); file != nil {
