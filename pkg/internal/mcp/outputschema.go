@@ -19,8 +19,8 @@ type Loosening struct {
 }
 
 var (
-	listedTools  = NewPaths(map[bool][]string{true: {"result tools *"}})
-	outputSchema = NewPaths(map[bool][]string{true: {"outputSchema"}})
+	listedTools  = NewPaths(map[int][]string{1: {"result tools *"}})
+	outputSchema = NewPaths(map[int][]string{1: {"outputSchema"}})
 	// wholeRef is a reference to a part that loosening neither drops nor moves.
 	wholeRef = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^#(/(\$defs|definitions)/[^/]+)?$`) })
 )
@@ -31,8 +31,8 @@ func (r *Reply) LoosenOutputSchemas(request *Message, of func(tool string) (Loos
 	if r.Kind != Response || request.Method != "tools/list" {
 		return r.Data, nil
 	}
-	return listedTools.Rewrite(r.Data, func(_ bool, tool []byte) []byte {
-		loosened, _ := outputSchema.Rewrite(tool, func(_ bool, schema []byte) (wider []byte) { // On failure it stays as it is.
+	return listedTools.Rewrite(r.Data, func(_ int, tool []byte) []byte {
+		loosened, _ := outputSchema.Rewrite(tool, func(_ int, schema []byte) (wider []byte) { // On failure it stays as it is.
 			if l, changes := of(Text(Lookup(tool, "name"))); changes && isObject(schema) {
 				_ = scan(schema, lenient, func(s *scanner) (err error) { // The list has been read.
 					wider, err = l.schema(s, 0)

@@ -21,7 +21,7 @@ const (
 type searched struct {
 	search inspect.Search
 	// finds has one twice if two conditions came upon it.
-	finds []placedFind
+	finds []*placedFind
 }
 
 // placedFind is a find whose Token counts from the start of the arguments, or of what else it is in.
@@ -62,7 +62,7 @@ func (a *Args) search(list inspect.List, v *value, in beyondArgs, offset int) ou
 	s.search.List = list
 	err := s.search.Value(v.raw, v.key, func(f inspect.Find) {
 		f.Token += offset
-		s.finds = append(s.finds, placedFind{f, in})
+		s.finds = append(s.finds, &placedFind{f, in})
 	})
 	if err != nil {
 		s.finds = s.finds[:before]

@@ -43,14 +43,14 @@ func describeList(list inspect.List) string {
 }
 
 // distinctFinds returns each find once, in the order in which they stand.
-func (a *Args) distinctFinds() []placedFind {
+func (a *Args) distinctFinds() []*placedFind {
 	if a.searched == nil {
 		return nil
 	}
-	slices.SortFunc(a.searched.finds, func(x, y placedFind) int {
+	slices.SortFunc(a.searched.finds, func(x, y *placedFind) int {
 		return cmp.Or(cmp.Compare(x.in, y.in), x.Token-y.Token, x.Start-y.Start, strings.Compare(x.Name, y.Name))
 	})
-	a.searched.finds = slices.Compact(a.searched.finds)
+	a.searched.finds = slices.CompactFunc(a.searched.finds, func(x, y *placedFind) bool { return *x == *y })
 	return a.searched.finds
 }
 
@@ -69,7 +69,7 @@ func (a *Args) DescribeFinds(sought inspect.List) string {
 	finds, told := a.distinctFinds(), 0
 	for ; told < len(finds) && len(places) < mostPlaces; told++ {
 		f := finds[told]
-		alike := func(other placedFind) bool {
+		alike := func(other *placedFind) bool {
 			return other.in == f.in && other.Token == f.Token && other.Name == f.Name && other.Kind == f.Kind
 		}
 		if told > 0 && alike(finds[told-1]) {
@@ -87,7 +87,7 @@ func (a *Args) DescribeFinds(sought inspect.List) string {
 	return "Found " + strings.Join(places, ", ") + "."
 }
 
-func (a *Args) placeOf(f placedFind, sought inspect.List) string {
+func (a *Args) placeOf(f *placedFind, sought inspect.List) string {
 	switch f.in {
 	case inURI:
 		return "the URI"

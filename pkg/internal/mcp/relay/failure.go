@@ -54,11 +54,9 @@ func WithholdForGood(activity, advice string) error {
 }
 
 // Block returns the error of an [Inspector] that keeps the answer from the agent, who is told text instead.
-func Block(text string) error { return blocked(text) }
-
-type blocked string
-
-func (b blocked) Error() string { return string(b) }
+func Block(text string) error {
+	return &failure{class: Blocked, what: "sent an answer that the policy withholds", advice: text}
+}
 
 func withheld(activity string, err error) *failure {
 	return &failure{class: Withheld, what: "answered, but the gateway could not " + activity, advice: "Retry in a few seconds.", cause: err}
@@ -85,11 +83,11 @@ func explain(err error) string {
 // Fail ends the exchange with an error of its own or of a [Step], and returns the
 // answer that tells the agent.
 func (x *Exchange) Fail(err error) mcp.Answer {
-	if text, ok := errors.AsType[blocked](err); ok {
-		x.outcome.Class, x.outcome.Task, x.outcome.Why = Blocked, false, "sent an answer that the policy withholds"
-		return x.call.Message.Refuse(string(text), mcp.Details{Decision: string(Blocked), ID: x.call.RequestID})
-	}
 	f := x.failureOf(err)
+	if f.class == Blocked {
+		x.outcome.Class, x.outcome.Task, x.outcome.Why = Blocked, false, f.what
+		return x.call.Message.Refuse(f.advice, mcp.Details{Decision: string(Blocked), ID: x.call.RequestID})
+	}
 	x.outcome.Class, x.outcome.Err, x.outcome.Why = f.class, x.logged(f), f.what
 	text := fmt.Sprintf("The server %q %s. %s", x.call.Upstream.Name, f.what, x.consequence())
 	if f.advice != "" {

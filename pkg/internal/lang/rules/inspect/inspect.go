@@ -212,6 +212,6 @@ func (s *Search) joinAlike(text []byte) {
 		}
 		last.end = max(last.end, f.end)
 	}
-	slices.SortStableFunc(joined, func(a, b find) int { return cmp.Or(a.start-b.start, b.end-a.end) })
+	slices.SortFunc(joined, func(a, b find) int { return cmp.Or(a.start-b.start, b.end-a.end, cmp.Compare(a.name, b.name)) })
 	s.finds = joined
 }
