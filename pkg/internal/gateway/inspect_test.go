@@ -143,6 +143,21 @@ func TestWhatComesOutsideACallMeetsEveryToolsRules(t *testing.T) {
 	})
 }
 
+func TestWhatHasWaitedForACallIsNoPartOfIt(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, serve, withTools(`"other":{`+blocksSecrets+`}`))
+	s := r.talker()
+	c := r.client(r.Gateway, nil).shake(askable)
+	s.say(t, strings.Replace(question, `}`, `,"params":{"message":"`+cloudKey+`"}}`, 1), logged("after"), ping)
+	receive(t, s.answers) // The ping is answered at once, so the others wait by now.
+	call := c.post(read)
+	receive(t, s.calls) <- ran
+	call.expect("after", ran).expectEnd()
+	if told := receive(t, s.answers); !strings.Contains(told, `"id":"q","error"`) {
+		t.Errorf("the server that asked was told %s", told)
+	}
+}
+
 func TestAnOpenStreamFollowsThePolicy(t *testing.T) {
 	t.Parallel()
 	m := newTeam(t, serve, "a")

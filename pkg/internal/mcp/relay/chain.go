@@ -40,10 +40,13 @@ type Chain struct {
 	// Rename, unless nil, comes last, and is given what has become of the reply's data.
 	// It may drop any message but a response, by returning nil.
 	Rename func(reply *mcp.Reply, data []byte) ([]byte, error)
+
+	// ofFeed is set in the copy that a feed's message passes.
+	ofFeed bool
 }
 
 // pass returns a message as the agent may see it, or nil if it is dropped.
-func (c Chain) pass(reply mcp.Reply, from *room) ([]byte, error) {
+func (c Chain) pass(reply mcp.Reply, turn func() bool) ([]byte, error) {
 	data := reply.Data
 	if reply.Kind == 0 {
 		return data, nil // It is a keep-alive, or the gateway's own.
@@ -65,7 +68,7 @@ func (c Chain) pass(reply mcp.Reply, from *room) ([]byte, error) {
 	}
 	data, err := mcp.Redact(data, secrets)
 	if err == nil && c.Inspect != nil {
-		data, err = c.Inspect(Passing{Reply: &reply, Data: data, FromFeed: from.ofFeed, Turn: from.turn})
+		data, err = c.Inspect(Passing{Reply: &reply, Data: data, FromFeed: c.ofFeed, Turn: turn})
 	}
 	if err != nil || data == nil || c.Rename == nil {
 		return data, err

@@ -64,7 +64,7 @@ func (x *Exchange) way() way {
 func newFeed(feeds *Feeds, key feedKey, x *Exchange, account *budget.Account) *feed {
 	f := &feed{feeds: feeds, key: key, worked: time.Now(), way: x.way(), connected: x.call.Upstream.Secrets, done: make(chan struct{})}
 	f.ctx, f.cancel = context.WithCancel(context.Background()) //nolint:gosec // closeLocked calls it.
-	f.room = room{ctx: f.ctx, account: account, ofFeed: true}
+	f.room = room{ctx: f.ctx, account: account}
 	f.idle = time.AfterFunc(idleTime, f.checkIdle)
 	f.beginOpeningLocked(x.call.Session.Stream)
 	return f

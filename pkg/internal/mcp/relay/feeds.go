@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp/client"
 )
 
@@ -78,7 +79,9 @@ func (x *Exchange) joinFeed(role role) error {
 	}
 	x.tap = t
 	for _, reply := range waiting {
-		t.deliverLocked(&x.room, reply)
+		if taken, open := t.deliverLocked(&x.room, reply); open && !taken && reply.Kind == mcp.Request {
+			t.feed.tell(declined(reply.ID))
+		}
 	}
 	return nil
 }

@@ -27,8 +27,6 @@ type room struct {
 	account *budget.Account
 	// multiplexed is set for a response that the transport reads ahead of the exchange.
 	multiplexed bool
-	// ofFeed is set in a feed's room.
-	ofFeed bool
 
 	body io.Reader
 	// read is how much of the present message has been read.
@@ -126,7 +124,7 @@ func (r *room) pass(chain Chain, reply mcp.Reply) ([]byte, error) {
 			return nil, err
 		}
 	}
-	return chain.pass(reply, r)
+	return chain.pass(reply, r.turn)
 }
 
 func (r *room) turn() bool { return r.account.BeginWork(r.ctx, 0) == nil }

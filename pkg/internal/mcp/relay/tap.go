@@ -204,7 +204,7 @@ func (t *tap) deliverLocked(room *room, reply mcp.Reply) (taken, open bool) {
 		return false, false
 	}
 	chain := x.chain
-	chain.Secrets = chain.Secrets.With(t.feed.secrets())
+	chain.Secrets, chain.ofFeed = chain.Secrets.With(t.feed.secrets()), true
 	data, err := room.pass(chain, reply)
 	if err != nil || data == nil {
 		return false, true
