@@ -76,7 +76,7 @@ func (d *draft) warnings() (all []string) {
 	warn("These policies, which none of these grants has, search calls or results, and this one does not: %s. If it is to replace one of them, add that.", d.unsearched)
 	warn("Policies that none of these grants has ask a person about tools that this one does not: %s. If it is to replace one of them, add that.", d.unasked)
 	warn("Shadow mode's default would have refused calls of %s, which this policy allows.", d.names(func(_ Name, u *Use) bool { return u.Unnamed > 0 }))
-	warn("Only calls that failed at the server named these folders or hosts, which this policy allows: %s. Remove those that the agent should not have tried.", d.tried)
+	warn("Only calls that failed at the server, or whose answer was withheld, named these folders or hosts, which this policy allows: %s. Remove those that the agent should not have tried.", d.tried)
 	all = append(all, d.omissions()...)
 	if span := d.All.Last.Sub(d.All.First); d.All.Calls < enoughTraffic || span < enoughTime {
 		all = append(all, fmt.Sprintf("There is too little traffic to rely on: %s within %s. With fewer than %d calls, or less than a day, the policy may refuse ordinary work.",
