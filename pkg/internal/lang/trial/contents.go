@@ -76,11 +76,12 @@ func (r *reader) seen(n *tree.Node, key, expect string, e ending) (texts []*tree
 	}
 	items := r.oneOrMore(list, strconv.Quote(key))
 	for _, item := range items {
-		if item.Kind != tree.String && item.Kind != tree.Number || item.Text == "" {
+		switch {
+		case item.Kind != tree.String && item.Kind != tree.Number || item.Text == "":
 			r.Errorf(item.Pos, "%q takes texts that are not empty, and this is %s; put one with brackets or braces in quotes", key, item.Describe())
-		} else if strings.HasPrefix(item.Text, "redacted:") && list.Kind == tree.Array {
+		case strings.HasPrefix(item.Text, "redacted:") && list.Kind == tree.Array:
 			r.Errorf(list.Pos, `this is read as a list; write it in quotes, as "[%s]"`, tree.Clip(item.Text))
-		} else {
+		default:
 			texts = append(texts, item)
 		}
 	}
