@@ -44,7 +44,8 @@ type Record struct {
 	WithheldBy string         `json:"withheldBy,omitempty" doc:"The rule that kept a message from the agent or, in shadow mode, would have. If that was the answer, the outcome is withheld"`
 
 	Outcome    string `json:"outcome" doc:"unknown while the call runs, or if its instance died; withheld if the call ran and a policy kept its answer from the agent"`
-	Relayed    bool   `json:"relayed" doc:"False only if the call never left the gateway. With the outcome unknown it is true, since the call may have run"`
+	FollowUp   bool   `json:"followUp,omitempty" doc:"The record is of a later part of a call, in which something was found or withheld: its task's result, or the client's answer to a question. It is free, and relayed is false"`
+	Relayed    bool   `json:"relayed" doc:"False only if the call never left the gateway, or in a follow-up. With the outcome unknown it is true, since the call may have run"`
 	Status     int    `json:"status,omitempty" doc:"The upstream's HTTP status"`
 	DurationMs int64  `json:"durationMs"`
 	WaitMs     int64  `json:"waitMs,omitempty" doc:"The part spent waiting for an approval"`

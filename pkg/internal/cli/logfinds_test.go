@@ -53,12 +53,15 @@ func TestTheLogIsSearchedByFinds(t *testing.T) {
 	s.put(audit.Record{Tool: "plain"})
 	s.put(audit.Record{Tool: "staff", Found: map[string]int{"cards": 3, "email": 1}})
 	key := s.put(audit.Record{Tool: "key", Found: map[string]int{"secret": 2}, Outcome: "withheld", WithheldBy: "/results/block"})
+	task := s.put(audit.Record{Tool: "task", WithheldBy: "(too costly)", FollowUp: true})
 	s.expect(
+		step{line: "logs --tool task", stdout: `"followUp":true,"relayed":false`},
+		step{line: "logs show " + task.ID, stdout: "(too costly) (not the answer, or only in shadow mode) Outcome: ok Relayed: not as a call"},
 		step{line: "logs --found SECRET", stdout: `"found":{"secret":2},"withheldBy":"/results/block","outcome":"withheld"`},
 		step{line: "logs --found any --tool plain"},
 		step{line: "logs --found secret --tool staff"},
 		step{line: "logs --found cards --format csv", stdout: ",email=1 cards=3,"},
-		step{line: "logs --outcome withheld --format csv", stdout: "byBundle,person,found,withheldBy " + key.ID},
+		step{line: "logs --outcome withheld --format csv", stdout: "byBundle,person,found,withheldBy,followUp " + key.ID},
 		step{line: "logs --found any --format table", stdout: "withheld 0 secret=2 /results/block"},
 		step{line: "logs --found any --format table", stdout: "MS FOUND RULE"},
 		step{line: "logs --tool plain --format table", stdout: "MS RULE"},

@@ -48,6 +48,9 @@ func decisionOf(r client.Record) string {
 	if r.Shadow {
 		return r.Decision + " (shadow)"
 	}
+	if r.FollowUp {
+		return r.Decision + " (follow-up)"
+	}
 	return r.Decision
 }
 

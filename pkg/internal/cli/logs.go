@@ -217,6 +217,9 @@ func withheldBy(r client.Record) string {
 }
 
 func relayedOf(r client.Record) string {
+	if r.FollowUp {
+		return "not as a call: this is a later part of one, which has its own record"
+	}
 	if r.Outcome == string(audit.Unknown) {
 		return "perhaps: the call is running, or its gateway stopped before it could say"
 	}

@@ -19,6 +19,12 @@ func explainDecision(r client.Record) string {
 	if r.ByBundle && r.BundlePolicy != "" {
 		why = "The bundle's own policy decided. " + why
 	}
+	switch part := explainFollowUp(r); {
+	case r.FollowUp && r.Decision == string(audit.Allow):
+		why = part
+	case part != "":
+		why = part + " " + why
+	}
 	if r.Shadow {
 		why += " The policy was in shadow mode, so this was only recorded, and not acted on."
 	}
@@ -117,6 +123,9 @@ func subjectOf(rule string) string {
 }
 
 func explainOutcome(r client.Record) string {
+	if r.Method == audit.AnswerMethod {
+		return map[string]string{"ok": "It was passed on.", "refused": "The server never saw it."}[r.Outcome]
+	}
 	return cmp.Or(map[string]string{
 		"ok":             "The server answered.",
 		"tool_error":     "The server ran the tool, which reported an error.",

@@ -1,7 +1,6 @@
 package console
 
 import (
-	"cmp"
 	"fmt"
 	"strings"
 
@@ -9,6 +8,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/rules"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp/relay"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/audit"
+	"github.com/tollgate-mcp/tollgate/pkg/policy"
 )
 
 // find is what one detector or pattern found in a call.
@@ -25,17 +25,10 @@ func findsOf(found map[string]int) (finds []find) {
 }
 
 func meaningOfFind(name string) string {
-	return cmp.Or(map[string]string{
-		"secret":         "A credential, such as an API key, a token, a private key or a password in a URL.",
-		"private_key":    "A private key.",
-		"card":           "The number of a payment card.",
-		"iban":           "The international number of a bank account.",
-		"us_ssn":         "A US Social Security number.",
-		"email":          "An e-mail address.",
-		"phone":          "A phone number.",
-		"hidden_text":    "Characters that a person does not see, which can carry instructions for a model.",
-		audit.OtherFinds: "Finds whose names had no room in the record.",
-	}[name], "A match of the policy's own pattern with this name.")
+	if name == audit.OtherFinds {
+		return "Finds whose names had no room in the record."
+	}
+	return sentence(rules.DescribeFind(name))
 }
 
 // foundBadge marks a call in a list.
@@ -48,6 +41,19 @@ func foundBadge(found map[string]int) string {
 	return "found " + strings.Join(names, ", ")
 }
 
+// explainFollowUp says what a record is of, if that is only a part of a call.
+func explainFollowUp(r client.Record) string {
+	switch {
+	case r.Method == audit.AnswerMethod && r.FollowUp:
+		return "This is the client's answer to a question of the server. It has a record because something was found in it, and is not billed."
+	case r.Method == audit.AnswerMethod:
+		return "This is the client's answer to a question of the server, which the policy judges like a call's arguments."
+	case r.FollowUp:
+		return "This is a request for the task of an earlier call. It has a record because something was found or withheld, and is not billed."
+	}
+	return ""
+}
+
 // explainWithholding says what a rule for results kept from the agent, and why. It is empty if none did.
 func explainWithholding(r client.Record) string {
 	why := withholdingReason(r.WithheldBy)
@@ -55,8 +61,8 @@ func explainWithholding(r client.Record) string {
 	case r.WithheldBy == "":
 		return ""
 	case relay.Class(r.Outcome) == relay.Blocked:
-		return "The answer " + why + ". In its place the agent was told that the call ran, and why the answer is missing. The call counts as allowed."
-	case r.Bundle != "": // Either of two policies may be in shadow mode, and the record does not say whose rule it was.
+		return "The answer " + why + ". In its place the agent was told that the call ran, and why the answer is missing."
+	case r.Bundle != "", r.FollowUp: // Such a record does not tell the mode of the rule's policy.
 		return "A message from the server " + why + ". If that policy was in shadow mode, this was only recorded. " +
 			"Otherwise the message was a notification or a question, and was dropped. No policy withheld the answer."
 	case r.Shadow:
@@ -70,6 +76,8 @@ func withholdingReason(rule string) string {
 	switch {
 	case rule == rules.RuleTooCostly:
 		return "would have taken more work to inspect than one message may"
+	case rule == policy.RuleUnreadable:
+		return "could not be inspected, since it was not one JSON object"
 	case strings.HasSuffix(rule, "/results/max_bytes"):
 		return "was larger than the policy allows"
 	case strings.HasSuffix(rule, "/results/block"):

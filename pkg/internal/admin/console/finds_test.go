@@ -72,7 +72,7 @@ func TestTheLogIsFilteredByFinds(t *testing.T) {
 	v.says("log?found=iban", "No call matches")
 	v.says("log?found=secrets", `There is no detector "secrets"`, `did you mean "secret"?`)
 	file := v.get("log.csv?found=secret").Body.String()
-	if strings.Count(file, "\n") != 2 || !strings.HasSuffix(file, ",secret=2,/results/block\n") {
+	if strings.Count(file, "\n") != 2 || !strings.HasSuffix(file, ",secret=2,/results/block,false\n") {
 		t.Errorf("the download is %s", file)
 	}
 }
@@ -88,8 +88,13 @@ func TestACallsPageSaysWhatWasFoundAndWithheld(t *testing.T) {
 	dropped.WithheldBy = "/results/block"
 	shadowed, bundled := dropped, dropped
 	shadowed.Shadow, bundled.Bundle = true, "team"
+	task := withheld("(unreadable)", nil)
+	task.FollowUp = true
 	for want, record := range map[string]audit.Record{
-		"card 2 times The number of a payment card. employee 1 time A match of the policy's own pattern": finding(map[string]int{"employee": 1, "card": 2}),
+		"allow follow-up Why This is a request for the task of an earlier call.": task,
+		"The answer could not be inspected":                                      task,
+
+		`card 2 times A card number. employee 1 time A match of the pattern "employee".`: finding(map[string]int{"employee": 1, "card": 2}),
 
 		"a policy withheld its answer from the agent. The answer held something that the policy blocks.": withheld("/results/block", nil),
 

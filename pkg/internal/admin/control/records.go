@@ -87,7 +87,7 @@ func recordView(r audit.Record) client.Record {
 		Method: r.Method, Tool: r.Tool, Args: r.Args, Cut: r.Cut, Values: r.Values,
 		Policy: r.Policy, PolicyVersion: r.PolicyVersion, Decision: string(r.Decision), Rule: r.Rule, Shadow: r.Shadow,
 		Approval: r.Approval, ApprovalStatus: r.ApprovalStatus, Found: r.Found, WithheldBy: r.WithheldBy,
-		Outcome: string(r.Outcome), Relayed: r.Relayed, Status: r.Status, DurationMs: r.DurationMs, WaitMs: r.WaitMs, UpstreamMs: r.UpstreamMs,
+		Outcome: string(r.Outcome), FollowUp: r.FollowUp, Relayed: r.Relayed, Status: r.Status, DurationMs: r.DurationMs, WaitMs: r.WaitMs, UpstreamMs: r.UpstreamMs,
 	}
 }
 

@@ -37,7 +37,7 @@ func CSV() Format {
 	header := row(
 		"id", "time", "server", "grant", "label", "method", "tool", "args", "policy", "policyVersion", "decision", "rule",
 		"shadow", "approval", "approvalStatus", "outcome", "relayed", "status", "durationMs", "waitMs", "upstreamMs",
-		"bundle", "bundlePolicy", "bundlePolicyVersion", "byBundle", "person", "found", "withheldBy",
+		"bundle", "bundlePolicy", "bundlePolicyVersion", "byBundle", "person", "found", "withheldBy", "followUp",
 	)
 	return Format{Extension: "csv", MediaType: "text/csv", Header: header, Line: func(r client.Record) string {
 		return row(
@@ -45,7 +45,7 @@ func CSV() Format {
 			r.Policy, unlessZero(r.PolicyVersion), r.Decision, r.Rule, strconv.FormatBool(r.Shadow), r.Approval, r.ApprovalStatus,
 			r.Outcome, strconv.FormatBool(r.Relayed), unlessZero(r.Status),
 			strconv.FormatInt(r.DurationMs, 10), strconv.FormatInt(r.WaitMs, 10), strconv.FormatInt(r.UpstreamMs, 10),
-			r.Bundle, r.BundlePolicy, unlessZero(r.BundlePolicyVersion), strconv.FormatBool(r.ByBundle), r.Person, Finds(r.Found), r.WithheldBy,
+			r.Bundle, r.BundlePolicy, unlessZero(r.BundlePolicyVersion), strconv.FormatBool(r.ByBundle), r.Person, Finds(r.Found), r.WithheldBy, strconv.FormatBool(r.FollowUp),
 		)
 	}}
 }
