@@ -10,7 +10,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/client"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/admin/logfile"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/plain"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp/relay"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/state/audit"
 )
 
 // recordWriter prints records in one format, a batch at a time.
@@ -107,7 +107,7 @@ func recordCells(r client.Record) []string {
 	// longest keeps one record, whose names an agent may choose, from widening every row.
 	const longest = 64
 	rule := ruleCell(r.Rule, r.ByBundle)
-	if relay.Class(r.Outcome) == relay.Blocked {
+	if r.WithheldBy != "" && r.Decision == string(audit.Allow) {
 		rule = r.WithheldBy
 	}
 	return []string{

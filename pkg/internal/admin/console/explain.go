@@ -131,7 +131,7 @@ func explainOutcome(r client.Record) string {
 		"tool_error":     "The server ran the tool, which reported an error.",
 		"rpc_error":      "The server answered with an error. The tool may have run.",
 		"input_required": "The server asked for more input.",
-		"withheld":       "The server ran the call, and a policy withheld its answer from the agent.",
+		"withheld":       "The server answered, and a policy kept that from the agent.",
 		"rejected":       "The server rejected the request.",
 		"server_error":   "The server failed. The tool may have run.",
 		"unreachable":    "The server could not be reached, so the call never left.",

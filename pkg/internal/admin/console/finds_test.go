@@ -91,12 +91,12 @@ func TestACallsPageSaysWhatWasFoundAndWithheld(t *testing.T) {
 	task := withheld("(unreadable)", nil)
 	task.FollowUp = true
 	for want, record := range map[string]audit.Record{
-		"allow follow-up Why This is a request for the task of an earlier call.": task,
-		"The answer could not be inspected":                                      task,
+		"allow follow-up answer withheld Why This is a request for the task of an earlier call.": task,
+		"The answer could not be inspected": task,
 
 		`card 2 times A card number. employee 1 time A match of the pattern "employee".`: finding(map[string]int{"employee": 1, "card": 2}),
 
-		"a policy withheld its answer from the agent. The answer held something that the policy blocks.": withheld("/results/block", nil),
+		"a policy kept that from the agent. The answer held something that the policy blocks.": withheld("/results/block", nil),
 
 		"The answer was larger than the policy allows.":     withheld("/tools/read/results/max_bytes", nil),
 		"The answer would have taken more work to inspect":  withheld("(too costly)", nil),
@@ -108,6 +108,7 @@ func TestACallsPageSaysWhatWasFoundAndWithheld(t *testing.T) {
 		v.add(1, "shop/bot", "read", record)
 		v.says(v.newestCall(), want)
 	}
+	v.says("log", "allow shadow ok would be withheld")
 	v.add(1, "shop/bot", "read", ran())
 	v.lacks(v.newestCall(), "What was found")
 }
