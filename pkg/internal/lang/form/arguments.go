@@ -76,6 +76,9 @@ func (a Arguments) Doubts(r Rule) (doubts []string) {
 	}
 	for _, s := range sentencesOf(r.Clauses) {
 		for _, c := range s.conditions() {
+			if s[0].Effect == Require && c.Searches() {
+				doubts = append(doubts, "this lets a call through only if something is found in it; to stop such a call, choose “Refuse if”")
+			}
 			if s[0].Effect == SetMark && c.About == AboutArgument && negative(c.Op) && !c.Optional {
 				doubts = append(doubts, fmt.Sprintf("a call that leaves out %s does not meet the mark's condition; tick “or is absent” if it should", c.Argument))
 			}
@@ -85,7 +88,10 @@ func (a Arguments) Doubts(r Rule) (doubts []string) {
 }
 
 func (a Arguments) doubt(c Clause) string {
-	if c.Argument == "" {
+	if c.Searches() && c.Argument == AboutArguments {
+		return "this searches only an argument whose name is args; to search them all, choose “any argument”"
+	}
+	if c.Argument == "" || c.Searches() {
 		return ""
 	}
 	op, _ := c.operator()

@@ -25,12 +25,13 @@ const (
 
 // What a condition can be about.
 const (
-	AboutArgument = ""
-	AboutTime     = "time"
-	AboutGroups   = "caller.groups"
-	AboutPerson   = "caller.person"
-	AboutLabel    = "caller.label"
-	AboutMark     = "mark"
+	AboutArgument  = ""
+	AboutArguments = "args"
+	AboutTime      = "time"
+	AboutGroups    = "caller.groups"
+	AboutPerson    = "caller.person"
+	AboutLabel     = "caller.label"
+	AboutMark      = "mark"
 )
 
 // MaxClauses is how many clauses a row shows.
@@ -47,6 +48,8 @@ type Clause struct {
 	// Value is a number, true, false or text; quotes make any of them text. The
 	// values of a list are parted by commas.
 	Value string
+	// Sought stands in for Value under OpDetect.
+	Sought Sought
 	// Optional lets a call that lacks the argument, or has no person, pass this condition. Under SetMark it then holds.
 	Optional bool
 	// Message is what the agent is told, if not the usual words. It is the first clause's.
@@ -244,11 +247,11 @@ func origins(was, now []Clause) []int {
 	for _, alike := range []func(a, b Clause) bool{
 		func(a, b Clause) bool { return a == b },
 		func(a, b Clause) bool { return a.Argument == b.Argument && a.Mark.Name == b.Mark.Name },
-		func(a, b Clause) bool { return a.Op == b.Op && a.Value == b.Value },
+		func(a, b Clause) bool { return a.Op == b.Op && a.Value == b.Value && a.Sought == b.Sought },
 	} {
 		for i, c := range now {
 			for j, old := range was {
-				akin := old.About == c.About && (old.Effect == c.Effect || old.Tests() && c.Tests())
+				akin := (old.About == c.About || old.Searches() && c.Searches()) && (old.Effect == c.Effect || old.Tests() && c.Tests())
 				if from[i] < 0 && !slices.Contains(from, j) && akin && alike(old, c) {
 					from[i] = j
 				}

@@ -27,6 +27,9 @@ func readCondition(effect string, n *tree.Node) (c Clause, shown bool) {
 			return c, fitsFields(c.Mark.Name) && hasOnlyKeys(n, op.Name, "scope", "per")
 		}
 	}
+	if word(n, "op") == OpDetect {
+		return readSearch(n)
+	}
 	return readComparison(effect, n)
 }
 
@@ -84,6 +87,8 @@ func (c Clause) check() error {
 	case notAnArgument.MatchString(c.Argument):
 		return fmt.Errorf("an agent fills in an argument as it likes, so %s is not taken for one; choose the time or the caller in place of “the argument”, "+
 			"or pick the argument from those that the field offers", c.Argument)
+	case c.Searches() && c.Sought.Empty():
+		return errors.New("tick what the condition looks for")
 	case op.TakesValue() && c.Value == "" && c.About != AboutArgument:
 		return errors.New("name " + map[string]string{AboutGroups: "the group", AboutPerson: "the person's address", AboutLabel: "the grant's label"}[c.About])
 	case op.TakesValue() && c.Value == "":
@@ -101,6 +106,10 @@ func (c Clause) check() error {
 
 // write changes the keys of a condition in which c differs from what it was. Each has the effect of its sentence.
 func (c Clause) write(n *tree.Node, was Clause) {
+	if c.Searches() {
+		c.writeSearch(n, was)
+		return
+	}
 	if c.About != AboutTime && c.About != AboutMark {
 		c.writeComparison(n, was)
 		return

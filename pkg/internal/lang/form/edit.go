@@ -72,8 +72,8 @@ func (f *Form) setWord(key, value string) (*Form, error) {
 }
 
 // Adopt returns the policy with the rule that another policy has for a tool. The
-// tool's action, and its limit of the same counter, are replaced; its conditions
-// and other limits stay.
+// tool's action, and its limit of the same counter, are replaced; its conditions,
+// other limits and results stay.
 func (f *Form) Adopt(tool string, other []byte) (*Form, error) {
 	theirs, err := Open(string(other))
 	if err != nil {

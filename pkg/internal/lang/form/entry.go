@@ -9,10 +9,10 @@ import (
 )
 
 // readEntry fills in the fields of a tool's entry, which may be nil, and reports
-// whether they say all that it does.
+// whether they say all that it does. Its results are Contents, which no Rule changes.
 func readEntry(r Rule, entry *tree.Node) (Rule, bool) {
 	limits := limitsOf(entry)
-	if len(limits) > 1 || !hasOnlyKeys(entry, "action", "reason", "limits", "rate_limit", Require, DenyIf, ApproveIf, SetMark, ClearMark) {
+	if len(limits) > 1 || !hasOnlyKeys(entry, "action", "reason", "limits", "rate_limit", Require, DenyIf, ApproveIf, SetMark, ClearMark, "results") {
 		return r, false
 	}
 	r.Treatment, r.Reason, r.Spare.Reason = Allow, oneLine(word(entry, "reason")), word(entry, "reason")
@@ -52,10 +52,7 @@ func writeRule(root *tree.Node, was, now Rule) {
 // ownEntry returns a tool's entry, which it makes if need be.
 func ownEntry(root *tree.Node, tool string) *tree.Node {
 	if entryOf(root, tool) == nil {
-		if root.Get("tools") == nil {
-			set(root, "tools", object())
-		}
-		root.Get("tools").Add(tool, object())
+		ownObject(root, "tools").Add(tool, object())
 	}
 	return entryOf(root, tool)
 }

@@ -1,5 +1,6 @@
 // Package form shows a policy as one row of fields for each tool, and
-// writes a changed row back into the policy's text.
+// writes a changed row back into the policy's text. What calls and results may hold
+// has fields of its own, which are Contents.
 //
 // The text is the truth. An edit changes only what its fields stand for, and a
 // rule that the fields cannot say is Custom: it can be hidden, and is otherwise
@@ -236,6 +237,10 @@ func (f *Form) Excerpt(tool string) string {
 	}
 	if len(tools.Members) > 0 {
 		part.Add("tools", tools)
+	}
+	part.Add("results", f.root.Get("results"))
+	if part.Get("include") == nil && slices.ContainsFunc(f.doc.Results, func(r *rules.Results) bool { return r.ID != "/results" }) {
+		part.Add("include", f.root.Get("include"))
 	}
 	return rewrite.Layout(part)
 }

@@ -42,10 +42,13 @@ func operatorsAbout(subject string) []Operator {
 			op("under", "is under the folders", textList), op("not_under", "is outside the folders", textList),
 			op("glob", "matches the globs", globList), op("not_glob", "matches none of the globs", globList),
 			op("host_in", "is a URL on the hosts", textList), op("host_not_in", "is a URL off the hosts", textList),
+			op(OpDetect, "holds (secrets, card numbers…)", noValue),
 			op("eq caller.person", "is the caller's address", noValue), op("neq caller.person", "is not the caller's address", noValue),
 			op("eq caller.label", "is the caller's label", noValue), op("neq caller.label", "is not the caller's label", noValue),
 			op("in caller.groups", "is a group of the caller", noValue), op("not_in caller.groups", "is no group of the caller", noValue),
 		})
+	case AboutArguments:
+		return []Operator{op(OpDetect, "holds", noValue)}
 	case AboutGroups:
 		return []Operator{
 			op("contains_item", "include", nameValue), op("not_contains_item", "do not include", nameValue),

@@ -18,18 +18,13 @@ func (f *Form) Rate() string {
 // SetRate returns the policy with another Rate. The rest of all_tools stays.
 func (f *Form) SetRate(typed string) (*Form, error) {
 	return f.change(func(root *tree.Node) {
-		if root.Get("all_tools") == nil {
-			root.Add("all_tools", object())
-		}
-		all := root.Get("all_tools")
+		all := ownObject(root, "all_tools")
 		if typed == "" {
 			all.Remove("rate_limit")
 		} else {
 			setRate(all, strings.ReplaceAll(typed, " ", ""))
 		}
-		if len(all.Members) == 0 {
-			root.Remove("all_tools")
-		}
+		removeIfEmpty(root, "all_tools")
 	})
 }
 

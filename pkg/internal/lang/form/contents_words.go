@@ -1,0 +1,124 @@
+package form
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/tree"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/rules"
+)
+
+// mostNamed is how many targets or rules a sentence names.
+const mostNamed = 10
+
+// String says what is done, as in "redacts secrets; blocks card numbers". It is empty if nothing is.
+func (c Contents) String() string {
+	names := map[string][]string{}
+	for _, t := range c.handled() {
+		names[t.Handling] = append(names[t.Handling], t.Name)
+	}
+	return describeHandlings(names, c.MaxBytes)
+}
+
+func describeHandlings(names map[string][]string, maxBytes string) string {
+	var parts []string
+	for _, h := range [][2]string{{DenyIf, "refuses"}, {ApproveIf, "asks a person about"}, {Redact, "redacts"}, {Block, "blocks"}} {
+		var words []string
+		for _, name := range names[h[0]] {
+			words = append(words, describeTarget(name))
+		}
+		if words != nil {
+			parts = append(parts, h[1]+" "+strings.Join(abridged(words), ", "))
+		}
+	}
+	if maxBytes != "" {
+		parts = append(parts, "blocks more than "+maxBytes+" bytes")
+	}
+	return strings.Join(parts, "; ")
+}
+
+func abridged(all []string) []string {
+	if len(all) <= mostNamed {
+		return all
+	}
+	return append(all[:mostNamed], "and "+strconv.Itoa(len(all)-mostNamed)+" more")
+}
+
+// describeResults words each, after its path.
+func describeResults(all []*rules.Results) (words []string) {
+	for _, r := range all {
+		maxBytes := ""
+		if r.MaxBytes > 0 {
+			maxBytes = strconv.Itoa(r.MaxBytes)
+		}
+		words = append(words, tree.Clip(r.ID)+" "+describeHandlings(map[string][]string{Redact: r.Redact.Names(), Block: r.Block.Names()}, maxBytes))
+	}
+	return abridged(words)
+}
+
+// ResultsOf words all the rules that a tool's results meet, as in "/results redacts secrets".
+func (f *Form) ResultsOf(tool string) []string { return describeResults(f.resultsOf(tool)) }
+
+func (f *Form) resultsOf(tool string) []*rules.Results {
+	all := slices.Clone(f.doc.Results)
+	if len(f.doc.ToolResults) == 0 {
+		return all
+	}
+	for _, rule := range f.doc.Match(tool, nil, &f.meter).Rules {
+		if rule.Results != nil {
+			all = append(all, rule.Results)
+		}
+	}
+	return all
+}
+
+// Beside words what else bears on some traffic, which its fields neither show nor change.
+func (f *Form) Beside(t Traffic) []string {
+	switch {
+	case t.Calls:
+		return f.besideCalls()
+	case t.Tool != "":
+		return describeResults(slices.DeleteFunc(f.resultsOf(t.Tool), func(r *rules.Results) bool { return r.ID == "/tools/"+t.Tool+"/results" }))
+	}
+	all := slices.DeleteFunc(slices.Clone(f.doc.Results), func(r *rules.Results) bool { return r.ID == "/results" })
+	for _, rule := range f.doc.Rules {
+		if rule.Results != nil && (rule.AllTools || rule.Included) {
+			all = append(all, rule.Results)
+		}
+	}
+	return describeResults(all)
+}
+
+func (f *Form) besideCalls() (words []string) {
+	t, all := Traffic{Calls: true}, f.root.Get("all_tools")
+	if countSearches(all) > len(t.lists(all, DenyIf))+len(t.lists(all, ApproveIf)) {
+		words = append(words, "/all_tools has other conditions that search arguments")
+	}
+	if except := texts(all.Get("except")); len(except) > 0 {
+		words = append(words, "/all_tools/except leaves out "+strings.Join(abridged(except), ", "))
+	}
+	for _, included := range items(f.root, "include") {
+		if countSearches(included) > 0 {
+			words = append(words, "/include/"+word(included, "name")+" has conditions that search arguments")
+		}
+	}
+	return abridged(words)
+}
+
+// countSearches counts the conditions of detect at or under a node, which may be nil.
+func countSearches(n *tree.Node) (count int) {
+	if n == nil {
+		return 0
+	}
+	if word(n, "op") == OpDetect {
+		return 1
+	}
+	for _, m := range n.Members {
+		count += countSearches(m.Value)
+	}
+	for _, item := range n.Items {
+		count += countSearches(item)
+	}
+	return count
+}
