@@ -51,6 +51,8 @@ type editor struct {
 	typed map[string]typedRow
 	// refused holds those of the wrong rows that the policy did not take.
 	refused []typedRow
+	// contents holds the fields for calls' and results' contents that were posted.
+	contents map[form.Traffic]contents
 	// types holds the types of each scanned tool's arguments, by path.
 	types map[string]map[string]string
 
@@ -183,6 +185,9 @@ func (e *editor) valid() error {
 	if len(e.Mistakes) > 0 {
 		return problem.Invalid.Errorf("the text has a mistake at line %d: %s", e.Mistakes[0].Line, e.Mistakes[0].Message)
 	}
+	if mistake := e.contentsMistake(); mistake != "" {
+		return problem.Invalid.Errorf("%s", mistake)
+	}
 	for tool, r := range e.wrong {
 		return problem.Invalid.Errorf("the rule of %s has a mistake: %s", tool, r.Mistake)
 	}
@@ -239,7 +244,9 @@ func rescanDraft(req *request) error {
 func (e *editor) Scanned() bool { return !e.Scan.Scanned.IsZero() }
 
 // Blocked reports whether a field could not be applied.
-func (e *editor) Blocked() bool { return len(e.wrong) > 0 || e.SettingMistake() != "" }
+func (e *editor) Blocked() bool {
+	return len(e.wrong) > 0 || e.SettingMistake() != "" || e.contentsMistake() != ""
+}
 
 // SettingMistake says why a setting could not be applied, or is empty.
 func (e *editor) SettingMistake() string {

@@ -108,20 +108,36 @@ func (req *request) postedClauses(row string) (clauses []form.Clause) {
 	return clauses[:used]
 }
 
-// postedClause takes nothing from fields that were drawn for another kind of line.
+// postedClause takes nothing from fields that were drawn for another kind of line, but for what a search
+// looks for, which is the same in one argument as in all.
 func (req *request) postedClause(id string) form.Clause {
 	posted := func(name string) string { return req.Posted(id + name) }
 	c := form.Clause{Effect: posted("effect")}
 	if c.Tests() {
 		c.About, c.Message = posted("about"), posted("message")
 	}
+	sought := req.postedSought(id)
 	if c.Effect != "" && (line{Clause: c}).Kind() != posted("kind") {
+		if c.About == form.AboutArguments || c.Tests() && c.About == form.AboutArgument && posted("op") == form.OpDetect {
+			c.Op, c.Sought = form.OpDetect, sought
+		}
 		return c
 	}
+	c.Sought = sought
 	c.Argument, c.Op, c.Value, c.Optional = posted("argument"), posted("op"), posted("value"), posted("optional") != ""
 	c.Time = form.Times{Days: posted("days"), Hours: posted("hours"), Zone: posted("zone"), From: posted("from"), Until: posted("until")}
 	c.Mark = form.Mark{Name: posted("mark"), Scope: posted("scope"), Per: posted("per"), For: posted("for"), AfterSuccess: posted("success") != ""}
 	return c
+}
+
+func (req *request) postedSought(id string) form.Sought {
+	sought := form.Sought{Patterns: req.Posted(id + "patterns")}
+	for _, d := range form.Detectors() {
+		if req.Posted(id+"holds."+d.Name) != "" {
+			sought = sought.With(d.Name)
+		}
+	}
+	return sought
 }
 
 // inUse leaves out the clauses that were removed, and the sentences whose first was.

@@ -16,6 +16,12 @@ import (
 // maxTyped bounds the rows that a draft remembers as they were typed.
 const maxTyped = 1000
 
+// Why a changed field is not in the text.
+var (
+	errTextFirst   = errors.New("this change waits until the text has no mistakes")
+	errTextChanged = errors.New("the text has changed this rule too; undo that, or discard this change")
+)
+
 // typedRow is a row as the person left it. It may say a rule in other words than the text,
 // and hold what the text has no place for, such as the limit of a tool that is now allowed.
 type typedRow struct {
@@ -43,12 +49,14 @@ func (e *editor) applyFields(req *request) error {
 		}
 	}
 	e.applySettings(req)
-	for _, id := range first(req.in.PostForm["row"], 2*maxRows) {
+	rows := first(req.in.PostForm["row"], 2*maxRows)
+	for _, id := range rows {
 		if req.ctx.Err() == nil {
 			e.applyPosted(req, written, id+".")
 		}
 	}
 	e.applyRefused(req, written)
+	e.applyContents(req, written, rows)
 	if e.Form != written {
 		e.Text = string(e.Form.Text)
 	}
@@ -72,8 +80,14 @@ func (e *editor) applyPosted(req *request, written *form.Form, id string) {
 		return
 	}
 	if err := e.applyRow(req, written, rule, means); err != nil {
-		e.wrong[rule.Tool] = row{Row: form.Row{Rule: rule, Choices: e.choices(rule.Tool)}, Seen: seen, Means: means, Mistake: e.explain(err)}
+		e.keepPosted(req, id, e.explain(err))
 	}
+}
+
+// keepPosted has a row drawn again as it came.
+func (e *editor) keepPosted(req *request, id, mistake string) {
+	rule := req.postedRule(id)
+	e.wrong[rule.Tool] = row{Row: form.Row{Rule: rule, Choices: e.choices(rule.Tool)}, Seen: req.Posted(id + "seen"), Means: req.Posted(id + "means"), Mistake: mistake}
 }
 
 // explain notes whether converting the text would mend a mistake.
@@ -95,11 +109,11 @@ func (e *editor) choices(tool string) []form.Treatment {
 // applyRow takes the text as it was posted, and the rule that the row stood for when it was drawn.
 func (e *editor) applyRow(req *request, written *form.Form, rule form.Rule, means string) error {
 	if written == nil {
-		return errors.New("this change waits until the text has no mistakes")
+		return errTextFirst
 	}
 	was, now := written.Row(rule.Tool).Rule, e.Form.Row(rule.Tool).Rule
 	if text := fingerprint(was); text != means && text != fingerprint(rule) {
-		return errors.New("the text has changed this rule too; undo that, or discard this change")
+		return errTextChanged
 	}
 	if rule.SameLimit(was) {
 		rule = rule.WithLimit(now)

@@ -12,7 +12,7 @@ import (
 )
 
 // maxRows bounds the rows that are listed, and maxFields keeps them within the 10,000 fields that net/http reads.
-const maxRows, maxFields = 150, 9000
+const maxRows, maxFields = 150, 8500
 
 // maxArguments bounds the paths that one row offers.
 const maxArguments = 100
@@ -29,12 +29,15 @@ type row struct {
 	Warnings []string
 	Mistake  string
 	// Kind is that of the policy's holder.
-	Kind string
+	Kind    string
+	Results contents
 }
 
 // ID starts the names of the row's fields. It is the tool's own, so that a field never
 // becomes another tool's under the person's hands.
-func (r row) ID() string { return "r" + secret.Hash(r.Tool)[:12] }
+func (r row) ID() string { return rowID(r.Tool) }
+
+func rowID(tool string) string { return "r" + secret.Hash(tool)[:12] }
 
 // MaxExample says what an empty limit means.
 func (r row) MaxExample() string {
@@ -63,23 +66,24 @@ func (r row) Windows() []string {
 }
 
 // fields is at least the number that the row's form has.
-func (r row) fields() int { return 14 + 11*(len(r.Clauses)+1) }
+func (r row) fields() int { return 14 + 18*len(r.Clauses) + 11 + r.Results.fields() }
 
 // Arguments are the tool's own, as a condition names them.
 func (r row) Arguments() []string { return first(r.arguments.Names(), maxArguments) }
 
 // listRows lists the scanned tools, the riskiest first, and then the policy's
-// others. A row that was not applied is always listed.
+// others. A row that was not applied, or whose results were not, is always listed.
 func (e *editor) listRows(find string) {
 	seen, find, warnings := map[string]bool{}, strings.ToLower(find), e.warningsByTool()
 	fields := 0
 	add := func(tool string, rated *client.ToolRisk) {
 		r, wrong := e.wrong[tool]
-		if seen[tool] || !wrong && (e.Form == nil || !strings.Contains(strings.ToLower(tool), find)) {
+		waits := wrong || e.contents[form.Traffic{Tool: tool}].Mistake != ""
+		if seen[tool] || !waits && (e.Form == nil || !strings.Contains(strings.ToLower(tool), find)) {
 			return
 		}
 		seen[tool] = true
-		if !wrong && (len(e.Rows) >= maxRows || fields >= maxFields) {
+		if !waits && (len(e.Rows) >= maxRows || fields >= maxFields) {
 			e.Unlisted++
 			return
 		}
@@ -89,12 +93,20 @@ func (e *editor) listRows(find string) {
 		}
 		r.Risk, r.arguments, r.Warnings = rated, arguments, slices.Concat(warnings[tool], r.Warnings)
 		r.Kind = e.Kind()
+		if tool != "" {
+			r.Results = e.contentsOf(form.Traffic{Tool: tool})
+		}
 		e.Rows, fields = append(e.Rows, r), fields+r.fields()
 	}
 	for _, rated := range risk.WorstFirst(e.Scan.Tools) {
 		add(rated.Name, &rated)
 	}
 	others := slices.Collect(maps.Keys(e.wrong))
+	for t, c := range e.contents {
+		if t.Tool != "" && c.Mistake != "" {
+			others = append(others, t.Tool)
+		}
+	}
 	if e.Form != nil {
 		others = append(others, e.Form.Named()...)
 	}

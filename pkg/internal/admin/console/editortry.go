@@ -12,6 +12,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/form"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/trial"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/audit"
+	"github.com/tollgate-mcp/tollgate/pkg/policy"
 )
 
 // tried is the answer to "Try".
@@ -23,6 +24,9 @@ type tried struct {
 	Bundle bool
 	// Scene says what was supposed of the time, the caller and the marks, if they may matter.
 	Scene string
+	// Results words the draft's rules for the tool's results. Result is nil if none was given.
+	Results []string
+	Result  *triedResult
 }
 
 // Changes are the marks that the call would set or clear.
@@ -55,6 +59,11 @@ func (t tried) Verdict() string {
 	return "deny"
 }
 
+// MayRun reports whether the call could get a result.
+func (t tried) MayRun() bool {
+	return t.Obstacle == control.HeldByServer || t.Obstacle == "" && t.Effect != policy.Deny && t.Full == nil
+}
+
 // SpentBy names the grants for which a limit has no room.
 func (t tried) SpentBy() string { return listed(t.Spent) }
 
@@ -84,7 +93,12 @@ func tryCall(req *request) error {
 	if err != nil {
 		return err
 	}
-	e.Trial = &tried{result, e.lacks(tool), e.Bundle != nil, sceneOf(call, e.Needs())}
+	e.Trial = &tried{Trial: result, Unknown: e.lacks(tool), Bundle: e.Bundle != nil, Scene: sceneOf(call, e.Needs()), Results: e.Form.ResultsOf(tool)}
+	if text := req.Posted("result"); text != "" {
+		if e.Trial.Result, err = e.tryResult(req, tool, text); err != nil {
+			return err
+		}
+	}
 	return e.show(req)
 }
 

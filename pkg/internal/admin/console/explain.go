@@ -93,6 +93,8 @@ func ruleReason(r client.Record) string {
 		return "The policy admits this, its conditions held, and every limit had room."
 	case decision == audit.Approval:
 		return "The policy asks a person about this call, and no approval was there for it to use."
+	case stopsFind.MatchString(kind):
+		return "What the agent sent held something that the policy looks for, or could not be searched."
 	case strings.Contains(kind, "/require/"):
 		return subjectOf(kind) + " did not meet a condition that the policy requires, or could not be judged."
 	case strings.Contains(kind, "/deny_if/"), strings.Contains(kind, "/approve_if/"):
@@ -104,6 +106,9 @@ func ruleReason(r client.Record) string {
 	}
 	return "The rule named below refused it."
 }
+
+// stopsFind matches the name of a condition that refuses what a detector finds.
+var stopsFind = regexp.MustCompile(`/(?:deny_if|approve_if)/args[^/]*-detect$`)
 
 // readsFact matches the name of a condition that reads no argument.
 var readsFact = regexp.MustCompile(`/(?:require|deny_if|approve_if)/(?:not_)?(during$|marked-|caller\.)[^/]*$`)

@@ -52,6 +52,8 @@ func functions() template.FuncMap {
 		"orNone":      orNone,
 		"alias":       alias.Default,
 		"verdicts":    form.Treatments,
+		"detectors":   form.Detectors,
+		"handling":    handlingWord,
 		"roles": func() (names []string) {
 			for _, role := range account.Roles() {
 				names = append(names, string(role))

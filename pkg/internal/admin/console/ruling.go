@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/form"
 	"github.com/tollgate-mcp/tollgate/pkg/policy"
 )
 
@@ -20,6 +21,23 @@ type ruling struct {
 
 func rulingOf(p *policy.Policy, tool string) ruling {
 	return rulingWithin(nil, p, tool)
+}
+
+// rulingIn sets aside the searches of arguments, which would otherwise have every tool's calls judged one by one.
+func rulingIn(f *form.Form, tool string) ruling {
+	whole := rulingOf(f.Policy, tool)
+	if whole.Verdict != "" || !f.Policy.Detects() {
+		return whole
+	}
+	clean, err := f.IfNothingFound()
+	if err != nil {
+		return whole
+	}
+	r := rulingOf(clean.Policy, tool)
+	if r.Verdict != "" && r.Verdict != "deny" {
+		r.Text += ", if their arguments hold nothing that the policy looks for"
+	}
+	return r
 }
 
 // rulingWithin lets the rulings of many tools share one budget.

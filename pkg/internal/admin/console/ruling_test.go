@@ -34,3 +34,34 @@ tools:
 		}
 	}
 }
+
+func TestASearchOfAllArgumentsLeavesARulingItsWords(t *testing.T) {
+	f, err := form.Open(`
+version: 1
+default: deny
+include:
+  - name: guard
+    all_tools: {deny_if: [{conditions: [{path: args, op: detect, value: secret}]}]}
+tools:
+  edit: {rate_limit: 3/minute, approve_if: [{conditions: [{path: args.text, op: detect, value: card}]}]}
+  pay: {deny_if: [{conditions: [{path: args.amount, op: gt, value: 5}]}]}
+  wipe: {action: deny}
+  "send_*": {deny_if: [{conditions: [{path: args, op: detect, value: iban}]}]}
+`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for tool, want := range map[string]string{
+		"edit":      "allowed, up to 3 per minute, if their arguments hold nothing that the policy looks for",
+		"pay":       "judged one by one, since a rule reads their arguments",
+		"wipe":      "refused",
+		"send_mail": "refused, and the tool is left out of lists",
+	} {
+		if got := rulingIn(f, tool).Text; got != want {
+			t.Errorf("calls of %s are %s", tool, got)
+		}
+	}
+	if clean, err := f.IfNothingFound(); err != nil || rulingOf(clean.Policy, "send_mail").Verdict != "deny" {
+		t.Errorf("a pattern that only restricts came to admit: %v", err)
+	}
+}

@@ -39,9 +39,11 @@ func (v toolView) Revision() string { return revisionOf(string(v.Rule)) }
 // toolPolicy is a policy's part in a tool's calls, now and with the recommended rule.
 type toolPolicy struct {
 	client.Policy
-	Users      reach
-	Shadow     bool
-	Excerpt    string
+	Users   reach
+	Shadow  bool
+	Excerpt string
+	// Results words the rules that its results meet.
+	Results    []string
 	Now, Would ruling
 	// Applied is set when the recommended rule would change nothing.
 	Applied bool
@@ -114,7 +116,8 @@ func (req *request) toolUnder(name string, tool client.ToolRisk) (p toolPolicy, 
 		return p, size, err
 	}
 	p, err = control.InPolicyTurn(req.ctx, size, func() (toolPolicy, error) {
-		p := toolPolicy{Policy: live.Policy, Shadow: f.Policy.Shadow(), Excerpt: f.Excerpt(tool.Name), Now: rulingOf(f.Policy, tool.Name)}
+		p := toolPolicy{Policy: live.Policy, Shadow: f.Policy.Shadow(), Excerpt: f.Excerpt(tool.Name), Now: rulingIn(f, tool.Name)}
+		p.Results = f.ResultsOf(tool.Name)
 		if string(f.Text) != plain.UnixLines(live.Text) {
 			p.Conversion = "The policy was pushed with included files. Applying the rule here folds them into one JSON text, without comments."
 		}
@@ -141,8 +144,8 @@ func (p *toolPolicy) adopt(f *form.Form, tool client.ToolRisk) error {
 	if err != nil {
 		return err
 	}
-	p.Would, p.Applied, p.text = rulingOf(adopted.Policy, tool.Name), adopted == f, string(adopted.Text)
-	if p.Would.Verdict != "" && p.Would.Verdict != rulingOf(alone.Policy, tool.Name).Verdict {
+	p.Would, p.Applied, p.text = rulingIn(adopted, tool.Name), adopted == f, string(adopted.Text)
+	if p.Would.Verdict != "" && p.Would.Verdict != rulingIn(alone, tool.Name).Verdict {
 		return fmt.Errorf("it would not act, because %s decides: the calls would be %s", p.Would.Rule, p.Would.Text)
 	}
 	return nil

@@ -4,7 +4,7 @@
 const parse = (html) => new DOMParser().parseFromString(html, "text/html");
 const pageOf = async (response) => parse((await response?.text().catch(() => "")) ?? "");
 
-// morph makes a node like a fresh one in place, so that focus and scrolling stay.
+// morph makes a node like a fresh one in place, so that focus, scrolling and open details stay.
 function morph(node, fresh) {
   if (node.nodeName !== fresh.nodeName || node.id !== fresh.id) return node.replaceWith(fresh);
   if (node.nodeType !== Node.ELEMENT_NODE) {
@@ -12,7 +12,7 @@ function morph(node, fresh) {
     return;
   }
   const { value, checked } = fresh;
-  for (const { name } of [...node.attributes]) if (!fresh.hasAttribute(name)) node.removeAttribute(name);
+  for (const { name } of [...node.attributes]) if (!fresh.hasAttribute(name) && name !== "open") node.removeAttribute(name);
   for (const { name, value } of fresh.attributes) if (node.getAttribute(name) !== value) node.setAttribute(name, value);
   const old = [...node.childNodes];
   const children = [...fresh.childNodes];
