@@ -57,11 +57,12 @@ func (c Contents) handled() []Target {
 }
 
 // Contents returns the fields as the policy has them. A target that has both handlings shows the stricter.
-func (f *Form) Contents(t Traffic) (c Contents) {
+func (f *Form) Contents(t Traffic) Contents { return t.read(t.owner(f.root)) }
+
+func (t Traffic) read(owner *tree.Node) (c Contents) {
 	for _, name := range detect.Names() {
 		c.Detectors = append(c.Detectors, Target{Name: name})
 	}
-	owner := t.owner(f.root)
 	for _, handling := range t.Handlings() {
 		for _, list := range t.lists(owner, handling) {
 			for _, item := range list.Items {

@@ -43,6 +43,7 @@ results:
 include:
   - name: base
     results: {redact: [hidden_text]}
+    all_tools: {deny_if: [{conditions: [{path: args, op: detect, value: hidden_text}]}]}
 `
 
 func setContents(t fataler, f *form.Form, traffic form.Traffic, change func(*form.Contents)) *form.Form {
@@ -70,7 +71,7 @@ func TestContentsSayWhatTheyDoAndWhatElseApplies(t *testing.T) {
 	f := open(t, guarded)
 	for traffic, want := range map[form.Traffic][]string{
 		{}:             {"redacts secrets, the pattern staff; blocks private keys", "/include/base/results redacts hidden text"},
-		{Calls: true}:  {"refuses secrets, card numbers", "/all_tools has other conditions that search arguments", "/all_tools/except leaves out vault"},
+		{Calls: true}:  {"refuses secrets, card numbers", "/all_tools has other conditions that search what an agent sends", "/all_tools leaves out vault", "/include/base refuses hidden text"},
 		{Tool: "read"}: {"redacts e-mail addresses; blocks more than 5000 bytes", "/results redacts secrets, private keys, the pattern staff; blocks private keys", "/include/base/results redacts hidden text"},
 	} {
 		if diff := cmp.Diff(want, append([]string{f.Contents(traffic).String()}, f.Beside(traffic)...)); diff != "" {

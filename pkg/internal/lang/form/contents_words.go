@@ -90,20 +90,29 @@ func (f *Form) Beside(t Traffic) []string {
 	return describeResults(all)
 }
 
-func (f *Form) besideCalls() (words []string) {
-	t, all := Traffic{Calls: true}, f.root.Get("all_tools")
-	if countSearches(all) > len(t.lists(all, DenyIf))+len(t.lists(all, ApproveIf)) {
-		words = append(words, "/all_tools has other conditions that search arguments")
-	}
-	if except := texts(all.Get("except")); len(except) > 0 {
-		words = append(words, "/all_tools/except leaves out "+strings.Join(abridged(except), ", "))
-	}
+func (f *Form) besideCalls() []string {
+	all := f.root.Get("all_tools")
+	words := unshownOfCalls("/all_tools", all, all)
 	for _, included := range items(f.root, "include") {
-		if countSearches(included) > 0 {
-			words = append(words, "/include/"+word(included, "name")+" has conditions that search arguments")
+		id, theirs := "/include/"+word(included, "name"), included.Get("all_tools")
+		if does := (Traffic{Calls: true}).read(theirs).String(); does != "" {
+			words = append(words, id+" "+does)
 		}
+		words = append(words, unshownOfCalls(id, included, theirs)...)
 	}
 	return abridged(words)
+}
+
+// unshownOfCalls words what the Contents of an all_tools leave out of the part that has it, or is it.
+func unshownOfCalls(id string, part, allTools *tree.Node) (words []string) {
+	t := Traffic{Calls: true}
+	if countSearches(part) > len(t.lists(allTools, DenyIf))+len(t.lists(allTools, ApproveIf)) {
+		words = append(words, id+" has other conditions that search what an agent sends")
+	}
+	if except := texts(allTools.Get("except")); len(except) > 0 {
+		words = append(words, id+" leaves out "+strings.Join(abridged(except), ", "))
+	}
+	return words
 }
 
 // countSearches counts the conditions of detect at or under a node, which may be nil.
