@@ -112,8 +112,8 @@ func TestAReplayedSearchNeedsEveryValue(t *testing.T) {
 
 func TestConcealLeavesNoFindInAName(t *testing.T) {
 	p := allowing(t, `"tools":{"t":{"results":{"block":"secret"}}}`)
-	got := p.Conceal(planted("x:/a%20b?k=ENCODED"), planted("TOKEN"), "a%20b", strings.Repeat("a", 2<<20))
-	if want := "[x:/a b?k=[redacted:secret] [redacted:secret] a%20b [redacted]]"; fmt.Sprint(got) != want {
+	got := p.Conceal(planted("x:/a%20b?k=ENCODED"), planted("TOKEN"), "a%20b", planted("x://u:pa%2Fss99@h/ENCODED"), strings.Repeat("a", 2<<20))
+	if want := "[x:/a b?k=[redacted:secret] [redacted:secret] a%20b x://u:[redacted:secret]@h/[redacted:secret] [redacted]]"; fmt.Sprint(got) != want {
 		t.Errorf("got %.200s", got)
 	}
 }

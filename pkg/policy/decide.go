@@ -93,9 +93,11 @@ func (p *Policy) applying(req Request, buffer []*rules.Rule, meter *work.Meter) 
 func (p *Policy) judge(req Request, args *rules.Args, now time.Time) (d Decision, determined bool) {
 	var buffer [4]*rules.Rule
 	d, matched := p.applying(req, buffer[:0], &args.Meter)
+	if d.Effect == Allow {
+		matched = p.withAnswers(&req, matched, args)
+	}
 	c := call{Request: req, args: args, decision: d}
-	denied := c.deniedByAction(matched) || c.deniedByAnswers(p.ofAnswers(&req, matched)) || c.deniedByArguments(matched) ||
-		c.deniedAskingApproval(matched) || c.deniedCounting(matched, now) || c.deniedMarking(matched)
+	denied := c.deniedByAction(matched) || c.deniedByArguments(matched) || c.deniedAskingApproval(matched) || c.deniedCounting(matched, now) || c.deniedMarking(matched)
 	if !denied && c.undetermined != "" {
 		return Decision{Rule: c.undetermined, Message: "The rule reads a value that was not recorded.", Charges: c.decision.Charges, Marking: c.decision.Marking}, false
 	}

@@ -8,9 +8,6 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/rules/work"
 )
 
-// concealWork bounds the searching of one request's names, which waits for no turn.
-const concealWork = 10 * work.Stride
-
 // Found counts finds by the name of their detector or pattern.
 type Found map[string]int
 
@@ -29,7 +26,7 @@ func (f Found) With(other Found) Found {
 // Detects reports whether the policy has a detector anywhere.
 func (p *Policy) Detects() bool { return !p.absent() && !p.doc.Sought.Empty() }
 
-// ReadsAnswers reports whether the policy can refuse a request for its Answers.
+// ReadsAnswers reports whether the policy searches a request's Answers.
 func (p *Policy) ReadsAnswers() bool { return !p.absent() && len(p.doc.OfAnswers) > 0 }
 
 // Conceal returns names that an agent has chosen, such as a URI or its arguments' keys, with whatever
@@ -38,40 +35,31 @@ func (p *Policy) Conceal(names ...string) []string {
 	if !p.Detects() {
 		return names
 	}
-	return rules.Conceal(p.doc.Sought, &work.Meter{Limit: concealWork}, names...)
+	return rules.Conceal(p.doc.Sought, &work.Meter{Limit: rules.ConcealWork}, names...)
 }
 
 // ofAnswers returns the rules that the request's answers have to pass. Outside a tool's call
 // there is no telling which tool has asked, so no except counts.
 func (p *Policy) ofAnswers(req *Request, matched []*rules.Rule) []*rules.Rule {
-	switch {
-	case req.Answers == nil || p.absent():
+	if req.Answers == nil || p.absent() {
 		return nil
-	case req.Kind != Tool:
-		return p.doc.OfAnswers
 	}
-	return slices.DeleteFunc(slices.Clone(matched), func(rule *rules.Rule) bool { return !rule.AllTools })
+	return slices.DeleteFunc(slices.Clone(p.doc.OfAnswers), func(rule *rules.Rule) bool { return req.Kind == Tool && !slices.Contains(matched, rule) })
 }
 
-// deniedByAnswers also refuses for a predicate of approve_if, since an approver is not shown the answers.
-func (c *call) deniedByAnswers(all []*rules.Rule) bool {
-	if c.decision.Effect == Deny {
-		return false
+// withAnswers adds to a request's rules what finds something in its answers. What a tool's call
+// thereby meets twice is still charged and marked once.
+func (p *Policy) withAnswers(req *Request, matched []*rules.Rule, args *rules.Args) []*rules.Rule {
+	for _, rule := range p.ofAnswers(req, matched) {
+		matched = append(matched, rule.ForAnswers(args))
 	}
-	for _, rule := range all {
-		for _, p := range slices.Concat(rule.DenyIf, rule.ApproveIf) {
-			if c.deniedBy(p, p.HoldsOfAnswers(c.args), "is refused") {
-				return true
-			}
-		}
-	}
-	return false
+	return matched
 }
 
 // tellFinds puts them first in the message, where a long one cannot hide them from an approver.
 func (c *call) tellFinds(p *Policy) {
 	d := &c.decision
-	if d.Found = Found(c.args.Found()); d.Found != nil && d.Effect != Allow {
+	if d.Found = c.args.Found(); d.Found != nil && d.Effect != Allow {
 		d.Message = c.args.DescribeFinds(p.doc.Sought) + " " + d.Message
 	}
 }

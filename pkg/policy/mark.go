@@ -79,15 +79,13 @@ func (p *Policy) marksNeeded(req Request, args *rules.Args) (read, changed []Mar
 		return append(keys, key)
 	}
 	_, matched := p.applying(req, nil, &args.Meter)
-	for _, rule := range slices.Concat(matched, p.ofAnswers(&req, matched)) {
+	for _, rule := range append(matched, p.ofAnswers(&req, matched)...) {
 		for _, ref := range rule.MarksRead() {
 			all, _ := ref.Values(args) // Evaluate tells of what is wrong.
 			for _, values := range all {
 				read = add(read, ref, values)
 			}
 		}
-	}
-	for _, rule := range matched {
 		for _, m := range rule.Marks {
 			changed = add(changed, &m.MarkRef, nil)
 		}

@@ -62,6 +62,11 @@ func (r Results) Empty() bool { return len(r.rules) == 0 }
 // OfTool reports whether some of the rules hold only for certain tools.
 func (r Results) OfTool() bool { return r.ofTool }
 
+// Withholds reports whether a rule can keep a whole message back, by block or max_bytes.
+func (r Results) Withholds() bool {
+	return slices.ContainsFunc(r.rules, func(rule *rules.Results) bool { return rule.MaxBytes > 0 || !rule.Block.Empty() })
+}
+
 // With returns the rules of both.
 func (r Results) With(other Results) Results {
 	if r.Empty() {
@@ -75,8 +80,8 @@ type Message struct {
 	// Data is the whole JSON-RPC message.
 	Data []byte
 	// ForList is set in the answer to a request for a list, whose entries are passed over.
-	// ForHandshake is set in that to a handshake, which is not held to max_bytes.
-	ForList, ForHandshake bool
+	// Unsized is set in what is not held to max_bytes, such as the answer to a handshake.
+	ForList, Unsized bool
 	// Costly and Done are as in a Request. A message has the work of one decision to itself.
 	Costly func() bool
 	Done   <-chan struct{}
@@ -98,28 +103,36 @@ func (r Results) Inspect(m Message) Inspection {
 		return Inspection{Data: m.Data}
 	}
 	message := inspect.Message{Data: m.Data, ForList: m.ForList}
-	if bound := r.tightest(); bound != nil && !m.ForHandshake && len(m.Data) > bound.MaxBytes {
-		switch size, err := message.Size(); {
-		case err != nil:
-			return unreadable()
-		case size > bound.MaxBytes:
-			reason := fmt.Sprintf("It has %d bytes, and this agent's policy lets through at most %d. Ask for less at once.", size, bound.MaxBytes)
-			return Inspection{Rule: bound.ID + "/max_bytes", Reason: reason}
-		}
+	inspection := r.searched(message, &work.Meter{Costly: m.Costly, Done: m.Done})
+	bound := r.tightest()
+	if bound == nil || m.Unsized || len(m.Data) <= bound.MaxBytes {
+		return inspection
 	}
-	search := inspect.Search{Meter: &work.Meter{Costly: m.Costly, Done: m.Done}}
+	switch size, err := message.Size(); {
+	case err != nil:
+		return unreadable()
+	case size > bound.MaxBytes:
+		reason := fmt.Sprintf("It has %d bytes, and this agent's policy lets through at most %d. Ask for less at once.", size, bound.MaxBytes)
+		return Inspection{Found: inspection.Found, Rule: bound.ID + "/max_bytes", Reason: reason}
+	}
+	return inspection
+}
+
+// searched is Inspect without max_bytes.
+func (r Results) searched(m inspect.Message, meter *work.Meter) Inspection {
+	search := inspect.Search{Meter: meter}
 	for _, rule := range r.rules {
 		search.List = search.With(rule.Redact).With(rule.Block)
 	}
 	if search.Empty() {
 		return Inspection{Data: m.Data}
 	}
-	data, found, err := search.Redact(message)
+	data, found, err := search.Redact(m)
 	if err != nil {
 		return unreadable()
 	}
 	inspection := r.concluded(&search)
-	if inspection.Found = Found(found); inspection.Rule == "" {
+	if inspection.Found = found; inspection.Rule == "" {
 		inspection.Data = data
 	}
 	return inspection

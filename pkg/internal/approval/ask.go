@@ -1,6 +1,7 @@
 package approval
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -18,7 +19,9 @@ import (
 type Call struct {
 	// Facts are those of the approval that the call would open. Their Created is
 	// when the call arrived, and their ID is unused so far.
-	Facts     Facts
+	Facts Facts
+	// Name is the tool's as it was sent, where Facts has it with something redacted.
+	Name      string
 	Why       string
 	Arguments []byte
 	TTL       time.Duration
@@ -40,7 +43,7 @@ func (st Store) Ask(ctx context.Context, call Call) (AskResult, error) {
 	switch {
 	case len(call.Arguments) > MaxArguments:
 		return AskResult{}, problem.Invalid.Errorf("its arguments are over %d KiB, too much for a person to review. Send less in one call", MaxArguments>>10)
-	case len(call.Facts.Tool) > MaxTool:
+	case max(len(call.Name), len(call.Facts.Tool)) > MaxTool:
 		return AskResult{}, problem.Invalid.Errorf("the tool's name is over %d bytes long", MaxTool)
 	}
 	arguments, err := canonical(call.Arguments)
@@ -81,7 +84,7 @@ func (a *askProgress) try(ctx context.Context, it *store.Item[queue]) error {
 	if err != nil {
 		return err
 	}
-	sum := digest(key, facts.Tool, a.call.Arguments)
+	sum := digest(key, cmp.Or(a.call.Name, facts.Tool), a.call.Arguments)
 	if s := q.latest(sum); s != nil {
 		a.state = s.at(now)
 		switch {

@@ -19,6 +19,10 @@ func (l *leg) admit() refusal {
 	if !l.governed() {
 		return nil
 	}
+	return l.admitRecord()
+}
+
+func (l *leg) admitRecord() refusal {
 	l.gateway.Running.Begin(l.access.Tenant.ID, l.record.ID, l.record.Time)
 	full, err := l.charge(l.storedRecord(), &l.decision, l.owner())
 	if err != nil {

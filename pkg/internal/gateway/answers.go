@@ -6,7 +6,6 @@ import (
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp/relay"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/audit"
-	"github.com/tollgate-mcp/tollgate/pkg/policy"
 )
 
 // targets returns what the policies are asked about. A message that has none is asked about its answers.
@@ -17,28 +16,28 @@ func (l *leg) targets() []mcp.Target {
 	return []mcp.Target{{Kind: mcp.ClientAnswer}}
 }
 
-// judgeAnswer judges a client's answer to a server's question that comes outside any call. It has a record
-// only if something is found in it or it is refused.
+// judgeAnswer takes a client's answer to a server's question, where that comes outside any call, through
+// the policies, limits and marks. It has a record only if something is found in it or it is refused.
 func (l *leg) judgeAnswer() refusal {
 	if l.message == nil || l.message.Answers == nil || !slices.ContainsFunc(l.policies, attached.ReadsAnswers) {
 		return nil
 	}
-	ofTask := l.marks
+	task, taskMarks := l.task, l.marks
+	defer func() { l.task, l.marks = task, taskMarks }()
+	l.task = nil
 	refused := l.applyPolicies()
-	l.marks = ofTask
-	r := &l.record
-	if refused == nil && r.Found == nil {
-		r.Rule, r.Shadow = "", false
+	if refused == nil && l.record.Found == nil {
+		l.record.Rule, l.record.Shadow = "", false
 		return nil
 	}
-	l.gateway.Running.Begin(l.access.Tenant.ID, r.ID, r.Time)
-	r.Method, r.Decision, r.FollowUp, l.recording = audit.AnswerMethod, audit.Allow, refused == nil, recordDue
-	if l.shadowed.Effect != policy.Allow {
-		r.Decision = audit.Deny
+	l.record.Method, l.recording = audit.AnswerMethod, recordDue
+	if l.record.FollowUp = true; refused == nil {
+		refused = inOrder(l.admitRecord, l.markAdmission)
 	}
 	if why, denied := refused.(denial); denied && l.message.Kind == mcp.Response {
 		l.failQuestion(why.text)
 	}
+	l.record.FollowUp = refused == nil
 	return refused
 }
 
@@ -48,10 +47,10 @@ func (l *leg) failQuestion(why string) {
 	if unreadable != nil {
 		return
 	}
-	r, beside := *l.request, *l
-	r.message, r.leg, beside.request = failure, &beside, &r
-	beside.marks, beside.recording, beside.record.Found = nil, noRecord, nil
-	out := (*relay.Delivery)(nil).Branch()
+	r := *l.request
+	r.message = failure
+	beside, out := r.newLeg(l.gateway.Now()), new(relay.Delivery)
+	beside.access, beside.session, beside.link = l.access, l.session, l.link
 	_, _ = beside.relay(out) // If it is lost, the server's wait ends in time.
 	beside.closeExchange(out)
 }

@@ -77,10 +77,10 @@ func (l *leg) ask() (approval.AskResult, error) {
 	return l.approvals().Ask(l.ctx, approval.Call{
 		Facts: approval.Facts{
 			ID: l.gateway.ids.New(r.Time), Created: r.Time, AskedBy: r.ID,
-			Server: r.Server, ServerID: r.ServerID, Grant: r.Grant, Label: r.Label, Tool: r.Tool, Rule: l.decision.Rule,
+			Server: r.Server, ServerID: r.ServerID, Grant: r.Grant, Label: r.Label, Tool: l.conceal(r.Tool)[0], Rule: l.decision.Rule,
 			Person: r.Person, Bundle: r.Bundle, ByBundle: l.decision.ByBundle,
 		},
-		Why: l.decision.Message, Arguments: l.message.Args, TTL: l.access.Server.ApprovalTTL.Duration(),
+		Name: r.Tool, Why: l.decision.Message, Arguments: l.message.Args, TTL: l.access.Server.ApprovalTTL.Duration(),
 	})
 }
 

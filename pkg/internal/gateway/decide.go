@@ -17,7 +17,7 @@ func (l *leg) decide() refusal {
 	if refused := inOrder(l.checkOpen, l.checkConnection); refused != nil {
 		return refused
 	}
-	if l.access.Server.Bundle != nil {
+	if l.leadsToNoServer() {
 		return l.unknownAlias()
 	}
 	if !l.governed() {

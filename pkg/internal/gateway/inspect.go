@@ -4,8 +4,10 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp/merge"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp/relay"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/audit"
 	"github.com/tollgate-mcp/tollgate/pkg/policy"
@@ -87,10 +89,9 @@ func (l *leg) inspectStream(w *watch) relay.Inspector {
 
 // inspectBy searches for shadow mode apart, so that its work withholds nothing.
 func (l *leg) inspectBy(rules modeResults, m relay.Passing) ([]byte, error) {
-	answers := m.Reply.Kind == mcp.Response && l.message.IsRequest()
 	message := policy.Message{
 		Data: m.Data, Costly: m.Turn, Done: l.in.Context().Done(),
-		ForList: answers && l.message.IsList(), ForHandshake: answers && (l.message.IsHandshake() || l.message.Method == mcp.MethodDiscover),
+		ForList: m.Reply.Kind == mcp.Response && l.message.IsRequest() && l.message.IsList(), Unsized: l.keepsUpSession(m.Reply),
 	}
 	enforced, shadow := rules.enforced.Inspect(message), rules.shadow.Inspect(message)
 	l.noteFinds(enforced.Found.With(shadow.Found))
@@ -106,7 +107,19 @@ func (l *leg) inspectBy(rules modeResults, m relay.Passing) ([]byte, error) {
 	if l.record.WithheldBy = enforced.Rule; m.Reply.Kind != mcp.Response {
 		return nil, nil
 	}
-	return nil, relay.Block(l.withheld(!m.Reply.Failed && !m.Reply.InputRequired, enforced.Reason))
+	details := mcp.Details{Decision: string(relay.Blocked)}
+	if l.governed() || l.message.NamesTask() {
+		details.ID = l.record.ID
+	}
+	return nil, relay.Block(l.message.Refuse(l.withheld(!m.Reply.Failed && !m.Reply.InputRequired, enforced.Reason), details))
+}
+
+// keepsUpSession reports a message that no model reads and that a client cannot do without, however small max_bytes is.
+func (l *leg) keepsUpSession(reply *mcp.Reply) bool {
+	if reply.Kind != mcp.Response {
+		return strings.HasSuffix(reply.Method(), "/list_changed") || reply.Method() == merge.MethodAcknowledged
+	}
+	return l.message.IsHandshake() || l.message.IsRequest() && l.message.Method == mcp.MethodDiscover
 }
 
 // noteFinds adds to the record's. A stream outlasts many policies, so the names are bounded.
@@ -152,25 +165,4 @@ func (l *leg) loosenSchemas(reply *mcp.Reply) ([]byte, error) {
 		redaction, redacts := rules.enforced.Redaction(question)
 		return mcp.Loosening(redaction), redacts
 	})
-}
-
-// conceal keeps what the policies' detectors find out of names that the agent has chosen.
-func (l *leg) conceal(names ...string) []string {
-	for _, p := range l.policies {
-		names = p.Conceal(names...)
-	}
-	return names
-}
-
-// concealedRecord returns the record as it may be stored.
-func (l *leg) concealedRecord() audit.Record {
-	r := l.record
-	if slices.ContainsFunc(l.policies, attached.Detects) {
-		names := l.conceal(append([]string{r.Tool}, r.Args[:min(len(r.Args), audit.MaxArgs+1)]...)...)
-		if r.Method == r.Tool {
-			r.Method = names[0] // It is one that the gateway does not know.
-		}
-		r.Tool, r.Args = names[0], names[1:]
-	}
-	return r
 }

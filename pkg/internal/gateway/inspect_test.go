@@ -48,12 +48,15 @@ func TestAnAnswerIsRedactedOrWithheld(t *testing.T) {
 		if got.found(t, 1, "/tools/vault/results/block"); got.record.Class() != audit.ClassAllowed || r.use("vault").record.Decision != audit.Limited {
 			t.Errorf("a call that ran was not counted: %+v", got.record)
 		}
-		r.use("small").found(t, 0, "/tools/small/results/max_bytes")
+		r.use("small").found(t, 1, "/tools/small/results/max_bytes")
 		r.send(rpc("resources/read", `{"uri":"a:b"}`)).found(t, 1, "")
 		r.send(rpc("initialize", `{}`)).has(t, concealed)
 
 		r.answers(http.StatusBadRequest, `{"jsonrpc":"2.0","id":1,"error":{"code":1,"message":"`+cloudKey+`"}}`)
 		r.use("read").found(t, 1, "")
+		r.send("").expect(t, want{status: http.StatusBadRequest, says: concealed})
+		r.setPolicy(allowAll + "," + blocksSecrets)
+		r.send("").expect(t, want{status: http.StatusForbidden, says: "The request reached the server, but its answer is withheld."})
 	})
 }
 
@@ -89,7 +92,10 @@ func TestAListIsOnlyReadiedForRedaction(t *testing.T) {
 	}
 	r.returns(`{"tools":[` + tool("t", `"number"`) + "," + tool("u", `"number"`) + `]}`)
 	r.send(rpc("tools/list", `{}`)).has(t, tool("t", `["number","string"]`), tool("u", `"number"`))
-	r.use("u").found(t, 0, "/results/max_bytes")
+	r.returns(`{"tools":[],"nextCursor":"longer than the bound allows"}`)
+	r.send(rpc("tools/list", `{}`)).has(t, "longer")
+	r.returns(leaks)
+	r.use("u").found(t, 1, "/results/max_bytes")
 }
 
 func TestBothPoliciesOfABundleInspect(t *testing.T) {
@@ -187,9 +193,10 @@ func TestAnIDUsedTwiceCannotFetchAnAnswerUnderAnotherToolsRules(t *testing.T) {
 func TestNoRefusalOrRecordRepeatsAFind(t *testing.T) {
 	t.Parallel()
 	m := newTeam(t, serve, "a")
+	uri := `"https://example.com/?k=` + cloudKey + `"`
+	m.send(rpc("resources/read", `{"uri":`+uri+`}`)).found(t, 0, "")
 	m.push("a", `"default":"deny"`)
 	m.push("", refusesSecrets)
-	uri := `"https://example.com/?k=` + cloudKey + `"`
 	for _, got := range []result{
 		m.at("team/a", rpc("resources/read", `{"uri":`+uri+`}`)), m.at("team/a", rpc(cloudKey, `{}`)), m.send(toolCall("a_"+cloudKey, `{}`)),
 		m.send(rpc("resources/read", `{"uri":`+uri+`}`)), m.send(modern(mcp.MethodListen, `"notifications":{"resourceSubscriptions":[`+uri+`]}`)),
@@ -209,6 +216,34 @@ func TestTheApproverIsToldWhatWasFoundAndWhere(t *testing.T) {
 	if content, err := approvals.Content(t.Context(), pending.Facts); err != nil || !strings.HasPrefix(content.Why, "Found a secret (AWS access key) in args.body.") {
 		t.Errorf("the approver reads %q, %v", content.Why, err)
 	}
+}
+
+func TestAnApprovalIsForTheNameThatItConceals(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, serve, withTools(`"*":{"action":"require_approval"}`)+","+redactsSecrets)
+	r.use(cloudKey)
+	pending, err := approval.For(r.Deployment, r.tenant).Get(t.Context(), r.pending())
+	if err != nil || pending.Facts.Tool != concealed {
+		t.Errorf("the approval is %+v, %v", pending, err)
+	}
+	r.decideLatest(true)
+	r.use(detecttest.GitHubToken()).has(t, `"approvalStatus":"pending"`)
+	r.use(cloudKey).has(t, `"ran"`)
+}
+
+func TestAnAnswerMeetsLimitsAndSetsMarks(t *testing.T) {
+	t.Parallel()
+	const holds = `"conditions":[{"path":"args","op":"detect","value":"secret"}]`
+	r := newRig(t, serve, withTools(sendsMail)+`,"all_tools":{"mark":[{"name":"private","for":"1h",`+holds+`}],
+		"limits":[{"counter":"all","window":"day","max":3},{"counter":"secrets","window":"day","max":1,`+holds+`}]}`)
+	answer := func(text string) result { return r.send(`{"jsonrpc":"2.0","id":"q","result":{"a":"` + text + `"}}`) }
+	answer("none").expect(t, want{status: http.StatusAccepted})
+	r.use("send_mail").ran(t)
+	answer(cloudKey).expect(t, want{status: http.StatusAccepted, record: "allow ok (default allow)"})
+	r.use("send_mail").stoppedBy(t, "private")
+	answer(cloudKey).expect(t, want{status: http.StatusForbidden, record: "limited refused /all_tools/limits/secrets"})
+	r.use("other").ran(t)
+	r.use("other").ran(t)
 }
 
 func TestAnAnswerWithASecretNeverReachesTheServer(t *testing.T) {

@@ -90,9 +90,9 @@ func (l *leg) keepMarkings() {
 
 // markingFor returns what a request for a target sets and clears. A subscription or a completion
 // can tell of a resource, but is no reading of it, and so earns no mark that permits. What it
-// hands over need not be in its result, so its marks do not wait for that.
+// hands over need not be in its result, so its marks do not wait for that. The same holds for a client's answer.
 func markingFor(m *mcp.Message, marking policy.Marking) policy.Marking {
-	if m.Method != mcp.MethodListen && m.Method != "resources/subscribe" && m.Method != "completion/complete" {
+	if len(m.Targets) > 0 && m.Method != mcp.MethodListen && m.Method != "resources/subscribe" && m.Method != "completion/complete" {
 		return marking
 	}
 	marking.Set = slices.DeleteFunc(firm(marking).Set, func(set policy.Mark) bool { return set.Parts != nil })

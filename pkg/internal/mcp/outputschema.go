@@ -28,7 +28,7 @@ var (
 // LoosenOutputSchemas returns the response to a request for tools with the outputSchema of each widened
 // as far as of says for it, since clients refuse a result that does not fit. Any other message stays as it is.
 func (r *Reply) LoosenOutputSchemas(request *Message, of func(tool string) (Loosening, bool)) ([]byte, error) {
-	if r.Kind != Response || request.Method != "tools/list" {
+	if r.Kind != Response || !request.IsRequest() || request.Method != "tools/list" {
 		return r.Data, nil
 	}
 	return listedTools.Rewrite(r.Data, func(_ int, tool []byte) []byte {
@@ -137,7 +137,7 @@ func (o *looseObject) plain(key string, value []byte) []byte {
 		keep = wholeRef().MatchString(textOf(value))
 	default:
 		keep = slices.Contains([]string{
-			"$schema", "$id", "title", "description", "default", "examples", "deprecated", "readOnly", "minItems", "maxItems",
+			"$schema", "$id", "nullable", "title", "description", "default", "examples", "deprecated", "readOnly", "minItems", "maxItems",
 			"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf",
 		}, key)
 	}

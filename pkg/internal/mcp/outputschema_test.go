@@ -8,7 +8,7 @@ import (
 
 func TestALoosenedSchemaKeepsWhatARedactionCannotBreak(t *testing.T) {
 	loosening := Loosening{Numbers: true, Changes: func(value []byte) bool { return bytes.Contains(value, []byte("@")) }}
-	const plain = `{"type":"object","properties":{"format":{"type":"string","description":"d","enum":["a"]}},"required":["format"],"additionalProperties":false}`
+	const plain = `{"type":"object","properties":{"format":{"type":"string","nullable":true,"description":"d","enum":["a"]}},"required":["format"],"additionalProperties":false}`
 	deep := func(levels int, inner string) string {
 		return strings.Repeat(`{"items":`, levels) + inner + strings.Repeat("}", levels)
 	}
@@ -31,7 +31,7 @@ func TestALoosenedSchemaKeepsWhatARedactionCannotBreak(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		got, err := reply.LoosenOutputSchemas(&Message{Method: "tools/list"}, func(tool string) (Loosening, bool) { return loosening, tool == "t" })
+		got, err := reply.LoosenOutputSchemas(&Message{Kind: Request, Method: "tools/list"}, func(tool string) (Loosening, bool) { return loosening, tool == "t" })
 		if err != nil || string(got) != list(want) {
 			t.Errorf("got  %s, %v\nwant %s", got, err, list(want))
 		}

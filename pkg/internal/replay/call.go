@@ -69,8 +69,6 @@ func (c *Call) IsCall() bool { return !c.FollowUp && c.Method != audit.AnswerMet
 type Draft struct {
 	*policy.Policy
 	Bundle *account.Bundle
-	// Withholds is set if the policy's results can keep an answer from the agent.
-	Withholds bool
 }
 
 // byOther reports whether the record's rule is in the policy that a bundle's call has to

@@ -18,11 +18,7 @@ func draftWith(t *testing.T, sections string) replay.Draft {
 	if err != nil {
 		t.Fatal(err)
 	}
-	draft, err := replay.DraftOf(file, nil)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return draft
+	return replay.Draft{Policy: file.Policy}
 }
 
 func allowedCall(tool string) replay.Call {

@@ -114,7 +114,7 @@ func (r *Run) decide(draft Draft, req policy.Request, c *Call) (audit.Dispositio
 	needed, _ := draft.MarksReplayed(req)
 	req.Marks = r.Marks.read(draft, c, needed)
 	d, determined := draft.Replay(req, now)
-	c.inspected = draft.Withholds && !draft.Results(req).Empty()
+	c.inspected = draft.Results(req).Withholds()
 	r.spent += req.Budget.Spent()
 	approved := c.ApprovalStatus == string(approval.Approved)
 	switch {

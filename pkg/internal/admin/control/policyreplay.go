@@ -31,10 +31,8 @@ func (s *Service) ReplayPolicy(ctx context.Context, who Caller, serverName strin
 		}
 		r := replayer{
 			recordWalk: recordWalk{Service: s, tenant: who.tenant.ID, server: server, policy: in.Policy, grant: in.Grant, people: map[string]*account.Person{}},
+			draft:      replay.Draft{Policy: draft.Policy, Bundle: server.Bundle},
 			holders:    map[string]account.Server{},
-		}
-		if r.draft, err = replay.DraftOf(draft, server.Bundle); err != nil {
-			return none, err
 		}
 		r.purpose = "replay/" + r.tenant + "/" + server.ID + "/" + in.Policy + "/" + policystore.Hash(draft.JSON) + in.Grant
 		// Any call of the tenant's may change a mark, under a policy that may go by groups.

@@ -42,7 +42,7 @@ func (r *reader) detect(c *Condition) test {
 		if c.wider == inURI {
 			return a.searchURI(list)
 		}
-		found := a.search(list, v, 0, cap(a.root.raw)-cap(v.raw))
+		found := a.search(list, v, 0, a.offsetOf(v.raw))
 		if c.wider == inAnswers {
 			found = found.or(a.searchAnswers(list))
 		}
@@ -95,21 +95,4 @@ func (a *Args) searchURI(list inspect.List) outcome {
 // lacksParts reports whether a record has left out anything under the value.
 func (v *value) lacksParts() bool {
 	return v.raw == nil || slices.ContainsFunc(v.kids, func(kid value) bool { return kid.lacksParts() })
-}
-
-func ofAnswers(conditions []*Condition) (searching []*Condition) {
-	for _, c := range leaves(conditions) {
-		if c.wider == inAnswers {
-			searching = append(searching, c)
-		}
-	}
-	return searching
-}
-
-// HoldsOfAnswers is Holds, but False unless the predicate finds something in the client's answers.
-func (p *Predicate) HoldsOfAnswers(args *Args) Judgment {
-	if !args.skimming && slices.ContainsFunc(p.ofAnswers, func(c *Condition) bool { return args.searchAnswers(*c.sought).truth != False }) {
-		return p.Holds(args)
-	}
-	return Judgment{Truth: False}
 }

@@ -20,8 +20,12 @@ const (
 	longestPlace   = 80
 )
 
-// Concealed stands for a name that could not be searched.
-const Concealed = "[redacted]"
+const (
+	// ConcealWork bounds the searching of one request's names, which waits for no turn.
+	ConcealWork = 10 * work.Stride
+	// Concealed stands for a name that could not be searched.
+	Concealed = "[redacted]"
+)
 
 // DescribeFind says in words what the detector or pattern of this name finds.
 func DescribeFind(name string) string {
@@ -55,9 +59,14 @@ func (a *Args) distinctFinds() []*placedFind {
 }
 
 // Found counts what the conditions have found so far.
-func (a *Args) Found() (found inspect.Found) {
-	for _, f := range a.distinctFinds() {
-		found = found.Add(f.Name, 1)
+func (a *Args) Found() map[string]int {
+	finds := a.distinctFinds()
+	if len(finds) == 0 {
+		return nil
+	}
+	found := map[string]int{}
+	for _, f := range finds {
+		found[f.Name]++
 	}
 	return found
 }
@@ -99,8 +108,8 @@ func (a *Args) placeOf(f *placedFind, sought inspect.List) string {
 		if kind := v.kind(); kind != tree.Object && kind != tree.Array || !a.Spend(len(v.raw), priceSplit) {
 			return plain.Cut(plain.Line(path), longestPlace)
 		}
-		index, key, raw := v.childAt(cap(a.root.raw) - f.Token)
-		if key != nil && cap(key) == cap(a.root.raw)-f.Token {
+		index, key, raw := v.childAt(a, f.Token)
+		if key != nil && a.offsetOf(key) == f.Token {
 			return "a key of " + plain.Cut(plain.Line(path), longestPlace)
 		}
 		if v = (&value{raw: raw}); key == nil {
@@ -112,11 +121,10 @@ func (a *Args) placeOf(f *placedFind, sought inspect.List) string {
 	return plain.Cut(plain.Line(path), longestPlace)
 }
 
-// childAt returns the member or element that has the byte from which so many are left in the
-// memory that all the arguments share.
-func (v *value) childAt(left int) (index int, key, raw []byte) {
+// childAt returns the member or element that has the byte at this offset in the arguments.
+func (v *value) childAt(a *Args, offset int) (index int, key, raw []byte) {
 	for rest := skipFiller(v.raw[1:]); ; index++ {
-		if key, raw, rest = v.next(rest); cap(rest) < left {
+		if key, raw, rest = v.next(rest); a.offsetOf(rest) > offset {
 			return index, key, raw
 		}
 	}
@@ -127,12 +135,14 @@ func (v *value) childAt(left int) (index int, key, raw []byte) {
 func Conceal(sought inspect.List, meter *work.Meter, names ...string) []string {
 	search, concealed := inspect.Search{List: sought, Meter: meter}, make([]string, len(names))
 	for i, name := range names {
+		concealed[i] = search.Text(name)
 		if strings.Contains(name, "%") && meter.Spend(len(name), priceURL) {
-			if decoded, _ := percentDecoded(name); search.Text(decoded) != decoded {
-				name = decoded
+			decoded, _ := percentDecoded(concealed[i])
+			if again := search.Text(decoded); again != decoded {
+				concealed[i] = again
 			}
 		}
-		if concealed[i] = search.Text(name); meter.Stopped() {
+		if meter.Stopped() {
 			concealed[i] = Concealed
 		}
 	}

@@ -68,7 +68,7 @@ type Document struct {
 	ReadsCaller bool
 	// Results holds those at the top of the policy and of its includes, and ToolResults those of Rules.
 	Results, ToolResults []*Results
-	// OfAnswers holds the rules of all_tools that can refuse a client's answer to a server's question.
+	// OfAnswers holds the rules of all_tools that search a client's answer to a server's question.
 	OfAnswers []*Rule
 	// Sought is all that the policy's detectors look for, anywhere.
 	Sought inspect.List
@@ -116,8 +116,6 @@ type Predicate struct {
 	Message          string
 
 	mixed bool
-	// ofAnswers holds the conditions that search a client's answers too.
-	ofAnswers []*Condition
 }
 
 // Limit is an entry of limits, or a rate_limit. Amounts are in millionths.

@@ -28,7 +28,7 @@ func (r *reader) allTools(n *tree.Node) {
 	inner := *r
 	inner.wider = inAnswers
 	rule := inner.rule(n, "all_tools", "/all_tools", "all_tools")
-	if slices.ContainsFunc(slices.Concat(rule.DenyIf, rule.ApproveIf), func(p *Predicate) bool { return p.ofAnswers != nil }) {
+	if slices.ContainsFunc(leaves(rule.conditions()), searchesAnswers) {
 		r.doc.OfAnswers = append(r.doc.OfAnswers, rule)
 	}
 	rule.Pos, rule.Pattern, rule.AllTools = n.Pos, newPattern("*", n.Pos), true
@@ -122,8 +122,7 @@ func (r *reader) predicates(rule *tree.Node, id, key string) []*Predicate {
 			Conditions: r.conditions(conditions, `"conditions"`, key == "require"),
 			Message:    r.Text(n.Get("on_deny"), `"on_deny"`),
 		}
-		tested := slices.Concat(p.When, p.Conditions)
-		all, p.mixed, p.ofAnswers = append(all, p), isMixed(tested), ofAnswers(tested)
+		all, p.mixed = append(all, p), isMixed(slices.Concat(p.When, p.Conditions))
 		r.grow(n.Pos, sizePredicate+len(p.Message))
 		if key == "require" && emptyList(conditions) {
 			r.Errorf(conditions.Pos, "a predicate with no conditions always holds, so it requires nothing; add one, or remove it")

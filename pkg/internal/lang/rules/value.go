@@ -57,6 +57,9 @@ func (a *Args) Skim(fn func()) {
 	a.skimming = was
 }
 
+// offsetOf returns where a part of the arguments starts. All share their memory, and none is clipped.
+func (a *Args) offsetOf(part []byte) int { return cap(a.root.raw) - cap(part) }
+
 // value is a part of valid JSON.
 type value struct {
 	// raw is nil for a value that a record did not keep.

@@ -26,6 +26,8 @@ type failure struct {
 	// status, if not 0, is the upstream's 4xx, which the client gets too.
 	status     int
 	retryAfter int
+	// instead is the whole answer, where the class is Blocked.
+	instead mcp.Answer
 }
 
 func (f *failure) Error() string { return f.what }
@@ -53,9 +55,9 @@ func WithholdForGood(activity, advice string) error {
 	return f
 }
 
-// Block returns the error of an [Inspector] that keeps the answer from the agent, who is told text instead.
-func Block(text string) error {
-	return &failure{class: Blocked, what: "sent an answer that the policy withholds", advice: text}
+// Block returns the error of an [Inspector] that keeps the answer from the agent, who gets another instead.
+func Block(instead mcp.Answer) error {
+	return &failure{class: Blocked, what: "sent an answer that the policy withholds", instead: instead}
 }
 
 func withheld(activity string, err error) *failure {
@@ -86,7 +88,7 @@ func (x *Exchange) Fail(err error) mcp.Answer {
 	f := x.failureOf(err)
 	if f.class == Blocked {
 		x.outcome.Class, x.outcome.Task, x.outcome.Why = Blocked, false, f.what
-		return x.call.Message.Refuse(f.advice, mcp.Details{Decision: string(Blocked), ID: x.call.RequestID})
+		return f.instead
 	}
 	x.outcome.Class, x.outcome.Err, x.outcome.Why = f.class, x.logged(f), f.what
 	text := fmt.Sprintf("The server %q %s. %s", x.call.Upstream.Name, f.what, x.consequence())

@@ -8,7 +8,6 @@ package inspect
 
 import (
 	"bytes"
-	"cmp"
 	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -35,7 +34,8 @@ const (
 	// For each thing.
 	priceToken   = 80
 	pricePattern = 20
-	priceFind    = 600
+	priceFind    = 800
+	priceBracket = 30
 )
 
 // Pattern is a detector of a policy's own.
@@ -77,22 +77,12 @@ func (l List) Names() (names []string) {
 	return names
 }
 
-// Found counts finds by the name of their detector or pattern.
-type Found map[string]int
-
-// Add counts more finds, and returns f, or a new map if f is nil.
-func (f Found) Add(name string, count int) Found {
-	if f == nil {
-		f = Found{}
-	}
-	f[name] += count
-	return f
-}
-
 // find is a stretch of a text.
 type find struct {
 	start, end int
 	name, kind string
+	// depth is, for a pattern's find, one more than the times that the text's own escapes were undone for it.
+	depth int
 }
 
 // Search looks for a list of things. It belongs to one goroutine.
@@ -134,7 +124,7 @@ func (s *Search) inText(text, label []byte) []find {
 // scanEscaped scans a text as it is, and then each line that has escapes with those undone. Only
 // the reader knows whether a backslash is one, as in nested JSON, or is none, as in a Windows path.
 func (s *Search) scanEscaped(text, label []byte, depth int) {
-	s.scan(text, label)
+	s.scan(text, label, depth)
 	for start, end := escapedLine(text, 0); start < end && !s.Meter.Stopped(); start, end = escapedLine(text, end) {
 		if depth > maxEscapes {
 			s.Meter.Exhaust()
@@ -163,26 +153,26 @@ func (s *Search) unescaped(text []byte, depth int) []byte {
 	return s.buffers[depth]
 }
 
-func (s *Search) scan(text, label []byte) {
+func (s *Search) scan(text, label []byte, depth int) {
 	if s.Detectors != 0 && s.Meter.Spend(len(text), priceDetect) {
 		s.Detectors.Scan(text, label, func(f detect.Find) bool {
 			s.detectors = s.detectors.With(f.Detector)
-			return s.add(find{f.Start, f.End, f.Detector.String(), f.Kind})
+			return s.add(find{start: f.Start, end: f.End, name: f.Detector.String(), kind: f.Kind})
 		})
 	}
 	if len(s.Patterns) > 0 && s.Meter.Spend(1, len(text)+pricePattern*len(s.Patterns)) {
-		s.scanPatterns(string(text))
+		s.scanPatterns(string(text), depth)
 	}
 }
 
-func (s *Search) scanPatterns(text string) {
+func (s *Search) scanPatterns(text string, depth int) {
 	for _, p := range s.Patterns {
 		s.machine.Spans(p.Regexp, text, s.Meter, func(start, end int) bool {
 			if s.patterns == nil {
 				s.patterns = map[*Pattern]bool{}
 			}
 			s.patterns[p] = true
-			return s.add(find{start: start, end: end, name: p.Name})
+			return s.add(find{start: start, end: end, name: p.Name, depth: depth})
 		})
 	}
 }
@@ -193,25 +183,4 @@ func (s *Search) add(f find) bool {
 		s.Meter.Exhaust()
 	}
 	return s.Meter.Spend(1, priceFind)
-}
-
-// joinAlike makes one find of those that overlap and have one name, as when a text and its
-// unescaped form both have it.
-func (s *Search) joinAlike(text []byte) {
-	slices.SortFunc(s.finds, func(a, b find) int { return cmp.Or(cmp.Compare(a.name, b.name), a.start-b.start) })
-	joined, inEscape := s.finds[:1], escapeTest(text)
-	for _, f := range s.finds[1:] {
-		last := &joined[len(joined)-1]
-		if f.name != last.name || f.start >= last.end {
-			joined = append(joined, f)
-			continue
-		}
-		// In "\nann@example.com", the n is the escape's and not the address's.
-		if inEscape(last.start) {
-			last.start = f.start
-		}
-		last.end = max(last.end, f.end)
-	}
-	slices.SortFunc(joined, func(a, b find) int { return cmp.Or(a.start-b.start, b.end-a.end, cmp.Compare(a.name, b.name)) })
-	s.finds = joined
 }

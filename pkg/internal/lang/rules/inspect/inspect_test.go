@@ -39,7 +39,7 @@ func digitsOf(text string) string { return strings.NewReplacer(" ", "", "-", "")
 // filled puts values in the place of their names.
 var filled = strings.NewReplacer("TOKEN", detecttest.AWSKey(), "CARD", digitsOf(detecttest.Value(detect.Card)), "SSN", digitsOf(detecttest.Value(detect.USSSN))).Replace
 
-func redacted(t *testing.T, s *Search, message string) (string, Found) {
+func redacted(t *testing.T, s *Search, message string) (string, map[string]int) {
 	t.Helper()
 	data, found, err := s.Redact(Message{Data: []byte(message)})
 	if err != nil || s.Meter.Stopped() {
@@ -72,6 +72,11 @@ func TestRedactingAText(t *testing.T) {
 		{"part of a number", `234`, `[12345]`, `["1[redacted:own]5"]`},
 		{"a pattern across tokens", `(?s)pin".*`, "{\"a pin\": 12, \"b\": [true, \"c\"]}\n", "{\"a [redacted:own]\": \"[redacted:own]\", \"[redacted:own]\": [true, \"[redacted:own]\"]}\n"},
 		{"half an escape", `a\\`, `["a\"b"]`, `["[redacted:own]b"]`},
+		{"a pattern that ends with its line", `pin=[^\s"]+`, `{"a":"pin=1\nb=2\npin=3\tc"} pin=4\5`, `{"a":"[redacted:own]\nb=2\n[redacted:own]\tc"} [redacted:own]`},
+		{"one that also starts in an escape", `\w*pin=[^\s"]+`, `["a\nmy_pin=1\nb=2"]`, `["a\n[redacted:own]\nb=2"]`},
+		{"one that goes on through an escape", `pin=[\w/]+`, `["pin=a\/b c"]`, `["[redacted:own] c"]`},
+		{"brackets in a find", `<.*?>`, `<[true]> <{"a":1}[12]> [1]`, `[redacted:own] [redacted:own] [1]`},
+		{"all of the JSON", `(?s).+`, " [true, 1]\n", " [true, \"[redacted:own]\"]\n"},
 		{"space alone", ` +`, "  ", "[redacted:own]"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -87,7 +92,7 @@ func TestRedactingAText(t *testing.T) {
 func TestEachFindIsCountedOnce(t *testing.T) {
 	message := resultOf(`"structuredContent":` + filled(`{"TOKEN":["[\"TOKEN\",\"\\n\"]"],"ssn":[SSN],"order":SSN,"n":CARD,"pem":`+quoted(detecttest.Value(detect.PrivateKey))+`}`))
 	got, found := redacted(t, searching(), message)
-	if want := (Found{"secret": 3, "private_key": 1, "us_ssn": 1, "card": 1}); !maps.Equal(found, want) {
+	if want := (map[string]int{"secret": 3, "private_key": 1, "us_ssn": 1, "card": 1}); !maps.Equal(found, want) {
 		t.Errorf("found %v in %s; want %v", found, got, want)
 	}
 	if want := filled(`"ssn":["[redacted:us_ssn]"],"order":SSN,"n":"[redacted:card]"`); !strings.Contains(got, want) {
@@ -104,6 +109,7 @@ func TestTheProtocolsOwnPartsAreLeftAlone(t *testing.T) {
 		resultOf(`"contents":[{"uri":"X","text":"X"}],"nextCursor":"TOKEN","_meta":{"X":"X","io.modelcontextprotocol/related-task":{"taskId":"TOKEN"}}`),
 		resultOf(`"description":"X","messages":[{"role":"user","content":` + block + `}]`),
 		resultOf(`"resultType":"input_required","requestState":"TOKEN","inputRequests":{"TOKEN":{"method":"elicitation/create","params":{"message":"X"}}}`),
+		`{"id":1,"method":"elicitation/create","params":{"requestedSchema":{"properties":{"n":{"title":"X","type":"number","maximum":9}},"required":["n"]}}}`,
 		resultOf(`"taskId":"TOKEN","status":"completed","ttl":60,"result":{"content":[` + block + `]}`),
 		resultOf(`"protocolVersion":"2025-11-25","instructions":"X","requestState":{"X":"X"}`),
 		`{"jsonrpc":"2.0","id":1,"error":{"code":-32000,"message":"X","data":{"X":["X"]}}}`,
@@ -136,8 +142,11 @@ func TestOnlyTheEntriesOfAListArePassedOver(t *testing.T) {
 	if want := filled(resultOf(`"tools":` + entries + `,"content":"[redacted:secret]"`)); err != nil || string(got) != want {
 		t.Errorf("got %s, %v", got, err)
 	}
-	if size, err := m.Size(); err != nil || size != len(filled(`{"tools":,"content":"TOKEN"}`)) {
+	if size, err := m.Size(); err != nil || size != 0 {
 		t.Errorf("its size is %d, %v", size, err)
+	}
+	if size, err := (Message{Data: []byte(resultOf(`"content":[]`)), ForList: true}).Size(); err != nil || size != len(`{"content":[]}`) {
+		t.Errorf("the size of what is no list is %d, %v", size, err)
 	}
 }
 
@@ -158,13 +167,21 @@ func TestASecretIsFoundAtTheEndOfTheLargestMessage(t *testing.T) {
 	}
 }
 
+func TestALargeFileOfCodeIsWellWithinTheWork(t *testing.T) {
+	s, text := searching(`(?i)\w*password=\S+`), strings.Repeat("if a[i] { b[0] = map[string]int{} } // [INFO] some words\n", 20_000)+"TOKEN db_password=1"
+	got, _ := redacted(t, s, textResult(filled(text)))
+	if perByte := s.Meter.Spent() / int64(len(text)); !strings.Contains(got, "[redacted:secret] [redacted:own]") || perByte > work.Max/(16<<20) {
+		t.Errorf("it took %d units for each byte, and ends in %s", perByte, got[len(got)-60:])
+	}
+}
+
 func TestWhatCannotBeSearchedExhaustsTheMeter(t *testing.T) {
 	for name, c := range map[string]struct{ pattern, text string }{
 		"too many finds":         {`x`, strings.Repeat("x ", MaxFinds+1)},
 		"too many tokens in one": {`\[.*`, "[" + strings.Repeat("1,", 2*MaxFinds) + "1]"},
 		"escapes without an end": {`x`, `\` + strings.Repeat("u005c", 2*maxEscapes)},
 		"a pattern that rereads": {`a.*b|a`, strings.Repeat("a", 20_000)},
-		"brackets before a find": {`x`, strings.Repeat("{", 200_000) + "x"},
+		"brackets before a find": {`x`, strings.Repeat("[1x", 200_000) + "x"},
 	} {
 		s := searching(c.pattern)
 		s.Meter.Limit = work.Max / 10

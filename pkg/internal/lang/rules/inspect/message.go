@@ -15,8 +15,9 @@ func (m Message) shape() *shape {
 	return message
 }
 
-// Size returns the bytes of the message's result, error or params, without the entries of a list.
+// Size returns the bytes of the message's result, error or params, or 0 for the list that was asked for.
 func (m Message) Size() (size int, err error) {
+	isList := false
 	err = eachMember(m.Data, func(key, value []byte) error {
 		inner, _ := m.shape().member(key)
 		if !inner.is(id) {
@@ -25,13 +26,15 @@ func (m Message) Size() (size int, err error) {
 		if !m.ForList || value[0] != '{' {
 			return nil
 		}
-		return eachMember(value, func(key, value []byte) error {
-			if entries, _ := inner.member(key); entries.is(listed) && value[0] == '[' {
-				size -= len(value)
-			}
+		return eachMember(value, func(key, _ []byte) error {
+			entries, _ := inner.member(key)
+			isList = isList || entries.is(listed)
 			return nil
 		})
 	})
+	if isList {
+		return 0, err
+	}
 	return size, err
 }
 
@@ -58,19 +61,22 @@ func eachMember(object []byte, visit func(key, value []byte) error) error {
 	return nil
 }
 
-// Redact returns the message with all finds redacted, which is m.Data itself if there are none.
-func (s *Search) Redact(m Message) (data []byte, found Found, err error) {
-	r, patterns := redaction{Search: s}, s.Patterns
+// Redact returns the message with all finds redacted, which is m.Data itself if there are none, and
+// their counts by name.
+func (s *Search) Redact(m Message) (data []byte, found map[string]int, err error) {
+	r, whole := redaction{Search: s}, s.List
+	defer func() { s.List = whole }()
 	w := walker{Search: s, data: m.Data, visit: func(t token, label []byte, of *shape) {
-		if of.is(word) {
-			s.Patterns = nil
-		}
+		s.List = of.sought(whole)
 		text, finds := s.inToken(t, label)
-		if s.Patterns = patterns; len(finds) == 0 {
+		if len(finds) == 0 {
 			return
 		}
+		if found == nil {
+			found = map[string]int{}
+		}
 		for _, f := range finds {
-			found = found.Add(f.name, 1)
+			found[f.name]++
 		}
 		r.add(t, text, covered(finds))
 	}}

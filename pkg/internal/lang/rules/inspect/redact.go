@@ -1,8 +1,6 @@
 package inspect
 
 import (
-	"bytes"
-	"errors"
 	"slices"
 	"strconv"
 
@@ -120,11 +118,11 @@ func (r *redaction) keepDistinct(key token, text []byte, edits []edit) []edit {
 func (r *redaction) inText(text []byte, finds []find) (edits []edit) {
 	r.Meter.Spend(1, priceRedact*len(text)+priceFind*len(finds))
 	for done := 0; len(finds) > 0 && !r.Meter.Stopped(); {
-		start, end := r.nextJSON(text, done, finds[len(finds)-1].end)
+		start, end := r.nextJSON(text, done, finds)
 		var before, inside []find
 		before, finds = within(finds, done, start)
 		inside, finds = within(finds, start, end)
-		if prose := text[done:start]; len(bytes.Trim(prose, " \t\r\n")) > 0 || len(prose) == len(text) {
+		if prose := text[done:start]; !isBlank(prose) || len(prose) == len(text) {
 			edits = shifted(edits, markers(nil, before), done)
 		}
 		if len(inside) > 0 {
@@ -135,32 +133,6 @@ func (r *redaction) inText(text []byte, finds []find) (edits []edit) {
 		}
 	}
 	return edits
-}
-
-// nextJSON returns the first object or list that starts between from and limit, or a string that
-// starts the text. If there is none, both results are the text's end.
-func (s *Search) nextJSON(text []byte, from, limit int) (start, end int) {
-	for start = from; start < limit && s.Meter.Spend(1, priceFind); {
-		if start > 0 || text[0] != '"' {
-			i := bytes.IndexAny(text[start:limit], "{[")
-			if i < 0 {
-				break
-			}
-			start += i
-		}
-		reset(&s.decoder, text[start:])
-		value, err := s.decoder.ReadValue()
-		if err == nil {
-			return start, start + len(value)
-		}
-		// Going on from the fault keeps the work linear.
-		fault, located := errors.AsType[*jsontext.SyntacticError](err)
-		if !located {
-			break
-		}
-		start += max(int(fault.ByteOffset), 1)
-	}
-	return len(text), len(text)
 }
 
 // inJSON returns the edits for covered finds in a valid JSON value.

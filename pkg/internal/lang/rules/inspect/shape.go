@@ -50,6 +50,14 @@ func (s *shape) exempts(t token) bool {
 	return s.is(id) || s.is(word) && !t.isString()
 }
 
+// sought returns the part of a list that is looked for in a value of this shape.
+func (s *shape) sought(l List) List {
+	if s.is(word) {
+		l.Patterns = nil
+	}
+	return l
+}
+
 // foreignToBase64 bears with the escapes of slashes, plus signs and line ends.
 func foreignToBase64(c byte) bool {
 	return c|0x20-'a' > 25 && c-'/' > 10 && c != '+' && c != '=' && c != '\\'
@@ -75,14 +83,17 @@ var shapes = sync.OnceValues(func() (message, list *shape) {
 		has(new(shape).has(words, "audience priority lastModified"), "annotations")
 	block.has(block, "content resource")
 
+	field := new(shape).has(nil, "title description default enum enumNames").has(words, "type format minimum maximum minLength maxLength minItems maxItems")
+	form := new(shape).has(words, "type").has(ids, "required").has(&shape{every: field}, "properties")
+
 	message = new(shape).has(ids, "id jsonrpc method")
 	body := new(shape).has(block, "content contents messages").
 		has(nil, "structuredContent isError message data statusMessage description instructions serverInfo capabilities").
-		has(nil, "uri url logger reason requestedSchema systemPrompt values hasMore resourceSubscriptions").
+		has(nil, "uri url logger reason systemPrompt values hasMore resourceSubscriptions").
 		has(words, "resultType status level mode code progress total ttl ttlMs pollInterval pollIntervalMs createdAt lastUpdatedAt").
 		has(words, "cacheScope maxTokens temperature includeContext protocolVersion supportedVersions").
 		has(ids, "cursor nextCursor progressToken requestState requestId taskId taskIds elicitationId").
-		has(&shape{every: message}, "inputRequests").
+		has(&shape{every: message}, "inputRequests").has(form, "requestedSchema").
 		has(new(shape).has(ids, "progressToken io.modelcontextprotocol/subscriptionId").
 			has(new(shape).has(ids, "taskId"), "io.modelcontextprotocol/related-task"), "_meta")
 	failure := new(shape).has(words, "code").has(nil, "message").has(new(shape).has(body, "elicitations").has(words, "supported"), "data")

@@ -149,9 +149,6 @@ func accepts(in *syntax.Inst, r rune) (accepted bool, price int) {
 	}
 }
 
-// kinds counts the results of kindOf.
-const kinds = 4
-
 // kindOf returns all that ^, $ and \b ask of a character.
 func kindOf(r rune) byte {
 	switch {

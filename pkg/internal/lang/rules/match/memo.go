@@ -52,6 +52,9 @@ func newMemo() *memo {
 	}
 }
 
+// price is that of a byte. A large table does not stay in the processor's cache.
+func (c *memo) price() int { return pricePerByte + len(c.sets)/256 }
+
 func wideKey(from state, r rune) uint64 { return uint64(from)<<32 | uint64(r+1) } //nolint:gosec // No character is below edge.
 
 // stateOf numbers a set.
@@ -76,7 +79,7 @@ func (c *memo) restore(s state, waiting []uint32) (rune, []uint32) {
 	for rest := c.key[1:]; len(rest) > 0; rest = rest[4:] {
 		waiting = append(waiting, binary.LittleEndian.Uint32(rest))
 	}
-	return [kinds]rune{edge, '\n', 'a', ' '}[c.key[0]], waiting
+	return [...]rune{edge, '\n', 'a', ' '}[c.key[0]], waiting
 }
 
 // runRemembering is run, by way of the memo.
@@ -90,9 +93,8 @@ func (m *Machine) runRemembering(before rune, text string, meter *work.Meter) bo
 			before, m.waiting = m.memo.restore(s, m.waiting[:0])
 			return m.run(before, text[i:], meter)
 		}
-		// A large table does not stay in the processor's cache.
 		end := min(i+batch, len(text))
-		if !meter.Spend(end-i, pricePerByte+len(m.memo.sets)/256) {
+		if !meter.Spend(end-i, m.memo.price()) {
 			return false
 		}
 		for m.memo.passed += end - i; i < end; {

@@ -29,13 +29,11 @@ type spanner struct {
 	*Machine
 	text  string
 	meter *work.Meter
-	// ways wait for the present character, and next for the one after it.
-	ways, next []way
+	// ways wait for the present character, and onward for the one after it.
+	ways, onward []way
 	// start and end are those of the best match so far, if found is set.
 	start, end int
 	found      bool
-	// barren marks, by the kind of character before them, those with which no match begins.
-	barren [kinds][utf8.RuneSelf]bool
 }
 
 // way is an instruction, and where the match began that has reached it.
@@ -45,13 +43,9 @@ type way struct {
 }
 
 // first finds the first match from a place on.
-func (s *spanner) first(at int) bool {
+func (s *spanner) first(from int) bool {
 	s.ways, s.found = s.ways[:0], false
-	for {
-		idle := len(s.ways) == 0
-		if idle {
-			at = s.skip(at)
-		}
+	for at, matches := s.approach(from); matches; {
 		before, r, width := s.around(at)
 		if !s.found {
 			s.ways = append(s.ways, way{uint32(s.program.Start), at}) //nolint:gosec // MaxSize bounds it.
@@ -59,23 +53,39 @@ func (s *spanner) first(at int) bool {
 		if !s.advance(at, syntax.EmptyOpContext(before, r), r) {
 			return false
 		}
-		if r == edge || s.found && len(s.ways) == 0 {
+		if at += width; r == edge || s.found && len(s.ways) == 0 {
 			return s.found
 		}
-		if idle && len(s.ways) == 0 && r < utf8.RuneSelf {
-			s.barren[kindOf(before)][r] = true
-		}
-		at += width
 	}
+	return false
 }
 
-func (s *spanner) skip(at int) int {
-	from := at
-	for at > 0 && at < len(s.text) && s.text[at] < utf8.RuneSelf && s.barren[kindOf(rune(s.text[at-1]))][s.text[at]] {
-		at++
+// approach reads by way of the memo, which is many times cheaper, until some match ends. It returns the last
+// place before that at which no way was open, since no match starts earlier.
+func (s *spanner) approach(at int) (idle int, matches bool) {
+	if s.memo == nil {
+		s.memo = newMemo()
 	}
-	s.meter.Spend(at-from, pricePerByte)
-	return at
+	before, _, _ := s.around(at)
+	now, paid := s.memo.stateOf(before, nil), at
+	for idle = at; now >= firstSet; {
+		if len(s.memo.sets[now]) == 1 {
+			idle = at
+		}
+		if at-paid >= batch {
+			if !s.meter.Spend(at-paid, s.memo.price()) {
+				return idle, false
+			}
+			paid = at
+		}
+		if at < len(s.text) && s.text[at] < utf8.RuneSelf && s.memo.ascii[now][s.text[at]] != undecided {
+			now, at = s.memo.ascii[now][s.text[at]], at+1
+			continue
+		}
+		_, r, width := s.around(at)
+		now, at = s.next(now, r, s.meter), at+width
+	}
+	return idle, s.meter.Spend(1, 2*pricePerStep+(at-paid)*s.memo.price()) && now == matched
 }
 
 // around returns the character at a place, and the last byte before it, which says all that a step asks.
@@ -94,7 +104,7 @@ func (s *spanner) around(at int) (before, r rune, width int) {
 // cuts off those that are less preferred.
 func (s *spanner) advance(at int, context syntax.EmptyOp, r rune) bool {
 	s.round++
-	s.next = s.next[:0]
+	s.onward = s.onward[:0]
 	price := 2 * pricePerStep
 	for _, w := range s.ways {
 		matched, cost := s.followInOrder(w, context, r)
@@ -103,7 +113,7 @@ func (s *spanner) advance(at int, context syntax.EmptyOp, r rune) bool {
 			break
 		}
 	}
-	s.ways, s.next = s.next, s.ways
+	s.ways, s.onward = s.onward, s.ways
 	return s.meter.Spend(1, price)
 }
 
@@ -126,7 +136,7 @@ func (s *spanner) followInOrder(w way, context syntax.EmptyOp, r rune) (matched 
 		default:
 			accepted, cost := accepts(in, r)
 			if price += cost; accepted {
-				s.next = append(s.next, way{in.Out, w.start})
+				s.onward = append(s.onward, way{in.Out, w.start})
 			}
 		}
 	}
