@@ -5,6 +5,7 @@ import (
 	"strconv"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/tree"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/rules"
 )
 
 // inForce returns the policies that the calls' grants have today.
@@ -18,13 +19,8 @@ func (d *draft) inForce() (all []*Policy) {
 }
 
 // guardsContents reports whether it is results, or has a condition with detect.
-func (x restriction) guardsContents() bool { return x.key == "results" || detects(x.node) }
-
-func detects(n *tree.Node) bool {
-	if op := n.Get("op"); op != nil {
-		return op.Text == "detect"
-	}
-	return slices.ContainsFunc(n.Items, detects) || slices.ContainsFunc(n.Members, func(m tree.Member) bool { return detects(m.Value) })
+func (x restriction) guardsContents() bool {
+	return x.key == "results" || rules.CountSearches(x.node) > 0
 }
 
 // holdsFind reports whether a learnt condition would write into the policy what a detector of today finds.
@@ -84,7 +80,7 @@ func (d *draft) guardAnswers(shared []restriction, everywhere map[string]bool) (
 		for _, rule := range p.doc.OfAnswers {
 			entry := p.entries[rule.ID]
 			missing := slices.DeleteFunc(restrictionsOf(p, rule, entry), func(x restriction) bool {
-				return x.key != "deny_if" && x.key != "approve_if" || !detects(x.node) || everywhere[x.same]
+				return x.key == "require" || rules.CountSearches(x.node) == 0 || everywhere[x.same]
 			})
 			if except := entry.Get("except"); except != nil && len(missing) > 0 {
 				name := text("answers-" + strconv.Itoa(len(includes.Items)+1))

@@ -95,3 +95,14 @@ func TestAnotherPolicysDetectorsAreNamed(t *testing.T) {
 	tr.call("ann", "read", `{}`)
 	tr.learn().warns("search calls or results", "usual")
 }
+
+func TestALimitOnFindsStillCountsAClientsAnswers(t *testing.T) {
+	tr := newTraffic(t, `{version: 1, default: allow, all_tools: {except: vault,
+  limits: [{counter: secrets, window: day, max: 1, conditions: [{path: args, op: detect, value: secret}]}]}}`)
+	tr.call("ann", "read", `{}`)
+	tr.call("ann", "vault", `{}`)
+	l := tr.learn()
+	if d := l.Policy.Evaluate(policy.Request{Kind: policy.Answer, Answers: []byte(secretArgs())}, time.Now()); len(d.Charges) != 1 {
+		t.Errorf("got %+v by\n%s", d, l.LearntPolicy.Text)
+	}
+}

@@ -3,24 +3,22 @@ package control
 import (
 	"cmp"
 	"context"
-	"regexp"
 	"strings"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/detect"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/tree"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/plain"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/problem"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/rules"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/audit"
 )
 
 // FindNames lists what a search can ask to have been found, beside a tenant's custom patterns.
 func FindNames() []string { return append([]string{audit.AnyFind}, detect.Names()...) }
 
-var patternName = regexp.MustCompile(`^[a-z][a-z0-9_-]{0,31}$`)
-
 // checkFindName passes a near miss of a detector's name, since a custom pattern may be called so.
 func checkFindName(name string) error {
-	if name == "" || name == audit.OtherFinds || patternName.MatchString(name) {
+	if name == "" || name == audit.OtherFinds || rules.CanNameFinds(name) {
 		return nil
 	}
 	return problem.Field("found", "%q cannot be the name of one detector or pattern%s", plain.Cut(name, 40), adviseFindName(name))

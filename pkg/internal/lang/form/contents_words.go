@@ -106,28 +106,11 @@ func (f *Form) besideCalls() []string {
 // unshownOfCalls words what the Contents of an all_tools leave out of the part that has it, or is it.
 func unshownOfCalls(id string, part, allTools *tree.Node) (words []string) {
 	t := Traffic{Calls: true}
-	if countSearches(part) > len(t.lists(allTools, DenyIf))+len(t.lists(allTools, ApproveIf)) {
+	if rules.CountSearches(part) > len(t.lists(allTools, DenyIf))+len(t.lists(allTools, ApproveIf)) {
 		words = append(words, id+" has other conditions that search what an agent sends")
 	}
 	if except := texts(allTools.Get("except")); len(except) > 0 {
 		words = append(words, id+" leaves out "+strings.Join(abridged(except), ", "))
 	}
 	return words
-}
-
-// countSearches counts the conditions of detect at or under a node, which may be nil.
-func countSearches(n *tree.Node) (count int) {
-	if n == nil {
-		return 0
-	}
-	if word(n, "op") == OpDetect {
-		return 1
-	}
-	for _, m := range n.Members {
-		count += countSearches(m.Value)
-	}
-	for _, item := range n.Items {
-		count += countSearches(item)
-	}
-	return count
 }

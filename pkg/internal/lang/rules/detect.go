@@ -96,3 +96,20 @@ func (a *Args) searchURI(list inspect.List) outcome {
 func (v *value) lacksParts() bool {
 	return v.raw == nil || slices.ContainsFunc(v.kids, func(kid value) bool { return kid.lacksParts() })
 }
+
+// CountSearches counts the conditions with detect at or under a node of a policy that has been read. It may be nil.
+func CountSearches(n *tree.Node) (count int) {
+	switch op := n.Get("op"); {
+	case n == nil:
+		return 0
+	case op != nil && op.Text == opDetect:
+		return 1
+	}
+	for _, m := range n.Members {
+		count += CountSearches(m.Value)
+	}
+	for _, item := range n.Items {
+		count += CountSearches(item)
+	}
+	return count
+}

@@ -14,6 +14,8 @@ const (
 	MaxPatterns = 64
 	// MaxResultBytes is the largest max_bytes, and the largest message that the gateway reads.
 	MaxResultBytes = 16 << 20
+
+	maxPatternName = 32
 )
 
 // results reads those of the rule with this id, or for none the policy's. It returns nil if they do nothing.
@@ -80,17 +82,21 @@ func (r *reader) ownDetector(n *tree.Node) inspect.List {
 	return inspect.List{Patterns: []*inspect.Pattern{r.patterns[key]}}
 }
 
-// patternName takes only names that need no escape, in JSON or anywhere else that a redaction may stand.
+// CanNameFinds reports whether a detector or a pattern could have this name. It then needs no escape,
+// in JSON or anywhere else that a redaction may stand.
+func CanNameFinds(name string) bool {
+	return name != "" && len(name) <= maxPatternName && name[0] >= 'a' && strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789_-") == ""
+}
+
 func (r *reader) patternName(n *tree.Node) string {
-	const longest = 32
 	if r.Name(n, "a pattern's name") == "" {
 		return ""
 	}
 	switch name := tree.Keyword(n.Text); {
 	case name == "any" || slices.Contains(detect.Names(), name):
 		r.Errorf(n.Pos, "the name %s is taken; give the pattern another", tree.Quote(name))
-	case len(name) > longest || name[0] < 'a' || strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789_-") != "":
-		r.Errorf(n.Pos, `%s cannot name a pattern; use up to %d of a-z, 0-9, "_" and "-", with a letter first`, tree.Quote(n.Text), longest)
+	case !CanNameFinds(name):
+		r.Errorf(n.Pos, `%s cannot name a pattern; use up to %d of a-z, 0-9, "_" and "-", with a letter first`, tree.Quote(n.Text), maxPatternName)
 	default:
 		n.Text = name
 		return name
