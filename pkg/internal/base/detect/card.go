@@ -63,27 +63,33 @@ func (s *scan) bareCard(start, end int) {
 	if !ok || !s.standsAlone(start, end) {
 		return
 	}
-	n := s.nameBefore(start)
-	n.trimNumber()
-	if namesCard(&n) || end-start == by.usual && !namesOtherNumber(&n) && !s.inPathOrSum(start, end) {
+	if s.isBehind(start, namesCard) || end-start == by.usual && !namesOtherNumber(s.ownName(start)) && !s.inPathOrSum(start, end) {
 		s.report(Card, by.name, start, end)
 	}
 }
 
-func namesCard(n *name) bool {
+func namesCard(n name) bool {
 	return n.endsWithWord("card", "cards", "creditcard", "debitcard", "pan", "cc", "ccn", "visa", "mastercard", "amex", "maestro")
 }
 
-func namesOtherNumber(n *name) bool {
+func namesOtherNumber(n name) bool {
 	return n.endsWithWord("id", "ids", "uid", "order", "invoice", "tracking", "serial", "imei", "seed", "nonce", "hash",
 		"time", "timestamp", "ts", "size", "bytes", "offset", "inode")
+}
+
+// namesOrder knows the few names that excuse even a number with dashes.
+func namesOrder(n name) bool {
+	n.trim("ids", "id")
+	return n.endsWithWord("order", "invoice", "tracking", "sku") && !n.contains("card", "pay", "paid")
 }
 
 // inPathOrSum reports whether a number has a sign, an operator or a bare point before it, or is a file's name.
 func (s *scan) inPathOrSum(start, end int) bool {
 	switch s.at(start - 1) {
-	case '/', '*':
+	case '/':
 		return true
+	case '*':
+		return s.isFactor(start, end)
 	case '-', '+':
 		return start > 1 && s.at(start-2) != '\n' // At the start of a line it is a diff's mark.
 	case '.':
@@ -99,7 +105,7 @@ func (s *scan) groupedCard(start int) {
 		return
 	}
 	by, end, ok := s.cardInGroups(start)
-	if ok && s.standsAlone(start, end) && !s.rowGoesOn(end) {
+	if ok && s.standsAlone(start, end) && !s.rowGoesOn(end) && (s.at(start+4) != '-' || !namesOrder(s.ownName(start))) {
 		s.report(Card, by.name, start, end)
 	}
 }

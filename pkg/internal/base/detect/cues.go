@@ -43,7 +43,7 @@ func cuePatterns() []cuePattern {
 		{cueEmail, 1 << Email, 0, []string{"@"}},
 		{cuePhone, 1 << Phone, 0, []string{"+", d[1:]}},
 		{cuePEM, 1 << PrivateKey, 0, []string{"B", "E", "G"}},
-		{cueValue, 1 << Secret, 1, []string{"\n\t =:>\"'`", v, v, v, v, v, v, v, v, v, v, v, v, v, v, v, v, v}},
+		{cueValue, 1 << Secret, 1, []string{"\n\t =:>\"'`,;|*_~-([", v, v, v, v, v, v, v, v, v, v, v, v, v, v, v, v, v}},
 		{cueHidden, 1 << HiddenText, 0, []string{"\x1b"}},
 		{cueHidden, 1 << HiddenText, 0, []string{"\xc2", "\x90\x98\x9b\x9d\x9e\x9f"}},
 		{cueHidden, 1 << HiddenText, 0, []string{"\xe2", "\x80\x81", "\xa6\xa7\xa8\xa9\xaa\xab\xac\xad\xae"}},

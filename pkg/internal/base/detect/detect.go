@@ -56,14 +56,17 @@ type Find struct {
 	Kind string
 }
 
-// Scan passes yield each find in text, until yield returns false. label is the key that text is the
-// value of, if any: a few formats count only behind their name, there or just before them in text.
+// Scan passes yield each find in text, until yield returns false. label is what stands before text, such
+// as its key or the JSON that leads up to it. It is not searched, but its end is read for names just as
+// text is: a few formats count only behind their name, and some numbers pass behind theirs.
 // Finds come in no set order, and those of different detectors may overlap.
 func (s Set) Scan(text, label []byte, yield func(Find) bool) {
 	if s == 0 {
 		return
 	}
-	sc := scan{tables: loadTables(), set: s, text: text, label: label, yield: yield}
+	var sc scan // A literal would be built elsewhere and copied, which takes longer than scanning a short text.
+	sc.tables, sc.set, sc.yield = loadTables(), s, yield
+	sc.text, sc.label = text, last(label, 2*Reach)
 	if s.Has(Secret) {
 		sc.followAnchors()
 	}

@@ -68,7 +68,7 @@ func (s *scan) domainEnd(i int) (end int, ok bool) {
 		if next == i {
 			break
 		}
-		if labels > 1 && letters-i >= 2 && !isWord(s.at(letters)) {
+		if labels > 1 && letters-i >= 2 && !s.joinsWord(letters, 1) {
 			top, end = s.text[i:letters], letters
 		}
 		if labels > 1 && s.has(i, "xn--") {

@@ -46,10 +46,8 @@ func (s *scan) iban(start int) {
 	if !ok || isAlnum(s.at(end)) {
 		return
 	}
-	if mixOf(s.text[start:end]).lower {
-		if n := s.nameBefore(start); !n.contains("iban") {
-			return
-		}
+	if mixOf(s.text[start:end]).lower && !s.isBehind(start, func(n name) bool { return n.contains("iban") }) {
+		return
 	}
 	s.ibanRead = end
 	s.report(IBAN, "", start, end)

@@ -17,13 +17,16 @@ func (s *scan) number(i int) {
 // a decimal, a version or an id with dashes.
 func (s *scan) standsAlone(start, end int) bool {
 	switch before := s.at(start - 1); {
-	case before == '_' || !s.startsWord(start):
+	case before == '_' && s.joinsWord(start-1, -1), !s.startsWord(start):
 		return false
 	case (before == '.' || before == '-') && isDigit(s.at(start-2)), before == '-' && isHex(s.at(start-2)) && isHex(s.at(start-3)):
 		return false
 	}
 	after := s.at(end)
-	return !isWord(after) && (after != '.' || !isDigit(s.at(end+1))) && (after != '-' || !isAlnum(s.at(end+1)))
+	if after == '.' && isDigit(s.at(end+1)) || after == '-' && isAlnum(s.at(end+1)) {
+		return s.digits(end+1, 3) == end+3 && s.at(end+3) == '/' && isDigit(s.at(end+4)) // An expiry.
+	}
+	return !s.joinsWord(end, 1)
 }
 
 // space returns the length of the space at i, which may be a no-break or a thin one, or 0.

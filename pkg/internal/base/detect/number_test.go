@@ -50,6 +50,18 @@ func TestCards(t *testing.T) {
 	)
 }
 
+func TestWhatStandsAroundACard(t *testing.T) {
+	number := card("4", 16)
+	found, dashed := "⟦"+number+"⟧", grouped(number, "-", 4)
+	check(t, detect.Card,
+		found+"-12/27", "⟦"+dashed+"⟧-12/27", number+"-1227", "x*"+number, number+"_v2", "a__"+number,
+		"Order "+dashed, "order_id: "+dashed, "id_str⇒"+number, "order:\n  number: "+number, "order_ids = [1, "+number+"]",
+		"Order ⟦"+grouped(number, " ", 4)+"⟧", "id: ⟦"+dashed+"⟧", "Card for the order: ⟦"+dashed+"⟧", "Order 17 "+found, "Order\n"+found, "Order:\n"+found,
+		"id: 7\nnumber: "+found, "id:\nnumber: "+found, "id=7 value="+found, "order [Ann, "+found+"]", "ids [1], 2, "+found, "name,order_id\nAnn,"+found,
+		"order\x1b[0m\n7,"+found,
+	)
+}
+
 // iban gives an account its country and check digits.
 func iban(country, account string) string {
 	var digits strings.Builder

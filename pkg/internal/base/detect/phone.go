@@ -14,10 +14,8 @@ func (s *scan) phone(i int) {
 	if !ok || s.isDate(i+1) || s.marksAddedLine(i) {
 		return
 	}
-	if s.looksLikeAmount(i, end) {
-		if n := s.nameBefore(i); !n.contains("phone") && !n.contains("fax") && !n.endsWithWord("tel", "mobile") {
-			return
-		}
+	if s.looksLikeAmount(i, end) && !s.isBehind(i, namesPhone) {
+		return
 	}
 	if s.at(i-1) == '(' && bytes.Count(s.text[i:end], []byte(")")) > bytes.Count(s.text[i:end], []byte("(")) {
 		i-- // As in (+44) 20….
@@ -25,11 +23,15 @@ func (s *scan) phone(i int) {
 	s.report(Phone, "", i, end)
 }
 
+func namesPhone(n name) bool { return n.contains("phone", "fax") || n.endsWithWord("tel", "mobile") }
+
 // startsPhone is false for a plus that follows an operand, a version or a time.
 func (s *scan) startsPhone(i int) bool {
 	switch s.at(i - 1) {
-	case ')', ']', '_':
+	case ')', ']':
 		return false
+	case '_':
+		return !s.joinsWord(i-1, -1)
 	case '+':
 		return i == 1 || s.at(i-2) == '\n' // The first is a diff's mark.
 	}
@@ -80,13 +82,13 @@ func (s *scan) phoneGap(i int) int {
 }
 
 func (s *scan) endsPhone(i int) bool {
-	switch b := s.at(i); b {
+	switch s.at(i) {
 	case '.', '-', ':', '*', '+':
 		return !isDigit(s.at(i + 1))
 	case 'x': // An extension.
 		return isDigit(s.at(i + 1))
 	default:
-		return !isWord(b)
+		return !s.joinsWord(i, 1)
 	}
 }
 
@@ -105,7 +107,7 @@ func (s *scan) looksLikeAmount(start, end int) bool {
 	if s.digits(start+1, longestPhone) < end {
 		return false
 	}
-	return s.at(start-1) == '*' || s.at(start-1) == '/' && s.at(end) == '/' || s.has(end, " * ") || s.has(end, " + ")
+	return s.isFactor(start, end) || s.at(start-1) == '/' && s.at(end) == '/' || s.has(end, " * ") || s.has(end, " + ")
 }
 
 // marksAddedLine reports whether the plus at i starts a line of a diff: one after a hunk's heading or a removed number.

@@ -46,6 +46,10 @@ type scan struct {
 	// hunkSought is how far the text was searched for a diff's hunk, and inDiff whether there was one.
 	hunkSought int
 	inDiff     bool
+	// bracketSought is how much of the label and the text was searched for brackets. list is the place
+	// of the last one, and inList whether it opens a list.
+	bracketSought, list int
+	inList              bool
 	// reordered is set once a bidirectional control was a find.
 	reordered bool
 }
@@ -105,12 +109,34 @@ func (s *scan) endsEscape(i int) bool {
 	case 'n', 'r', 't':
 		return s.at(i-2) == '\\'
 	case 'm', 'K':
-		j := i - 2
-		for j > i-16 && (isDigit(s.at(j)) || s.at(j) == ';') {
-			j--
-		}
-		return s.at(j) == '[' && s.at(j-1) == escape
+		return s.endsColour(i)
 	default:
 		return s.at(i-3) == '%' && isHex(s.at(i-2)) && isHex(last)
 	}
+}
+
+// endsColour reports whether i is just after a terminal's colour, or its order to clear the line.
+func (s *scan) endsColour(i int) bool {
+	if s.at(i-1) != 'm' && s.at(i-1) != 'K' {
+		return false
+	}
+	j := i - 2
+	for j > i-16 && (isDigit(s.at(j)) || s.at(j) == ';') {
+		j--
+	}
+	return s.at(j) == '[' && s.at(j-1) == escape
+}
+
+// joinsWord reports whether a letter or digit stands at i, or beyond the underscores there in the
+// direction of step. Underscores that lead to none are Markdown's emphasis.
+func (s *scan) joinsWord(i, step int) bool {
+	for n := 0; n < 3 && s.at(i) == '_'; n++ {
+		i += step
+	}
+	return isWord(s.at(i))
+}
+
+// isFactor reports whether a star before text[start:end] multiplies it, and is not Markdown's emphasis.
+func (s *scan) isFactor(start, end int) bool {
+	return s.at(start-1) == '*' && s.at(end) != '*' && (isAlnum(s.at(start-2)) || s.at(start-2) == ')')
 }

@@ -28,7 +28,7 @@ func TestTokens(t *testing.T) {
 func TestSecretsBehindTheirNames(t *testing.T) {
 	r := seeded()
 	key, token := detecttest.OfKind(r, "AWS secret access key"), detecttest.OfKind(r, "AWS session token")
-	azure := detecttest.OfKind(r, "Azure storage key") + "=="
+	azure, hash := detecttest.OfKind(r, "Azure storage key")+"==", strings.Repeat("a1", 20)
 	check(t, detect.Secret,
 		"AWS_SECRET_ACCESS_KEY=⟦"+key+"⟧\nAWS_SESSION_TOKEN=⟦"+token+"=⟧\n",
 		"[default]\r\naws_secret_access_key     = ⟦"+key+"⟧\r\n",
@@ -38,8 +38,42 @@ func TestSecretsBehindTheirNames(t *testing.T) {
 		`{"name": "AWS_SECRET_ACCESS_KEY", "value": "⟦`+key+`⟧"}`,
 		"SecretAccessKey⇒⟦"+key+"⟧", "aws-secret-key⇒ ⟦"+key+"⟧\n",
 		"AccountName=a;AccountKey=⟦"+azure+"⟧;EndpointSuffix=core.windows.net",
-		key, "digest⇒"+key, "SecretAccessKey⇒see "+key, "secret_access_key=\n"+key, "secret_access_key="+key+"A",
+		"AWS_SECRET_ACCESS_KEY_PROD=⟦"+key+"⟧", "${AWS_SECRET_ACCESS_KEY:-⟦"+key+"⟧}", "AWS Secret Access Key [None]: ⟦"+key+"⟧",
+		"aws_secret_access_key: >-\n  ⟦"+key+"⟧", "aws_secret_access_key"+strings.Repeat(" ", 30)+"⟦"+key+"⟧",
+		"\x1b[34;1m\"SecretAccessKey\"\x1b[0m\x1b[1;39m: \x1b[0m\x1b[0;32m\"⟦"+key+"⟧\"\x1b[0m", "secret_access_key: \x1b[1;32m⟦"+key+"⟧\x1b[0m",
+		"SecretAccessKey⇒see ⟦"+key+"⟧", "|SecretAccessKey|⟦"+key+"⟧|", "AWS_SESSION_TOKEN_PROD=⟦"+token+"⟧", "session_token: |\n  ⟦"+token+"⟧",
+		"name: AWS_SESSION_TOKEN\nvalue: ⟦"+token+"⟧", "DD_API_KEY=⟦"+hash+"⟧",
+		key, "digest⇒"+key, "secret_access_key="+key+"A", "secret_access_key"+strings.Repeat(" ", detect.Reach)+key,
+		"AWS_SECRET_ACCESS_KEY=\nCOMMIT="+hash, "DD_API_KEY=\nCOMMIT="+hash, "Add API key "+hash, "Drop the secret access key\n"+hash,
+		`"AWS::SecretsManager": ["/properties/HostedRotationLambda/Runtime"]`,
+		`{"sessionToken":"a","image":"`+token+`"}`, `"storage-key": {"integrity": "sha512-`+azure+`"}`,
 	)
+}
+
+func TestASecretAccessKeyAfterItsID(t *testing.T) {
+	id, key := "⟦"+detecttest.AWSKey()+"⟧", detecttest.OfKind(seeded(), "AWS secret access key")
+	check(t, detect.Secret,
+		"Access key ID,Secret access key\n"+id+",⟦"+key+"⟧", "ACCESSKEY\t"+id+"\t2026-03-01T10:15:00+00:00\t⟦"+key+"⟧\tActive", id+":⟦"+key+"⟧",
+		id+" was removed in "+strings.Repeat("a1", 20), id+strings.Repeat(" ", detect.Reach)+key, "ASIA AND THE PACIFIC REGION "+key,
+	)
+}
+
+func TestEmphasisHidesNothing(t *testing.T) {
+	for _, mark := range []string{"*", "**", "***", "_", "__", "~~", "`"} {
+		for _, d := range []detect.Detector{detect.Card, detect.IBAN, detect.USSSN, detect.Phone} {
+			check(t, d, mark+"⟦"+detecttest.Value(d)+"⟧"+mark, "It is "+mark+"⟦"+detecttest.Value(d)+"⟧, I think"+mark)
+		}
+		check(t, detect.Card, mark+"⟦"+grouped(card("4", 16), " ", 4)+"⟧"+mark)
+		check(t, detect.Phone, mark+"⟦+14155550132⟧"+mark)
+		check(t, detect.Secret, "Secret access key: "+mark+"⟦"+detecttest.OfKind(seeded(), "AWS secret access key")+"⟧"+mark)
+		// A mark that could be part of one of these is taken with it.
+		for _, value := range append(detecttest.Secrets(seeded()), detecttest.Value(detect.Email), detecttest.Value(detect.PrivateKey)) {
+			got := finds(detect.All, mark+value+mark, "")
+			if len(got) == 0 || got[0].Start > len(mark) || got[0].End < len(mark+value) {
+				t.Errorf("found %+v in %s", got, mark+value+mark)
+			}
+		}
+	}
 }
 
 func TestJWTs(t *testing.T) {
@@ -58,18 +92,24 @@ func TestJWTs(t *testing.T) {
 
 func TestPasswordsInURLs(t *testing.T) {
 	url := func(userinfo, rest string) string { return "postgres://" + userinfo + "@" + rest }
-	for _, password := range []string{"hunter2", "postgres", "p@ss#w0rd?", "s3cr%2Ft", "a:b", "123456", "pässwort", "$ecr3t!", "password1", "it's"} {
+	for _, password := range []string{
+		"hunter2", "postgres", "p@ss#w0rd?", "s3cr%2Ft", "a:b", "123456", "pässwort", "$ecr3t!", "password1", "it's",
+		"12345#abc", "12345?abc", "MonkeyKey", "SuperSecretPassword", "supersecretpassword", "p@ss.w0rd#1", "p@ss.w0rd?1", "pa<ss9", "pa>ss9", "monkey,pass",
+	} {
 		check(t, detect.Secret, url("ada:⟦"+password+"⟧", "db.example.com:5432/app"), url(":⟦"+password+"⟧", "[::1]"))
 	}
 	for _, placeholder := range []string{
 		"", "p", "password", "PASS", "secret", "YOUR_PASSWORD", "my-token", "xxx", "***", "...", "${DB_PASS}", "$PGPASS", "$(cat pw)",
 		"<pw>", "{{pw}}", "{0}", "%s", "%(pw)s", "%PW%", "[redacted:secret]", "[redacted:employee]", "'+pw+'", `"+pw+"`, "&lt;pw&gt;",
+		"myPassword", "yourpasswordhere", "DBPASSWORD", "smtp_password", "$mongoPass",
 	} {
 		check(t, detect.Secret, url("ada:"+placeholder, "db/app"))
 	}
 	check(t, detect.Secret,
 		url("x-access-token:⟦"+detecttest.GitHubToken()+"⟧", "github.com/a/b"),
 		url("ada@example.com:⟦hunter2⟧", "db.example.com?to=a@b.org"),
+		url("ann@corp.com:⟦s3cr3t#9⟧", "smtp.corp.com"), url("ann@corp.com:⟦s3cr3t,9⟧", "smtp.corp.com"),
+		"<a>"+url("ada:⟦hunter2⟧", "db.example.com<br>a@b.org"), "http://host:80<br>a@b.org", "ssh://git@example.com:22,a@b.org",
 		url("ada", "db:5432"), "http://host:8080/a@b", "http://host:8080?to=a@b.org", "http://host:80,ada@example.com",
 		"docker://alpine:3.20@sha256:"+strings.Repeat("ab", 32), `["http://host:80","a@b.org"]`,
 	)

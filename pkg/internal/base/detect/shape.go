@@ -35,7 +35,7 @@ func (s *scan) matchForward(parts []part, i int) (end int, ok bool) {
 		}
 		last := n == len(parts)-1
 		// A look at the far end spares most near misses the reading.
-		if !p.set[s.at(i+p.Min-1)] || last && p.Min == p.Max && p.set[s.at(i+p.Max)] {
+		if !p.set[s.at(i+p.Min-1)] || last && p.Min == p.Max && s.runsOn(i+p.Max, p.set) {
 			return 0, false
 		}
 		end := s.run(i, p.set, p.Max)
@@ -59,6 +59,11 @@ func (s *scan) matchForward(parts []part, i int) (end int, ok bool) {
 		return 0, false
 	}
 	return i, !isAlnum(s.at(i)) || s.at(i-1) == '='
+}
+
+// runsOn reports whether the byte at i is one of set, and does not just close Markdown's emphasis.
+func (s *scan) runsOn(i int, set *byteSet) bool {
+	return set[s.at(i)] && (s.at(i) != '_' || s.joinsWord(i, 1))
 }
 
 // matchBackward returns the start of parts that end at i.

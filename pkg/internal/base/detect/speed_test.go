@@ -49,6 +49,7 @@ func dearest() map[string]string {
 		"sentry": "sntrys_eyJ+", "entra": "7Q~", "replicate": "r8_", "google": "AIza-", "fillers": "glpat-" + strings.Repeat("x", 30) + " ",
 		"words":     strings.Repeat("glpat-", 16) + " ",
 		"1password": "A3-", "ats and prefixes": "@dapi",
+		"elements": "219099999,", "lists": "ids[1,4111111111111111,", "fillers of names": "no,no,no,219099999,", "spaced values": strings.Repeat("aZ", 20) + " ",
 		"values": strings.Repeat("ab", 16) + " ", "begins": begin, "begins and words": begin + strings.Repeat("a ", 250),
 		"escapes": "\x1b", "titles": "\x1b]0;", "c1": "\u009d", "isolates": "\u2067א", "left isolates": "\u2066", "tags": detecttest.Tags("a"),
 	}

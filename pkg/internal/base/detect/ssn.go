@@ -10,9 +10,8 @@ func (s *scan) groupedSSN(i int) {
 		return
 	}
 	inRow := s.at(i-1) == ' ' && (isDigit(s.at(i-2)) || s.at(i-2) == ' ') || s.at(end) == ' ' && isDigit(s.at(end+1))
-	n := s.nameBefore(i)
-	n.trimNumber()
-	if namesSSN(&n) || (mark == '-' || !inRow) && !n.endsWithWord("order", "invoice", "part", "sku", "tracking") {
+	n := s.ownName(i)
+	if (mark == '-' || !inRow) && !namesOrder(n) && !n.endsWithWord("part") || s.isBehind(i, namesSSN) {
 		s.report(USSSN, "", i, end)
 	}
 }
@@ -23,13 +22,12 @@ func (s *scan) bareSSN(i int) {
 	if !s.standsAlone(i, end) || !isIssuable(s.text[i:i+3], s.text[i+3:i+5], s.text[i+5:end]) {
 		return
 	}
-	n := s.nameBefore(i)
-	if n.trimNumber(); namesSSN(&n) {
+	if s.isBehind(i, namesSSN) {
 		s.report(USSSN, "", i, end)
 	}
 }
 
-func namesSSN(n *name) bool { return n.endsWithWord("ssn", "ssns") || n.endsWith("socialsecurity") }
+func namesSSN(n name) bool { return n.endsWithWord("ssn", "ssns") || n.endsWith("socialsecurity") }
 
 // isIssuable is false for the numbers that are never assigned. There is no check digit.
 func isIssuable(area, group, serial []byte) bool {

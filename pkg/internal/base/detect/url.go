@@ -2,6 +2,7 @@ package detect
 
 import (
 	"bytes"
+	"slices"
 	"strings"
 )
 
@@ -20,23 +21,25 @@ func (s *scan) urlPassword(i int) {
 }
 
 // userinfo returns the first colon and the last @ of the authority at i, or -1.
-// People leave @, ? and # unescaped in passwords, so those end it only after what looks like a host.
+// People leave all sorts of marks unescaped in passwords, so few end it, and most only after what looks like a host.
 func (s *scan) userinfo(i int) (colon, at int) {
 	colon, at = -1, -1
 	for host := false; i < len(s.text); i++ {
 		switch b := s.text[i]; b {
-		case '/', '"', '`', '\\', '<', '>':
+		case '/', '"', '`', '\\':
 			return colon, at
 		case '@':
 			at, host = i, false
-		case ':':
-			if host = at >= 0; colon < 0 {
+		case ':', '.':
+			if host = colon >= 0 && at > colon; colon < 0 && b == ':' {
 				colon = i
 			}
-		case '.':
-			host = at >= 0
-		case '?', '#', ',', ';', '\'', '[':
-			if host || colon < 0 {
+		case '?', '#':
+			if colon < 0 {
+				return colon, at
+			}
+		case ',', ';', '\'', '[', '<', '>', '=':
+			if host || colon < 0 && b != '=' {
 				return colon, at
 			}
 		default:
@@ -60,7 +63,10 @@ func isPort(text []byte) bool {
 	for n < len(text) && isDigit(text[n]) {
 		n++
 	}
-	return n >= 2 && n <= 5 && n < len(text) && strings.IndexByte("?#,;|')", text[n]) >= 0
+	if n < 2 || n > 5 || n == len(text) {
+		return false
+	}
+	return strings.IndexByte(",;|')<>", text[n]) >= 0 || (text[n] == '?' || text[n] == '#') && bytes.IndexByte(text, '=') >= 0
 }
 
 func isPasswordPlaceholder(password []byte) bool {
@@ -73,8 +79,8 @@ func isTemplate(p []byte) bool {
 	switch {
 	case bytes.Contains(p, []byte("[redacted:")):
 		return true
-	case last == '}' || last == ']' || last == ')':
-		return strings.IndexByte("$#%{[(", first) >= 0
+	case last == '}' || last == ']' || last == ')' || last == '>':
+		return strings.IndexByte("$#%{[(<", first) >= 0
 	case first == '$':
 		m := mixOf(p[1:])
 		return !bytes.ContainsAny(p[1:], "$!@#%^&*") && (!m.lower || !m.digit)
@@ -89,19 +95,24 @@ func isTemplate(p []byte) bool {
 // isMask knows xxx, *** and dots.
 func isMask(p []byte) bool { return len(bytes.Trim(p, "xX*.#-_•…")) == 0 }
 
-// isPasswordWord knows the words that stand for a password, such as pass, YOUR_PASSWORD and my-token.
+// isPasswordWord knows the words that stand for a password, such as pass and myPassword, and
+// the names of variables that hold one, such as SMTP_PASSWORD and deploy-token.
 func isPasswordWord(p []byte) bool {
-	if len(p) > 2*nameLength || mixOf(p).digit {
+	if len(p) > 2*nameLength || slices.ContainsFunc(p, endsName) {
 		return false
 	}
-	n := nameEnding(p)
+	n := (&scan{text: p}).nameBefore(len(p))
 	n.trim("here")
-	if n.endsWith("password") || n.endsWith("passwd") || n.endsWithWord("pass", "pwd", "pw", "token", "key") {
+	isVariable := !mixOf(p).lower || bytes.ContainsAny(p, "_-")
+	if isVariable && (n.endsWith("password") || n.endsWithWord("passwd", "pass", "pwd", "pw", "token", "key")) {
 		return true
 	}
+	whole := n.first
+	n.trim("password", "passwd", "pass", "pwd", "pw", "token", "key", "secret")
 	switch string(n.letters[n.first:]) {
-	case "secret", "mysecret", "yoursecret", "clientsecret", "mypass", "yourpass", "mytoken", "apikey",
-		"foo", "bar", "baz", "redacted", "masked", "hidden", "filtered", "xoauthbasic":
+	case "", "my", "your", "the", "some", "user", "db", "client", "api", "access":
+		return n.first > whole
+	case "foo", "bar", "baz", "redacted", "masked", "hidden", "filtered", "xoauthbasic":
 		return true
 	}
 	return false

@@ -6,6 +6,8 @@ import (
 	"io"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/detect"
 )
 
 // ErrNotJSON reports data that is not one JSON value.
@@ -22,10 +24,10 @@ type token struct {
 	object int
 }
 
-func (t token) isString() bool { return t.raw[0] == '"' }
+func (t *token) isString() bool { return t.raw[0] == '"' }
 
 // inside returns the token without its quotes, and the offset of that.
-func (t token) inside() ([]byte, int) {
+func (t *token) inside() ([]byte, int) {
 	if t.isString() {
 		return t.raw[1 : len(t.raw)-1], t.offset + 1
 	}
@@ -33,7 +35,7 @@ func (t token) inside() ([]byte, int) {
 }
 
 // text returns the token's text, in memory of its own if it has escapes.
-func (t token) text() []byte {
+func (t *token) text() []byte {
 	text, _ := t.inside()
 	if bytes.IndexByte(text, '\\') < 0 {
 		return text
@@ -41,23 +43,57 @@ func (t token) text() []byte {
 	return appendUnescaped(nil, text)
 }
 
-// walker passes visit each token of a JSON value that its shape does not exempt, with the key that it
-// stands under. It bears with all that clients do, such as repeated keys.
+// walker passes visit each token of a JSON value that its shape does not exempt, with a label: the JSON
+// that leads up to it, which the detectors read as they would in a text. It bears with all that clients do, such as repeated keys.
 type walker struct {
 	*Search
 	data    []byte
 	decoder jsontext.Decoder
 	visit   func(t token, label []byte, of *shape)
+	// joined holds the last label that is not one stretch of data.
+	joined []byte
+}
+
+// place has what a token's label needs besides the bytes just before it.
+type place struct {
+	// key, if it is not empty, stands for the data up to keyEnd. It is the outermost key, or one that had escapes.
+	key    []byte
+	keyEnd int
+	// list is the offset of the inside of the token's list, or 0.
+	list int
+}
+
+// label leaves out the middle of a long list, so that the list's key stays within the detectors' reach.
+// It is valid until the next call.
+func (w *walker) label(t *token, at *place) []byte {
+	const near = detect.Reach / 2
+	_, offset := t.inside()
+	if at.list == 0 || offset-at.list <= near {
+		return w.upTo(offset, at)
+	}
+	return w.join(w.upTo(at.list, at), w.data[offset-near:offset])
+}
+
+func (w *walker) upTo(offset int, at *place) []byte {
+	if len(at.key) == 0 || offset-at.keyEnd > detect.Reach {
+		return w.data[:offset]
+	}
+	return w.join(at.key, w.data[at.keyEnd:offset])
+}
+
+func (w *walker) join(head, tail []byte) []byte {
+	w.joined = append(append(w.joined[:0], head[max(0, len(head)-detect.Reach):]...), tail...)
+	return w.joined
 }
 
 func reset(decoder *jsontext.Decoder, data []byte) {
 	decoder.Reset(bytes.NewBuffer(data), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 }
 
-// walk also ends without an error when the meter stops.
-func (w *walker) walk(of *shape, label []byte) error {
+// walk takes the key that the data stands under, if any. It also ends without an error when the meter stops.
+func (w *walker) walk(of *shape, key []byte) error {
 	reset(&w.decoder, w.data)
-	err := w.value(of, label)
+	err := w.value(of, &place{key: key})
 	if errors.Is(err, errStopped) {
 		return nil
 	}
@@ -67,21 +103,21 @@ func (w *walker) walk(of *shape, label []byte) error {
 	return nil
 }
 
-func (w *walker) value(of *shape, label []byte) error {
+func (w *walker) value(of *shape, at *place) error {
 	switch kind := w.decoder.PeekKind(); {
 	case !w.Meter.Spend(1, priceToken):
 		return errStopped
 	case kind == '{':
-		return w.object(of)
+		return w.object(of, *at)
 	case kind == '[' && of.is(listed):
 		_, err := w.decoder.ReadValue()
 		return err
 	case kind == '[':
-		return w.array(of, label)
+		return w.array(of, *at)
 	default:
 		t, err := w.token()
 		if err == nil && (kind == '"' || kind == '0') && !of.exempts(t) {
-			w.visit(t, label, of)
+			w.visit(t, w.label(&t, at), of)
 		}
 		return err
 	}
@@ -93,7 +129,8 @@ func (w *walker) token() (token, error) {
 	return token{raw: w.data[end-len(raw) : end], offset: end - len(raw)}, err
 }
 
-func (w *walker) object(of *shape) error {
+func (w *walker) object(of *shape, at place) error {
+	at.list = 0
 	object := int(w.decoder.InputOffset()) + 1
 	return w.sequence('}', func() error {
 		key, err := w.token()
@@ -103,15 +140,20 @@ func (w *walker) object(of *shape) error {
 		name := key.text()
 		inner, known := of.member(name)
 		if key.object = object; !known && w.Meter.Spend(1, priceToken) {
-			w.visit(key, nil, nil)
+			w.visit(key, w.label(&key, &at), nil)
 		}
-		return w.value(inner, name)
+		if written, offset := key.inside(); len(written) != len(name) {
+			return w.value(inner, &place{key: name, keyEnd: offset + len(written)})
+		}
+		return w.value(inner, &at)
 	})
 }
 
-// array gives its elements its own shape and label, since many members hold one thing or a list of them.
-func (w *walker) array(of *shape, label []byte) error {
-	return w.sequence(']', func() error { return w.value(of, label) })
+// array gives its elements its own shape, since many members hold one thing or a list of them.
+func (w *walker) array(of *shape, at place) error {
+	start := int(w.decoder.InputOffset())
+	at.list = start + bytes.IndexByte(w.data[start:], '[') + 1
+	return w.sequence(']', func() error { return w.value(of, &at) })
 }
 
 func (w *walker) sequence(end jsontext.Kind, item func() error) error {
