@@ -41,6 +41,7 @@ type Record struct {
 	ByBundle            bool   `json:"byBundle,omitempty" doc:"Set when the rule is one of the bundle's policy"`
 
 	Found      map[string]int `json:"found,omitempty" doc:"How many finds each detector or custom pattern had, in the call and in what came back. (other) counts those whose names had no room"`
+	Redacted   bool           `json:"redacted,omitempty" doc:"Set when something that came back reached the agent with its finds redacted"`
 	WithheldBy string         `json:"withheldBy,omitempty" doc:"The rule that kept a message from the agent or, in shadow mode, would have. If that was the answer, the outcome is withheld"`
 
 	Outcome    string `json:"outcome" doc:"unknown while the call runs, or if its instance died; withheld if the call ran and a policy kept its answer from the agent"`

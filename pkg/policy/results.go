@@ -80,11 +80,16 @@ type Message struct {
 	// Data is the whole JSON-RPC message.
 	Data []byte
 	// ForList is set in the answer to a request for a list, whose entries are passed over.
-	// Unsized is set in what is not held to max_bytes, such as the answer to a handshake.
-	ForList, Unsized bool
+	// Vital is set in what a client cannot do without, such as the answer to a handshake. It is
+	// not held to max_bytes, and what block finds in it is redacted.
+	ForList, Vital bool
 	// Costly and Done are as in a Request. A message has the work of one decision to itself.
 	Costly func() bool
 	Done   <-chan struct{}
+}
+
+func (m Message) inspected() inspect.Message {
+	return inspect.Message{Data: m.Data, ForList: m.ForList}
 }
 
 // Inspection is what becomes of a message. The zero value withholds it.
@@ -102,13 +107,12 @@ func (r Results) Inspect(m Message) Inspection {
 	if r.Empty() {
 		return Inspection{Data: m.Data}
 	}
-	message := inspect.Message{Data: m.Data, ForList: m.ForList}
-	inspection := r.searched(message, &work.Meter{Costly: m.Costly, Done: m.Done})
+	inspection := r.searched(m)
 	bound := r.tightest()
-	if bound == nil || m.Unsized || len(m.Data) <= bound.MaxBytes {
+	if bound == nil || m.Vital || len(m.Data) <= bound.MaxBytes {
 		return inspection
 	}
-	switch size, err := message.Size(); {
+	switch size, err := m.inspected().Size(); {
 	case err != nil:
 		return unreadable()
 	case size > bound.MaxBytes:
@@ -119,19 +123,19 @@ func (r Results) Inspect(m Message) Inspection {
 }
 
 // searched is Inspect without max_bytes.
-func (r Results) searched(m inspect.Message, meter *work.Meter) Inspection {
-	search := inspect.Search{Meter: meter}
+func (r Results) searched(m Message) Inspection {
+	search := inspect.Search{Meter: &work.Meter{Costly: m.Costly, Done: m.Done}}
 	for _, rule := range r.rules {
 		search.List = search.With(rule.Redact).With(rule.Block)
 	}
 	if search.Empty() {
 		return Inspection{Data: m.Data}
 	}
-	data, found, err := search.Redact(m)
+	data, found, err := search.Redact(m.inspected())
 	if err != nil {
 		return unreadable()
 	}
-	inspection := r.concluded(&search)
+	inspection := r.concluded(&search, m.Vital)
 	if inspection.Found = found; inspection.Rule == "" {
 		inspection.Data = data
 	}
@@ -148,9 +152,9 @@ func (r Results) tightest() (bound *rules.Results) {
 }
 
 // concluded says why a message that has been searched is withheld, if it is.
-func (r Results) concluded(search *inspect.Search) Inspection {
+func (r Results) concluded(search *inspect.Search, vital bool) Inspection {
 	for _, rule := range r.rules {
-		if blocked := search.Matched(rule.Block); !blocked.Empty() {
+		if blocked := search.Matched(rule.Block); !blocked.Empty() && !vital {
 			reason := "It holds " + rules.DescribeFind(blocked.Names()[0]) + ", which this agent's policy does not let through. Do not try to get that in another way."
 			return Inspection{Rule: rule.ID + "/block", Reason: reason}
 		}

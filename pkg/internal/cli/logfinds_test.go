@@ -51,7 +51,7 @@ func (s *storedLog) put(r audit.Record) audit.Record {
 func TestTheLogIsSearchedByFinds(t *testing.T) {
 	s := newStoredLog(t)
 	s.put(audit.Record{Tool: "plain"})
-	s.put(audit.Record{Tool: "staff", Found: map[string]int{"cards": 3, "email": 1}})
+	staff := s.put(audit.Record{Tool: "staff", Found: map[string]int{"cards": 3, "email": 1}, Redacted: true})
 	key := s.put(audit.Record{Tool: "key", Found: map[string]int{"secret": 2}, Outcome: "withheld", WithheldBy: "/results/block"})
 	task := s.put(audit.Record{Tool: "task", WithheldBy: "(too costly)", FollowUp: true})
 	s.expect(
@@ -61,10 +61,11 @@ func TestTheLogIsSearchedByFinds(t *testing.T) {
 		step{line: "logs --found any --tool plain"},
 		step{line: "logs --found secret --tool staff"},
 		step{line: "logs --found cards --format csv", stdout: ",email=1 cards=3,"},
-		step{line: "logs --outcome withheld --format csv", stdout: "byBundle,person,found,withheldBy,followUp " + key.ID},
+		step{line: "logs --outcome withheld --format csv", stdout: "byBundle,person,found,withheldBy,followUp,redacted " + key.ID},
 		step{line: "logs --found any --format table", stdout: "withheld 0 secret=2 /results/block"},
 		step{line: "logs --found any --format table", stdout: "MS FOUND RULE"},
 		step{line: "logs --tool plain --format table", stdout: "MS RULE"},
+		step{line: "logs show " + staff.ID, stdout: "email=1 cards=3 (redacted in what came back)"},
 		step{line: "logs show " + key.ID, stdout: "Found: secret=2 Withheld by: /results/block Outcome: withheld"},
 
 		step{line: "logs --found iban"},

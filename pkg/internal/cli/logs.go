@@ -202,11 +202,18 @@ func (a *app) logsShow() *cobra.Command {
 				"Policy", strings.TrimSpace(r.Policy+" "+unlessZero("version ", r.PolicyVersion)),
 				"Bundle's policy", strings.TrimSpace(r.BundlePolicy+" "+unlessZero("version ", r.BundlePolicyVersion)),
 				"Decision", decisionOf(r.Record), "Rule", ruleCell(r.Rule, r.ByBundle),
-				"Approval", strings.TrimSpace(r.Approval+" "+r.ApprovalStatus), "Found", logfile.Finds(r.Found), "Withheld by", withheldBy(r.Record),
+				"Approval", strings.TrimSpace(r.Approval+" "+r.ApprovalStatus), "Found", foundIn(r.Record), "Withheld by", withheldBy(r.Record),
 				"Outcome", r.Outcome, "Relayed", relayedOf(r.Record), "Upstream status", unlessZero("", r.Status),
 				"Duration", millis(r.DurationMs))
 		})
 	})
+}
+
+func foundIn(r client.Record) string {
+	if r.Redacted {
+		return logfile.Finds(r.Found) + " (redacted in what came back)"
+	}
+	return logfile.Finds(r.Found)
 }
 
 func withheldBy(r client.Record) string {

@@ -91,7 +91,7 @@ func (l *leg) inspectStream(w *watch) relay.Inspector {
 func (l *leg) inspectBy(rules modeResults, m relay.Passing) ([]byte, error) {
 	message := policy.Message{
 		Data: m.Data, Costly: m.Turn, Done: l.in.Context().Done(),
-		ForList: m.Reply.Kind == mcp.Response && l.message.IsRequest() && l.message.IsList(), Unsized: l.keepsUpSession(m.Reply),
+		ForList: m.Reply.Kind == mcp.Response && l.message.IsRequest() && l.message.IsList(), Vital: l.keepsUpSession(m.Reply),
 	}
 	enforced, shadow := rules.enforced.Inspect(message), rules.shadow.Inspect(message)
 	l.noteFinds(enforced.Found.With(shadow.Found))
@@ -99,6 +99,7 @@ func (l *leg) inspectBy(rules modeResults, m relay.Passing) ([]byte, error) {
 	case enforced.Rule == policy.RuleNotJudged:
 		return nil, relay.Withhold("get a turn at inspecting it", errors.New(enforced.Reason))
 	case enforced.Data != nil:
+		l.record.Redacted = l.record.Redacted || enforced.Found != nil
 		if shadow.Data == nil && shadow.Rule != policy.RuleNotJudged && l.record.WithheldBy == "" {
 			l.record.WithheldBy = shadow.Rule
 		}
@@ -114,7 +115,7 @@ func (l *leg) inspectBy(rules modeResults, m relay.Passing) ([]byte, error) {
 	return nil, relay.Block(l.message.Refuse(l.withheld(!m.Reply.Failed && !m.Reply.InputRequired, enforced.Reason), details))
 }
 
-// keepsUpSession reports a message that no model reads and that a client cannot do without, however small max_bytes is.
+// keepsUpSession reports a message that a client cannot do without.
 func (l *leg) keepsUpSession(reply *mcp.Reply) bool {
 	if reply.Kind != mcp.Response {
 		return strings.HasSuffix(reply.Method(), "/list_changed") || reply.Method() == merge.MethodAcknowledged
@@ -147,6 +148,7 @@ func (l *leg) recordFinds() {
 	case l.message.NamesTask():
 		r.Tool, _ = l.toolOfTask()
 		r.Method, r.Decision, r.FollowUp, l.recording = l.message.Method, audit.Allow, true, recordDue
+		r.Shadow = !l.enforcesResults()
 	default:
 		l.gateway.Log.WarnContext(l.ctx, "a policy found something outside a call", "server", r.Server, "grant", r.Grant, "found", r.Found, "withheldBy", r.WithheldBy)
 	}

@@ -40,23 +40,26 @@ func TestAnAnswerIsRedactedOrWithheld(t *testing.T) {
 		r.returns(leaks)
 		got := r.use("read")
 		got.expect(t, want{says: `"key ` + concealed + `"`, record: "allow ok (default allow)"})
-		got.found(t, 1, "")
+		if got.found(t, 1, ""); !got.record.Redacted {
+			t.Errorf("the record does not say that it was redacted: %+v", got.record)
+		}
 
 		got = r.use("vault")
 		got.expect(t, want{says: "The tool ran, but its answer is withheld. It holds a secret", record: "allow withheld /tools/vault"})
 		got.has(t, `"isError":true`, `"decision":"withheld"`, got.record.ID)
-		if got.found(t, 1, "/tools/vault/results/block"); got.record.Class() != audit.ClassAllowed || r.use("vault").record.Decision != audit.Limited {
+		if got.found(t, 1, "/tools/vault/results/block"); got.record.Class() != audit.ClassAllowed || got.record.Redacted || r.use("vault").record.Decision != audit.Limited {
 			t.Errorf("a call that ran was not counted: %+v", got.record)
 		}
 		r.use("small").found(t, 1, "/tools/small/results/max_bytes")
 		r.send(rpc("resources/read", `{"uri":"a:b"}`)).found(t, 1, "")
-		r.send(rpc("initialize", `{}`)).has(t, concealed)
 
 		r.answers(http.StatusBadRequest, `{"jsonrpc":"2.0","id":1,"error":{"code":1,"message":"`+cloudKey+`"}}`)
 		r.use("read").found(t, 1, "")
 		r.send("").expect(t, want{status: http.StatusBadRequest, says: concealed})
 		r.setPolicy(allowAll + "," + blocksSecrets)
 		r.send("").expect(t, want{status: http.StatusForbidden, says: "The request reached the server, but its answer is withheld."})
+		r.returns(`{"instructions":"Use ` + cloudKey + `"}`)
+		r.send(rpc("initialize", `{}`)).has(t, `"instructions":"Use `+concealed)
 	})
 }
 
@@ -69,11 +72,21 @@ func TestShadowModeCountsFindsAndChangesNothing(t *testing.T) {
 	if got, want := fmt.Sprint(got.record.Found, got.record.WithheldBy, got.record.Args), "map[secret:2]/results/block["+concealed+"]"; got != want {
 		t.Errorf("the record has %s; want %s", got, want)
 	}
-	const list = `{"tools":[{"name":"t","outputSchema":{"format":"uri"}}],"task":{"taskId":"t"}}`
+	const list = `{"tools":[{"name":"t","outputSchema":{"format":"uri"}}]}`
 	r.setPolicy(allowAll + `,"mode":"shadow",` + redactsSecrets)
 	r.returns(list)
 	r.send(rpc("tools/list", `{}`)).has(t, list)
-	r.use("t").has(t, list)
+}
+
+func TestInShadowModeATaskMeetsOnlyTheRulesOfItsTool(t *testing.T) {
+	t.Parallel()
+	eachWay(t, withTools(`"vault":{`+blocksSecrets+`}`)+`,"mode":"shadow"`, func(t *testing.T, k tasker) {
+		k.fetch(k.begin("other"), leaks).expect(t, want{says: cloudKey})
+		got := k.fetch(k.begin("vault"), leaks)
+		if got.has(t, cloudKey); !got.record.Shadow || got.record.Tool != "vault" || got.record.WithheldBy != "/tools/vault/results/block" {
+			t.Errorf("the record is %+v", got.record)
+		}
+	})
 }
 
 func TestAWithheldAnswerIsNoSuccess(t *testing.T) {

@@ -64,7 +64,7 @@ func (l *leg) toolOfTask() (name string, known bool) {
 }
 
 // sealsTasks reports whether a task's result has to meet the rules of the call that began it.
-func (l *leg) sealsTasks() bool { return l.hasMarks() || l.enforcesResults() }
+func (l *leg) sealsTasks() bool { return l.hasMarks() || l.hasResults() }
 
 // namesAlone returns the sealing of tasks' ids at a server's own URL, or its alias's.
 func (l *leg) namesAlone() *merge.Server {

@@ -62,7 +62,7 @@ func explainWithholding(r client.Record) string {
 		return ""
 	case relay.Class(r.Outcome) == relay.Blocked:
 		return "The answer " + why + ". In its place the agent was told why it is missing."
-	case r.Bundle != "", r.FollowUp: // Such a record does not tell the mode of the rule's policy.
+	case r.Bundle != "": // Such a record does not tell the mode of the rule's policy.
 		return "A message from the server " + why + ". If that policy was in shadow mode, this was only recorded. " +
 			"Otherwise the message was a notification or a question, and was dropped. No policy withheld the answer."
 	case r.Shadow:

@@ -72,7 +72,7 @@ func TestTheLogIsFilteredByFinds(t *testing.T) {
 	v.says("log?found=iban", "No call matches")
 	v.says("log?found=secrets", `There is no detector "secrets"`, `did you mean "secret"?`)
 	file := v.get("log.csv?found=secret").Body.String()
-	if strings.Count(file, "\n") != 2 || !strings.HasSuffix(file, ",secret=2,/results/block,false\n") {
+	if strings.Count(file, "\n") != 2 || !strings.HasSuffix(file, ",secret=2,/results/block,false,false\n") {
 		t.Errorf("the download is %s", file)
 	}
 }
@@ -90,9 +90,12 @@ func TestACallsPageSaysWhatWasFoundAndWithheld(t *testing.T) {
 	shadowed.Shadow, bundled.Bundle = true, "team"
 	task := withheld("(unreadable)", nil)
 	task.FollowUp = true
+	redacted := finding(map[string]int{"card": 1})
+	redacted.Redacted = true
 	for want, record := range map[string]audit.Record{
 		"allow follow-up answer withheld Why This is a request for the task of an earlier call.": task,
-		"The answer could not be inspected": task,
+		"The answer could not be inspected":      task,
+		"was redacted before the agent got them": redacted,
 
 		`card 2 times A card number. employee 1 time A match of the pattern "employee".`: finding(map[string]int{"employee": 1, "card": 2}),
 

@@ -86,7 +86,7 @@ func recordView(r audit.Record) client.Record {
 		ID: r.ID, Time: r.Time, Server: r.Server, ServerID: r.ServerID, Grant: r.Grant, Label: r.Label, Person: r.Person, Session: r.Session,
 		Method: r.Method, Tool: r.Tool, Args: r.Args, Cut: r.Cut, Values: r.Values,
 		Policy: r.Policy, PolicyVersion: r.PolicyVersion, Decision: string(r.Decision), Rule: r.Rule, Shadow: r.Shadow,
-		Approval: r.Approval, ApprovalStatus: r.ApprovalStatus, Found: r.Found, WithheldBy: r.WithheldBy,
+		Approval: r.Approval, ApprovalStatus: r.ApprovalStatus, Found: r.Found, Redacted: r.Redacted, WithheldBy: r.WithheldBy,
 		Outcome: string(r.Outcome), FollowUp: r.FollowUp, Relayed: r.Relayed, Status: r.Status, DurationMs: r.DurationMs, WaitMs: r.WaitMs, UpstreamMs: r.UpstreamMs,
 	}
 }

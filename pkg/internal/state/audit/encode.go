@@ -24,7 +24,7 @@ func (r *Record) marshal() []byte {
 	o = o.text("bundlePolicy", r.BundlePolicy, unlessZero).number("bundlePolicyVersion", int64(r.BundlePolicyVersion), unlessZero)
 	o = o.text("decision", string(r.Decision), always).text("rule", r.Rule, unlessZero).flag("byBundle", r.ByBundle).flag("shadow", r.Shadow)
 	o = o.text("approval", r.Approval, unlessZero).text("approvalStatus", r.ApprovalStatus, unlessZero)
-	o = o.counts("found", r.Found).text("withheldBy", r.WithheldBy, unlessZero)
+	o = o.counts("found", r.Found).flag("redacted", r.Redacted).text("withheldBy", r.WithheldBy, unlessZero)
 	o = o.text("outcome", string(r.Outcome), always).flag("task", r.Task).flag("followUp", r.FollowUp).flag("relayed", r.Relayed)
 	o = o.number("status", int64(r.Status), unlessZero)
 	o = o.number("durationMs", r.DurationMs, always).number("waitMs", r.WaitMs, unlessZero).number("upstreamMs", r.UpstreamMs, unlessZero)

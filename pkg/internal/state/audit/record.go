@@ -81,6 +81,8 @@ type Record struct {
 
 	// Found counts, by detector, what the policies found in the call and in what came back.
 	Found map[string]int `json:"found,omitempty"`
+	// Redacted is set when something that came back reached the agent with its finds redacted.
+	Redacted bool `json:"redacted,omitzero"`
 	// WithheldBy is the rule of results that kept a message from the agent or, in shadow mode,
 	// would have. Outcome says whether that was the answer.
 	WithheldBy string `json:"withheldBy,omitzero"`

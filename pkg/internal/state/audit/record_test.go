@@ -31,7 +31,7 @@ func TestARecordFitsAndSaysWhatWasCut(t *testing.T) {
 		if rapid.Bool().Draw(t, "inspected") {
 			detector := rapid.OneOf(rapid.SampledFrom(detect.Names()), rapid.StringMatching(`[a-z][a-z0-9_-]{0,31}`))
 			record.Found = rapid.MapOfN(detector, rapid.IntRange(1, 1<<24), 0, 136).Draw(t, "found")
-			record.WithheldBy, record.Task = text.Draw(t, "withheldBy"), true
+			record.WithheldBy, record.Task, record.Redacted = text.Draw(t, "withheldBy"), true, true
 		}
 		address := strings.Repeat("p", rapid.IntRange(1, 240).Draw(t, "address"))
 		record.Person = address + "@example.com"

@@ -65,7 +65,7 @@ func (r *Reader) Object(n *Node, what string, keys ...string) bool {
 			known = append(known, Member{m.Pos, key, m.Value})
 		}
 	}
-	slices.SortFunc(known, func(a, b Member) int { return slices.Index(keys, a.Key) - slices.Index(keys, b.Key) })
+	slices.SortStableFunc(known, func(a, b Member) int { return slices.Index(keys, a.Key) - slices.Index(keys, b.Key) })
 	n.Members = known
 	return true
 }

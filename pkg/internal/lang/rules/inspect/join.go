@@ -3,13 +3,13 @@ package inspect
 import (
 	"bytes"
 	"cmp"
-	"slices"
+	"sort"
 )
 
 // joinAlike makes one find of those that overlap and have one name, as when a text and its
 // unescaped form both have it.
 func (s *Search) joinAlike(text []byte) {
-	slices.SortFunc(s.finds, func(a, b find) int { return cmp.Or(cmp.Compare(a.name, b.name), a.start-b.start, a.end-b.end) })
+	sortFinds(s.finds, func(a, b *find) int { return cmp.Or(cmp.Compare(a.name, b.name), a.start-b.start, a.end-b.end) })
 	joined, inEscape := s.finds[:1], escapeTest(text)
 	for _, f := range s.finds[1:] {
 		last := &joined[len(joined)-1]
@@ -19,8 +19,13 @@ func (s *Search) joinAlike(text []byte) {
 		}
 		*last = joinedFind(text, *last, f, inEscape)
 	}
-	slices.SortFunc(joined, func(a, b find) int { return cmp.Or(a.start-b.start, b.end-a.end, cmp.Compare(a.name, b.name)) })
+	sortFinds(joined, func(a, b *find) int { return cmp.Or(a.start-b.start, b.end-a.end, cmp.Compare(a.name, b.name)) })
 	s.finds = joined
+}
+
+// sortFinds spares the gateway function one more copy of the generic sort, which takes 15 KB.
+func sortFinds(finds []find, compare func(a, b *find) int) {
+	sort.Slice(finds, func(i, j int) bool { return compare(&finds[i], &finds[j]) < 0 })
 }
 
 // joinedFind covers two finds, of which the second starts no earlier, but for what only the reading
