@@ -24,9 +24,12 @@ func (x restriction) guardsContents() bool {
 }
 
 // holdsFind reports whether a learnt condition would write into the policy what a detector of today finds.
+// It searches each value on its own, as the gateway does.
 func (d *draft) holdsFind(n *tree.Node) bool {
-	written := string(n.JSON())
-	return slices.ContainsFunc(d.inForce(), func(p *Policy) bool { return p.judge.Conceal(written)[0] != written })
+	if n.Text != "" {
+		return slices.ContainsFunc(d.inForce(), func(p *Policy) bool { return p.judge.Conceal(n.Text)[0] != n.Text })
+	}
+	return slices.ContainsFunc(n.Items, d.holdsFind) || slices.ContainsFunc(n.Members, func(m tree.Member) bool { return d.holdsFind(m.Value) })
 }
 
 // addTopResults adds the results at the top of today's policies and of their includes.

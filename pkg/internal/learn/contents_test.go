@@ -89,6 +89,15 @@ func TestNothingIsLearntOfWhatWasFound(t *testing.T) {
 	l.warns("3 calls whose name was cut or concealed")
 }
 
+func TestEachLearntValueIsSearchedOnItsOwn(t *testing.T) {
+	tr := newTraffic(t, `{version: 1, default: allow, record: [args], results: {redact: [{name: project, regex: ^falcon$}]}}`)
+	tr.repeat(10, "read", `{"project":"falcon","kind":"sparrow"}`)
+	draft, err := tr.draft(0, false)
+	if err != nil || strings.Contains(draft.Text, "[falcon]") || !strings.Contains(draft.Text, "[sparrow]") {
+		t.Errorf("got %v and\n%s", err, draft.Text)
+	}
+}
+
 func TestAnotherPolicysDetectorsAreNamed(t *testing.T) {
 	tr := newTraffic(t, open)
 	tr.push("usual", "{version: 1, default: allow, results: {redact: secret}}")
