@@ -61,6 +61,19 @@ func TestApplyReadsSecretsFromBesideItsFile(t *testing.T) {
 	)
 }
 
+func TestApplyTakesIncludesFromAPolicyGivenAsAPath(t *testing.T) {
+	s := newDeployment(t)
+	s.check(os.Mkdir("repo", 0o700))
+	s.write("repo/a.yaml", notesFile)
+	s.write("repo/policy.yaml", "version: 1\ndefault: allow\ninclude: [secrets.json]\n")
+	s.write("repo/secrets.json", `{"results": {"redact": ["secret"]}}`)
+	s.expect(
+		step{line: "apply repo/a.yaml --keys-out keys.jsonl", stdout: "done: create policy"},
+		step{line: "policy show notes main --canonical", stdout: `"redact"`},
+		step{line: "apply repo/a.yaml --check", stdout: "Nothing to change."},
+	)
+}
+
 func TestServerAddPointsACommandToServe(t *testing.T) {
 	s := newDeployment(t)
 	s.env["LINE"] = "npx mcp-remote https://mcp.example/mcp"

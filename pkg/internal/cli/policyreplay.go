@@ -53,7 +53,7 @@ func (a *app) printReplay(r client.Replay) error {
 	}
 	err = a.table([]string{"CALLS", "TOOL", "GRANT", "WAS", "WOULD BE", "RULE", "FIRST RECORD"}, rows)
 	if r.Undetermined > 0 {
-		a.advise(`An undetermined call depends on a value or name that was not kept, or on a mark that the records leave in doubt. To keep an argument, add its path to "record" in the live policy.`)
+		a.advise(`An undetermined call depends on a value or name that was not kept, or on a mark that the records leave in doubt. To keep a tool's argument, add its path to "record" in the live policy. A prompt's values are never kept.`)
 	}
 	return err
 }

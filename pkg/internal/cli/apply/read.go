@@ -269,7 +269,9 @@ func (r *reader) policy(n *tree.Node) *source.File {
 		err  error
 	)
 	if n.Kind == tree.Object {
-		file, err = source.Parse(n.JSON(), source.Options{})
+		file, err = source.Parse(n.JSON(), source.Options{Include: func(string) ([]byte, error) {
+			return nil, errors.New("the policy is written in place; move it to a file of its own, and give that file's path here")
+		}})
 	} else if path := r.Name(n, "a policy's file"); path != "" {
 		file, err = source.ReadFile(r.beside(path))
 	}

@@ -124,6 +124,7 @@ func TestEachMistakeIsReportedOnceInItsPlace(t *testing.T) {
 		"not a boolean":          {notes + "    disabled: perhaps", "4:15: disabled must be"},
 		"a missing policy file":  {notes + "    policies:\n      main: gone.yaml", "5:13: reading the policy: open gone.yaml"},
 		"a wrong policy":         {notes + "    policies:\n      main: {version: \"1\", default: maybe}", `5:13: "default" cannot be "maybe"`},
+		"an include in place":    {notes + "    policies:\n      main: {version: 1, default: allow, include: [a.json]}", `5:13: cannot include "a.json": the policy is written in place; move it to a file`},
 		"a grant as text":        {grants + "      bot: main", `6:12: grant "bot" must be`},
 		"a grant's lost policy":  {grants + "      bot: {}", `6:12: grant "bot" needs "policy"`},
 		"an unknown policy":      {grants + "      bot: {policy: mains}", `6:21: the server's policies do not name "mains"; did you mean "main"?`},
