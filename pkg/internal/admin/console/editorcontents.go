@@ -157,7 +157,7 @@ func (e *editor) contentsOf(t form.Traffic) contents {
 	if means := contentsPrint(now); c.Mistake == "" && c.Means != means {
 		c = contents{Traffic: t, Contents: now, Seen: means, Means: means}
 	}
-	c.Does, c.Beside = now.String(), e.Form.Beside(t)
+	c.Does, c.Beside = e.Form.Does(t), e.Form.Beside(t)
 	return c
 }
 

@@ -22,6 +22,8 @@ type tried struct {
 	Unknown bool
 	// Bundle is set if the draft is a bundle's.
 	Bundle bool
+	// Shadowed is set if the draft's refusals are only recorded.
+	Shadowed bool
 	// Scene says what was supposed of the time, the caller and the marks, if they may matter.
 	Scene string
 	// Results words the draft's rules for the tool's results. Result is nil if none was given.
@@ -61,7 +63,7 @@ func (t tried) Verdict() string {
 
 // MayRun reports whether the call could get a result.
 func (t tried) MayRun() bool {
-	return t.Obstacle == control.HeldByServer || t.Obstacle == "" && t.Effect != policy.Deny && t.Full == nil
+	return t.Obstacle == control.HeldByServer || t.Obstacle == "" && (t.Shadowed || t.Effect != policy.Deny && t.Full == nil)
 }
 
 // SpentBy names the grants for which a limit has no room.
@@ -93,7 +95,10 @@ func tryCall(req *request) error {
 	if err != nil {
 		return err
 	}
-	e.Trial = &tried{Trial: result, Unknown: e.lacks(tool), Bundle: e.Bundle != nil, Scene: sceneOf(call, e.Needs()), Results: e.Form.ResultsOf(tool)}
+	e.Trial = &tried{
+		Trial: result, Unknown: e.lacks(tool), Bundle: e.Bundle != nil, Shadowed: e.Form.Policy.Shadow(),
+		Scene: sceneOf(call, e.Needs()), Results: e.Form.ResultsOf(tool),
+	}
 	if text := req.Posted("result"); text != "" {
 		if e.Trial.Result, err = e.tryResult(req, tool, text); err != nil {
 			return err

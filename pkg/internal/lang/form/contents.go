@@ -2,7 +2,11 @@ package form
 
 import (
 	"errors"
+	"fmt"
+	"regexp"
 	"slices"
+	"strings"
+	"unicode/utf8"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/detect"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/tree"
@@ -32,7 +36,7 @@ func (t Traffic) Handlings() []string {
 
 // Target is a detector or a pattern, and what is done about its finds.
 type Target struct {
-	// Regex is empty for a detector. It is typed as a condition's is.
+	// Regex is empty for a detector. It is taken as it is typed, quotes included.
 	Name, Regex string
 	// Handling is empty to leave them.
 	Handling string
@@ -90,14 +94,37 @@ func readTarget(item *tree.Node, handling string) Target {
 	if item.Kind != tree.Object {
 		return Target{Name: item.Text, Handling: handling}
 	}
-	return Target{Name: word(item, "name"), Regex: Operator{operand: textValue}.format(item.Get("regex")), Handling: handling}
+	return Target{Name: word(item, "name"), Regex: shownRegex(word(item, "regex")), Handling: handling}
 }
 
-func (t Target) node() *tree.Node {
+// regexPart matches a literal text, an escape or a character.
+var regexPart = regexp.MustCompile(`(?s)\\Q.*?(?:\\E|$)|\\?.`)
+
+// shownRegex returns an expression of the same meaning that a field can hold.
+func shownRegex(regex string) string {
+	if fitsFields(regex) {
+		return regex
+	}
+	return regexPart.ReplaceAllStringFunc(regex, func(part string) string {
+		if literal, quoted := strings.CutPrefix(part, `\Q`); quoted {
+			return shownRegex(regexp.QuoteMeta(strings.TrimSuffix(literal, `\E`)))
+		}
+		if c, _ := utf8.DecodeLastRuneInString(part); !fitsFields(string(c)) {
+			return fmt.Sprintf(`\x{%x}`, c)
+		}
+		return part
+	})
+}
+
+// node spells the regex as one of the written items does, if that is shown the same.
+func (t Target) node(written ...*tree.Node) *tree.Node {
 	if t.Regex == "" {
 		return text(t.Name)
 	}
-	return object().Add("name", text(t.Name)).Add("regex", Operator{operand: textValue}.scalar(t.Regex))
+	if i := slices.IndexFunc(written, func(item *tree.Node) bool { return readTarget(item, "").Regex == t.Regex }); i >= 0 {
+		t.Regex = word(written[i], "regex")
+	}
+	return object().Add("name", text(t.Name)).Add("regex", text(t.Regex))
 }
 
 // owner returns the object that has the traffic's rules, or nil.
@@ -121,6 +148,16 @@ func (t Traffic) lists(owner *tree.Node, handling string) (lists []*tree.Node) {
 		lists = append(lists, owner.Get("results").Get(handling))
 	}
 	return slices.DeleteFunc(lists, func(list *tree.Node) bool { return list == nil })
+}
+
+// written returns the items of all an owner's lists.
+func (t Traffic) written(owner *tree.Node) (all []*tree.Node) {
+	for _, handling := range t.Handlings() {
+		for _, list := range t.lists(owner, handling) {
+			all = append(all, list.Items...)
+		}
+	}
+	return all
 }
 
 // soughtInAll returns the list of a predicate that only searches all the arguments, or else nil.
@@ -158,6 +195,9 @@ func (f *Form) SetContents(t Traffic, now Contents) (*Form, error) {
 			writeCalls(root, was, now)
 		} else {
 			writeResults(root, t, was, now)
+		}
+		if t.Tool != "" {
+			f.dropEmptyEntry(root, t.Tool)
 		}
 	})
 }

@@ -71,10 +71,10 @@ func TestContentsSayWhatTheyDoAndWhatElseApplies(t *testing.T) {
 	f := open(t, guarded)
 	for traffic, want := range map[form.Traffic][]string{
 		{}:             {"redacts secrets, the pattern staff; blocks private keys", "/include/base/results redacts hidden text"},
-		{Calls: true}:  {"refuses secrets, card numbers", "/all_tools has other conditions that search what an agent sends", "/all_tools leaves out vault", "/include/base refuses hidden text"},
+		{Calls: true}:  {"refuses secrets, card numbers, but not in calls of vault", "/all_tools has other conditions that search what an agent sends", "/all_tools leaves out vault", "/include/base refuses hidden text"},
 		{Tool: "read"}: {"redacts e-mail addresses; blocks more than 5000 bytes", "/results redacts secrets, private keys, the pattern staff; blocks private keys", "/include/base/results redacts hidden text"},
 	} {
-		if diff := cmp.Diff(want, append([]string{f.Contents(traffic).String()}, f.Beside(traffic)...)); diff != "" {
+		if diff := cmp.Diff(want, append([]string{f.Does(traffic)}, f.Beside(traffic)...)); diff != "" {
 			t.Errorf("%+v: %s", traffic, diff)
 		}
 	}
@@ -97,7 +97,6 @@ func TestAFieldOfContentsChangesOnlyItsOwnPlace(t *testing.T) {
 		{form.Traffic{Tool: "read"}, func(c *form.Contents) { c.MaxBytes = "70" }, "5000", "70"},
 		{form.Traffic{Tool: "read"}, handle(detect.Phone, form.Redact), "redact: email", "redact: [email, phone]"},
 		{form.Traffic{Calls: true}, handle(detect.Card, ""), "[secret, card]", "[secret]"},
-		{form.Traffic{Calls: true}, handle(detect.IBAN, form.DenyIf), "[secret, card]", "[secret, card, iban]"},
 	} {
 		if diff := cmp.Diff(strings.Replace(guarded, c.old, c.text, 1), string(setContents(t, open(t, guarded), c.traffic, c.change).Text)); diff != "" {
 			t.Error(diff)
@@ -113,6 +112,84 @@ func TestContentsThatAreTakenBackLeaveNothing(t *testing.T) {
 				t.Errorf("%+v left %s", traffic, back.Text)
 			}
 		}
+	}
+}
+
+func TestAnExceptAloneIsNoRuleOnContents(t *testing.T) {
+	f, calls := open(t, `version: 1
+default: allow
+all_tools: {except: [send_mail], rate_limit: 5/minute}
+include: [{name: base, all_tools: {except: [vault], rate_limit: 9/hour}}]`), form.Traffic{Calls: true}
+	if f.Does(calls) != "" || len(f.Beside(calls)) > 0 {
+		t.Errorf("it says %q, beside %q", f.Does(calls), f.Beside(calls))
+	}
+}
+
+func TestClearedResultsLeaveAnEntryOnlyWhereItAdmits(t *testing.T) {
+	card := form.Traffic{Tool: "card"}
+	for _, text := range []string{
+		"default: allow\n",
+		"default: allow\ntools:\n  other: {}\n",
+		"default: deny\ntools:\n  'c*': {}\n",
+		"default: deny\ntools:\n  card: {}\n",
+		"default: allow\nhide: [Card]\ntools:\n  card: {}\n",
+		"default: allow\ntools:\n  card: {rate_limit: 5/minute}\n",
+	} {
+		f := open(t, "version: 1\n"+text)
+		back := setContents(t, setContents(t, f, card, handle(detect.Card, form.Redact)), card, handle(detect.Card, ""))
+		if string(back.JSON) != string(f.JSON) {
+			t.Errorf("%s became %s", f.Text, back.Text)
+		}
+	}
+}
+
+func TestARegexIsTakenAsTyped(t *testing.T) {
+	for _, regex := range []string{`"[A-Z]+"`, `"[^\n]+"`, `" a "`, `\x{20}a`} {
+		own := []form.Target{{Name: "own", Regex: regex, Handling: form.Redact}}
+		f := setContents(t, open(t, "version: 1\ndefault: allow\n"), form.Traffic{}, func(c *form.Contents) { c.Patterns = own })
+		if !strings.Contains(string(f.JSON), `"regex":`+strconv.Quote(regex)) || !slices.Equal(f.Contents(form.Traffic{}).Patterns, own) {
+			t.Errorf("%s became %s", regex, f.JSON)
+		}
+	}
+}
+
+func TestARegexThatNoFieldCanHoldIsShownEscapedAndKept(t *testing.T) {
+	for regex, shown := range map[string]string{" a ": `\x{20}a\x{20}`, "a\n\u202e": `a\x{a}\x{202e}`, `\d\ `: `\d\x{20}`, `\Qa. `: `a\.\x{20}`} {
+		f := open(t, "version: 1\ndefault: allow\nresults: {redact: [{name: own, regex: "+strconv.Quote(regex)+"}]}\n")
+		moved := setContents(t, f, form.Traffic{}, func(c *form.Contents) { c.Patterns[0] = form.Target{Name: "new", Regex: shown, Handling: form.Block} })
+		want := strings.NewReplacer("redact", "block", "own", "new").Replace(string(f.JSON))
+		if got := f.Contents(form.Traffic{}).Patterns[0].Regex; got != shown || string(moved.JSON) != want {
+			t.Errorf("%q is shown as %s, and became %s", regex, got, moved.JSON)
+		}
+	}
+}
+
+func TestAMessageStaysWithItsTargets(t *testing.T) {
+	search := func(targets, rest string) string {
+		return "{conditions: [{path: args, op: detect, value: [" + targets + "]}]" + rest + "}"
+	}
+	with := func(allTools string) *form.Form {
+		return open(t, "version: 1\ndefault: allow\nall_tools: {"+allTools+"}\n")
+	}
+	const message = ", on_deny: No keys."
+	keys := search("secret", message)
+	f := with("deny_if: [" + keys + "]")
+	for _, step := range []struct {
+		detector       detect.Detector
+		handling, want string
+	}{
+		{detect.Secret, form.ApproveIf, "approve_if: [" + keys + "]"},
+		{detect.Secret, form.DenyIf, "deny_if: [" + keys + "]"},
+		{detect.Card, form.DenyIf, "deny_if: [" + keys + ", " + search("card", "") + "]"},
+		{detect.IBAN, form.DenyIf, "deny_if: [" + keys + ", " + search("card, iban", "") + "]"},
+	} {
+		if f = setContents(t, f, form.Traffic{Calls: true}, handle(step.detector, step.handling)); string(f.JSON) != string(with(step.want).JSON) {
+			t.Fatalf("want %s, got %s", step.want, f.Text)
+		}
+	}
+	f = setContents(t, with("deny_if: ["+search("secret, card", message)+"]"), form.Traffic{Calls: true}, handle(detect.Card, form.ApproveIf))
+	if string(f.JSON) != string(with("deny_if: ["+keys+"], approve_if: ["+search("card", "")+"]").JSON) {
+		t.Errorf("moving one of two gave %s", f.Text)
 	}
 }
 
@@ -174,7 +251,7 @@ func TestContentsAgreeWithTheEngine(t *testing.T) {
 			handlings, d := rapid.SampledFrom(append(traffic.Handlings(), "")), detect.Detector(rapid.Uint8Max(7).Draw(t, "detector"))
 			want := f.Contents(traffic)
 			want.Detectors[d].Handling = handlings.Draw(t, "handling")
-			added := form.Target{Name: "own", Regex: rapid.SampledFrom([]string{`a: #\d`, `" a "`, `'"`, `"\n\u202e"`, "123", "[a-z],x"}).Draw(t, "regex")}
+			added := form.Target{Name: "own", Regex: rapid.SampledFrom([]string{`a: #\d`, `" a "`, `'"`, `\n\x{202e}`, "123", "[a-z],x"}).Draw(t, "regex")}
 			if !slices.ContainsFunc(want.Patterns, func(p form.Target) bool { return p.Regex == added.Regex }) {
 				want.Patterns = append(want.Patterns, added)
 			}

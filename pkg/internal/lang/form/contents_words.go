@@ -21,6 +21,19 @@ func (c Contents) String() string {
 	return describeHandlings(names, c.MaxBytes)
 }
 
+// Does words the fields of some traffic, with the tools that they leave out. It is empty if they do nothing.
+func (f *Form) Does(t Traffic) string {
+	does, except := f.Contents(t).String(), exceptOf(f.root.Get("all_tools"))
+	if t.Calls && does != "" && except != "" {
+		return does + ", but not in calls of " + except
+	}
+	return does
+}
+
+func exceptOf(allTools *tree.Node) string {
+	return oneLine(strings.Join(abridged(texts(allTools.Get("except"))), ", "))
+}
+
 func describeHandlings(names map[string][]string, maxBytes string) string {
 	var parts []string
 	for _, h := range [][2]string{{DenyIf, "refuses"}, {ApproveIf, "asks a person about"}, {Redact, "redacts"}, {Block, "blocks"}} {
@@ -109,8 +122,8 @@ func unshownOfCalls(id string, part, allTools *tree.Node) (words []string) {
 	if rules.CountSearches(part) > len(t.lists(allTools, DenyIf))+len(t.lists(allTools, ApproveIf)) {
 		words = append(words, id+" has other conditions that search what an agent sends")
 	}
-	if except := texts(allTools.Get("except")); len(except) > 0 {
-		words = append(words, id+" leaves out "+strings.Join(abridged(except), ", "))
+	if except := exceptOf(allTools); except != "" && rules.CountSearches(allTools) > 0 {
+		words = append(words, id+" leaves out "+except)
 	}
 	return words
 }
