@@ -7,14 +7,14 @@ import (
 	"testing"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/detect"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/base/detect/detecttest"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/detect/madeup"
 	"github.com/tollgate-mcp/tollgate/pkg/policy"
 )
 
 // planted puts values in the place of their names.
 var planted = strings.NewReplacer(
-	"TOKEN", detecttest.AWSKey(), "ESCAPED", `\u0041`+detecttest.AWSKey()[1:], "ENCODED", "%41"+detecttest.AWSKey()[1:],
-	"CARD", strings.NewReplacer(" ", "", "-", "").Replace(detecttest.Value(detect.Card)),
+	"TOKEN", madeup.AWSKey(), "ESCAPED", `\u0041`+madeup.AWSKey()[1:], "ENCODED", "%41"+madeup.AWSKey()[1:],
+	"CARD", strings.NewReplacer(" ", "", "-", "").Replace(madeup.Value(detect.Card)),
 ).Replace
 
 func finding(path, detectors string) string {
@@ -112,7 +112,7 @@ func TestAReplayedSearchNeedsEveryValue(t *testing.T) {
 
 func TestConcealLeavesNoFindInAName(t *testing.T) {
 	p := allowing(t, `"tools":{"t":{"results":{"block":"secret"}}}`)
-	got := p.Conceal(planted("x:/a%20b?k=ENCODED"), planted("TOKEN"), "a%20b", planted("x://u:pa%2Fss99@h/ENCODED"), strings.Repeat("a", 2<<20))
+	got := p.Conceal(planted("x:/a%20b?k=ENCODED"), planted("TOKEN"), "a%20b", planted("x://u:"+"pa%2Fss99"+"@h/ENCODED"), strings.Repeat("a", 2<<20))
 	if want := "[x:/a b?k=[redacted:secret] [redacted:secret] a%20b x://u:[redacted:secret]@h/[redacted:secret] [redacted]]"; fmt.Sprint(got) != want {
 		t.Errorf("got %.200s", got)
 	}
@@ -174,5 +174,13 @@ func TestRedactingChangesAListOfTools(t *testing.T) {
 		if plain.ListsAlike(allowing(t, members), policy.Tool) != alike {
 			t.Errorf("%s: alike is not %t", members, alike)
 		}
+	}
+}
+
+func BenchmarkWithoutResults(b *testing.B) {
+	p := compile(b, `{"version":"1","default":"allow","tools":{"t":{}}}`)
+	m := policy.Message{Data: []byte(`{"result":"` + strings.Repeat("a", 14<<20) + `"}`)}
+	for b.Loop() {
+		p.Results(policy.Request{Name: "t"}).Inspect(m)
 	}
 }

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/detect"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/base/detect/detecttest"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/detect/madeup"
 	"github.com/tollgate-mcp/tollgate/policies"
 )
 
@@ -22,13 +22,13 @@ tools:
 `
 
 func TestEvalTriesAResult(t *testing.T) {
-	s, key := newShell(t), detecttest.AWSKey()
+	s, key := newShell(t), madeup.AWSKey()
 	s.write("secrets.json", string(policies.Text(policies.Secrets)))
 	for name, text := range map[string]string{
 		"p.yaml":      contentsPolicy,
 		"shadow.yaml": contentsPolicy + "mode: shadow",
 		"env":         "\uFEFFA=1\r\nKEY=" + key + "\r\n\x1b[2J",
-		"card":        detecttest.Value(detect.Card),
+		"card":        madeup.Value(detect.Card),
 		"result":      `{"content": [{"type": "text", "text": "a\n` + key + `"}], "structuredContent": {"id": {}}}`,
 		"error":       `{"jsonrpc": "2.0", "id": 7, "error": {"code": 1, "message": "` + key + `"}}`,
 		"data":        `{"content": [{"page": 1}]}`,

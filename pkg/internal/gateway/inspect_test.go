@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/approval"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/base/detect/detecttest"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/detect/madeup"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/mcp"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/audit"
 )
@@ -21,7 +21,7 @@ const (
 )
 
 var (
-	cloudKey = detecttest.AWSKey()
+	cloudKey = madeup.AWSKey()
 	leaks    = `{"content":[{"type":"text","text":"key ` + cloudKey + `"}]}`
 )
 
@@ -240,7 +240,7 @@ func TestAnApprovalIsForTheNameThatItConceals(t *testing.T) {
 		t.Errorf("the approval is %+v, %v", pending, err)
 	}
 	r.decideLatest(true)
-	r.use(detecttest.GitHubToken()).has(t, `"approvalStatus":"pending"`)
+	r.use(madeup.GitHubToken()).has(t, `"approvalStatus":"pending"`)
 	r.use(cloudKey).has(t, `"ran"`)
 }
 

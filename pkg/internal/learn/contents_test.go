@@ -7,14 +7,14 @@ import (
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/detect"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/base/detect/detecttest"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/detect/madeup"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/audit"
 	"github.com/tollgate-mcp/tollgate/pkg/policy"
 )
 
 const noSecrets = "deny_if: [{conditions: [{path: args, op: detect, value: secret}]}]"
 
-func secretArgs() string { return fmt.Sprintf(`{"a":%q}`, detecttest.AWSKey()) }
+func secretArgs() string { return fmt.Sprintf(`{"a":%q}`, madeup.AWSKey()) }
 
 // gives wants the rule that withholds a tool's answer, or else a part of what the agent gets.
 func (l learnt) gives(tool, text, want string) {
@@ -43,9 +43,9 @@ include: [{name: base, results: {redact: [secret, card], max_bytes: 500}, all_to
 	l := tr.learn()
 	l.decides(policy.Deny, "write", secretArgs())
 	for _, d := range []detect.Detector{detect.Secret, detect.Card, detect.Phone} {
-		l.gives("write", detecttest.Value(d), "[redacted:"+d.String()+"]")
+		l.gives("write", madeup.Value(d), "[redacted:"+d.String()+"]")
 	}
-	l.gives("read", detecttest.Value(detect.IBAN), "/tools/read/results/block")
+	l.gives("read", madeup.Value(detect.IBAN), "/tools/read/results/block")
 	l.gives("read", "EMP-1", "/tools/read/results/block")
 	l.gives("write", "EMP-1", "EMP-1")
 	l.gives("read", strings.Repeat("a", 200), "/tools/read/results/max_bytes")

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/detect"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/base/detect/detecttest"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/detect/madeup"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/replay"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/state/audit"
 	"github.com/tollgate-mcp/tollgate/pkg/policy/source"
@@ -43,14 +43,14 @@ resources: {rules: {"*": {deny_if: [{conditions: [{path: args, op: detect, value
 	}{
 		"no arguments":         {func(*replay.Call) {}, audit.Allow},
 		"a harmless value":     {func(c *replay.Call) { keep(c, "hello") }, audit.Allow},
-		"a secret":             {func(c *replay.Call) { keep(c, detecttest.AWSKey()) }, audit.Deny},
+		"a secret":             {func(c *replay.Call) { keep(c, madeup.AWSKey()) }, audit.Deny},
 		"only names":           {func(c *replay.Call) { c.Args = []string{"a"} }, "undetermined"},
 		"a part":               {func(c *replay.Call) { c.Kept = []byte(`{"args":{"a":{}},"not_kept":["args.a.b"]}`) }, "undetermined"},
 		"a concealed tool":     {func(c *replay.Call) { c.Tool = "[redacted]" }, "undetermined"},
 		"a concealed argument": {func(c *replay.Call) { c.Tool, c.Args = "free", []string{"[redacted:word]"} }, "undetermined"},
 		"a concealed URI":      {func(c *replay.Call) { c.Method, c.Tool = "resources/read", "a://b/[redacted:secret]" }, "undetermined"},
 		"a find in an answer":  {func(c *replay.Call) { refuse(c, "secret", "hello") }, "undetermined"},
-		"a detector dropped":   {func(c *replay.Call) { refuse(c, "card", detecttest.Value(detect.Card)) }, audit.Allow},
+		"a detector dropped":   {func(c *replay.Call) { refuse(c, "card", madeup.Value(detect.Card)) }, audit.Allow},
 		"an answer":            {func(c *replay.Call) { c.Method, c.Tool = audit.AnswerMethod, "" }, ""},
 		"a task's result":      {func(c *replay.Call) { c.Method, c.Tool, c.FollowUp = "tasks/result", "tasks/result", true }, ""},
 	} {

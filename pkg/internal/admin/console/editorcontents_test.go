@@ -5,7 +5,7 @@ import (
 	"net/url"
 	"testing"
 
-	"github.com/tollgate-mcp/tollgate/pkg/internal/base/detect/detecttest"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/detect/madeup"
 )
 
 const wikiEditor = "servers/wiki/policies/reader"
@@ -26,5 +26,5 @@ func TestATriedCallThatIsRefusedHasNoResult(t *testing.T) {
 		try(text, tool, "hello").has(none).lacks("Its result passes")
 	}
 	try(text, "ask", "hello").has("Its result passes as it is.").lacks(none)
-	try(text+"mode: shadow\n", "wipe", detecttest.AWSKey()).has("Its result is redacted").lacks(none)
+	try(text+"mode: shadow\n", "wipe", madeup.AWSKey()).has("Its result is redacted").lacks(none)
 }

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/detect"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/base/detect/detecttest"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/detect/madeup"
 )
 
 func only(d detect.Detector) detect.Set { return detect.Set(0).With(d) }
@@ -47,7 +47,7 @@ func check(t *testing.T, d detect.Detector, texts ...string) {
 func TestEachDetectorFindsItsValueAndNoOtherDoes(t *testing.T) {
 	for _, name := range detect.Names() {
 		d, _ := detect.Named(name)
-		value := detecttest.Value(d)
+		value := madeup.Value(d)
 		check(t, d, "⟦"+value+"⟧", "It is ⟦"+value+"⟧.", "«⟦"+value+"⟧»", `{"a":"⟦`+value+`⟧","b":"⟦`+value+`⟧"}`)
 		for _, f := range finds(detect.All, value, "") {
 			if f.Detector != d && d != detect.PrivateKey {
@@ -58,9 +58,9 @@ func TestEachDetectorFindsItsValueAndNoOtherDoes(t *testing.T) {
 }
 
 func everyValue() string {
-	values := detecttest.Secrets(seeded())
+	values := madeup.Secrets(seeded())
 	for d := range detect.HiddenText + 1 {
-		values = append(values, detecttest.Value(d))
+		values = append(values, madeup.Value(d))
 	}
 	return strings.Join(values, " , ")
 }

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/detect"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/base/detect/detecttest"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/detect/madeup"
 )
 
 func TestEveryShapeIsFoundWholeAsItsKind(t *testing.T) {
@@ -22,7 +22,7 @@ func TestEveryShapeIsFoundWholeAsItsKind(t *testing.T) {
 				}
 			}
 			for i := range 20 {
-				value, label := detecttest.OfShape(r, shape), ""
+				value, label := madeup.OfShape(r, shape), ""
 				if len(format.Names) > 0 {
 					label = format.Names[i%len(format.Names)]
 				}

@@ -4,11 +4,11 @@ import (
 	"testing"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/detect"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/base/detect/detecttest"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/detect/madeup"
 )
 
 func TestTagsAndSelectors(t *testing.T) {
-	tags := detecttest.Tags
+	tags := madeup.Tags
 	check(t, detect.HiddenText,
 		"a⟦"+tags("one")+"\u202e\x1b[8m"+tags("run")+"⟧b⟦"+tags("x")+"⟧",
 		"🏴"+tags("gbeng\x7f")+"🏴"+tags("gbsct\x7f")+"🏴"+tags("gbwls\x7f"),

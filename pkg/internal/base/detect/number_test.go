@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/detect"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/base/detect/detecttest"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/detect/madeup"
 )
 
 // card returns a number that starts with prefix and has a valid check digit.
@@ -74,7 +74,7 @@ func iban(country, account string) string {
 }
 
 func TestIBANs(t *testing.T) {
-	german, british := detecttest.Value(detect.IBAN), iban("GB", "WEST12345698765432")
+	german, british := madeup.Value(detect.IBAN), iban("GB", "WEST12345698765432")
 	for _, number := range []string{german, british, iban("NO", "86011117947"), iban("MT", "MALTZZZZZZZZZZZZZZZZZZZZZZZ"), iban("FR", "20041010050500013M02606")} {
 		check(t, detect.IBAN, "⟦"+number+"⟧", "to ⟦"+grouped(number, " ", 4)+"⟧ EUR 100", "⟦"+grouped(number, "-", 4)+"⟧", "⟦"+grouped(number, "\u00a0", 4)+"⟧")
 	}
@@ -87,7 +87,7 @@ func TestIBANs(t *testing.T) {
 }
 
 func TestSocialSecurityNumbers(t *testing.T) {
-	dashed := detecttest.Value(detect.USSSN)
+	dashed := madeup.Value(detect.USSSN)
 	bare, spaced := strings.ReplaceAll(dashed, "-", ""), strings.ReplaceAll(dashed, "-", " ")
 	check(t, detect.USSSN,
 		"Ada,⟦"+dashed+"⟧,1815", "it is ⟦"+spaced+"⟧.", "ssn⇒⟦"+bare+"⟧", "employeeSSN⇒⟦"+bare+"⟧", "SSN: ⟦"+bare+"⟧", "ssn-⟦"+dashed+"⟧",
@@ -111,7 +111,7 @@ func TestIdsHashesAndTimesPass(t *testing.T) {
 			fmt.Sprint(now, now/1e3, now/1e6, now/1e9), fmt.Sprintf("2026%010d", r.Int64N(1e10)), "2026-03-01T10:15:00.123456789+05:30",
 			fmt.Sprintf("112-%07d-%07d", r.IntN(1e7), r.IntN(1e7)), fmt.Sprint(r.Float64(), 1000*r.NormFloat64()),
 			"golang.org/x/sys@v0.0.0-20260301101500-" + hash[:12], "v1.2.3+20260301101500",
-			`"integrity": "sha512-` + detecttest.OfKind(r, "Azure storage key") + `=="`, "[redacted:secret] [redacted:email]",
+			`"integrity": "sha512-` + madeup.OfKind(r, "Azure storage key") + `=="`, "[redacted:secret] [redacted:email]",
 		} {
 			if got := finds(detect.All, text, ""); got != nil {
 				t.Fatalf("found %+v in %s", got, text)

@@ -6,12 +6,12 @@ import (
 	"testing"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/detect"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/base/detect/detecttest"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/detect/madeup"
 )
 
 func TestTokens(t *testing.T) {
-	aws, github := detecttest.AWSKey(), detecttest.GitHubToken()
-	gitlab := detecttest.OfKind(seeded(), "GitLab service token")
+	aws, github := madeup.AWSKey(), madeup.GitHubToken()
+	gitlab := madeup.OfKind(seeded(), "GitLab service token")
 	check(t, detect.Secret,
 		"⟦AKIA"+"IOSFODNN7"+"EXAMPLE⟧",
 		"export GH_TOKEN=⟦"+github+"⟧\nAWS_KEY_⟦"+aws+"⟧",
@@ -27,8 +27,8 @@ func TestTokens(t *testing.T) {
 
 func TestSecretsBehindTheirNames(t *testing.T) {
 	r := seeded()
-	key, token := detecttest.OfKind(r, "AWS secret access key"), detecttest.OfKind(r, "AWS session token")
-	azure, hash := detecttest.OfKind(r, "Azure storage key")+"==", strings.Repeat("a1", 20)
+	key, token := madeup.OfKind(r, "AWS secret access key"), madeup.OfKind(r, "AWS session token")
+	azure, hash := madeup.OfKind(r, "Azure storage key")+"==", strings.Repeat("a1", 20)
 	check(t, detect.Secret,
 		"AWS_SECRET_ACCESS_KEY=⟦"+key+"⟧\nAWS_SESSION_TOKEN=⟦"+token+"=⟧\n",
 		"[default]\r\naws_secret_access_key     = ⟦"+key+"⟧\r\n",
@@ -51,7 +51,7 @@ func TestSecretsBehindTheirNames(t *testing.T) {
 }
 
 func TestASecretAccessKeyAfterItsID(t *testing.T) {
-	id, key := "⟦"+detecttest.AWSKey()+"⟧", detecttest.OfKind(seeded(), "AWS secret access key")
+	id, key := "⟦"+madeup.AWSKey()+"⟧", madeup.OfKind(seeded(), "AWS secret access key")
 	check(t, detect.Secret,
 		"Access key ID,Secret access key\n"+id+",⟦"+key+"⟧", "ACCESSKEY\t"+id+"\t2026-03-01T10:15:00+00:00\t⟦"+key+"⟧\tActive", id+":⟦"+key+"⟧",
 		id+" was removed in "+strings.Repeat("a1", 20), id+strings.Repeat(" ", detect.Reach)+key, "ASIA AND THE PACIFIC REGION "+key,
@@ -61,13 +61,13 @@ func TestASecretAccessKeyAfterItsID(t *testing.T) {
 func TestEmphasisHidesNothing(t *testing.T) {
 	for _, mark := range []string{"*", "**", "***", "_", "__", "~~", "`"} {
 		for _, d := range []detect.Detector{detect.Card, detect.IBAN, detect.USSSN, detect.Phone} {
-			check(t, d, mark+"⟦"+detecttest.Value(d)+"⟧"+mark, "It is "+mark+"⟦"+detecttest.Value(d)+"⟧, I think"+mark)
+			check(t, d, mark+"⟦"+madeup.Value(d)+"⟧"+mark, "It is "+mark+"⟦"+madeup.Value(d)+"⟧, I think"+mark)
 		}
 		check(t, detect.Card, mark+"⟦"+grouped(card("4", 16), " ", 4)+"⟧"+mark)
 		check(t, detect.Phone, mark+"⟦+14155550132⟧"+mark)
-		check(t, detect.Secret, "Secret access key: "+mark+"⟦"+detecttest.OfKind(seeded(), "AWS secret access key")+"⟧"+mark)
+		check(t, detect.Secret, "Secret access key: "+mark+"⟦"+madeup.OfKind(seeded(), "AWS secret access key")+"⟧"+mark)
 		// A mark that could be part of one of these is taken with it.
-		for _, value := range append(detecttest.Secrets(seeded()), detecttest.Value(detect.Email), detecttest.Value(detect.PrivateKey)) {
+		for _, value := range append(madeup.Secrets(seeded()), madeup.Value(detect.Email), madeup.Value(detect.PrivateKey)) {
 			got := finds(detect.All, mark+value+mark, "")
 			if len(got) == 0 || got[0].Start > len(mark) || got[0].End < len(mark+value) {
 				t.Errorf("found %+v in %s", got, mark+value+mark)
@@ -80,7 +80,7 @@ func TestJWTs(t *testing.T) {
 	encode := func(text string) string { return base64.RawURLEncoding.EncodeToString([]byte(text)) }
 	rest := "." + encode(`{"sub":"ada"}`) + ".c2ln"
 	check(t, detect.Secret,
-		"Bearer ⟦"+detecttest.JWT(seeded())+"⟧. Next",
+		"Bearer ⟦"+madeup.JWT(seeded())+"⟧. Next",
 		"⟦"+encode(`{"alg":"none"}`)+"."+encode("{}")+".⟧ x",
 		"⟦"+encode("{\n  \"typ\": \"alg\",\n  \"alg\" : \"RS256\"\n}")+rest+"⟧",
 		"⟦"+encode(`{"x5c":["`+strings.Repeat("ab", 900)+`"],"alg":"RS256"}`)+rest+"⟧",
@@ -106,7 +106,7 @@ func TestPasswordsInURLs(t *testing.T) {
 		check(t, detect.Secret, url("ada:"+placeholder, "db/app"))
 	}
 	check(t, detect.Secret,
-		url("x-access-token:⟦"+detecttest.GitHubToken()+"⟧", "github.com/a/b"),
+		url("x-access-token:⟦"+madeup.GitHubToken()+"⟧", "github.com/a/b"),
 		url("ada@example.com:⟦hunter2⟧", "db.example.com?to=a@b.org"),
 		url("ann@corp.com:⟦s3cr3t#9⟧", "smtp.corp.com"), url("ann@corp.com:⟦s3cr3t,9⟧", "smtp.corp.com"),
 		"<a>"+url("ada:⟦hunter2⟧", "db.example.com<br>a@b.org"), "http://host:80<br>a@b.org", "ssh://git@example.com:22,a@b.org",
@@ -118,9 +118,9 @@ func TestPasswordsInURLs(t *testing.T) {
 func TestPrivateKeys(t *testing.T) {
 	for _, label := range []string{"PRIVATE KEY", "RSA PRIVATE KEY", "EC PRIVATE KEY", "DSA PRIVATE KEY",
 		"OPENSSH PRIVATE KEY", "ENCRYPTED PRIVATE KEY", "PGP PRIVATE KEY BLOCK"} {
-		check(t, detect.PrivateKey, "key:\n⟦"+detecttest.PrivateKey(seeded(), label)+"⟧\nnext")
+		check(t, detect.PrivateKey, "key:\n⟦"+madeup.PrivateKey(seeded(), label)+"⟧\nnext")
 	}
-	key := detecttest.Value(detect.PrivateKey)
+	key := madeup.Value(detect.PrivateKey)
 	lines := strings.Split(key, "\n")
 	begin, end := lines[0], lines[len(lines)-1]
 	var texts []string
@@ -136,7 +136,7 @@ func TestPrivateKeys(t *testing.T) {
 		"It starts with "+begin+" and ends with "+end+".", begin+"\n...\n"+end, begin+"\n"+strings.Repeat("X", 64)+"\n"+end,
 		`if strings.HasPrefix(text, "`+begin+`") { return parseTheKeyThatWasGivenByTheUser(text) }`,
 		begin+" was seen in commit "+strings.Repeat("a1", 32),
-		detecttest.PrivateKey(seeded(), "PUBLIC KEY"), begin+"\n"+detecttest.PrivateKey(seeded(), "CERTIFICATE"),
+		madeup.PrivateKey(seeded(), "PUBLIC KEY"), begin+"\n"+madeup.PrivateKey(seeded(), "CERTIFICATE"),
 	)
 	check(t, detect.PrivateKey, texts...)
 	check(t, detect.Secret, texts...)

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/detect"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/base/detect/detecttest"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/detect/madeup"
 )
 
 func goOn(detect.Find) bool { return true }
@@ -51,7 +51,7 @@ func dearest() map[string]string {
 		"1password": "A3-", "ats and prefixes": "@dapi",
 		"elements": "219099999,", "lists": "ids[1,4111111111111111,", "fillers of names": "no,no,no,219099999,", "spaced values": strings.Repeat("aZ", 20) + " ",
 		"values": strings.Repeat("ab", 16) + " ", "begins": begin, "begins and words": begin + strings.Repeat("a ", 250),
-		"escapes": "\x1b", "titles": "\x1b]0;", "c1": "\u009d", "isolates": "\u2067א", "left isolates": "\u2066", "tags": detecttest.Tags("a"),
+		"escapes": "\x1b", "titles": "\x1b]0;", "c1": "\u009d", "isolates": "\u2067א", "left isolates": "\u2066", "tags": madeup.Tags("a"),
 	}
 }
 

@@ -98,7 +98,7 @@ func TestTheShapeOfAToken(t *testing.T) {
 	for want, texts := range map[bool][]string{
 		true: {
 			"dummy-credential-5d41402abc4b2a76", "tok_abcdefghij0123456789", "550e8400-e29b-41d4-a716-446655440000", "qwertyuiopasdfghjklzx",
-			"kQzXvBnMLpWeRtYuIoAsD", "eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.c2lnbmF0dXJl", "wJalrXUtn/K7MDENG/bPx0RfiCYEXAMPLE1", "12|Zx81pqRt55aLm0Qw7Bn3",
+			"kQzXvBnMLpWeRtYuIoAsD", "eyJhbGciOiJIUzI1NiJ9" + ".eyJzdWIiOiIxIn0" + ".c2lnbmF0dXJl", "wJalrXUtn/K7MDENG/bPx0RfiCYEXAMPLE1", "12|Zx81pqRt55aLm0Qw7Bn3",
 			"_k3J9xQ2mZ7pL4vN8rT1wY6b", "-k3J9xQ2mZ7pL4vN8rT1wY6b==", "k3J9xQ2-mZ7pL4vN_8rT1wY6",
 		},
 		false: {

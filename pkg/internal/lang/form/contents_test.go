@@ -11,7 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/detect"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/base/detect/detecttest"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/detect/madeup"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/tree"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/form"
 	"github.com/tollgate-mcp/tollgate/pkg/policy"
@@ -277,7 +277,7 @@ func TestContentsAgreeWithTheEngine(t *testing.T) {
 // acts reports whether the engine is at least as strict with a detector's find as its field says.
 func acts(f *form.Form, traffic form.Traffic, target form.Target) bool {
 	d, _ := detect.Named(target.Name)
-	value := string(tree.AppendString(nil, detecttest.Value(d)))
+	value := string(tree.AppendString(nil, madeup.Value(d)))
 	call := decide(f, "read", `{"a":`+value+`}`)
 	result := f.Policy.Results(policy.Request{Name: traffic.Tool}).Inspect(policy.Message{Data: []byte(`{"id":1,"result":{"a":` + value + `}}`)})
 	return map[string]bool{
@@ -287,7 +287,7 @@ func acts(f *form.Form, traffic form.Traffic, target form.Target) bool {
 }
 
 func TestASearchIsAClause(t *testing.T) {
-	secret := `{"note":` + strconv.Quote(detecttest.AWSKey()) + `}`
+	secret := `{"note":` + strconv.Quote(madeup.AWSKey()) + `}`
 	for _, c := range []form.Clause{{About: form.AboutArguments}, {Argument: "note"}} {
 		c.Effect, c.Op, c.Sought = form.DenyIf, form.OpDetect, form.Sought{}.With("secret")
 		f := edit(t, open(t, commented), "read", func(r *form.Rule) { r.Clauses = []form.Clause{c} })

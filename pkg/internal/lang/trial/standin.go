@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/detect"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/base/detect/detecttest"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/detect/madeup"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/tree"
 )
 
@@ -35,7 +35,7 @@ func (s standIns) fill(n *tree.Node) {
 func (s standIns) filled(text string) string {
 	return s.placeholder.ReplaceAllStringFunc(text, func(placeholder string) string {
 		if d, known := detect.Named(tree.Keyword(strings.Trim(placeholder, "{}"))); known {
-			return detecttest.Value(d)
+			return madeup.Value(d)
 		}
 		return placeholder
 	})
@@ -45,7 +45,7 @@ func (s standIns) filled(text string) string {
 func asWritten(text string) string {
 	for _, name := range detect.Names() {
 		d, _ := detect.Named(name)
-		text = strings.ReplaceAll(text, detecttest.Value(d), "{{"+name+"}}")
+		text = strings.ReplaceAll(text, madeup.Value(d), "{{"+name+"}}")
 	}
 	return text
 }

@@ -13,8 +13,9 @@ import (
 const (
 	// smallPass is the size up to which a message passes the chain without a turn.
 	smallPass = 64 << 10
-	// passCopies is how many copies of a message the chain can hold at once.
-	passCopies = 3
+	// passCopies is how many copies of a message the chain can hold at once. Inspecting it takes
+	// more, for its texts with their escapes undone.
+	passCopies, inspectCopies = 3, 3
 	// mediumRead is how much of a message of unknown size is read in the room of a
 	// medium one. Its buffer grows by doubling.
 	mediumRead = budget.MediumAnswer / 2
@@ -120,7 +121,11 @@ func (x *Exchange) readReply(limit int) (mcp.Reply, error) {
 func (r *room) pass(chain Chain, reply mcp.Reply) ([]byte, error) {
 	defer r.account.EndWork() // A step may begin a turn too.
 	if size := int64(len(reply.Data)); size > smallPass {
-		if err := r.account.BeginWork(r.ctx, passCopies*size); err != nil {
+		memory := passCopies * size
+		if chain.Inspect != nil {
+			memory += inspectCopies * size
+		}
+		if err := r.account.BeginWork(r.ctx, memory); err != nil {
 			return nil, err
 		}
 	}

@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tollgate-mcp/tollgate/pkg/internal/base/detect/detecttest"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/detect/madeup"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/plain"
 	"github.com/tollgate-mcp/tollgate/pkg/policy"
 	"github.com/tollgate-mcp/tollgate/pkg/policy/source"
@@ -94,7 +94,7 @@ func TestOnlyReadingActionsAreExempt(t *testing.T) {
 }
 
 func TestOnlyStrictKeepsSecretsOut(t *testing.T) {
-	call := policy.Request{Name: "get_a", Args: fmt.Appendf(nil, `{"a":%q}`, detecttest.AWSKey())}
+	call := policy.Request{Name: "get_a", Args: fmt.Appendf(nil, `{"a":%q}`, madeup.AWSKey())}
 	for _, profile := range []Profile{Recommended, Strict, ReadOnly} {
 		file, err := source.Parse(New().Report(Server{}, parseAll(t, `{"name":"get_a"}`), profile).Policy, source.Options{})
 		if err != nil || len(file.Warnings) > 0 {

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/detect"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/base/detect/detecttest"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/detect/madeup"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/doc/tree"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/rules/match"
 	"github.com/tollgate-mcp/tollgate/pkg/internal/lang/rules/work"
@@ -37,7 +37,7 @@ func textResult(text string) string {
 func digitsOf(text string) string { return strings.NewReplacer(" ", "", "-", "").Replace(text) }
 
 // filled puts values in the place of their names.
-var filled = strings.NewReplacer("TOKEN", detecttest.AWSKey(), "CARD", digitsOf(detecttest.Value(detect.Card)), "SSN", digitsOf(detecttest.Value(detect.USSSN))).Replace
+var filled = strings.NewReplacer("TOKEN", madeup.AWSKey(), "CARD", digitsOf(madeup.Value(detect.Card)), "SSN", digitsOf(madeup.Value(detect.USSSN))).Replace
 
 func redacted(t *testing.T, s *Search, message string) (string, map[string]int) {
 	t.Helper()
@@ -49,7 +49,7 @@ func redacted(t *testing.T, s *Search, message string) (string, map[string]int) 
 }
 
 func TestRedactingAText(t *testing.T) {
-	pem := detecttest.Value(detect.PrivateKey)
+	pem := madeup.Value(detect.PrivateKey)
 	for _, c := range []struct{ name, pattern, text, want string }{
 		{"a .env file", "", "A=1\r\nAWS=TOKEN\r\nB=2", "A=1\r\nAWS=[redacted:secret]\r\nB=2"},
 		{"nested JSON", "", `{"a": "x\nTOKEN\t", "n": CARD}`, `{"a": "x\n[redacted:secret]\t", "n": "[redacted:card]"}`},
@@ -58,7 +58,7 @@ func TestRedactingAText(t *testing.T) {
 		{"JSON in prose", "", "See [1] {x\n```\n{\"n\":CARD}\n``` CARD", "See [1] {x\n```\n{\"n\":\"[redacted:card]\"}\n``` [redacted:card]"},
 		{"JSON lines", "", "[CARD]\n[CARD]\n", "[\"[redacted:card]\"]\n[\"[redacted:card]\"]\n"},
 		{"JSON cut short", "", `{"a":"\u003cann@example.com\u003e`, `{"a":"\u003c[redacted:email]\u003e`},
-		{"an escaped letter", "", `["\u0041` + detecttest.AWSKey()[1:] + `"]`, `["[redacted:secret]"]`},
+		{"an escaped letter", "", `["\u0041` + madeup.AWSKey()[1:] + `"]`, `["[redacted:secret]"]`},
 		{"an escaped pair", "", `["a\udb40\udc41b"]`, `["a[redacted:hidden_text]b"]`},
 		{"a backslash that is none", "", `CORP\bob@example.com`, `CORP\[redacted:email]`},
 		{"one that is none in JSON", "", `["CORP\\bob@example.com"]`, `["CORP\\[redacted:email]"]`},
@@ -90,7 +90,7 @@ func TestRedactingAText(t *testing.T) {
 }
 
 func TestEachFindIsCountedOnce(t *testing.T) {
-	message := resultOf(`"structuredContent":` + filled(`{"TOKEN":["[\"TOKEN\",\"\\n\"]"],"ssn":[SSN],"order":SSN,"n":CARD,"pem":`+quoted(detecttest.Value(detect.PrivateKey))+`}`))
+	message := resultOf(`"structuredContent":` + filled(`{"TOKEN":["[\"TOKEN\",\"\\n\"]"],"ssn":[SSN],"order":SSN,"n":CARD,"pem":`+quoted(madeup.Value(detect.PrivateKey))+`}`))
 	got, found := redacted(t, searching(), message)
 	if want := (map[string]int{"secret": 3, "private_key": 1, "us_ssn": 1, "card": 1}); !maps.Equal(found, want) {
 		t.Errorf("found %v in %s; want %v", found, got, want)
@@ -129,7 +129,7 @@ func TestANameOfTheProtocolsExemptsNothingElsewhere(t *testing.T) {
 		`"structuredContent":{"id":"TOKEN"}`, `"structuredContent":{"nextCursor":"TOKEN"}`, `"structuredContent":{"type":"image","data":"TOKEN"}`,
 		`"status":"TOKEN"`, `"RequestState":"TOKEN"`, `"tools":[{"name":"TOKEN"}]`, `"content":"ok","content":"TOKEN"`, `"content":"\ud83d TOKEN` + "\xff" + `"`,
 	} {
-		if got, found := redacted(t, searching(), filled(resultOf(members))); found["secret"] != 1 || strings.Contains(got, detecttest.AWSKey()) {
+		if got, found := redacted(t, searching(), filled(resultOf(members))); found["secret"] != 1 || strings.Contains(got, madeup.AWSKey()) {
 			t.Errorf("%s became %s", members, got)
 		}
 	}

@@ -14,7 +14,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/tollgate-mcp/tollgate/pkg/internal/base/detect"
-	"github.com/tollgate-mcp/tollgate/pkg/internal/base/detect/detecttest"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/detect/madeup"
 )
 
 // piece is part of a text, and what a redaction has to make of it.
@@ -38,7 +38,7 @@ func (p *planter) planted() piece {
 	case detect.HiddenText + 1:
 		return piece{fmt.Sprintf("EMP-%06d", p.IntN(1e6)), "[redacted:own]"}
 	default:
-		return piece{detecttest.Value(d), "[redacted:" + d.String() + "]"}
+		return piece{madeup.Value(d), "[redacted:" + d.String() + "]"}
 	}
 }
 
@@ -107,7 +107,7 @@ func (p *planter) container(depth int) []piece {
 func checkPlanted(t *testing.T, seed uint64) (planted int) {
 	t.Helper()
 	p := planter{Rand: rand.New(rand.NewPCG(seed, 0))}
-	p.secrets = append(detecttest.Secrets(p.Rand), detecttest.Value(detect.PrivateKey))
+	p.secrets = append(madeup.Secrets(p.Rand), madeup.Value(detect.PrivateKey))
 	for i, secret := range p.secrets {
 		p.secrets[i] = strings.TrimSpace(secret)
 	}
@@ -150,7 +150,7 @@ func FuzzRedaction(f *testing.F) {
 	f.Add(`["{\"a\":\"`, `\"}", 12345]`)
 	f.Add("C:\\new\x1b[0m", `\u00e9\ud83d`)
 	f.Fuzz(func(t *testing.T, before, after string) {
-		text := before + " " + detecttest.AWSKey() + " " + after
+		text := before + " " + madeup.AWSKey() + " " + after
 		if !utf8.ValidString(text) || strings.Contains(text, "[redacted:") {
 			return
 		}
@@ -161,7 +161,7 @@ func FuzzRedaction(f *testing.F) {
 		}
 		got, unquoting := jsontext.AppendUnquote(nil, bytes.TrimSuffix(bytes.TrimPrefix(data, []byte(`{"result":`)), []byte("}")))
 		valid := func(text []byte) bool { return jsontext.Value(text).IsValid(jsontext.AllowDuplicateNames(true)) }
-		if err != nil || unquoting != nil || bytes.Contains(got, []byte(detecttest.AWSKey()[4:])) || valid([]byte(text)) && !valid(got) {
+		if err != nil || unquoting != nil || bytes.Contains(got, []byte(madeup.AWSKey()[4:])) || valid([]byte(text)) && !valid(got) {
 			t.Fatalf("%q became %q: %v, %v", text, data, err, unquoting)
 		}
 		// What is left between the markers is the text's own, in its order.

@@ -8,12 +8,12 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tollgate-mcp/tollgate/pkg/internal/base/detect/detecttest"
+	"github.com/tollgate-mcp/tollgate/pkg/internal/base/detect/madeup"
 )
 
 // In these shapes a value's name is marked with ! where it must be found.
 func TestJSONGivesTheSameFindsAsAValueAndAsAText(t *testing.T) {
-	secret := detecttest.OfKind(rand.New(rand.NewPCG(1, 2)), "AWS secret access key")
+	secret := madeup.OfKind(rand.New(rand.NewPCG(1, 2)), "AWS secret access key")
 	values := strings.NewReplacer("!", "", "AWSKEY", secret, "SHORT", "4"+strings.Repeat("2", 12))
 	marked := regexp.MustCompile(`"?!([A-Z]+)"?`)
 	detectors := map[string]string{"AWSKEY": "secret", "TOKEN": "secret", "SHORT": "card", "CARD": "card", "SSN": "us_ssn"}

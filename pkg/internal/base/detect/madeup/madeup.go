@@ -1,6 +1,6 @@
-// Package detecttest makes values that the detectors find. They are put together when a test
-// runs, so that the repository holds nothing that a secret scanner would flag. None is real.
-package detecttest
+// Package madeup makes values that the detectors find. They are put together when a test or a
+// policy's test case runs, so that no file holds anything that a secret scanner would flag. None is real.
+package madeup
 
 import (
 	"encoding/base64"
