@@ -4,7 +4,7 @@ cases:
   - { name: a key as an argument's name, tool: save, args: { "{{secret}}": true }, expect: deny, found: secret }
   - { name: a key in a URI, resource: "https://example.com/report?key={{secret}}", expect: deny, found: secret }
   - { name: a key in a prompt's arguments, prompt: review, args: { code: "key = '{{secret}}'" }, expect: deny, found: secret }
-  - { name: a URI that climbs, resource: "file:///work/../etc/passwd", expect: deny, rule: (ambiguous name) }
+  - { name: a URI that climbs, resource: "file:///project/../etc/passwd", expect: deny, rule: (ambiguous name) }
   - name: a .env file
     tool: read_file
     args: { path: .env }
@@ -12,7 +12,7 @@ cases:
     expect: allow
     found: { secret: 1 }
     sees: "PORT=8080\nAWS_ACCESS_KEY_ID=[redacted:secret]\n"
-  - { name: a private key, resource: "file:///work/id_rsa", result_text: "{{private_key}}", expect: allow, never_sees: PRIVATE KEY }
+  - { name: a private key, resource: "file:///project/id_rsa", result_text: "{{private_key}}", expect: allow, never_sees: PRIVATE KEY }
   - { name: structured content, tool: get_config, result: { aws: { key: "{{secret}}" } }, expect: allow, never_sees: "{{secret}}" }
   - { name: an error, tool: deploy, result_text: "{{secret}} is not valid", outcome: error, expect: allow, sees: "[redacted:secret] is not valid" }
   - name: ids and hashes are no secrets

@@ -27,7 +27,7 @@ func policyPlaces() map[string]policyPlace {
 	inRule := func(member string) string { return inPolicy(`"all_tools":{` + member + `}`) }
 	inCondition := func(condition string) string { return inRule(`"deny_if":[{"conditions":[` + condition + `]}]`) }
 	conditions := []string{`{}`, `{"marked":"a"}`, `{"path":"args.a","op":"eq"}`, `{"path":"args.a","op":"in"}`, `{"op":"exists"}`}
-	for _, value := range []string{`1`, `"/a"`, `"a.example"`, `["a"]`, `true`} {
+	for _, value := range []string{`1`, `"/a"`, `"a.example"`, `["a"]`, `true`, `"secret"`} {
 		conditions = append(conditions, `{"path":"args.a","op":"eq","value":`+value+`}`)
 	}
 	return map[string]policyPlace{
@@ -43,6 +43,8 @@ func policyPlaces() map[string]policyPlace {
 		"mark":        {inRule(`"mark":[%s]`), []string{`{"name":"a","for":"1h"}`}},
 		"unmark":      {inRule(`"unmark":[%s]`), []string{`{"name":"a"}`}},
 		"access_rule": {inPolicy(`"prompts":{"rules":{"a":%s}}`), []string{`{}`}},
+		"results":     {inPolicy(`"results":%s`), []string{`{}`}},
+		"pattern":     {inPolicy(`"results":{"redact":[%s]}`), []string{`{"name":"a","regex":"a"}`}},
 	}
 }
 
