@@ -30,8 +30,8 @@ func (l *leg) judgeAnswer() refusal {
 		l.record.Rule, l.record.Shadow = "", false
 		return nil
 	}
-	l.record.Method, l.recording = audit.AnswerMethod, recordDue
-	if l.record.FollowUp = true; refused == nil {
+	l.record.Method, l.record.FollowUp, l.recording = audit.AnswerMethod, true, recordDue
+	if refused == nil {
 		refused = inOrder(l.admitRecord, l.markAdmission)
 	}
 	if why, denied := refused.(denial); denied && l.message.Kind == mcp.Response {

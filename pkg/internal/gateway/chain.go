@@ -15,7 +15,8 @@ import (
 // another grant is shown. Few steps follow the filter, since its long list has to be parsed again for them.
 func (l *leg) chain(secrets mask.Secrets) relay.Chain {
 	chain := relay.Chain{Session: l.sealSession, Steps: []relay.Step{l.trimCapabilities, l.promiseListChanges, l.applyPin, l.filterLists}, Secrets: secrets}
-	if l.chooseResults(); l.hasResults() {
+	if l.hasResults() {
+		l.chooseResults()
 		chain.Steps, chain.Inspect = append(chain.Steps, l.loosenSchemas), l.inspect
 	}
 	if l.names == nil && l.sealsTasks() {
@@ -25,7 +26,7 @@ func (l *leg) chain(secrets mask.Secrets) relay.Chain {
 		return chain
 	}
 	chain.Rename = l.rename
-	if l.message.IsRequest() && l.message.Method == mcp.MethodCallTool {
+	if l.message.CallsTool() {
 		l.names.SealTask = l.sealTask
 	}
 	return chain

@@ -34,5 +34,3 @@ func (l *leg) concealedRecord() audit.Record {
 	}
 	return r
 }
-
-func (l *leg) leadsToNoServer() bool { return l.access.Server.Bundle != nil }

@@ -35,9 +35,6 @@ func (l *leg) enforcesResults() bool {
 
 // chooseResults finds the rules for what belongs to the leg's own request.
 func (l *leg) chooseResults() {
-	if !l.hasResults() {
-		return
-	}
 	defer l.endTurn()
 	target := mcp.Target{Kind: mcp.Method}
 	if tool, ofTool := l.tool(); ofTool {
@@ -56,7 +53,7 @@ func (l *leg) chooseResults() {
 
 // tool returns the one that the request calls, or whose task it is for.
 func (l *leg) tool() (name string, known bool) {
-	if l.message.IsRequest() && l.message.Method == mcp.MethodCallTool {
+	if l.message.CallsTool() {
 		return l.message.Targets[0].Name, true
 	}
 	return l.toolOfTask()
@@ -65,7 +62,7 @@ func (l *leg) tool() (name string, known bool) {
 // inspect is the chain's step for a request that has one answer. What comes outside a tool's call, or
 // from a command, whose calls all share one output, may belong to any call.
 func (l *leg) inspect(m relay.Passing) ([]byte, error) {
-	ofCall := !m.FromFeed && !l.access.Server.Command && l.message.IsRequest() && l.message.Method == mcp.MethodCallTool
+	ofCall := !m.FromFeed && !l.access.Server.Command && l.message.CallsTool()
 	if m.Reply.Kind == mcp.Response || ofCall {
 		return l.inspectBy(l.results, m)
 	}
@@ -105,7 +102,8 @@ func (l *leg) inspectBy(rules modeResults, m relay.Passing) ([]byte, error) {
 		}
 		return enforced.Data, nil
 	}
-	if l.record.WithheldBy = enforced.Rule; m.Reply.Kind != mcp.Response {
+	l.record.WithheldBy = enforced.Rule
+	if m.Reply.Kind != mcp.Response {
 		return nil, nil
 	}
 	details := mcp.Details{Decision: string(relay.Blocked)}

@@ -131,6 +131,9 @@ func (r *request) compiled(to account.Access, a account.Attached) (p attached, e
 	return p, err
 }
 
+// leadsToNoServer reports a leg that ends at a bundle itself.
+func (l *leg) leadsToNoServer() bool { return l.access.Server.Bundle != nil }
+
 // logFault reports a fault under the request's id, which the agent also has.
 func (l *leg) logFault(activity string, err error) {
 	l.gateway.Log.ErrorContext(l.ctx, activity, "server", l.record.Server, "grant", l.record.Grant, "error", err)

@@ -168,7 +168,7 @@ func (l *leg) withheld(ran bool, why string) string {
 	switch {
 	case l.message.NamesTask():
 		what = "The server was asked about the task"
-	case !l.message.IsRequest() || l.message.Method != mcp.MethodCallTool:
+	case !l.message.CallsTool():
 		what = "The request reached the server"
 	case ran:
 		what = "The tool ran"

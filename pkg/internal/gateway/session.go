@@ -24,7 +24,7 @@ func (l *leg) openSession() refusal {
 	switch {
 	case l.merges:
 		return l.joinSession(sealed)
-	case sealed == "", l.access.Server.Bundle != nil:
+	case sealed == "", l.leadsToNoServer():
 		return nil
 	case l.gateway.unconnected(l.access): // Nothing goes upstream, and the agent is better told why than to start anew.
 		return nil

@@ -106,7 +106,7 @@ func (l *leg) openTask() refusal {
 // outlast the rules that sealed it.
 func (l *leg) mayHaveSeals() bool {
 	m := l.message
-	if m == nil || l.access.Server.Bundle != nil {
+	if m == nil || l.leadsToNoServer() {
 		return false
 	}
 	sealed := func() bool { return bytes.Contains(m.Body, []byte(merge.AloneAlias+":")) }

@@ -108,6 +108,9 @@ func (m *Message) Fail(status, code int, text string, d Details) Answer {
 // IsRequest reports whether m, which may be nil, waits for a response.
 func (m *Message) IsRequest() bool { return m != nil && m.Kind == Request }
 
+// CallsTool reports whether m, which may be nil, is a tool's call.
+func (m *Message) CallsTool() bool { return m.IsRequest() && m.Method == MethodCallTool }
+
 // IsHandshake reports whether m, which may be nil, opens a legacy session.
 func (m *Message) IsHandshake() bool { return m.IsRequest() && m.Method == MethodInitialize }
 

@@ -126,7 +126,7 @@ func (x *Exchange) failureOf(err error) *failure {
 // consequence tells a model whether repeating the call is safe.
 func (x *Exchange) consequence() string {
 	ran := x.outcome.Left && !x.outcome.Declined()
-	tool := x.call.Message != nil && x.call.Message.Method == mcp.MethodCallTool
+	tool := x.call.Message.CallsTool()
 	switch {
 	case tool && ran:
 		return "The tool may have run; check its effect before calling it again."
